@@ -1,0 +1,1 @@
+"""The program that harnesses run on each event."""

@@ -1,0 +1,1 @@
+"""Databases behind the Store protocol: they fetch and write, and hold no policy."""
