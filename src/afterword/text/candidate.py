@@ -1,0 +1,94 @@
+"""What a capture rule proposes, and how it is titled and classed."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from afterword.text.terms import terms
+from afterword.text.wording import cues, has, wording
+
+MAX_TEXT = 600
+_MAX_TOPIC = 60
+_TOPIC_WORDS = 4
+
+# Words that frame a statement without saying what it is about.
+_FRAME = """
+    added fixed implemented updated changed created removed replaced renamed refactored moved made done wrote
+    built switched migrated resolved successfully root cause caused problem issue bug reason turns turned out
+    because since instead rather always never ever use uses used using prefer prefers must should need needs
+    want remember note rule going forward future next time please make sure stop don't dont doesn't didn't
+    wasn't isn't can't we've i've let's lets longer now only also just actually still new both two three
+    decided chose went found happened keep we're you're here's it's that's fix avoid anymore every each
+    corregí corregido arreglé añadí agregué implementé actualicé cambié eliminé creé he hemos causa raíz
+    problema fallo era porque siempre nunca jamás usa uses usamos usar prefiero debe deben ahora adelante partir
+    recuerda favor ya vez lugar quiero
+"""
+_DECISION = """
+    decid* | decision | we chose | i chose | chosen | we picked | agreed | settled on | went with | going with
+    switched | migrated | we moved | we dropped | we no longer | instead of | we now use | we will use
+    elegimos | acordamos | optamos | hemos elegido | cambiamos | migramos | pasamos de | ya no | ahora usamos
+"""
+_PREFERENCE = "prefer* | prefier* | i like | i dont like | i hate | i want | rather | me gusta* | quiero"
+_CONSTRAINT = """
+    never | must | mustnt | dont | do not | should not | shouldnt | cannot | cant | forbidden | not allowed
+    required | has to | have to | nunca | jamas | debe* | prohibido | obligatorio | hay que | tiene que
+    tienen que | no uses | no hagas | no toques | no se puede
+"""
+_HABIT = """
+    always | should | from now on | going forward | next time | please | avoid | stop
+    siempre | a partir de ahora | en adelante | evita | por favor
+"""
+
+
+class Candidate(NamedTuple):
+    text: str
+    topic: str
+    kind: str
+
+
+def candidate_from(sentences: Iterable[str], kind: str | None = None) -> Candidate | None:
+    """Join as many leading sentences as fit. None is ever cut: a cut could lose a negation."""
+    text = ""
+    for sentence in sentences:
+        longer = f"{text} {_finished(sentence)}".lstrip()
+        if len(longer) > MAX_TEXT:
+            break
+        text = longer
+    return Candidate(text, topic_of(text), kind or note_kind(text)) if text else None
+
+
+def topic_of(text: str) -> str:
+    """The first few words that say what the text is about."""
+    frame = frozenset(_FRAME.split())
+    chosen: dict[str, str] = {}
+    for token in text[:MAX_TEXT].replace("’", "'").split():
+        word = token.strip("`*\"'“”«»()[]{}<>.,;:!?¿¡—–。").partition("(")[0]
+        if len(word) > _MAX_TOPIC // 2:
+            word = word.rpartition("/")[2]
+        if word.lower() not in frame and not word.isdigit() and terms(word):
+            chosen.setdefault(word.lower(), word if chosen or not word.istitle() else word.lower())
+        if len(chosen) == _TOPIC_WORDS or (len(chosen) > 1 and token.endswith((".", ":", ";"))):
+            break
+    topic = " ".join(chosen.values())
+    return topic if len(topic) <= _MAX_TOPIC else topic[: _MAX_TOPIC + 1].rsplit(" ", 1)[0][:_MAX_TOPIC]
+
+
+def note_kind(text: str) -> str:
+    """Class something the user said as a preference, constraint, decision or fact."""
+    words = wording(text[:MAX_TEXT])
+    for kind, table in (
+        ("preference", _PREFERENCE),
+        ("decision", _DECISION),
+        ("constraint", _CONSTRAINT),
+        ("preference", _HABIT),
+    ):
+        if has(words, cues(table)):
+            return kind
+    return "preference" if words.startswith((" use ", " usa ")) else "fact"
+
+
+def _finished(sentence: str) -> str:
+    sentence = sentence.rstrip(" ,;:")
+    first = sentence.partition(" ")[0].rstrip(",")
+    if first.isalpha() and first.islower():
+        sentence = sentence[0].upper() + sentence[1:]
+    return sentence if sentence.rstrip('"”»').endswith((".", "!", "。")) else f"{sentence}."

@@ -1,0 +1,118 @@
+"""The strict rule: a reply proposes its outcome only if it reports finished work and nothing else."""
+
+from afterword.text.candidate import Candidate, candidate_from
+from afterword.text.hedges import is_unsettled
+from afterword.text.report import Statement, statements, substance
+from afterword.text.wording import after, cues, has
+
+_SHORTEST_REPLY = 30
+_OPENING = 4
+_MOST_SENTENCES = 3
+_ENOUGH_TEXT = 240
+
+_WORK_VERBS = frozenset(
+    """
+    added addressed adjusted aligned applied archived built bumped cached capped centralized changed cleaned
+    cleared closed combined committed completed configured connected consolidated converted copied corrected
+    created cut deduplicated deleted deployed deprecated disabled documented downgraded dropped eliminated enabled
+    enforced expanded exported exposed extended extracted finished fixed flattened formatted gated generated
+    guarded handled hardened hid hooked implemented imported improved increased initialized inlined inserted
+    installed integrated introduced inverted isolated landed limited linked lowered made marked merged migrated
+    modified moved normalized optimized patched pinned polished ported published pushed put raised rebased rebuilt
+    reconciled recorded redesigned reduced refactored refined regenerated registered reimplemented released removed
+    renamed reordered reorganized repaired replaced resolved restored restructured reverted revised reworded
+    reworked rewritten rewrote rolled saved scaffolded separated set shipped shortened simplified solved sorted
+    split standardized streamlined stripped swapped switched synced tightened translated trimmed tuned turned
+    tweaked unified updated upgraded wired wrapped written wrote
+    hice hicimos hecho puse puesto escrito reescrito resuelto reduje introduje extraje traduje deshice
+    """.split()
+)
+# Stems that take the endings of the preterite and the participle.
+_SPANISH_STEMS = frozenset(
+    """
+    activ actualiz agreg agregu ajust ampli anad aplic apliqu arregl aument borr cambi complet configur convert
+    correg cre desactiv despleg desplegu divid document elimin escrib extra fusion gener implement inclu instal
+    integr limpi mejor migr modific modifiqu mov optimiz public publiqu quit reduc reemplaz reemplac reescrib
+    refactoriz refactoric actualic optimic renombr reorganiz reorganic repar resolv restaur revert separ simplific
+    simplifiqu solucion sub sustitu termin traduc unific unifiqu
+    """.split()
+)
+_SPANISH_ENDINGS = ("é", "í", "ó", "ió", "amos", "imos", "aron", "ieron", "ado", "ada", "ido", "ida", "ído")
+_SUBJECTS = cues(
+    """
+    i | ive | we | weve | have | also | just | now | then | successfully | and | , | §
+    he | hemos | ya | se | ha | han | tambien | ademas | lo | la | le
+    """
+)
+_PASSIVES = cues("been | is | are | was | were | is now | are now | esta | estan | queda | quedo | quedan | sido")
+_DONE = cues(
+    """
+    done | all done | all set | all green | all clean | all passing | finished | complete | listo | hecho
+    """
+)
+_FINISHED = cues(
+    """
+    is complete | are complete | is done | are done | is in place | are in place | now works | works now
+    tests pass | test passes | tests passed | tests are passing | tests passing | checks pass | the fix was
+    pruebas pasan | tests pasan | ya funciona | esta listo | esta lista
+    """
+)
+_RESULT = cues("now | instead of | ahora | en lugar de | en vez de")
+_FILLER = cues("heres | here is | here are | summary | the following | as follows | aqui | resumen")
+_CHECKS = cues("validation | verification | tests | testing | test results | verificacion | pruebas")
+
+
+def completed_work(reply: str) -> Candidate | None:
+    """The sentences that say what was finished; None if anything in the reply is negated, hedged or open."""
+    if len(reply.strip()) < _SHORTEST_REPLY:
+        return None
+    said = statements(reply)
+    if not any(_reports_completion(statement) for statement in said[:_OPENING]) or is_unsettled(reply):
+        return None
+    return candidate_from(_summary(said), "episode")
+
+
+def reports_work(statement: Statement) -> bool:
+    """Whether it has the form of "Added…", "I have fixed…" or "… has been removed"."""
+    first = after(statement.words, _SUBJECTS).split()[:1]
+    if not _WORK_VERBS.isdisjoint(first):
+        return True
+    if any(_is_spanish_work(word) for word in statement.text.lower().split()[:3]):
+        return True
+    return any(
+        not _WORK_VERBS.isdisjoint(after(" " + statement.words.partition(passive)[2], _SUBJECTS).split()[:1])
+        for passive in _PASSIVES
+    ) and has(statement.words, (" been ", " now "))
+
+
+def _is_spanish_work(word: str) -> bool:
+    word = word.strip(".,:;").replace("ñ", "n")
+    return any(word.removesuffix(ending) in _SPANISH_STEMS for ending in _SPANISH_ENDINGS if word.endswith(ending))
+
+
+def _reports_completion(statement: Statement) -> bool:
+    return (
+        statement.words in _DONE
+        or statement.label in _DONE
+        or has(statement.words, _FINISHED)
+        or reports_work(statement)
+    )
+
+
+def _summary(said: list[Statement]) -> list[str]:
+    """The first few sentences about the work or its result; failing those, the first that says anything."""
+    useful = [
+        statement
+        for statement in said
+        if statement.whole
+        and substance(statement) >= 2
+        and not has(statement.words, _FILLER)
+        and not statement.label.startswith(_CHECKS)
+    ]
+    chosen: list[str] = []
+    for statement in [each for each in useful if reports_work(each) or has(each.words, _RESULT)] or useful[:1]:
+        if statement.text not in chosen:
+            chosen.append(statement.text)
+        if len(chosen) == _MOST_SENTENCES or sum(map(len, chosen)) >= _ENOUGH_TEXT:
+            break
+    return chosen

@@ -1,0 +1,218 @@
+"""Find the writer's own sentences among code, quotations, logs and pasted documents."""
+
+from collections.abc import Iterable, Iterator
+
+_FENCES = ("```", "~~~", '"""')
+_QUOTED = (">", "|", "│", "┃", "⎿", "⏺", "●")
+_MACHINE_OPENINGS = (
+    *("$ ", "❯ ", "➜ ", "% ", "// ", "/*", "#!", "@@", "+++ ", "--- ", "===", "{", "}", "├", "└", "<"),
+    *("diff --git", "Traceback (", 'File "', "npm ERR!", "npm WARN", "Caused by:", "E   ", "remote:"),
+    *("Error:", "error:", "error[", "warning:", "fatal:", "hint:", "panic:"),
+)
+_LOG_LEVELS = frozenset(("TRACE", "DEBUG", "INFO", "WARN", "WARNING", "ERROR", "FATAL", "FAIL", "FAILED"))
+_DOCUMENT_OPENINGS = ("Base directory for this skill", "Contents of ", "--- Content from referenced files")
+_FRONT_MATTER = ("name:", "description:", "title:", "globs:", "alwaysApply:")
+_DOCUMENT_WORDS = frozenset(
+    """says said wrote reads contents readme file document doc docs email message comment review ticket issue
+    guide skill text article paste pasted translate summarize summarise proofread
+    dice dijo escribió contenido archivo fichero documento correo mensaje comentario guía texto traduce
+    """.split()
+)
+_DOCUMENT_SUFFIXES = (".md", ".mdc", ".txt", ".rst")
+_OUTPUT_WORDS = frozenset(
+    ("log", "logs", "output", "error", "errors", "trace", "traceback", "prints", "salida", "registro", "traza")
+)
+_ABBREVIATIONS = frozenset(("e.g.", "i.e.", "vs.", "cf.", "approx.", "incl.", "p.", "ej.", "aprox.", "núm."))
+_BULLETS = ("-", "*", "+", "•", "–")
+_ENDS = (".", "!", "?", "。", "！", "？")
+_WRAPPED_LINE = 40
+
+
+def prose(text: str) -> str:
+    """The text without code fences, quotations, pasted logs, and file, rule or skill bodies."""
+    return "\n".join(_before_pastes(own_lines(text))).strip()
+
+
+def sentences(text: str) -> list[str]:
+    """Whole sentences, without list marks or emphasis. Inline code and quotations are never divided."""
+    return [sentence for line in unwrapped(text.splitlines()) for sentence in split_line(plain(line))]
+
+
+def unfenced_lines(text: str) -> Iterator[str]:
+    """The lines outside code fences. Each fence leaves its bare opening line, `` ``` ``, behind."""
+    fence = ""
+    for line in text.splitlines():
+        stripped = line.strip()
+        if fence:
+            if stripped.endswith(fence):
+                fence = ""
+        elif stripped.startswith(_FENCES):
+            mark = stripped[: len(stripped) - len(stripped.lstrip(stripped[0]))]
+            fence = "" if mark in stripped[len(mark) :] else mark
+            yield "```"
+        elif line.count("```") % 2 and " " not in stripped.rpartition("```")[2]:
+            fence = "```"
+            yield line.partition("```")[0]
+            yield "```"
+        else:
+            yield line
+
+
+def own_lines(text: str) -> Iterator[str]:
+    """The lines that the writer wrote as prose. Each of the others becomes `` ``` ``."""
+    closing = ""
+    for line in unfenced_lines(text):
+        stripped = line.strip()
+        if not closing and stripped.startswith("<"):
+            closing = _closing_tag(stripped)
+        if closing:
+            closing = "" if closing in line else closing
+            yield "```"
+        else:
+            yield "```" if stripped and _is_foreign(line, stripped) else line
+
+
+def unwrapped(lines: Iterable[str]) -> Iterator[str]:
+    """Rejoin lines that were broken in the middle of a sentence."""
+    parts: list[str] = []
+    for line in lines:
+        if parts and _continues(parts[-1], line):
+            parts.append(line.strip())
+            continue
+        if parts:
+            yield " ".join(parts)
+        parts = [line.rstrip()]
+    if parts:
+        yield " ".join(parts)
+
+
+def is_item(line: str) -> bool:
+    mark, space, _ = line.lstrip().partition(" ")
+    return bool(space) and (mark in _BULLETS or (mark[:-1].isdigit() and mark[-1] in ".)" and len(mark) < 4))
+
+
+def is_heading(line: str) -> bool:
+    return line.startswith("#") and line.lstrip("#").startswith(" ")
+
+
+def plain(line: str) -> str:
+    """A line without its list or heading mark, emphasis, link targets and leading symbols."""
+    line = line.strip()
+    if is_heading(line):
+        line = line.lstrip("# ")
+    if is_item(line):
+        line = line.partition(" ")[2]
+    pieces = _without_links(line).split("`")
+    pieces[::2] = (piece.replace("**", "") for piece in pieces[::2])
+    return " ".join(_unstressed(word) for word in "`".join(pieces).split() if not _is_pictograph(word))
+
+
+def split_line(line: str) -> list[str]:
+    """The sentences of one line."""
+    line = line.replace("。", "。 ")
+    paired = [mark for mark in '`"' if mark in line and line.count(mark) % 2 == 0]
+    found = []
+    words: list[str] = []
+    inside: set[str] = set()
+    for word in line.split():
+        words.append(word)
+        inside ^= {mark for mark in paired if word.count(mark) % 2}
+        if "“" in word or "«" in word:
+            inside.add("“")
+        if "”" in word or "»" in word:
+            inside.discard("“")
+        if not inside and _ends_sentence(word):
+            found.append(" ".join(words))
+            words = []
+    return [*found, " ".join(words)] if words else found
+
+
+def _ends_sentence(word: str) -> bool:
+    bare = word.rstrip('"”»)')
+    return bare.endswith(_ENDS) and not bare.endswith("..") and bare.lstrip("(").lower() not in _ABBREVIATIONS
+
+
+def _continues(previous: str, line: str) -> bool:
+    return (
+        len(previous) >= _WRAPPED_LINE
+        and line.lstrip()[:1].islower()
+        and not previous.endswith((*_ENDS, ":"))
+        and not is_heading(previous)
+    )
+
+
+def _closing_tag(line: str) -> str:
+    name = line[1:].partition(">")[0].partition(" ")[0]
+    is_tag = ">" in line and name.replace("-", "_").isidentifier() and not line.endswith("/>")
+    return f"</{name}>" if is_tag else ""
+
+
+def _is_foreign(line: str, stripped: str) -> bool:
+    if stripped.startswith(_QUOTED) or stripped.startswith(_MACHINE_OPENINGS):
+        return True
+    if stripped[0] in '"“«' and stripped.rstrip(".,")[-1:] in '"”»':
+        return True
+    if is_item(line):
+        return False
+    if line.startswith(("    ", "\t")) or stripped.endswith(("{", ");", "};")):
+        return True
+    words = [word.strip("[]:") for word in stripped.split(None, 4)[:4]] or [""]
+    is_stamped = words[0][:1].isdigit() and any(word.count(":") > 1 for word in words[:2])
+    is_place = words[0].count(":") > 0 and words[0].rpartition(":")[2].isdigit() and stripped.count(": ") > 0
+    is_exception = stripped.partition(": ")[0] == words[0] and words[0].endswith(("Error", "Exception"))
+    return is_stamped or is_place or is_exception or _is_log_level(words)
+
+
+def _is_log_level(words: list[str]) -> bool:
+    return words[0] in _LOG_LEVELS or (
+        not _LOG_LEVELS.isdisjoint(words) and any(not word.isalpha() for word in words[:2])
+    )
+
+
+def _before_pastes(own: Iterable[str]) -> Iterator[str]:
+    """Drop what was pasted without a fence: a paragraph of output, or a document, which has no sure end."""
+    lines = list(own)
+    in_output = False
+    for number, line in enumerate(lines):
+        following = [text for text in lines[number + 1 : number + 4] if text.strip()]
+        if _opens_document(line, following):
+            return
+        if in_output:
+            in_output = bool(line.strip()) or lines[number - 1].rstrip().endswith(":")
+            continue
+        yield "" if line == "```" else line
+        if line.rstrip().endswith(":") and following and following[0] != "```":
+            last_words = line.lower().rstrip(": ").replace("`", "").rsplit(None, 5)[-5:]
+            if any(word in _DOCUMENT_WORDS or word.endswith(_DOCUMENT_SUFFIXES) for word in last_words):
+                return
+            in_output = not _OUTPUT_WORDS.isdisjoint(last_words)
+
+
+def _opens_document(line: str, following: list[str]) -> bool:
+    if line.strip() == "---":
+        return any(text.startswith(_FRONT_MATTER) for text in following)
+    return line.startswith(_DOCUMENT_OPENINGS) or (is_heading(line) and bool(following))
+
+
+def _without_links(line: str) -> str:
+    first, *rest = line.split("](")
+    kept = [first]
+    for piece in rest:
+        before, bracket, label = kept[-1].rpartition("[")
+        target, closed, tail = piece.partition(")")
+        if bracket and closed and ("/" in target or "." in target):
+            kept[-1:] = [before + label, tail]
+        else:
+            kept.append(f"]({piece}")
+    return "".join(kept)
+
+
+def _unstressed(word: str) -> str:
+    core = word.rstrip(".,;:")
+    if len(core) > 2 and core[0] == core[-1] == "*" and core[1:-1].isalpha():
+        return core[1:-1] + word[len(core) :]
+    return word
+
+
+def _is_pictograph(word: str) -> bool:
+    return "\u2600" <= word[0] <= "\u27bf" or "\U0001f300" <= word[0] <= "\U0001faff"

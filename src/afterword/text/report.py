@@ -1,0 +1,117 @@
+"""Read an agent's reply as a list of statements that could each stand in a memory."""
+
+from typing import NamedTuple
+
+from afterword.text.prose import is_heading, is_item, own_lines, plain, split_line, unwrapped
+from afterword.text.wording import CODE, cues, wording
+
+_READ_LIMIT = 12_000
+_LABEL_WORDS = 4
+
+# Words of greeting, bookkeeping and test counts. A sentence made of these alone says nothing.
+_CEREMONY = frozenset(
+    """
+    a an the all both and also is are was were be been has have had i ive we it its this that these those in on
+    to of for with as at by now here heres what whats you your my me let now one two three four five again still
+    done fixed implemented updated added changed applied completed complete finished verified ran run running
+    created modified made everything successfully success successful perfect great excellent good ok okay yes
+    sure right exactly correct absolutely thanks question catch point requested summary change changes fix fixes
+    implementation task work plan full final following file files place test tests suite unit integration e2e new
+    existing pass passes passed passing green clean cleanly lint linter linting typecheck type types build builds
+    check checks ci errors issues warnings validation verification result results compiles succeeds succeeded
+    commit commits committed push pushed branch remote origin main master origin/main working tree ahead hooks
+    pre-commit went through single pr npm cargo go pytest works expected
+    el la los las un una y de del en con se que ya esta estan todo todos todas he ha han listo hecho perfecto
+    claro vale prueba pruebas pasa pasan pasaron verde correctamente resumen cambio cambios archivo archivos
+    aqui tienes compila limpio
+    """.split()
+) | {CODE, ","}
+_OPENERS = cues(
+    """
+    done | all done | fixed | perfect | great | yes | ok | okay | sure | right | confirmed | also | and | so
+    additionally | finally | good catch | found it | you are right | implemented | summary | note | important
+    listo | hecho | perfecto | ademas | tambien | nota
+    """
+)
+_DANGLING = frozenset(("in", "at", "to", "for", "with", "by", "as", "of", "en", "con", "de", "para", "por"))
+
+
+class Statement(NamedTuple):
+    text: str
+    words: str
+    """The text as `wording` gives it."""
+    label: str
+    """The wording of the heading or label that it stands under."""
+    line: int
+    depth: int
+    """0 in a paragraph, 1 in a list, 2 in a list within a list."""
+    whole: bool
+    """False when it only introduces a list or a code block."""
+
+
+def statements(reply: str) -> list[Statement]:
+    """The sentences in the opening part of a reply, without code, quotations, tables and logs."""
+    found = []
+    label = " "
+    size = 0
+    for number, line in enumerate(unwrapped(own_lines(reply))):
+        size += len(line)
+        if size > _READ_LIMIT:
+            found += _statements_of(_whole_start(line), label, number, 0)
+            break
+        text = plain(line)
+        if _is_label(line, text):
+            label = wording(text)
+        elif text and line != "```":
+            depth = (2 if line.startswith((" ", "\t")) else 1) if is_item(line) else 0
+            found += _statements_of(text, label, number, depth)
+            label = label if depth else " "
+    return found
+
+
+def substance(statement: Statement) -> int:
+    """How many of its words are more than greetings, file names and bookkeeping."""
+    return sum(word not in _CEREMONY and _is_word(word) for word in statement.words.split())
+
+
+def _is_word(word: str) -> bool:
+    return word.replace("-", "").isalpha()
+
+
+def _whole_start(line: str) -> str:
+    return " ".join(split_line(plain(line[:_READ_LIMIT]))[:-1])
+
+
+def _is_label(line: str, text: str) -> bool:
+    is_short = len(text.split()) <= _LABEL_WORDS and not is_item(line)
+    return is_heading(line) or (is_short and line.rstrip().endswith((":", "**")) and not text.endswith("."))
+
+
+def _statements_of(line: str, label: str, number: int, depth: int) -> list[Statement]:
+    found = []
+    for sentence in split_line(line):
+        head, colon, _ = sentence.partition(": ")
+        if colon and len(head.split()) <= _LABEL_WORDS:
+            label = wording(head)
+        text, whole = _closed(_without_opener(sentence))
+        found.append(Statement(text, wording(text), label, number, depth, whole))
+    return found
+
+
+def _without_opener(sentence: str) -> str:
+    for pause in (" — ", " - ", " – ", ", ", ": "):
+        head, found, rest = sentence.partition(pause)
+        if found and wording(head) in _OPENERS:
+            return rest
+    return sentence
+
+
+def _closed(sentence: str) -> tuple[str, bool]:
+    """Drop the colon that leads to a list of files: "Added a cache in:" is whole as "Added a cache"."""
+    if not sentence.endswith(":"):
+        return sentence, True
+    text = sentence.rstrip(": ")
+    start, _, last = text.rpartition(" ")
+    if last in ("in", "en"):
+        return start, True
+    return text, last not in _DANGLING and not last.endswith(("ing", "that", "now", "es", "."))

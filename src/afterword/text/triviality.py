@@ -1,0 +1,70 @@
+"""Recognise prompts that give nothing to search by, so that the hook can leave early."""
+
+from afterword.text.prompts import typed_text
+from afterword.text.terms import fold, terms
+
+_LONGEST = 160
+
+# Assent, thanks, and ways to point back at what was just said.
+_CHAT = """
+    ok okay okey k kk yes yeah yea yep yup ya sure no nope nah fine good great nice cool perfect awesome excellent
+    amazing wonderful lovely brilliant alright right correct exactly agreed agree approved approve confirm
+    confirmed lgtm sgtm thanks thank thx ty cheers please pls plz sorry hi hello hey bye morning hmm hm oh ah oops
+    wow lol haha continue proceed resume go going ahead keep carry do done did try retry again redo undo revert
+    stop wait cancel skip next start finish fix apply implement address remove delete add change changes make
+    makes sense sounds looks look seems works worked working work job got get see understood lets let option
+    options number first second third last one ones two three both all everything rest remaining left thing
+    things stuff never mind nevermind later now still yet too also much lot very really well way idea like love
+    want need would could should that thats it its them those these this up out back same pick choose take use
+    whats im ill ive youre dont didnt doesnt clear exit quit ls help ready else anything more best better
+    si vale bueno bien genial perfecto estupendo excelente listo claro correcto exacto acuerdo dale venga va vamos
+    gracias muchas mil favor porfa hola buenas buenos dias tardes adios sigue seguimos siga continua continuar
+    continuemos adelante procede haz hazlo hagamoslo hecho entendido opcion primera primero segunda segundo tercera
+    ultima ambas ambos todo todos eso asi otra vez nuevo intenta intentalo prueba pruebalo reintenta arreglalo
+    corrigelo aplicalo aplica deshaz deshazlo espera cancela funciona funciono parece ahora cambios siguiente
+"""
+_GIT_CHORES = """
+    commit commits committed push pushed pull merge amend stage force git pr draft open create branch ship
+    commitea sube subelo subelos abre crea rama
+"""
+_ASKING = frozenset(("how", "why", "where", "which", "what", "when", "who", "como", "donde", "cual", "cuando"))
+_CJK_CHAT = """
+    没问题 谢谢你 知道了 明白了 好的 继续 谢谢 可以 是的 不是 不用 不要 明白 收到 你好 确认 同意 开始 不错 重试
+    好 行 对 是 嗯 请 吧 了 啊 的
+    감사합니다 고마워요 고마워 계속해 계속 좋아요 좋아 아니요 주세요 진행 네 응 예
+    ありがとうございます ありがとう お願いします 続けて ください はい いいえ 了解
+"""
+_PUNCTUATION = str.maketrans(".,;:!?¿¡()…。，！？", " " * 15, "'’")
+
+
+def is_trivial(prompt: str) -> bool:
+    """True for acknowledgements, option picks, git chores, bare commands and text that nobody typed."""
+    text = typed_text(prompt)
+    if len(text) > _LONGEST:
+        return False
+    words = fold(text).translate(_PUNCTUATION).split()
+    if text and _is_command(text.split()[0]):
+        words = fold(text.partition(" ")[2]).translate(_PUNCTUATION).split()
+    chat = set(_CHAT.split())
+    if _ASKING.isdisjoint(words):
+        chat.update(_GIT_CHORES.split())
+    rest = [word for word in words if word not in chat and not _is_pick(word) and not _is_cjk_chat(word)]
+    return not terms(" ".join(rest))
+
+
+def _is_command(word: str) -> bool:
+    """A slash command or a `$skill`, as opposed to a path or a variable."""
+    name = word[1:].replace("-", "").replace(":", "").replace("_", "")
+    return word[0] in "/$" and name.isalnum() and name.islower()
+
+
+def _is_pick(word: str) -> bool:
+    return word.isascii() and (len(word) == 1 or (len(word) == 2 and word[0].isdigit() and word[1] != "d"))
+
+
+def _is_cjk_chat(word: str) -> bool:
+    if word.isascii():
+        return False
+    for phrase in fold(_CJK_CHAT).split():
+        word = word.replace(phrase, "")
+    return not word
