@@ -1,0 +1,82 @@
+"""The one tokenizer, shared by the index, the query and the check for trivial prompts."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from itertools import groupby, pairwise
+
+from afterword.text.stem import stem
+from afterword.text.stopwords import STOP_WORDS
+
+_LONGEST_TERM = 40
+_ACCENTS = dict.fromkeys(range(0x300, 0x370))
+_WORD = re.compile(r"[^\W_]+(?:[_-]+[^\W_]+)*")
+_PART_BOUNDARY = re.compile(r"[_-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z][a-z])")
+_SYMBOL_NAMES = {"c++": "cpp", "c#": "csharp", "f#": "fsharp"}
+# Chinese particles: a pair of characters that holds one is almost never a word.
+_PARTICLES = str.maketrans("的了吗呢吧啊把", " " * 7)
+
+
+def fold(text: str) -> str:
+    """The text without case, accents or compatibility forms."""
+    return _unaccented(text).casefold()
+
+
+def terms(text: str) -> list[str]:
+    """The text's search terms, in order and with repeats.
+
+    Words are stemmed and stop words dropped. An identifier gives its parts and then their joined form.
+    Chinese, Japanese and Korean give overlapping pairs of characters.
+    """
+    return [term for chunk in text.split() for term in _chunk_terms(chunk)]
+
+
+def is_cjk(character: str) -> bool:
+    """True for a letter of Chinese, Japanese or Korean."""
+    return "\u2e80" <= character <= "\ud7ff" or "\U00020000" <= character <= "\U0003ffff"
+
+
+def _unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).translate(_ACCENTS))
+
+
+def _chunk_terms(chunk: str) -> tuple[str, ...]:
+    # Long chunks seldom come again, and would let a resident gateway's cache grow large.
+    return _cached_cut(chunk) if len(chunk) <= _LONGEST_TERM else _cut(chunk)
+
+
+def _cut(chunk: str) -> tuple[str, ...]:
+    chunk = _unaccented(chunk)
+    if "+" in chunk or "#" in chunk:
+        for symbol, name in _SYMBOL_NAMES.items():
+            chunk = chunk.replace(symbol, name).replace(symbol.upper(), name)
+    found: list[str] = []
+    for word in _WORD.findall(chunk):
+        if word.isascii():
+            found += _word_terms(word)
+            continue
+        for cjk, run in groupby(word, is_cjk):
+            found += (_pairs if cjk else _word_terms)("".join(run))
+    return tuple(found)
+
+
+_cached_cut = lru_cache(maxsize=1 << 16)(_cut)
+
+
+def _word_terms(word: str) -> list[str]:
+    if word.isalnum() and (word.islower() or word.istitle()):
+        parts = [word.casefold()]
+    else:
+        parts = [part.casefold() for part in _PART_BOUNDARY.split(word) if part]
+        if len(parts) > 1:
+            parts.append("".join(parts))
+    return [stem(part[:_LONGEST_TERM]) for part in parts if part not in STOP_WORDS and part.isalnum()]
+
+
+def _pairs(run: str) -> list[str]:
+    pairs: list[str] = []
+    for piece in run.translate(_PARTICLES).split():
+        pairs += map("".join, pairwise(piece)) if len(piece) > 1 else piece
+    return [pair for pair in pairs if pair not in STOP_WORDS]
