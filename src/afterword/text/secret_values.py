@@ -1,0 +1,137 @@
+"""Tell a secret's value from what stands in the same places: placeholders, code and ordinary words."""
+
+import re
+
+MARK = "[REDACTED]"
+
+_PLACEHOLDER_WORDS = frozenset(
+    """your yours example placeholder here changeme change replace replaceme redacted masked hidden filtered
+    todo tbd xxx tu aqui aquí""".split()
+)
+_LABEL_WORDS = frozenset(
+    "password passwd pass pwd pw passphrase secret token key apikey credential credentials contraseña clave".split()
+)
+_LITERALS = frozenset(
+    "none null nil undefined true false yes no on off empty string str required optional".split()
+)
+_FUNCTION_WORDS = frozenset(
+    """a an the this that these those it its is are was were be been not no never always only also still now just
+    too very so as at by for from in into of on to with without via per and or but if when than then what which
+    where whatever must should can will may has have needs we you i they my our your their his her same all any
+    el la los las un una lo de del en con sin por para que se su mi y o es muy ya solo está debe misma mismo
+    """.split()
+)
+_ORDINARY_WORDS = _LITERALS | frozenset(
+    """wrong right correct incorrect invalid valid blank weak strong short long secure insecure safe unsafe set
+    unset reset sent kept read shown given written known unknown forgotten chosen taken hidden lost gone broken
+    bad good fine ok okay old new stale different random unique mandatory necessary present absent private public
+    plain plaintext cleartext text default temporary sensitive case there here below above elsewhere somewhere
+    inside part see ask use check enter run get bcrypt scrypt argon pbkdf hash vault bitwarden lastpass keychain
+    int integer number bool boolean bytes char varchar object unknown await async function lambda self this
+    input field value prompt error failure n/a na simple easy hard complex important ready out again ******
+    incorrecta correcta obligatoria opcional segura insegura débil corta larga nueva vieja antigua temporal
+    distinta diferente necesaria vacía errónea aleatoria única igual otra mala buena secreta demasiado
+    """.split()
+)
+_ORDINARY_ENDINGS = ("ed", "ing", "ly", "ble", "less", "ive", "tion", "ada", "ado", "ida", "ido", "mente")
+_TECHNICAL_NAMES = (
+    r"(?i:(?:sha|md|base|b|utf|oauth|aes|rsa|[hre]s|ed|argon|pbkdf|uuid|uuidv|v|s|x|ec|int|u)-?"
+)
+_TECHNICAL_NAMES += (
+    r"(?:[1-8]|16|32|64|128|256|384|509|512|2048|4096|25519)|k8s|2fa|1password|auth0)(?![0-9])"
+)
+
+
+def is_function_word(word: str) -> bool:
+    return word.lower() in _FUNCTION_WORDS
+
+
+def is_ordinary_word(word: str) -> bool:
+    """Whether the word more likely describes a password than is one."""
+    last = word.lower().rpartition("-")[2]
+    return last in _ORDINARY_WORDS or last in _FUNCTION_WORDS or last.endswith(_ORDINARY_ENDINGS)
+
+
+def is_wordlike(value: str) -> bool:
+    """Whether the value is made of words, as names and prose are, and not of random characters."""
+    letters = "".join(value.replace("_", " ").replace("-", " ").replace(".", " ").split())
+    if not letters.isalpha():
+        if not letters.isalnum():
+            return False
+        letters = re.sub(_TECHNICAL_NAMES, "", letters)
+        return not letters or (letters.isalpha() and is_wordlike(re.sub(_TECHNICAL_NAMES, "-", value)))
+    if not letters.isascii():
+        return True
+    lowered = letters.lower()
+    vowels = sum(map(lowered.count, "aeiouy"))
+    capitals = sum(map(str.isupper, letters))
+    if capitals in (0, len(letters)):
+        is_one_run = len(letters) == len(value)
+        return not (is_one_run and len(letters) >= 20) and (len(letters) < 8 or vowels * 5 >= len(letters))
+    return len(letters) < 6 or (capitals * 3 <= len(letters) and vowels * 5 >= len(letters))
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether the value only shows where a secret goes, or says where it comes from."""
+    lowered = value.lower()
+    if not any(map(str.isalnum, value)):
+        return len(set(value)) < 4
+    if lowered.startswith(MARK.lower()[:-1]) or lowered in _LITERALS or lowered in _LABEL_WORDS:
+        return True
+    if "***" in value or not lowered.strip("x-_.") or (value.endswith(("...", "…")) and len(value) < 16):
+        return True
+    if value[0] in "$%{<[#@!" and _is_template(value):
+        return True
+    if value.startswith(("/", "./", "../", "~/")) and all(
+        map(is_wordlike, filter(None, value.split("/")[1:]))
+    ):
+        return True
+    if lowered.startswith(("op://", "vault:", "arn:aws:", "env:", "file:", "process.env.", "secrets.")):
+        return True
+    words = lowered.replace("_", " ").replace("-", " ").split()
+    is_marked = not _PLACEHOLDER_WORDS.isdisjoint(words) or lowered.startswith("your") or "xxxx" in lowered
+    is_variable = value.isupper() and "_" in value and not _LABEL_WORDS.isdisjoint(words)
+    return (is_marked or is_variable) and is_wordlike(lowered.replace("xxxx", "a"))
+
+
+def is_code(value: str, rest_of_line: str) -> bool:
+    """Whether an unquoted value is an expression or a variable's name."""
+    found = re.match(r"[&*(!]?([A-Za-z_][\w]*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*)(!?[(\[<])?", value)
+    if not found:
+        return value[0] in "[{(" and (len(value) == 1 or value[1] in "\"'[{()]}")
+    name = re.sub(r"\??\.|::|->", ".", found[1])
+    if not is_wordlike(name):
+        return False
+    if found[2]:
+        closing = {"(": ")", "[": "]", "<": ">"}[found[2][-1]]
+        is_closed = re.search(rf"\{closing}(?:[\s.,;:?)\]}}>`\"']|$)", rest_of_line)
+        return bool(is_closed) or rest_of_line.rstrip().endswith(("(", "[", ","))
+    is_compound = "_" in name or not (name.islower() or name.istitle())
+    is_named = is_compound and any(word in name.lower() for word in _LABEL_WORDS)
+    return not value[found.end() :].strip(",;)]}!?") and ("." in name or is_named)
+
+
+def is_random(value: str) -> bool:
+    """Whether the value has a long stretch that no person would write."""
+    if len(value) < 16 or " " in value or "://" in value:
+        return False
+    pieces = re.split(r"[-_./:]", value)
+    return any(len(piece) >= 10 and not piece.isdigit() and not is_wordlike(piece) for piece in pieces)
+
+
+def is_digest(value: str) -> bool:
+    """Whether the value ends in a hash or a UUID."""
+    return bool(re.search(r"(?:^|[-_:/])[0-9a-fA-F-]{16,}$", value))
+
+
+def _is_template(value: str) -> bool:
+    return bool(
+        re.match(
+            r"""\$\{(?!\w+:?-[^}]{4})|\$\(|\{\{|<%|\#\{|%\(\w+\)s|![A-Za-z]+$
+            |(?:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+(?:[A-Z:][a-z_]+|:[A-Z_]+)*|\$\d|%[sv]|%\w+%|@[a-z_]+
+            |\{[\w.\[\]'"()]*\}|<[^\W\d][\w /|.-]*>|<[^\W\d]+|<\|\w+\|>|</s>|\[[^\W\d][\w -]*\])
+            (?:[\s,;:)}/"'`\\]|\.?$)""",
+            value,
+            re.VERBOSE,
+        )
+    )
