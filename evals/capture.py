@@ -1,0 +1,97 @@
+"""Measure the capture rules on labelled replies and prompts.
+
+    python evals/capture.py [FOLDER] [--show RULE]
+
+FOLDER holds `replies.jsonl` and `prompts.jsonl`. Each row has `text`, `label`, `lang` and `source`. A reply's label is
+`completed`, `mixed` or `none`, and its `flags` may hold `lesson`. A prompt's label is `trivial` or `substantive`, and
+`durable` is true when it states a lasting rule.
+"""
+
+import argparse
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from afterword.text.capture import turn_candidate
+from afterword.text.stated import stated_rule
+from afterword.text.triviality import is_trivial
+
+Row = dict[str, Any]
+BUNDLED = Path(__file__).parent / "data" / "capture-examples"
+
+
+class Rule(NamedTuple):
+    file: str
+    wanted: Callable[[Row], bool]
+    captured: Callable[[str], str | None]
+
+
+def from_reply(origin: str, text: str) -> str | None:
+    found = turn_candidate(text, full=origin == "lesson")
+    return f"[{found[1].topic}] {found[1].text}" if found and found[0] == origin else None
+
+
+def from_prompt(text: str) -> str | None:
+    found = None if is_trivial(text) else stated_rule(text)
+    return f"[{found.kind}: {found.topic}] {found.text}" if found else None
+
+
+RULES = {
+    "strict": Rule("replies", lambda row: row["label"] == "completed", lambda text: from_reply("outcome", text)),
+    "lesson": Rule("replies", lambda row: "lesson" in row.get("flags", ()), lambda text: from_reply("lesson", text)),
+    "stated": Rule("prompts", lambda row: bool(row.get("durable")), from_prompt),
+    "skipped": Rule("prompts", lambda row: row["label"] == "trivial", lambda t: t if is_trivial(t) else None),
+    "served": Rule("prompts", lambda row: row["label"] != "trivial", lambda t: None if is_trivial(t) else t),
+}
+
+
+def read(folder: Path, rule: Rule) -> list[Row]:
+    with (folder / f"{rule.file}.jsonl").open(encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines if line.strip()]
+
+
+def groups(rows: list[Row]) -> Iterator[tuple[str, list[Row]]]:
+    yield "all", rows
+    for name, language in (("English", "en"), ("Spanish", "es")):
+        yield name, [row for row in rows if row["lang"] == language]
+    for source in sorted({row["source"] for row in rows}):
+        yield source, [row for row in rows if row["source"] == source]
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part / whole:.2f} ({part}/{whole})" if whole else "-"
+
+
+def report(name: str, rule: Rule, rows: list[Row]) -> None:
+    print(f"\n{name:<34}{'precision':<18}recall")
+    for group, members in groups(rows):
+        captured = [row for row in members if rule.captured(row["text"]) is not None]
+        right = sum(map(rule.wanted, captured))
+        print(f"  {group:<32}{share(right, len(captured)):<18}{share(right, sum(map(rule.wanted, members)))}")
+
+
+def show(rule: Rule, rows: list[Row]) -> None:
+    for number, row in enumerate(rows, 1):
+        if (captured := rule.captured(row["text"])) is not None:
+            print(number, "right" if rule.wanted(row) else "WRONG", captured, sep="\t")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", nargs="?", type=Path, default=BUNDLED)
+    parser.add_argument("--show", choices=RULES, help="print what one rule captures instead of the figures")
+    arguments = parser.parse_args()
+    try:
+        data = {name: read(arguments.folder, rule) for name, rule in RULES.items()}
+    except (OSError, ValueError) as error:
+        parser.error(f"cannot read the data: {error}")
+    if arguments.show:
+        show(RULES[arguments.show], data[arguments.show])
+        return
+    for name, rule in RULES.items():
+        report(name, rule, data[name])
+
+
+if __name__ == "__main__":
+    main()
