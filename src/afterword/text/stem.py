@@ -26,6 +26,8 @@ _DERIVATIONS = _endings(
     }
 )
 _LONGEST_ENDING = 7
+# Cut, each of these would turn into another everyday word of programming.
+_WHOLE = frozenset(("format", "header", "folder", "container", "pointer", "counter", "provider", "linear"))
 
 
 def stem(word: str) -> str:
@@ -37,7 +39,8 @@ def stem(word: str) -> str:
     if word.endswith(("ione", "ore", "dade")) and len(word) > 6:  # what a Spanish plural leaves
         word = word[:-1]
     word = _strip(_strip(word, _INFLECTIONS), _INFLECTIONS)  # twice, so that "embedded" meets "embed"
-    word = _strip(word, _DERIVATIONS)
+    if word not in _WHOLE:
+        word = _strip(word, _DERIVATIONS)
     # "date" loses its vowel to meet "dated"; "data" keeps its own, to stay apart from both.
     if (word[-1] == "e" and len(word) > 3) or (word[-1] in "ao" and len(word) > 4):
         word = word[:-1]
