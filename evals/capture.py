@@ -38,8 +38,12 @@ def from_prompt(text: str) -> str | None:
 
 
 RULES = {
-    "strict": Rule("replies", lambda row: row["label"] == "completed", lambda text: from_reply("outcome", text)),
-    "lesson": Rule("replies", lambda row: "lesson" in row.get("flags", ()), lambda text: from_reply("lesson", text)),
+    "strict": Rule(
+        "replies", lambda row: row["label"] == "completed", lambda text: from_reply("outcome", text)
+    ),
+    "lesson": Rule(
+        "replies", lambda row: "lesson" in row.get("flags", ()), lambda text: from_reply("lesson", text)
+    ),
     "stated": Rule("prompts", lambda row: bool(row.get("durable")), from_prompt),
     "skipped": Rule("prompts", lambda row: row["label"] == "trivial", lambda t: t if is_trivial(t) else None),
     "served": Rule("prompts", lambda row: row["label"] != "trivial", lambda t: None if is_trivial(t) else t),
@@ -78,7 +82,9 @@ def show(rule: Rule, rows: list[Row]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("folder", nargs="?", type=Path, default=BUNDLED)
     parser.add_argument("--show", choices=RULES, help="print what one rule captures instead of the figures")
     arguments = parser.parse_args()

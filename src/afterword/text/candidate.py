@@ -20,8 +20,27 @@ _FRAME = """
     decided chose went found happened keep we're you're here's it's that's fix avoid anymore every each
     corregí corregido arreglé añadí agregué implementé actualicé cambié eliminé creé he hemos causa raíz
     problema fallo era porque siempre nunca jamás usa uses usamos usar prefiero debe deben ahora adelante partir
+    like well let you'll i'm update create add subtle exactly
     recuerda favor ya vez lugar quiero
 """
+_LINKS = ("of", "in", "on", "for", "with", "to", "from", "de", "del", "en", "con", "para", "a")
+_ARTICLES = ("the", "an", "el", "la", "los", "las", "un", "una")
+_CLAUSE_OPENINGS = (
+    "",
+    "and",
+    "but",
+    "so",
+    "because",
+    "that",
+    "which",
+    "when",
+    "is",
+    "are",
+    "was",
+    "were",
+    "y",
+    "que",
+)
 _DECISION = """
     decid* | decision | we chose | i chose | chosen | we picked | agreed | settled on | went with | going with
     switched | migrated | we moved | we dropped | we no longer | instead of | we now use | we will use
@@ -59,17 +78,23 @@ def candidate_from(sentences: Iterable[str], kind: str | None = None) -> Candida
 def topic_of(text: str) -> str:
     """The first few words that say what the text is about."""
     frame = frozenset(_FRAME.split())
-    chosen: dict[str, str] = {}
+    chosen: list[str] = []
+    count = 0
+    link = ""
     for token in text[:MAX_TEXT].replace("’", "'").split():
-        word = token.strip("`*\"'“”«»()[]{}<>.,;:!?¿¡—–。").partition("(")[0]
-        if len(word) > _MAX_TOPIC // 2:
-            word = word.rpartition("/")[2]
-        if word.lower() not in frame and not word.isdigit() and terms(word):
-            chosen.setdefault(word.lower(), word if chosen or not word.istitle() else word.lower())
-        if len(chosen) == _TOPIC_WORDS or (len(chosen) > 1 and token.endswith((".", ":", ";"))):
+        word = _bare(token)
+        if word.lower() not in frame and word not in chosen and not word.isdigit() and terms(word):
+            chosen += filter(None, (link, word))
+            count, link = count + 1, ""
+        elif count > 1 and word in _CLAUSE_OPENINGS:
             break
-    topic = " ".join(chosen.values())
-    return topic if len(topic) <= _MAX_TOPIC else topic[: _MAX_TOPIC + 1].rsplit(" ", 1)[0][:_MAX_TOPIC]
+        elif word not in _ARTICLES:
+            link = word if chosen and word in _LINKS else ""
+        if count == _TOPIC_WORDS or (count > 1 and token.endswith((".", ",", ":", ";"))):
+            break
+    while len(chosen) > 1 and (len(" ".join(chosen)) > _MAX_TOPIC or chosen[-1] in _LINKS):
+        chosen.pop()
+    return " ".join(chosen)[:_MAX_TOPIC]
 
 
 def note_kind(text: str) -> str:
@@ -86,9 +111,14 @@ def note_kind(text: str) -> str:
     return "preference" if words.startswith((" use ", " usa ")) else "fact"
 
 
+def _bare(token: str) -> str:
+    word = token.replace("`", "").strip("*\"'“”«»()[]{}<>,;:!?¿¡—–。").rstrip(".").partition("(")[0]
+    return word.rpartition("/")[2] if len(word) > _MAX_TOPIC // 2 else word
+
+
 def _finished(sentence: str) -> str:
-    sentence = sentence.rstrip(" ,;:")
+    sentence = sentence.removesuffix(" .").rstrip(" ,;:")
     first = sentence.partition(" ")[0].rstrip(",")
-    if first.isalpha() and first.islower():
+    if first.replace("'", "").isalpha() and first.islower():
         sentence = sentence[0].upper() + sentence[1:]
     return sentence if sentence.rstrip('"”»').endswith((".", "!", "。")) else f"{sentence}."

@@ -1,12 +1,14 @@
 """The strict rule: a reply proposes its outcome only if it reports finished work and nothing else."""
 
+from itertools import islice
+
 from afterword.text.candidate import Candidate, candidate_from
 from afterword.text.hedges import is_unsettled
-from afterword.text.report import Statement, statements, substance
+from afterword.text.report import Statement, statements, substance, with_list
 from afterword.text.wording import after, cues, has
 
 _SHORTEST_REPLY = 30
-_OPENING = 4
+_OPENING = 5
 _MOST_SENTENCES = 3
 _ENOUGH_TEXT = 240
 
@@ -44,7 +46,9 @@ _SUBJECTS = cues(
     he | hemos | ya | se | ha | han | tambien | ademas | lo | la | le
     """
 )
-_PASSIVES = cues("been | is | are | was | were | is now | are now | esta | estan | queda | quedo | quedan | sido")
+_PASSIVES = cues(
+    "been | is | are | was | were | is now | are now | esta | estan | queda | quedo | quedan | sido"
+)
 _DONE = cues(
     """
     done | all done | all set | all green | all clean | all passing | finished | complete | listo | hecho
@@ -52,13 +56,18 @@ _DONE = cues(
 )
 _FINISHED = cues(
     """
-    is complete | are complete | is done | are done | is in place | are in place | now works | works now
+    is complete | are complete | is finished | is now | are now | is fixed | are fixed | went through | is done | are done | is in place | are in place | now works | works now
     tests pass | test passes | tests passed | tests are passing | tests passing | checks pass | the fix was
     pruebas pasan | tests pasan | ya funciona | esta listo | esta lista
     """
 )
+_CHANGES = cues("what changed | what i changed | changes made | summary of changes | cambios realizados")
 _RESULT = cues("now | instead of | ahora | en lugar de | en vez de")
-_FILLER = cues("heres | here is | here are | summary | the following | as follows | aqui | resumen")
+_FILLER = cues(
+    "heres | here is | here are | a summary | the summary | following files | added imports | aqui tienes | un resumen"
+)
+_PASSING = cues("pass* | working tree | pasan")
+_COMMIT = cues("committed | message")
 _CHECKS = cues("validation | verification | tests | testing | test results | verificacion | pruebas")
 
 
@@ -87,13 +96,16 @@ def reports_work(statement: Statement) -> bool:
 
 def _is_spanish_work(word: str) -> bool:
     word = word.strip(".,:;").replace("ñ", "n")
-    return any(word.removesuffix(ending) in _SPANISH_STEMS for ending in _SPANISH_ENDINGS if word.endswith(ending))
+    return any(
+        word.removesuffix(ending) in _SPANISH_STEMS for ending in _SPANISH_ENDINGS if word.endswith(ending)
+    )
 
 
 def _reports_completion(statement: Statement) -> bool:
     return (
         statement.words in _DONE
         or statement.label in _DONE
+        or statement.label.startswith(_CHANGES)
         or has(statement.words, _FINISHED)
         or reports_work(statement)
     )
@@ -101,18 +113,32 @@ def _reports_completion(statement: Statement) -> bool:
 
 def _summary(said: list[Statement]) -> list[str]:
     """The first few sentences about the work or its result; failing those, the first that says anything."""
-    useful = [
-        statement
-        for statement in said
-        if statement.whole
-        and substance(statement) >= 2
-        and not has(statement.words, _FILLER)
-        and not statement.label.startswith(_CHECKS)
-    ]
+    useful = [index for index, statement in enumerate(said) if _is_useful(statement)]
     chosen: list[str] = []
-    for statement in [each for each in useful if reports_work(each) or has(each.words, _RESULT)] or useful[:1]:
-        if statement.text not in chosen:
-            chosen.append(statement.text)
+    for index in useful:
+        statement = said[index]
+        if reports_work(statement) or has(statement.words, _RESULT):
+            text = statement.text if statement.whole else with_list(said, index)
+            if text and text not in chosen:
+                chosen.append(text)
         if len(chosen) == _MOST_SENTENCES or sum(map(len, chosen)) >= _ENOUGH_TEXT:
             break
-    return chosen
+    if chosen:
+        return chosen
+    others = (with_list(said, index) for index in useful if not has(said[index].words, _PASSING))
+    return list(islice(filter(None, others), 2)) or _commit_messages(said)
+
+
+def _is_useful(statement: Statement) -> bool:
+    if has(statement.words, _FILLER) or statement.label.startswith(_CHECKS):
+        return False
+    return substance(statement) >= 2 or (not statement.whole and reports_work(statement))
+
+
+def _commit_messages(said: list[Statement]) -> list[str]:
+    """When a reply only reports a commit, its message is all that says what was done."""
+    about = (statement for statement in said if has(statement.words, _COMMIT))
+    messages = (
+        code for statement in about for code in statement.text.split("`")[1::2] if code.count(" ") > 1
+    )
+    return [f"Committed `{message}`" for message in islice(messages, 1)]

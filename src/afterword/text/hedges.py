@@ -1,6 +1,8 @@
 """The language of unsettled work, in English and Spanish: negation, doubt, conditions, plans and hand-offs."""
 
-from afterword.text.prose import plain, split_line, unfenced_lines
+from collections.abc import Iterable
+
+from afterword.text.prose import is_item, is_question, plain, split_line, unfenced_lines
 from afterword.text.wording import after, cues, has, without, wording
 
 _NEGATION = cues(
@@ -39,39 +41,82 @@ INTENT = cues(
 )
 _PENDING = cues(
     """
-    pending | yet | todo , | wip | in progress | still | remain* | outstanding | left to | waiting | awaiting
-    blocked | blocker* | ready to | ready for | ready when | follow-up* | followup* | later | tomorrow | for now
-    so far | partial fix | partially | partly | mostly | almost | incomplete | unfinished | untested | unverified
-    uncommitted | unresolved | deferred | postponed | skipped | needs | need to | must be | has to | have to
-    tried | attempted | started | began | drafted | except | however | but | although | though | caveat*
-    known issue* | is failing | are failing | tests failing | tests fail | test fails | tests failed | test failed
-    build fails | build failed | failed , | failed to | is broken | more running | are running | please
-    you can | feel free | to apply | take effect | takes effect | limit reached | action required
-    pendiente* | todavia | aun | falta* | queda por | quedan | queda | por hacer | en curso | en progreso
+    pending | yet | todo , | wip | in progress | remaining | remains to | remain to | outstanding | left to | waiting
+    awaiting | blocked | blocker* | ready to | ready for | ready when | follow-up* | followup* | tomorrow | for now
+    so far | partial fix | partially | partly | half of | halfway | almost | incomplete | unfinished | untested
+    unverified | uncommitted | unresolved | postponed | comes next | is next | still need* | still fail* | still to
+    still has | still broken | still open | i tried | attempted | i started | i began | ive started | drafted
+    caveat* | known issue* | is failing | are failing | tests failing | tests fail | test fails | tests failed
+    test failed | build fails | build failed | is broken | more running | are running | please | you can
+    feel free | to apply | take effect | takes effect | limit reached | action required | must be | needs to | need to
+    pendiente* | todavia | aun | falta* | queda por | quedan | por hacer | en curso | en progreso | la mitad
     de momento | por ahora | mas tarde | manana | esperando | a la espera | bloquead* | parcial* | casi | intente
-    empece | he empezado | pero | aunque | salvo | excepto | sigue | siguen | fallan | hay que | tienes que
-    debes | necesita* | necesito | puedes | por favor | listo para | lista para
+    empece | he empezado | siguen fallando | sigue fallando | fallan | hay que | tienes que | debes | necesito
+    puedes | por favor | listo para | lista para
+    """
+)
+# In a paragraph these tell the state of the work; in a list of changes they describe the code.
+_RESERVATIONS = cues(
+    """
+    but | however | although | though | except | still | remain | remains | later | mostly | needs | has to | have to
+    tried | started | deferred | skipped | failed | fails | pero | aunque | salvo | excepto | sigue | siguen
+    necesita* | falla
     """
 )
 # These hold a word of the tables above, yet describe finished work.
 _SETTLED = cues(
     """
     still pass | still passes | still passing | still works | still work | still green | remains the same
-    remain the same | remains unchanged | remain unchanged | remains intact | remain intact | 0 failed
-    siguen pasando | sigue funcionando | you can see
+    remain the same | remains unchanged | remain unchanged | remains intact | remain intact | 0 failed | the failed
+    on failed | for failed | of failed | retries failed | retry failed | checks if | you can see
+    you can now see | siguen pasando | sigue funcionando
     """
 )
 _UNSETTLED = _NEGATION + DOUBT + CONDITION + INTENT + _PENDING
 _ORDERS = cues(
     """
-    run | rerun | re-run | reload | restart | refresh | rebuild | reinstall | try | retry | make sure | remember
-    give it | take a look | tell me | say | go to | review the | check the | check that | verify the | test it
+    run | rerun | re-run | reload | restart | refresh the | rebuild the | reinstall | try | make sure | remember
+    give it | take a look | tell me | go to | review the | check the | check that | verify the | test it | add the
+    add these | add this | add your | add its | install the | set your | replace the | copy the | open the
     ejecuta | reinicia | recarga | prueba a | pruebalo | revisa | comprueba | recuerda | confirma | asegurate
     """
 )
 _BEFORE_ORDERS = cues("now | just | then | also | and | important | note | , | ahora | solo | luego")
-_FUTURE_ENDINGS = ("rá", "rán", "rás", "aré", "eré", "iré", "dré", "aremos", "eremos", "iremos", "aría", "arían")
-_PRETERITES = ("separé", "reparé", "preparé", "declaré", "aclaré", "comparé", "generé", "regeneré", "retiré")
+_FUTURE_ENDINGS = (
+    "rá",
+    "rán",
+    "rás",
+    "aré",
+    "eré",
+    "iré",
+    "dré",
+    "aremos",
+    "eremos",
+    "iremos",
+    "aría",
+    "arían",
+)
+_PRETERITES = (
+    "separé",
+    "reparé",
+    "preparé",
+    "declaré",
+    "aclaré",
+    "comparé",
+    "generé",
+    "regeneré",
+    "retiré",
+    "mejoré",
+    "recuperé",
+    "aceleré",
+    "liberé",
+    "alteré",
+    "miré",
+    "enumeré",
+    "consideré",
+    "varía",
+    "varían",
+)
 _OPEN_MARKS = ("❌", "⚠", "⏳", "🚧", "- [ ]", "TODO")
 
 
@@ -80,20 +125,25 @@ def is_unsettled(reply: str) -> bool:
     lines = dict.fromkeys(unfenced_lines(reply))
     if any(mark in line for line in lines for mark in _OPEN_MARKS):
         return True
-    said = dict.fromkeys(sentence for line in lines for sentence in split_line(plain(line)))
-    words = [wording(sentence) for sentence in said]
+    said = {sentence: is_item(line) for line in lines for sentence in split_line(plain(line))}
+    words = {sentence: wording(sentence) for sentence in said}
     return (
-        has(without("|".join(words), _SETTLED), _UNSETTLED)
-        or any(after(each, _BEFORE_ORDERS).startswith(_ORDERS) for each in words)
+        has(_open_wording(words.values()), _UNSETTLED)
+        or has(
+            _open_wording(words[sentence] for sentence, listed in said.items() if not listed), _RESERVATIONS
+        )
+        or any(after(each, _BEFORE_ORDERS).startswith(_ORDERS) for each in words.values())
         or any(is_question(sentence) or has_spanish_future(sentence) for sentence in said)
     )
-
-
-def is_question(sentence: str) -> bool:
-    return sentence.rstrip(")*_ ").endswith(("?", "？")) or "¿" in sentence
 
 
 def has_spanish_future(sentence: str) -> bool:
     """Spanish marks the future and the conditional on the verb, where no phrase table can see them."""
     words = (word.strip(".,;:()") for word in sentence.lower().split())
     return any(word.endswith(_FUTURE_ENDINGS) and word not in _PRETERITES for word in words)
+
+
+def _open_wording(wordings: Iterable[str]) -> str:
+    # "The page will now show…" reports a result; "I will now…" is a plan.
+    words = "|".join(wordings).replace(" i will ", " will , ").replace(" we will ", " will , ")
+    return without(words.replace(" will now ", " now "), _SETTLED)

@@ -2,11 +2,16 @@
 
 from afterword.text.candidate import Candidate, candidate_from
 from afterword.text.completion import reports_work
-from afterword.text.hedges import CONDITION, DOUBT, INTENT, has_spanish_future, is_question
+from afterword.text.hedges import CONDITION, DOUBT, INTENT, has_spanish_future
+from afterword.text.prose import is_question
 from afterword.text.report import Statement, statements, substance
-from afterword.text.wording import CODE, cues, has
+from afterword.text.wording import cues, has, without
 
 _THRESHOLD = 4
+_EXPLAINS = 3
+_OPENING = 3
+_FEWEST_WORDS = 4
+_LEAD_WORDS = 7
 
 _DIAGNOSIS = cues(
     """
@@ -15,23 +20,24 @@ _DIAGNOSIS = cues(
     turns out | turned out | gotcha | pitfall | the catch | the trick | found that | discovered that
     happened because | happens because | was because | is because | stems from | stemmed from | comes from a
     came from | was due to | is due to | traced it to | thats why | which is why | this is why
-    causa raiz | la causa | el culpable | causado por | el problema era | el problema es | el problema estaba
+    happen because | fails because | fail because | failed because | causa raiz | la causa | el culpable | causado por | el problema era | el problema es | el problema estaba
     el problema esta | el fallo era | el fallo estaba | el error estaba | venia de | se debia a | se debe a
-    resulta que | resulto que | la razon | el motivo | ojo | descubri que | por eso
+    heads up | beware | watch out | resulta que | resulto que | la razon | el motivo | ojo | descubri que | por eso
     """
 )
 _DIAGNOSIS_LABELS = cues(
     """
     root cause* | cause | problem | the problem | the issue | issue | the bug | bug | why | gotcha* | diagnosis
-    what was wrong | what went wrong | key discovery | key insight | key finding | lesson* | before
+    what was wrong | what went wrong | key discovery | key insight | key finding | lesson*
     causa | la causa | problema | el problema | diagnostico | por que | motivo
     """
 )
-_CAUSE = cues(
+_BECAUSE = cues("because | due to | porque | debido a | ya que")
+_CONSEQUENCE = cues(
     """
-    because | , so | since | due to | caus* | which meant | which means | this meant | this means | meaning
-    leading to | led to | resulting in | resulted in | as a result | therefore | otherwise | which made
-    which broke | which left | porque | ya que | asi que | por lo que | debido a | de modo que | provoc* | lo que
+    , so | since | caus* | which meant | which means | this meant | this means | meaning | leading to | led to
+    resulting in | resulted in | as a result | therefore | otherwise | which made | which broke | which left
+    asi que | por lo que | de modo que | provoc* | lo que | hacia que
     """
 )
 _PURPOSE = cues(
@@ -41,14 +47,14 @@ _FAULT = cues(
     """
     fail* | crash* | broke* | break | breaks | hang | hangs | hanging | hung | leak* | race | deadlock* | stale
     corrupt* | overwr* | wrong | incorrect* | falsely | mismatch* | missing | lost | dropped | ignor* | swallow*
-    timed out | times out | flaky | slow* | twice | duplicate* | overflow* | truncat* | reject* | throw* | threw
+    timed out | timing out | undefined | empty | misleading | times out | flaky | slow* | twice | duplicate* | overflow* | truncat* | reject* | throw* | threw
     unsupported | deprecated | incompatible | invalid | bug | bugs | *error | errors | conflict* | blocking
     fall* | romp* | colg* | bloque* | perdi* | pierde* | duplic* | dos veces | erron* | rechaz* | caduc* | lent*
     """
 )
 _SURPRISE = cues(
     """
-    silently | actually | by default | even though | even when | no longer exists | unlike | only works | requires
+    silently | falsely | incorrectly | accidentally | actually | by default | even though | even when | no longer exists | no longer supports | doesnt support | does not support | doesnt allow | unlike | only works | requires
     en silencio | silenciosamente | en realidad | por defecto | aunque | solo funciona | exige
     """
 )
@@ -56,6 +62,17 @@ _LIMIT = cues(
     """
     doesnt | does not | didnt | did not | wasnt | was not | werent | were not | isnt | is not | arent | cant
     cannot | couldnt | never | has no | had no | but not | only | no | nunca | solo
+    """
+)
+_PAST_BEHAVIOUR = cues("was | were | previously | used to | *aba | *aban | era | eran | tenia | antes")
+_FAULT_FOUND = cues(
+    "fix | fixed | fixes | bug | found it | patched | the error | corregi* | arregl* | el fallo | el error"
+)
+# Negative in form only: these say that all is well.
+_REASSURANCE = cues(
+    """
+    but no longer | no longer needed | no changes | no need | no errors | no issues | were needed | was needed
+    was added | were added | was updated | were updated | was removed | were removed | was already | were already
     """
 )
 _CHOICE = cues(
@@ -85,10 +102,14 @@ def lesson(reply: str) -> Candidate | None:
     """The one or two unhedged sentences that best explain a fault or a choice."""
     said = [statement for statement in statements(reply) if statement.whole]
     scores = [_score(statement) for statement in said]
-    if max(scores, default=0) < _THRESHOLD:
+    best = max(scores, default=0)
+    # A weaker explanation will do where the reply is about a fault, or keeps on explaining.
+    support = any(has(statement.words, _FAULT_FOUND) for statement in said[:_OPENING])
+    support += sum(score >= _EXPLAINS for score in scores) > 1
+    if best + support < _THRESHOLD or best < _EXPLAINS:
         return None
-    best = scores.index(max(scores))
-    return candidate_from((statement.text for statement in _with_context(said, scores, best)), "episode")
+    chosen = _with_context(said, scores, scores.index(best))
+    return candidate_from((statement.text for statement in chosen), "episode")
 
 
 def _is_firm(statement: Statement) -> bool:
@@ -98,40 +119,39 @@ def _is_firm(statement: Statement) -> bool:
 
 
 def _score(statement: Statement) -> int:
-    words = statement.words
-    if substance(statement) < 4 or not _is_firm(statement):
+    """Add up the signs of an explanation. No sign is enough alone, except naming a cause outright."""
+    if substance(statement) < (_LEAD_WORDS if statement.leads else _FEWEST_WORDS) or not _is_firm(statement):
         return 0
-    cause, fault, limit = has(words, _CAUSE), has(words, _FAULT), has(words, _LIMIT)
-    diagnosis = has(words, _DIAGNOSIS) or statement.label.startswith(_DIAGNOSIS_LABELS)
-    choice = has(words, _CHOICE) and (cause or has(words, _PURPOSE))
+    words = without(statement.words, _REASSURANCE)
+    reason = 3 if has(words, _BECAUSE) else 2 if has(words, _CONSEQUENCE) else has(words, _PURPOSE)
+    signs = (_FAULT, _LIMIT, _SURPRISE, _CONTRAST, _PAST_BEHAVIOUR)
     return (
-        3 * diagnosis
-        + 4 * choice
-        + (2 if cause else has(words, _PURPOSE))
-        + fault
-        + limit
-        + has(words, _SURPRISE)
-        + has(words, _CONTRAST)
-        + _describes_past(words)
-        + (diagnosis and (CODE in words or substance(statement) > 6))
+        reason
+        + sum(has(words, sign) for sign in signs)
+        + words.startswith(" before , ")
+        + 4 * (has(words, _DIAGNOSIS) or statement.label.startswith(_DIAGNOSIS_LABELS))
+        + 3 * (reason > 0 and has(words, _CHOICE))
+        - (reports_work(statement) and reason < 3)
     )
 
 
-def _describes_past(words: str) -> bool:
-    """Whether it tells how things used to behave: "was reading", "were never closed", "guardaba"."""
-    return has(words, (" was ", " were ", "aba ", "aban ", " era ", " previously "))
-
-
 def _with_context(said: list[Statement], scores: list[int], best: int) -> list[Statement]:
-    """Add the sentence that the lesson refers to, or else the one that completes it or gives the remedy."""
+    """Add the sentence that the lesson refers to, or else the one that gives the remedy or completes it."""
     core = said[best]
-    if core.words.startswith(_BACK_REFERENCES) and best and _is_context(said[best - 1]):
-        return [said[best - 1], core]
-    for statement, score in zip(said[best + 1 : best + 4], scores[best + 1 :], strict=False):
-        if _is_context(statement) and (score >= 2 or has(statement.words, _REMEDY) or reports_work(statement)):
-            return [core, statement]
-    work = [statement for statement in said[:best] if _is_context(statement) and reports_work(statement)]
-    return [*work[:1], core]
+    before = [statement for statement in said[:best] if _is_context(statement)]
+    if core.words.startswith(_BACK_REFERENCES) and before and before[-1] is said[best - 1]:
+        return [before[-1], core]
+    following = [index for index in range(best + 1, min(best + 5, len(said))) if _is_context(said[index])]
+    for index in following:
+        continues = index == best + 1 and (
+            scores[index] >= 2 or said[index].words.startswith(_BACK_REFERENCES)
+        )
+        if continues or has(said[index].words, _REMEDY):
+            return [core, said[index]]
+    fixes = [statement for statement in before if reports_work(statement)]
+    if fixes and not reports_work(core):
+        return [fixes[0], core]
+    return [core, *(said[index] for index in following[:1] if reports_work(said[index]))]
 
 
 def _is_context(statement: Statement) -> bool:

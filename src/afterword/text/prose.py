@@ -1,6 +1,7 @@
 """Find the writer's own sentences among code, quotations, logs and pasted documents."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 _FENCES = ("```", "~~~", '"""')
 _QUOTED = (">", "|", "│", "┃", "⎿", "⏺", "●")
@@ -20,7 +21,19 @@ _DOCUMENT_WORDS = frozenset(
 )
 _DOCUMENT_SUFFIXES = (".md", ".mdc", ".txt", ".rst")
 _OUTPUT_WORDS = frozenset(
-    ("log", "logs", "output", "error", "errors", "trace", "traceback", "prints", "salida", "registro", "traza")
+    (
+        "log",
+        "logs",
+        "output",
+        "error",
+        "errors",
+        "trace",
+        "traceback",
+        "prints",
+        "salida",
+        "registro",
+        "traza",
+    )
 )
 _ABBREVIATIONS = frozenset(("e.g.", "i.e.", "vs.", "cf.", "approx.", "incl.", "p.", "ej.", "aprox.", "núm."))
 _BULLETS = ("-", "*", "+", "•", "–")
@@ -91,20 +104,22 @@ def is_item(line: str) -> bool:
     return bool(space) and (mark in _BULLETS or (mark[:-1].isdigit() and mark[-1] in ".)" and len(mark) < 4))
 
 
+def is_question(sentence: str) -> bool:
+    return sentence.rstrip(")*_ ").endswith(("?", "？")) or "¿" in sentence
+
+
 def is_heading(line: str) -> bool:
     return line.startswith("#") and line.lstrip("#").startswith(" ")
 
 
 def plain(line: str) -> str:
     """A line without its list or heading mark, emphasis, link targets and leading symbols."""
-    line = line.strip()
+    line = _without_bold(_without_links(line.strip()))
     if is_heading(line):
         line = line.lstrip("# ")
     if is_item(line):
         line = line.partition(" ")[2]
-    pieces = _without_links(line).split("`")
-    pieces[::2] = (piece.replace("**", "") for piece in pieces[::2])
-    return " ".join(_unstressed(word) for word in "`".join(pieces).split() if not _is_pictograph(word))
+    return " ".join(_unstressed(word) for word in line.split() if not _is_pictograph(word))
 
 
 def split_line(line: str) -> list[str]:
@@ -114,21 +129,21 @@ def split_line(line: str) -> list[str]:
     found = []
     words: list[str] = []
     inside: set[str] = set()
-    for word in line.split():
+    for word, following in pairwise([*line.split(), ""]):
         words.append(word)
         inside ^= {mark for mark in paired if word.count(mark) % 2}
         if "“" in word or "«" in word:
             inside.add("“")
         if "”" in word or "»" in word:
             inside.discard("“")
-        if not inside and _ends_sentence(word):
+        if not inside and _ends_sentence(word, following):
             found.append(" ".join(words))
             words = []
     return [*found, " ".join(words)] if words else found
 
 
-def _ends_sentence(word: str) -> bool:
-    bare = word.rstrip('"”»)')
+def _ends_sentence(word: str, following: str) -> bool:
+    bare = word if following[:1].islower() else word.rstrip('"”»)')
     return bare.endswith(_ENDS) and not bare.endswith("..") and bare.lstrip("(").lower() not in _ABBREVIATIONS
 
 
@@ -204,6 +219,19 @@ def _without_links(line: str) -> str:
             kept[-1:] = [before + label, tail]
         else:
             kept.append(f"]({piece}")
+    return "".join(kept)
+
+
+def _without_bold(line: str) -> str:
+    """Remove pairs of bold marks, but not the stars of `**/*.py` or `**kwargs`."""
+    first, *rest = line.split("**")
+    kept = [first]
+    position = 0
+    while position < len(rest):
+        inner = rest[position]
+        is_bold = position + 1 < len(rest) and inner[:1] not in " /" and not inner.endswith((" ", "("))
+        kept += rest[position : position + 2] if is_bold else ["**", inner]
+        position += 2 if is_bold else 1
     return "".join(kept)
 
 

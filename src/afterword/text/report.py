@@ -1,5 +1,6 @@
 """Read an agent's reply as a list of statements that could each stand in a memory."""
 
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from afterword.text.prose import is_heading, is_item, own_lines, plain, split_line, unwrapped
@@ -7,6 +8,7 @@ from afterword.text.wording import CODE, cues, wording
 
 _READ_LIMIT = 12_000
 _LABEL_WORDS = 4
+_LIST_SIZE = 240
 
 # Words of greeting, bookkeeping and test counts. A sentence made of these alone says nothing.
 _CEREMONY = frozenset(
@@ -20,7 +22,7 @@ _CEREMONY = frozenset(
     existing pass passes passed passing green clean cleanly lint linter linting typecheck type types build builds
     check checks ci errors issues warnings validation verification result results compiles succeeds succeeded
     commit commits committed push pushed branch remote origin main master origin/main working tree ahead hooks
-    pre-commit went through single pr npm cargo go pytest works expected
+    pre-commit message went through single pr npm cargo go pytest works expected
     el la los las un una y de del en con se que ya esta estan todo todos todas he ha han listo hecho perfecto
     claro vale prueba pruebas pasa pasan pasaron verde correctamente resumen cambio cambios archivo archivos
     aqui tienes compila limpio
@@ -33,7 +35,12 @@ _OPENERS = cues(
     listo | hecho | perfecto | ademas | tambien | nota
     """
 )
-_DANGLING = frozenset(("in", "at", "to", "for", "with", "by", "as", "of", "en", "con", "de", "para", "por"))
+_DANGLING = frozenset(
+    """
+    at to for with by as of on from that now is are was were this like include follows because and
+    con de para por que es son así incluye porque
+    """.split()
+)
 
 
 class Statement(NamedTuple):
@@ -42,11 +49,12 @@ class Statement(NamedTuple):
     """The text as `wording` gives it."""
     label: str
     """The wording of the heading or label that it stands under."""
-    line: int
     depth: int
     """0 in a paragraph, 1 in a list, 2 in a list within a list."""
+    leads: bool
+    """Whether it introduces a list or a code block."""
     whole: bool
-    """False when it only introduces a list or a code block."""
+    """False when it makes no sense without what it introduces."""
 
 
 def statements(reply: str) -> list[Statement]:
@@ -54,28 +62,38 @@ def statements(reply: str) -> list[Statement]:
     found = []
     label = " "
     size = 0
-    for number, line in enumerate(unwrapped(own_lines(reply))):
-        size += len(line)
-        if size > _READ_LIMIT:
-            found += _statements_of(_whole_start(line), label, number, 0)
-            break
+    for line in unwrapped(own_lines(reply)):
+        if size + len(line) > _READ_LIMIT:
+            return found + _statements_of(_whole_start(line), label, 0)
+        size += len(line) + 1
         text = plain(line)
         if _is_label(line, text):
             label = wording(text)
         elif text and line != "```":
             depth = (2 if line.startswith((" ", "\t")) else 1) if is_item(line) else 0
-            found += _statements_of(text, label, number, depth)
+            found += _statements_of(text, label, depth)
             label = label if depth else " "
     return found
 
 
 def substance(statement: Statement) -> int:
     """How many of its words are more than greetings, file names and bookkeeping."""
-    return sum(word not in _CEREMONY and _is_word(word) for word in statement.words.split())
+    named = sum(" " in code for code in statement.text.split("`")[1::2])
+    words = statement.words.split()
+    return named + sum(word not in _CEREMONY and word.replace("-", "").isalpha() for word in words)
 
 
-def _is_word(word: str) -> bool:
-    return word.replace("-", "").isalpha()
+def with_list(said: list[Statement], index: int) -> str:
+    """A statement's text, followed by the first items of the list that it introduces."""
+    lead = said[index]
+    below = list(takewhile(lambda statement: statement.depth > lead.depth, said[index + 1 :]))
+    items = [item.text.rstrip(".") for item in below if item.depth == below[0].depth and substance(item)]
+    if not (lead.leads and items):
+        return lead.text if lead.whole else ""
+    shown = [
+        item for item, size in zip(items, accumulate(map(len, items)), strict=True) if size <= _LIST_SIZE
+    ]
+    return f"{lead.text}: {'; '.join(shown or items[:1])}"
 
 
 def _whole_start(line: str) -> str:
@@ -84,26 +102,30 @@ def _whole_start(line: str) -> str:
 
 def _is_label(line: str, text: str) -> bool:
     is_short = len(text.split()) <= _LABEL_WORDS and not is_item(line)
-    return is_heading(line) or (is_short and line.rstrip().endswith((":", "**")) and not text.endswith("."))
+    is_open = text.endswith(":") and _closed(text)[1]
+    return is_heading(line) or (is_short and (is_open or (line.endswith("**") and not text.endswith("."))))
 
 
-def _statements_of(line: str, label: str, number: int, depth: int) -> list[Statement]:
+def _statements_of(line: str, label: str, depth: int) -> list[Statement]:
     found = []
     for sentence in split_line(line):
         head, colon, _ = sentence.partition(": ")
         if colon and len(head.split()) <= _LABEL_WORDS:
             label = wording(head)
-        text, whole = _closed(_without_opener(sentence))
-        found.append(Statement(text, wording(text), label, number, depth, whole))
+        opener, rest = _split_opener(sentence)
+        if opener:
+            found.append(Statement(opener, wording(opener), label, depth, leads=False, whole=True))
+        text, whole = _closed(rest)
+        found.append(Statement(text, wording(text), label, depth, sentence.endswith(":"), whole))
     return found
 
 
-def _without_opener(sentence: str) -> str:
+def _split_opener(sentence: str) -> tuple[str, str]:
     for pause in (" — ", " - ", " – ", ", ", ": "):
         head, found, rest = sentence.partition(pause)
         if found and wording(head) in _OPENERS:
-            return rest
-    return sentence
+            return head, rest
+    return "", sentence
 
 
 def _closed(sentence: str) -> tuple[str, bool]:
@@ -112,6 +134,6 @@ def _closed(sentence: str) -> tuple[str, bool]:
         return sentence, True
     text = sentence.rstrip(": ")
     start, _, last = text.rpartition(" ")
-    if last in ("in", "en"):
-        return start, True
-    return text, last not in _DANGLING and not last.endswith(("ing", "that", "now", "es", "."))
+    if last in ("in", "en") or start.endswith(","):
+        return start.rstrip(","), True
+    return text, last not in _DANGLING and not last.endswith(("ing", "includes", "shows"))

@@ -5,10 +5,9 @@ the product being built, the second about the way the work is done. So most form
 """
 
 from afterword.text.candidate import Candidate, candidate_from
-from afterword.text.hedges import is_question
-from afterword.text.prose import prose, sentences
+from afterword.text.prose import is_question, prose, sentences
 from afterword.text.terms import terms
-from afterword.text.wording import CODE, after, cues, has, wording
+from afterword.text.wording import CODE, Cues, after, cues, has, wording
 
 _LONGEST_SENTENCE = 400
 
@@ -28,7 +27,7 @@ _CHANGE = cues(
     we switched | weve switched | we have switched | we migrated | weve migrated | we have migrated | we moved from
     weve moved from | we have moved from | we moved to | weve moved to | we moved off | we moved away | we no longer
     we are no longer | we stopped using | weve stopped using | we now use | now we use | we decided | weve decided
-    we have decided | we agreed | weve agreed | we chose | we settled on | we standardi* | weve standardi*
+    we have decided | we agreed | weve agreed | we chose | we explicitly chose | we deliberately | we settled on | we standardi* | weve standardi*
     we deprecated | weve deprecated | we dropped support | we are switching | we are standardi*
     ya no usamos | ya no utilizamos | ya no se usa | ahora usamos | dejamos de usar | hemos dejado de | cambiamos de
     hemos cambiado de | migramos | hemos migrado | pasamos de | nos pasamos a | nos hemos pasado | decidimos
@@ -37,7 +36,7 @@ _CHANGE = cues(
 )
 _CUSTOM = cues(
     """
-    we always | we never | we use | we dont use | we do not use | we only use | we prefer | we dont ever | we avoid
+    we always | we never | we use | we dont use | we do not use | we only use | we prefer | we dont ever | we avoid | we follow
     we dont allow | we dont support | we only support | we dont want to use | i prefer | i always prefer
     i generally prefer | i always want | i never want | i always use | i never use | i like my
     usamos | utilizamos | preferimos | prefiero | evitamos
@@ -58,7 +57,7 @@ _EVERY = cues("all | every | each | any | new | todo | toda | todos | todas | ca
 _WHENEVER = cues(
     """
     whenever you | every time you | any time you | anytime you | when writing | when you write | when adding
-    when creating | when working | cada vez que | siempre que | cuando escribas | cuando hagas | cuando crees
+    when creating | when working | cada vez que anadas | cada vez que hagas | cuando escribas | cuando hagas | cuando crees
     """
 )
 _ADDRESSED = cues(
@@ -74,7 +73,35 @@ _PROHIBITIONS = cues("dont | do not | stop | avoid | quit | no | deja de | evita
 _BAD_HABITS = cues(
     """
     ask | asking | tell me | telling me | apolog* | saying | use emoji* | using | add comments | adding comments
-    me preguntes | me pidas | preguntarme | disculparte | usar | pongas emoji* | uses emoji*
+    pedirme | me preguntes | me pidas | preguntarme | disculparte | usar | pongas emoji* | uses emoji*
+    """
+)
+# Matters of taste and tooling, on which people have standing views and rarely one for a single task.
+_TASTE = cues(
+    """
+    emoji* | em dash* | em-dash* | spelling | british | american english | us english | tabs for | semicolons
+    single quotes | double quotes | snake_case | camelcase | kebab-case | conventional commits | commit messages
+    co-author* | coauthor* | backward compatib* | backwards compatib* | default exports | named exports | type hints
+    npm | pnpm | yarn | bun | npx | uv | pip | poetry | conda | pytest | jest | vitest | ruff | biome | prettier
+    comillas simples | comillas dobles | mensajes de commit | punto y coma
+    """
+)
+_USE = cues("use | only use | prefer | stick to | stick with | lets use | usa | utiliza")
+_DISLIKE = cues(
+    "we dont | we do not | i dont want | i dont like | i do not want | i hate | no quiero | no me gusta*"
+)
+_WIDE = cues("everywhere | throughout | in all cases | across the board | en todas partes | en todo el")
+_POINTING = cues(
+    """
+    this | that | these | those | it | them | the first | the second | the third | the last | option | the former
+    the latter | esto | eso | este | ese | esa | la primera | la segunda | la tercera | la opcion
+    """
+)
+_SPANISH_ORDERS = cues(
+    """
+    usa siempre | utiliza siempre | ejecuta siempre | escribe siempre | haz siempre | pasa siempre | pon siempre
+    responde siempre | respondeme siempre | pregunta siempre | anade siempre | crea siempre | no uses nunca
+    no hagas nunca | no subas nunca | no toques nunca | no edites nunca | no vuelvas a
     """
 )
 _PRACTICE = cues(
@@ -98,35 +125,39 @@ _BEHAVIOUR = cues(
 )
 _COMPLAINT = cues(
     """
-    never mind | fail | fails | failed | error , | get | gets | got | forget | happens | works | worked | seen
-    heard | used | been | had | called | tested | finishes | ends | loads | falla | sale | da | me da | funciona
+    mind | fail | fails | failed | error , | get | gets | got | forget | happens | works | worked | seen
+    heard | used | been | had | called | tested | finishes | the same | said | asked | saw | did | was | ends | loads | falla | sale | da | me | que | he | ha | funciona | pasa | aparece | llega
     """
 )
 _FOR_NOW = cues(
     """
     for now | this time | right now | today | yet | for this task | for this one | in this case | in this pr
-    for this pr | this file | this function | this test | this branch | this one | temporar* | for the moment
+    for this pr | this file | this function | this test | this branch | this one | temporar* | for the moment | this change | this fix
     por ahora | de momento | esta vez | hoy | todavia | en este caso | este archivo | esta funcion | esta rama
     """
 )
 _UNSURE = cues(
     """
-    maybe | perhaps | might | wonder* | not sure | i guess | i feel like | what if | if we | could | would
+    maybe | perhaps | might | wonder* | not sure | i guess | i feel like | what if | we could
     i thought | suppose | quiza* | tal vez | a lo mejor | no se si | podria*
     """
 )
-_QUESTION_OPENINGS = cues(
+_HYPOTHETICAL = cues("if we | could | would")
+_ASKING = cues(
     """
-    why | how | what | where | which | is | are | does | did | didnt | do we | do you | should | shouldnt | can | will
-    por que | como se | como es | que
+    why | how | what | where | which | is | are | does | did | didnt | do we | do you | should | shouldnt | will
+    por que | como se | como es
     """
 )
 _RECORD = cues(
     """
     claude_md | agents_md | gemini_md | a rule | the rule | that rule | this rule | cursor rule | global rule
-    una regla | la regla
+    mention | una regla | la regla
     """
 )
+_DENIAL = cues("not | dont | never | remove | delete | drop | no | quita | borra | elimina")
+_FORECAST = cues("next time i | next time it | we will | we can | we may | i will | podemos")
+_ADDED_ORDERS = cues("but always | and always | and never | but never use | y siempre | y nunca")
 _FILLERS = frozenset(
     """
     ok okay yes yeah yep no nope and also but so oh btw hey well please actually plus fyi again ps
@@ -150,28 +181,46 @@ def first_rule(text: str) -> Candidate | None:
     """The first sentence of the user's own prose that states a lasting rule."""
     for sentence in sentences(prose(text)):
         if len(sentence) <= _LONGEST_SENTENCE and not sentence.endswith(":"):
-            rule = _without_fillers(sentence)
-            if _is_rule(rule):
-                return candidate_from([rule])
+            said = _without_fillers(sentence)
+            dictated = _dictated(said)
+            if _is_rule(dictated or said, for_the_record=bool(dictated)):
+                return candidate_from([dictated or said])
     return None
 
 
 def _without_fillers(sentence: str) -> str:
     words = sentence.split()
+    # A bare "no" may be the Spanish negation; with a comma it only contradicts the agent.
     while words and words[0].lower().rstrip(",:!") in _FILLERS and words[0].lower() != "no":
         del words[0]
     return " ".join(words)
 
 
-def _is_rule(sentence: str) -> bool:
+def _dictated(sentence: str) -> str:
+    """The rule inside a request to write it down, such as "add to AGENTS.md that…"; else nothing."""
+    for joint in (
+        " says that ",
+        " states that ",
+        " specifies that ",
+        " that ",
+        " to always ",
+        " to never ",
+        " que ",
+    ):
+        head, found, rule = sentence.partition(joint)
+        request = wording(head)
+        if found and has(request, _RECORD) and not has(request, _DENIAL) and not request.startswith(_ASKING):
+            return (joint.removeprefix(" to ") + rule if joint.startswith(" to ") else rule).rstrip("?")
+    return ""
+
+
+def _is_rule(sentence: str, *, for_the_record: bool) -> bool:
     words = wording(sentence)
-    if is_question(sentence) or words.startswith(_QUESTION_OPENINGS) or has(words, _UNSURE):
+    if is_question(sentence) or words.startswith(_ASKING) or has(words, _UNSURE) or not _stands_alone(words):
         return False
-    if not _stands_alone(words):
-        return False
-    if has(words, _LASTING):
+    if has(words, _LASTING) or (for_the_record and has(words, _ALWAYS + _OBLIGED)):
         return True
-    if has(words, _FOR_NOW):
+    if has(words, _FOR_NOW + _HYPOTHETICAL):
         return False
     if has(words, _CHANGE):
         return True
@@ -182,36 +231,44 @@ def _is_rule(sentence: str) -> bool:
 
 
 def _stands_alone(words: str) -> bool:
-    content = " ".join(word for word in words.split() if word not in _EMPTY)
-    return len(terms(content)) + 2 * words.count(CODE) >= 2 or has(words, _CHANGE + _CUSTOM) and bool(terms(content)[1:])
+    return CODE in words or bool(terms(" ".join(word for word in words.split() if word not in _EMPTY)))
 
 
 def _is_standing_clause(clause: str) -> bool:
     """Forms that state a rule by themselves: "we use X", "never do Y", "stop asking"."""
-    if clause.startswith(_STANDING_ORDERS):
-        return not after(clause, _STANDING_ORDERS).startswith(_COMPLAINT) and " never mind " not in clause
+    for opening in (_STANDING_ORDERS, _CUSTOM):
+        if clause.startswith(opening):
+            return not after(clause, opening).startswith(_COMPLAINT + _POINTING)
     if clause.startswith(_PROHIBITIONS) and after(clause, _PROHIBITIONS).startswith(_BAD_HABITS):
         return True
-    if clause.startswith(_CUSTOM):
-        return not after(clause, _CUSTOM).startswith(_COMPLAINT)
-    return has(clause, _ADDRESSED)
+    if clause.startswith(_USE + _PROHIBITIONS + _DISLIKE) and has(clause, _TASTE):
+        return True
+    return has(clause, _ADDRESSED + _SPANISH_ORDERS)
 
 
 def _is_general(words: str, clauses: list[str]) -> bool:
     """Two weaker signs together: a wide reach or an obligation, and a matter of practice."""
+
+    def opens(phrases: Cues) -> bool:
+        return any(clause.startswith(phrases) for clause in clauses)
+
     obliged, always = has(words, _OBLIGED), has(words, _ALWAYS)
-    if any(clause.startswith(_NEXT_TIME) for clause in clauses):
-        return not has(words, (" next time i ", " next time it ", " we will ", " we can ", " we may "))
-    if has(words, _RECORD) and (obliged or always):
+    if opens(_NEXT_TIME):
+        return not has(words, _FORECAST)
+    if has(words, _HERE) and (
+        obliged or always or opens(_HERE) or has(words, _CUSTOM + _PROHIBITIONS + _USE)
+    ):
         return True
-    if has(words, _HERE) and (obliged or always or has(words, _CUSTOM + _PROHIBITIONS + (" we ", "mos "))):
+    if has(words, _TASTE) and (obliged or always or has(words, _WIDE)):
+        return True
+    if opens(_WHENEVER):
         return True
     if not has(words, _PRACTICE):
         return False
     return (
         (obliged and always and not has(words, (" it should ", " it must ")))
-        or (obliged and any(clause.startswith(_EVERY) for clause in clauses))
-        or any(clause.startswith(_WHENEVER) for clause in clauses)
-        or has(words, (" but always ", " and always ", " and never ", " but never use ", " y nunca "))
+        or (obliged and opens(_EVERY))
+        or has(words, _ADDED_ORDERS)
+        or (always and opens(_PROHIBITIONS))
         or words.endswith((" , always ", " , ever ", " , siempre "))
     )

@@ -13,11 +13,14 @@ if TYPE_CHECKING:
     from afterword.text.candidate import Candidate
 
 _LONGEST = 6_000
+# Every form that rules.py accepts holds one of these.
 _HINTS = (
-    "always|never| ever|now on|forward|future|next time|whenever|every time|rule|convention|policy|prefer|should"
-    "|must|don't|dont|don’t|do not|stop |avoid|we use|we only|we're|we are|we've|we have|we keep|we run|we deploy"
-    "|switched|migrated|moved|decided|agreed|chose|dropped|longer|anymore|instead|, not |please use|i like|i hate"
-    "|siempre|nunca|jam|ahora|adelante|próxima|proxima|regla|norma|convenci|prefier|debe|mos |no |evita|deja de"
+    "always|never| ever|now on|here on|forward|future|next time|any time|anytime|when you|when writ|when add"
+    "|when creat|when work|rule|convention|policy|standard|practice|prefer|should|must|has to|have to|need to"
+    "|don't|dont|don’t|do not|stop |quit |avoid|we use|we only|we keep|we follow|switch|migrated|moved|decided"
+    "|agreed|chose|settled|stopped|deprecated|dropped|longer|now use|use |in this |i like|i hate"
+    "|siempre|nunca|jamá|jamas|ahora|adelante|próxima|proxima|futuro|regla|norma|convenci|prefier|debe|amos |imos "
+    "|hemos |ya no |no uses|no me |no pongas|evita|deja de|cada vez|cuando |hay que|tiene que|tienen que|en este "
 )
 
 
@@ -25,10 +28,18 @@ def stated_rule(prompt: str) -> Candidate | None:
     """The sentence that states a preference, constraint or decision meant to outlive the task."""
     text = typed_text(prompt)
     if len(text) > _LONGEST:
-        text = text[:_LONGEST].rpartition("\n")[0]
+        text = _shortened(text)
     lowered = text.lower()
     if not any(hint in lowered for hint in _HINTS.split("|")):
         return None
     from afterword.text.rules import first_rule
 
     return first_rule(text)
+
+
+def _shortened(text: str) -> str:
+    """Drop fenced pastes, then keep the start: the end of an unfenced paste looks like typed text."""
+    text = "\n".join(text.split("```")[::2])
+    if len(text) <= _LONGEST:
+        return text
+    return text[: max(text.rfind(end, 0, _LONGEST) for end in ("\n\n", ". ", ".\n")) + 1]

@@ -27,7 +27,8 @@ _GIT_CHORES = """
     commit commits committed push pushed pull merge amend stage force git pr draft open create branch ship
     commitea sube subelo subelos abre crea rama
 """
-_ASKING = frozenset(("how", "why", "where", "which", "what", "when", "who", "como", "donde", "cual", "cuando"))
+# With one of these, git is the subject of a question or a rule rather than a chore.
+_ABOUT = "how why where which what when who always never dont como donde cual cuando siempre nunca"
 _CJK_CHAT = """
     没问题 谢谢你 知道了 明白了 好的 继续 谢谢 可以 是的 不是 不用 不要 明白 收到 你好 确认 同意 开始 不错 重试
     好 行 对 是 嗯 请 吧 了 啊 的
@@ -42,11 +43,12 @@ def is_trivial(prompt: str) -> bool:
     text = typed_text(prompt)
     if len(text) > _LONGEST:
         return False
-    words = fold(text).translate(_PUNCTUATION).split()
-    if text and _is_command(text.split()[0]):
-        words = fold(text.partition(" ")[2]).translate(_PUNCTUATION).split()
+    typed = text.split()
+    if typed and _is_command(typed[0]):
+        del typed[0]
+    words = fold(" ".join(typed)).translate(_PUNCTUATION).split()
     chat = set(_CHAT.split())
-    if _ASKING.isdisjoint(words):
+    if set(_ABOUT.split()).isdisjoint(words):
         chat.update(_GIT_CHORES.split())
     rest = [word for word in words if word not in chat and not _is_pick(word) and not _is_cjk_chat(word)]
     return not terms(" ".join(rest))

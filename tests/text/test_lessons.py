@@ -1,0 +1,49 @@
+import pytest
+
+from afterword.text.lessons import lesson
+
+
+@pytest.mark.parametrize(
+    "taught",
+    [
+        "The root cause was a shared Redis key that two workers wrote at the same time.",
+        "The export was timing out because the query loaded every order into memory.",
+        "I chose SQLite over Postgres because the tool runs offline on laptops.",
+        "It turns out that S3 lists at most 1,000 keys a call.",
+        "La causa era que los importes se guardaban como float en lugar de Decimal.",
+        "El informe fallaba porque la consulta comparaba fechas en UTC con fechas locales.",
+    ],
+)
+def test_a_lesson_is_taken_from_a_mixed_reply(taught):
+    candidate = lesson(f"Good question! {taught} I haven't changed anything yet. Shall I?")
+    assert (candidate.text, candidate.kind) == (taught, "episode")
+
+
+def test_the_remedy_comes_along():
+    reply = (
+        "Checkout failed because two workers were sharing one Redis key. Each worker now gets its own prefix."
+    )
+    assert lesson(f"{reply} All 12 tests pass.").text == reply
+
+
+def test_what_a_lesson_refers_to_comes_along():
+    reply = "The nightly report skipped the last hour of orders. This happened because cron runs in UTC on that host."
+    assert lesson(reply).text == reply
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "The root cause is probably a shared Redis key that two workers write.",
+        "Could the root cause be a shared Redis key that two workers write?",
+        "Creo que la causa es que los importes se guardan como float.",
+        "I couldn't run the tests because the sandbox has no network access.",
+        "I haven't found the root cause of the failing export job.",
+        "I found the root cause and fixed it.",
+        "```\nThe root cause was a shared Redis key that two workers wrote.\n```",
+        "> The root cause was a shared Redis key that two workers wrote.",
+        "Implemented retry with exponential backoff in the billing webhook handler.",
+    ],
+)
+def test_no_lesson(reply):
+    assert lesson(reply) is None

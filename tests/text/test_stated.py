@@ -1,0 +1,72 @@
+import subprocess
+import sys
+
+import pytest
+
+from afterword.text.stated import stated_rule
+
+
+@pytest.mark.parametrize(
+    ("prompt", "text", "kind"),
+    [
+        ("Fix the build. And never commit to main.", "Never commit to main.", "constraint"),
+        ("ok, from now on use pnpm", "From now on use pnpm.", "preference"),
+        ("We switched from Jenkins to Buildkite.", "We switched from Jenkins to Buildkite.", "decision"),
+        (
+            "Every migration must have a down step. Add one.",
+            "Every migration must have a down step.",
+            "constraint",
+        ),
+        ("no, never `bun add` in the root", "Never `bun add` in the root.", "constraint"),
+        ("no uses nunca rutas absolutas", "No uses nunca rutas absolutas.", "constraint"),
+        ("ya no usamos Jenkins", "Ya no usamos Jenkins.", "decision"),
+        (
+            "<ide_selection>x = 1</ide_selection>I prefer short functions",
+            "I prefer short functions.",
+            "preference",
+        ),
+    ],
+)
+def test_the_rule_is_taken_out_of_the_task(prompt, text, kind):
+    candidate = stated_rule(prompt)
+    assert (candidate.text, candidate.kind) == (text, kind)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Always show the total at the bottom of the cart page.",
+        "The build always fails on the second run.",
+        "Never mind the styling, fix the date picker.",
+        "Don't commit yet.",
+        "For now, always run the fast tests.",
+        "Should we always use pnpm?",
+        "Never do that again.",
+        "El despliegue siempre falla los lunes.",
+        "Siempre que abro el panel se queda en blanco.",
+        'Translate "from now on we always use pnpm" into French.',
+        "Look:\n```\nAlways run the linter first.\n```",
+        "Review this.\n\n# Rules\n\n- Never commit to main.",
+        "<afterword-memory>Never commit to main.</afterword-memory> Fix the build.",
+        "<task-notification>Never commit to main.</task-notification>",
+    ],
+)
+def test_not_a_lasting_rule_of_the_users(prompt):
+    assert stated_rule(prompt) is None
+
+
+def test_a_rule_after_a_long_paste_is_found():
+    log = "```\n" + "Always retry the failed upload\n" * 5000 + "```\n"
+    assert stated_rule(f"{log}From now on run the linter first.").text == "From now on run the linter first."
+
+
+def test_an_ordinary_prompt_does_not_load_the_rules():
+    script = (
+        "import sys; from afterword.text.stated import stated_rule;"
+        "stated_rule('How do we run the API tests?'); print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert {name for name in loaded.split() if name.startswith("afterword.text.")} == {
+        "afterword.text.prompts",
+        "afterword.text.stated",
+    }
