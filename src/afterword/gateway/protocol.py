@@ -1,0 +1,93 @@
+"""What the hooks, the CLI, the MCP server and the review page ask of a memory, embedded or remote."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from afterword.memory.model import (
+    MAX_PAGE,
+    AuditEntry,
+    Changes,
+    Context,
+    ContextRequest,
+    Draft,
+    Imported,
+    Memory,
+    Page,
+    ProjectSummary,
+    Recall,
+    RecallRequest,
+    Receipt,
+    Saved,
+    Selection,
+    Status,
+)
+
+
+class Gateway(Protocol):
+    """Every method raises only `AfterwordError`. An `id` may be any unique start of one."""
+
+    def context(self, request: ContextRequest) -> Context: ...
+
+    def recall(self, request: RecallRequest) -> Recall: ...
+
+    def propose(self, draft: Draft, idempotency_key: str) -> Saved:
+        """Offer a memory from a hook or an agent; the review policy decides its status."""
+
+    def note_turn(self, session: str) -> None:
+        """Restart the wait of the rules that were stated in this session."""
+
+    def save(self, draft: Draft) -> Saved:
+        """Store what a person wrote."""
+
+    def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
+        """Active memories, best first, without recall's threshold."""
+
+    def page(self, selection: Selection) -> Page: ...
+
+    def get(self, id: str) -> Memory: ...
+
+    def history(self, id: str) -> Sequence[AuditEntry]:
+        """What happened to one memory, oldest first."""
+
+    def edit(self, id: str, changes: Changes, revision: int | None = None) -> Memory:
+        """With `revision`, raise `ConflictError` if the memory has changed since."""
+
+    def act(self, id: str, action: str, revision: int | None = None) -> Memory:
+        """Apply one of `ACTIONS`. Approving a memory that has conflicts keeps both sides."""
+
+    def supersede(self, id: str, by: str) -> Memory:
+        """Retire a memory in favour of another, undoably. Returns the retired one."""
+
+    def purge(self, id: str) -> None: ...
+
+    def purge_project(self, project: str | None) -> int:
+        """Erase one project's memories or, with None, all. Returns how many."""
+
+    def import_memories(self, memories: Sequence[Memory]) -> Imported:
+        """Add up to `MAX_PAGE` memories, all or none. An empty id or time is filled in."""
+
+    def receipts(self, project: str, limit: int) -> Sequence[Receipt]:
+        """The caller's last recalls that used a memory, newest first; from every project if it is empty."""
+
+    def audit(self, limit: int) -> Sequence[AuditEntry]:
+        """The latest entries of the audit trail, newest first. For admins."""
+
+    def projects(self) -> Sequence[ProjectSummary]: ...
+
+    def move_project(self, old: str, new: str) -> int:
+        """Give one project's memories to another. Returns how many moved."""
+
+    def status(self) -> Status: ...
+
+    def close(self) -> None: ...
+
+
+def every(gateway: Gateway, selection: Selection) -> Iterator[Memory]:
+    """All the selected memories, a page at a time."""
+    selection = selection._replace(limit=MAX_PAGE)
+    while True:
+        page = gateway.page(selection)
+        yield from page.memories
+        if not page.cursor:
+            return
+        selection = selection._replace(cursor=page.cursor)

@@ -1,0 +1,220 @@
+"""The records that every layer shares. Times are whole seconds since the epoch; 0 means never."""
+
+from typing import NamedTuple
+
+NOTE_KINDS = ("preference", "constraint", "decision", "fact", "pattern", "reference")
+KINDS = (*NOTE_KINDS, "episode")
+STATUSES = ("pending", "active", "rejected", "superseded", "expired", "forgotten")
+ORIGINS = ("manual", "explicit", "stated", "outcome", "lesson", "agent", "imported")
+ROLES = ("member", "reviewer", "admin")
+#: `ask-forget` is an agent's forget: it takes effect at once only on what no person has reviewed.
+ACTIONS = ("approve", "reject", "pin", "unpin", "forget", "ask-forget", "restore")
+
+MAX_TEXT = 2_000
+MAX_TOPIC = 100
+MAX_NAME = 300  # a project key, tag, cue, cited path or part of a source
+MAX_ITEMS = 20  # tags, cues, cited files or conflicts of one memory
+MAX_QUERY = 16_000
+MAX_PAGE = 1_000  # memories in one page, or in one call to import
+
+
+class Source(NamedTuple):
+    """Where a memory came from."""
+
+    harness: str = ""  # for an imported memory, the tool whose memory it was
+    host: str = ""
+    session: str = ""  # hashed
+    turn: str = ""  # hashed
+    file: str = ""  # the file that it was imported from
+    digest: str = ""  # of the imported content; importing the same id with another digest updates it
+
+
+class Citation(NamedTuple):
+    """A file that a memory mentions, as it was when the memory was written."""
+
+    path: str  # relative to the checkout
+    digest: str
+
+
+class Draft(NamedTuple):
+    """A memory that is being saved or proposed."""
+
+    text: str
+    project: str
+    origin: str = "manual"
+    kind: str = "fact"
+    topic: str = ""
+    scope: str = "project"  # or "global", or "agent:<name>"
+    tags: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()  # phrases for when it matters: indexed, never injected
+    pinned: bool = False
+    replaces: str = ""  # an id, or the start of one
+    source: Source = Source()
+    files: tuple[Citation, ...] = ()
+
+
+class Memory(NamedTuple):
+    text: str
+    id: str = ""
+    project: str = ""  # empty for what holds in every project
+    kind: str = "fact"
+    topic: str = ""
+    scope: str = "project"
+    status: str = "active"
+    origin: str = "imported"
+    pinned: bool = False
+    reviewed: bool = True  # a person wrote or approved it
+    private: bool = False  # on a team gateway: not approved for the team, so recalled by its author alone
+    forget_requested: bool = False  # an agent asked to forget it; approving forgets it, rejecting keeps it
+    author: str = ""  # a token's name; empty in the embedded store
+    tags: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()
+    source: Source = Source()
+    files: tuple[Citation, ...] = ()
+    replaces: str = ""
+    superseded_by: str = ""
+    conflicts: tuple[str, ...] = ()  # ids of the memories that it seems to contradict
+    created_at: int = 0
+    updated_at: int = 0
+    promote_at: int = 0
+    expires_at: int = 0
+    revision: int = 1
+
+
+class Changes(NamedTuple):
+    """An edit. None leaves a field as it is."""
+
+    text: str | None = None
+    kind: str | None = None
+    topic: str | None = None
+    tags: tuple[str, ...] | None = None
+    cues: tuple[str, ...] | None = None
+    files: tuple[Citation, ...] | None = None
+
+
+class Caller(NamedTuple):
+    """Who is asking. The default is the one user of an embedded store."""
+
+    name: str = ""
+    role: str = "admin"
+    projects: tuple[str, ...] = ()  # empty: all of them
+
+
+class Selection(NamedTuple):
+    """Which memories to list, newest first. Empty fields select everything."""
+
+    project: str = ""  # this project's memories, and the caller's that hold in every project
+    statuses: tuple[str, ...] = ()
+    kind: str = ""
+    origin: str = ""
+    scope: str = ""
+    waiting: bool = False  # the review queue: pending, unreviewed, unapproved, conflicting or to be forgotten
+    oldest_first: bool = False
+    limit: int = 100
+    cursor: str = ""
+
+
+class Page(NamedTuple):
+    memories: tuple[Memory, ...]
+    cursor: str  # for the next page; empty after the last
+
+
+class Saved(NamedTuple):
+    id: str
+    status: str
+    created: bool = True  # False: the same fact was already there
+    superseded: tuple[str, ...] = ()
+    conflicts: tuple[str, ...] = ()
+
+
+class Imported(NamedTuple):
+    added: int = 0
+    updated: int = 0
+    skipped: int = 0  # already there
+
+
+class ContextRequest(NamedTuple):
+    project: str
+    host: str = ""
+    session: str = ""
+    budget: int = 1_000  # tokens
+    agent: str = ""  # a subagent's type: then only its own and the pinned notes are given
+    native: str = ""  # a harness that loads its own memory, so that what was imported from it is left out
+
+
+class Shown(NamedTuple):
+    """A memory that a context block holds in full."""
+
+    id: str
+    files: tuple[Citation, ...] = ()
+
+
+class Context(NamedTuple):
+    block: str
+    shown: tuple[Shown, ...] = ()
+    waiting: int = 0  # items that the caller could review
+
+
+class RecallRequest(NamedTuple):
+    query: str
+    project: str
+    session: str = ""
+    budget: int = 1_000
+    agent: str = ""
+    exclude: tuple[str, ...] = ()  # ids that the model already has
+
+
+class Recalled(NamedTuple):
+    """One result of recall. A gateway other than ours may give only the first three fields."""
+
+    summary: str
+    topic: str = ""
+    scope: str = ""
+    id: str = ""
+    kind: str = ""
+    created_at: int = 0
+    reviewed: bool = True
+    conflict: str = ""  # "newer" or "older" of two that disagree
+    files: tuple[Citation, ...] = ()
+
+
+class Recall(NamedTuple):
+    search_id: str
+    results: tuple[Recalled, ...]
+
+
+class Use(NamedTuple):
+    """One memory on a receipt."""
+
+    memory: Memory
+    terms: tuple[str, ...]  # the memory's own words that matched
+    tokens: int
+
+
+class Receipt(NamedTuple):
+    search_id: str
+    at: int
+    project: str
+    uses: tuple[Use, ...]
+
+
+class AuditEntry(NamedTuple):
+    """Who did what. It holds no text of the memory."""
+
+    at: int
+    actor: str
+    action: str
+    memory_id: str = ""
+    project: str = ""
+
+
+class ProjectSummary(NamedTuple):
+    key: str
+    memories: int  # active ones
+
+
+class Status(NamedTuple):
+    caller: Caller
+    policy: str
+    version: str
+    warnings: tuple[str, ...] = ()  # each with its fix

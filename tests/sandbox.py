@@ -1,0 +1,90 @@
+"""A throwaway home in which tests run the real programs with a cleared environment."""
+
+import json
+import os
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+BIN = Path(sys.executable).parent
+REPOSITORY = Path(__file__).parent.parent
+CONTINUE = '{"continue": true}'
+
+
+class Sandbox:
+    def __init__(self, root):
+        self.root = root
+        self.home = root / "home"
+        self.data = self.home / "afterword"
+        self.project = root / "shop"
+        self.home.mkdir()
+        self.project.mkdir()
+        self.env = {
+            "HOME": str(self.home),
+            "AFTERWORD_HOME": str(self.data),
+            "XDG_CONFIG_DIRS": str(root / "etc"),
+            "PATH": os.pathsep.join([str(BIN), "/usr/bin", "/bin"]),
+            "LANG": "C.UTF-8",
+        }
+
+    def run(self, *argv, stdin="", cwd=None, env=None, timeout=120):
+        return subprocess.run(
+            [str(arg) for arg in argv],
+            input=stdin,
+            cwd=cwd or self.project,
+            env=self.env | (env or {}),
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            timeout=timeout,
+        )
+
+    def cli(self, *args, check=True, **options):
+        result = self.run(BIN / "afterword", *args, **options)
+        assert not check or result.returncode == 0, result.stderr
+        return result
+
+    def json(self, *args, **options):
+        return json.loads(self.cli(*args, "--json", **options).stdout)
+
+    def hook(self, event, *, harness="codex", session="one", cwd=None, env=None, **fields):
+        """Run one hook. The result also has `output`, `context` (for the model) and `message` (for the user)."""
+        payload = {
+            "session_id": session,
+            "turn_id" if harness == "codex" else "prompt_id": str(uuid.uuid4()),
+            "transcript_path": str(self.home / "transcript.jsonl"),
+            "cwd": str(cwd or self.project),
+            "hook_event_name": event,
+            **fields,
+        }
+        argv = (BIN / "afterword-hook", event, "--harness", harness)
+        result = self.run(*argv, stdin=json.dumps(payload), env=env)
+        assert result.returncode == 0, result.stderr
+        result.output = json.loads(result.stdout)
+        result.context = result.output.get("hookSpecificOutput", {}).get("additionalContext", "")
+        result.message = result.output.get("systemMessage", "")
+        return result
+
+    def start(self, source="startup", **options):
+        return self.hook("SessionStart", source=source, **options)
+
+    def prompt(self, text, **options):
+        return self.hook("UserPromptSubmit", prompt=text, **options)
+
+    def stop(self, reply, **options):
+        return self.hook("Stop", last_assistant_message=reply, **options)
+
+    def configure(self, **settings):
+        self.data.mkdir(exist_ok=True, mode=0o700)
+        (self.data / "config.json").write_text(json.dumps(settings))
+
+    def git(self, *args, cwd=None):
+        identity = ("-c", "user.name=test", "-c", "user.email=test@example.test")
+        result = self.run("git", *identity, *args, cwd=cwd)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def stored_bytes(self):
+        """Everything that Afterword has written, for checks that some text is nowhere."""
+        return b"\n".join(path.read_bytes() for path in self.data.rglob("*") if path.is_file())
