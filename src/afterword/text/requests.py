@@ -1,0 +1,43 @@
+"""What the user asks of the memory itself: to remember, to forget, or to change mode.
+
+This runs on every prompt, so whatever reads sentences is imported only once a telling word is seen.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from afterword.text.candidate import Candidate
+
+_MODES = {"on": "on", "off": "off", "recallonly": "recall-only", "learnonly": "learn-only"}
+_REMEMBER_HINTS = ("remember", "memori", "recuerd", "recordar", "acuérdate", "acuerdate", "记住")
+_FORGET_HINTS = ("forget", "olvida", "olvída", "忘")
+
+
+def explicit_request(prompt: str) -> "Candidate | None":
+    """The fact that the prompt asks to have remembered, whole and in the user's words."""
+    if not any(map(prompt.lower().__contains__, _REMEMBER_HINTS)):
+        return None
+    from afterword.text.candidate import Candidate, note_kind, topic_of
+    from afterword.text.request_wording import fact_to_remember
+
+    fact = fact_to_remember(prompt)
+    return Candidate(fact, topic_of(fact), note_kind(fact)) if fact else None
+
+
+def forget_request(prompt: str) -> str | None:
+    """The description of the memory that the prompt asks to have forgotten."""
+    if not any(map(prompt.lower().__contains__, _FORGET_HINTS)):
+        return None
+    from afterword.text.request_wording import description_to_forget
+
+    return description_to_forget(prompt) or None
+
+
+def mode_request(prompt: str) -> tuple[str, str] | None:
+    """The mode that a first line such as `afterword: off` sets, and the rest of the prompt."""
+    first, _, rest = prompt.lstrip("\ufeff").lstrip().partition("\n")
+    name, _, setting = first.replace("：", ":").partition(":")
+    if name.rstrip().lower() != "afterword":
+        return None
+    mode = _MODES.get("".join(setting.lower().replace("-", " ").replace("_", " ").split()).rstrip(".!"))
+    return (mode, rest.strip()) if mode else None
