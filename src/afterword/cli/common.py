@@ -1,0 +1,146 @@
+"""What every command needs: the memory of the current folder, and ways to print and to ask."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from afterword import config
+from afterword.errors import AfterwordError, InvalidError
+from afterword.gateway import open_gateway
+from afterword.text.clean import one_line, printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from afterword.gateway.protocol import Gateway
+    from afterword.project import Project
+
+#: A module by which each extra can be told to be installed.
+_EXTRAS = {
+    "mcp": ("mcp",),
+    "postgres": ("psycopg", "psycopg_pool"),
+    "semantic": ("onnxruntime", "tokenizers", "numpy"),
+    "server": ("fastapi", "uvicorn", "jinja2"),
+}
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+class Opened(NamedTuple):
+    settings: config.Settings
+    project: Project
+    gateway: Gateway
+
+
+class _Text(click.ParamType):
+    """Words that the user typed. Bytes that an ASCII locale could not decode are read as UTF-8."""
+
+    name = "text"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return str(value).encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+TEXT = _Text()
+
+
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise InvalidError("The current folder no longer exists. Change to the project's folder.") from None
+
+
+def current_project(settings: config.Settings) -> Project:
+    from afterword.project import identify
+
+    return identify(current_folder(), settings)
+
+
+@contextlib.contextmanager
+def opened() -> Iterator[Opened]:
+    """The settings, the project of the current folder, and the gateway, which is closed afterwards."""
+    settings = config.load()
+    project = current_project(settings)
+    with contextlib.closing(open_gateway(settings)) as gateway:
+        yield Opened(settings, project, gateway)
+
+
+def require_extra(extra: str, needed_by: str) -> None:
+    """Stop with the way to install an extra, unless it is there. `needed_by` starts the sentence."""
+    if any(importlib.util.find_spec(module) is None for module in _EXTRAS[extra]):
+        raise AfterwordError(
+            f"{needed_by} needs the `{extra}` extra. From Afterword's source folder, run "
+            f"`pipx install --force '.[{extra}]'`, or the same with the tool that installed it."
+        )
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console that takes strings literally: for style, pass `style=` or a `rich.text.Text`."""
+    from rich.console import Console
+
+    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    # Piped rows stay on one line each, for grep.
+    width = None if is_terminal else 10_000
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def say(line: str = "") -> None:
+    click.echo(printable(line))
+
+
+def note(line: str) -> None:
+    """A remark for the person that is no part of the result, so it goes to stderr."""
+    click.echo(printable(line), err=True)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Aligned columns, of which the last wraps on a terminal. In a pipe each row is one line."""
+    cells = [[one_line(printable(cell)) for cell in row] for row in rows]
+    if not sys.stdout.isatty():  # laid out here, since rich takes a millisecond a row
+        widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
+        widths[-1] = 0
+        click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in (headings, *cells)))
+        return
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        table.add_column(heading, overflow="fold", no_wrap=heading == "ID")
+    for row in cells:
+        table.add_row(*row)
+    console().print(table)
+
+
+@contextlib.contextmanager
+def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """A bar on stderr, if that is a terminal. Yields the function that advances it by so many units."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.progress import Progress
+
+    with Progress(console=console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda amount: bar.advance(task, amount)
+
+
+def confirm(question: str) -> None:
+    """Go on only after a yes. For commands that offer `--yes`."""
+    click.echo(f"{printable(question)} [y/N] " if sys.stdin.isatty() else "", err=True, nl=False)
+    answer = sys.stdin.readline()
+    if answer.strip().lower() not in ("y", "yes"):
+        hint = "" if sys.stdin.isatty() else f" {question} Add --yes to confirm."
+        raise AfterwordError(f"Not confirmed, so nothing was changed.{hint}")

@@ -1,0 +1,155 @@
+"""The `afterword` program: find the command, run it, and turn any failure into one line."""
+
+import importlib
+import io
+import os
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from afterword import __version__
+from afterword.errors import AfterwordError
+from afterword.text.clean import one_line, safe, shorten
+
+#: Heading in the help: {command: "module:attribute" in this package}. A module loads only when it is needed.
+SECTIONS = {
+    "Set up": {
+        "install": "setup:install",
+        "uninstall": "setup:uninstall",
+        "doctor": "setup:doctor",
+        "demo": "demo:demo",
+    },
+    "Memories": {
+        "remember": "write:remember",
+        "search": "read:search",
+        "list": "read:list_memories",
+        "show": "read:show",
+        "edit": "write:edit",
+        "pin": "write:pin",
+        "unpin": "write:unpin",
+        "forget": "write:forget",
+        "restore": "write:restore",
+        "purge": "write:purge",
+        "review": "review:review",
+        "why": "read:why",
+        "ui": "ui:ui",
+    },
+    "Settings": {
+        "mode": "settings:mode",
+        "config": "settings:config",
+        "project": "projects:project",
+        "semantic": "semantic:semantic",
+    },
+    "Other tools": {
+        "import": "transfer:import_memories",
+        "export": "transfer:export_memories",
+        "sessions": "sessions:sessions",
+        "mcp": "mcp:mcp",
+    },
+    "Teams": {
+        "serve": "serve:serve",
+        "token": "serve:token",
+        "audit": "read:audit",
+        "system-config": "setup:system_config",
+    },
+}
+COMMANDS = {name: place for section in SECTIONS.values() for name, place in section.items()}
+ALIASES = {"status": "doctor"}
+
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+_LONGEST_ERROR = 1_000
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*COMMANDS, *ALIASES]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        place = COMMANDS.get(ALIASES.get(cmd_name, cmd_name))
+        if place is None:
+            return None
+        module, _, attribute = place.partition(":")
+        command: click.Command = getattr(importlib.import_module(f"afterword.cli.{module}"), attribute)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, section in SECTIONS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in section)
+            rows = [(name.ljust(width), found.get_short_help_str(100)) for name, found in commands if found]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            raise click.Abort from None  # left to itself, click prints an empty line first
+
+
+@click.group(
+    cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, "--version", message="afterword %(version)s")
+def cli() -> None:
+    """One memory for Codex, Claude Code and Gemini CLI.
+
+    Commands act on the project of the current folder. An ID may be any unique start of one.
+    """
+
+
+def main() -> NoReturn:
+    _prepare_streams()
+    try:
+        status = _run()
+    except BrokenPipeError:
+        status = PIPE_CLOSED  # the reader, such as `head`, has all that it wants
+    except AfterwordError as error:
+        status = _report(str(error), FAILED)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "afterword"
+        status = _report(f"{error.format_message()} See `{command} --help`.", MISUSED)
+    except click.ClickException as error:
+        status = _report(error.format_message(), FAILED)
+    except (click.Abort, KeyboardInterrupt):
+        status = _report("Interrupted.", INTERRUPTED)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        status = _report(f"{place}{error.strerror or error}. Put that right and try again.", FAILED)
+    except MemoryError:
+        status = _report("Out of memory. Free some and try again.", FAILED)
+    _drop_unwritable_output()
+    sys.exit(status)
+
+
+def _run() -> int:
+    try:
+        status = cli.main(prog_name="afterword", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.ctx.get_help())
+        status = 0
+    sys.stdout.flush()  # so that a full disk is reported like any other failure
+    return status if isinstance(status, int) else 0
+
+
+def _report(message: str, status: int) -> int:
+    # A usage error quotes the arguments, which may hold a secret.
+    click.echo("afterword: " + shorten(one_line(safe(message)), _LONGEST_ERROR), err=True)
+    return status
+
+
+def _drop_unwritable_output() -> None:
+    """Otherwise Python tries once more as it exits, and prints its own complaint."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _prepare_streams() -> None:
+    """Files and pipes get UTF-8, and so does an ASCII locale, which nearly always means that none is set."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            keeps_encoding = stream.isatty() and stream.encoding.lower() not in ("ascii", "ansi_x3.4-1968")
+            stream.reconfigure(encoding=stream.encoding if keeps_encoding else "utf-8", errors="replace")
