@@ -1,0 +1,51 @@
+"""The one shape that every client's hook input takes."""
+
+from typing import NamedTuple
+
+from afterword.errors import InvalidError
+
+MAIN_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
+EVENTS = (*MAIN_EVENTS, "SubagentStart", "PostToolUse")
+
+
+class Event(NamedTuple):
+    name: str  # ours, one of EVENTS
+    session: str = ""
+    turn: str = ""  # empty if the host has no turn id
+    cwd: str = ""
+    source: str = ""  # why a session starts: startup, resume, clear, compact or fork
+    text: str = ""  # the prompt, or the final message
+    agent: str = ""  # a subagent's type; empty for the main agent
+    agent_id: str = ""
+    continued: bool = False  # another Stop hook made the turn go on
+    tool: str = ""
+    external: bool = False  # the tool brought in text from the web, or from an MCP server other than ours
+
+
+def read(
+    name: str, payload: dict[str, object], *, turn: str = "turn_id", reply: str = "last_assistant_message"
+) -> Event:
+    """The fields that the clients share. `turn` and `reply` are the keys in which they differ."""
+    text_key = {"UserPromptSubmit": "prompt", "Stop": reply}.get(name)
+    agent_id = _text(payload, "agent_id")
+    # A main agent that was started as a named one has a type too, but no id.
+    is_subagent = agent_id or name == "SubagentStart"
+    return Event(
+        name,
+        session=_text(payload, "session_id"),
+        turn=_text(payload, turn),
+        cwd=_text(payload, "cwd"),
+        source=_text(payload, "source"),
+        text=_text(payload, text_key) if text_key else "",
+        agent=(_text(payload, "agent_type") or "default") if is_subagent else "",
+        agent_id=agent_id,
+        continued=payload.get("stop_hook_active") is True,
+        tool=_text(payload, "tool_name"),
+    )
+
+
+def _text(payload: dict[str, object], key: str) -> str:
+    value = payload.get(key)
+    if value is not None and not isinstance(value, str):
+        raise InvalidError(f"The hook's input has a {key} that is not text.")
+    return value or ""

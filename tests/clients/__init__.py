@@ -1,0 +1,10 @@
+"""Tests that drive the real clients. Mark one with `needs_clients`."""
+
+import os
+
+import pytest
+
+needs_clients = pytest.mark.skipif(
+    not os.environ.get("HARNESS_BIN"),
+    reason="set HARNESS_BIN to a folder that holds codex, claude and gemini",
+)
