@@ -1,0 +1,20 @@
+"""The review page: server-rendered, and built on the gateway protocol alone."""
+
+from collections.abc import Callable, Sequence
+
+from starlette.applications import Starlette
+
+from afterword.gateway.protocol import Gateway
+from afterword.server.web.app import build_app
+from afterword.server.web.visit import Site
+
+
+def create_web_app(
+    *, authenticate: Callable[[str], Gateway | None], allowed_hosts: Sequence[str]
+) -> Starlette:
+    """The page of a team gateway, to be mounted under any path.
+
+    `authenticate` is called for every request, on the thread that then uses the gateway, and may raise
+    `AfterwordError`. The page never closes a gateway. "*" among `allowed_hosts` allows every name.
+    """
+    return build_app(Site(authenticate, allowed_hosts))

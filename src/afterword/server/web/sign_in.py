@@ -1,0 +1,58 @@
+"""Signing in and out. The cookie holds the token itself, which is checked on every request.
+
+So a sign-in needs no session table and no key shared by replicas, and it ends when the token is revoked.
+"""
+
+from starlette.responses import Response
+
+from afterword.server.web import guard
+from afterword.server.web.visit import Visit, redirect
+
+MAX_TOKEN = 500
+
+
+def is_signed_in(visit: Visit, token: str) -> bool:
+    is_plausible = 0 < len(token) <= MAX_TOKEN and token.isascii() and token.isprintable()
+    gateway = visit.site.authenticate(token) if is_plausible else None
+    if gateway is not None:
+        visit.gateway = gateway
+    return gateway is not None
+
+
+def ask(visit: Visit, problem: str = "") -> Response:
+    back = visit.here() if visit.request.method == "GET" and visit.path != "/sign-in" else visit.back()
+    return visit.show_plain("sign_in", 401, problem=problem, back=back)
+
+
+def with_link(visit: Visit) -> Response:
+    # A HEAD request, as from a link preview, must not use the link up.
+    may_redeem = visit.request.method == "GET"
+    if may_redeem and visit.site.redeem and (token := visit.site.redeem(visit.query.get("code", ""))):
+        return _enter(visit, token)
+    return redirect(visit.back()) if is_signed_in(visit, visit.token) else ask(visit)
+
+
+def with_token(visit: Visit) -> Response:
+    token = visit.form.get("token", "").strip().removeprefix("Bearer ").strip()
+    if not is_signed_in(visit, token):
+        return ask(visit, "That token is unknown or revoked. Check it, or ask for a new one.")
+    return _enter(visit, token)
+
+
+def sign_out(visit: Visit) -> Response:
+    response = redirect(visit.root + "/")
+    response.delete_cookie(visit.site.cookie, path=visit.root or "/")
+    return response
+
+
+def _enter(visit: Visit, token: str) -> Response:
+    response = redirect(visit.back())
+    response.set_cookie(
+        visit.site.cookie,
+        token,
+        path=visit.root or "/",
+        secure=guard.is_https(visit.request),
+        httponly=True,
+        samesite="lax",  # so that a link to a memory works from a chat; no GET changes a memory
+    )
+    return response
