@@ -2,9 +2,9 @@
 
     python evals/capture.py [FOLDER] [--show RULE]
 
-FOLDER holds `replies.jsonl` and `prompts.jsonl`. Each row has `text`, `label`, `lang` and `source`. A reply's label is
-`completed`, `mixed` or `none`, and its `flags` may hold `lesson`. A prompt's label is `trivial` or `substantive`, and
-`durable` is true when it states a lasting rule.
+FOLDER holds `replies.jsonl` and `prompts.jsonl`. Each row has `text`, `label`, `lang` and `source`.
+A reply's label is `completed`, `mixed` or `none`, and its `flags` may hold `lesson`. A prompt's label is
+`trivial` or `substantive`, and `durable` is true when it states a lasting rule.
 """
 
 import argparse

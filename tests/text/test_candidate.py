@@ -12,8 +12,8 @@ def test_sentences_are_kept_whole_or_left_out():
 @pytest.mark.parametrize(
     ("text", "topic"),
     [
-        ("Implemented retry with exponential backoff.", "retry exponential backoff"),
-        ("Corregí el cálculo del IVA en las facturas.", "cálculo IVA facturas"),
+        ("Implemented retry with exponential backoff.", "retry with exponential backoff"),
+        ("Corregí el cálculo del IVA en las facturas.", "cálculo del IVA en facturas"),
         ("From now on, always use `pnpm`.", "pnpm"),
     ],
 )

@@ -27,7 +27,7 @@ def test_the_remedy_comes_along():
 
 
 def test_what_a_lesson_refers_to_comes_along():
-    reply = "The nightly report skipped the last hour of orders. This happened because cron runs in UTC on that host."
+    reply = "The report skipped the last hour of orders. This happened because cron runs in UTC there."
     assert lesson(reply).text == reply
 
 

@@ -25,7 +25,7 @@ def test_wrappers_are_removed(prompt):
 @pytest.mark.parametrize(
     "prompt",
     [
-        "<task-notification>\n<result>There are 12 API tests.</result>\n</task-notification>\nRead the output file.",
+        "<task-notification>\n<result>There are 12 API tests.</result>\n</task-notification>\nRead it.",
         "<system-reminder>Note</system-reminder>\n<task-notification>cut short",
         "<bash-stdout>On branch main</bash-stdout><bash-stderr></bash-stderr>",
         "<local-command-stdout>Login successful</local-command-stdout>",

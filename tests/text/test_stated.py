@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from afterword.text import rule_signs
 from afterword.text.stated import stated_rule
 
 
@@ -53,6 +54,13 @@ def test_the_rule_is_taken_out_of_the_task(prompt, text, kind):
 )
 def test_not_a_lasting_rule_of_the_users(prompt):
     assert stated_rule(prompt) is None
+
+
+def test_the_early_exit_lets_every_strong_phrase_through():
+    phrases = (
+        rule_signs.LASTING + rule_signs.DECIDED + rule_signs.CONDUCT + rule_signs.HABITS + rule_signs.WHENEVER
+    )
+    assert [phrase for phrase in phrases if not stated_rule(f"{phrase} okapi")] == []
 
 
 def test_a_rule_after_a_long_paste_is_found():

@@ -19,12 +19,13 @@ _FRAME = """
     wasn't isn't can't we've i've let's lets longer now only also just actually still new both two three
     decided chose went found happened keep we're you're here's it's that's fix avoid anymore every each
     corregí corregido arreglé añadí agregué implementé actualicé cambié eliminé creé he hemos causa raíz
-    problema fallo era porque siempre nunca jamás usa uses usamos usar prefiero debe deben ahora adelante partir
-    like well let you'll i'm update create add subtle exactly
-    recuerda favor ya vez lugar quiero
+    problema fallo era porque siempre nunca jamás usa usamos usar prefiero debe deben ahora adelante partir
+    like well let you'll i'm update create add subtle exactly ten cuenta mind repo project proyecto decidimos
+    hagas toques looking seeing recuerda favor ya vez lugar quiero
 """
-_LINKS = ("of", "in", "on", "for", "with", "to", "from", "de", "del", "en", "con", "para", "a")
-_ARTICLES = ("the", "an", "el", "la", "los", "las", "un", "una")
+_LINKS = ("of", "in", "on", "for", "with", "to", "from", "de", "del", "en", "con", "para", "por")
+_ARTICLES = ("the", "a", "an", "el", "la", "los", "las", "un", "una")
+_PAST_ENDINGS = ("ed", "é", "ó", "í", "ado")
 _CLAUSE_OPENINGS = (
     "",
     "and",
@@ -42,19 +43,20 @@ _CLAUSE_OPENINGS = (
     "que",
 )
 _DECISION = """
-    decid* | decision | we chose | i chose | chosen | we picked | agreed | settled on | went with | going with
-    switched | migrated | we moved | we dropped | we no longer | instead of | we now use | we will use
-    elegimos | acordamos | optamos | hemos elegido | cambiamos | migramos | pasamos de | ya no | ahora usamos
+    decid* | our decision | decision , | we are moving | we chose | i chose | chosen | we picked | agreed
+    settled on | went with | going with | switched | migrated | we moved | we dropped | we no longer
+    instead of | we now use | we will use | elegimos | acordamos | optamos | hemos elegido | cambiamos
+    migramos | pasamos de | ya no | ahora usamos
 """
 _PREFERENCE = "prefer* | prefier* | i like | i dont like | i hate | i want | rather | me gusta* | quiero"
 _CONSTRAINT = """
     never | must | mustnt | dont | do not | should not | shouldnt | cannot | cant | forbidden | not allowed
     required | has to | have to | nunca | jamas | debe* | prohibido | obligatorio | hay que | tiene que
-    tienen que | no uses | no hagas | no toques | no se puede
+    tienen que | no uses | no hagas | no toques | no se puede | no se hace | no me
 """
 _HABIT = """
-    always | should | from now on | going forward | next time | please | avoid | stop
-    siempre | a partir de ahora | en adelante | evita | por favor
+    always | should | from now on | going forward | next time | please | avoid | stop | make sure | whenever
+    as a rule | ask me | cada vez | siempre | a partir de ahora | en adelante | evita | por favor
 """
 
 
@@ -83,6 +85,8 @@ def topic_of(text: str) -> str:
     link = ""
     for token in text[:MAX_TEXT].replace("’", "'").split():
         word = _bare(token)
+        if not chosen and word.isalpha() and word.endswith(_PAST_ENDINGS) and not word.endswith("eed"):
+            continue
         if word.lower() not in frame and word not in chosen and not word.isdigit() and terms(word):
             chosen += filter(None, (link, word))
             count, link = count + 1, ""
@@ -112,7 +116,7 @@ def note_kind(text: str) -> str:
 
 
 def _bare(token: str) -> str:
-    word = token.replace("`", "").strip("*\"'“”«»()[]{}<>,;:!?¿¡—–。").rstrip(".").partition("(")[0]
+    word = token.replace("`", "").strip("*\"'“”«»()[]{}<>,;:!?¿¡—–。").rstrip(".)]").partition("(")[0]
     return word.rpartition("/")[2] if len(word) > _MAX_TOPIC // 2 else word
 
 
@@ -121,4 +125,4 @@ def _finished(sentence: str) -> str:
     first = sentence.partition(" ")[0].rstrip(",")
     if first.replace("'", "").isalpha() and first.islower():
         sentence = sentence[0].upper() + sentence[1:]
-    return sentence if sentence.rstrip('"”»').endswith((".", "!", "。")) else f"{sentence}."
+    return sentence if sentence.rstrip('"”»').endswith((".", "!", "?", "。")) else f"{sentence}."

@@ -2,42 +2,43 @@
 
 from itertools import islice
 
-from afterword.text.candidate import Candidate, candidate_from
+from afterword.text.candidate import MAX_TEXT, Candidate, candidate_from
 from afterword.text.hedges import is_unsettled
-from afterword.text.report import Statement, statements, substance, with_list
-from afterword.text.wording import after, cues, has
+from afterword.text.report import Statement, is_about_checks, statements, substance, with_list
+from afterword.text.wording import after, cues, has, word_set
 
 _SHORTEST_REPLY = 30
 _OPENING = 5
 _MOST_SENTENCES = 3
 _ENOUGH_TEXT = 240
+_HEADLINE = 60
 
-_WORK_VERBS = frozenset(
+_WORK_VERBS = word_set(
     """
     added addressed adjusted aligned applied archived built bumped cached capped centralized changed cleaned
     cleared closed combined committed completed configured connected consolidated converted copied corrected
-    created cut deduplicated deleted deployed deprecated disabled documented downgraded dropped eliminated enabled
-    enforced expanded exported exposed extended extracted finished fixed flattened formatted gated generated
-    guarded handled hardened hid hooked implemented imported improved increased initialized inlined inserted
-    installed integrated introduced inverted isolated landed limited linked lowered made marked merged migrated
-    modified moved normalized optimized patched pinned polished ported published pushed put raised rebased rebuilt
-    reconciled recorded redesigned reduced refactored refined regenerated registered reimplemented released removed
-    renamed reordered reorganized repaired replaced resolved restored restructured reverted revised reworded
-    reworked rewritten rewrote rolled saved scaffolded separated set shipped shortened simplified solved sorted
-    split standardized streamlined stripped swapped switched synced tightened translated trimmed tuned turned
-    tweaked unified updated upgraded wired wrapped written wrote
+    created cut deduplicated deleted deployed deprecated disabled documented downgraded dropped eliminated
+    enabled enforced expanded exported exposed extended extracted finished fixed flattened formatted gated
+    generated guarded handled hardened hid hooked implemented imported improved increased initialized inlined
+    inserted installed integrated introduced inverted isolated landed limited lowered made marked merged
+    migrated modified moved normalized optimized patched pinned polished ported published pushed put raised
+    rebased rebuilt reconciled recorded redesigned reduced refactored refined regenerated registered
+    reimplemented released removed renamed reordered reorganized repaired replaced resolved restored
+    restructured reverted revised reworded reworked rewritten rewrote rolled saved scaffolded separated set
+    shipped shortened simplified solved sorted split standardized streamlined stripped swapped switched synced
+    tightened translated trimmed tuned turned tweaked unified updated upgraded wired wrapped written wrote
     hice hicimos hecho puse puesto escrito reescrito resuelto reduje introduje extraje traduje deshice
-    """.split()
+    """
 )
 # Stems that take the endings of the preterite and the participle.
-_SPANISH_STEMS = frozenset(
+_SPANISH_STEMS = word_set(
     """
-    activ actualiz agreg agregu ajust ampli anad aplic apliqu arregl aument borr cambi complet configur convert
-    correg cre desactiv despleg desplegu divid document elimin escrib extra fusion gener implement inclu instal
-    integr limpi mejor migr modific modifiqu mov optimiz public publiqu quit reduc reemplaz reemplac reescrib
-    refactoriz refactoric actualic optimic renombr reorganiz reorganic repar resolv restaur revert separ simplific
-    simplifiqu solucion sub sustitu termin traduc unific unifiqu
-    """.split()
+    activ actualiz agreg agregu ajust ampli anad aplic apliqu arregl aument borr cambi complet configur
+    convert correg cre desactiv despleg desplegu divid document elimin escrib extra fusion gener implement
+    inclu instal integr limpi mejor migr modific modifiqu mov optimiz public publiqu quit reduc reemplaz
+    reemplac reescrib refactoriz refactoric actualic optimic renombr reorganiz reorganic repar resolv restaur
+    revert separ simplific simplifiqu solucion sub sustitu termin traduc unific unifiqu
+    """
 )
 _SPANISH_ENDINGS = ("é", "í", "ó", "ió", "amos", "imos", "aron", "ieron", "ado", "ada", "ido", "ida", "ído")
 _SUBJECTS = cues(
@@ -56,19 +57,27 @@ _DONE = cues(
 )
 _FINISHED = cues(
     """
-    is complete | are complete | is finished | is now | are now | is fixed | are fixed | went through | is done | are done | is in place | are in place | now works | works now
-    tests pass | test passes | tests passed | tests are passing | tests passing | checks pass | the fix was
-    pruebas pasan | tests pasan | ya funciona | esta listo | esta lista
+    is complete | are complete | is finished | is now | are now | is fixed | are fixed | went through
+    is done | are done | is in place | are in place | now works | works now | tests pass | test passes
+    tests passed | tests are passing | tests passing | checks pass | the fix was | the fix works
+    builds clean | build passes | build succeeds | pruebas pasan | tests pasan | ya funciona | esta listo
+    esta lista
     """
 )
-_CHANGES = cues("what changed | what i changed | changes made | summary of changes | cambios realizados")
+_CHANGES = cues(
+    """
+    what changed | what i changed | changes made | summary of changes | cambios realizados | cambios aplicados
+    """
+)
 _RESULT = cues("now | instead of | ahora | en lugar de | en vez de")
 _FILLER = cues(
-    "heres | here is | here are | a summary | the summary | following files | added imports | aqui tienes | un resumen"
+    """
+    heres what | here is what | heres how | a summary | the summary | following files | added imports
+    aqui tienes | un resumen
+    """
 )
 _PASSING = cues("pass* | working tree | pasan")
-_COMMIT = cues("committed | message")
-_CHECKS = cues("validation | verification | tests | testing | test results | verificacion | pruebas")
+_COMMIT = cues("committed | message | mensaje")
 
 
 def completed_work(reply: str) -> Candidate | None:
@@ -124,13 +133,23 @@ def _summary(said: list[Statement]) -> list[str]:
         if len(chosen) == _MOST_SENTENCES or sum(map(len, chosen)) >= _ENOUGH_TEXT:
             break
     if chosen:
-        return chosen
+        return chosen + _sequel(said, useful, chosen)
     others = (with_list(said, index) for index in useful if not has(said[index].words, _PASSING))
     return list(islice(filter(None, others), 2)) or _commit_messages(said)
 
 
+def _sequel(said: list[Statement], useful: list[int], chosen: list[str]) -> list[str]:
+    """The sentence after a lone short headline, which is where the detail is."""
+    if len(chosen) > 1 or len(chosen[0]) > _HEADLINE:
+        return []
+    later = (index for index in useful if index and said[index - 1].text == chosen[0])
+    return [
+        said[index].text for index in later if not said[index].leads and not has(said[index].words, _PASSING)
+    ][:1]
+
+
 def _is_useful(statement: Statement) -> bool:
-    if has(statement.words, _FILLER) or statement.label.startswith(_CHECKS):
+    if len(statement.text) >= MAX_TEXT or has(statement.words, _FILLER) or is_about_checks(statement):
         return False
     return substance(statement) >= 2 or (not statement.whole and reports_work(statement))
 

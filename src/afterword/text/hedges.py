@@ -1,4 +1,4 @@
-"""The language of unsettled work, in English and Spanish: negation, doubt, conditions, plans and hand-offs."""
+"""The language of unsettled work, in English and Spanish: negation, doubt, conditions and plans."""
 
 from collections.abc import Iterable
 
@@ -7,78 +7,80 @@ from afterword.text.wording import after, cues, has, without, wording
 
 _NEGATION = cues(
     """
-    no | not | never | none | nothing | nobody | nowhere | neither | nor | without | cannot | unable | cant | wont
-    dont | doesnt | didnt | isnt | arent | wasnt | werent | hasnt | havent | hadnt | couldnt | wouldnt | shouldnt
-    mustnt | nunca | jamas | nada | nadie | ningun* | ni | sin | tampoco | imposible
+    no | not | never | none | nothing | nobody | nowhere | neither | nor | without | cannot | unable | cant
+    wont | dont | doesnt | didnt | isnt | arent | wasnt | werent | hasnt | havent | hadnt | couldnt | wouldnt
+    shouldnt | mustnt | nunca | jamas | nada | nadie | ningun* | ni | sin | tampoco | imposible
     """
 )
 DOUBT = cues(
     """
-    maybe | perhaps | probabl* | possibly | presumably | likely | unlikely | apparently | hopefully | might | may
-    seem | seems | seemed | appears to | appear to | looks like | i think | i believe | i suspect | i guess
-    i assume | i expect | i hope | my guess | assuming | unsure | not sure | unclear | in theory | hypothesis
-    could | would | should | potentially | possible cause* | suggests | tentative*
-    quiza* | tal vez | a lo mejor | puede que | puede ser | posiblemente | es posible | parece* | creo | supongo
+    maybe | perhaps | probabl* | possibly | presumably | likely | unlikely | apparently | hopefully | might
+    may | seem | seems | seemed | appears to | appear to | looks like | i think | i believe | i suspect
+    i guess | i assume | i expect | i hope | my guess | assuming | unsure | not sure | unclear | in theory
+    hypothesis | could | would | should | potentially | possible cause* | suggests | tentative* | quiza*
+    tal vez | a lo mejor | puede que | puede ser | posiblemente | es posible | parece* | creo | supongo
     sospecho | espero | en principio | en teoria | seguramente | aparentemente | podria* | deberia* | seria
     """
 )
 CONDITION = cues(
     """
-    if | unless | provided that | as long as | in case | depending on | as soon as | once you | once the | once it
-    once we | once that | once this | once they | once ci | when you | whenever you | after you | before you
-    si | a menos que | a no ser que | siempre que | en caso de | en cuanto | una vez que | cuando quieras
-    cuando puedas | cuando confirmes | cuando me
+    if | unless | provided that | as long as | in case | depending on | as soon as | once you | once the
+    once it | once we | once that | once this | once they | once ci | when you | whenever you | after you
+    before you | si | a menos que | a no ser que | siempre que | en caso de | en cuanto | una vez que
+    cuando quieras | cuando puedas | cuando confirmes | cuando me
     """
 )
 INTENT = cues(
     """
     will | shall | going to | about to | plan to | planning to | intend to | let me | lets | i can | we can
-    i need | we need | you need | want me | you want | happy to | next step* | next , | next up | next i | up next
-    propos* | i suggest | recommend* | consider | im | i am | we are
-    voy a | vamos a | va a | van a | puedo | podemos | quieres | propongo | propuesta | sugiero | recomiendo
-    siguiente paso | siguientes pasos | proximo paso | proximos pasos | a continuacion | estoy | dime | avisame
+    i need | we need | you need | want me | you want | happy to | next step* | next , | next up | next i
+    up next | propos* | i suggest | recommend* | consider | im | i am | voy a | vamos a | va a | van a | puedo
+    podemos | quieres | propongo | propuesta | sugiero | recomiendo | siguiente paso | siguientes pasos
+    proximo paso | proximos pasos | a continuacion | estoy | dime | avisame
     """
 )
 _PENDING = cues(
     """
-    pending | yet | todo , | wip | in progress | remaining | remains to | remain to | outstanding | left to | waiting
-    awaiting | blocked | blocker* | ready to | ready for | ready when | follow-up* | followup* | tomorrow | for now
-    so far | partial fix | partially | partly | half of | halfway | almost | incomplete | unfinished | untested
-    unverified | uncommitted | unresolved | postponed | comes next | is next | still need* | still fail* | still to
-    still has | still broken | still open | i tried | attempted | i started | i began | ive started | drafted
-    caveat* | known issue* | is failing | are failing | tests failing | tests fail | test fails | tests failed
-    test failed | build fails | build failed | is broken | more running | are running | please | you can
-    feel free | to apply | take effect | takes effect | limit reached | action required | must be | needs to | need to
-    pendiente* | todavia | aun | falta* | queda por | quedan | por hacer | en curso | en progreso | la mitad
-    de momento | por ahora | mas tarde | manana | esperando | a la espera | bloquead* | parcial* | casi | intente
-    empece | he empezado | siguen fallando | sigue fallando | fallan | hay que | tienes que | debes | necesito
-    puedes | por favor | listo para | lista para
+    pending | yet | todo , | wip | in progress | remaining | remains to | remain to | outstanding | left to
+    waiting | awaiting | blocked | blocker* | ready to | ready for | ready when | follow-up* | followup*
+    tomorrow | for now | so far | partial fix | partially | partly | half of | halfway | almost | incomplete
+    unfinished | untested | unverified | uncommitted | unresolved | postponed | comes next | is next
+    still need* | still fail* | still to | still has | still broken | still open | i tried | attempted
+    i started | i began | ive started | drafted | caveat* | known issue* | is failing | are failing
+    tests failing | tests fail | test fails | tests failed | test failed | build fails | build failed
+    is broken | more running | are running | please | you can | feel free | to apply | take effect
+    takes effect | limit reached | action required | must be | needs to | need to | pendiente* | todavia | aun
+    falta* | queda por | quedan | por hacer | en curso | en progreso | la mitad | de momento | por ahora
+    mas tarde | manana | esperando | a la espera | bloquead* | parcial* | casi | intente | empece
+    he empezado | siguen fallando | sigue fallando | fallan | hay que | tienes que | debes | necesito | puedes
+    por favor | listo para | lista para
     """
 )
 # In a paragraph these tell the state of the work; in a list of changes they describe the code.
 _RESERVATIONS = cues(
     """
-    but | however | although | though | except | still | remain | remains | later | mostly | needs | has to | have to
-    tried | started | deferred | skipped | failed | fails | pero | aunque | salvo | excepto | sigue | siguen
-    necesita* | falla
+    but | however | although | though | except | still | remain | remains | later | mostly | needs | has to
+    have to | tried | started | deferred | skipped | failed | fails | pero | aunque | salvo | excepto | sigue
+    siguen | necesita* | falla
     """
 )
 # These hold a word of the tables above, yet describe finished work.
 _SETTLED = cues(
     """
     still pass | still passes | still passing | still works | still work | still green | remains the same
-    remain the same | remains unchanged | remain unchanged | remains intact | remain intact | 0 failed | the failed
-    on failed | for failed | of failed | retries failed | retry failed | checks if | you can see
+    remain the same | remains unchanged | remain unchanged | remains intact | remain intact | 0 failed
+    the failed | on failed | for failed | of failed | retries failed | retry failed | checks if | you can see
     you can now see | siguen pasando | sigue funcionando
     """
 )
 _UNSETTLED = _NEGATION + DOUBT + CONDITION + INTENT + _PENDING
 _ORDERS = cues(
     """
-    run | rerun | re-run | reload | restart | refresh the | rebuild the | reinstall | try | make sure | remember
-    give it | take a look | tell me | go to | review the | check the | check that | verify the | test it | add the
-    add these | add this | add your | add its | install the | set your | replace the | copy the | open the
-    ejecuta | reinicia | recarga | prueba a | pruebalo | revisa | comprueba | recuerda | confirma | asegurate
+    run | rerun | re-run | reload | restart | refresh the | rebuild the | reinstall | try | make sure
+    remember | give it | take a look | tell me | go to | review the | check the | check that | verify the
+    test it | add the | add these | add this | add your | add its | install the | set your | replace the
+    copy the | open the | ejecuta | reinicia | recarga | prueba a | pruebalo | revisa | comprueba | recuerda
+    confirma | asegurate
     """
 )
 _BEFORE_ORDERS = cues("now | just | then | also | and | important | note | , | ahora | solo | luego")
@@ -117,13 +119,15 @@ _PRETERITES = (
     "varía",
     "varían",
 )
+# Reading more would hold up the hook, and what was not read may hold a negation.
+_LONGEST_PROSE = 300_000
 _OPEN_MARKS = ("❌", "⚠", "⏳", "🚧", "- [ ]", "TODO")
 
 
 def is_unsettled(reply: str) -> bool:
     """Whether anything outside code is negated, doubtful, conditional, planned, pending or left to the user."""
     lines = dict.fromkeys(unfenced_lines(reply))
-    if any(mark in line for line in lines for mark in _OPEN_MARKS):
+    if sum(map(len, lines)) > _LONGEST_PROSE or any(mark in line for line in lines for mark in _OPEN_MARKS):
         return True
     said = {sentence: is_item(line) for line in lines for sentence in split_line(plain(line))}
     words = {sentence: wording(sentence) for sentence in said}

@@ -1,35 +1,38 @@
 """Find the root cause, gotcha or reasoned decision in a reply, whatever the state of the work."""
 
-from afterword.text.candidate import Candidate, candidate_from
+from afterword.text.candidate import MAX_TEXT, Candidate, candidate_from
 from afterword.text.completion import reports_work
 from afterword.text.hedges import CONDITION, DOUBT, INTENT, has_spanish_future
 from afterword.text.prose import is_question
-from afterword.text.report import Statement, statements, substance
-from afterword.text.wording import cues, has, without
+from afterword.text.report import Statement, is_about_checks, statements, substance
+from afterword.text.wording import cues, has, without, wording
 
 _THRESHOLD = 4
 _EXPLAINS = 3
 _OPENING = 3
+_NEARBY = 4
 _FEWEST_WORDS = 4
 _LEAD_WORDS = 7
 
 _DIAGNOSIS = cues(
     """
     root cause | the cause | the culprit | caused by | the problem was | the problem is | the problem ,
-    the issue was | the issue is | the issue , | the bug was | the bug is | is the bug | the bug , | the reason
-    turns out | turned out | gotcha | pitfall | the catch | the trick | found that | discovered that
-    happened because | happens because | was because | is because | stems from | stemmed from | comes from a
-    came from | was due to | is due to | traced it to | thats why | which is why | this is why
-    happen because | fails because | fail because | failed because | causa raiz | la causa | el culpable | causado por | el problema era | el problema es | el problema estaba
+    the issue was | the issue is | the issue , | the bug was | the bug is | is the bug | the bug ,
+    the reason | turns out | turned out | gotcha | pitfall | the catch | the trick | found that
+    discovered that | happened because | happens because | was because | is because | stems from
+    stemmed from | comes from a | came from | was due to | is due to | traced it to | thats why | which is why
+    this is why | thats because | happen because | fails because | fail because | failed because | causa raiz
+    la causa | el culpable | causado por | el problema era | el problema es | el problema estaba
     el problema esta | el fallo era | el fallo estaba | el error estaba | venia de | se debia a | se debe a
-    heads up | beware | watch out | resulta que | resulto que | la razon | el motivo | ojo | descubri que | por eso
+    heads up | beware | watch out | resulta que | resulto que | la razon | el motivo | ojo | descubri que
+    por eso
     """
 )
 _DIAGNOSIS_LABELS = cues(
     """
-    root cause* | cause | problem | the problem | the issue | issue | the bug | bug | why | gotcha* | diagnosis
-    what was wrong | what went wrong | key discovery | key insight | key finding | lesson*
-    causa | la causa | problema | el problema | diagnostico | por que | motivo
+    root cause* | cause | problem | the problem | the issue | issue | the bug | bug | why | gotcha*
+    diagnosis | what was wrong | what went wrong | key discovery | key insight | key finding | lesson* | causa
+    la causa | problema | el problema | diagnostico | por que | motivo
     """
 )
 _BECAUSE = cues("because | due to | porque | debido a | ya que")
@@ -45,17 +48,20 @@ _PURPOSE = cues(
 )
 _FAULT = cues(
     """
-    fail* | crash* | broke* | break | breaks | hang | hangs | hanging | hung | leak* | race | deadlock* | stale
-    corrupt* | overwr* | wrong | incorrect* | falsely | mismatch* | missing | lost | dropped | ignor* | swallow*
-    timed out | timing out | undefined | empty | misleading | times out | flaky | slow* | twice | duplicate* | overflow* | truncat* | reject* | throw* | threw
-    unsupported | deprecated | incompatible | invalid | bug | bugs | *error | errors | conflict* | blocking
-    fall* | romp* | colg* | bloque* | perdi* | pierde* | duplic* | dos veces | erron* | rechaz* | caduc* | lent*
+    fail* | crash* | broke* | break | breaks | hang | hangs | hanging | hung | leak* | race | deadlock*
+    stale | corrupt* | overwr* | wrong | incorrect* | falsely | mismatch* | missing | lost | dropped | ignor*
+    swallow* | timed out | timing out | undefined | empty | misleading | times out | flaky | slow* | twice
+    duplicate* | overflow* | truncat* | reject* | throw* | threw | unsupported | deprecated | incompatible
+    invalid | bug | bugs | *error | errors | conflict* | blocking | fall* | romp* | colg* | bloque* | perdi*
+    pierde* | duplic* | dos veces | erron* | rechaz* | caduc* | lent*
     """
 )
 _SURPRISE = cues(
     """
-    silently | falsely | incorrectly | accidentally | actually | by default | even though | even when | no longer exists | no longer supports | doesnt support | does not support | doesnt allow | unlike | only works | requires
-    en silencio | silenciosamente | en realidad | por defecto | aunque | solo funciona | exige
+    silently | falsely | incorrectly | accidentally | actually | by default | even though | even when
+    no longer exists | no longer supports | doesnt support | does not support | doesnt allow | unlike
+    only works | requires | en silencio | silenciosamente | en realidad | por defecto | aunque | solo funciona
+    exige
     """
 )
 _LIMIT = cues(
@@ -72,7 +78,8 @@ _FAULT_FOUND = cues(
 _REASSURANCE = cues(
     """
     but no longer | no longer needed | no changes | no need | no errors | no issues | were needed | was needed
-    was added | were added | was updated | were updated | was removed | were removed | was already | were already
+    was added | were added | was updated | were updated | was removed | were removed | was already
+    were already
     """
 )
 _CHOICE = cues(
@@ -85,17 +92,20 @@ _CONTRAST = cues("instead | rather than | but | whereas | while | en lugar de | 
 # About the conversation or the agent's own run, which teaches nothing about the project.
 _ASIDE = cues(
     """
-    i was wrong | my mistake | apolog* | sorry | you asked | you said | i couldnt | i could not | i cant | i cannot
-    i didnt | i did not | i havent | i have not | i dont | i was unable | i wasnt | i misunderstood | yet | todo ,
-    pre-existing | unrelated | usage limit | this environment | not run
+    i was wrong | my mistake | apolog* | sorry | you asked | you said | i couldnt | i could not | i cant
+    i cannot | i didnt | i did not | i havent | my fix | i have not | i dont | i was unable | i wasnt
+    i misunderstood | yet | todo , | pre-existing | unrelated | usage limit | this environment | not run
     no pude | no he | no puedo | disculpa | perdon | me equivoque | todavia | aun no
     """
 )
 _HEDGES = DOUBT + CONDITION + INTENT + _ASIDE
 _BACK_REFERENCES = cues(
-    "this | that | thats | it | its | they | these | those | so | but | both | esto | eso | por eso | asi | pero"
+    """
+    this | that | thats | it | its | they | these | those | so | but | both | esto | eso | por eso | asi
+    pero
+    """
 )
-_REMEDY = cues("now | the fix | fix , | instead | ahora | la solucion")
+_REMEDY = cues("now | the fix | fix , | after , | instead | ahora | la solucion")
 
 
 def lesson(reply: str) -> Candidate | None:
@@ -104,9 +114,9 @@ def lesson(reply: str) -> Candidate | None:
     scores = [_score(statement) for statement in said]
     best = max(scores, default=0)
     # A weaker explanation will do where the reply is about a fault, or keeps on explaining.
-    support = any(has(statement.words, _FAULT_FOUND) for statement in said[:_OPENING])
-    support += sum(score >= _EXPLAINS for score in scores) > 1
-    if best + support < _THRESHOLD or best < _EXPLAINS:
+    about_a_fault = any(has(statement.words, _FAULT_FOUND) for statement in said[:_OPENING])
+    keeps_explaining = sum(score >= _EXPLAINS for score in scores) > 1
+    if best + about_a_fault + keeps_explaining < _THRESHOLD or best < _EXPLAINS:
         return None
     chosen = _with_context(said, scores, scores.index(best))
     return candidate_from((statement.text for statement in chosen), "episode")
@@ -122,6 +132,8 @@ def _score(statement: Statement) -> int:
     """Add up the signs of an explanation. No sign is enough alone, except naming a cause outright."""
     if substance(statement) < (_LEAD_WORDS if statement.leads else _FEWEST_WORDS) or not _is_firm(statement):
         return 0
+    if len(statement.text) >= MAX_TEXT:
+        return 0
     words = without(statement.words, _REASSURANCE)
     reason = 3 if has(words, _BECAUSE) else 2 if has(words, _CONSEQUENCE) else has(words, _PURPOSE)
     signs = (_FAULT, _LIMIT, _SURPRISE, _CONTRAST, _PAST_BEHAVIOUR)
@@ -129,30 +141,37 @@ def _score(statement: Statement) -> int:
         reason
         + sum(has(words, sign) for sign in signs)
         + words.startswith(" before , ")
+        + 3 * _explains_fix(statement)
         + 4 * (has(words, _DIAGNOSIS) or statement.label.startswith(_DIAGNOSIS_LABELS))
         + 3 * (reason > 0 and has(words, _CHOICE))
         - (reports_work(statement) and reason < 3)
     )
 
 
+def _explains_fix(statement: Statement) -> bool:
+    """The form "Fixed the leak: the listener was never removed", where a colon stands for "because"."""
+    fixed, _, how = statement.text.partition(": ")
+    return has(wording(fixed), _FAULT_FOUND) and has(wording(how), _PAST_BEHAVIOUR)
+
+
 def _with_context(said: list[Statement], scores: list[int], best: int) -> list[Statement]:
     """Add the sentence that the lesson refers to, or else the one that gives the remedy or completes it."""
     core = said[best]
-    before = [statement for statement in said[:best] if _is_context(statement)]
-    if core.words.startswith(_BACK_REFERENCES) and before and before[-1] is said[best - 1]:
-        return [before[-1], core]
-    following = [index for index in range(best + 1, min(best + 5, len(said))) if _is_context(said[index])]
+    room = MAX_TEXT - len(core.text) - len(". .")
+    usable = [index for index, each in enumerate(said) if len(each.text) <= room and _is_context(each)]
+    if core.words.startswith(_BACK_REFERENCES) and best - 1 in usable:
+        return [said[best - 1], core]
+    if reports_work(core):
+        return [core]
+    following = [index for index in usable if best < index <= best + _NEARBY]
     for index in following:
-        continues = index == best + 1 and (
-            scores[index] >= 2 or said[index].words.startswith(_BACK_REFERENCES)
-        )
-        if continues or has(said[index].words, _REMEDY):
-            return [core, said[index]]
-    fixes = [statement for statement in before if reports_work(statement)]
-    if fixes and not reports_work(core):
-        return [fixes[0], core]
-    return [core, *(said[index] for index in following[:1] if reports_work(said[index]))]
+        other = said[index]
+        continues = index == best + 1 and (scores[index] >= 2 or other.words.startswith(_BACK_REFERENCES))
+        if continues or has(other.words, _REMEDY) or reports_work(other):
+            return [core, other]
+    fixes = [said[index] for index in usable if index < best and reports_work(said[index])]
+    return [*fixes[:1], core]
 
 
 def _is_context(statement: Statement) -> bool:
-    return substance(statement) >= 2 and _is_firm(statement)
+    return substance(statement) >= 2 and _is_firm(statement) and not is_about_checks(statement)

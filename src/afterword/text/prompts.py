@@ -35,6 +35,8 @@ def typed_text(prompt: str) -> str:
     text = prompt.strip()
     if "<" in text and not text.startswith(_MACHINE_OPENINGS):
         text = _unwrapped(text)
+    if "[Image" in text:
+        text = _without_spans(text, "[Image", "]").strip()
     if text.startswith(_IDE_OPENINGS):
         text = text.partition(_IDE_REQUEST)[2].strip()
     return "" if text.startswith(_MACHINE_OPENINGS) else text
@@ -42,19 +44,18 @@ def typed_text(prompt: str) -> str:
 
 def _unwrapped(text: str) -> str:
     for tag in _WRAPPERS.split():
-        text = _without_blocks(text, tag)
+        text = _without_spans(text, f"<{tag}", f"</{tag}>")
     for tag in _CARRIERS:
         text = text.replace(f"<{tag}>", "").replace(f"</{tag}>", "")
     return text.strip()
 
 
-def _without_blocks(text: str, tag: str) -> str:
-    opening, closing = f"<{tag}", f"</{tag}>"
+def _without_spans(text: str, opening: str, closing: str) -> str:
     kept = []
     position = search = 0
     while (start := text.find(opening, search)) >= 0:
         search = start + len(opening)
-        if not text.startswith((">", " ", "\n"), search):
+        if not text.startswith((">", ":", " ", "\n"), search):
             continue
         end = text.find(closing, search)
         if end < 0:

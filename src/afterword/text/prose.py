@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from afterword.text.wording import word_set
+
 _FENCES = ("```", "~~~", '"""')
 _QUOTED = (">", "|", "│", "┃", "⎿", "⏺", "●")
 _MACHINE_OPENINGS = (
@@ -13,11 +15,12 @@ _MACHINE_OPENINGS = (
 _LOG_LEVELS = frozenset(("TRACE", "DEBUG", "INFO", "WARN", "WARNING", "ERROR", "FATAL", "FAIL", "FAILED"))
 _DOCUMENT_OPENINGS = ("Base directory for this skill", "Contents of ", "--- Content from referenced files")
 _FRONT_MATTER = ("name:", "description:", "title:", "globs:", "alwaysApply:")
-_DOCUMENT_WORDS = frozenset(
-    """says said wrote reads contents readme file document doc docs email message comment review ticket issue
+_DOCUMENT_WORDS = word_set(
+    """
+    says said wrote reads contents readme file document doc docs email message comment review ticket issue
     guide skill text article paste pasted translate summarize summarise proofread
     dice dijo escribió contenido archivo fichero documento correo mensaje comentario guía texto traduce
-    """.split()
+    """
 )
 _DOCUMENT_SUFFIXES = (".md", ".mdc", ".txt", ".rst")
 _OUTPUT_WORDS = frozenset(

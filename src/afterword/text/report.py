@@ -4,29 +4,29 @@ from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from afterword.text.prose import is_heading, is_item, own_lines, plain, split_line, unwrapped
-from afterword.text.wording import CODE, cues, wording
+from afterword.text.wording import CODE, cues, word_set, wording
 
 _READ_LIMIT = 12_000
 _LABEL_WORDS = 4
 _LIST_SIZE = 240
 
 # Words of greeting, bookkeeping and test counts. A sentence made of these alone says nothing.
-_CEREMONY = frozenset(
+_CEREMONY = word_set(
     """
-    a an the all both and also is are was were be been has have had i ive we it its this that these those in on
-    to of for with as at by now here heres what whats you your my me let now one two three four five again still
-    done fixed implemented updated added changed applied completed complete finished verified ran run running
-    created modified made everything successfully success successful perfect great excellent good ok okay yes
-    sure right exactly correct absolutely thanks question catch point requested summary change changes fix fixes
-    implementation task work plan full final following file files place test tests suite unit integration e2e new
-    existing pass passes passed passing green clean cleanly lint linter linting typecheck type types build builds
-    check checks ci errors issues warnings validation verification result results compiles succeeds succeeded
-    commit commits committed push pushed branch remote origin main master origin/main working tree ahead hooks
-    pre-commit message went through single pr npm cargo go pytest works expected
-    el la los las un una y de del en con se que ya esta estan todo todos todas he ha han listo hecho perfecto
-    claro vale prueba pruebas pasa pasan pasaron verde correctamente resumen cambio cambios archivo archivos
-    aqui tienes compila limpio
-    """.split()
+    a an the all both and also is are was were be been has have had i ive we it its this that these those in
+    on to of for with as at by now here heres what whats you your my me let one two three four five again
+    still done fixed implemented updated added changed applied completed complete finished verified ran run
+    running created modified made everything successfully success successful perfect great excellent good ok
+    okay yes sure right exactly correct absolutely thanks question catch point requested summary change
+    changes fix fixes implementation task work plan full final following file files place test tests suite
+    unit integration e2e new existing pass passes passed passing green clean cleanly lint linter linting
+    typecheck type types build builds check checks ci errors issues warnings validation verification result
+    results compiles succeeds succeeded commit commits committed push pushed branch remote origin main master
+    origin/main working tree ahead hooks pre-commit message mensaje went through single pr npm cargo go pytest
+    works expected el la los las un una y de del en con se que ya esta estan todo todos todas he ha han listo
+    hecho perfecto claro vale prueba pruebas pasa pasan pasaron verde correctamente resumen cambio cambios
+    archivo archivos aqui tienes compila limpio
+    """
 ) | {CODE, ","}
 _OPENERS = cues(
     """
@@ -35,11 +35,18 @@ _OPENERS = cues(
     listo | hecho | perfecto | ademas | tambien | nota
     """
 )
-_DANGLING = frozenset(
+_CHECKS = cues(
+    """
+    validation | validation run | verification | tests | testing | test results | checks | verificacion
+    pruebas
+    """
+)
+_PRESENTING = ("Here's the ", "Here is the ", "Here are the ")
+_DANGLING = word_set(
     """
     at to for with by as of on from that now is are was were this like include follows because and
     con de para por que es son así incluye porque
-    """.split()
+    """
 )
 
 
@@ -59,7 +66,7 @@ class Statement(NamedTuple):
 
 def statements(reply: str) -> list[Statement]:
     """The sentences in the opening part of a reply, without code, quotations, tables and logs."""
-    found = []
+    found: list[Statement] = []
     label = " "
     size = 0
     for line in unwrapped(own_lines(reply)):
@@ -68,7 +75,7 @@ def statements(reply: str) -> list[Statement]:
         size += len(line) + 1
         text = plain(line)
         if _is_label(line, text):
-            label = wording(text)
+            label = wording(text.rstrip(":"))
         elif text and line != "```":
             depth = (2 if line.startswith((" ", "\t")) else 1) if is_item(line) else 0
             found += _statements_of(text, label, depth)
@@ -83,11 +90,16 @@ def substance(statement: Statement) -> int:
     return named + sum(word not in _CEREMONY and word.replace("-", "").isalpha() for word in words)
 
 
+def is_about_checks(statement: Statement) -> bool:
+    return statement.label in _CHECKS
+
+
 def with_list(said: list[Statement], index: int) -> str:
     """A statement's text, followed by the first items of the list that it introduces."""
     lead = said[index]
     below = list(takewhile(lambda statement: statement.depth > lead.depth, said[index + 1 :]))
-    items = [item.text.rstrip(".") for item in below if item.depth == below[0].depth and substance(item)]
+    peers = (item for item in below if item.depth == below[0].depth and substance(item))
+    items = [item.text.rstrip(".") for item in peers if item.whole]
     if not (lead.leads and items):
         return lead.text if lead.whole else ""
     shown = [
@@ -116,6 +128,8 @@ def _statements_of(line: str, label: str, depth: int) -> list[Statement]:
         if opener:
             found.append(Statement(opener, wording(opener), label, depth, leads=False, whole=True))
         text, whole = _closed(rest)
+        if rest.endswith(":") and rest.startswith(_PRESENTING):
+            text, whole = text.split(" ", 1 if rest.startswith("Here'") else 2)[-1], False
         found.append(Statement(text, wording(text), label, depth, sentence.endswith(":"), whole))
     return found
 

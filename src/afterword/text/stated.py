@@ -13,15 +13,23 @@ if TYPE_CHECKING:
     from afterword.text.candidate import Candidate
 
 _LONGEST = 6_000
-# Every form that rules.py accepts holds one of these.
-_HINTS = (
-    "always|never| ever|now on|here on|forward|future|next time|any time|anytime|when you|when writ|when add"
-    "|when creat|when work|rule|convention|policy|standard|practice|prefer|should|must|has to|have to|need to"
-    "|don't|dont|don’t|do not|stop |quit |avoid|we use|we only|we keep|we follow|switch|migrated|moved|decided"
-    "|agreed|chose|settled|stopped|deprecated|dropped|longer|now use|use |in this |i like|i hate"
-    "|siempre|nunca|jamá|jamas|ahora|adelante|próxima|proxima|futuro|regla|norma|convenci|prefier|debe|amos |imos "
-    "|hemos |ya no |no uses|no me |no pongas|evita|deja de|cada vez|cuando |hay que|tiene que|tienen que|en este "
+# Every form of rule in rule_signs.py holds one of these words, or one of the pairs.
+_HINT_WORDS = """
+    always never ever forward future whenever anytime rule convention conventions policy standard standards
+    prefer preferred preference use dont should shouldnt must mustnt stop avoid switched switching migrated
+    decided agreed chose settled stopped deprecated phasing longer truth unless belong belongs everywhere
+    throughout hate stick approval permission claude.md agents.md gemini.md siempre nunca jamás jamas adelante
+    próxima proxima futuro regla norma convención convencion prefiero preferimos debe deben usamos utilizamos
+    evitamos evita usa uses utiliza pongas vuelvas deja dejamos cambiamos migramos pasamos decidimos acordamos
+    quedamos hemos pregúntame preguntame preguntarme preguntes pidas pida permiso
+"""
+_HINT_PAIRS = (
+    "now on|here on|next time|time you|when writ|when you write|when working|when i ask|we use|we only"
+    "|now use|we follow|moved |are moving|dropped support|like my|in mind|ask me|asking me|check with me"
+    "|do not|has to|have to|this repo|this project|codebase|this team|de ahora|standardi|ya no |no se "
+    "|no quiero|no me gusta|en cuenta|cada vez|cuando |hay que|tiene que|tienen que|en este "
 )
+_PUNCTUATION = str.maketrans(',;:!?()*"¡', " " * 10, "'’")
 
 
 def stated_rule(prompt: str) -> Candidate | None:
@@ -29,12 +37,19 @@ def stated_rule(prompt: str) -> Candidate | None:
     text = typed_text(prompt)
     if len(text) > _LONGEST:
         text = _shortened(text)
-    lowered = text.lower()
-    if not any(hint in lowered for hint in _HINTS.split("|")):
+    if not _has_hint(text):
         return None
     from afterword.text.rules import first_rule
 
     return first_rule(text)
+
+
+def _has_hint(text: str) -> bool:
+    lowered = text.lower()
+    words = {word.rstrip(".") for word in lowered.translate(_PUNCTUATION).split()}
+    return not words.isdisjoint(_HINT_WORDS.split()) or any(
+        pair in lowered for pair in _HINT_PAIRS.split("|")
+    )
 
 
 def _shortened(text: str) -> str:

@@ -7,21 +7,31 @@ _LONGEST = 160
 
 # Assent, thanks, and ways to point back at what was just said.
 _CHAT = """
-    ok okay okey k kk yes yeah yea yep yup ya sure no nope nah fine good great nice cool perfect awesome excellent
-    amazing wonderful lovely brilliant alright right correct exactly agreed agree approved approve confirm
-    confirmed lgtm sgtm thanks thank thx ty cheers please pls plz sorry hi hello hey bye morning hmm hm oh ah oops
-    wow lol haha continue proceed resume go going ahead keep carry do done did try retry again redo undo revert
-    stop wait cancel skip next start finish fix apply implement address remove delete add change changes make
-    makes sense sounds looks look seems works worked working work job got get see understood lets let option
-    options number first second third last one ones two three both all everything rest remaining left thing
-    things stuff never mind nevermind later now still yet too also much lot very really well way idea like love
-    want need would could should that thats it its them those these this up out back same pick choose take use
-    whats im ill ive youre dont didnt doesnt clear exit quit ls help ready else anything more best better
-    si vale bueno bien genial perfecto estupendo excelente listo claro correcto exacto acuerdo dale venga va vamos
-    gracias muchas mil favor porfa hola buenas buenos dias tardes adios sigue seguimos siga continua continuar
-    continuemos adelante procede haz hazlo hagamoslo hecho entendido opcion primera primero segunda segundo tercera
-    ultima ambas ambos todo todos eso asi otra vez nuevo intenta intentalo prueba pruebalo reintenta arreglalo
-    corrigelo aplicalo aplica deshaz deshazlo espera cancela funciona funciono parece ahora cambios siguiente
+    ok okay okey k kk yes yeah yea yep yup ya sure no nope nah fine good great nice cool perfect awesome
+    excellent amazing wonderful lovely brilliant alright right correct exactly agreed agree approved approve
+    confirm confirmed lgtm sgtm thanks thank thx ty cheers please pls plz sorry hi hello hey bye morning hmm
+    hm oh ah oops wow lol haha continue proceed resume go going ahead keep carry do done did try retry again
+    redo undo revert stop wait cancel skip next start finish fix apply implement address remove delete add
+    change changes make makes sense sounds looks look seems works worked working work job got get see
+    understood lets let option options number first second third last one ones two three both all everything
+    rest remaining left thing things stuff never mind nevermind later now still yet too also much lot very
+    really well way idea like love want need would could should that thats it its them those these this up out
+    back same pick choose take use whats im ill ive youre dont didnt doesnt clear exit quit ls help ready else
+    anything more best better true false indeed totally absolutely definitely certainly anyway actually fair
+    enough gotcha noted interesting sweet neat super fantastic beautiful happy glad guess think know mean
+    meant said say tell show explain check run rerun leave drop ignore forget hold pause execute tackle handle
+    knock move update plan write give shot come put bring answer finished complete top piece step steps item
+    items point points part phase observation finding findings suggestion suggestions recommendation
+    recommendations approach fourth fifth four five previous latter former wrong broken failing happening
+    happened luck were youve theyre isnt wasnt cant wont uh uhh um umm hmmm huh yay woo ugh damn goodbye night
+    afternoon evening sir mate dejalo deja olvidalo corrige arregla explica explicalo quita quitalo borralo
+    punto puntos paso pasos cierto verdad bastante mejor igual fenomenal guay okis ninguno resto demas sigamos
+    empieza empecemos termina si vale bueno bien genial perfecto estupendo excelente listo claro correcto
+    exacto acuerdo dale venga va vamos gracias muchas mil favor porfa hola buenas buenos dias tardes adios
+    sigue seguimos siga continua continuar continuemos adelante procede haz hazlo hagamoslo hecho entendido
+    opcion primera primero segunda segundo tercera ultima ambas ambos todo todos eso asi otra vez nuevo
+    intenta intentalo prueba pruebalo reintenta arreglalo corrigelo aplicalo aplica deshaz deshazlo espera
+    cancela funciona funciono parece ahora cambios siguiente
 """
 _GIT_CHORES = """
     commit commits committed push pushed pull merge amend stage force git pr draft open create branch ship
@@ -35,6 +45,9 @@ _CJK_CHAT = """
     감사합니다 고마워요 고마워 계속해 계속 좋아요 좋아 아니요 주세요 진행 네 응 예
     ありがとうございます ありがとう お願いします 続けて ください はい いいえ 了解
 """
+_OFTEN_MISTYPED = ("commit", "please", "continue", "proceed", "address")
+# Higher numbers are status codes, ports and years rather than places in a list.
+_HIGHEST_PICK = 299
 _PUNCTUATION = str.maketrans(".,;:!?¿¡()…。，！？", " " * 15, "'’")
 
 
@@ -50,8 +63,10 @@ def is_trivial(prompt: str) -> bool:
     chat = set(_CHAT.split())
     if set(_ABOUT.split()).isdisjoint(words):
         chat.update(_GIT_CHORES.split())
-    rest = [word for word in words if word not in chat and not _is_pick(word) and not _is_cjk_chat(word)]
-    return not terms(" ".join(rest))
+    rest = (word for word in words if word not in chat)
+    return not any(
+        terms(word) for word in rest if not (_is_pick(word) or _is_mistyped(word) or _is_cjk_chat(word))
+    )
 
 
 def _is_command(word: str) -> bool:
@@ -61,7 +76,21 @@ def _is_command(word: str) -> bool:
 
 
 def _is_pick(word: str) -> bool:
-    return word.isascii() and (len(word) == 1 or (len(word) == 2 and word[0].isdigit() and word[1] != "d"))
+    """A letter or a number from a list of options: "b", "2a", "4/5", "1-3"."""
+    numbers = word.rstrip("abc").replace("-", "/").split("/")
+    return word.isascii() and (
+        len(word) == 1
+        or all(part.isdigit() and part[0] != "0" and int(part) <= _HIGHEST_PICK for part in numbers)
+    )
+
+
+def _is_mistyped(word: str) -> bool:
+    """One of a few common words, with a letter dropped or out of place."""
+    return any(
+        sorted(word) == sorted(meant) or any(word == meant[:at] + meant[at + 1 :] for at in range(len(meant)))
+        for meant in _OFTEN_MISTYPED
+        if word != meant and word[0] == meant[0]
+    )
 
 
 def _is_cjk_chat(word: str) -> bool:

@@ -12,13 +12,17 @@ _PAUSES = ",;:()—–→，；："
 _PUNCTUATION = str.maketrans(
     dict.fromkeys(_BLANKS, " ") | dict.fromkeys(_PAUSES, " , ") | dict.fromkeys("'’‘", "")
 )
-_QUOTES = ("``", '""', "“”", "«»")
+_QUOTES = (("`", "`"), ('"', '"'), ("“", "”"), ("«", "»"))
 
 
 def cues(table: str) -> Cues:
     """Phrases from a table divided by bars or lines, in the form of `wording`. A star leaves a word open."""
     phrases = (phrase.strip() for phrase in table.replace("\n", "|").split("|"))
     return tuple(f" {phrase} ".replace("* ", "").replace(" *", "") for phrase in phrases if phrase)
+
+
+def word_set(table: str) -> frozenset[str]:
+    return frozenset(table.split())
 
 
 def wording(text: str) -> str:
