@@ -1,0 +1,79 @@
+"""The memory that harnesses keep by themselves: whether it is on, and where Claude Code's is."""
+
+import os
+from typing import Any
+
+from afterword.files import read_record
+from afterword.folders import variable
+
+_LONGEST_FOLDER_NAME = 200
+
+
+def is_on(harness: str, cwd: str) -> bool:
+    """Whether the harness loads its own memory. Settings that it could not read count as unset."""
+    if harness == "claude":
+        return _claude_is_on(cwd)
+    return harness == "codex" and _codex_is_on()
+
+
+def claude_memory_folder(home: str, main_root: str) -> str:
+    """Only the user's own settings can move it: a repository's must not choose what is read or written."""
+    moved = read_record(os.path.join(home, "settings.json")).get("autoMemoryDirectory")
+    if isinstance(moved, str) and os.path.isabs(folder := os.path.expanduser(moved.strip())):
+        return os.path.normpath(folder)
+    fixed = variable("CLAUDE_CONFIG_DIR") and variable("CLAUDE_CODE_PROJECT_DIR_NAME")
+    return os.path.join(home, "projects", fixed or claude_folder_name(main_root), "memory")
+
+
+def claude_folder_name(path: str) -> str:
+    """Claude Code's name for a project. It counts in UTF-16 units, and ends a long name with a hash."""
+    units = memoryview(path.encode("utf-16", "surrogatepass")).cast("H")[1:]
+    name = "".join(chr(unit) if unit < 128 and chr(unit).isalnum() else "-" for unit in units)
+    if len(name) <= _LONGEST_FOLDER_NAME:
+        return name
+    number = 0
+    for unit in units:
+        number = (number * 31 + unit) % 2**32
+    number, suffix = min(number, 2**32 - number), ""
+    while number:
+        number, digit = divmod(number, 36)
+        suffix = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + suffix
+    return f"{name[:_LONGEST_FOLDER_NAME]}-{suffix or 0}"
+
+
+def _claude_is_on(cwd: str) -> bool:
+    home = os.path.expanduser(variable("CLAUDE_CONFIG_DIR") or "~/.claude")
+    settings: dict[str, Any] = {}
+    switch = variable("CLAUDE_CODE_DISABLE_AUTO_MEMORY")
+    for path in (
+        os.path.join(home, "settings.json"),
+        os.path.join(cwd, ".claude", "settings.json"),
+        os.path.join(cwd, ".claude", "settings.local.json"),
+    ):
+        if os.path.isfile(path):  # a repository could link it to a device that never ends
+            settings |= read_record(path)
+            switch = str(_table(settings, "env").get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", switch))
+    if switch.lower() in ("1", "true", "yes", "on"):
+        return False
+    return switch.lower() in ("0", "false", "no", "off") or settings.get("autoMemoryEnabled") is not False
+
+
+def _codex_is_on() -> bool:
+    path = os.path.join(os.path.expanduser(variable("CODEX_HOME") or "~/.codex"), "config.toml")
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read()
+        if "memories" not in text:
+            return False
+        import tomllib
+
+        settings = tomllib.loads(text)
+    except (OSError, ValueError, RecursionError):
+        return False
+    is_enabled = _table(settings, "features").get("memories") is True
+    return is_enabled and _table(settings, "memories").get("use_memories") is not False
+
+
+def _table(settings: dict[str, Any], key: str) -> dict[str, Any]:
+    value = settings.get(key)
+    return value if isinstance(value, dict) else {}
