@@ -27,7 +27,9 @@ def noise(length: int, alphabet: str = _SOLID) -> str:
 
 def _key(prefix: str, length: int, alphabet: str = _SOLID) -> Sample:
     secret = prefix + noise(length, alphabet)
-    return Sample(secret, secret, f"Keys from this vendor start with {prefix} and look like {prefix}short-name")
+    return Sample(
+        secret, secret, f"Keys from this vendor start with {prefix} and look like {prefix}short-name"
+    )
 
 
 def _placed(template: str, secret: str, lookalike: str) -> Sample:
@@ -92,7 +94,9 @@ _KEYS = {
     "pypi": _key("pypi-AgE", 150),
     "replicate": _key("r8_", 37),
     "rubygems": _key("rubygems_", 48, _HEX),
-    "sendgrid": _placed("@@", f"SG.{noise(22)}.{noise(43)}", "Mail goes through SG.client.send_in_the_background"),
+    "sendgrid": _placed(
+        "@@", f"SG.{noise(22)}.{noise(43)}", "Mail goes through SG.client.send_in_the_background"
+    ),
     "sentry": _key("sntryu_", 64, _HEX),
     "shopify": _key("shpat_", 32, _HEX),
     "slack": _placed("@@", f"xoxb-{noise(12, string.digits)}-{noise(24)}", "xoxb-your-bot-token-goes-here"),
@@ -119,7 +123,9 @@ _SETTINGS = {
         _encoded(f"{armour('BEGIN')}\n{noise(64)}"),
         "data: " + _encoded(f"-----BEGIN CERTIFICATE-----\n{noise(64)}"),
     ),
-    "putty-key": _placed("Private-Lines: 4\n@@\n", _key_body(), "Private-Lines: 4 is a header in that format"),
+    "putty-key": _placed(
+        "Private-Lines: 4\n@@\n", _key_body(), "Private-Lines: 4 is a header in that format"
+    ),
     "jwt": _placed(
         "@@",
         ".".join((_encoded('{"alg":"HS256"}'), _encoded('{"sub":"1234567890"}'), noise(43))),
@@ -137,18 +143,28 @@ _SETTINGS = {
         "Alerts go to https://hooks.slack.com/services/...",
     ),
     "url-password": _placed(
-        "postgres://app:@@" + "@db.example.test/app", noise(14), "http://localhost:3000/users/ana@example.test"
+        "postgres://app:@@" + "@db.example.test/app",
+        noise(14),
+        "http://localhost:3000/users/ana@example.test",
     ),
-    "url-token": _placed("https://@@" + "@git.example.test/t/app", noise(32), "ssh://git@git.example.test:22/t/app"),
+    "url-token": _placed(
+        "https://@@" + "@git.example.test/t/app", noise(32), "ssh://git@git.example.test:22/t/app"
+    ),
     "dsn-password": _placed("app:@@" + "@tcp(db:3306)/app", noise(14), "user:password@tcp(db:3306)/app"),
-    "oracle-password": _placed("jdbc:oracle:thin:app/@@" + "@db:1521", noise(14), "jdbc:oracle:thin:@db:1521/app"),
+    "oracle-password": _placed(
+        "jdbc:oracle:thin:app/@@" + "@db:1521", noise(14), "jdbc:oracle:thin:@db:1521/app"
+    ),
     "authorization-header": _placed(
         "Authorization: Basic @@", _encoded(f"app:{noise(14)}"), "Authorization: Bearer <token>"
     ),
-    "cookie-header": _placed("Cookie: theme=dark; sid=@@", noise(26), "Set-Cookie: theme=dark; Path=/; HttpOnly"),
+    "cookie-header": _placed(
+        "Cookie: theme=dark; sid=@@", noise(26), "Set-Cookie: theme=dark; Path=/; HttpOnly"
+    ),
     "curl-user": _placed("curl -u app:@@ https://example.test", noise(14), "docker run -u 1000:1000 curl"),
     "mysql-password": _placed("mysql -u root -p@@ app", noise(14), "mysql -u root -p app -P3306"),
-    "command-password": _placed("docker login -u app -p @@", noise(14), "docker run --name mongo -p 27017:27017"),
+    "command-password": _placed(
+        "docker login -u app -p @@", noise(14), "docker run --name mongo -p 27017:27017"
+    ),
     "sql-password": _placed("CREATE USER app IDENTIFIED BY '@@'", noise(14), "Rows are identified by 'id'"),
 }
 

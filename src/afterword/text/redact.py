@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from afterword.text.secret_labels import Span, labelled_secrets
+from afterword.text.secret_labels import labelled_secrets
 from afterword.text.secret_patterns import KEYS, SETTINGS
+from afterword.text.secret_spans import Span
 from afterword.text.secret_values import MARK, is_placeholder, is_wordlike
 
-_PREFIXES = tuple((prefix, key.body) for key in KEYS for prefix in key.prefixes.split())
-_HINTS = tuple(([hint.split() for hint in setting.hints], setting) for setting in SETTINGS)
+_BODIES = {prefix: key.body for key in KEYS for prefix in key.prefixes.split()}
+_HINTED = {word for setting in SETTINGS for word in setting.hints[0].split()}
 _KEY_CHARACTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+/=.%"
 _OUTLINE = bytes.maketrans(_KEY_CHARACTERS, b"x" * len(_KEY_CHARACTERS))
 _SHORTEST_KEY = b"x" * 20
@@ -50,13 +51,13 @@ def _secrets(text: str) -> Iterator[Span]:
 
 
 def _vendor_keys(text: str) -> Iterator[Span]:
-    for prefix, body in _PREFIXES:
+    for prefix in filter(text.__contains__, _BODIES):
         position = 0
         while (start := text.find(prefix, position)) >= 0:
             position = start + len(prefix)
-            if _is_inside_word(text, start, prefix):
+            if _is_inside_word(text, start, prefix) or " " in text[start : start + len(_SHORTEST_KEY)]:
                 continue
-            if found := re.compile(rf"(?:{body})[\w-]*", re.ASCII).match(text, position):
+            if found := re.compile(rf"(?:{_BODIES[prefix]})[\w-]*", re.ASCII).match(text, position):
                 position = found.end()
                 yield start, position - text.endswith(".", 0, position)
 
@@ -70,11 +71,10 @@ def _is_inside_word(text: str, start: int, prefix: str) -> bool:
 
 
 def _settings(text: str, lowered: str) -> Iterator[Span]:
-    for hints, setting in _HINTS:
-        for words in hints:
-            if not any(map(lowered.__contains__, words)):
-                break
-        else:
+    if not any(map(lowered.__contains__, _HINTED)):
+        return
+    for setting in SETTINGS:
+        if all(any(map(lowered.__contains__, hint.split())) for hint in setting.hints):
             for found in re.finditer(setting.expression, lowered, re.ASCII):
                 start, end = found.span("secret")
                 if start < end and not _is_harmless(text[start:end], setting.name):

@@ -42,7 +42,7 @@ _LASTING = cues(
 )
 _PASSING = cues(
     """for now | right now | this time | this once | this task | this pr | this change | this ticket | this session
-    this conversation | this chat | this fix | this one | today | tonight | at the moment | you are done
+    this conversation | this chat | this fix | for this one | today | tonight | at the moment | you are done
     you finish | afterwards | you just | we just | i asked | you still | we still need | we still have to
     por ahora | de momento | esta vez | esta tarea | este cambio | esta sesion | este pr | hoy | ahora mismo
     cuando termines | cuando acabes | al terminar | acabas de | te pedi"""
@@ -82,7 +82,7 @@ _NOTE_LINKS = cues(", | that | about | on | saying | that says | que | sobre | d
 _SAID = cues("i said | i told you | i ever said | te dije que | dije que")
 _DISMISSALS = cues(
     """, | - | and | for | then | now | please | last | previous | i asked | i mentioned | i even | it happened
-    you are | y | te lo | lo dije"""
+    you are | lets | let us | just | instead | do | try | y | te lo | lo dije"""
 )
 _OPENING_WORDS = 16
 
@@ -101,7 +101,7 @@ def fact_to_remember(prompt: str) -> str:
     facts: list[str] = []
     lines = list(unwrapped(prose(prompt).splitlines()))
     for number, line in enumerate(lines):
-        if not any(map(line.lower().__contains__, ("remember", "memori", "rd", "记住"))):
+        if not any(map(fold(line).__contains__, (*_REMEMBER, "记住"))):
             continue
         said = split_line(plain(line))
         kept_until = 0
@@ -116,15 +116,14 @@ def fact_to_remember(prompt: str) -> str:
             if kept_until == len(said) and (not parts[-1] or parts[-1].endswith((":", "："))):
                 below = _announced(lines, number + 1) or ("" if facts else _fenced(prompt, line))
                 parts = [*parts, below] if below else []
-            facts += (_capitalised(part) for part in parts[:1])
-            facts += parts[1:]
-    text = _joined([fact for fact in facts if fact])
+            facts += (part if n else _capitalised(part) for n, part in enumerate(filter(None, parts)))
+    text = _joined(facts)
     return text if terms(text[:1000]) else ""
 
 
 def description_to_forget(prompt: str) -> str:
     for line in unwrapped(prose(prompt).splitlines()):
-        if any(map(line.lower().__contains__, ("forget", "olv", "忘"))):
+        if any(map(fold(line).__contains__, (*_FORGET, "忘"))):
             for sentence in split_line(plain(line)):
                 description = _description(sentence).rstrip(".!。！ ")
                 if terms(description[:1000]):

@@ -125,7 +125,7 @@ SETTINGS = (
     Setting(
         "putty-key",
         ("private-lines:",),
-        rf"private-lines: \d+{_LINE_BREAK}+(?P<secret>[a-z0-9+/=]{{16,}}(?:{_LINE_BREAK}+[a-z0-9+/=]++(?![ -]))*)",
+        rf"private-lines: \d+{_LINE_BREAK}+(?P<secret>[a-z0-9+/=]{{16,}}(?:{_LINE_BREAK}+[a-z0-9+/=]++(?![ .,:-]))*)",
     ),
     Setting(
         "jwt", ("eyj",), r"(?P<secret>eyj[\w-]{8,}+(?:\.[\w-]*+(?:\.[\w-]++){1,3}|\.eyj[\w-]++))|eyj[\w-]+"
@@ -149,7 +149,7 @@ SETTINGS = (
         (":// :\\/\\/", "@"),
         # A password may hold `@`, `/` or `#` unescaped; a port followed by a path is no password.
         r""":\\?/\\?/[^\s:/"'`\[]{0,128}:(?!\d{1,5}[/?#,"'`)]|\$\{?\w{0,20}port)"""
-        r"(?P<secret>(?:(?!://|\",\")\S){1,256}?(?:@[^\s@/?\"'`,]{0,64}(?=@))*)@(?=[\w\[$<{/%])",
+        r"""(?P<secret>(?:(?!://|","|@[\w-]{1,63}\.[\w.-]{1,99}[/:,"'])\S){1,256})@(?=[\w\[$<{/%])""",
     ),
     Setting(
         "url-token", ("://", "@"), r"://(?P<secret>(?=[a-z_-]{0,40}\d)[\w-]{20,256})(?::x-oauth-basic|:)?@"
@@ -177,7 +177,7 @@ SETTINGS = (
     Setting(
         "mysql-password",
         ("mysql mariadb", " -p"),
-        rf"""(?:mysql(?:dump|admin)?|mariadb) (?:[^\n|;&]{{0,120}}? )?-p(?!\d+:|rune|erm|ath)["']?{_ARGUMENT}""",
+        rf"""(?:mysql(?:dump|admin)?|mariadb) (?:[^\n|;&]{{0,120}}? )?-p(?!\d{{2,5}}\b|rune|erm|ath)["']?{_ARGUMENT}""",
     ),
     Setting(
         "command-password",
@@ -189,6 +189,6 @@ SETTINGS = (
     Setting(
         "sql-password",
         ("identified", " by "),
-        rf"""identified (?:with \w{{1,40}} )?by ["']{_ARGUMENT}""",
+        rf"""(?:user|to) \S{{1,100}} identified (?:with \w{{1,40}} )?by ["']{_ARGUMENT}""",
     ),
 )

@@ -28,11 +28,14 @@ _ORDINARY_WORDS = _LITERALS | frozenset(
     plain plaintext cleartext text default temporary sensitive case there here below above elsewhere somewhere
     inside part see ask use check enter run get bcrypt scrypt argon pbkdf hash vault bitwarden lastpass keychain
     int integer number bool boolean bytes char varchar object unknown await async function lambda self this
-    input field value prompt error failure n/a na simple easy hard complex important ready out again ******
+    input field flag option options argument requires value prompt error failure n/a na simple easy hard complex important ready out again
     incorrecta correcta obligatoria opcional segura insegura débil corta larga nueva vieja antigua temporal
     distinta diferente necesaria vacía errónea aleatoria única igual otra mala buena secreta demasiado
     """.split()
 )
+_TYPES = frozenset(("SecretStr", "SecretBytes", "SecretString", "SecureString", "CharField"))
+_TYPE_WORDS = ("Private", "Public", "Auth", "Token")
+_TOKEN_SYMBOLS = dict.fromkeys(map(ord, "_-+/=.~:|%"))
 _ORDINARY_ENDINGS = ("ed", "ing", "ly", "ble", "less", "ive", "tion", "ada", "ado", "ida", "ido", "mente")
 _TECHNICAL_NAMES = (
     r"(?i:(?:sha|md|base|b|utf|oauth|aes|rsa|[hre]s|ed|argon|pbkdf|uuid|uuidv|v|s|x|ec|int|u)-?"
@@ -67,7 +70,7 @@ def is_wordlike(value: str) -> bool:
     capitals = sum(map(str.isupper, letters))
     if capitals in (0, len(letters)):
         is_one_run = len(letters) == len(value)
-        return not (is_one_run and len(letters) >= 20) and (len(letters) < 8 or vowels * 5 >= len(letters))
+        return not is_one_run or len(letters) < 8 or (len(letters) < 20 and vowels * 5 >= len(letters))
     return len(letters) < 6 or (capitals * 3 <= len(letters) and vowels * 5 >= len(letters))
 
 
@@ -82,9 +85,7 @@ def is_placeholder(value: str) -> bool:
         return True
     if value[0] in "$%{<[#@!" and _is_template(value):
         return True
-    if value.startswith(("/", "./", "../", "~/")) and all(
-        map(is_wordlike, filter(None, value.split("/")[1:]))
-    ):
+    if value.startswith(("/", "./", "../", "~/")) and _is_path(value):
         return True
     if lowered.startswith(("op://", "vault:", "arn:aws:", "env:", "file:", "process.env.", "secrets.")):
         return True
@@ -96,27 +97,36 @@ def is_placeholder(value: str) -> bool:
 
 def is_code(value: str, rest_of_line: str) -> bool:
     """Whether an unquoted value is an expression or a variable's name."""
-    found = re.match(r"[&*(!]?([A-Za-z_][\w]*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*)(!?[(\[<])?", value)
+    found = re.match(r"[&*(\[{!]{0,3}([A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*)(!?[(\[<])?", value)
     if not found:
         return value[0] in "[{(" and (len(value) == 1 or value[1] in "\"'[{()]}")
     name = re.sub(r"\??\.|::|->", ".", found[1])
-    if not is_wordlike(name):
+    if not all(map(is_wordlike, name.split("."))) and not (
+        found[2] and re.search("[a-z]{4}|[A-Z]_[A-Z]{3}", name)
+    ):
         return False
     if found[2]:
         closing = {"(": ")", "[": "]", "<": ">"}[found[2][-1]]
         is_closed = re.search(rf"\{closing}(?:[\s.,;:?)\]}}>`\"']|$)", rest_of_line)
         return bool(is_closed) or rest_of_line.rstrip().endswith(("(", "[", ","))
-    is_compound = "_" in name or not (name.islower() or name.istitle())
+    is_compound = "_" in name or (name[0].islower() and not name.islower())
     is_named = is_compound and any(word in name.lower() for word in _LABEL_WORDS)
-    return not value[found.end() :].strip(",;)]}!?") and ("." in name or is_named)
+    is_variable = "." in name or is_named or name in _TYPES or value[0] in "([{"
+    return is_variable and not value[found.end() :].strip(",;:)]}!?")
+
+
+def is_opaque(value: str) -> bool:
+    """Whether the value keeps to the characters that tokens are written in."""
+    return value.isascii() and value.translate(_TOKEN_SYMBOLS).isalnum()
 
 
 def is_random(value: str) -> bool:
     """Whether the value has a long stretch that no person would write."""
-    if len(value) < 16 or " " in value or "://" in value:
+    if len(value) < 16 or "://" in value or not is_opaque(value) or any(w in value for w in _TYPE_WORDS):
         return False
-    pieces = re.split(r"[-_./:]", value)
-    return any(len(piece) >= 10 and not piece.isdigit() and not is_wordlike(piece) for piece in pieces)
+    pieces = re.split(r"[-_./:=]", value)
+    long = (piece for piece in pieces if len(piece) >= 10 and not piece.isdigit())
+    return any(not is_wordlike(piece) and not (piece.isalpha() and piece.islower()) for piece in long)
 
 
 def is_digest(value: str) -> bool:
@@ -124,12 +134,17 @@ def is_digest(value: str) -> bool:
     return bool(re.search(r"(?:^|[-_:/])[0-9a-fA-F-]{16,}$", value))
 
 
+def _is_path(value: str) -> bool:
+    names = value.replace("-", "/").replace(".", "/").lstrip("~").split("/")
+    return all(is_wordlike(name.rstrip("0123456789") or "a") for name in names)
+
+
 def _is_template(value: str) -> bool:
     return bool(
         re.match(
             r"""\$\{(?!\w+:?-[^}]{4})|\$\(|\{\{|<%|\#\{|%\(\w+\)s|![A-Za-z]+$
             |(?:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+(?:[A-Z:][a-z_]+|:[A-Z_]+)*|\$\d|%[sv]|%\w+%|@[a-z_]+
-            |\{[\w.\[\]'"()]*\}|<[^\W\d][\w /|.-]*>|<[^\W\d]+|<\|\w+\|>|</s>|\[[^\W\d][\w -]*\])
+            |\{[\w.\[\]'"()]*(?:!r)?\}|<[^\W\d][\w /|.-]*>|<[^\W\d]+|<\|\w+\|>|</s>|\[[^\W\d][\w -]*\])
             (?:[\s,;:)}/"'`\\]|\.?$)""",
             value,
             re.VERBOSE,
