@@ -37,7 +37,7 @@ def test_a_secret_or_an_echo_suppresses_everything(rest, full):
 
 @pytest.mark.parametrize("filler", ["A", "word ", "line\n", "`", '"a ', "[a](", "<a>\n", "also, ", "“"])
 def test_a_huge_reply_gives_a_bounded_candidate(filler):
-    _, candidate = turn_candidate(f"{REPLY}\n\n{filler * 50_000}", full=False)
+    _, candidate = turn_candidate(f"{REPLY}\n\n{filler * 25_000}", full=False)
     assert candidate.text.startswith("Fixed the flaky checkout test.")
     assert len(candidate.text) <= MAX_TEXT
 

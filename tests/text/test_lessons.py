@@ -26,6 +26,16 @@ def test_the_remedy_comes_along():
     assert lesson(f"{reply} All 12 tests pass.").text == reply
 
 
+def test_open_work_does_not_come_along():
+    taught = "Checkout failed because two workers were sharing one Redis key."
+    assert lesson(f"{taught} The fix is pending review. Now restart the Redis container.").text == taught
+
+
+def test_the_lesson_is_never_crowded_out_by_its_context():
+    taught = f"This happened because {'the very ' * 60}old cron host runs in UTC."
+    assert lesson(f"Rewrote the nightly report query and its date filter. {taught}").text == taught
+
+
 def test_what_a_lesson_refers_to_comes_along():
     reply = "The report skipped the last hour of orders. This happened because cron runs in UTC there."
     assert lesson(reply).text == reply
@@ -39,6 +49,8 @@ def test_what_a_lesson_refers_to_comes_along():
         "Creo que la causa es que los importes se guardan como float.",
         "I couldn't run the tests because the sandbox has no network access.",
         "I haven't found the root cause of the failing export job.",
+        "Fixed the export. Two tests still fail because the fixtures are stale.",
+        "API Error: 529. The request failed because the server was overloaded.",
         "I found the root cause and fixed it.",
         "```\nThe root cause was a shared Redis key that two workers wrote.\n```",
         "> The root cause was a shared Redis key that two workers wrote.",

@@ -20,6 +20,8 @@ from afterword.text.stated import stated_rule
         ),
         ("no, never `bun add` in the root", "Never `bun add` in the root.", "constraint"),
         ("no uses nunca rutas absolutas", "No uses nunca rutas absolutas.", "constraint"),
+        ("We never deploy on Fridays, can you check?", "We never deploy on Fridays.", "constraint"),
+        ("CI now runs on Drone instead of Jenkins", "CI now runs on Drone instead of Jenkins.", "decision"),
         ("ya no usamos Jenkins", "Ya no usamos Jenkins.", "decision"),
         (
             "<ide_selection>x = 1</ide_selection>I prefer short functions",
@@ -60,7 +62,7 @@ def test_the_early_exit_lets_every_strong_phrase_through():
     phrases = (
         rule_signs.LASTING + rule_signs.DECIDED + rule_signs.CONDUCT + rule_signs.HABITS + rule_signs.WHENEVER
     )
-    assert [phrase for phrase in phrases if not stated_rule(f"{phrase} okapi")] == []
+    assert [phrase for phrase in phrases if not stated_rule(f"Okapi, {phrase} okapi")] == []
 
 
 def test_a_rule_after_a_long_paste_is_found():

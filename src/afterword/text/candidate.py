@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from afterword.text.terms import terms
-from afterword.text.wording import cues, has, wording
+from afterword.text.wording import cues, has, word_set, wording
 
 MAX_TEXT = 600
 _MAX_TOPIC = 60
@@ -20,33 +20,18 @@ _FRAME = """
     decided chose went found happened keep we're you're here's it's that's fix avoid anymore every each
     corregí corregido arreglé añadí agregué implementé actualicé cambié eliminé creé he hemos causa raíz
     problema fallo era porque siempre nunca jamás usa usamos usar prefiero debe deben ahora adelante partir
-    like well let you'll i'm update create add subtle exactly ten cuenta mind repo project proyecto decidimos
-    hagas toques looking seeing recuerda favor ya vez lugar quiero
+    like well let you'll i'm update create add work completed way gotcha came ten cuenta mind repo project
+    proyecto decidimos hagas toques looking seeing recuerda favor ya vez lugar quiero
 """
 _LINKS = ("of", "in", "on", "for", "with", "to", "from", "de", "del", "en", "con", "para", "por")
 _ARTICLES = ("the", "a", "an", "el", "la", "los", "las", "un", "una")
 _PAST_ENDINGS = ("ed", "é", "ó", "í", "ado")
-_CLAUSE_OPENINGS = (
-    "",
-    "and",
-    "but",
-    "so",
-    "because",
-    "that",
-    "which",
-    "when",
-    "is",
-    "are",
-    "was",
-    "were",
-    "y",
-    "que",
-)
+_CLAUSE_OPENINGS = word_set("and but so because that which when is are was were y que")
 _DECISION = """
     decid* | our decision | decision , | we are moving | we chose | i chose | chosen | we picked | agreed
     settled on | went with | going with | switched | migrated | we moved | we dropped | we no longer
     instead of | we now use | we will use | elegimos | acordamos | optamos | hemos elegido | cambiamos
-    migramos | pasamos de | ya no | ahora usamos
+    migramos | hemos migrado | pasamos de | ya no | ahora usamos
 """
 _PREFERENCE = "prefer* | prefier* | i like | i dont like | i hate | i want | rather | me gusta* | quiero"
 _CONSTRAINT = """
@@ -79,10 +64,10 @@ def candidate_from(sentences: Iterable[str], kind: str | None = None) -> Candida
 
 def topic_of(text: str) -> str:
     """The first few words that say what the text is about."""
-    frame = frozenset(_FRAME.split())
+    frame = word_set(_FRAME)
     chosen: list[str] = []
     count = 0
-    link = ""
+    link = previous = ""
     for token in text[:MAX_TEXT].replace("’", "'").split():
         word = _bare(token)
         if not chosen and word.isalpha() and word.endswith(_PAST_ENDINGS) and not word.endswith("eed"):
@@ -90,10 +75,11 @@ def topic_of(text: str) -> str:
         if word.lower() not in frame and word not in chosen and not word.isdigit() and terms(word):
             chosen += filter(None, (link, word))
             count, link = count + 1, ""
-        elif count > 1 and word in _CLAUSE_OPENINGS:
+        elif count > 1 and (not word or word in _CLAUSE_OPENINGS):
             break
         elif word not in _ARTICLES:
-            link = word if chosen and word in _LINKS else ""
+            link = word if word in _LINKS and chosen[-1:] == [previous] else ""
+        previous = word
         if count == _TOPIC_WORDS or (count > 1 and token.endswith((".", ",", ":", ";"))):
             break
     while len(chosen) > 1 and (len(" ".join(chosen)) > _MAX_TOPIC or chosen[-1] in _LINKS):

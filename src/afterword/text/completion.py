@@ -15,7 +15,7 @@ _HEADLINE = 60
 
 _WORK_VERBS = word_set(
     """
-    added addressed adjusted aligned applied archived built bumped cached capped centralized changed cleaned
+    added addressed adjusted aligned applied built bumped cached capped centralized changed cleaned
     cleared closed combined committed completed configured connected consolidated converted copied corrected
     created cut deduplicated deleted deployed deprecated disabled documented downgraded dropped eliminated
     enabled enforced expanded exported exposed extended extracted finished fixed flattened formatted gated
@@ -34,10 +34,10 @@ _WORK_VERBS = word_set(
 _SPANISH_STEMS = word_set(
     """
     activ actualiz agreg agregu ajust ampli anad aplic apliqu arregl aument borr cambi complet configur
-    convert correg cre desactiv despleg desplegu divid document elimin escrib extra fusion gener implement
-    inclu instal integr limpi mejor migr modific modifiqu mov optimiz public publiqu quit reduc reemplaz
-    reemplac reescrib refactoriz refactoric actualic optimic renombr reorganiz reorganic repar resolv restaur
-    revert separ simplific simplifiqu solucion sub sustitu termin traduc unific unifiqu
+    convert correg corrig cre desactiv despleg desplegu divid document elimin escrib extra fusion gener
+    implement inclu instal integr limpi mejor migr modific modifiqu mov optimiz public publiqu quit reduc
+    reemplaz reemplac reescrib refactoriz refactoric actualic optimic renombr reorganiz reorganic repar resolv
+    restaur revert separ simplific simplifiqu solucion sub sustitu termin traduc unific unifiqu
     """
 )
 _SPANISH_ENDINGS = ("é", "í", "ó", "ió", "amos", "imos", "aron", "ieron", "ado", "ada", "ido", "ida", "ído")
@@ -47,21 +47,26 @@ _SUBJECTS = cues(
     he | hemos | ya | se | ha | han | tambien | ademas | lo | la | le
     """
 )
-_PASSIVES = cues(
-    "been | is | are | was | were | is now | are now | esta | estan | queda | quedo | quedan | sido"
-)
+_PASSIVES = cues("been | is now | are now | esta | estan | quedo | quedaron | sido | fue | fueron")
 _DONE = cues(
     """
-    done | all done | all set | all green | all clean | all passing | finished | complete | listo | hecho
+    done | all done | all set | all green | all clean | all passing | finished | complete | completed | listo
+    hecho
     """
 )
 _FINISHED = cues(
     """
-    is complete | are complete | is finished | is now | are now | is fixed | are fixed | went through
-    is done | are done | is in place | are in place | now works | works now | tests pass | test passes
-    tests passed | tests are passing | tests passing | checks pass | the fix was | the fix works
-    builds clean | build passes | build succeeds | pruebas pasan | tests pasan | ya funciona | esta listo
-    esta lista
+    is complete | are complete | is completed | is finished | is done | are done | is fixed | are fixed
+    was fixed | were fixed | is implemented | are implemented | was implemented | were implemented
+    is resolved | was resolved | was refactored | was completed | is in place | are in place | now works
+    works now | the fix was | ya funciona | esta listo | esta lista | esta completa | esta completo
+    """
+)
+_SUCCESS = cues(
+    """
+    is now | are now | went through | tests pass | test passes | tests passed | tests are passing
+    tests passing | checks pass | the fix works | builds clean | build passes | build succeeds | pruebas pasan
+    tests pasan
     """
 )
 _CHANGES = cues(
@@ -72,7 +77,7 @@ _CHANGES = cues(
 _RESULT = cues("now | instead of | ahora | en lugar de | en vez de")
 _FILLER = cues(
     """
-    heres what | here is what | heres how | a summary | the summary | following files | added imports
+    heres what | here is what | heres how | a summary | the summary | following files | imports
     aqui tienes | un resumen
     """
 )
@@ -91,31 +96,30 @@ def completed_work(reply: str) -> Candidate | None:
 
 
 def reports_work(statement: Statement) -> bool:
-    """Whether it has the form of "Added…", "I have fixed…" or "… has been removed"."""
-    first = after(statement.words, _SUBJECTS).split()[:1]
-    if not _WORK_VERBS.isdisjoint(first):
+    """Whether it has the form of "Added…", "I have fixed…", "… has been removed" or "… is complete"."""
+    words = statement.words
+    if _opens_with_work(words) or has(words, _FINISHED):
         return True
-    if any(_is_spanish_work(word) for word in statement.text.lower().split()[:3]):
+    if any(map(_is_spanish_work, statement.text.lower().split()[:3])):
         return True
-    return any(
-        not _WORK_VERBS.isdisjoint(after(" " + statement.words.partition(passive)[2], _SUBJECTS).split()[:1])
-        for passive in _PASSIVES
-    ) and has(statement.words, (" been ", " now "))
+    return any(_opens_with_work(" " + words.partition(passive)[2]) for passive in _PASSIVES)
+
+
+def _opens_with_work(words: str) -> bool:
+    return any(word in _WORK_VERBS or _is_spanish_work(word) for word in after(words, _SUBJECTS).split()[:1])
 
 
 def _is_spanish_work(word: str) -> bool:
     word = word.strip(".,:;").replace("ñ", "n")
-    return any(
-        word.removesuffix(ending) in _SPANISH_STEMS for ending in _SPANISH_ENDINGS if word.endswith(ending)
-    )
+    return any(word.removesuffix(end) in _SPANISH_STEMS for end in _SPANISH_ENDINGS if word.endswith(end))
 
 
 def _reports_completion(statement: Statement) -> bool:
     return (
         statement.words in _DONE
-        or statement.label in _DONE
+        or statement.label.endswith(_DONE)
         or statement.label.startswith(_CHANGES)
-        or has(statement.words, _FINISHED)
+        or has(statement.words, _SUCCESS)
         or reports_work(statement)
     )
 
@@ -135,14 +139,17 @@ def _summary(said: list[Statement]) -> list[str]:
     if chosen:
         return chosen + _sequel(said, useful, chosen)
     others = (with_list(said, index) for index in useful if not has(said[index].words, _PASSING))
-    return list(islice(filter(None, others), 2)) or _commit_messages(said)
+    chosen = list(islice(filter(None, others), 1))
+    return chosen + _sequel(said, useful, chosen) if chosen else _commit_messages(said)
 
 
 def _sequel(said: list[Statement], useful: list[int], chosen: list[str]) -> list[str]:
     """The sentence after a lone short headline, which is where the detail is."""
     if len(chosen) > 1 or len(chosen[0]) > _HEADLINE:
         return []
-    later = (index for index in useful if index and said[index - 1].text == chosen[0])
+    later = (
+        index for index in useful if index and said[index - 1].text == chosen[0] and not said[index - 1].leads
+    )
     return [
         said[index].text for index in later if not said[index].leads and not has(said[index].words, _PASSING)
     ][:1]
@@ -151,7 +158,12 @@ def _sequel(said: list[Statement], useful: list[int], chosen: list[str]) -> list
 def _is_useful(statement: Statement) -> bool:
     if len(statement.text) >= MAX_TEXT or has(statement.words, _FILLER) or is_about_checks(statement):
         return False
-    return substance(statement) >= 2 or (not statement.whole and reports_work(statement))
+    return substance(statement) >= 2 or (reports_work(statement) and _has_object(statement))
+
+
+def _has_object(statement: Statement) -> bool:
+    """Whether a terse report names what was worked on, as "Fixed the exporter" does."""
+    return not statement.whole or (substance(statement) > 0 and len(statement.words.split()) > 2)
 
 
 def _commit_messages(said: list[Statement]) -> list[str]:

@@ -2,16 +2,19 @@
 
 from afterword.text.candidate import MAX_TEXT, Candidate, candidate_from
 from afterword.text.completion import reports_work
-from afterword.text.hedges import CONDITION, DOUBT, INTENT, has_spanish_future
+from afterword.text.hedges import CONDITION, DOUBT, INTENT, has_spanish_future, leaves_work_open
 from afterword.text.prose import is_question
 from afterword.text.report import Statement, is_about_checks, statements, substance
 from afterword.text.wording import cues, has, without, wording
 
+# Scores: enough for a lesson, and enough with support from the rest of the reply.
 _THRESHOLD = 4
 _EXPLAINS = 3
+# Counts of sentences.
 _OPENING = 3
 _NEARBY = 4
-_FEWEST_WORDS = 4
+# A sentence that introduces a list needs more words of its own to stand without it.
+_FEWEST_WORDS = 3
 _LEAD_WORDS = 7
 
 _DIAGNOSIS = cues(
@@ -70,7 +73,7 @@ _LIMIT = cues(
     cannot | couldnt | never | has no | had no | but not | only | no | nunca | solo
     """
 )
-_PAST_BEHAVIOUR = cues("was | were | previously | used to | *aba | *aban | era | eran | tenia | antes")
+_PAST_BEHAVIOUR = cues("was | were | previously | used to | *aba | *aban | era | eran | tenia")
 _FAULT_FOUND = cues(
     "fix | fixed | fixes | bug | found it | patched | the error | corregi* | arregl* | el fallo | el error"
 )
@@ -95,8 +98,13 @@ _ASIDE = cues(
     i was wrong | my mistake | apolog* | sorry | you asked | you said | i couldnt | i could not | i cant
     i cannot | i didnt | i did not | i havent | my fix | i have not | i dont | i was unable | i wasnt
     i misunderstood | yet | todo , | pre-existing | unrelated | usage limit | this environment | not run
-    no pude | no he | no puedo | disculpa | perdon | me equivoque | todavia | aun no
+    not tested | not verified | untested | unverified | still fail* | did not pass | siguen fallando | no pude
+    no he | no puedo | disculpa | perdon | me equivoque | todavia | aun no
     """
+)
+# These say that there is a cause without giving it.
+_ANNOUNCEMENT = cues(
+    "the root cause and | root cause analysis | find the root cause | the cause and | la causa y"
 )
 _HEDGES = DOUBT + CONDITION + INTENT + _ASIDE
 _BACK_REFERENCES = cues(
@@ -132,7 +140,7 @@ def _score(statement: Statement) -> int:
     """Add up the signs of an explanation. No sign is enough alone, except naming a cause outright."""
     if substance(statement) < (_LEAD_WORDS if statement.leads else _FEWEST_WORDS) or not _is_firm(statement):
         return 0
-    if len(statement.text) >= MAX_TEXT:
+    if len(statement.text) >= MAX_TEXT or has(statement.words, _ANNOUNCEMENT):
         return 0
     words = without(statement.words, _REASSURANCE)
     reason = 3 if has(words, _BECAUSE) else 2 if has(words, _CONSEQUENCE) else has(words, _PURPOSE)
@@ -174,4 +182,5 @@ def _with_context(said: list[Statement], scores: list[int], best: int) -> list[S
 
 
 def _is_context(statement: Statement) -> bool:
-    return substance(statement) >= 2 and _is_firm(statement) and not is_about_checks(statement)
+    is_aside = is_about_checks(statement) or leaves_work_open(statement.words)
+    return substance(statement) >= 2 and _is_firm(statement) and not is_aside

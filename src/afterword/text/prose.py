@@ -10,7 +10,7 @@ _QUOTED = (">", "|", "│", "┃", "⎿", "⏺", "●")
 _MACHINE_OPENINGS = (
     *("$ ", "❯ ", "➜ ", "% ", "// ", "/*", "#!", "@@", "+++ ", "--- ", "===", "{", "}", "├", "└", "<"),
     *("diff --git", "Traceback (", 'File "', "npm ERR!", "npm WARN", "Caused by:", "E   ", "remote:"),
-    *("Error:", "error:", "error[", "warning:", "fatal:", "hint:", "panic:"),
+    *("API Error", "Error:", "error:", "error[", "warning:", "fatal:", "hint:", "panic:"),
 )
 _LOG_LEVELS = frozenset(("TRACE", "DEBUG", "INFO", "WARN", "WARNING", "ERROR", "FATAL", "FAIL", "FAILED"))
 _DOCUMENT_OPENINGS = ("Base directory for this skill", "Contents of ", "--- Content from referenced files")

@@ -127,6 +127,11 @@ PLACEMENT = cues(
     should not live in | always go in | always goes in | always live in | deben ir en | van siempre en
     """
 )
+DONT_USE = cues("dont use | do not use | no uses | no utilices")
+REPLACING = cues("instead of | en vez de | en lugar de")
+NOW = cues(
+    "now runs | now run | now uses | now lives | now live | now goes | now go | is now | are now | ahora"
+)
 MEANS = cues("use | using | via | through | usar | usando")
 ADDED_ORDERS = cues("but always | and always | and never | but never use | y siempre | y nunca")
 # Matters of taste and tooling, on which people have standing views and rarely one for a single task.

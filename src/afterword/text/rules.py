@@ -19,6 +19,7 @@ _FILLERS = """
     ok okay yes yeah yep no, nope and also but so oh btw hey well please actually plus fyi again ps
     vale bueno y pero oye además ademas también tambien sí ojo ah
 """
+_REQUESTS = (", can you ", ", could you ", ", would you ", ", ¿")
 _JOINTS = (" says that ", " states that ", " specifies that ", " that ", " to always ", " to never ", " que ")
 # With only these, a sentence points back at the conversation and says nothing a month later.
 _EMPTY = """
@@ -30,7 +31,7 @@ _EMPTY = """
 
 def first_rule(text: str) -> Candidate | None:
     """The first sentence of the user's own prose that states a lasting rule."""
-    said = [_without_fillers(each) for each in sentences(prose(text)) if len(each) <= _LONGEST_SENTENCE]
+    said = [_trimmed(each) for each in sentences(prose(text)) if len(each) <= _LONGEST_SENTENCE]
     for before, sentence in pairwise(["", *said]):
         dictated = _dictated(sentence)
         words = wording(dictated or sentence)
@@ -49,13 +50,17 @@ def first_rule(text: str) -> Candidate | None:
     return None
 
 
-def _without_fillers(sentence: str) -> str:
+def _trimmed(sentence: str) -> str:
+    """The sentence without its opening fillers, or a request that is tacked on to it."""
     fillers = _FILLERS.split()
     words = sentence.split()
     # A bare "no" may be the Spanish negation; with a comma it only contradicts the agent.
     while words and (words[0].lower() in fillers or words[0].lower().rstrip(",:!") in fillers):
         del words[0]
-    return " ".join(words).removesuffix(" :)")
+    sentence = " ".join(words).removesuffix(" :)")
+    for request in _REQUESTS:
+        sentence = sentence.partition(request)[0]
+    return sentence
 
 
 def _dictated(sentence: str) -> str:
@@ -128,9 +133,17 @@ def _has_weaker_signs(words: str, clauses: list[str]) -> bool:
         obliged and (always or opens(signs.EVERY) or has(words, signs.TASTE)),
         always and opens(signs.PROHIBITIONS),
         has(words, signs.ADDED_ORDERS),
+        opens(signs.DONT_USE),
+        _tells_of_a_change(words),
         any(map(_declines, clauses)),
     )
     return any(in_any_matter) or (has(words, signs.PRACTICE) and any(in_matters_of_practice))
+
+
+def _tells_of_a_change(words: str) -> bool:
+    """Like "CI now runs on X instead of Y". In Spanish only the "we" form differs from an order."""
+    is_order = " ahora " in words and "mos " not in words
+    return has(words, signs.NOW) and has(words, signs.REPLACING) and not is_order
 
 
 def _declines(clause: str) -> bool:

@@ -20,11 +20,12 @@ _HINT_WORDS = """
     decided agreed chose settled stopped deprecated phasing longer truth unless belong belongs everywhere
     throughout hate stick approval permission claude.md agents.md gemini.md siempre nunca jamás jamas adelante
     próxima proxima futuro regla norma convención convencion prefiero preferimos debe deben usamos utilizamos
-    evitamos evita usa uses utiliza pongas vuelvas deja dejamos cambiamos migramos pasamos decidimos acordamos
-    quedamos hemos pregúntame preguntame preguntarme preguntes pidas pida permiso
+    evitamos evita usa uses utiliza pongas utilices vuelvas deja dejamos cambiamos migramos pasamos decidimos
+    acordamos quedamos hemos pregúntame preguntame preguntarme preguntes pidas pida permiso
 """
 _HINT_PAIRS = (
-    "now on|here on|next time|time you|when writ|when you write|when working|when i ask|we use|we only"
+    "instead of|en vez de|en lugar de"
+    "|now on|here on|next time|time you|when writ|when you write|when working|when i ask|we use|we only"
     "|now use|we follow|moved |are moving|dropped support|like my|in mind|ask me|asking me|check with me"
     "|do not|has to|have to|this repo|this project|codebase|this team|de ahora|standardi|ya no |no se "
     "|no quiero|no me gusta|en cuenta|cada vez|cuando |hay que|tiene que|tienen que|en este "

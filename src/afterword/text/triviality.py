@@ -40,8 +40,8 @@ _GIT_CHORES = """
 # With one of these, git is the subject of a question or a rule rather than a chore.
 _ABOUT = "how why where which what when who always never dont como donde cual cuando siempre nunca"
 _CJK_CHAT = """
-    没问题 谢谢你 知道了 明白了 好的 继续 谢谢 可以 是的 不是 不用 不要 明白 收到 你好 确认 同意 开始 不错 重试
-    好 行 对 是 嗯 请 吧 了 啊 的
+    没问题 谢谢你 知道了 明白了 好的 继续 谢谢 可以 是的 不是 不用 不要 明白 收到 你好
+    确认 同意 开始 不错 重试 好 行 对 是 嗯 请 吧 了 啊 的
     감사합니다 고마워요 고마워 계속해 계속 좋아요 좋아 아니요 주세요 진행 네 응 예
     ありがとうございます ありがとう お願いします 続けて ください はい いいえ 了解
 """

@@ -17,8 +17,8 @@ _QUOTES = (("`", "`"), ('"', '"'), ("“", "”"), ("«", "»"))
 
 def cues(table: str) -> Cues:
     """Phrases from a table divided by bars or lines, in the form of `wording`. A star leaves a word open."""
-    phrases = (phrase.strip() for phrase in table.replace("\n", "|").split("|"))
-    return tuple(f" {phrase} ".replace("* ", "").replace(" *", "") for phrase in phrases if phrase)
+    spaced = " ".join(["", *table.replace("\n", " | ").split(), ""])
+    return tuple(filter(str.strip, spaced.replace("* ", "").replace(" *", "").split("|")))
 
 
 def word_set(table: str) -> frozenset[str]:
