@@ -65,6 +65,11 @@ def test_the_early_exit_lets_every_strong_phrase_through():
     assert [phrase for phrase in phrases if not stated_rule(f"Okapi, {phrase} okapi")] == []
 
 
+def test_an_exception_stays_with_its_rule():
+    rule = "Never push to main. Except for release tags."
+    assert stated_rule(f"{rule} Fix the build.").text == rule
+
+
 def test_a_rule_after_a_long_paste_is_found():
     log = "```\n" + "Always retry the failed upload\n" * 5000 + "```\n"
     assert stated_rule(f"{log}From now on run the linter first.").text == "From now on run the linter first."

@@ -1,6 +1,6 @@
 """The strict rule: a reply proposes its outcome only if it reports finished work and nothing else."""
 
-from itertools import islice
+from itertools import islice, pairwise
 
 from afterword.text.candidate import MAX_TEXT, Candidate, candidate_from
 from afterword.text.hedges import is_unsettled
@@ -77,8 +77,8 @@ _CHANGES = cues(
 _RESULT = cues("now | instead of | ahora | en lugar de | en vez de")
 _FILLER = cues(
     """
-    heres what | here is what | heres how | a summary | the summary | following files | imports
-    aqui tienes | un resumen
+    heres what | here is what | heres how | a summary | the summary | following files | added imports
+    § imports | aqui tienes | un resumen
     """
 )
 _PASSING = cues("pass* | working tree | pasan")
@@ -136,23 +136,19 @@ def _summary(said: list[Statement]) -> list[str]:
                 chosen.append(text)
         if len(chosen) == _MOST_SENTENCES or sum(map(len, chosen)) >= _ENOUGH_TEXT:
             break
-    if chosen:
-        return chosen + _sequel(said, useful, chosen)
     others = (with_list(said, index) for index in useful if not has(said[index].words, _PASSING))
-    chosen = list(islice(filter(None, others), 1))
-    return chosen + _sequel(said, useful, chosen) if chosen else _commit_messages(said)
+    chosen = chosen or list(islice(filter(None, others), 1)) or _commit_messages(said)
+    if len(chosen) == 1 and len(chosen[0]) <= _HEADLINE:
+        chosen += _detail(said, chosen[0])
+    return chosen
 
 
-def _sequel(said: list[Statement], useful: list[int], chosen: list[str]) -> list[str]:
-    """The sentence after a lone short headline, which is where the detail is."""
-    if len(chosen) > 1 or len(chosen[0]) > _HEADLINE:
-        return []
-    later = (
-        index for index in useful if index and said[index - 1].text == chosen[0] and not said[index - 1].leads
-    )
-    return [
-        said[index].text for index in later if not said[index].leads and not has(said[index].words, _PASSING)
-    ][:1]
+def _detail(said: list[Statement], headline: str) -> list[str]:
+    """The sentence after a lone short headline, which is where the substance is."""
+    for statement, following in pairwise(said):
+        if statement.text == headline and not (statement.leads or following.leads):
+            return [following.text] if _is_useful(following) and not has(following.words, _PASSING) else []
+    return []
 
 
 def _is_useful(statement: Statement) -> bool:

@@ -16,10 +16,10 @@ _CEREMONY = word_set(
     a an the all both and also is are was were be been has have had i ive we it its this that these those in
     on to of for with as at by now here heres what whats you your my me let one two three four five again
     still done fixed implemented updated added changed applied completed complete finished verified ran run
-    running created modified made everything successfully success successful perfect great excellent good ok
-    okay yes sure right exactly correct absolutely thanks question catch point requested summary change
-    changes fix fixes implementation task work plan full final following file files place test tests suite
-    unit integration e2e new existing pass passes passed passing green clean cleanly lint linter linting
+    running created modified removed made everything successfully success successful perfect great excellent
+    good ok okay yes sure right exactly correct absolutely thanks question catch point requested summary
+    change changes fix fixes implementation task work plan full final following file files place test tests
+    suite unit integration e2e new existing pass passes passed passing green clean cleanly lint linter linting
     typecheck type types build builds check checks ci errors issues warnings validation verification result
     results compiles succeeds succeeded commit commits committed push pushed branch remote origin main master
     origin/main working tree ahead hooks pre-commit message mensaje went through single pr npm cargo go pytest

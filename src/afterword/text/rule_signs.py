@@ -199,4 +199,8 @@ RECORD_THIS = cues(
     """
 )
 DENIAL = cues("not | dont | never | remove | delete | drop | no | quita | borra | elimina")
+
+# Neighbouring sentences that a rule cannot do without.
+
+EXCEPTIONS = cues("except | unless | the only exception | the exception | salvo | excepto | a menos que")
 BACK_REFERENCES = cues("the latter | the former | that | thats | it | its | this is | they | eso | esa es")

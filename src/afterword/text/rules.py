@@ -4,8 +4,6 @@
 being built, or the way the work is done. So the weaker forms count only beside a word of practice.
 """
 
-from itertools import pairwise
-
 from afterword.text import rule_signs as signs
 from afterword.text.candidate import Candidate, candidate_from
 from afterword.text.prose import is_question, prose, sentences
@@ -32,15 +30,18 @@ _EMPTY = """
 def first_rule(text: str) -> Candidate | None:
     """The first sentence of the user's own prose that states a lasting rule."""
     said = [_trimmed(each) for each in sentences(prose(text)) if len(each) <= _LONGEST_SENTENCE]
-    for before, sentence in pairwise(["", *said]):
+    for before, sentence, following in zip(["", *said], said, [*said[1:], ""], strict=False):
         dictated = _dictated(sentence)
         words = wording(dictated or sentence)
         is_rule = _is_rule(words, remark=len(said) <= _LONGEST_REMARK)
         if dictated and (is_rule or has(words, signs.ALWAYS + signs.OBLIGED)) and _is_assertion(dictated):
             return candidate_from([dictated])
         if is_rule and _is_assertion(sentence):
-            refers_back = before and words.startswith(signs.BACK_REFERENCES)
-            return candidate_from([before, sentence] if refers_back else [sentence])
+            refers_back = words.startswith(signs.BACK_REFERENCES)
+            limits_it = wording(following).startswith(signs.EXCEPTIONS)
+            return candidate_from(
+                filter(None, (before if refers_back else "", sentence, following if limits_it else ""))
+            )
         if (
             has(words, signs.RECORD_THIS)
             and _is_assertion(before)
