@@ -5,9 +5,10 @@ MARKERS = {
     "NOT": """not | no | never | dont | doesnt | isnt | arent | cant | cannot | mustnt | shouldnt | wont | avoid
         nobody | no one | nothing | forbidden | banned | prohibited | without | nunca | jamas | evita | evitar
         prohibido | prohibida | prohibidos | nadie | sin""",
-    "GONE": """no longer | stopped | stop using | dropped | removed | retired | abandoned | got rid of | gave up on
-        ditched | decommissioned | moved off | migrated off | ya no | dejamos de | dejado de | dejo de | deja de
-        eliminamos | quitamos | abandonamos | retiramos""",
+    "GONE": """no longer | we stopped | stopped using | stop using | we dropped | weve dropped | we have dropped
+        we removed | we retired | we abandoned | we ditched | we decommissioned | got rid of | gave up on
+        moved off | migrated off | ya no | dejamos de | dejado de | dejo de | deja de | eliminamos | quitamos
+        abandonamos | retiramos""",
     "ANYMORE": "anymore | any more | any longer",
     "INSTEAD": "instead of | rather than | in place of | en vez de | en lugar de",
     "SWITCH": """switched | moved | migrated | changed | renamed | upgraded | downgraded | bumped | raised | lowered
@@ -16,12 +17,13 @@ MARKERS = {
     "REPLACE": """replaced | swapped | superseded | reemplazamos | sustituimos | reemplazado | sustituido""",
     "REPLACES": "replaces | supersedes | reemplaza a | sustituye a | reemplazo a | sustituyo a",
     "NOW": "now | from now on | these days | going forward | nowadays | ahora | a partir de ahora | desde ahora",
-    "HEDGE": """might | maybe | perhaps | could | would | will | plan | planning | plans | considering | consider
+    "HEDGE": """might | maybe | perhaps | could | would | plan | planning | plans | considering | consider
         considered | thinking | want to | hope | if | whether | tried | trying | evaluating | proposed | havent
         hasnt | didnt | yet | almost | once | until | temporarily | next quarter | next year | next month | soon
         quiza | quizas | tal vez | podriamos | planeamos | vamos a | queremos | si | probamos | todavia no | aun no""",
-    "PAST": """used to | previously | formerly | was | were | originally | had | failed | broke | crashed | fixed
-        caused | solia | soliamos | era | usabamos | usaba | fallo | fallaba""",
+    "WILL": "will",
+    "FORMERLY": "used to | previously | formerly | originally | solia | soliamos | usabamos | usaba",
+    "PAST": "was | were | had | failed | broke | crashed | fixed | caused | era | fallo | fallaba",
     "USE": """use | uses | used | using | prefer | prefers | preferred | chose | picked | adopted | usa | usan
         usamos | usar | uses | utiliza | utilizan | utilizamos | utilizar | prefiero | preferimos | elegimos""",
     "BE": """is | are | be | been | equals | defaults | set | pinned | capped | limited | es | son | esta | estan | ser
@@ -39,7 +41,8 @@ MARKERS = {
     "WITH": """on | in | at | with | via | through | under | as | into | onto | inside | every | en | con | mediante
         como | cada""",
     "BY": "by | por",
-    "FOR": "for | when | whenever | during | while | unless | except | para | cuando | durante | salvo | excepto",
+    "FOR": """for | when | whenever | during | while | unless | except | before | after | para | cuando | durante
+        salvo | excepto | antes de | despues de""",
     "FROM": "from | away from | desde",
     "OF": "of | de | del",
     "TO": "to | over to | back to | hacia | al",
@@ -48,11 +51,14 @@ MARKERS = {
     "WE": "we | weve | i | it | they | nosotros",
     "BREAK": "but | however | whereas | pero | sino",
     "WHY": """because | since | so | which | otherwise | due to | porque | ya que | asi que | pues | last week
-        last month | last sprint | yesterday | as of | la semana pasada | el mes pasado | ayer""",
+        last month | last sprint | last year | last quarter | this week | this month | today | in january
+        in february | in march | in april | in may | in june | in july | in august | in september | in october
+        in november | in december | yesterday | as of | la semana pasada | el mes pasado | ayer""",
     "SKIP": """always | must | should | only | all | any | please | still | currently | by default | directly | just
         per | allowed | permitted | fine | ok | okay | team | project | repo | repository | codebase | here | everywhere
         has been | have been | siempre | debe | deben | solo | se | hemos | ha | han | hay que | proyecto | equipo
-        permitido | por defecto | version | versions""",
+        permitido | por defecto | version | versions | manager | management | tool | runner | provider | library
+        gestor | herramienta | at most | at least | up to | again""",
 }
 
 # Checked in this order, so that "不再" is not read as "不".
@@ -87,7 +93,7 @@ SYNONYMS = """
     production:prod production:produccion database:db database:datos postgres:postgresql kubernetes:k8s
     development:dev development:desarrollo dependency:package dependency:packages dependency:deps
     docs:documentation config:configuration maximum:max minimum:min directory:folder required:mandatory
-    indent:indentation deploy:deployment deploy:deployments deploy:despliegues deploy:desplegamos
+    build:built indent:indentation deploy:deployment deploy:deployments deploy:despliegues deploy:desplegamos
     2:two 3:three 4:four 5:five 6:six 7:seven 8:eight 9:nine 10:ten 1:one 2:dos 3:tres 4:cuatro 5:cinco
 """
 
@@ -103,20 +109,20 @@ UNITS = {
     "size": "kb mb gb tb kib mib gib bytes",
 }
 
-# One choice from a line normally rules out the others. The first word names what is being chosen.
+# One choice from a line normally rules out the others. The first word names what they are for.
 RIVALS = """
-    dependency npm pnpm yarn bun
-    dependency pip poetry uv pipenv conda pdm
+    dependency+install+javascript+node npm pnpm yarn bun
+    dependency+install+python pip poetry uv pipenv conda pdm
     database postgres mysql mariadb sqlite mongodb dynamodb oracle cockroachdb
-    cache redis memcached valkey
-    ci jenkins buildkite circleci travis teamcity drone github gitlab bitbucket
-    hosting aws gcp azure heroku vercel netlify cloudflare hetzner digitalocean
+    cache+caching redis memcached valkey
+    ci+pipeline+build+server jenkins buildkite circleci travis teamcity drone github gitlab bitbucket
+    cloud+deploy aws gcp azure heroku vercel netlify cloudflare hetzner digitalocean
     test jest vitest mocha jasmine
     test pytest unittest nose
     test cypress playwright selenium puppeteer
-    lint ruff flake8 pylint black yapf
-    lint eslint biome prettier
-    build webpack vite rollup esbuild parcel
+    lint+linter+format+formatter ruff flake8 pylint black yapf
+    lint+linter+format+formatter eslint biome prettier
+    build+bundle+bundler webpack vite rollup esbuild parcel
     build maven gradle bazel
     framework react vue svelte angular
     framework django flask fastapi
@@ -126,7 +132,7 @@ RIVALS = """
     format json yaml toml xml protobuf
     language python java rust typescript javascript kotlin ruby php
     language english spanish french german ingles espanol
-    ticket jira linear trello asana
+    ticket+issue+track jira linear trello asana
     monitoring datadog grafana splunk prometheus
     indent tabs spaces tabuladores espacios
     naming camelcase snake_case kebab-case pascalcase

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from afterword.text import claim_words
@@ -10,9 +11,14 @@ from afterword.text.terms import fold, is_cjk, terms
 SUBJECT, VALUE, SCOPE = "subject", "value", "scope"
 NUMBER, NAME, PATH, CODE, SETTING, PLAIN = "number", "name", "path", "code", "setting", "plain"
 VERBS = frozenset(("USE", "BE", "DO", "OWN", "ADD"))
+MOST_DETAIL = 4
+"""How many more words a claim may have than another and still be taken to say the same."""
 _LINKS = frozenset(("WITH", "BY", "TO", "FROM", "SWITCH", "REPLACE", "REPLACES", "INSTEAD"))
+_MEASURES = (NUMBER, "day ", "frequency ", "mode ", "merge ", "quotes ")
+_STORES = ("database ", "cache+", "queue ")
 _LONGEST_PHRASE = 4
 _MOST_WORDS = 150
+_MOST_CHARACTERS = 2000
 
 
 class Word(NamedTuple):
@@ -41,6 +47,11 @@ class Claim(NamedTuple):
     def is_negative(self) -> bool:
         return sum(word.key in ("NOT", "GONE") for word in self.words) % 2 == 1
 
+    @property
+    def is_present(self) -> bool:
+        """Whether it says how things are, not how they were or might be."""
+        return not self.has("PAST", "FORMERLY", "HEDGE") and (self.has("NOW") or not self.has("WILL"))
+
     def has(self, *markers: str) -> bool:
         return any(word.key in markers for word in self.words)
 
@@ -55,7 +66,7 @@ def claims(text: str) -> tuple[Claim, ...]:
     """The note's clauses, without the reasons given for them."""
     clauses: list[list[Word]] = [[]]
     is_reason = False
-    words = list(_words(text))
+    words = list(islice(_words(text), _MOST_WORDS))
     for index, word in enumerate(words):
         following = [later.key for later in words[index + 1 : index + 3]]
         if word.key == "BREAK" or (word.key in (",", "AND") and _starts_clause(clauses[-1], following)):
@@ -76,11 +87,50 @@ def is_rival_kind(kind: str) -> bool:
 
 def purpose(word: Word) -> set[str]:
     """What a well-known value is for: Jenkins is for CI, whether or not a note says so."""
-    return {_key(word.kind.partition(" ")[0])} if is_rival_kind(word.kind) else set()
+    return set(map(_key, word.kind.partition(" ")[0].split("+"))) if is_rival_kind(word.kind) else set()
+
+
+def keys_of(words: list[Word]) -> set[str]:
+    return {word.key for word in words}
+
+
+def is_measure(word: Word) -> bool:
+    """Whether the word is a value wherever it stands, as a number or a weekday is."""
+    return word.kind.startswith(_MEASURES)
+
+
+def are_alike(one: Word, other: Word) -> bool:
+    """Whether one value could stand in for the other."""
+    kinds = {one.kind, other.kind}
+    if kinds == {PLAIN}:
+        return one.link == other.link
+    if len(kinds) == 1:
+        # "for 30 days" is a length of time, "every 6 hours" a rate.
+        return {one.link, other.link} != {"FOR", "WITH"} or not one.kind.startswith(NUMBER)
+    if kinds & {NAME, CODE}:
+        is_tool = any(is_rival_kind(word.kind) and not is_measure(word) for word in (one, other))
+        return is_tool or kinds in ({NAME, CODE}, {PATH, CODE})
+    return all(kind.startswith(_STORES) for kind in kinds)
+
+
+def is_chosen(value: list[Word], claim: Claim) -> bool:
+    """Whether the claim picks this value ("runs on Jenkins") or just speaks of it ("the Jenkins logs")."""
+    keys = keys_of(value)
+    place = max((n for n, word in enumerate(claim.words) if word.key in keys), default=None)
+    if place is None:
+        return False
+    last = claim.words[place]
+    following = claim.words[place + 1] if place + 1 < len(claim.words) else Word("")
+    is_modifier = bool(following.kind) and not (is_measure(following) or is_measure(last))
+    is_part = following.key == "AND" or claim.words[place - 1].key in ("AND", "OF")
+    is_means = (last.role, last.link) == (SCOPE, "WITH") and len(claim.keys - keys) < 3
+    is_aside = last.link in ("ADD", "FROM")
+    return (last.role == VALUE or is_means) and not (is_modifier or is_part or is_aside)
 
 
 def _is_whole(clause: list[Word]) -> bool:
-    return any(word.kind for word in clause[1:]) and clause[0].key not in ("WITH", "FOR", "HEDGE", "INSTEAD")
+    is_fronted = bool(clause) and clause[0].key in ("WITH", "FOR", "HEDGE", "INSTEAD")
+    return any(word.kind for word in clause[1:]) and not (is_fronted and Word(",") not in clause)
 
 
 def _starts_clause(clause: list[Word], following: list[str]) -> bool:
@@ -92,11 +142,17 @@ def _starts_clause(clause: list[Word], following: list[str]) -> bool:
 def _with_roles(clause: list[Word]) -> tuple[Word, ...]:
     verb = next((n for n, word in enumerate(clause) if word.key in VERBS), 0)
     placed: list[Word] = []
-    role, link = SUBJECT, ""
+    role, link, is_filled = SUBJECT, "", False
     for index, word in enumerate(clause):
-        is_filled = any(earlier.role == VALUE for earlier in placed)
         if word.kind:
-            placed.append(word._replace(role=role, link=link))
+            # A plain word after "is" is mostly a participle, with the value still to come.
+            is_filled |= role == VALUE and (link, word.kind) != ("BE", PLAIN)
+            is_label = index < verb and word.kind == NUMBER
+            # In "published to npm" the name is a registry's, which outlives the choice of a tool.
+            is_registry = link == "TO" and word.kind.startswith("dependency") and Word("SWITCH") not in clause
+            placed.append(
+                Word(word.key, NAME if is_label else word.kind, SCOPE if is_registry else role, link)
+            )
             continue
         placed.append(word)
         if word.key == "FOR" or (word.key in _LINKS and index < verb):
@@ -146,7 +202,7 @@ def _words(text: str) -> Iterator[Word]:
 
 def _tokens(text: str) -> Iterator[str]:
     """Words and the punctuation that divides them. A word of inline code keeps a leading backtick."""
-    text = text[: _MOST_WORDS * 12]
+    text = text[:_MOST_CHARACTERS]
     if not text.isascii():
         for english, phrases in claim_words.CHINESE.items():
             for phrase in phrases.split():
@@ -188,7 +244,8 @@ def _content(token: str, is_first: bool, previous: str, following: list[str]) ->
         is_name |= any(map(str.isdigit, token)) or (
             not token.islower() and not (is_first and token.istitle())
         )
-        yield Word(key, _known().get(key) or (CODE if token[0] == "`" else NAME if is_name else PLAIN))
+        known = _known().get(word) or _known().get(word.removesuffix("s"))
+        yield Word(key, known or (CODE if token[0] == "`" else NAME if is_name else PLAIN))
 
 
 def _number(word: str, following: list[str]) -> Word:
@@ -225,5 +282,5 @@ def _pairs(table: str) -> dict[str, str]:
 @cache
 def _known() -> dict[str, str]:
     lines = map(str.strip, claim_words.RIVALS.strip().splitlines())
-    rivals = {_key(word): line for line in lines for word in line.split()[1:]}
-    return rivals | dict.fromkeys(map(_key, claim_words.SETTINGS.split()), SETTING)
+    rivals = {word: line for line in lines for word in line.split()[1:]}
+    return rivals | dict.fromkeys(claim_words.SETTINGS.split(), SETTING)
