@@ -1,0 +1,294 @@
+"""The wire contract, which the server checks and publishes as OpenAPI. Hooks never import this.
+
+Unknown fields are ignored, so that clients and gateways need not be upgraded together.
+"""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from afterword.gateway.wire import RECALL_FORMAT
+from afterword.memory import model
+from afterword.memory.model import MAX_ITEMS, MAX_NAME, MAX_PAGE, MAX_QUERY, MAX_TEXT, MAX_TOPIC
+
+MAX_EXCLUDED = 2_000
+_LAST_TIME = 253_402_300_799  # the end of the year 9999
+_NO_CONTROLS = r"^[^\x00-\x1f\x7f]*$"
+
+if TYPE_CHECKING:
+    Kind = str
+    AnyKind = str
+    Origin = str
+    AnyOrigin = str
+    Status = str
+    Action = str
+    Format = str
+else:
+    Kind, AnyKind = Literal[model.KINDS], Literal[("", *model.KINDS)]
+    Origin, AnyOrigin = Literal[model.ORIGINS], Literal[("", *model.ORIGINS)]
+    Status, Action, Format = Literal[model.STATUSES], Literal[model.ACTIONS], Literal[RECALL_FORMAT]
+
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Topic = Annotated[str, Field(max_length=MAX_TOPIC)]
+Query = Annotated[str, Field(max_length=MAX_QUERY)]
+Label = Annotated[str, Field(max_length=MAX_NAME)]
+Labels = Annotated[list[Label], Field(max_length=MAX_ITEMS)]
+Key = Annotated[str, Field(max_length=MAX_NAME, pattern=_NO_CONTROLS)]
+Project = Annotated[Key, Field(description="A project's key, as `afterword project` prints it")]
+Session = Annotated[Key, Field(description="A hash of the session's id")]
+Time = Annotated[int, Field(ge=0, le=_LAST_TIME, description="Seconds since the epoch; 0 means never")]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+Budget = Annotated[Count, Field(description="Tokens")]
+Revision = Annotated[
+    Count | None, Field(description="Answer 409 if the memory is no longer at this revision")
+]
+
+
+class Source(BaseModel):
+    harness: Label = ""
+    host: Label = ""
+    session: Session = ""
+    turn: Key = ""
+    file: Label = ""
+    digest: Key = ""
+
+
+class Citation(BaseModel):
+    path: Label
+    digest: Key
+
+
+Citations = Annotated[list[Citation], Field(max_length=MAX_ITEMS)]
+
+
+class Memory(BaseModel):
+    text: Text
+    id: Key = ""
+    project: Project = ""
+    kind: Kind = "fact"
+    topic: Topic = ""
+    scope: Label = "project"
+    status: Status = "active"
+    origin: Origin = "imported"
+    pinned: bool = False
+    reviewed: bool = True
+    private: bool = False
+    forget_requested: bool = False
+    author: Key = ""
+    tags: Labels = []
+    cues: Labels = []
+    source: Source = Source()
+    files: Citations = []
+    replaces: Key = ""
+    superseded_by: Key = ""
+    conflicts: Annotated[list[Key], Field(max_length=MAX_ITEMS)] = []
+    created_at: Time = 0
+    updated_at: Time = 0
+    promote_at: Time = 0
+    expires_at: Time = 0
+    revision: Count = 1
+
+
+class ContextRequest(BaseModel):
+    project: Project = ""
+    host_id: Label = ""
+    session: Session = ""
+    budget: Budget = 1_000
+    agent: Label = Field("", description="A subagent's type: only its own and the pinned notes are given")
+    native: Label = Field("", description="A harness whose imported memories are left out")
+
+
+class Shown(BaseModel):
+    id: str
+    files: list[Citation] = []
+
+
+class Context(BaseModel):
+    safe_prompt_block: str
+    shown: list[Shown] = []
+    waiting: int = 0
+
+
+class RecallRequest(BaseModel):
+    query: Query
+    format: Format = RECALL_FORMAT
+    project: Project = ""
+    session: Session = ""
+    budget: Budget = 1_000
+    agent: Label = ""
+    exclude: list[Key] = Field([], max_length=MAX_EXCLUDED, description="Ids that the model already has")
+
+
+class Recalled(BaseModel):
+    summary: str
+    topic: str = ""
+    scope: str = ""
+    id: str = ""
+    kind: str = ""
+    created_at: int = 0
+    reviewed: bool = True
+    conflict: str = ""
+    files: list[Citation] = []
+
+
+class Recall(BaseModel):
+    search_id: str
+    results: list[Recalled]
+
+
+class Draft(BaseModel):
+    summary: Text
+    project: Project = ""
+    origin: Origin = "manual"
+    kind: Kind = "fact"
+    topic: Topic = ""
+    scope: Label = Field("project", description="`project`, `global` or `agent:<name>`")
+    tags: Labels = []
+    cues: Labels = []
+    pinned: bool = False
+    replaces: Key = ""
+    provenance: Source = Source()
+    files: Citations = []
+
+
+class Proposal(Draft):
+    idempotency_key: Key = Field(min_length=1, description="The same key again gives the same `id`")
+    origin: Origin = "agent"
+
+
+class Saved(BaseModel):
+    id: str
+    status: str
+    created: bool = True
+    superseded: list[str] = []
+    conflicts: list[str] = []
+
+
+class Turn(BaseModel):
+    session: Session
+
+
+class Search(BaseModel):
+    query: Query
+    project: Project = ""
+    limit: Count = 10
+
+
+class Selection(BaseModel):
+    project: Project = ""
+    statuses: list[Status] = Field([], max_length=MAX_ITEMS)
+    kind: AnyKind = ""
+    origin: AnyOrigin = ""
+    scope: Key = ""
+    waiting: bool = Field(False, description="Only the review queue")
+    oldest_first: bool = False
+    limit: Count = 100
+    cursor: Key = Field("", description="From the page before")
+
+
+class Memories(BaseModel):
+    memories: list[Memory] = Field(max_length=MAX_PAGE)
+
+
+class Page(Memories):
+    cursor: str = Field(description="For the next page; empty after the last")
+
+
+class Changes(BaseModel):
+    """Null or absent leaves a field as it is."""
+
+    text: Text | None = None
+    kind: Kind | None = None
+    topic: Topic | None = None
+    tags: Labels | None = None
+    cues: Labels | None = None
+    files: Citations | None = None
+    revision: Revision = None
+
+
+class Act(BaseModel):
+    action: Action
+    revision: Revision = None
+
+
+class Supersede(BaseModel):
+    by: Key
+
+
+class Purge(BaseModel):
+    project: Project | None = Field(description="Null means every project")
+
+
+class Move(BaseModel):
+    old: Project
+    new: Project
+
+
+class Affected(BaseModel):
+    count: int
+
+
+class Imported(BaseModel):
+    added: int
+    updated: int
+    skipped: int
+
+
+class Use(BaseModel):
+    memory: Memory
+    terms: list[str]
+    tokens: int
+
+
+class Receipt(BaseModel):
+    search_id: str
+    at: int
+    project: str
+    uses: list[Use]
+
+
+class Receipts(BaseModel):
+    receipts: list[Receipt]
+
+
+class AuditEntry(BaseModel):
+    at: int
+    actor: str
+    action: str
+    memory_id: str = ""
+    project: str = ""
+
+
+class AuditEntries(BaseModel):
+    entries: list[AuditEntry]
+
+
+class ProjectSummary(BaseModel):
+    key: str
+    memories: int
+
+
+class Projects(BaseModel):
+    projects: list[ProjectSummary]
+
+
+class Caller(BaseModel):
+    name: str
+    role: str
+    projects: list[str] = Field(description="Empty means all")
+
+
+class GatewayStatus(BaseModel):
+    caller: Caller
+    policy: str
+    version: str
+    warnings: list[str] = []
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+class Problem(BaseModel):
+    error: str = Field(description="The kind of failure")
+    detail: str = Field(description="One line: the cause, then the next step")

@@ -1,0 +1,147 @@
+"""A team's gateway, over HTTP."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from afterword.config import Settings
+from afterword.gateway import wire
+from afterword.gateway.refusals import NoRouteError
+from afterword.gateway.transport import PATIENCE, Transport
+from afterword.memory.model import (
+    MAX_NAME,
+    MAX_QUERY,
+    AuditEntry,
+    Changes,
+    Context,
+    ContextRequest,
+    Draft,
+    Imported,
+    Memory,
+    Page,
+    ProjectSummary,
+    Recall,
+    RecallRequest,
+    Receipt,
+    Saved,
+    Selection,
+    Status,
+)
+from afterword.text.clean import keep_ends, printable, safe
+
+T = TypeVar("T")
+
+#: Seconds for a call that may touch a whole project.
+_BULK_PATIENCE = 300.0
+#: Fields that identify something or come from a fixed list. Redacting one could only make two things alike.
+_IDENTIFIERS = frozenset((
+    "id", "memory_id", "search_id", "idempotency_key", "replaces", "superseded", "superseded_by", "by",
+    "conflicts", "exclude", "cursor", "project", "projects", "key", "old", "new", "session", "turn", "digest",
+    "kind", "status", "statuses", "origin", "action",
+))  # fmt: skip
+
+
+class HttpGateway:
+    """Implements `Gateway`. Text is redacted on its way out and again on its way in."""
+
+    def __init__(self, settings: Settings, deadline: float | None) -> None:
+        self._transport = Transport(settings, deadline)
+
+    def context(self, request: ContextRequest) -> Context:
+        return _read(Context, self._post("/v1/context", request))
+
+    def recall(self, request: RecallRequest) -> Recall:
+        body = {**request._asdict(), "query": _bounded(request.query), "format": wire.RECALL_FORMAT}
+        return _read(Recall, self._post("/v1/recall", body))
+
+    def propose(self, draft: Draft, idempotency_key: str) -> Saved:
+        body = {"idempotency_key": idempotency_key, **wire.encode(draft)}
+        return _read(Saved, self._post("/v1/review/propose", body))
+
+    def note_turn(self, session: str) -> None:
+        with contextlib.suppress(NoRouteError):  # another gateway has no rules that wait
+            self._post("/v1/turns", {"session": session})
+
+    def save(self, draft: Draft) -> Saved:
+        return _read(Saved, self._post("/v1/save-memory", draft))
+
+    def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
+        answer = self._post("/v1/search", {"project": project, "query": _bounded(query), "limit": limit})
+        return _read(tuple[Memory, ...], answer, "memories")
+
+    def page(self, selection: Selection) -> Page:
+        return _read(Page, self._get("/v1/memories", selection))
+
+    def get(self, id: str) -> Memory:
+        return _read(Memory, self._get(_path(id)))
+
+    def history(self, id: str) -> Sequence[AuditEntry]:
+        return _read(tuple[AuditEntry, ...], self._get(_path(id) + "/history"), "entries")
+
+    def edit(self, id: str, changes: Changes, revision: int | None = None) -> Memory:
+        body = wire.encode({**changes._asdict(), "revision": revision}, _clean)
+        return _read(Memory, self._transport.call("PATCH", _path(id), body))
+
+    def act(self, id: str, action: str, revision: int | None = None) -> Memory:
+        return _read(Memory, self._post(_path(id) + "/actions", {"action": action, "revision": revision}))
+
+    def supersede(self, id: str, by: str) -> Memory:
+        return _read(Memory, self._post(_path(id) + "/supersede", {"by": by}))
+
+    def purge(self, id: str) -> None:
+        self._transport.call("DELETE", _path(id), patience=_BULK_PATIENCE)
+
+    def purge_project(self, project: str | None) -> int:
+        return _read(int, self._post("/v1/purge", {"project": project}, _BULK_PATIENCE), "count")
+
+    def import_memories(self, memories: Sequence[Memory]) -> Imported:
+        answer = self._post("/v1/import", {"memories": list(memories)}, _BULK_PATIENCE)
+        return Imported(*(_read(int, answer, field) for field in Imported._fields))
+
+    def receipts(self, project: str, limit: int) -> Sequence[Receipt]:
+        answer = self._get("/v1/receipts", {"project": project, "limit": limit})
+        return _read(tuple[Receipt, ...], answer, "receipts")
+
+    def audit(self, limit: int) -> Sequence[AuditEntry]:
+        return _read(tuple[AuditEntry, ...], self._get("/v1/audit", {"limit": limit}), "entries")
+
+    def projects(self) -> Sequence[ProjectSummary]:
+        return _read(tuple[ProjectSummary, ...], self._get("/v1/projects"), "projects")
+
+    def move_project(self, old: str, new: str) -> int:
+        return _read(int, self._post("/v1/projects/move", {"old": old, "new": new}, _BULK_PATIENCE), "count")
+
+    def status(self) -> Status:
+        return _read(Status, self._get("/v1/status"))
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def _get(self, path: str, query: Any = None) -> Any:
+        return self._transport.call("GET", path, query=wire.encode(query, _clean))
+
+    def _post(self, path: str, body: Any, patience: float = PATIENCE) -> Any:
+        return self._transport.call("POST", path, wire.encode(body, _clean), patience=patience)
+
+
+def _read(kind: type[T], answer: Any, field: str = "") -> T:
+    """The whole answer, or one field of it."""
+    if field:
+        answer = answer.get(field) if isinstance(answer, dict) else None
+    return wire.decode(kind, answer, _clean, field)
+
+
+def _clean(name: str, text: str) -> str:
+    return printable(text) if name in _IDENTIFIERS or not text else safe(text)
+
+
+def _bounded(query: str) -> str:
+    """Redaction comes first, or the cut could leave half a secret that no longer looks like one."""
+    return query if len(query) <= MAX_QUERY // 2 else keep_ends(safe(query), MAX_QUERY)
+
+
+def _path(id: str) -> str:
+    """Whatever was typed as an id stays one segment of the path."""
+    segment = safe(id)[:MAX_NAME].replace("/", " ") or " "
+    return "/v1/memories/" + quote(segment, safe="").replace(".", "%2E")
