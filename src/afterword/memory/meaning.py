@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from afterword.text.query import Query
+
 
 class Meaning(Protocol):
-    def closeness(self, spaces: Sequence[str], text: str, numbers: Sequence[int]) -> dict[int, float]:
-        """How close in meaning `text` is to its nearest memories in `spaces`, and to those in `numbers`.
+    def closeness(self, spaces: Sequence[str], query: Query, numbers: Sequence[int]) -> dict[int, float]:
+        """How close in meaning the query is to its nearest memories in `spaces`, and to those in `numbers`.
 
-        Keys are row numbers. A memory that has no vector yet is left out.
+        Each value is a cosine, less what an unrelated note would get. Keys are row numbers.
+        A memory that has no vector yet is left out.
         """
 
     def similarities(self, text: str, others: Sequence[str]) -> list[float] | None:

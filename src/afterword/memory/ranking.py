@@ -1,14 +1,43 @@
-"""The one ranking function: which candidates bear on a prompt, and which are worth injecting."""
+"""The one ranking function: how much each candidate bears on a prompt, and which are worth injecting.
 
-from collections.abc import Sequence
-from math import log
+The constants were chosen with `evals/recall.py`; docs/recall.md explains the score.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from math import log, sqrt
 from typing import NamedTuple
 
 from afterword.memory.model import Memory
-from afterword.memory.store import Indexed, TermStats
-from afterword.text.vocabulary import commonness
+from afterword.memory.question import Question
+from afterword.memory.store import Indexed
+from afterword.text.terms import terms
+
+# What a shared term gains when the memory is about it, and does not merely mention it.
+_IN_TOPIC = 0.5
+_REPEATED = 0.5
+_SYNONYM = 0.9
+_PHRASE = 0.6
+_LENGTH_POWER = 0.25
+_USUAL_TERMS = 30
+_PASTED = 0.2
+_PASTED_TOGETHER = 0.9
+_PASTED_PHRASE = 1.0
+_PASTE_SIZE = 8
+
+_MEANING = 2.5
+_CROWD = 0.6
+_CROWD_RANKS = slice(4, 24)
+_OFFSET = 0.0
 
 _THRESHOLD = 0.75
+_GROWTH = 0.07
+_ROUTINE = 1.6
+_USUAL_MEMORIES = 35
+_RIVALS_PER_HOLDER = 10
+# Each further memory must come this near to the best one, and there are never more than five.
+_SHARES_OF_BEST = (0, 0.5, 0.6, 0.7, 0.8)
 
 
 class Match(NamedTuple):
@@ -20,18 +49,86 @@ class Match(NamedTuple):
     """The memory's index terms that the prompt matched."""
 
 
-def weight(term: str, stats: TermStats) -> float:
-    """How much a shared term says: 1 for a specific word that one memory holds, less for any other."""
-    memories = stats.memories + 20
-    rarity = log(memories / max(1, stats.frequency.get(term, 0))) / log(memories)
-    return rarity * (1.0, 0.6, 0.25)[commonness(term)]
+def rank(question: Question, candidates: Sequence[Indexed], closeness: Mapping[int, float]) -> list[Match]:
+    """The candidates that have anything to do with the question, best first, and newest first among equals.
 
-
-def rank(wanted: Sequence[str], candidates: Sequence[Indexed], stats: TermStats) -> list[Match]:
-    weights = {term: weight(term, stats) for term in wanted}
+    `closeness` is by row number, as `Meaning.closeness` gives it; it is empty when recall is by keyword alone.
+    """
+    crowd = _crowd(closeness)
     matches = []
     for candidate in sorted(candidates, key=lambda candidate: -candidate.number):
-        shared = tuple(term for term in dict.fromkeys(candidate.terms) if term in weights)
-        score = sum(weights[term] for term in shared) / sum(weights.values()) ** 0.25
-        matches.append(Match(candidate.memory, score, score >= _THRESHOLD, shared))
-    return sorted(matches, key=lambda match: -match.score)
+        score, shared = _keyword_score(question, candidate)
+        if candidate.number in closeness:
+            score += _MEANING * (closeness[candidate.number] - crowd) - _OFFSET
+        if shared or score > 0:
+            matches.append(Match(candidate.memory, round(score, 6), False, shared))
+    matches.sort(key=lambda match: -match.score)
+    threshold = _threshold(question)
+    for place, (match, share) in enumerate(zip(matches, _SHARES_OF_BEST, strict=False)):
+        matches[place] = match._replace(relevant=match.score >= max(threshold, share * matches[0].score))
+    return matches
+
+
+def _threshold(question: Question) -> float:
+    """The more memories compete for a prompt's words, the better the best match that chance alone will bring."""
+    stats = question.stats
+    sharing = sum(stats.frequency.get(term, 0) for term in (*question.request, *question.passages))
+    rivals = min(stats.memories, _USUAL_MEMORIES + _RIVALS_PER_HOLDER * sharing)
+    return (_THRESHOLD + _GROWTH * log(rivals / _USUAL_MEMORIES)) * (_ROUTINE if question.routine else 1)
+
+
+def _crowd(closeness: Mapping[int, float]) -> float:
+    """How close the runners-up are. A memory counts as near only if it stands out from them."""
+    runners_up = sorted(closeness.values(), reverse=True)[_CROWD_RANKS]
+    return _CROWD * sum(max(0, near) for near in runners_up) / (_CROWD_RANKS.stop - _CROWD_RANKS.start)
+
+
+def _keyword_score(question: Question, candidate: Indexed) -> tuple[float, tuple[str, ...]]:
+    counts = Counter(candidate.terms)
+    pairs = set(pairwise(candidate.terms))
+    weights = question.weights
+    asked = _request_matches(question, counts)
+    pasted = [term for term in counts if term in question.passages]
+
+    topic = terms(candidate.memory.topic)
+    evidence = _PHRASE * _phrases(pairs & question.request_pairs, weights)
+    for term, worth in asked.items():
+        evidence += worth * (1 + _IN_TOPIC * (term in topic) + _REPEATED * (counts[term] > 1))
+    score = evidence / (1 + question.request_weight) ** _LENGTH_POWER
+    if pasted:
+        score += _paste_score(question, pasted, pairs)
+    # A long memory shares words with any prompt.
+    score /= max(1, len(counts) / _USUAL_TERMS) ** _LENGTH_POWER
+    return score, tuple(dict.fromkeys((*asked, *pasted)))
+
+
+def _request_matches(question: Question, held: Mapping[str, int]) -> dict[str, float]:
+    """The memory's terms that answer to the request, each with its worth. A term of the request counts once."""
+    weights = question.weights
+    matches = {}
+    for term in question.request:
+        if term in held:
+            matches[term] = weights[term]
+        elif others := [other for other in question.stand_ins.get(term, ()) if other in held]:
+            best = max(others, key=lambda other: (held[other], weights[other]))
+            matches[best] = _SYNONYM * min(weights[term], weights[best])
+    return matches
+
+
+def _paste_score(question: Question, shared: list[str], pairs: set[tuple[str, str]]) -> float:
+    """Words scattered over a log say little; words on one line, and whole phrases, say more."""
+    weights = question.weights
+    by_passage: dict[int, float] = {}
+    for term in shared:
+        for passage in question.passages[term]:
+            by_passage[passage] = by_passage.get(passage, 0) + weights[term]
+    evidence = (
+        _PASTED * sum(weights[term] for term in shared)
+        + _PASTED_TOGETHER * max(by_passage.values())
+        + _PASTED_PHRASE * _phrases(pairs & question.pasted_pairs, weights)
+    )
+    return evidence / sqrt(1 + question.pasted_words / _PASTE_SIZE)
+
+
+def _phrases(pairs: set[tuple[str, str]], weights: Mapping[str, float]) -> float:
+    return sum(min(weights.get(first, 0), weights.get(second, 0)) for first, second in sorted(pairs))

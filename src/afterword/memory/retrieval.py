@@ -1,14 +1,31 @@
 """Fetch a bounded set of candidates for a prompt and rank them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import chain, combinations
 
 from afterword.memory.meaning import Meaning
 from afterword.memory.model import Memory
-from afterword.memory.ranking import Match, rank, weight
+from afterword.memory.question import Question, weigh
+from afterword.memory.ranking import Match, rank
 from afterword.memory.store import Store
+from afterword.text.query import parse
 from afterword.text.terms import terms
 
 __all__ = ["Match", "find", "index_terms"]
+
+_ROWS_PER_GROUP = 100
+_REQUEST_TERMS = 20
+_SYNONYMS = 12
+_PASTED_TERMS = 32
+_COMBINED_TERMS = 8
+_LEAVE_ONE_OUT = 6
+_CANDIDATES = 40
+_NEAREST = 12
+# A word in a paste is worth about this much of the same word in the request.
+_PASTED_VOTE = 0.4
+
+Group = tuple[str, ...]
 
 
 def index_terms(memory: Memory) -> list[str]:
@@ -17,13 +34,65 @@ def index_terms(memory: Memory) -> list[str]:
 
 
 def find(store: Store, spaces: Sequence[str], query: str, *, meaning: Meaning | None = None) -> list[Match]:
-    """The memories in `spaces` that bear on `query`, best first."""
-    wanted = list(dict.fromkeys(terms(query)))[:400]
-    stats = store.term_stats(spaces, wanted)
-    present = sorted(filter(stats.frequency.get, wanted), key=lambda term: -weight(term, stats))[:32]
+    """The active memories in `spaces` that bear on `query`, best first: a few dozen at most."""
+    parsed = parse(query)
+    question = weigh(parsed, partial(store.term_stats, spaces))
+    if not question.stats.memories:
+        return []
+    numbers = _by_keyword(store, spaces, question)
+    closeness = meaning.closeness(spaces, parsed, numbers) if meaning else {}
+    numbers = list(dict.fromkeys(numbers + _best(closeness, _NEAREST)))
+    return rank(question, store.indexed(numbers), closeness) if numbers else []
+
+
+def _by_keyword(store: Store, spaces: Sequence[str], question: Question) -> list[int]:
+    """The rows most likely to rank well, judged by which of the weightiest terms they hold."""
+    weights, held = question.weights, question.stats.frequency.get
+
+    def weightiest(among: Iterable[str], most: int) -> list[str]:
+        return sorted(filter(held, dict.fromkeys(among)), key=lambda term: -weights[term])[:most]
+
+    asked = weightiest(question.request, _REQUEST_TERMS)
+    alike = weightiest(chain(*question.stand_ins.values()), _SYNONYMS)
+    worth: dict[Group, float] = {
+        (term,): _PASTED_VOTE * weights[term] for term in weightiest(question.passages, _PASTED_TERMS)
+    }
+    worth |= {(term,): weights[term] for term in asked + alike}
+    combined = [term for term in question.request if term in asked[:_COMBINED_TERMS]]
+    worth |= {group: sum(map(weights.__getitem__, group)) for group in _narrowing_groups(combined, question)}
+    if not worth:
+        return []
+
     votes: dict[int, float] = {}
-    for term, numbers in zip(present, store.postings(spaces, [[term] for term in present], 200), strict=True):
-        for number in numbers:
-            votes[number] = votes.get(number, 0) + weight(term, stats)
-    best = sorted(votes, key=lambda number: (-votes[number], -number))[:40]
-    return rank(wanted, store.indexed(best), stats)
+    rare_votes: dict[int, float] = {}
+    for vote, rows in zip(worth.values(), store.postings(spaces, list(worth), _ROWS_PER_GROUP), strict=True):
+        for tally in (votes, rare_votes) if len(rows) < _ROWS_PER_GROUP else (votes,):
+            for number in rows:
+                tally[number] = tally.get(number, 0) + vote
+    # The newest rows are on every list that was cut short, and would outvote an old row with one rare term.
+    return list(dict.fromkeys(_best(rare_votes, _CANDIDATES // 2) + _best(votes, _CANDIDATES)))[:_CANDIDATES]
+
+
+def _narrowing_groups(asked: list[str], question: Question) -> list[Group]:
+    """Combinations of terms that few rows hold together, to reach old rows when single terms are too common."""
+    memories, frequency = question.stats.memories, question.stats.frequency
+    if all(frequency[term] <= _ROWS_PER_GROUP for term in asked):
+        return []
+    groups = [asked]
+    for start in range(len(asked)):
+        group: list[str] = []
+        expected = float(memories)
+        for term in asked[start:] + asked[:start]:
+            group.append(term)
+            expected *= frequency[term] / memories
+            if len(group) > 1 and expected <= _ROWS_PER_GROUP / 4:
+                break
+        groups.append(group)
+    if len(asked) <= _LEAVE_ONE_OUT:  # terms that go together are less selective than expected
+        groups += map(list, combinations(asked, len(asked) - 1))
+    return list(dict.fromkeys(tuple(sorted(group)) for group in groups if len(group) > 1))
+
+
+def _best(scores: dict[int, float], most: int) -> list[int]:
+    """The highest-scoring rows, newest first among equals."""
+    return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:most]

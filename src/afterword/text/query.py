@@ -19,23 +19,39 @@ class Query(NamedTuple):
 
 
 def parse(prompt: str) -> Query:
-    lines = prompt.strip().splitlines()
-    typed: list[str] = []
-    pasted: list[str] = []
+    """Split a prompt. People type before or after a paste, so sentences in the midst of one belong to it."""
+    lines, pasted_lines = _unfence(prompt)
+    start = len(lines) if len(lines) == 1 else _typed_run(lines)
+    end = len(lines) - _typed_run(lines[start:][::-1])
+    typed = [line.split() for line in lines[:start] + lines[end:]]
+    pasted_lines += lines[start:end]
+    request = [word for line in typed for word in line]
+    if len(request) > _REQUEST_WORDS:
+        pasted_lines += map(" ".join, typed)
+        short_ends = [
+            word for line in (typed[0], typed[-1]) if len(line) <= _REQUEST_WORDS / 2 for word in line
+        ]
+        request = short_ends or request[:_PASSAGE_WORDS] + request[-_PASSAGE_WORDS:]
+    passages = [passage for line in dict.fromkeys(pasted_lines) for passage in _passages(line.split())]
+    return Query(" ".join(request), passages)
+
+
+def _unfence(prompt: str) -> tuple[list[str], list[str]]:
+    """The lines outside code fences and those inside, without the blank ones."""
+    outside: list[str] = []
+    inside: list[str] = []
     fenced = False
-    for number, line in enumerate(lines):
+    for line in prompt.strip().splitlines():
         if line.lstrip().startswith("```") and line.count("```") == 1:
             fenced = not fenced
-        elif not fenced and (len(lines) == 1 or _is_typed(line, at_edge=number in (0, len(lines) - 1))):
-            typed += line.split()
-        else:
-            pasted += _passages(line.split())
-    if len(typed) > _REQUEST_WORDS:
-        edge = _PASSAGE_WORDS
-        pasted += _passages(typed[edge:-edge])
-        del typed[edge:-edge]
-    request = " ".join(typed)
-    return Query(request, list(dict.fromkeys(pasted)))
+        elif line.strip():
+            (inside if fenced else outside).append(line)
+    return outside, inside
+
+
+def _typed_run(lines: list[str]) -> int:
+    """How many of the first lines read like sentences."""
+    return next((at for at, line in enumerate(lines) if not _is_typed(line, at_edge=at == 0)), len(lines))
 
 
 def _passages(words: list[str]) -> list[str]:
@@ -45,7 +61,7 @@ def _passages(words: list[str]) -> list[str]:
 def _is_typed(line: str, *, at_edge: bool) -> bool:
     """True for a line that reads like a sentence. The first and last lines get the benefit of the doubt."""
     words = line.split()
-    if not words or line[0] in " \t[{<$>" or line.rstrip()[-1] in "{};":
+    if line[0] in " \t[{<$>" or line.rstrip()[-1] in "{};":
         return False
     if is_cjk(line[0]):
         return True

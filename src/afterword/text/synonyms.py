@@ -5,7 +5,7 @@ software work. What belongs to a single project goes in a memory's cues.
 """
 
 SYNONYMS = """
-    release publish ship publicar lanzar lanzamiento 发布 发版 上线
+    release publish ship lanzar lanzamiento 发布 发版 上线
     deploy rollout ship desplegar despliegue despliega 部署 上线
     production prod produccion 生产 线上
     staging preproduction preproduccion 预发 灰度
@@ -87,7 +87,7 @@ SYNONYMS = """
     kill terminate cancel abort cancelar 取消 终止
     timezone utc dst tz huso 时区
     timestamp datetime date fecha 日期 间戳
-    money price amount currency cent dollar euro dinero precio importe monto moneda centavo centimo 金额 价格 单价
+    money price amount currency cent dollar euro dinero precio monto moneda centavo centimo 金额 价格 单价
     payment pay charge billing checkout pago pagar cobro cobrar 支付 付款 扣费 计费 扣款
     invoice receipt factura recibo 发票 账单
     refund reembolso devolucion 退款 退回
@@ -107,7 +107,7 @@ SYNONYMS = """
     form formulario 表单
     validate validar 校验 验证
     button boton 按钮
-    screen page pantalla pagina 页面 界面
+    screen page pantalla 页面 界面
     frontend ui 前端
     backend server servidor 后端
     mobile phone tablet movil tableta 手机 移动

@@ -19,7 +19,7 @@ _BLAND = """
     reason remind remove replace result return review right run said say second see seem set show simple single
     small sort start stay stop stuff sure take tell thing think three time today top try turn two update user value
     want way well work write wrong yesterday src lib app main index true false null none const var def fn func self
-    int str 0 1 2 3 4 5 b c f n p r v x js ts py go rs md com www
+    int str js ts py go rs md com www
     abre abrir actualiza agrega anade aparece archivo arregla ayer ayuda bien borra cambia cambio caso codigo corrige
     cosa crea dame deja dejo dia dice diferencia dime dos ejemplo escribe existe explica explicame falla fallo falta
     fichero forma funcion funciona hoy implementa linea llama lleva mal mejor mete metodo mira modifica muestra
@@ -50,13 +50,24 @@ _COMMON = """
     数据 接口 页面 请求 字段 配置 设置 服务 参数 变量 类型 列表 组件 模块 目录 默认 显示 生成 删除 创建 时间 信息 状态
     系统 本地 按钮 查询 测试 版本 格式 命令 脚本 任务 模型 记录 获取 保存 加载 注释 仓库 模式 对象 字符 符串 统一 自动
 """
+# Requests that the code in front of the agent answers by itself: explaining it, or tidying it.
+_ROUTINE = """
+    explain summarize summarise walk difference rename typo spelling simplify tidy unused comment docstring readme
+    explica explicame resume diferencia renombra errata ortografia simplifica comentario comentado
+    解释 讲讲 区别 意思 总结 改名 别字 拼写 简化 注释
+"""
 
 
-def commonness(term: str) -> int:
-    """2 for a word that fits any request, 1 for one found in every codebase, 0 for the rest."""
-    if any(_places(term, _BLAND)):
-        return 2
-    return int(any(_places(term, _COMMON)))
+def is_routine(term: str) -> bool:
+    """True for a word that asks for an explanation or a tidy-up, which seldom needs project knowledge."""
+    return _holds(_ROUTINE, term)
+
+
+def specificity(term: str) -> float:
+    """How well a term names a subject. An ordinary word gives 1, and a known idea of software work more."""
+    if (len(term) == 1 and term.isascii()) or _holds(_BLAND, term):
+        return 0.25
+    return (0.6 if _holds(_COMMON, term) else 1.0) * (1.35 if _holds(SYNONYMS, term) else 1.0)
 
 
 def synonyms(term: str) -> list[str]:
@@ -67,6 +78,10 @@ def synonyms(term: str) -> list[str]:
         for word in SYNONYMS[SYNONYMS.rfind("\n", 0, place) : SYNONYMS.find("\n", place)].split()
     )
     return [other for other in dict.fromkeys(map(stem, words)) if other != term]
+
+
+def _holds(table: str, term: str) -> bool:
+    return any(_places(term, table))
 
 
 def _places(term: str, table: str) -> Iterator[int]:

@@ -1,0 +1,79 @@
+"""A prompt as ranking sees it: terms, and what each is worth in this store."""
+
+from collections.abc import Callable
+from itertools import chain, pairwise
+from math import log
+from typing import NamedTuple
+
+from afterword.memory.store import TermStats
+from afterword.text.query import Query
+from afterword.text.terms import terms
+from afterword.text.vocabulary import is_routine, specificity, synonyms
+
+_MOST_REQUEST_TERMS = 100
+_MOST_PASTED_TERMS = 1_000
+_MOST_EXPANDED = 24
+# Rarity is reckoned as if the store held this many more memories, so that it means something in a store of one.
+_UNSEEN_MEMORIES = 100
+# A word that every memory holds keeps this much of its worth: a store may well be about one thing.
+_LEAST_RARITY = 0.35
+
+
+class Question(NamedTuple):
+    request: list[str]
+    """The terms that the person typed, in order and without repeats."""
+    stand_ins: dict[str, list[str]]
+    """For a term of the request, its synonyms that the store holds."""
+    passages: dict[str, list[int]]
+    """For a pasted term that the store holds, the passages where it occurs."""
+    request_pairs: set[tuple[str, str]]
+    pasted_pairs: set[tuple[str, str]]
+    weights: dict[str, float]
+    """What sharing each of these terms is worth: about 1 for a specific word that one memory holds."""
+    request_weight: float
+    pasted_words: int
+    """How many different words were pasted. Numbers and ids do not count: they seldom match by chance."""
+    routine: bool
+    stats: TermStats
+
+
+def weigh(query: Query, count: Callable[[list[str]], TermStats]) -> Question:
+    """Cut the query into terms, and weigh them by the statistics that `count` fetches."""
+    typed = _ends(terms(query.request), _MOST_REQUEST_TERMS)
+    request = list(dict.fromkeys(typed))
+    lines = [terms(passage) for passage in query.pasted]
+    pasted = _ends([term for term in dict.fromkeys(chain(*lines)) if term not in request], _MOST_PASTED_TERMS)
+    alike = {term: synonyms(term) for term in _ends(request, _MOST_EXPANDED)}
+    stats = count(list(dict.fromkeys(chain(request, pasted, *alike.values()))))
+    held = stats.frequency.get
+    stand_ins = {
+        term: [other for other in others if held(other) and other not in request]
+        for term, others in alike.items()
+    }
+    passages: dict[str, list[int]] = {term: [] for term in pasted if held(term)}
+    for number, line in enumerate(lines):
+        for term in passages.keys() & line:
+            passages[term].append(number)
+    weights = {term: _weight(term, stats) for term in chain(request, passages, *stand_ins.values())}
+    return Question(
+        request,
+        stand_ins,
+        passages,
+        request_pairs=set(pairwise(typed)),
+        pasted_pairs={pair for line in lines for pair in pairwise(line)},
+        weights=weights,
+        request_weight=sum(weights[term] for term in request),
+        pasted_words=sum(map(str.isalpha, pasted)),
+        routine=any(map(is_routine, request)),
+        stats=stats,
+    )
+
+
+def _weight(term: str, stats: TermStats) -> float:
+    memories = stats.memories + _UNSEEN_MEMORIES
+    rarity = 1 - log(max(1, stats.frequency.get(term, 0))) / log(memories)
+    return specificity(term) * (_LEAST_RARITY + (1 - _LEAST_RARITY) * rarity)
+
+
+def _ends(items: list[str], most: int) -> list[str]:
+    return items if len(items) <= most else items[: most // 2] + items[-(most // 2) :]
