@@ -1,0 +1,88 @@
+"""How memories look on the command line."""
+
+import time
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from afterword.cli.common import print_json, print_table, say
+from afterword.memory.model import Memory
+from afterword.memory.render import age
+from afterword.text.clean import one_line, shorten
+
+_SHORT_ID = 8
+_QUOTED = 100
+
+
+def short(id: str) -> str:
+    return id[:_SHORT_ID]
+
+
+def quoted(memory: Memory) -> str:
+    """Enough of a memory to recognise it in a one-line message."""
+    return f"{short(memory.id)}: {shorten(one_line(memory.text), _QUOTED)}"
+
+
+def local_time(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds).strftime("%Y-%m-%d %H:%M")
+
+
+def how_old(memory: Memory) -> str:
+    return age(memory.created_at, int(time.time()))
+
+
+def labels(memory: Memory) -> list[str]:
+    """Whatever sets a memory apart from an active, reviewed note of this project."""
+    is_active = memory.status == "active"
+    applies = {
+        memory.status: not is_active,
+        "unreviewed": is_active and not memory.reviewed,
+        "unapproved": is_active and memory.private,
+        "conflict": bool(memory.conflicts),
+        "forget requested": memory.forget_requested,
+        "pinned": memory.pinned,
+        memory.scope: memory.scope != "project",
+    }
+    return [label for label, holds in applies.items() if holds]
+
+
+def provenance(memory: Memory) -> str:
+    """Where a memory came from, in a few words."""
+    source = memory.source
+    parts = (
+        memory.origin,
+        memory.author and f"by {memory.author}",
+        source.harness and f"from {source.harness}",
+        source.host and f"on {source.host}",
+        source.session and f"session {short(source.session)}",
+        source.file and f"file {source.file}",
+    )
+    return ", ".join(filter(None, parts))
+
+
+def print_memories(memories: Iterable[Memory], *, as_json: bool, if_none: str) -> None:
+    if as_json:
+        from afterword.interop.jsonl import to_record
+
+        print_json([to_record(memory) for memory in memories])
+    elif rows := [_row(memory) for memory in memories]:
+        print_table(("ID", "KIND", "AGE", "TEXT"), rows)
+    else:
+        say(if_none)
+
+
+def print_fields(fields: Sequence[tuple[str, str]]) -> None:
+    """Names and values in two columns. Empty values are left out."""
+    width = max(len(name) for name, value in fields if value)
+    for name, value in fields:
+        if value:
+            say(f"{name:<{width}}  {value}")
+
+
+def _row(memory: Memory) -> tuple[str, ...]:
+    marks = ", ".join(labels(memory))
+    return (
+        short(memory.id),
+        memory.kind,
+        how_old(memory),
+        f"[{marks}] {memory.text}" if marks else memory.text,
+    )

@@ -1,0 +1,174 @@
+"""The commands that only look: search, list, show, why and audit."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from afterword.citations import check
+from afterword.cli.arguments import memory_id, words_command
+from afterword.cli.common import json_option, note, opened, print_json, print_table, say
+from afterword.cli.describe import (
+    how_old,
+    labels,
+    local_time,
+    print_fields,
+    print_memories,
+    provenance,
+    short,
+)
+from afterword.gateway.protocol import every
+from afterword.memory.model import MAX_PAGE, MAX_QUERY, STATUSES, AuditEntry, Memory, Receipt, Selection
+from afterword.project import Project
+from afterword.text.clean import counted, keep_ends, one_line
+
+_SCREENFUL = 50
+_FILE_STATES = {"": "", "changed": " (changed since)", "stale": " (gone)"}
+
+
+def _limit_option(default: int, what: str) -> Any:
+    kind = click.IntRange(1, MAX_PAGE)
+    return click.option(
+        "--limit", type=kind, default=default, metavar="N", help=f"{what} (default {default})."
+    )
+
+
+@words_command("query", may_be_a_flag=True)
+@_limit_option(10, "The most results to show")
+@json_option
+def search(query: str, limit: int, as_json: bool) -> None:
+    """Find active memories, best first."""
+    with opened() as (_, project, gateway):
+        found = gateway.search(project.key, keep_ends(query, MAX_QUERY), limit)
+    print_memories(found, as_json=as_json, if_none=f"Nothing in {project.label} matches.")
+
+
+@click.command("list")
+@click.option(
+    "--status",
+    type=click.Choice((*STATUSES, "all"), case_sensitive=False),
+    default="active",
+    metavar="STATUS",
+    help=f"One of {', '.join(STATUSES)} or all (default active).",
+)
+@json_option
+def list_memories(status: str, as_json: bool) -> None:
+    """List memories, newest first."""
+    with opened() as (_, project, gateway):
+        selection = Selection(project.key, () if status == "all" else (status,), limit=_SCREENFUL)
+        if_none = f"No {'' if status == 'all' else status + ' '}memories in {project.label}."
+        if as_json or not sys.stdout.isatty():
+            print_memories(every(gateway, selection), as_json=as_json, if_none=if_none)
+            return
+        page = gateway.page(selection)
+    print_memories(page.memories, as_json=False, if_none=if_none)
+    if page.cursor:
+        note(f"These are the newest {_SCREENFUL}. Add `| less` to see them all.")
+
+
+@click.command()
+@memory_id
+@json_option
+def show(id: str, as_json: bool) -> None:
+    """Show one memory with its source and history."""
+    with opened() as (_, project, gateway):
+        memory = gateway.get(id)
+        history = gateway.history(memory.id)
+    if as_json:
+        from afterword.interop.jsonl import to_record
+
+        print_json(to_record(memory) | {"history": _entry_records(history)})
+        return
+    say(memory.text + "\n")
+    events = [
+        f"{local_time(entry.at)}  {entry.action} {entry.actor and 'by ' + entry.actor}" for entry in history
+    ]
+    print_fields([*_details(memory, project), *_listed("History", [event.rstrip() for event in events])])
+
+
+@click.command()
+@_limit_option(3, "How many recalls to show")
+@json_option
+def why(limit: int, as_json: bool) -> None:
+    """Show what the last recalls gave the agent, and why."""
+    with opened() as (_, project, gateway):
+        receipts = gateway.receipts(project.key, limit)
+    if as_json:
+        print_json([_receipt_record(receipt) for receipt in receipts])
+    elif receipts:
+        say("\n\n".join(map(_receipt_text, receipts)))
+    else:
+        say(f"No prompt in {project.label} has recalled a memory lately.")
+
+
+@click.command()
+@_limit_option(50, "How many entries to show")
+@json_option
+def audit(limit: int, as_json: bool) -> None:
+    """Show who changed what, newest first (admins only)."""
+    with opened() as (_, _, gateway):
+        entries = gateway.audit(limit)
+    if as_json:
+        print_json(_entry_records(entries))
+    elif entries:
+        rows = [(local_time(e.at), e.actor or "-", e.action, short(e.memory_id), e.project) for e in entries]
+        print_table(("TIME", "WHO", "ACTION", "ID", "PROJECT"), rows)
+    else:
+        say("Nothing has been changed yet.")
+
+
+def _details(memory: Memory, project: Project) -> list[tuple[str, str]]:
+    is_here = memory.project == project.key  # another project's files are not in this checkout
+    files = [
+        file.path + _FILE_STATES[check((file,), project.root) if is_here else ""] for file in memory.files
+    ]
+    marks = [label for label in labels(memory) if label not in (memory.status, memory.scope)]
+    return [
+        ("ID", memory.id),
+        ("Status", ", ".join([memory.status, *marks])),
+        ("Kind", memory.kind),
+        ("Topic", memory.topic),
+        ("Scope", memory.scope),
+        ("Project", memory.project),
+        ("Tags", ", ".join(memory.tags)),
+        *_listed("Cues", memory.cues),
+        *_listed("Files", files),
+        ("Source", provenance(memory)),
+        ("Created", f"{local_time(memory.created_at)} ({how_old(memory)})"),
+        ("Promoted", local_time(memory.promote_at) if memory.promote_at else ""),
+        ("Expires", local_time(memory.expires_at) if memory.expires_at else ""),
+        ("Replaces", short(memory.replaces)),
+        ("Replaced by", short(memory.superseded_by)),
+        ("Conflicts", ", ".join(map(short, memory.conflicts))),
+    ]
+
+
+def _listed(name: str, values: Sequence[str]) -> list[tuple[str, str]]:
+    return [("" if index else name, value) for index, value in enumerate(values)]
+
+
+def _receipt_text(receipt: Receipt) -> str:
+    total = counted(sum(use.tokens for use in receipt.uses), "token")
+    lines = [f"{local_time(receipt.at)}: {counted(len(receipt.uses), 'memory', 'memories')}, about {total}"]
+    for memory, terms, tokens in receipt.uses:
+        lines += [
+            f"  {short(memory.id)}  {one_line(memory.text)}",
+            f"    matched  {', '.join(terms) or 'by meaning'}",
+            f"    source   {'; '.join([provenance(memory), how_old(memory), *labels(memory)])}",
+            f"    tokens   {tokens}",
+        ]
+    return "\n".join(lines)
+
+
+def _receipt_record(receipt: Receipt) -> dict[str, Any]:
+    from afterword.interop.jsonl import iso_time, to_record
+
+    uses = [to_record(use.memory) | {"terms": use.terms, "tokens": use.tokens} for use in receipt.uses]
+    return {"search_id": receipt.search_id, "at": iso_time(receipt.at), "memories": uses}
+
+
+def _entry_records(entries: Sequence[AuditEntry]) -> list[dict[str, Any]]:
+    from afterword.interop.jsonl import iso_time
+
+    return [entry._asdict() | {"at": iso_time(entry.at)} for entry in entries]

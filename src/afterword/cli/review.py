@@ -1,0 +1,182 @@
+"""The review command: decide about what hooks and agents have proposed."""
+
+import sys
+from collections.abc import Mapping, Sequence
+
+import click
+
+from afterword.cli.common import TEXT, Opened, console, json_option, note, opened, say
+from afterword.cli.describe import how_old, labels, print_memories, provenance, quoted, short
+from afterword.cli.write import apply_edit, text_from_editor
+from afterword.errors import ConflictError, InvalidError, NotFoundError
+from afterword.gateway.protocol import Gateway, every
+from afterword.memory.model import Changes, Memory, Selection
+from afterword.text.clean import counted, printable
+
+_DONE = {"approve": "Approved", "reject": "Rejected"}
+_LEAVE = {"s": "skip", "q": "quit"}
+
+
+class _QuitError(Exception):
+    """The user has had enough for now."""
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def review(ctx: click.Context, as_json: bool) -> None:
+    """Approve, edit or reject what waits for you.
+
+    On a terminal this steps through the queue. Otherwise it prints the queue.
+    """
+    if ctx.invoked_subcommand:
+        return
+    with opened() as here:
+        queue = list(every(here.gateway, Selection(here.project.key, waiting=True, oldest_first=True)))
+        if queue and not as_json and sys.stdin.isatty() and sys.stdout.isatty():
+            _step_through(here, queue)
+            return
+    print_memories(queue, as_json=as_json, if_none=f"Nothing waits for review in {here.project.label}.")
+    if queue and not as_json:
+        note("Decide with `afterword review approve ID...` or `afterword review reject ID...`.")
+
+
+def _decision_command(action: str, summary: str) -> None:
+    @review.command(action, help=summary)
+    @click.argument("ids", nargs=-1, required=True, type=TEXT, metavar="ID...")
+    @json_option
+    def command(ids: tuple[str, ...], as_json: bool) -> None:
+        with opened() as (_, _, gateway):
+            memories = {memory.id: memory for memory in map(gateway.get, ids)}
+            for memory in memories.values():
+                _check_decidable(memory, action)
+            decided = [_decide(gateway, memory, action, quiet=as_json) for memory in memories.values()]
+        if as_json:
+            print_memories(decided, as_json=True, if_none="")
+
+
+_decision_command("approve", "Keep these memories. One that an agent asked to forget is forgotten.")
+_decision_command("reject", "Discard these memories. One that an agent asked to forget is kept.")
+
+
+def _check_decidable(memory: Memory, action: str) -> None:
+    if memory.status not in ("pending", "active"):
+        id = short(memory.id)
+        raise ConflictError(f"{id} is {memory.status}, so there is nothing to {action}. Leave it out.")
+
+
+def _decide(gateway: Gateway, memory: Memory, action: str, *, quiet: bool = False) -> Memory:
+    decided = gateway.act(memory.id, action)
+    if not quiet:
+        outcome = "Forgot" if action == "approve" else "Kept"
+        say(f"{outcome if memory.forget_requested else _DONE[action]} {quoted(decided)}")
+    return decided
+
+
+def _step_through(here: Opened, queue: Sequence[Memory]) -> None:
+    seen: set[str] = set()
+    try:
+        for position, memory in enumerate(queue, 1):
+            if memory.id not in seen:
+                _review_one(here, memory.id, f"{position} of {len(queue)}", seen)
+    except _QuitError:
+        pass
+    left = sum(1 for _ in every(here.gateway, Selection(here.project.key, waiting=True)))
+    say(
+        f"\n{counted(left, 'memory', 'memories')} left to review." if left else "\nNothing is left to review."
+    )
+
+
+def _review_one(here: Opened, id: str, heading: str, seen: set[str]) -> None:
+    """Each round reads the memory afresh: an earlier answer, an edit or another session may have changed it."""
+    while True:
+        try:
+            memory = here.gateway.get(id)
+        except NotFoundError:
+            return
+        if not _waits(memory):
+            return
+        console().rule(heading, align="left", style="dim")
+        try:
+            if _ask_about(here, memory, seen):
+                return
+        except (ConflictError, InvalidError) as error:
+            say(str(error))
+
+
+def _waits(memory: Memory) -> bool:
+    has_question = not memory.reviewed or memory.private or memory.forget_requested or bool(memory.conflicts)
+    return memory.status == "pending" or (memory.status == "active" and has_question)
+
+
+def _ask_about(here: Opened, memory: Memory, seen: set[str]) -> bool:
+    """Ask one question and act on the answer. True once this memory needs no more of them."""
+    gateway = here.gateway
+    if memory.forget_requested:
+        _print_side_by_side({"An agent asked to forget this": memory})
+        answer = _ask({"f": "forget", "k": "keep"})
+        action = {"forget": "approve", "keep": "reject"}.get(answer)
+    elif memory.conflicts:
+        return _settle_conflict(gateway, memory, gateway.get(memory.conflicts[0]), seen)
+    else:
+        shown = {"Proposed": memory}
+        if memory.replaces and (old := gateway.get(memory.replaces)).status == "active":
+            shown["Approving it retires"] = old
+        _print_side_by_side(shown)
+        answer = _ask({"a": "approve", "e": "edit", "r": "reject"})
+        action = answer if answer in _DONE else None
+    if answer == "edit":
+        if (text := text_from_editor(memory)) is not None:
+            apply_edit(here, memory, Changes(text))
+        return False
+    if action:
+        _decide(gateway, memory, action)
+    return True
+
+
+def _settle_conflict(gateway: Gateway, memory: Memory, other: Memory, seen: set[str]) -> bool:
+    older, newer = sorted((memory, other), key=lambda side: side.created_at)
+    say("These two seem to disagree.")
+    _print_side_by_side({"Newer": newer, "Older": older})
+    answer = _ask({"n": "newer", "o": "older", "b": "both"}, "Keep")
+    if answer == "skip":
+        seen.add(other.id)
+    elif answer == "both":
+        for side in (older, newer):
+            _decide(gateway, side, "approve")
+    else:
+        kept, retired = (newer, older) if answer == "newer" else (older, newer)
+        say(f"Retired {quoted(gateway.supersede(retired.id, kept.id))}")
+        if not gateway.get(kept.id).conflicts:  # approving would settle its other conflicts unseen
+            _decide(gateway, kept, "approve")
+        return False
+    return True
+
+
+def _print_side_by_side(memories: Mapping[str, Memory]) -> None:
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False, padding=(0, 2), expand=True, header_style="bold")
+    for heading in memories:
+        table.add_column(heading, ratio=1, overflow="fold")
+    table.add_row(*(printable(memory.text) for memory in memories.values()))
+    table.add_row(*(printable(_caption(memory)) for memory in memories.values()), style="dim")
+    console().print(table)
+
+
+def _caption(memory: Memory) -> str:
+    facts = (short(memory.id), memory.kind, memory.topic, how_old(memory), *labels(memory))
+    return f"{', '.join(filter(None, facts))}\n{provenance(memory)}"
+
+
+def _ask(choices: Mapping[str, str], lead: str = "") -> str:
+    """One of the choices, by its first letter or in full. Enter alone skips."""
+    choices = {**choices, **_LEAVE}
+    question = f"{lead} {', '.join(f'[{key}]{word[1:]}' for key, word in choices.items())}".strip()
+    while True:
+        typed = click.prompt(question, default="s", show_default=False).strip().lower()
+        answer = choices.get(typed, typed)
+        if answer == "quit":
+            raise _QuitError
+        if answer in choices.values():
+            return answer

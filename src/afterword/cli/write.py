@@ -1,0 +1,188 @@
+"""The commands that change memories."""
+
+import sys
+
+import click
+
+from afterword.citations import cite
+from afterword.cli.arguments import KIND, memory_id, words_command
+from afterword.cli.common import TEXT, Opened, confirm, json_option, note, opened, print_json, say
+from afterword.cli.describe import quoted, short
+from afterword.errors import InvalidError
+from afterword.folders import variable
+from afterword.gateway.protocol import Gateway
+from afterword.memory.model import KINDS, Changes, Draft, Memory, Saved, Source
+from afterword.text.clean import counted, printable, safe
+from afterword.text.redact import has_secret
+
+_REDACTED = "A secret in it was replaced with [REDACTED]."
+
+
+@words_command("text")
+@click.option("--kind", type=KIND, default="fact", metavar="KIND", help=f"{', '.join(KINDS)} (default fact).")
+@click.option("--topic", type=TEXT, default="", help="A few words that name the subject.")
+@click.option("--pin", is_flag=True, help="Give it to the agent at the start of every session.")
+@click.option("--global", "everywhere", is_flag=True, help="It holds in all your projects.")
+@click.option("--scope", type=TEXT, metavar="SCOPE", help="project (default), global or agent:NAME.")
+@click.option("--tag", "tags", type=TEXT, multiple=True, help="A word to find it by. Repeatable.")
+@click.option("--cue", "cues", type=TEXT, multiple=True, help="A phrase for when it matters. Repeatable.")
+@click.option("--replaces", type=TEXT, default="", metavar="ID", help="The memory that this one supersedes.")
+@json_option
+def remember(
+    text: str,
+    kind: str,
+    topic: str,
+    pin: bool,
+    everywhere: bool,
+    scope: str | None,
+    tags: tuple[str, ...],
+    cues: tuple[str, ...],
+    replaces: str,
+    as_json: bool,
+) -> None:
+    """Save a note."""
+    if everywhere and scope not in (None, "global"):
+        raise click.UsageError("Give --global or --scope, not both.")
+    with opened() as (settings, project, gateway):
+        draft = Draft(
+            text,
+            project.key,
+            kind=kind,
+            topic=topic,
+            scope="global" if everywhere else scope or "project",
+            tags=tags,
+            cues=cues,
+            pinned=pin,
+            replaces=replaces,
+            source=Source(host=settings.host_id),
+            files=cite(text, project.root),
+        )
+        saved = gateway.save(draft)
+        redacted = _holds_secret(text, topic, *tags, *cues)
+        if as_json:
+            outcome = {"created": saved.created, "redacted": redacted, "superseded": saved.superseded}
+            _print_record(gateway.get(saved.id), **outcome)
+            return
+        place = "all your projects" if draft.scope == "global" else project.label
+        say(
+            f"Saved {short(saved.id)} for {place}."
+            if saved.created
+            else f"Already known as {short(saved.id)}."
+        )
+        if redacted:
+            say(_REDACTED)
+        _explain_effects(gateway, saved)
+
+
+@click.command()
+@memory_id
+@click.argument("new_text", type=TEXT, required=False, metavar="[TEXT]")
+@click.option("--text", type=TEXT, help="The new text.")
+@click.option("--kind", type=KIND, metavar="KIND", help="The new kind.")
+@click.option("--topic", type=TEXT, help="The new topic.")
+@json_option
+def edit(
+    id: str, new_text: str | None, text: str | None, kind: str | None, topic: str | None, as_json: bool
+) -> None:
+    """Change a memory. With only an ID, open its text in your editor."""
+    if new_text is not None and text is not None:
+        raise click.UsageError("Give the text once: as TEXT or with --text.")
+    changes = Changes(text if new_text is None else new_text, kind, topic)
+    with opened() as here:
+        before = here.gateway.get(id)
+        if changes == Changes():
+            changes = Changes(text_from_editor(before))
+        after = before if changes == Changes() else apply_edit(here, before, changes)
+    if as_json:
+        _print_record(after)
+    else:
+        say("Nothing was changed." if after == before else f"Edited {quoted(after)}")
+
+
+def text_from_editor(memory: Memory) -> str | None:
+    """What the user's editor makes of the text; None if it is left as it was."""
+    if not (sys.stdin.isatty() or variable("VISUAL") or variable("EDITOR")):
+        raise InvalidError("There is no terminal for an editor. Give the new text, --kind or --topic.")
+    try:
+        edited = (click.edit(memory.text + "\n", require_save=False) or "").strip()
+    except UnicodeError:
+        raise InvalidError("The editor did not save the text as UTF-8. Change that and try again.") from None
+    return None if edited == memory.text else edited
+
+
+def apply_edit(here: Opened, memory: Memory, changes: Changes) -> Memory:
+    """Save an edit, unless the memory has changed since it was read. New text cites files afresh."""
+    if changes.text is not None and memory.project in ("", here.project.key):
+        changes = changes._replace(files=cite(changes.text, here.project.root))
+    edited = here.gateway.edit(memory.id, changes, memory.revision)
+    if _holds_secret(changes.text or "", changes.topic or ""):
+        note(_REDACTED)
+    return edited
+
+
+def _action_command(action: str, done: str, summary: str) -> click.Command:
+    @click.command(action, help=summary)
+    @memory_id
+    @json_option
+    def command(id: str, as_json: bool) -> None:
+        with opened() as (_, _, gateway):
+            memory = gateway.act(id, action)
+        if as_json:
+            _print_record(memory)
+            return
+        say(f"{done} {quoted(memory)}")
+        if action == "forget":
+            say(f"Undo with `afterword restore {short(memory.id)}`.")
+
+    return command
+
+
+pin = _action_command("pin", "Pinned", "Give a memory to the agent at the start of every session.")
+unpin = _action_command("unpin", "Unpinned", "Recall a memory only when it is relevant.")
+forget = _action_command("forget", "Forgot", "Stop recalling a memory, undoably.")
+restore = _action_command(
+    "restore", "Restored", "Make a forgotten, rejected, superseded or expired memory active."
+)
+
+
+@click.command()
+@click.argument("id", type=TEXT, required=False)
+@click.option("--project", "whole_project", is_flag=True, help="Erase all of this project's memories.")
+@click.option("--all", "everything", is_flag=True, help="Erase the memories of every project.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> None:
+    """Erase memories for good."""
+    if (id is not None) + whole_project + everything != 1:
+        raise click.UsageError("Give one of ID, --project and --all.")
+    with opened() as (settings, project, gateway):
+        if id is not None:
+            full_id = gateway.get(id).id
+            gateway.purge(full_id)
+            say(f"Erased {short(full_id)}.")
+            return
+        if not yes:
+            what = "every project" if everything else project.label
+            where = f" on {safe(settings.gateway_url)}" if settings.gateway_url else ""
+            confirm(f"Erase all memories of {what}{where} for good?")
+        erased = gateway.purge_project(None if everything else project.key)
+    say(f"Erased {counted(erased, 'memory', 'memories')}.")
+
+
+def _explain_effects(gateway: Gateway, saved: Saved) -> None:
+    for old in saved.superseded:
+        say(f"It replaces {quoted(gateway.get(old))}")
+        say(f"Undo that with `afterword restore {short(old)}`.")
+    for other in saved.conflicts:
+        say(f"It may contradict {quoted(gateway.get(other))}")
+    if saved.conflicts:
+        say("Both are kept. Choose with `afterword review`.")
+
+
+def _holds_secret(*texts: str) -> bool:
+    return any(has_secret(printable(text)) for text in texts)
+
+
+def _print_record(memory: Memory, **more: object) -> None:
+    from afterword.interop.jsonl import to_record
+
+    print_json(to_record(memory) | more)

@@ -1,0 +1,1 @@
+"""Memory in files: ours as JSON Lines, and that of other tools."""

@@ -1,0 +1,180 @@
+"""Memories as JSON objects, one a line: what `export` writes, `import` reads and `--json` prints."""
+
+import io
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import IO, Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator, model_validator
+
+from afterword.errors import InvalidError
+from afterword.memory.model import Citation, Memory, Source
+from afterword.text.clean import printable
+
+MAX_LINE = 1_000_000  # characters; the largest memory takes under a third of that, fully escaped
+
+_TIMES = ("created_at", "updated_at", "promote_at", "expires_at")
+_LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+#: These hold only within the project that a row was exported from. Without them it is a copy.
+_TIED_TO_PROJECT = ("id", "replaces", "superseded_by", "conflicts")
+
+
+def iso_time(seconds: int) -> str | None:
+    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z") if seconds else None
+
+
+def to_record(memory: Memory) -> dict[str, Any]:
+    return {
+        "id": memory.id,
+        **memory._asdict(),
+        "source": memory.source._asdict(),
+        "files": [file._asdict() for file in memory.files],
+        **{name: iso_time(getattr(memory, name)) for name in _TIMES},
+    }
+
+
+def to_line(memory: Memory, *, with_project: bool) -> bytes:
+    record = to_record(memory)
+    if not with_project:
+        del record["project"]
+    return json.dumps(record, ensure_ascii=False).encode() + b"\n"
+
+
+def _printable(value: Any) -> Any:
+    """JSON can spell a lone surrogate, which pydantic would refuse as no string at all."""
+    return printable(value) if isinstance(value, str) else value
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+_Text = Annotated[str, BeforeValidator(_printable)]
+_Word = Annotated[str, BeforeValidator(_lower)]
+
+
+class _Fields(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_write_them(cls, fields: Any) -> Any:
+        """Keys in any letter case. Null and blank mean the default."""
+        if not isinstance(fields, dict):
+            return fields
+        return {key.strip().lower(): value for key, value in fields.items() if value not in (None, "")}
+
+
+class _Source(_Fields):
+    harness: _Text = ""
+    host: _Text = ""
+    session: _Text = ""
+    turn: _Text = ""
+    file: _Text = ""
+    digest: _Text = ""
+
+
+class _Row(_Fields):
+    """One line. What it leaves out takes the default of `Memory`."""
+
+    text: _Text
+    id: str = ""
+    project: _Text = ""
+    kind: _Word = ""
+    topic: _Text = ""
+    scope: str = ""
+    status: _Word = ""
+    origin: _Word = ""
+    pinned: bool = False
+    reviewed: bool = False
+    private: bool = False
+    forget_requested: bool = False
+    author: _Text = ""
+    tags: tuple[_Text, ...] = ()
+    cues: tuple[_Text, ...] = ()
+    source: _Source | None = None
+    files: tuple[Citation, ...] = ()
+    replaces: str = ""
+    superseded_by: str = ""
+    conflicts: tuple[str, ...] = ()
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    promote_at: datetime | None = None
+    expires_at: datetime | None = None
+    revision: int = Field(1, ge=1, lt=2**31)
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _a_name_is_a_file(cls, source: Any) -> Any:
+        return {"file": source} if isinstance(source, str) else source
+
+    @field_validator("scope")
+    @classmethod
+    def _lower_but_for_the_agents_name(cls, scope: str) -> str:
+        word, colon, name = scope.strip().partition(":")
+        return word.lower() + colon + name
+
+    @field_validator(*_TIMES)
+    @classmethod
+    def _utc_unless_said(cls, moment: datetime) -> datetime:
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        if not 0 <= moment.timestamp() <= _LAST_SECOND:
+            raise ValueError("it must lie between the years 1970 and 9999")
+        return moment
+
+    def memory(self, here: str) -> Memory:
+        fields = {name: getattr(self, name) for name in self.model_fields_set}
+        fields |= {name: int(fields[name].timestamp()) for name in _TIMES if name in fields}
+        if self.source:
+            fields["source"] = Source(**vars(self.source))
+        fields.setdefault("reviewed", self.status != "pending")
+        if not self.project and self.scope != "global":
+            fields = {name: value for name, value in fields.items() if name not in _TIED_TO_PROJECT}
+            fields["project"] = here
+        return Memory(**fields)
+
+
+def read(stream: IO[bytes], name: str, here: str) -> Iterator[Memory]:
+    """The memories of a file from its start, checked. A row that names no project goes into `here`."""
+    for number, line in _lines(stream, name):
+        try:
+            yield _parsed(line).memory(here)
+        except InvalidError as error:
+            raise InvalidError(f"{name}, line {number}: {error} Nothing was imported.") from None
+
+
+def _lines(stream: IO[bytes], name: str) -> Iterator[tuple[int, str]]:
+    stream.seek(0)
+    encoding = json.detect_encoding(stream.read(4))
+    stream.seek(0)
+    text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+    number = 1
+    try:
+        while line := text.readline(MAX_LINE + 1):
+            line.encode()  # fails on the bytes that could not be decoded, so on the right line
+            if line := line.lstrip("\ufeff") if line.strip("\ufeff \t\n") else "":
+                yield number, line
+            number += 1
+    except UnicodeError:
+        raise InvalidError(f"{name}, line {number}: it is not UTF-8 or UTF-16. Save it as UTF-8.") from None
+    finally:
+        if not stream.closed:
+            text.detach()  # or the wrapper would close the file, which is read twice
+
+
+def _parsed(line: str) -> _Row:
+    if len(line) > MAX_LINE:
+        raise InvalidError(f"it is over {MAX_LINE:,} characters long. Put one memory on each line.")
+    if not line.lstrip().startswith("{"):
+        raise InvalidError('it is not a JSON object. Put one on each line, such as {"text": "A fact."}.')
+    try:
+        return _Row.model_validate(json.loads(line))
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        field, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
+        cause = "it is missing or empty" if first["type"] == "missing" else cause[0].lower() + cause[1:]
+        raise InvalidError(f"`{field}` cannot be used: {cause}. Correct it.") from None
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at column {error.pos + 1}"
+        raise InvalidError(f"it is not valid JSON ({cause}). Each line must hold one whole object.") from None
+    except (ValueError, RecursionError):
+        raise InvalidError("it nests too deeply or holds too long a number. Correct it.") from None
