@@ -1,4 +1,4 @@
-"""Precision and recall of `replaces` and `contradicts`. Run: python evals/conflicts.py [--semantic] [--errors]
+"""Precision and recall of `replaces` and `contradicts`. Run: python evals/conflicts.py [--semantic]
 
 The pairs are model-written and model-labelled. The rules were developed on conflicts-dev.txt;
 conflicts-check.txt was written afterwards. Every pair within a project of recall-dev.json is compatible.

@@ -1,6 +1,6 @@
 """How redaction time grows on hostile inputs. Run: python evals/redaction.py
 
-Each input is timed at two sizes, one four times the other: linear growth is a ratio near 4, quadratic near 16.
+Each input is timed at two sizes, one four times the other: linear growth is near 4, quadratic near 16.
 """
 
 import sys

@@ -36,7 +36,7 @@ def test_wording_of_a_change_retires_the_old_note(new, old):
         ("We will switch from npm to pnpm", "We use npm"),
         (
             "We no longer use Jenkins",
-            "CI runs on Jenkins. Deploys need Ana's approval, a signed tag, release notes and a green smoke test.",
+            "CI runs on Jenkins. Deploys need Ana's approval, a signed tag, notes and a green smoke test.",
         ),
     ],
 )
@@ -93,8 +93,8 @@ def test_a_description_clearly_matches_only_its_own_memory(description, text, is
     assert (matches_description(description, text) >= CLEAR_MATCH) == is_clear
 
 
-PIECES = """we use not no longer instead of switched from to replaced by with is the owns , . ; ` npm pnpm 30 s v
-    Fridays for now and because de a 缓存 是 \ud83d - / ? $""".split()
+WORDS = "we use not no longer instead of switched from to replaced by with is the owns for now and because"
+PIECES = [*WORDS.split(), *",.;`-/?$sva是\ud83d", "npm", "pnpm", "30", "Fridays", "de", "缓存"]
 NOTES = st.lists(st.sampled_from(PIECES), max_size=9).map(" ".join)
 
 

@@ -3,9 +3,9 @@
 A wrong retirement is the worst error, so each rule asks for evidence and answers no without it.
 """
 
-from afterword.text.claims import PLAIN, VERBS, claims
+from afterword.text.claims import PLAIN, VERBS, claims, is_chosen
 from afterword.text.rivalry import are_neighbours, has_rival_values, is_denial
-from afterword.text.switches import asserted, changes, is_chosen, retires, unsettles
+from afterword.text.switches import asserted, changes, retires, unsettles
 from afterword.text.terms import fold, terms
 
 CLEAR_MATCH = 0.75
@@ -56,9 +56,9 @@ def matches_description(description: str, text: str) -> float:
     score = (len(found) / len(wanted)) ** 2 * (0.7 + 0.3 * min(1.0, len(found) / len(said[0].keys)))
     missing = [word for claim in described for word in claim.content if word.key not in found]
     nearest = max(said, key=lambda claim: len(claim.keys & wanted))
-    is_reversed = described[0].has(*VERBS, "NOT", "WE") and described[0].is_negative != nearest.is_negative
-    is_mention = (
-        len(wanted) == 1 and len(present) > 1 and not is_chosen(described[0].content, asserted(said[0]))
-    )
+    is_statement = described[0].has(*VERBS, "NOT", "WE")
+    is_reversed = is_statement and described[0].is_negative != nearest.is_negative
+    is_bare = is_statement and len(wanted) == 1 and len(present) > 1
+    is_mention = is_bare and not is_chosen(described[0].content, asserted(said[0]))
     is_other = any(word.kind != PLAIN for word in missing) or (bool(missing) and bool(nearest.keys - wanted))
     return score * 0.7 if is_reversed or is_mention or is_other else score

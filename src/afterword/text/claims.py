@@ -136,7 +136,9 @@ def _is_whole(clause: list[Word]) -> bool:
 def _starts_clause(clause: list[Word], following: list[str]) -> bool:
     if following[:1] == ["NOT"]:
         following = following[1:]
-    return _is_whole(clause) and any(key in ("WE", "USE", "NOW", "GONE", "DO") for key in following[:1])
+    return _is_whole(clause) and any(
+        key in ("WE", "USE", "NOW", "GONE", "DO", "SWITCH") for key in following[:1]
+    )
 
 
 def _with_roles(clause: list[Word]) -> tuple[Word, ...]:
@@ -182,7 +184,9 @@ def _upright(words: list[Word], verb: int) -> tuple[Word, ...]:
 def _words(text: str) -> Iterator[Word]:
     tokens = list(_tokens(text))
     folded = [fold(token).replace("'", "").replace("’", "") for token in tokens]
-    is_spanish = not claim_words.SPANISH_SIGNS.isdisjoint(folded) or any(w.endswith("amos") for w in folded)
+    is_spanish = not set(folded).isdisjoint(claim_words.SPANISH_SIGNS.split()) or any(
+        w.endswith("amos") for w in folded
+    )
     markers = _markers()
     index = 0
     while index < len(tokens):
@@ -191,7 +195,7 @@ def _words(text: str) -> Iterator[Word]:
         is_first = index == 0 or tokens[index - 1] == ";"
         if is_spanish and tokens[index] in ("a", "cambió") and not phrase:
             yield Word("TO" if tokens[index] == "a" else "SWITCH")
-        elif not phrase or (tokens[index] == "Go" and not is_first):
+        elif not phrase or (tokens[index] == "Go" and not is_first) or (phrase == "failed" and is_first):
             yield from _content(
                 tokens[index], is_first, folded[index - 1] if index else "", folded[index + 1 : index + 3]
             )
@@ -239,7 +243,7 @@ def _content(token: str, is_first: bool, previous: str, following: list[str]) ->
         yield from (Word(term, PLAIN) for term in terms(word))
     elif "/" in word or "." in word:
         yield Word(word.rstrip("/"), PATH)
-    elif key := _key(word) or (word if token == "Go" or token[0] == "`" else ""):
+    elif key := _key(word) or (word if token in ("Go", "US", "IT") or token[0] == "`" else ""):
         is_name = not token.isalpha() and "-" not in token
         is_name |= any(map(str.isdigit, token)) or (
             not token.islower() and not (is_first and token.istitle())

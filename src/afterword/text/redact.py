@@ -63,7 +63,7 @@ def _vendor_keys(text: str) -> Iterator[Span]:
 
 
 def _is_inside_word(text: str, start: int, prefix: str) -> bool:
-    """Whether a prefix that words can hold ("task-", "precious") is just that. `\\n` and `%20` are no word."""
+    """Whether a prefix is just part of a word ("task-", "precious"). `\\n` and `%20` are no word."""
     before = text[max(0, start - 3) : start]
     is_escape = before[-2:-1] == "\\" or before[:1] == "%"
     is_common = len(prefix) < 4 or prefix in ("key-", "secret_", "dapi", "ASIA", "ACCA", "ABIA")

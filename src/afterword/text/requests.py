@@ -18,7 +18,7 @@ def explicit_request(prompt: str) -> "Candidate | None":
     if not any(map(prompt.lower().__contains__, _REMEMBER_HINTS)):
         return None
     from afterword.text.candidate import Candidate, note_kind, topic_of
-    from afterword.text.request_wording import fact_to_remember
+    from afterword.text.remember_wording import fact_to_remember
 
     fact = fact_to_remember(prompt)
     return Candidate(fact, topic_of(fact), note_kind(fact)) if fact else None
@@ -28,7 +28,7 @@ def forget_request(prompt: str) -> str | None:
     """The description of the memory that the prompt asks to have forgotten."""
     if not any(map(prompt.lower().__contains__, _FORGET_HINTS)):
         return None
-    from afterword.text.request_wording import description_to_forget
+    from afterword.text.forget_wording import description_to_forget
 
     return description_to_forget(prompt) or None
 

@@ -83,7 +83,7 @@ def _are_exclusive(a: Word, b: Word, shared: list[Word], extra: list[Word], is_r
     if a.kind == PLAIN:
         is_named = a.link != "BE" or any(word.role == VALUE for word in shared)
         return is_named and not extra and (a.link == "USE" or is_related or len(shared) > 1)
-    return all(word.role == SCOPE or (is_related and word.role == SUBJECT) for word in extra)
+    return all(word.role == SCOPE for word in extra)
 
 
 def _unmentioned(claim: Claim, note: list[Claim]) -> list[Word]:
@@ -111,16 +111,19 @@ def _besides(value: Word, words: list[Word]) -> list[Word]:
 
 
 def _places(claim: Claim, words: list[Word]) -> set[tuple[str, str]]:
-    """Where the words stand. Neighbouring facts differ in the same place: "read timeout", "connect timeout"."""
+    """Where the words stand. Neighbours differ in the same place: "read timeout", "connect timeout"."""
     places = set()
-    for index, word in enumerate(claim.words):
-        if word in words and word.role != VALUE:
-            if word.role == SCOPE:
-                places.add((SCOPE, word.link))
-            places.update(("before", later.key) for later in claim.words[index + 1 : index + 2])
-            places.update(
-                ("after", earlier.key)
-                for earlier in claim.words[:index][-1:]
-                if earlier.kind or earlier.key == "OF"
-            )
+    for earlier, word, later in zip(
+        (Word(""), *claim.words), claim.words, (*claim.words[1:], Word("")), strict=False
+    ):
+        if word not in words:
+            continue
+        if later.kind == NUMBER:
+            places.add(("before", NUMBER))
+        if word.role == SCOPE:
+            places.add((SCOPE, word.link))
+        if word.role != VALUE and later.key:
+            places.add(("before", later.key))
+        if word.role != VALUE and (earlier.kind or earlier.key == "OF"):
+            places.add(("after", earlier.key))
     return places

@@ -5,7 +5,8 @@ Labels such as "key" and "token" are common in ordinary prompts, so they are rea
 
 from collections.abc import Iterator
 
-from afterword.text.secret_spans import KEY, PASSWORD, TOKEN, WINDOW, Label, Span, secret_at
+from afterword.text.secret_spans import KEY, PASSWORD, SCHEME, TOKEN, WINDOW, Label, Span, secret_at
+from afterword.text.secret_values import word_set
 
 _LABELS = {
     "pass": PASSWORD,
@@ -16,7 +17,8 @@ _LABELS = {
     "口令": PASSWORD,
     "secret": TOKEN,
     "token": TOKEN,
-    "bearer": TOKEN,
+    "bearer": SCHEME,
+    "basic": SCHEME,
     "clave": TOKEN,
     "密钥": TOKEN,
     "令牌": TOKEN,
@@ -34,16 +36,24 @@ _ENDINGS = {
     "sig": ("nature",),
 }
 _SECRET_KEYS = tuple(
-    "api access secret private signing encryption master account auth license subscription app client".split()
+    word_set("""
+    api access secret private signing encryption master account auth license subscription app client
+""")
 )
 _NOT_SECRETS = tuple(
-    """page next continuation cancel cancellation pad eos bos unk design unexpected max per cache idempotency
-    primary foreign partition sort public pub publishable host gpg object s3 routing lock""".split()
+    word_set("""
+    page next continuation cancel cancellation pad eos bos unk design unexpected max per cache idempotency
+    primary foreign partition sort public pub publishable host gpg object s3 routing lock
+""")
 )
-_ACCOUNTS = tuple("db database mysql pg redis smtp mail ftp admin root user store key".split())
-_VARIANTS = frozenset(
-    "prod production staging stage dev test local live old new base value b64 base64".split()
+_ACCOUNTS = tuple(
+    word_set("""
+    db database mysql pg redis smtp mail ftp admin root user store key
+""")
 )
+_VARIANTS = word_set("""
+    prod production staging stage dev test local live old new base value b64 base64
+""")
 _NAME = "abcdefghijklmnopqrstuvwxyz0123456789_-"
 _SIGNS = (":=", "=>", "?=", "=", ":", "：")
 _VERBS = frozenset(("is", "was", "es", "era", "to", "será"))

@@ -125,7 +125,8 @@ SETTINGS = (
     Setting(
         "putty-key",
         ("private-lines:",),
-        rf"private-lines: \d+{_LINE_BREAK}+(?P<secret>[a-z0-9+/=]{{16,}}(?:{_LINE_BREAK}+[a-z0-9+/=]++(?![ .,:-]))*)",
+        rf"private-lines: \d+{_LINE_BREAK}+"
+        rf"(?P<secret>[a-z0-9+/=]{{16,}}(?:{_LINE_BREAK}+[a-z0-9+/=]++(?![ .,:-]))*)",
     ),
     Setting(
         "jwt", ("eyj",), r"(?P<secret>eyj[\w-]{8,}+(?:\.[\w-]*+(?:\.[\w-]++){1,3}|\.eyj[\w-]++))|eyj[\w-]+"
@@ -159,8 +160,9 @@ SETTINGS = (
     Setting(
         "authorization-header",
         ("authorization",),
-        r"""authorization[\\"'\]]{0,4} {0,3}[:=,]>? {0,3}[\\"'`]{0,4}(?:basic|bearer|token|bot|api-?key|ntlm"""
-        r"|negotiate|ssws) {1,3}(?P<secret>[\w~+/=:|.-]{4,}(?<![.:]))",
+        r"""authorization[\\"'\]]{0,4} {0,3}[:=,]>? {0,3}[\\"'`]{0,4}"""
+        r"(?:basic|bearer|token|bot|api-?key|ntlm|negotiate|ssws|[a-z-]{2,20}(?= [a-z_-]{0,20}\d[\w+/=-]{16})) {1,3}"
+        r"(?P<secret>[\w~+/=:|.-]{4,}(?<![.:]))",
     ),
     Setting(
         "cookie-header",
@@ -177,7 +179,8 @@ SETTINGS = (
     Setting(
         "mysql-password",
         ("mysql mariadb", " -p"),
-        rf"""(?:mysql(?:dump|admin)?|mariadb) (?:[^\n|;&]{{0,120}}? )?-p(?!\d{{2,5}}\b|rune|erm|ath)["']?{_ARGUMENT}""",
+        rf"""(?:mysql(?:dump|admin)?|mariadb) (?:[^\n|;&]{{0,120}}? )?"""
+        rf"""-p(?!\d{{2,5}}\b|rune|erm|ath)["']?{_ARGUMENT}""",
     ),
     Setting(
         "command-password",

@@ -11,7 +11,8 @@ from afterword.text import secret_values as values
 Span = tuple[int, int]
 
 # How much a label says: any value of a password is secret, a token's if it is no word, a key's if random.
-PASSWORD, TOKEN, KEY = "password", "token", "key"
+# After a scheme, such as Bearer, a space alone leads to the value.
+PASSWORD, TOKEN, KEY, SCHEME = "password", "token", "key", "scheme"
 WINDOW = 200
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "「": "」"}
 _FIRST_CJK = "\u2e80"
@@ -83,7 +84,7 @@ def _is_message(value: str) -> bool:
 
 def _unquoted(text: str, start: int, label: Label, link: str) -> Span | None:
     line = text[start : start + WINDOW].partition("\n")[0]
-    if not line or line[0].isspace():
+    if not line.strip() or line[0].isspace():
         return None
     before = _line_before(text, label.end - len(label.name))
     length = _secret_length(line, before, label, link)
@@ -102,6 +103,8 @@ def _unquoted(text: str, start: int, label: Label, link: str) -> Span | None:
 
 def _secret_length(line: str, before: str, label: Label, link: str) -> int:
     word = line.split(None, 1)[0]
+    if label.kind == SCHEME:
+        return _credentials_length(line)
     if word.rstrip(".,;:!?)").isalpha() and word[0].isascii() and link == " " and not label.is_option:
         plain = word.rstrip(".,;:!?)")
         return len(plain) if len(plain) >= 20 and plain.isascii() and values.is_random(plain) else 0
@@ -115,7 +118,8 @@ def _secret_length(line: str, before: str, label: Label, link: str) -> int:
     )
     if not plain or values.is_placeholder(plain) or (plain[0] == "-" and (label.is_option or link == " ")):
         return 0
-    is_shell = link == "=" and (label.name.isupper() or before.endswith((";", "?", "&")))
+    is_property = " " not in before and "(" not in before and "\t" not in before and plain == word
+    is_shell = link == "=" and (label.name.isupper() or is_property or before.endswith((";", "?", "&")))
     is_literal = is_shell or link == ">" or (label.is_option and link in "= " and not is_mentioned)
     is_plain_word = plain.isalpha() and (plain.islower() or plain.istitle())
     may_be_code = not is_literal or plain.endswith(("(", "]")) or word.endswith(")")
@@ -127,6 +131,14 @@ def _secret_length(line: str, before: str, label: Label, link: str) -> int:
     if not _is_secret(plain, label, link):
         return 0
     return len(word.rstrip(".,") if link in ("is", " ") or line != word else word)
+
+
+def _credentials_length(line: str) -> int:
+    word = line.split(None, 1)[0].rstrip(".,;:")
+    if len(word) < 12 or values.is_wordlike(word):
+        return 0
+    found = re.match(r"[\w+/=.~|-]{12,}(?<!\.)", line, re.ASCII)
+    return found.end() if found and not _is_phrase(found[0]) and not values.is_placeholder(found[0]) else 0
 
 
 def _value_length(line: str, before: str, label: Label, link: str) -> int:
@@ -153,6 +165,8 @@ def _is_secret(value: str, label: Label, link: str) -> bool:
     if label.kind == KEY:
         is_credential = label.name.isupper() or label.name.lower() in ("authorization", "auth")
         return link != " " and values.is_random(value) and (is_credential or not values.is_digest(value))
+    if label.kind == SCHEME:
+        return _credentials_length(value) == len(value)
     if value.isdigit():
         return len(value) >= (12 if label.kind == TOKEN else 6 if is_prose else 4)
     if value[0] >= _FIRST_CJK or "://" in value[:10]:

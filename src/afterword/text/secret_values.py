@@ -4,35 +4,40 @@ import re
 
 MARK = "[REDACTED]"
 
-_PLACEHOLDER_WORDS = frozenset(
-    """your yours example placeholder here changeme change replace replaceme redacted masked hidden filtered
-    todo tbd xxx tu aqui aquí""".split()
-)
-_LABEL_WORDS = frozenset(
-    "password passwd pass pwd pw passphrase secret token key apikey credential credentials contraseña clave".split()
-)
-_LITERALS = frozenset(
-    "none null nil undefined true false yes no on off empty string str required optional".split()
-)
-_FUNCTION_WORDS = frozenset(
-    """a an the this that these those it its is are was were be been not no never always only also still now just
-    too very so as at by for from in into of on to with without via per and or but if when than then what which
-    where whatever must should can will may has have needs we you i they my our your their his her same all any
-    el la los las un una lo de del en con sin por para que se su mi y o es muy ya solo está debe misma mismo
-    """.split()
-)
-_ORDINARY_WORDS = _LITERALS | frozenset(
-    """wrong right correct incorrect invalid valid blank weak strong short long secure insecure safe unsafe set
-    unset reset sent kept read shown given written known unknown forgotten chosen taken hidden lost gone broken
-    bad good fine ok okay old new stale different random unique mandatory necessary present absent private public
-    plain plaintext cleartext text default temporary sensitive case there here below above elsewhere somewhere
-    inside part see ask use check enter run get bcrypt scrypt argon pbkdf hash vault bitwarden lastpass keychain
-    int integer number bool boolean bytes char varchar object unknown await async function lambda self this
-    input field flag option options argument requires value prompt error failure n/a na simple easy hard complex important ready out again
-    incorrecta correcta obligatoria opcional segura insegura débil corta larga nueva vieja antigua temporal
-    distinta diferente necesaria vacía errónea aleatoria única igual otra mala buena secreta demasiado
-    """.split()
-)
+
+def word_set(table: str) -> frozenset[str]:
+    return frozenset(table.split())
+
+
+_PLACEHOLDER_WORDS = word_set("""
+    your yours example placeholder here changeme change replace replaceme redacted masked hidden filtered
+    todo tbd xxx tu aqui aquí
+""")
+_LABEL_WORDS = word_set("""
+    password passwd pass pwd pw passphrase secret token key apikey credential credentials contraseña clave
+""")
+_LITERALS = word_set("""
+    none null nil undefined true false yes no on off empty string str required optional
+""")
+_FUNCTION_WORDS = word_set("""
+    a an the this that these those it its is are was were be been not no never always only also still now
+    just too very so as at by for from in into of on to with without via per and or but if when than then
+    what which where whatever must should can will may has have needs we you i they my our your their his
+    her same all any el la los las un una lo de del en con sin por para que se su mi y o es muy ya solo está
+    debe misma mismo
+""")
+_ORDINARY_WORDS = _LITERALS | word_set("""
+    wrong right correct incorrect invalid valid blank weak strong short long secure insecure safe unsafe set
+    unset reset sent kept read shown given written known unknown forgotten chosen taken hidden lost gone
+    broken bad good fine ok okay old new stale different random unique mandatory necessary present absent
+    private public plain plaintext cleartext text default temporary sensitive case there here below above
+    elsewhere somewhere inside part see ask use check enter run get bcrypt scrypt argon pbkdf hash vault
+    bitwarden lastpass keychain int integer number bool boolean bytes char varchar object unknown await
+    async function lambda self this input field flag option options argument requires value prompt error
+    failure n/a na simple easy hard complex important ready out again incorrecta correcta obligatoria
+    opcional segura insegura débil corta larga nueva vieja antigua temporal distinta diferente necesaria
+    vacía errónea aleatoria única igual otra mala buena secreta demasiado
+""")
 _TYPES = frozenset(("SecretStr", "SecretBytes", "SecretString", "SecureString", "CharField"))
 _TYPE_WORDS = ("Private", "Public", "Auth", "Token")
 _TOKEN_SYMBOLS = dict.fromkeys(map(ord, "_-+/=.~:|%"))
@@ -87,7 +92,9 @@ def is_placeholder(value: str) -> bool:
         return True
     if value.startswith(("/", "./", "../", "~/")) and _is_path(value):
         return True
-    if lowered.startswith(("op://", "vault:", "arn:aws:", "env:", "file:", "process.env.", "secrets.")):
+    if lowered.startswith(
+        ("op://", "vault:", "arn:aws:", "env:", "file:", "process.env.", "secrets.", "self.")
+    ):
         return True
     words = lowered.replace("_", " ").replace("-", " ").split()
     is_marked = not _PLACEHOLDER_WORDS.isdisjoint(words) or lowered.startswith("your") or "xxxx" in lowered

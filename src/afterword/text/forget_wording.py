@@ -1,0 +1,61 @@
+"""Read the description of a memory out of "forget that…"."""
+
+from afterword.text.orders import find_order, in_chinese, opening_of, points_at_a_thing, without_leading
+from afterword.text.prose import plain, prose, split_line, unwrapped
+from afterword.text.terms import fold, terms
+from afterword.text.wording import cues, has, wording
+
+_FORGET = frozenset(("forget", "olvida", "olvidate"))
+_NOTE_NAMES = cues(
+    """
+    the note | the memory | the rule | the fact | your note | your memory | my note | what i said
+    what i told you | what you know | la nota | el recuerdo | la regla | lo que dije | lo que te dije
+"""
+)
+_NOTE_LINKS = cues(", | that | about | on | saying | that says | que | sobre | de | de que | acerca de")
+_SAID = cues("i said | i told you | i ever said | te dije que | dije que")
+_DISMISSALS = cues(
+    """
+    , | - | and | for | then | now | please | last | previous | i asked | i mentioned | i even | it happened
+    you are | lets | let us | just | instead | do | try | y | te lo | lo dije
+"""
+)
+
+
+def description_to_forget(prompt: str) -> str:
+    for line in unwrapped(prose(prompt).splitlines()):
+        if any(map(fold(line).__contains__, (*_FORGET, "忘"))):
+            for sentence in split_line(plain(line)):
+                description = _description(sentence).rstrip(".!。！ ")
+                if terms(description[:1000]):
+                    return description
+    return ""
+
+
+def _description(sentence: str) -> str:
+    if "忘" in sentence:
+        return in_chinese(sentence, ("忘记", "忘掉")) or ""
+    order = find_order(sentence, _FORGET)
+    if not order or has(wording(sentence), cues("for now | for a moment | por ahora | de momento")):
+        return ""
+    opening = opening_of(order.rest)
+    if order.verb.endswith(":"):
+        return " ".join(order.rest)
+    if opening.startswith(_NOTE_NAMES):
+        named = without_leading(order.rest, _NOTE_NAMES)
+        return (
+            " ".join(without_leading(named, _NOTE_LINKS))
+            if opening_of(named).startswith(_NOTE_LINKS[1:])
+            else ""
+        )
+    that = 2 if opening.startswith(" de que ") else 1
+    if not opening.startswith((" that ", " que ", " de que ")) or not order.rest[that - 1][-1].isalpha():
+        return ""
+    described = without_leading(order.rest[that:], _SAID)
+    words = opening_of(described)
+    is_dismissal = (
+        words.startswith(_DISMISSALS)
+        or points_at_a_thing(words, "and", "for", "about", "with")
+        or len(described) < 2
+    )
+    return "" if is_dismissal else " ".join(described)
