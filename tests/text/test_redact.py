@@ -220,6 +220,10 @@ def test_a_private_key_without_its_end(line_break):
     assert redact(f"Here:\n{text}\n\nWhy does it fail?") == f"Here:\n{MARK}\n\nWhy does it fail?"
 
 
+def test_a_technical_name_with_a_separator_inside_is_judged():
+    assert redact("token: sha_256.kQz7Xp") == f"token: {MARK}"
+
+
 def test_a_key_is_found_right_after_other_letters():
     assert redact("x" * 50 + SAMPLES["github"].text) == "x" * 50 + MARK
 

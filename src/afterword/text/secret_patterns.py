@@ -161,7 +161,8 @@ SETTINGS = (
         "authorization-header",
         ("authorization",),
         r"""authorization[\\"'\]]{0,4} {0,3}[:=,]>? {0,3}[\\"'`]{0,4}"""
-        r"(?:basic|bearer|token|bot|api-?key|ntlm|negotiate|ssws|[a-z-]{2,20}(?= [a-z_-]{0,20}\d[\w+/=-]{16})) {1,3}"
+        r"(?:basic|bearer|token|bot|api-?key|ntlm|negotiate|ssws"
+        r"|[a-z-]{2,20}(?= [a-z_-]{0,20}\d[\w+/=-]{16})) {1,3}"
         r"(?P<secret>[\w~+/=:|.-]{4,}(?<![.:]))",
     ),
     Setting(

@@ -104,7 +104,8 @@ def _unquoted(text: str, start: int, label: Label, link: str) -> Span | None:
 def _secret_length(line: str, before: str, label: Label, link: str) -> int:
     word = line.split(None, 1)[0]
     if label.kind == SCHEME:
-        return _credentials_length(line)
+        is_adjective = label.name.lower() == "basic" and word.rstrip(".,;:").isalpha() and word.islower()
+        return 0 if is_adjective else _credentials_length(line)
     if word.rstrip(".,;:!?)").isalpha() and word[0].isascii() and link == " " and not label.is_option:
         plain = word.rstrip(".,;:!?)")
         return len(plain) if len(plain) >= 20 and plain.isascii() and values.is_random(plain) else 0
@@ -174,11 +175,8 @@ def _is_secret(value: str, label: Label, link: str) -> bool:
     if link != "=" and _is_phrase(value) and (is_prose or (label.kind == TOKEN and label.is_bare)):
         return label.kind == PASSWORD and link == "is" and value[0].isalpha() and value[-1].isdigit()
     if label.kind == TOKEN:
-        is_shaped = (
-            values.is_opaque(value)
-            or not any(map(value.__contains__, "[{<\\"))
-            or "secret" in label.name.lower()
-        )
+        is_pattern = value.startswith(("[", "(", "<", "{")) or (label.is_bare and "\\" in value)
+        is_shaped = not is_pattern or "secret" in label.name.lower()
         return values.is_random(value) or (is_shaped and len(value) >= 8 and not (link == " " and is_prose))
     return len(value) >= (6 if link == " " and is_prose else 3)
 

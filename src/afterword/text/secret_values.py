@@ -40,6 +40,7 @@ _ORDINARY_WORDS = _LITERALS | word_set("""
 """)
 _TYPES = frozenset(("SecretStr", "SecretBytes", "SecretString", "SecureString", "CharField"))
 _TYPE_WORDS = ("Private", "Public", "Auth", "Token")
+_SEPARATORS = str.maketrans("_-.", "   ")
 _TOKEN_SYMBOLS = dict.fromkeys(map(ord, "_-+/=.~:|%"))
 _ORDINARY_ENDINGS = ("ed", "ing", "ly", "ble", "less", "ive", "tion", "ada", "ado", "ida", "ido", "mente")
 _TECHNICAL_NAMES = (
@@ -62,12 +63,12 @@ def is_ordinary_word(word: str) -> bool:
 
 def is_wordlike(value: str) -> bool:
     """Whether the value is made of words, as names and prose are, and not of random characters."""
-    letters = "".join(value.replace("_", " ").replace("-", " ").replace(".", " ").split())
+    letters = "".join(value.translate(_SEPARATORS).split())
+    if letters.isalnum() and not letters.isalpha():
+        value = re.sub(_TECHNICAL_NAMES, "-", value)
+        letters = "".join(value.translate(_SEPARATORS).split()) or "a"
     if not letters.isalpha():
-        if not letters.isalnum():
-            return False
-        letters = re.sub(_TECHNICAL_NAMES, "", letters)
-        return not letters or (letters.isalpha() and is_wordlike(re.sub(_TECHNICAL_NAMES, "-", value)))
+        return False
     if not letters.isascii():
         return True
     lowered = letters.lower()
@@ -86,7 +87,12 @@ def is_placeholder(value: str) -> bool:
         return len(set(value)) < 4
     if lowered.startswith(MARK.lower()[:-1]) or lowered in _LITERALS or lowered in _LABEL_WORDS:
         return True
-    if "***" in value or not lowered.strip("x-_.") or (value.endswith(("...", "…")) and len(value) < 16):
+    if (
+        "****" in value
+        or value.endswith("***")
+        or not lowered.strip("x-_.")
+        or (value.endswith(("...", "…")) and len(value) < 16)
+    ):
         return True
     if value[0] in "$%{<[#@!" and _is_template(value):
         return True
