@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from afterword.memory.store import TermStats
 from afterword.text.query import Query
-from afterword.text.terms import terms
+from afterword.text.terms import characters, terms
 from afterword.text.vocabulary import is_routine, specificity, synonyms
 
 _MOST_REQUEST_TERMS = 100
@@ -40,10 +40,12 @@ class Question(NamedTuple):
 def weigh(query: Query, count: Callable[[list[str]], TermStats]) -> Question:
     """Cut the query into terms, and weigh them by the statistics that `count` fetches."""
     typed = _ends(terms(query.request), _MOST_REQUEST_TERMS)
-    request = list(dict.fromkeys(typed))
+    words = list(dict.fromkeys(typed))
+    # A search for a word or two means those words, not others that share a character with them.
+    request = list(dict.fromkeys(words + characters(words))) if len(words) > 3 else words
     lines = [terms(passage) for passage in query.pasted]
     pasted = _ends([term for term in dict.fromkeys(chain(*lines)) if term not in request], _MOST_PASTED_TERMS)
-    alike = {term: synonyms(term) for term in _ends(request, _MOST_EXPANDED)}
+    alike = {term: synonyms(term) for term in _ends(words, _MOST_EXPANDED)}
     stats = count(list(dict.fromkeys(chain(request, pasted, *alike.values()))))
     held = stats.frequency.get
     stand_ins = {
@@ -64,7 +66,7 @@ def weigh(query: Query, count: Callable[[list[str]], TermStats]) -> Question:
         weights=weights,
         request_weight=sum(weights[term] for term in request),
         pasted_words=sum(map(str.isalpha, pasted)),
-        routine=any(map(is_routine, request)),
+        routine=any(map(is_routine, words)),
         stats=stats,
     )
 

@@ -10,7 +10,7 @@ from afterword.memory.question import Question, weigh
 from afterword.memory.ranking import Match, rank
 from afterword.memory.store import Store
 from afterword.text.query import parse
-from afterword.text.terms import terms
+from afterword.text.terms import characters, terms
 
 __all__ = ["Match", "find", "index_terms"]
 
@@ -30,7 +30,8 @@ Group = tuple[str, ...]
 
 def index_terms(memory: Memory) -> list[str]:
     """What the store indexes for a memory."""
-    return terms(" ".join((memory.text, memory.topic, *memory.tags, *memory.cues)))
+    found = terms(" ".join((memory.text, memory.topic, *memory.tags, *memory.cues)))
+    return found + characters(found)
 
 
 def find(store: Store, spaces: Sequence[str], query: str, *, meaning: Meaning | None = None) -> list[Match]:

@@ -31,6 +31,21 @@ def terms(text: str) -> list[str]:
     return [term for chunk in text.split() for term in _chunk_terms(chunk)]
 
 
+def plain_words(text: str) -> list[str]:
+    """The text's words and the parts of its identifiers, folded but not stemmed, without stop words or CJK."""
+    spaced = (
+        text if text.isascii() else "".join([" " if is_cjk(char) else char for char in _unaccented(text)])
+    )
+    parts = (part.casefold() for word in _WORD.findall(spaced) for part in _PART_BOUNDARY.split(word))
+    return [part for part in parts if part and part not in STOP_WORDS]
+
+
+def characters(found: list[str]) -> list[str]:
+    """The Chinese characters in these terms, once each. Words of like meaning often share one."""
+    joined = "".join([term for term in found if not term.isascii()])
+    return [char for char in dict.fromkeys(joined) if "\u3400" <= char <= "\u9fff" and char not in STOP_WORDS]
+
+
 def is_cjk(character: str) -> bool:
     """True for a letter of Chinese, Japanese or Korean."""
     return "\u2e80" <= character <= "\ud7ff" or "\U00020000" <= character <= "\U0003ffff"

@@ -65,7 +65,9 @@ def is_routine(term: str) -> bool:
 
 def specificity(term: str) -> float:
     """How well a term names a subject. An ordinary word gives 1, and a known idea of software work more."""
-    if (len(term) == 1 and term.isascii()) or _holds(_BLAND, term):
+    if len(term) == 1:
+        return 0.25 if term.isascii() else 0.07
+    if _holds(_BLAND, term):
         return 0.25
     return (0.6 if _holds(_COMMON, term) else 1.0) * (1.35 if _holds(SYNONYMS, term) else 1.0)
 
