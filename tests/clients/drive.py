@@ -275,7 +275,7 @@ def _run_here(turn: Turn) -> Json:
         }
 
 
-def _unshare() -> list[str] | None:
+def no_network() -> list[str] | None:
     """The command prefix that gives a new network namespace, if the system permits one."""
     if tool := shutil.which("unshare"):
         for prefix in ([tool, "--net"], [tool, "--net", "--map-root-user"]):
@@ -300,7 +300,7 @@ def run(turn: Turn) -> Json:
     spec["path"] = [os.path.abspath(entry) for entry in turn.path]
     for folder in (spec["home"], spec["cwd"]):
         os.makedirs(folder, exist_ok=True)
-    prefix = None if turn.netns == "inherit" else _unshare()
+    prefix = None if turn.netns == "inherit" else no_network()
     if prefix is None:
         if turn.netns == "require":
             raise RuntimeError("this system does not permit a network namespace")

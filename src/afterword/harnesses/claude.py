@@ -40,6 +40,9 @@ HARNESS = Harness(
     own_tools=("mcp__afterword__", "mcp__plugin_afterword_afterword__"),
     hooks_file="settings.json",
     mcp_file=mcp_file,
-    mcp_add="mcp add --scope user afterword --",
+    mcp_add="mcp add --scope user afterword -- {command}",
+    plugins_key="enabledPlugins",
+    takes_bom=True,
+    off_switches=(("disableAllHooks", True), ("allowManagedHooksOnly", True)),
     system_files=(f"{SYSTEM_FOLDER}/managed-settings.json", f"{SYSTEM_FOLDER}/managed-settings.d/*.json"),
 )

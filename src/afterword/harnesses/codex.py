@@ -34,8 +34,12 @@ HARNESS = Harness(
     own_tools=("mcp__afterword__",),
     hooks_file="hooks.json",
     mcp_file=lambda home: os.path.join(home, "config.toml"),
-    mcp_add="mcp add afterword --",
+    mcp_add="mcp add afterword {variables}-- {command}",
+    mcp_remove="mcp remove afterword",
+    mcp_key="mcp_servers",
+    plugins_key="plugins",
     trusts_by_position=True,
+    off_switches=(("features.hooks", False), ("allow_managed_hooks_only", True)),
     root_keys=("hooks", "description"),
     system_files=("/etc/codex/config.toml", "/etc/codex/hooks.json", "/etc/codex/requirements.toml"),
 )

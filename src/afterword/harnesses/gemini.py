@@ -40,8 +40,10 @@ HARNESS = Harness(
     own_tools=("mcp_afterword_",),
     hooks_file="settings.json",
     mcp_file=lambda home: os.path.join(home, "settings.json"),
-    mcp_add="mcp add --scope user afterword",
+    mcp_add="mcp add --scope user afterword {command}",
     timeout_unit=1000,
     shows_status=False,
+    has_native_memory=False,
+    off_switches=(("hooksConfig.enabled", False),),
     system_files=("/etc/gemini-cli/settings.json", "/etc/gemini-cli/system-defaults.json"),
 )

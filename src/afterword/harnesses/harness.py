@@ -20,12 +20,18 @@ class Harness(NamedTuple):
 
     hooks_file: str  # in its home
     mcp_file: Callable[[str], str]  # from its home, the file that lists MCP servers
-    mcp_add: str  # the arguments that register our server, up to the server's own command
+    mcp_add: str  # the arguments that register our server, with {command} and perhaps {variables}
+    mcp_remove: str = "mcp remove --scope user afterword"
+    mcp_key: str = "mcpServers"
+    plugins_key: str = ""  # the table of its plugins, if it can load ours
     timeout_unit: int = 1  # the host's units in a second
     shows_status: bool = True  # it takes `statusMessage`
     trusts_by_position: bool = False  # a hook that moves must be approved again
+    has_native_memory: bool = True  # `afterword.native` can tell whether it is on
+    takes_bom: bool = False  # it can read a hooks file that starts with a byte order mark
+    off_switches: tuple[tuple[str, bool], ...] = ()  # a dotted key, and the value that stops a user's hooks
     root_keys: tuple[str, ...] = ()  # if any, the host drops a hooks file that has other keys
-    system_files: tuple[str, ...] = ()  # glob patterns of the administrator's files
+    system_files: tuple[str, ...] = ()  # globs of the administrator's files, the usual one first
 
     def event_name(self, event: str) -> str:
         if event not in self.events:

@@ -1,0 +1,24 @@
+# The plugin's launcher: find the program, or let the turn go on without it.
+
+# Both clients set CLAUDE_PLUGIN_ROOT; only Codex also sets PLUGIN_ROOT.
+harness=claude
+[ "$PLUGIN_ROOT" = "$CLAUDE_PLUGIN_ROOT" ] && harness=codex
+
+# Hooks start in the user's project, which must supply neither the program nor a module.
+unset PYTHONPATH
+search="$PATH:$HOME/.local/bin"
+set -f
+IFS=:
+for folder in $search; do
+  case $folder in
+    /*) [ -x "$folder/afterword-hook" ] && exec "$folder/afterword-hook" "$1" --harness "$harness" ;;
+  esac
+done
+
+hint="Afterword's plugin cannot find the afterword-hook program, so memory is off. In a clone of Afterword, run: pipx install '.[mcp]'"
+echo "$hint" >&2
+if [ "$1" = SessionStart ]; then
+  echo "{\"continue\": true, \"systemMessage\": \"$hint\"}"
+else
+  echo '{"continue": true}'
+fi

@@ -1,0 +1,61 @@
+"""`afterword doctor`."""
+
+import importlib.util
+import itertools
+import os
+from pathlib import Path
+
+import click
+
+from afterword import __version__, harnesses
+from afterword.cli.common import current_folder, json_option, print_json, say
+from afterword.install import doctor as checks
+from afterword.install.findings import Finding
+from afterword.interop.discover import importable
+from afterword.text.clean import counted, one_line, safe
+
+_HOME_VARIABLES = {"codex": "CODEX_HOME", "claude": "CLAUDE_CONFIG_DIR"}
+_COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "red"}
+
+codex_home_option = click.option(
+    "--codex-home", default="", metavar="DIR", help="Codex's folder, if not the usual one."
+)
+
+
+def move_homes(**homes: str) -> list[str]:
+    """Make each flag act as the client's own variable does. Returns the harnesses that had a flag."""
+    given = {name: os.path.abspath(Path(home).expanduser()) for name, home in homes.items() if home.strip()}
+    for name, home in given.items():
+        if home != harnesses.get(name).home():
+            os.environ[_HOME_VARIABLES[name]] = home
+    return list(given)
+
+
+def print_finding(finding: Finding) -> None:
+    level = click.style(finding.level.ljust(7), fg=_COLOURS[finding.level])
+    click.echo(f"  {level}  {one_line(safe(finding.message))}")
+    if finding.fix:
+        say(f"           Fix: {safe(finding.fix)}")
+
+
+@click.command()
+@json_option
+@codex_home_option
+def doctor(as_json: bool, codex_home: str) -> None:
+    """Run the installed hooks, reach the memory, and say how to mend what fails."""
+    move_homes(codex=codex_home)
+    cwd = current_folder()
+    hints = [Finding("memory", "import", "note", hint) for hint in importable(cwd)]
+    findings = checks.examine(cwd, hints, has_mcp=importlib.util.find_spec("mcp") is not None)
+    problems, warnings = (sum(one.level == level for one in findings) for level in ("problem", "warning"))
+    if as_json:
+        rows = [one._replace(message=safe(one.message), fix=safe(one.fix))._asdict() for one in findings]
+        print_json({"version": __version__, "ok": not problems, "findings": rows})
+    else:
+        for subject, group in itertools.groupby(findings, lambda one: one.subject):
+            click.secho("Memory" if subject == "memory" else harnesses.get(subject).title, bold=True)
+            for finding in group:
+                print_finding(finding)
+        say(f"\nAfterword {__version__}: {counted(problems, 'problem')}, {counted(warnings, 'warning')}.")
+    if problems:
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,1 @@
+"""Setting the clients up, and finding out why they do not work."""

@@ -1,0 +1,42 @@
+"""`hooks/` and `skills/`: the one source of the plugin, the installer and `system-config`."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from afterword.harnesses.harness import Harness
+
+Json = dict[str, Any]
+
+PACKAGE = Path(__file__).parent.parent
+# An editable install has them only in the repository.
+ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent.parent
+
+
+def declared(*, tool_hook: bool = False) -> dict[str, Json]:
+    """The handler of each of our events, as the plugin runs it."""
+    names = ["hooks.json", *(["external-context.json"] if tool_hook else [])]
+    files = [json.loads((ROOT / "hooks" / name).read_bytes()) for name in names]
+    return {event: groups[0]["hooks"][0] for file in files for event, groups in file["hooks"].items()}
+
+
+def groups(harness: Harness, fields: Callable[[str], Json], *, tool_hook: bool = False) -> dict[str, Json]:
+    """Our group for each event that this host has. `fields` gives an event's command, and any overrides."""
+    result = {}
+    for event, handler in declared(tool_hook=tool_hook).items():
+        if event not in harness.events:
+            continue
+        handler |= fields(event)
+        handler["timeout"] *= harness.timeout_unit
+        if not harness.shows_status:
+            handler.pop("statusMessage", None)
+        matcher = {"matcher": f"^({'|'.join(harness.external_tools)}).*"} if event == "PostToolUse" else {}
+        result[event] = {**matcher, "hooks": [handler]}
+    return result
+
+
+def skills() -> dict[str, bytes]:
+    """Each file of our skills, by its path in a harness's home."""
+    paths = sorted(path for path in (ROOT / "skills").rglob("*") if path.is_file())
+    return {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in paths}

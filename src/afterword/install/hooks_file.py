@@ -1,0 +1,157 @@
+"""A client's hooks file: put our entries in, take them out, and move nobody else's."""
+
+import codecs
+import json
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from afterword.errors import InvalidError
+from afterword.harnesses.harness import Harness
+from afterword.install import changes
+from afterword.install.bundle import Json
+from afterword.install.json_text import JsonText
+
+EMPTY_GROUP: Json = {"hooks": []}
+IDLE_HANDLER: Json = {"type": "command", "command": "exit 0"}
+
+CommandTest = Callable[[str], bool]
+
+
+class Entry(NamedTuple):
+    """One command in a table of hooks."""
+
+    event: str  # the host's name
+    group: int
+    position: int
+    command: str
+
+
+def entries(settings: Json) -> Iterator[Entry]:
+    """The commands in a client's settings. What has another shape is passed over."""
+    table = settings.get("hooks")
+    for event, groups in table.items() if isinstance(table, dict) else ():
+        for number, group in _objects(groups):
+            for position, handler in _objects(group.get("hooks")):
+                if isinstance(command := handler.get("command"), str):
+                    yield Entry(event, number, position, command)
+
+
+def _objects(items: Any) -> list[tuple[int, Json]]:
+    return [pair for pair in enumerate(items) if isinstance(pair[1], dict)] if isinstance(items, list) else []
+
+
+class HooksFile:
+    """Edits stay in memory; `change()` is what they add up to."""
+
+    def __init__(self, harness: Harness, home: Path) -> None:
+        self.harness = harness
+        self.path = home / harness.hooks_file
+        self.before = changes.read(self.path)
+        self.has_bom = (self.before or b"").startswith(codecs.BOM_UTF8)
+        self.notes: list[str] = []
+        self._json = self._parse()
+        self._original = self._json.text
+
+    @property
+    def settings(self) -> Json:
+        settings: Json = self._json.value
+        return settings
+
+    def change(self, *, drop_bom: bool = False) -> changes.Change:
+        if self._json.text == self._original and not drop_bom:
+            return changes.Change(self.path, self.before, self.before)
+        bom = codecs.BOM_UTF8 if self.has_bom and not drop_bom else b""
+        return changes.Change(self.path, self.before, bom + self._json.text.encode())
+
+    def find(self, is_match: CommandTest) -> list[Entry]:
+        return [entry for entry in entries(self.settings) if is_match(entry.command)]
+
+    def empty_parts(self) -> list[str]:
+        table = self.settings.get("hooks")
+        return (
+            ["hooks"] if table == {} else [event for event, groups in (table or {}).items() if groups == []]
+        )
+
+    def merge(self, wanted: dict[str, Json], is_replaced: CommandTest, keep: Collection[str]) -> None:
+        """Make the one-handler groups in `wanted` the only entries that match.
+
+        What this empties is removed, unless it is in `keep`, which comes from `empty_parts`.
+        """
+        found = self.find(is_replaced)
+        firsts = {entry.event: entry for entry in reversed(found) if entry.event in wanted}
+        for event, group in wanted.items():
+            if event in firsts:
+                self._update(firsts[event], group)
+        for entry in reversed(found):
+            if firsts.get(entry.event) != entry:
+                self._remove(entry, keep)
+        for event, group in wanted.items():
+            if event not in firsts:
+                self._add(event, group)
+
+    def _parse(self) -> JsonText:
+        try:
+            text = (self.before or b"").decode("utf-8-sig")
+            parsed = JsonText(text if text.strip() else "{}\n")
+        except json.JSONDecodeError as error:
+            raise self._unusable(
+                f"is not plain JSON ({error.msg} at line {error.lineno}; comments and trailing commas count)"
+            ) from None
+        except (ValueError, RecursionError):
+            raise self._unusable("is not UTF-8 JSON of a usable depth") from None
+        if not isinstance(parsed.value, dict):
+            raise self._unusable("does not hold a JSON object")
+        table = parsed.value.get("hooks", {})
+        if not isinstance(table, dict):
+            raise self._unusable('has a "hooks" that is not an object')
+        for event in self.harness.events.values():
+            if not isinstance(table.get(event, []), list):
+                raise self._unusable(f'has a "{event}" that is not an array')
+        return parsed
+
+    def _unusable(self, cause: str) -> InvalidError:
+        return InvalidError(f"{self.path} {cause}. Correct it and try again.")
+
+    def _add(self, event: str, group: Json) -> None:
+        if "hooks" not in self.settings:
+            self._json.append((), {}, "hooks")
+        if event not in self.settings["hooks"]:
+            self._json.append(("hooks",), [], event)
+        groups = self.settings["hooks"][event]
+        if self.harness.trusts_by_position and EMPTY_GROUP in groups[:-1]:
+            # Back into a place that was held, or every uninstall would leave one more behind.
+            self._json.replace(("hooks", event, groups.index(EMPTY_GROUP)), group)
+        else:
+            self._json.append(("hooks", event), group)
+
+    def _update(self, entry: Entry, group: Json) -> None:
+        current = self.settings["hooks"][entry.event][entry.group]
+        place = ("hooks", entry.event, entry.group)
+        if len(current["hooks"]) == 1:
+            if current != group:
+                self._json.replace(place, group)
+        elif current["hooks"][entry.position] != group["hooks"][0]:  # shared: its matcher is the user's
+            self._json.replace((*place, "hooks", entry.position), group["hooks"][0])
+
+    def _remove(self, entry: Entry, keep: Collection[str]) -> None:
+        groups = self.settings["hooks"][entry.event]
+        handlers = groups[entry.group]["hooks"]
+        place = ("hooks", entry.event, entry.group)
+        holds_places = self.harness.trusts_by_position
+        if holds_places and entry.position < len(handlers) - 1:
+            self._json.replace((*place, "hooks", entry.position), IDLE_HANDLER)
+            self.notes.append(
+                f"An idle `exit 0` holds our place in a {entry.event} group that you share, so that "
+                f"{self.harness.title} still trusts the hooks after it. It needs no approval."
+            )
+        elif len(handlers) > 1:
+            self._json.remove((*place, "hooks", entry.position))
+        elif holds_places and entry.group < len(groups) - 1:
+            self._json.replace(place, EMPTY_GROUP)
+        else:
+            self._json.remove(place)
+            if not self.settings["hooks"][entry.event] and entry.event not in keep:
+                self._json.remove(("hooks", entry.event))
+            if not self.settings["hooks"] and "hooks" not in keep:
+                self._json.remove(("hooks",))

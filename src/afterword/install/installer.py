@@ -1,0 +1,89 @@
+"""`install` and `uninstall`, for several harnesses at once: all of it happens, or none."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from afterword import config, config_schema, folders, harnesses
+from afterword.errors import ConflictError
+from afterword.files import make_private_folder
+from afterword.harnesses.harness import Harness
+from afterword.install import changes, manifest, plan, runtime, skills
+from afterword.install.plan import Plan
+from afterword.install.runtime import Runtime
+
+LOCK_SECONDS = 60
+
+
+class Installed(NamedTuple):
+    plans: list[Plan]
+    runtime: Runtime
+    gateway_url: str  # that was saved; empty if none was
+
+
+def present() -> list[Harness]:
+    """The harnesses that have a program or a home here, or whose home a variable has moved."""
+    return [
+        harness
+        for harness in map(harnesses.get, harnesses.NAMES)
+        if shutil.which(harness.name)
+        or os.path.isdir(harness.home())
+        or Path(harness.home()) != Path.home() / f".{harness.name}"
+    ]
+
+
+def install(targets: Sequence[Harness], *, gateway_url: str, replace_npm: bool, dry_run: bool) -> Installed:
+    settings = config.load()
+
+    def plans(python: str) -> list[Plan]:
+        tool_hook = not settings.learn_from_external_context
+        return [plan.install(one, python, tool_hook=tool_hook, replace_npm=replace_npm) for one in targets]
+
+    # Every refusal comes before the lock and the environment, which leave traces.
+    expected = runtime.planned()
+    planned = plans(expected.python)
+    if not gateway_url and not settings.gateway_url:
+        # Otherwise a team's user would be moved to the embedded store without a word.
+        gateway_url = next(filter(None, (one.npm_gateway_url for one in planned)), "")
+    saved = {"gatewayUrl": gateway_url} if gateway_url else {}
+    config_schema.checked(saved)
+    if dry_run:
+        return Installed(planned, expected, gateway_url)
+    with _locked():
+        lasting = runtime.lasting()
+        planned = plans(lasting.python)
+        _apply(planned, then=lambda: config_schema.update(saved) if saved else None)
+    return Installed(planned, lasting, gateway_url)
+
+
+def uninstall(targets: Sequence[Harness], *, dry_run: bool) -> list[Plan]:
+    planned = [plan.uninstall(one) for one in targets]
+    if dry_run or not any(one.changes for one in planned):
+        return planned
+    with _locked():
+        planned = [plan.uninstall(one) for one in targets]
+        _apply(planned)
+    for home in (Path(one.harness.home()) for one in planned if one.changes):
+        ours = {(home / manifest.PATH).parent, home / "skills", *skills.folders(home)}
+        changes.remove_empty_folders(ours)
+    return planned
+
+
+def _apply(plans: Sequence[Plan], then: Callable[[], None] = lambda: None) -> None:
+    changes.apply([change for one in plans for change in (*one.backups, *one.changes)], then)
+
+
+@contextlib.contextmanager
+def _locked() -> Iterator[None]:
+    state = folders.find().state
+    make_private_folder(state)
+    try:
+        with FileLock(os.path.join(state, "install.lock"), timeout=LOCK_SECONDS, mode=0o600):
+            yield
+    except Timeout:
+        raise ConflictError("Another `afterword install` is running. Try again when it ends.") from None

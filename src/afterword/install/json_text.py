@@ -1,0 +1,105 @@
+"""Edits to someone else's JSON file that leave every other byte as it was."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+Place = tuple[str | int, ...]  # keys and indexes, from the root
+
+_DECODER = json.JSONDecoder()
+_SPACE = re.compile(r"[ \t\r\n]*")
+_INDENT = re.compile(r'\n([ \t]+)"')
+
+
+class _Item(NamedTuple):
+    key: str | int
+    start: int  # of its key, in an object
+    value_start: int
+    end: int
+
+
+class JsonText:
+    """Raises `ValueError` unless the text is JSON. `remove` undoes `append`."""
+
+    def __init__(self, text: str) -> None:
+        self._set(text)
+        indent = _INDENT.search(text)
+        self._indent = indent[1] if indent else "  "
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._is_one_line = bool(self.value) and "\n" not in text.strip()
+
+    def append(self, place: Place, value: Any, key: str | None = None) -> None:
+        """Add an item to an array or, with a key, to an object."""
+        start, end = self._span(place)
+        items = self._items(start)
+        label = "" if key is None else json.dumps(key) + ": "
+        item = self._line_start(len(place) + 1) + label + self._written(value, len(place) + 1)
+        if items:
+            self._splice(items[-1].end, items[-1].end, "," + item)
+        else:
+            self._splice(start + 1, end - 1, item + self._line_start(len(place)))
+
+    def replace(self, place: Place, value: Any) -> None:
+        self._splice(*self._span(place), self._written(value, len(place)))
+
+    def remove(self, place: Place) -> None:
+        start, end = self._span(place[:-1])
+        items = self._items(start)
+        index = _index(items, place[-1])
+        if index:
+            self._splice(items[index - 1].end, items[index].end, "")
+        elif len(items) > 1:
+            self._splice(items[0].start, items[1].start, "")
+        else:
+            self._splice(start + 1, end - 1, "")
+
+    def _set(self, text: str) -> None:
+        self.text = text
+        self.value: Any = json.loads(text, parse_constant=_refuse_constant)
+
+    def _splice(self, start: int, end: int, text: str) -> None:
+        self._set(self.text[:start] + text + self.text[end:])
+
+    def _line_start(self, depth: int) -> str:
+        return "" if self._is_one_line else self._newline + self._indent * depth
+
+    def _written(self, value: Any, depth: int) -> str:
+        text = json.dumps(value, indent=None if self._is_one_line else self._indent)
+        return text.replace("\n", self._line_start(depth))
+
+    def _span(self, place: Place) -> tuple[int, int]:
+        start, end = self._after_space(0), len(self.text.rstrip())
+        for key in place:
+            items = self._items(start)
+            _, _, start, end = items[_index(items, key)]
+        return start, end
+
+    def _items(self, start: int) -> list[_Item]:
+        """The members of the array or object that opens at `start`."""
+        items: list[_Item] = []
+        position = self._after_space(start + 1)
+        while self.text[position] not in "]}":
+            key: str | int = len(items)
+            value_start = position
+            if self.text[start] == "{":
+                key, key_end = _DECODER.raw_decode(self.text, position)
+                value_start = self._after_space(self._after_space(key_end) + 1)
+            end = _DECODER.raw_decode(self.text, value_start)[1]
+            items.append(_Item(key, position, value_start, end))
+            position = self._after_space(end)
+            if self.text[position] == ",":
+                position = self._after_space(position + 1)
+        return items
+
+    def _after_space(self, position: int) -> int:
+        space = _SPACE.match(self.text, position)
+        return space.end() if space else position
+
+
+def _index(items: list[_Item], key: str | int) -> int:
+    """Of a repeated key the last counts, as it does in the clients."""
+    return max(index for index, item in enumerate(items) if item.key == key)
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")

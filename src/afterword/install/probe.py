@@ -1,0 +1,56 @@
+"""Run a registered hook command the way its client would."""
+
+import json
+import os
+import subprocess
+
+from afterword.harnesses.harness import Harness
+from afterword.install import bundle, commands, system_config
+from afterword.install.registrations import Registration
+from afterword.text.clean import one_line, safe, shorten
+
+
+def failure(harness: Harness, hook: Registration, cwd: str) -> str:
+    """Why the command does not work; empty if it does. Stop gets no reply, so nothing is stored."""
+    payload = {
+        "session_id": "afterword-doctor",
+        "cwd": cwd,
+        "hook_event_name": harness.event_name(hook.event),
+        "source": "startup",
+        "prompt": "Which database does this project use for its tests?",
+    }
+    variables = {**os.environ, "AFTERWORD_PROBE": "1", "CLAUDE_PROJECT_DIR": cwd}
+    if hook.route == "plugin":
+        variables["CLAUDE_PLUGIN_ROOT"] = str(bundle.ROOT)
+        variables["PLUGIN_ROOT"] = str(bundle.ROOT) if harness.name == "codex" else ""
+    shell = ["powershell", "-NoProfile", "-Command"] if commands.WINDOWS else ["/bin/sh", "-c"]
+    try:
+        result = subprocess.run(
+            [*shell, hook.command],
+            input=json.dumps(payload),
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            cwd=cwd,
+            env=variables,
+            timeout=system_config.TIMEOUT,
+        )
+    except subprocess.TimeoutExpired:
+        return "it timed out"
+    except (OSError, ValueError):
+        return "it cannot be started"
+    return _verdict(result)
+
+
+def _verdict(result: subprocess.CompletedProcess[str]) -> str:
+    """A hook fails open, so only stderr tells a failure from having nothing to say."""
+    try:
+        output = json.loads(result.stdout)
+    except ValueError:
+        output = None
+    if not isinstance(output, dict):
+        return "it printed something other than one JSON object"
+    if result.returncode:
+        return f"it exited with {result.returncode}"
+    complaints = result.stderr.strip().splitlines()
+    return shorten(one_line(safe(complaints[-1])), 300).rstrip(".") if complaints else ""

@@ -1,0 +1,78 @@
+"""Everywhere that a client may have been told to run a memory hook: by the user, a plugin or the system."""
+
+import glob
+import json
+import os
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from afterword.errors import AfterwordError
+from afterword.harnesses.harness import Harness
+from afterword.install import bundle, changes, commands
+from afterword.install.bundle import Json
+from afterword.install.hooks_file import entries
+
+
+class Registration(NamedTuple):
+    route: str  # user, system, plugin or npm
+    file: str
+    event: str  # ours
+    command: str
+
+
+def read_settings(path: str) -> Json:
+    """A client's JSON or TOML file, only to look at: empty if it cannot be understood."""
+    try:
+        data = changes.read(Path(path)) or b"{}"
+        settings = tomllib.loads(data.decode("utf-8-sig")) if path.endswith(".toml") else json.loads(data)
+    except (AfterwordError, ValueError, RecursionError):
+        return {}
+    return settings if isinstance(settings, dict) else {}
+
+
+def lookup(settings: Any, *keys: str) -> Any:
+    for key in keys:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings
+
+
+def find(harness: Harness) -> list[Registration]:
+    ours = {theirs: event for event, theirs in harness.events.items()}
+    found = []
+    for route, path in _files(harness):
+        settings = read_settings(path)
+        for entry in entries(settings):
+            is_npm = commands.runs_npm_package(entry.command)
+            if entry.event in ours and (is_npm or commands.runs_ours(entry.command)):
+                found.append(Registration("npm" if is_npm else route, path, ours[entry.event], entry.command))
+        if _enables_plugin(lookup(settings, harness.plugins_key)):
+            declared = bundle.declared().items()
+            found += [Registration("plugin", path, event, handler["command"]) for event, handler in declared]
+    return found
+
+
+def switched_off(harness: Harness, routes: set[str]) -> Iterator[tuple[str, str]]:
+    """Each file and key that stops the hooks of these routes from running."""
+    for _, path in _files(harness):
+        settings = read_settings(path)
+        for key, value in harness.off_switches:
+            spares_ours = "managed" in key.lower() and "system" in routes
+            if lookup(settings, *key.split(".")) is value and not spares_ours:
+                yield path, key
+
+
+def _files(harness: Harness) -> list[tuple[str, str]]:
+    home = harness.home()
+    user = dict.fromkeys([os.path.join(home, harness.hooks_file), harness.mcp_file(home)])
+    system = [path for pattern in harness.system_files for path in sorted(glob.glob(pattern))]
+    return [*(("user", path) for path in user), *(("system", path) for path in system)]
+
+
+def _enables_plugin(plugins: Any) -> bool:
+    """Claude Code keeps a switch for each plugin, and Codex a table."""
+    return isinstance(plugins, dict) and any(
+        name.startswith("afterword@") and state is not False and lookup(state, "enabled") is not False
+        for name, state in plugins.items()
+    )

@@ -1,0 +1,47 @@
+"""Real clients, run in a test's sandbox."""
+
+import os
+import shutil
+
+from tests.clients.drive import Turn, no_network, run
+from tests.sandbox import BIN
+
+
+def variables(box):
+    return {name: box.env[name] for name in ("AFTERWORD_HOME", "XDG_CONFIG_DIRS")}
+
+
+def turn(box, client, prompt, **options):
+    """One turn that must succeed. Afterword is not on PATH unless `path` puts it there."""
+    options["env"] = variables(box) | options.get("env", {})
+    result = run(Turn(client, str(box.home), str(box.project), prompt, timeout=240, **options))
+    assert result["exit_code"] == 0, result["stderr"]
+    return result
+
+
+def shell(box, command, check=True):
+    """A command as the user would type it, with the clients on PATH and, where permitted, no network."""
+    folders = [str(BIN), os.environ["HARNESS_BIN"], os.path.dirname(shutil.which("node")), "/usr/bin", "/bin"]
+    result = box.run(*(no_network() or ()), "sh", "-c", command, env={"PATH": os.pathsep.join(folders)})
+    assert not check or result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def programs(box, *names):
+    """A folder for PATH that holds these programs of the test environment, and no other."""
+    folder = box.root / "-".join(names)
+    folder.mkdir()
+    for name in names:
+        (folder / name).symlink_to(BIN / name)
+    return str(folder)
+
+
+def offline(wheels):
+    """Variables that make pip and uv use the wheels alone."""
+    return {
+        "PIP_NO_INDEX": "1",
+        "PIP_FIND_LINKS": str(wheels),
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "UV_OFFLINE": "1",
+        "UV_FIND_LINKS": str(wheels),
+    }
