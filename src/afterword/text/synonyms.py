@@ -75,7 +75,8 @@ SYNONYMS = """
     metric monitoring telemetry analytics tracking metrica analitica 监控 指标 埋点
     crash panic segfault abort 崩溃 闪退 挂掉
     exception throw raise excepcion 异常
-    slow latency performance sluggish faster speed lag lento lentitud rendimiento tarda 很慢 太慢 变慢 性能 耗时 延迟
+    slow latency performance sluggish faster speed lag lento lentitud rendimiento tarda
+    slow lento 很慢 太慢 变慢 性能 耗时 延迟
     hang freeze froze frozen stuck stall unresponsive cuelga colgado congela 卡住 卡死 卡顿 阻塞
     memory ram oom leak heap memoria fuga 内存 泄漏 泄露
     disk space storage disco espacio 磁盘 空间
@@ -142,4 +143,77 @@ SYNONYMS = """
     owner maintainer contact responsable 负责
     signup register registration registrar 注册
     id uuid identifier identificador 主键
+    changelog changeset
+    lockfile pinned
+    codegen regenerate generated regenerar
+    e2e playwright cypress selenium
+    snapshot golden screenshot
+    coverage cobertura 覆盖
+    benchmark profile profiling 压测
+    thread goroutine coroutine hilo 线程 协程
+    async await asynchronous asincrono 异步
+    connection pool conexion 连接
+    websocket socket realtime sse 实时
+    stream chunked 流式
+    reconnect disconnect reconectar desconectar 重连 断开 掉线
+    grpc protobuf proto rpc
+    openapi swagger
+    cors origin 跨域
+    csrf xss injection sanitize escape 注入 转义
+    vulnerability cve security vulnerabilidad seguridad 漏洞 安全
+    signature hmac signing firma 签名 验签
+    oauth sso oidc saml
+    audit auditoria 审计
+    retention archive retencion archivar 归档 保留
+    license licence gpl licencia 许可
+    cost budget expensive spend coste costo presupuesto 成本 预算 费用
+    subscription premium paid suscripcion 订阅 会员
+    discount coupon promo descuento cupon 优惠 折扣
+    tax vat iva impuesto
+    cart basket carrito 购物
+    booking reservation appointment reserva cita 预约 预订
+    shipping shipment delivery envio entrega 物流 配送 发货
+    pdf printable
+    chart graph plot grafico grafica 图表
+    video playback player reproductor 视频 播放
+    audio sound sonido 音频 声音
+    gps location coordinate latitude ubicacion coordenada 定位 坐标
+    battery drain bateria 电量 耗电
+    bluetooth ble 蓝牙
+    camera camara 相机
+    rotate orientation landscape portrait girar 横屏 旋转
+    animation transition animacion 动画
+    responsive breakpoint viewport 适配
+    spacing padding margin espaciado margen 间距 边距
+    render rerender repaint renderizar 渲染
+    hydration ssr prerender
+    seo sitemap crawler 爬虫
+    bundle chunk webpack vite 分包 体积
+    lazy diferido perezoso
+    debounce keystroke 防抖
+    stutter jank choppy laggy fps tirones 卡顿 掉帧
+    redirect redirigir redireccion
+    terraform infrastructure infra infraestructura
+    s3 bucket blob oss
+    iam rbac privilege privilegio
+    dns domain hostname dominio 域名
+    autoscale scaling escalar 扩容
+    healthcheck probe readiness liveness 探针 健康
+    oncall incident outage pager runbook guardia incidente 值班 故障 事故
+    kafka broker consumer 消息
+    backfill reprocess rerun replay reprocesar 回填 重跑 补数
+    partition shard particion 分区 分片 分表
+    dataset corpus 样本
+    train finetune entrenar entrenamiento 训练
+    gpu cuda vram 显存 显卡
+    reproducible deterministic seed determinista 复现
+    notebook jupyter ipynb
+    compress gzip zip comprimir 压缩
+    windows win32 powershell
+    compatibility compatible backward breaking compatibilidad 兼容
+    firmware ota 固件
+    interrupt isr irq 中断
+    overwrite clobber sobrescribir 覆盖
+    corrupt damaged garbled corrupto 损坏
+    approve approval signoff aprobar aprobacion 审批 审核
 """
