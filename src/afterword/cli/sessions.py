@@ -1,0 +1,242 @@
+"""The `sessions` commands: search what was said in this project's past sessions."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import click
+
+from afterword import config
+from afterword.cli.common import (
+    TEXT,
+    confirm,
+    current_project,
+    json_option,
+    note,
+    opened,
+    print_json,
+    print_table,
+    progress,
+    say,
+)
+from afterword.errors import InvalidError, NotFoundError
+from afterword.memory.model import Memory
+from afterword.project import Project
+from afterword.sessions import database, indexer, search
+from afterword.sessions.database import Index, Transcript
+from afterword.sessions.search import SHORT_NAME, Passage
+from afterword.sessions.snippets import day, snippet
+from afterword.text.clean import counted, one_line, safe, shorten
+
+_NAMED_PROBLEMS = 20
+_OPENING = 100
+
+
+class _Here(NamedTuple):
+    settings: config.Settings
+    project: Project
+    sessions: Index
+
+
+@click.group()
+def sessions() -> None:
+    """Search this project's past sessions, on this machine only."""
+
+
+@sessions.command("index")
+def index_sessions() -> None:
+    """Opt this project in, and read what is new in its transcripts."""
+    settings = config.load()
+    project = current_project(settings)
+    with database.opened(settings.folders, project.key, opt_in=True) as index:
+        planned = indexer.plan(index, settings, project)
+        with progress("Indexing", planned.size) as advance:
+            counts, problems = indexer.carry_out(index, planned, advance)
+    _print_problems(problems)
+    others = {"private": "skipped (off)", "unreadable": "skipped (see above)", "removed": "removed (deleted)"}
+    parts = [f"{counts[name]:,} {name}" for name in ("added", "updated", "unchanged")]
+    parts += [f"{counts[name]:,} {label}" for name, label in others.items() if counts[name]]
+    say(f"Sessions of {project.label}: {', '.join(parts)}. {counted(counts['messages'], 'message')} indexed.")
+
+
+@sessions.command("list")
+@click.option(
+    "--limit", type=click.IntRange(1, 10**6), default=20, show_default=True, help="How many to show."
+)
+@json_option
+def list_sessions(limit: int, as_json: bool) -> None:
+    """Show the latest sessions."""
+    with _up_to_date() as (_, _, index):
+        rows = [(found, search.passage(index, found, 1)) for found in islice(search.recent(index), limit)]
+    openings = [(found, shorten(one_line(first.text if first else ""), _OPENING)) for found, first in rows]
+    if as_json:
+        print_json([_session_record(found) | {"opening": opening} for found, opening in openings])
+    elif openings:
+        print_table(
+            ("ID", "DATE", "HARNESS", "MESSAGES", "OPENING"),
+            (
+                (found.name[:SHORT_NAME], day(found.last_at), found.harness, str(found.messages), opening)
+                for found, opening in openings
+            ),
+        )
+    else:
+        say("This project has no past sessions.")
+
+
+@sessions.command("search")
+@click.argument("query", nargs=-1, required=True, type=TEXT)
+@click.option(
+    "--limit", type=click.IntRange(1, 10**6), default=10, show_default=True, help="How many to show."
+)
+@json_option
+def search_sessions(query: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Find what you or the assistant said."""
+    wanted = search.query_terms(" ".join(query))
+    with _up_to_date() as (_, _, index):
+        passages = [hit.passage for hit in islice(search.hits(index, wanted), limit)]
+    passages = [found._replace(text=snippet(found.text, wanted)) for found in passages]
+    if as_json:
+        print_json(list(map(_passage_record, passages)))
+    elif passages:
+        print_table(
+            ("ID", "DATE", "HARNESS", "SPEAKER", "TEXT"),
+            (
+                (found.place, day(found.at), found.transcript.harness, found.speaker, found.text)
+                for found in passages
+            ),
+        )
+    else:
+        say(
+            "Nothing in past sessions matches."
+            if wanted
+            else "The query holds only common words. Add a rarer one."
+        )
+
+
+@sessions.command("show")
+@click.argument("id", type=TEXT)
+@click.option(
+    "--context", type=click.IntRange(0), default=3, show_default=True, help="Messages on each side."
+)
+@json_option
+def show_session(id: str, context: int, as_json: bool) -> None:
+    """Print a session, or with SESSION:NUMBER the messages around one."""
+    name, has_number, written = id.partition(":")
+    with _up_to_date() as (_, _, index):
+        found = search.named(index, name)
+        first, last = 1, found.messages
+        if has_number:
+            if not (written.isdecimal() and len(written) < 10 and first <= int(written) <= last):
+                raise InvalidError(f"Session {name} has messages 1 to {last}. Give one of those numbers.")
+            first, last = max(first, int(written) - context), min(last, int(written) + context)
+        passages = list(
+            filter(None, (search.passage(index, found, number) for number in range(first, last + 1)))
+        )
+    if not passages:
+        raise NotFoundError(f"The transcript of {name} has changed or gone. Run `afterword sessions index`.")
+    if as_json:
+        print_json(list(map(_passage_record, passages)))
+        return
+    say(f"{found.harness}, messages {first} to {last} of {found.messages}, in {os.fsdecode(found.path)}")
+    for passage in passages:
+        say(f"\n[{passage.place}] {day(passage.at)} {passage.speaker}\n{passage.text}")
+    if last < found.messages:
+        following = min(last + context + 1, found.messages)
+        note(f"\nNext: afterword sessions show {name}:{following} --context {context}")
+
+
+@sessions.command("learn")
+@click.option("--yes", is_flag=True, help="Send the proposals to a team gateway without asking.")
+def learn_from_sessions(yes: bool) -> None:
+    """Run the capture rules over past sessions, and fill the review queue."""
+    from afterword.cli.transfer import _import_in_batches
+    from afterword.sessions.learn import proposals
+
+    problems: list[str] = []
+    with _up_to_date() as (settings, project, index):
+        if (mode := settings.mode_in(project.key)) in ("off", "recall-only"):
+            raise InvalidError(
+                f"The mode here is {mode}, so nothing is learnt. Change it with `afterword mode`."
+            )
+        transcripts = list(search.recent(index))
+    with progress("Reading sessions", sum(found.position for found in transcripts)) as advance:
+        rows = proposals(transcripts, settings, project.key, advance, problems)
+    _print_problems(problems)
+    if rows and settings.gateway_url:
+        _ask_before_sending(rows, settings.gateway_url, is_confirmed=yes)
+    with opened() as (_, _, gateway):
+        done = _import_in_batches(gateway, iter(rows), len(rows))
+    counts = (
+        f"{done.added:,} added to the review queue, {done.skipped + done.updated:,} skipped (already there)"
+    )
+    say(f"Read {counted(len(transcripts), 'session')}: {counts}.")
+    if done.added:
+        say("Approve or reject them with `afterword review`.")
+
+
+@sessions.command("delete")
+@click.option("--all", "everything", is_flag=True, help="The index of every project.")
+def delete_index(everything: bool) -> None:
+    """Erase the index and opt out. The transcripts stay."""
+    settings = config.load()
+    was_there = database.delete(settings.folders, None if everything else current_project(settings).key)
+    say(
+        "Deleted the session index. The transcripts are untouched."
+        if was_there
+        else "There is no session index."
+    )
+
+
+@contextlib.contextmanager
+def _up_to_date() -> Iterator[_Here]:
+    settings = config.load()
+    project = current_project(settings)
+    with database.opened(settings.folders, project.key, wait=1) as index:
+        with progress("Indexing", None):
+            problems = indexer.catch_up(index, settings, project).problems
+        if problems:
+            note(f"Not everything could be read: {one_line(safe(problems[0]))}.")
+        yield _Here(settings, project, index)
+
+
+def _ask_before_sending(rows: list[Memory], url: str, *, is_confirmed: bool) -> None:
+    print_table(("ORIGIN", "DATE", "TEXT"), ((row.origin, day(row.created_at), row.text) for row in rows))
+    note(
+        f"This sends the {counted(len(rows), 'proposal')} above to {safe(url)}, with their dates, "
+        "this host's name and hashed session ids. Reviewers can read them. The transcripts stay here."
+    )
+    if not is_confirmed:
+        confirm("Send them?")
+
+
+def _print_problems(problems: list[str]) -> None:
+    for problem in problems[:_NAMED_PROBLEMS]:
+        note(f"{one_line(safe(problem))}.")
+    if problems[_NAMED_PROBLEMS:]:
+        note(f"And {len(problems) - _NAMED_PROBLEMS:,} more like these.")
+
+
+def _session_record(found: Transcript) -> dict[str, object]:
+    path = safe(os.fsdecode(found.path))
+    return {
+        "id": found.name,
+        "harness": found.harness,
+        "date": day(found.last_at),
+        "messages": found.messages,
+        "file": path,
+    }
+
+
+def _passage_record(found: Passage) -> dict[str, object]:
+    return {
+        "id": found.place,
+        "session": found.transcript.name,
+        "harness": found.transcript.harness,
+        "date": day(found.at),
+        "speaker": found.speaker,
+        "text": found.text,
+    }

@@ -1,0 +1,96 @@
+"""Run the hooks' capture rules over past sessions."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+
+from afterword import harnesses
+from afterword.config import Settings
+from afterword.digest import digest
+from afterword.memory.model import MAX_TEXT, Memory, Source
+from afterword.sessions import transcript as reader
+from afterword.sessions.database import Transcript
+from afterword.sessions.formats import ASSISTANT, TOOL, USER
+from afterword.sessions.transcript import Message
+from afterword.text.candidate import Candidate
+from afterword.text.capture import turn_candidate
+from afterword.text.clean import one_line, printable
+from afterword.text.redact import has_secret
+from afterword.text.requests import explicit_request, forget_request
+from afterword.text.stated import stated_rule
+
+
+def proposals(
+    transcripts: Sequence[Transcript],
+    settings: Settings,
+    project: str,
+    advance: Callable[[int], None],
+    problems: list[str],
+) -> list[Memory]:
+    """Pending memories, oldest first. Of a fact that was said twice, the later is kept."""
+    found = []
+    for transcript in transcripts:
+        try:
+            for message in _candidates(transcript, settings):
+                if proposed := _proposed(message, full=settings.capture == "full"):
+                    found.append(_memory(*proposed, message, transcript, settings.host_id, project))
+        except OSError as error:
+            problems.append(f"{os.fsdecode(transcript.path)}: {error.strerror}")
+        advance(transcript.position)
+    found.sort(key=lambda memory: memory.created_at)
+    return list({memory.id: memory for memory in found}.values())
+
+
+def _candidates(transcript: Transcript, settings: Settings) -> Iterator[Message]:
+    """What the hooks would have been given: each prompt, and each turn's last message."""
+    harness = harnesses.get(transcript.harness)
+    reply, may_learn = None, True
+    for message in _indexed(transcript):
+        if message.speaker == USER:
+            yield from filter(None, (reply, message))
+            may_learn = True
+        elif message.speaker == TOOL and not settings.learn_from_external_context:
+            name = message.text
+            may_learn &= not name.startswith(harness.external_tools) or name.startswith(harness.own_tools)
+        reply = message if message.speaker == ASSISTANT and may_learn else None
+    if reply:
+        yield reply
+
+
+def _indexed(transcript: Transcript) -> Iterator[Message]:
+    """Only as far as the index has read: nobody has checked that the rest is not private."""
+    with open(os.fsdecode(transcript.path), "rb") as file:
+        for entry in reader.entries(file):
+            if entry.end > transcript.position:
+                return
+            yield from reader.messages(transcript.harness, entry.record)
+
+
+def _proposed(message: Message, *, full: bool) -> tuple[str, Candidate] | None:
+    text = printable(message.text)
+    if message.speaker == ASSISTANT:
+        return turn_candidate(text, full=full)
+    origin, candidate = "explicit", explicit_request(text)
+    if candidate is None and full and not forget_request(text):
+        origin, candidate = "stated", stated_rule(text)
+    if candidate is None or len(candidate.text) > MAX_TEXT or has_secret(text):
+        return None
+    return origin, candidate
+
+
+def _memory(
+    origin: str, candidate: Candidate, message: Message, transcript: Transcript, host: str, project: str
+) -> Memory:
+    turn = digest("turn", transcript.session, str(message.fingerprint))[:32]
+    return Memory(
+        candidate.text,
+        id=digest("learn", project, one_line(candidate.text))[:32],
+        project=project,
+        kind=candidate.kind,
+        topic=candidate.topic,
+        status="pending",
+        origin=origin,
+        reviewed=False,
+        source=Source(transcript.harness, host, transcript.session, turn),
+        created_at=message.at,
+        updated_at=message.at,
+    )
