@@ -1,0 +1,126 @@
+"""What the service needs from a database. A store fetches and writes; it decides nothing."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple, Protocol
+
+from afterword.memory.model import AuditEntry, Memory, Page, ProjectSummary, Selection
+
+
+class Record(NamedTuple):
+    """A memory, with what the service derives from it for the store to index."""
+
+    memory: Memory
+    fact: str  # the semantic id; unique per project, scope and author
+    space: str  # the partition of the index: a fixed-length name for the project and the audience
+    terms: Sequence[str]  # empty unless the memory is active
+    priority: int  # its place in the SessionStart block, highest first; 0 keeps it out
+    waiting: bool  # in the review queue
+
+
+class Indexed(NamedTuple):
+    number: int  # the row's number, never reused; higher is newer
+    memory: Memory
+    terms: list[str]
+
+
+class TermStats(NamedTuple):
+    memories: int
+    length: int  # of all their term lists together
+    frequency: dict[str, int]  # how many memories hold each term; terms that none holds are left out
+
+
+class View(NamedTuple):
+    """The rows that a caller may know of: their own, and others' that belong to a project."""
+
+    author: str
+    projects: tuple[str, ...]  # empty: all
+    private_statuses: tuple[str, ...]  # the statuses in which others' private rows are visible too
+    own_only: bool = False
+
+
+class Standing(NamedTuple):
+    memories: list[Memory]  # the first few, by priority and then newest first
+    counts: dict[int, int]  # of all of them, by priority
+
+
+class StoredReceipt(NamedTuple):
+    search_id: str
+    at: int
+    project: str
+    uses: str  # JSON that holds no text
+
+
+class Store(Protocol):
+    """Every method raises `UnavailableError` if the database fails, and never a driver's error."""
+
+    def writing(self, *, wait: bool = True) -> AbstractContextManager[None]:
+        """A transaction around this thread's calls. Writers take turns; nested uses join the outer one."""
+
+    def add(self, records: Sequence[Record]) -> None:
+        """Raises `ConflictError` if an id or a fact is taken."""
+
+    def replace(self, record: Record) -> None:
+        """Raises `ConflictError` unless the stored revision is one below the record's and the fact is free."""
+
+    def erase(self, ids: Sequence[str]) -> list[int]:
+        """Delete rows, and return their numbers."""
+
+    def scrub(self) -> None:
+        """Remove what is left of erased rows from the files and indexes. Not inside `writing`."""
+
+    def by_ids(self, ids: Sequence[str]) -> list[Memory]: ...
+
+    def by_facts(self, facts: Sequence[str]) -> list[tuple[str, Memory]]: ...
+
+    def starting_with(self, view: View, start: str, limit: int) -> list[Memory]: ...
+
+    def page(self, view: View, selection: Selection) -> Page: ...
+
+    def projects(self, view: View) -> list[ProjectSummary]: ...
+
+    def disputing(self, id: str) -> list[Memory]:
+        """The memories whose `conflicts` hold this id."""
+
+    def superseded_by(self, id: str) -> list[Memory]: ...
+
+    def due(self, now: int, limit: int) -> list[Memory]:
+        """Memories whose time to be promoted or to expire has come."""
+
+    def postpone(self, author: str, session: str, until: int) -> None:
+        """Move the promotion time of one session's memories."""
+
+    def standing(self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int) -> Standing:
+        """Memories that have a priority, except those imported from the tool named by `without`."""
+
+    def count_waiting(self, view: View, project: str, limit: int) -> int: ...
+
+    def term_stats(self, spaces: Sequence[str], terms: Sequence[str]) -> TermStats: ...
+
+    def postings(self, spaces: Sequence[str], groups: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
+        """For each group, the numbers of the newest `limit` rows that hold all its terms, newest first."""
+
+    def indexed(self, numbers: Sequence[int]) -> list[Indexed]:
+        """Those of these rows that are active, in the order asked for."""
+
+    def proposal(self, author: str, key: str) -> str | None:
+        """The id of the memory that this idempotency key led to."""
+
+    def add_proposal(self, author: str, key: str, id: str, now: int, forget_before: int) -> None: ...
+
+    def add_audit(self, entry: AuditEntry) -> None: ...
+
+    def history(self, id: str, limit: int) -> list[AuditEntry]:
+        """The latest entries about one memory, oldest first."""
+
+    def audit(self, view: View, limit: int) -> list[AuditEntry]: ...
+
+    def add_receipt(self, author: str, receipt: StoredReceipt, keep: int) -> None:
+        """Keeps the author's newest `keep`."""
+
+    def receipts(self, author: str, project: str, limit: int) -> list[StoredReceipt]: ...
+
+    def warnings(self) -> list[str]:
+        """Check the database. Each warning names its fix."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,77 @@
+"""The schema, as a list of steps. Released steps never change: append a new one."""
+
+from typing import NamedTuple
+
+
+class Step(NamedTuple):
+    """Statements that commit together with the new version.
+
+    Each dialect fills in `{number}`, a row number that is never reused, and `{ascii}`, text in byte order.
+    """
+
+    name: str
+    shared: tuple[str, ...] = ()
+    sqlite: tuple[str, ...] = ()
+    postgres: tuple[str, ...] = ()
+
+
+RECEIPTS = (
+    """CREATE TABLE IF NOT EXISTS receipts (
+        number {number}, author TEXT NOT NULL, search_id TEXT NOT NULL, at BIGINT NOT NULL,
+        project TEXT NOT NULL, uses TEXT NOT NULL)""",
+    "CREATE INDEX IF NOT EXISTS receipts_by_author ON receipts (author, number)",
+)
+
+STEPS = (
+    Step(
+        "memories",
+        shared=(
+            """CREATE TABLE memories (
+                number {number}, id {ascii} NOT NULL UNIQUE, fact TEXT NOT NULL, space TEXT NOT NULL,
+                project TEXT NOT NULL, scope TEXT NOT NULL, author TEXT NOT NULL,
+                status TEXT NOT NULL, kind TEXT NOT NULL, origin TEXT NOT NULL,
+                pinned INTEGER NOT NULL, reviewed INTEGER NOT NULL, private INTEGER NOT NULL,
+                forget_requested INTEGER NOT NULL, waiting INTEGER NOT NULL, priority INTEGER NOT NULL,
+                session TEXT NOT NULL, imported_from TEXT NOT NULL,
+                replaces TEXT NOT NULL, superseded_by TEXT NOT NULL, conflicts TEXT NOT NULL,
+                created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL,
+                promote_at BIGINT NOT NULL, expires_at BIGINT NOT NULL, revision BIGINT NOT NULL,
+                topic TEXT NOT NULL, text TEXT NOT NULL, terms TEXT NOT NULL, details TEXT NOT NULL,
+                UNIQUE (fact, project, scope, author))""",
+            "CREATE INDEX memories_by_project ON memories (project, number)",
+            "CREATE INDEX memories_waiting ON memories (project, number) WHERE waiting = 1",
+            """CREATE INDEX memories_standing ON memories (space, scope, priority, number, imported_from)
+                WHERE priority > 0""",
+            "CREATE INDEX memories_to_promote ON memories (promote_at) WHERE promote_at > 0",
+            "CREATE INDEX memories_to_expire ON memories (expires_at) WHERE expires_at > 0",
+            "CREATE INDEX memories_disputed ON memories (conflicts) WHERE conflicts > ''",
+            "CREATE INDEX memories_superseded ON memories (superseded_by) WHERE superseded_by > ''",
+            "CREATE TABLE spaces (space TEXT PRIMARY KEY, memories BIGINT NOT NULL, length BIGINT NOT NULL)",
+            """CREATE TABLE proposals (
+                author TEXT NOT NULL, key TEXT NOT NULL, memory_id TEXT NOT NULL, at BIGINT NOT NULL,
+                PRIMARY KEY (author, key))""",
+            "CREATE INDEX proposals_by_age ON proposals (at)",
+            """CREATE TABLE audit (
+                number {number}, at BIGINT NOT NULL, actor TEXT NOT NULL, action TEXT NOT NULL,
+                memory_id TEXT NOT NULL, project TEXT NOT NULL)""",
+            "CREATE INDEX audit_by_memory ON audit (memory_id, number)",
+            """CREATE TABLE tokens (
+                id TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE, name TEXT NOT NULL, role TEXT NOT NULL,
+                projects TEXT NOT NULL, created_at BIGINT NOT NULL, revoked_at BIGINT NOT NULL)""",
+        ),
+        sqlite=(
+            """CREATE TABLE term_counts (
+                space TEXT NOT NULL, term TEXT NOT NULL, memories INTEGER NOT NULL,
+                PRIMARY KEY (space, term)) WITHOUT ROWID""",
+            # Terms arrive ready-made, so the plainest tokenizer will do, and ranking needs no positions.
+            """CREATE VIRTUAL TABLE postings
+                USING fts5 (terms, content='', detail=none, columnsize=0, tokenize='ascii')""",
+        ),
+        postgres=(
+            """CREATE TABLE term_counts (
+                space TEXT NOT NULL, term TEXT NOT NULL, memories BIGINT NOT NULL,
+                PRIMARY KEY (space, term))""",
+            *RECEIPTS,
+        ),
+    ),
+)

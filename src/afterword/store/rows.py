@@ -1,0 +1,58 @@
+"""A memory as a row of the `memories` table, and back."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from afterword.memory.model import Citation, Memory, Source
+from afterword.memory.store import Record
+
+_PLAIN = (
+    "id", "project", "scope", "author", "status", "kind", "origin", "replaces", "superseded_by",
+    "created_at", "updated_at", "promote_at", "expires_at", "revision", "topic", "text",
+)  # fmt: skip
+_FLAGS = ("pinned", "reviewed", "private", "forget_requested")
+_READ = (*_PLAIN, *_FLAGS, "conflicts", "details")
+
+READ_COLUMNS = ", ".join(_READ)
+WRITTEN = (*_READ, "fact", "space", "terms", "priority", "waiting", "session", "imported_from")
+
+
+def to_row(record: Record) -> tuple[Any, ...]:
+    """The values for `WRITTEN`."""
+    memory, source = record.memory, record.memory.source
+    details = {
+        "tags": memory.tags,
+        "cues": memory.cues,
+        "source": {key: value for key, value in source._asdict().items() if value},
+        "files": dict(memory.files),
+    }
+    return (
+        *(getattr(memory, name) for name in _PLAIN),
+        *(int(getattr(memory, name)) for name in _FLAGS),
+        " ".join(memory.conflicts),
+        json.dumps({key: value for key, value in details.items() if value}, ensure_ascii=False),
+        record.fact,
+        record.space,
+        " ".join(record.terms),
+        record.priority,
+        int(record.waiting),
+        source.session,
+        source.harness if memory.origin == "imported" else "",
+    )
+
+
+def to_memory(row: Sequence[Any]) -> Memory:
+    """From a row that starts with `READ_COLUMNS`."""
+    fields = dict(zip(_READ, row, strict=False))
+    for flag in _FLAGS:
+        fields[flag] = bool(fields[flag])
+    fields["conflicts"] = tuple(fields["conflicts"].split())
+    details = json.loads(fields.pop("details"))
+    return Memory(
+        **fields,
+        tags=tuple(details.get("tags", ())),
+        cues=tuple(details.get("cues", ())),
+        source=Source(**details.get("source", {})),
+        files=tuple(Citation(*pair) for pair in details.get("files", {}).items()),
+    )

@@ -1,0 +1,293 @@
+"""The SQL that SQLite and PostgreSQL share. A subclass adds the connection and the full-text index."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+from afterword.errors import ConflictError
+from afterword.memory.model import AuditEntry, Memory, Page, ProjectSummary, Selection
+from afterword.memory.store import Indexed, Record, Standing, StoredReceipt, TermStats, View
+from afterword.store.rows import READ_COLUMNS, WRITTEN, to_memory, to_row
+
+Row = Sequence[Any]
+_AUDIT_COLUMNS = "at, actor, action, memory_id, project"
+_VALUES_PER_QUERY = 900  # old SQLite builds take at most 999 parameters
+
+
+class Posting(NamedTuple):
+    """One active row, as the full-text index sees it."""
+
+    number: int
+    space: str
+    terms: Sequence[str]  # with repeats
+
+
+class SqlStore:
+    """Statements use `?` for parameters, and hold no other `?` and no `%`."""
+
+    def rows(self, sql: str, values: Row = ()) -> list[Row]:
+        """Run one statement, inside this thread's transaction if there is one, and return any rows."""
+        raise NotImplementedError
+
+    def many(self, sql: str, values: Sequence[Row]) -> None:
+        """Run one statement for each set of values. Only inside `writing`."""
+        raise NotImplementedError
+
+    def writing(self, *, wait: bool = True) -> AbstractContextManager[None]:
+        raise NotImplementedError
+
+    def _add_postings(self, postings: Sequence[Posting]) -> None:
+        raise NotImplementedError
+
+    def _remove_postings(self, postings: Sequence[Posting]) -> None:
+        raise NotImplementedError
+
+    def _receipt_rows(self, sql: str, values: Row) -> list[Row]:
+        return self.rows(sql, values)
+
+    def add(self, records: Sequence[Record]) -> None:
+        insert = f"INSERT INTO memories ({', '.join(WRITTEN)}) VALUES ({marks(WRITTEN)})"
+        with self.writing():
+            self.many(insert, [to_row(record) for record in records])
+            self._index(self._postings_of([record.memory.id for record in records]), +1)
+
+    def replace(self, record: Record) -> None:
+        id = record.memory.id
+        with self.writing():
+            stored = self.rows("SELECT revision FROM memories WHERE id = ?", (id,))
+            if not stored or stored[0][0] != record.memory.revision - 1:
+                raise ConflictError(f"Memory {id[:8]} has just been changed. Look at it again.")
+            before = self._postings_of([id])
+            assignments = ", ".join(f"{name} = ?" for name in WRITTEN)
+            self.rows(f"UPDATE memories SET {assignments} WHERE id = ?", (*to_row(record), id))
+            after = self._postings_of([id])
+            if after != before:
+                self._index(before, -1)
+                self._index(after, +1)
+
+    def erase(self, ids: Sequence[str]) -> list[int]:
+        with self.writing():
+            numbers = [row[0] for row in self._among("SELECT number FROM memories WHERE id", ids)]
+            self._index(self._postings_of(ids), -1)
+            self._among("DELETE FROM memories WHERE id", ids)
+        return numbers
+
+    def by_ids(self, ids: Sequence[str]) -> list[Memory]:
+        return [to_memory(row) for row in self._among(f"SELECT {READ_COLUMNS} FROM memories WHERE id", ids)]
+
+    def by_facts(self, facts: Sequence[str]) -> list[tuple[str, Memory]]:
+        found = self._among(f"SELECT {READ_COLUMNS}, fact FROM memories WHERE fact", facts)
+        return [(row[-1], to_memory(row)) for row in found]
+
+    def starting_with(self, view: View, start: str, limit: int) -> list[Memory]:
+        visible, values = _visible(view)
+        where = f"id >= ? AND id < ? AND {visible} ORDER BY id LIMIT ?"  # ids are ASCII, in byte order
+        return self._memories(where, (start, start + "~", *values, limit))
+
+    def page(self, view: View, selection: Selection) -> Page:
+        where, values = _selected(view, selection)
+        order = "ASC" if selection.oldest_first else "DESC"
+        found: list[Row] = []
+        # One query for the project and one for what holds everywhere, so that each follows an index.
+        for project in (selection.project, "") if selection.project else (None,):
+            own, own_values = ("", ()) if project is None else ("project = ? AND", (project,))
+            found += self.rows(
+                f"SELECT {READ_COLUMNS}, number FROM memories WHERE {own} {where} ORDER BY number {order} LIMIT ?",
+                (*own_values, *values, selection.limit + 1),
+            )
+        found.sort(key=lambda row: row[-1], reverse=not selection.oldest_first)
+        cursor = str(found[selection.limit - 1][-1]) if len(found) > selection.limit else ""
+        return Page(tuple(to_memory(row) for row in found[: selection.limit]), cursor)
+
+    def projects(self, view: View) -> list[ProjectSummary]:
+        visible, values = _visible(view)
+        found = self.rows(
+            f"""SELECT project, count(*) FILTER (WHERE status = 'active') FROM memories
+                WHERE project <> '' AND {visible} GROUP BY project""",
+            values,
+        )
+        return sorted(ProjectSummary(*row) for row in found)
+
+    def disputing(self, id: str) -> list[Memory]:
+        found = self._memories("conflicts > '' AND conflicts LIKE ?", (f"%{id}%",))
+        return [memory for memory in found if id in memory.conflicts]
+
+    def superseded_by(self, id: str) -> list[Memory]:
+        return self._memories("superseded_by > '' AND superseded_by = ?", (id,))
+
+    def due(self, now: int, limit: int) -> list[Memory]:
+        found = self._memories("promote_at > 0 AND promote_at <= ? ORDER BY promote_at LIMIT ?", (now, limit))
+        found += self._memories(
+            "expires_at > 0 AND expires_at <= ? ORDER BY expires_at LIMIT ?", (now, limit)
+        )
+        return list({memory.id: memory for memory in found}.values())[:limit]
+
+    def postpone(self, author: str, session: str, until: int) -> None:
+        with self.writing():
+            self.rows(
+                "UPDATE memories SET promote_at = ? WHERE promote_at > 0 AND author = ? AND session = ?",
+                (until, author, session),
+            )
+
+    def standing(self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int) -> Standing:
+        where = "priority > 0 AND space = ? AND scope = ? AND imported_from <> ?"
+        found: list[Row] = []
+        counts: Counter[int] = Counter()
+        for values in ((space, scope, without or "-") for space in spaces for scope in scopes):
+            here = self.rows(
+                f"SELECT priority, count(*) FROM memories WHERE {where} GROUP BY priority", values
+            )
+            if here:
+                counts.update({row[0]: row[1] for row in here})
+                found += self.rows(
+                    f"""SELECT {READ_COLUMNS}, priority, number FROM memories WHERE {where}
+                        ORDER BY priority DESC, number DESC LIMIT ?""",
+                    (*values, limit),
+                )
+        found.sort(key=lambda row: tuple(row[-2:]), reverse=True)
+        return Standing([to_memory(row) for row in found[:limit]], dict(counts))
+
+    def count_waiting(self, view: View, project: str, limit: int) -> int:
+        visible, values = _visible(view)
+        waiting = f"SELECT 1 FROM memories WHERE waiting = 1 AND project IN (?, '') AND {visible} LIMIT ?"
+        return int(self.rows(f"SELECT count(*) FROM ({waiting}) AS found", (project, *values, limit))[0][0])
+
+    def term_stats(self, spaces: Sequence[str], terms: Sequence[str]) -> TermStats:
+        sizes = self._among("SELECT space, memories, length FROM spaces WHERE space", spaces)
+        frequency: Counter[str] = Counter()
+        for space, _, _ in sizes:
+            found = self._among(
+                "SELECT term, memories FROM term_counts WHERE space = ? AND term", terms, space
+            )
+            frequency.update({row[0]: row[1] for row in found})
+        return TermStats(sum(row[1] for row in sizes), sum(row[2] for row in sizes), dict(frequency))
+
+    def indexed(self, numbers: Sequence[int]) -> list[Indexed]:
+        select = f"SELECT {READ_COLUMNS}, terms, number FROM memories WHERE status = 'active' AND number"
+        found = {row[-1]: row for row in self._among(select, numbers)}
+        return [Indexed(n, to_memory(found[n]), found[n][-2].split()) for n in numbers if n in found]
+
+    def proposal(self, author: str, key: str) -> str | None:
+        found = self.rows("SELECT memory_id FROM proposals WHERE author = ? AND key = ?", (author, key))
+        return str(found[0][0]) if found else None
+
+    def add_proposal(self, author: str, key: str, id: str, now: int, forget_before: int) -> None:
+        self.rows("DELETE FROM proposals WHERE at < ?", (forget_before,))
+        self.rows(
+            """INSERT INTO proposals (author, key, memory_id, at) VALUES (?, ?, ?, ?)
+                ON CONFLICT (author, key) DO UPDATE SET memory_id = excluded.memory_id, at = excluded.at""",
+            (author, key, id, now),
+        )
+
+    def add_audit(self, entry: AuditEntry) -> None:
+        self.rows(f"INSERT INTO audit ({_AUDIT_COLUMNS}) VALUES (?, ?, ?, ?, ?)", entry)
+
+    def history(self, id: str, limit: int) -> list[AuditEntry]:
+        return self._audit("memory_id = ?", (id,), limit)[::-1]
+
+    def audit(self, view: View, limit: int) -> list[AuditEntry]:
+        # An entry about a memory that has no project concerns its author alone.
+        where = "(project <> '' OR memory_id = '' OR actor = ?)"
+        if view.projects:
+            where += f" AND (project IN ({marks(view.projects)}) OR (project = '' AND actor = ?))"
+            return self._audit(where, (view.author, *view.projects, view.author), limit)
+        return self._audit(where, (view.author,), limit)
+
+    def add_receipt(self, author: str, receipt: StoredReceipt, keep: int) -> None:
+        self._receipt_rows(
+            "INSERT INTO receipts (author, search_id, at, project, uses) VALUES (?, ?, ?, ?, ?)",
+            (author, *receipt),
+        )
+        self._receipt_rows(
+            """DELETE FROM receipts WHERE author = ? AND number <=
+                (SELECT number FROM receipts WHERE author = ? ORDER BY number DESC LIMIT 1 OFFSET ?)""",
+            (author, author, keep),
+        )
+
+    def receipts(self, author: str, project: str, limit: int) -> list[StoredReceipt]:
+        found = self._receipt_rows(
+            """SELECT search_id, at, project, uses FROM receipts WHERE author = ? AND ? IN ('', project)
+                ORDER BY number DESC LIMIT ?""",
+            (author, project, limit),
+        )
+        return [StoredReceipt(*row) for row in found]
+
+    def _memories(self, where: str, values: Row) -> list[Memory]:
+        return [
+            to_memory(row) for row in self.rows(f"SELECT {READ_COLUMNS} FROM memories WHERE {where}", values)
+        ]
+
+    def _audit(self, where: str, values: Row, limit: int) -> list[AuditEntry]:
+        select = f"SELECT {_AUDIT_COLUMNS} FROM audit WHERE {where} ORDER BY number DESC LIMIT ?"
+        return [AuditEntry(*row) for row in self.rows(select, (*values, limit))]
+
+    def _among(self, sql: str, items: Sequence[Any], *before: Any) -> list[Row]:
+        """Run `sql IN (items)`, in as many parts as it takes."""
+        found: list[Row] = []
+        for start in range(0, len(items), _VALUES_PER_QUERY):
+            part = items[start : start + _VALUES_PER_QUERY]
+            found += self.rows(f"{sql} IN ({marks(part)})", (*before, *part))
+        return found
+
+    def _postings_of(self, ids: Sequence[str]) -> list[Posting]:
+        found = self._among("SELECT number, space, terms FROM memories WHERE status = 'active' AND id", ids)
+        return sorted(Posting(number, space, terms.split()) for number, space, terms in found)
+
+    def _index(self, postings: Sequence[Posting], sign: int) -> None:
+        """Add rows to the index and its statistics or, with a negative sign, take them out."""
+        if not postings:
+            return
+        (self._add_postings if sign > 0 else self._remove_postings)(postings)
+        self.many(
+            """INSERT INTO spaces (space, memories, length) VALUES (?, ?, ?) ON CONFLICT (space) DO UPDATE
+                SET memories = spaces.memories + excluded.memories, length = spaces.length + excluded.length""",
+            [(space, sign * count, sign * length) for space, (count, length) in _sizes(postings).items()],
+        )
+        counts = Counter((posting.space, term) for posting in postings for term in set(posting.terms))
+        self.many(
+            """INSERT INTO term_counts (space, term, memories) VALUES (?, ?, ?) ON CONFLICT (space, term)
+                DO UPDATE SET memories = term_counts.memories + excluded.memories""",
+            [(*key, sign * count) for key, count in sorted(counts.items())],
+        )
+        if sign < 0:
+            self.many("DELETE FROM term_counts WHERE space = ? AND term = ? AND memories <= 0", list(counts))
+
+
+def marks(items: Iterable[object]) -> str:
+    return ", ".join("?" for _ in items)
+
+
+def _sizes(postings: Sequence[Posting]) -> dict[str, tuple[int, int]]:
+    sizes: dict[str, tuple[int, int]] = {}
+    for posting in postings:
+        count, length = sizes.get(posting.space, (0, 0))
+        sizes[posting.space] = (count + 1, length + len(posting.terms))
+    return sizes
+
+
+def _visible(view: View) -> tuple[str, tuple[Any, ...]]:
+    where, values = "author = ?", [view.author]
+    if not view.own_only:
+        also = f" OR status IN ({marks(view.private_statuses)})" if view.private_statuses else ""
+        where = f"({where} OR (project <> '' AND (private = 0{also})))"
+        values += view.private_statuses
+    if view.projects:
+        where += f" AND project IN ('', {marks(view.projects)})"
+        values += view.projects
+    return where, tuple(values)
+
+
+def _selected(view: View, selection: Selection) -> tuple[str, tuple[Any, ...]]:
+    where, values = _visible(view)
+    for column in ("kind", "origin", "scope"):
+        if wanted := getattr(selection, column):
+            where, values = f"{where} AND {column} = ?", (*values, wanted)
+    if selection.statuses:
+        where, values = f"{where} AND status IN ({marks(selection.statuses)})", (*values, *selection.statuses)
+    if selection.waiting:
+        where += " AND waiting = 1"
+    if selection.cursor:
+        beyond = ">" if selection.oldest_first else "<"
+        where, values = f"{where} AND number {beyond} ?", (*values, int(selection.cursor))
+    return where, values

@@ -1,0 +1,147 @@
+"""The store in one SQLite file, with FTS5 as its index."""
+
+import contextlib
+import os
+import sqlite3
+import time
+from _thread import RLock  # threading's own, without the cost of importing threading
+from collections.abc import Iterator, Sequence
+
+from afterword.store import sqlite_file
+from afterword.store.migrations import RECEIPTS
+from afterword.store.sql import Posting, Row, SqlStore
+
+_PATIENCE = 10.0  # seconds that a command waits for a lock
+_RECEIPT_PATIENCE = 0.1
+
+
+class SqliteStore(SqlStore):
+    """Opens on first use. Threads share one connection and take turns."""
+
+    def __init__(self, path: str, deadline: float | None = None) -> None:
+        self.path = path
+        self._deadline = deadline
+        self._turn = RLock()
+        self._connection: sqlite3.Connection | None = None
+        self._receipts: sqlite3.Connection | None = None
+
+    def rows(self, sql: str, values: Row = ()) -> list[Row]:
+        with self._connected() as connection:
+            return connection.execute(sql, values).fetchall()
+
+    def many(self, sql: str, values: Sequence[Row]) -> None:
+        with self._connected() as connection:
+            connection.executemany(sql, values)
+
+    @contextlib.contextmanager
+    def writing(self, *, wait: bool = True) -> Iterator[None]:
+        with self._connected() as connection:
+            if connection.in_transaction:
+                yield
+                return
+            # Spilling the cache would lock readers out for the rest of the transaction, not just its commit.
+            connection.execute("PRAGMA cache_spill = OFF")
+            connection.execute("PRAGMA secure_delete = ON")
+            self._wait_for_locks(connection, wait)
+            try:
+                connection.execute("BEGIN IMMEDIATE")
+                yield
+                self._wait_for_locks(connection, wait)
+                connection.execute("COMMIT")
+            finally:
+                connection.rollback()
+                self._wait_for_locks(connection, True)
+
+    def postings(self, spaces: Sequence[str], groups: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
+        select = "SELECT rowid FROM postings WHERE postings MATCH ? ORDER BY rowid DESC LIMIT ?"
+        with self._connected() as connection:
+            return [
+                [row[0] for row in connection.execute(select, (_query(spaces, group), limit))]
+                if spaces and group
+                else []
+                for group in groups
+            ]
+
+    def scrub(self) -> None:
+        with self.writing():
+            self.rows("INSERT INTO postings (postings) VALUES ('optimize')")  # drops deleted terms for good
+        self.rows("VACUUM")
+
+    def warnings(self) -> list[str]:
+        if self.rows("PRAGMA quick_check(1)") != [("ok",)]:
+            raise sqlite_file.damaged(self.path)
+        found = []
+        if sqlite_file.is_on_network(self.path):
+            found.append(
+                f"{self.path} is on a network file system, where locks are slow and may fail. "
+                "Set AFTERWORD_HOME to a local folder, or use a gateway."
+            )
+        if not (os.access(self.path, os.W_OK) and os.access(os.path.dirname(self.path), os.W_OK)):
+            found.append(f"{self.path} is read-only here, so nothing can be saved. Check its permissions.")
+        return found
+
+    def close(self) -> None:
+        with self._turn:
+            for connection in filter(None, (self._connection, self._receipts)):
+                connection.close()
+            self._connection = self._receipts = None
+
+    def _add_postings(self, postings: Sequence[Posting]) -> None:
+        self.many("INSERT INTO postings (rowid, terms) VALUES (?, ?)", [_document(p) for p in postings])
+
+    def _remove_postings(self, postings: Sequence[Posting]) -> None:
+        delete = "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)"
+        self.many(delete, [_document(posting) for posting in postings])
+
+    def _receipt_rows(self, sql: str, values: Row) -> list[Row]:
+        """Receipts go to a disposable file beside the store, so a prompt never waits for a writer or a disk."""
+        path = os.path.splitext(self.path)[0] + "-receipts.db"
+        with self._turn:
+            try:
+                if self._receipts is None:
+                    connection = sqlite_file.connect(path, _RECEIPT_PATIENCE)
+                    connection.execute("PRAGMA synchronous = OFF")
+                    for statement in RECEIPTS:
+                        connection.execute(statement.format(**sqlite_file.DIALECT))
+                    self._receipts = connection
+                return self._receipts.execute(sql, values).fetchall()
+            except sqlite3.Error as error:
+                if sqlite_file.explained(error, path).kind == "store damaged":
+                    self._receipts = None
+                    with contextlib.suppress(OSError):
+                        os.unlink(path)
+                return []
+
+    @contextlib.contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        with self._turn:
+            try:
+                if self._connection is None:
+                    connection = sqlite_file.connect(self.path, self._patience())
+                    try:
+                        sqlite_file.migrate(connection, self.path)
+                    except BaseException:
+                        connection.close()
+                        raise
+                    self._connection = connection
+                yield self._connection
+            except sqlite3.Error as error:
+                raise sqlite_file.explained(error, self.path) from None
+
+    def _patience(self) -> float:
+        if self._deadline is None:
+            return _PATIENCE
+        return max(0.0, 0.8 * (self._deadline - time.monotonic()))  # leave time to report the failure
+
+    def _wait_for_locks(self, connection: sqlite3.Connection, wait: bool) -> None:
+        connection.execute(f"PRAGMA busy_timeout = {int(1000 * self._patience()) if wait else 0}")
+
+
+def _document(posting: Posting) -> tuple[int, str]:
+    """Each token starts with its space, so a search never reads another project's part of the index."""
+    return posting.number, " ".join(posting.space + term for term in dict.fromkeys(posting.terms))
+
+
+def _query(spaces: Sequence[str], terms: Sequence[str]) -> str:
+    quoted = [term.replace('"', '""') for term in terms]
+    return " OR ".join("(" + " AND ".join(f'"{space}{term}"' for term in quoted) + ")" for space in spaces)

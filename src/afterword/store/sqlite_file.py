@@ -1,0 +1,102 @@
+"""Opening a SQLite file, bringing its schema up to date, and explaining what goes wrong with it."""
+
+import errno
+import os
+import sqlite3
+
+from afterword.errors import AfterwordError, ConflictError, UnavailableError
+from afterword.files import make_private_folder
+from afterword.store.migrations import STEPS
+
+DIALECT = {"number": "INTEGER PRIMARY KEY AUTOINCREMENT", "ascii": "TEXT"}
+_NOT_WRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS)
+_NETWORK_FILE_SYSTEMS = ("nfs", "nfs4", "cifs", "smb3", "9p", "fuse.sshfs", "ceph", "afs")
+
+
+def connect(path: str, patience: float) -> sqlite3.Connection:
+    """Open the file, creating it for its owner alone. Where that is forbidden, give an empty read-only database.
+
+    The journal stays a rollback journal: an idle WAL database cannot be read from an agent's read-only
+    sandbox, and WAL is unsafe on a network home.
+    """
+    try:
+        if not os.path.exists(path):
+            make_private_folder(os.path.dirname(path))
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except FileExistsError:
+        pass
+    except OSError as error:
+        if error.errno not in _NOT_WRITABLE:
+            raise UnavailableError(f"Cannot create {path}: {error.strerror}.", "store not writable") from None
+        empty = connect_empty()
+        empty.execute("PRAGMA query_only = ON")
+        return empty
+    return sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
+
+
+def connect_empty() -> sqlite3.Connection:
+    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    migrate(connection, ":memory:")
+    return connection
+
+
+def migrate(connection: sqlite3.Connection, path: str) -> None:
+    """An up-to-date database costs one read. Otherwise each step commits together with its version."""
+    while _version(connection, path) < len(STEPS):
+        connection.execute("BEGIN IMMEDIATE")
+        try:
+            version = _version(connection, path)  # another process may have been first
+            if version < len(STEPS):
+                for statement in (*STEPS[version].shared, *STEPS[version].sqlite):
+                    connection.execute(statement.format(**DIALECT))
+                connection.execute(f"PRAGMA user_version = {version + 1}")
+            connection.execute("COMMIT")
+        except BaseException:
+            connection.rollback()
+            raise
+
+
+def explained(error: sqlite3.Error, path: str) -> AfterwordError:
+    name = getattr(error, "sqlite_errorname", "")
+    if name.startswith("SQLITE_CONSTRAINT"):
+        return ConflictError("Another memory already says that. Find it with `afterword search`.")
+    if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+        return UnavailableError(f"Another program has locked {path}. Try again shortly.", "store locked")
+    if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
+        cure = "Check its permissions; inside an agent's sandbox, use the memory tools instead."
+        return UnavailableError(f"{path} is read-only or out of reach here. {cure}", "store not writable")
+    if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return UnavailableError(f"Cannot use {path}: {error}. Free some disk space.", "disk full or failing")
+    if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+        return damaged(path)
+    if "fts5" in str(error):
+        cure = "Install Afterword with a Python that has it, such as python.org's or uv's."
+        return UnavailableError(f"This Python's SQLite lacks FTS5. {cure}", "no FTS5")
+    return UnavailableError(f"Cannot use {path} ({name or type(error).__name__}). Run `afterword doctor`.")
+
+
+def damaged(path: str) -> UnavailableError:
+    cure = "Restore it from a backup, or move it aside to start afresh."
+    return UnavailableError(f"{path} is damaged, and was left as it is. {cure}", "store damaged")
+
+
+def is_on_network(path: str, mount_table: str = "/proc/self/mounts") -> bool:
+    try:
+        with open(mount_table, encoding="utf-8", errors="replace") as table:
+            mounts = [line.split()[1:3] for line in table]
+    except OSError:
+        return False
+    real = os.path.realpath(path)
+    holding = {
+        point: kind
+        for point, kind in mounts
+        if real.startswith(point.replace("\\040", " ").rstrip("/") + "/")
+    }
+    return bool(holding) and holding[max(holding, key=len)] in _NETWORK_FILE_SYSTEMS
+
+
+def _version(connection: sqlite3.Connection, path: str) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(STEPS):
+        raise UnavailableError(f"{path} was written by a newer Afterword. Upgrade this one.", "store too new")
+    return version
