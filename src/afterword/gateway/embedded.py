@@ -1,0 +1,12 @@
+"""The gateway inside the caller's own process: the service over the user's SQLite file."""
+
+from afterword.config import Settings
+from afterword.memory.model import Caller
+from afterword.memory.service import MemoryService
+from afterword.store.sqlite import SqliteStore
+
+
+def open_embedded(settings: Settings, deadline: float | None) -> MemoryService:
+    """A deadline marks a hook, whose `Meaning` must neither run a model nor do anything in `refresh`."""
+    store = SqliteStore(settings.folders.database, deadline)
+    return MemoryService(store, Caller(), settings.review_policy)

@@ -1,0 +1,109 @@
+"""Everything that enters the service is checked here, and its text redacted."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from afterword.errors import InvalidError
+from afterword.memory import model
+from afterword.memory.model import Citation, Memory, Selection, Source
+from afterword.text.clean import one_line, safe
+
+MAX_ID = 64
+LATEST_TIME = 253_402_300_799  # the last second of the year 9999
+_ID_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:-")
+
+
+def checked(memory: Memory) -> Memory:
+    """The memory as it may be stored."""
+    text = _bounded("text", memory.text, model.MAX_TEXT)
+    if not text:
+        raise InvalidError("A memory needs some text.")
+    one_of("kind", memory.kind, model.KINDS)
+    one_of("status", memory.status, model.STATUSES)
+    one_of("origin", memory.origin, model.ORIGINS)
+    if not is_scope(memory.scope):
+        raise InvalidError("The scope must be project, global or agent:<name>.")
+    if memory.scope == "project" and not memory.project:
+        raise InvalidError("A memory of scope project needs a project.")
+    if not all(is_id(id) and safe(id) == id for id in _ids_in(memory)):
+        raise InvalidError(f"An id is 1 to {MAX_ID} letters, digits or `_.:-`, and no secret.")
+    times = (memory.created_at, memory.updated_at, memory.promote_at, memory.expires_at, memory.revision)
+    if not all(0 <= time <= LATEST_TIME for time in times):
+        raise InvalidError("A time must lie between the years 1970 and 9999.")
+    for field in ("tags", "cues", "files", "conflicts"):
+        if len(getattr(memory, field)) > model.MAX_ITEMS:
+            raise InvalidError(f"A memory takes at most {model.MAX_ITEMS} {field}. Leave some out.")
+    return memory._replace(
+        text=text,
+        topic=_label("topic", memory.topic, model.MAX_TOPIC),
+        project="" if memory.scope == "global" else name("project", memory.project),
+        author=name("author", memory.author),
+        tags=_labels("tag", memory.tags),
+        cues=_labels("cue", memory.cues),
+        source=Source(*(_label("source", part) for part in memory.source)),
+        files=tuple(
+            Citation(_label("file", path), _label("digest", d)) for path, d in dict(memory.files).items()
+        ),
+    )
+
+
+def checked_selection(selection: Selection) -> Selection:
+    for field in ("project", "kind", "origin", "scope"):
+        name(field, getattr(selection, field))
+    statuses = tuple(dict.fromkeys(one_of("status", status, model.STATUSES) for status in selection.statuses))
+    cursor = selection.cursor
+    if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 18):
+        raise InvalidError("That is not a cursor. Pass the one that came with the last page.")
+    return selection._replace(statuses=statuses, limit=limit(selection.limit))
+
+
+@lru_cache(maxsize=256)
+def name(field: str, value: str) -> str:
+    """A key that is compared exactly, so it is refused rather than cleaned."""
+    if len(value) > model.MAX_NAME or not value.isprintable() or safe(value) != value:
+        raise InvalidError(
+            f"The {field} must be one line of at most {model.MAX_NAME} characters, and no secret."
+        )
+    return value
+
+
+def one_of(field: str, value: str, allowed: Sequence[str]) -> str:
+    if value not in allowed:
+        raise InvalidError(f"The {field} must be one of: {', '.join(allowed)}.")
+    return value
+
+
+def limit(wanted: int) -> int:
+    if wanted < 1:
+        raise InvalidError("The limit must be 1 or more.")
+    return min(wanted, model.MAX_PAGE)
+
+
+def is_id(text: str) -> bool:
+    return 0 < len(text) <= MAX_ID and _ID_CHARACTERS.issuperset(text)
+
+
+def is_scope(scope: str) -> bool:
+    if scope.startswith("agent:"):
+        return 6 < len(scope) <= model.MAX_TOPIC and scope.isprintable() and safe(scope) == scope
+    return scope in ("project", "global")
+
+
+def _ids_in(memory: Memory) -> list[str]:
+    return [*filter(None, (memory.id, memory.replaces, memory.superseded_by)), *memory.conflicts]
+
+
+def _bounded(field: str, text: str, most: int) -> str:
+    # Redaction can shorten a text a great deal (a private key) or lengthen it, so the limit applies after it.
+    cleaned = safe(text) if len(text) <= model.MAX_QUERY else text
+    if len(cleaned) > most:
+        raise InvalidError(f"The {field} has {len(cleaned):,} characters; the limit is {most:,}. Shorten it.")
+    return cleaned
+
+
+def _label(field: str, text: str, most: int = model.MAX_NAME) -> str:
+    return one_line(_bounded(field, text, most)) if text else ""
+
+
+def _labels(field: str, texts: Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(None, dict.fromkeys(_label(field, text) for text in texts)))

@@ -1,0 +1,111 @@
+"""One caller's access to a store: find what they may see, and write each change with its audit entry."""
+
+import os
+import time
+from collections.abc import Sequence
+from functools import lru_cache
+
+from afterword.digest import digest
+from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError
+from afterword.memory import checks, policy
+from afterword.memory.meaning import Meaning
+from afterword.memory.model import AuditEntry, Caller, Memory
+from afterword.memory.retrieval import index_terms
+from afterword.memory.store import Record, Store
+from afterword.text.facts import fact_id
+
+
+class Ledger:
+    def __init__(self, store: Store, caller: Caller, review_policy: str, meaning: Meaning | None) -> None:
+        self.store = store
+        self.caller = caller
+        self.review_policy = review_policy
+        self.meaning = meaning
+        self.view = policy.view_of(caller)
+
+    def granted(self, project: str) -> str:
+        """The project, if the caller may use it. The refusal is the same whether or not it exists."""
+        if not policy.may_use(self.caller, checks.name("project", project)):
+            raise RefusedError("Your token is not granted this project. Ask an admin for one that is.")
+        return project
+
+    def spaces(self, project: str) -> list[str]:
+        """Where the caller's recall looks: the project, their unapproved notes in it, and their global ones."""
+        return spaces_for(self.granted(project), self.caller.name)
+
+    def find(self, start: str, revision: int | None = None) -> Memory:
+        found = self.store.starting_with(self.view, start, 2) if checks.is_id(start) else []
+        if not found:
+            raise NotFoundError("No memory has that id. `afterword list` shows the ids.")
+        if len(found) > 1 and found[0].id != start:
+            raise InvalidError(f"Several ids start with {start}. Give more of it.")
+        if revision is not None and found[0].revision != revision:
+            raise ConflictError(f"Memory {found[0].id[:8]} has changed since you read it. Look at it again.")
+        return found[0]
+
+    def visible(self, ids: Sequence[str]) -> list[Memory]:
+        return [memory for memory in self.store.by_ids(ids) if policy.may_see(self.caller, memory)]
+
+    def current(self, memory: Memory) -> Memory:
+        return self.store.by_ids([memory.id])[0]
+
+    def twins(self, memory: Memory) -> list[Memory]:
+        """Others that state the same fact in the same project and scope, whoever wrote them."""
+        return [
+            other
+            for _, other in self.store.by_facts([fact_id(memory.text)])
+            if (other.project, other.scope) == (memory.project, memory.scope) and other.id != memory.id
+        ]
+
+    def add(self, memory: Memory, action: str) -> Memory:
+        memory = memory._replace(id=new_id())
+        self.store.add([record_of(memory)])
+        self.log(action, memory.id, memory.project)
+        return memory
+
+    def put(self, memory: Memory, action: str = "") -> Memory:
+        """Store a changed copy of a memory. Mere bookkeeping has no action, and leaves no audit entry."""
+        memory = memory._replace(
+            revision=memory.revision + 1, updated_at=now() if action else memory.updated_at
+        )
+        self.store.replace(record_of(memory))
+        if action:
+            self.log(action, memory.id, memory.project)
+        return memory
+
+    def log(self, action: str, memory_id: str, project: str) -> None:
+        self.store.add_audit(AuditEntry(now(), self.caller.name, action, memory_id, project))
+
+
+def now() -> int:
+    return int(time.time())
+
+
+def new_id() -> str:
+    return os.urandom(8).hex()
+
+
+def record_of(memory: Memory) -> Record:
+    terms = index_terms(memory) if memory.status == "active" else []
+    return Record(
+        memory,
+        fact_id(memory.text),
+        space_of(memory),
+        terms,
+        policy.priority(memory),
+        policy.is_waiting(memory),
+    )
+
+
+def space_of(memory: Memory) -> str:
+    return _space(memory.project, memory.author if memory.private or not memory.project else "")
+
+
+def spaces_for(project: str, author: str) -> list[str]:
+    shared = [_space(project, "")] if project else []
+    return list(dict.fromkeys([*shared, _space(project, author), _space("", author)]))
+
+
+@lru_cache(maxsize=64)
+def _space(project: str, audience: str) -> str:
+    return digest("space", project, audience)[:16]

@@ -1,0 +1,143 @@
+"""What people and time do to a stored memory: review, edit, pin, forget, restore, promote and expire."""
+
+from collections.abc import Callable
+
+from afterword.errors import ConflictError, InvalidError, RefusedError
+from afterword.memory import checks, policy
+from afterword.memory.ledger import Ledger, now
+from afterword.memory.model import ACTIONS, Changes, Memory
+from afterword.memory.succession import reconcile, retire
+
+
+def act(ledger: Ledger, id: str, action: str, revision: int | None) -> Memory:
+    perform = _ACTIONS[checks.one_of("action", action, ACTIONS)]
+    with ledger.store.writing():
+        return perform(ledger, _managed(ledger, id, revision))
+
+
+def edit(ledger: Ledger, id: str, changes: Changes, revision: int | None) -> Memory:
+    given = {field: value for field, value in changes._asdict().items() if value is not None}
+    with ledger.store.writing():
+        old = _managed(ledger, id, revision)
+        new = checks.checked(old._replace(**given))
+        if new == old:
+            return old
+        for twin in ledger.twins(new):
+            if twin.author == new.author and policy.may_see(ledger.caller, twin):
+                raise ConflictError(f"Memory {twin.id[:8]} ({twin.status}) already says that. Use that one.")
+        new = ledger.put(for_review_again(ledger, new), "edited")
+        return reconcile(ledger, new) if new.text != old.text and policy.is_live(new) else new
+
+
+def supersede(ledger: Ledger, id: str, by: str) -> Memory:
+    with ledger.store.writing():
+        old, new = _live(_managed(ledger, id)), _live(ledger.find(by))
+        if old.id == new.id:
+            raise InvalidError("A memory cannot replace itself. Name the other one.")
+        if new.private and not old.private and not policy.reviews(ledger.caller):
+            raise RefusedError("The newer memory is not approved yet. Ask a reviewer.")
+        return retire(ledger, old, "superseded", by=new.id)
+
+
+def mature(ledger: Ledger, memory: Memory) -> None:
+    """Expire or promote a memory whose time has come."""
+    if 0 < memory.expires_at <= now():
+        retire(ledger, memory, "expired")
+    elif 0 < memory.promote_at <= now():
+        reconcile(ledger, ledger.put(memory._replace(status="active", promote_at=0), "promoted"))
+
+
+def for_review_again(ledger: Ledger, memory: Memory) -> Memory:
+    """What a member changes must be approved anew before the team recalls it."""
+    if policy.reviews(ledger.caller) or not policy.needs_team_approval(memory, ledger.review_policy):
+        return memory
+    return memory._replace(private=True)
+
+
+def _approve(ledger: Ledger, memory: Memory) -> Memory:
+    _require_decider(ledger, memory)
+    if memory.forget_requested:
+        return retire(ledger, memory, "forgotten")
+    if not policy.is_waiting(_live(memory)):
+        return memory
+    for twin in ledger.twins(memory):
+        if twin.status == "active" and not twin.private:
+            return retire(ledger, memory, "superseded", by=twin.id)
+    memory = ledger.put(policy.approved(memory)._replace(private=False), "approved")
+    return reconcile(ledger, memory, keep_both=True)
+
+
+def _reject(ledger: Ledger, memory: Memory) -> Memory:
+    _require_decider(ledger, memory)
+    if memory.forget_requested:
+        return ledger.put(memory._replace(forget_requested=False), "kept")
+    if memory.status == "rejected":
+        return memory
+    memory = retire(ledger, _live(memory), "rejected")
+    for replaced in ledger.store.superseded_by(memory.id):
+        if policy.may_see(ledger.caller, replaced):
+            _restore(ledger, replaced)
+    return memory
+
+
+def _pin(ledger: Ledger, memory: Memory) -> Memory:
+    if memory.status != "active":
+        step = "Approve" if memory.status == "pending" else "Restore"
+        raise ConflictError(f"Memory {memory.id[:8]} is {memory.status}. {step} it first.")
+    # Pinning vouches for it: nothing unreviewed reaches the SessionStart block.
+    return memory if memory.pinned else ledger.put(policy.approved(memory)._replace(pinned=True), "pinned")
+
+
+def _unpin(ledger: Ledger, memory: Memory) -> Memory:
+    return ledger.put(memory._replace(pinned=False), "unpinned") if memory.pinned else memory
+
+
+def _forget(ledger: Ledger, memory: Memory) -> Memory:
+    return memory if memory.status == "forgotten" else retire(ledger, memory, "forgotten")
+
+
+def _ask_forget(ledger: Ledger, memory: Memory) -> Memory:
+    if not _live(memory).reviewed:
+        return _forget(ledger, memory)
+    if memory.forget_requested:
+        return memory
+    return ledger.put(memory._replace(forget_requested=True), "asked to forget")
+
+
+def _restore(ledger: Ledger, memory: Memory) -> Memory:
+    if policy.is_live(memory):
+        raise ConflictError(f"Memory {memory.id[:8]} is {memory.status}, so there is nothing to restore.")
+    memory = for_review_again(ledger, memory._replace(status="active", superseded_by=""))
+    if not memory.reviewed:
+        status = "pending" if ledger.review_policy == "manual" else "active"
+        memory = memory._replace(status=status, expires_at=policy.expiry(memory, now()))
+    return ledger.put(memory, "restored")
+
+
+_ACTIONS: dict[str, Callable[[Ledger, Memory], Memory]] = {
+    "approve": _approve,
+    "reject": _reject,
+    "pin": _pin,
+    "unpin": _unpin,
+    "forget": _forget,
+    "ask-forget": _ask_forget,
+    "restore": _restore,
+}
+
+
+def _managed(ledger: Ledger, id: str, revision: int | None = None) -> Memory:
+    memory = ledger.find(id, revision)
+    if not policy.may_manage(ledger.caller, memory):
+        raise RefusedError("Only its author or a reviewer can change that memory. Ask one of them.")
+    return memory
+
+
+def _require_decider(ledger: Ledger, memory: Memory) -> None:
+    if not policy.may_decide(ledger.caller, memory):
+        raise RefusedError("Only a reviewer can approve or reject. Ask one, or ask an admin for the role.")
+
+
+def _live(memory: Memory) -> Memory:
+    if not policy.is_live(memory):
+        raise ConflictError(f"Memory {memory.id[:8]} is {memory.status}. Restore it first.")
+    return memory

@@ -1,0 +1,95 @@
+"""The review policy and the roles: pure decisions about one memory."""
+
+from afterword.memory.model import Caller, Memory
+from afterword.memory.store import View
+
+DAY = 86_400
+STATED_WAIT = 30 * 60
+EPISODE_LIFETIME = 30 * DAY
+NOTE_LIFETIME = 90 * DAY
+
+#: A person asked for these to be saved.
+DIRECT_ORIGINS = ("manual", "explicit")
+#: These are in the user's own words. Only such words retire another note unasked.
+USER_ORIGINS = (*DIRECT_ORIGINS, "stated")
+
+PINNED = 7
+KIND_PRIORITY = {"constraint": 6, "preference": 5, "decision": 4, "pattern": 3, "fact": 2, "reference": 1}
+
+
+def admitted(memory: Memory, policy: str, now: int) -> Memory:
+    """A new memory with the status that its origin earns."""
+    memory = memory._replace(private=needs_team_approval(memory, policy), created_at=now, updated_at=now)
+    if memory.origin in DIRECT_ORIGINS:
+        return memory._replace(status="active", reviewed=True)
+    memory = memory._replace(status="pending", reviewed=False, pinned=False, expires_at=expiry(memory, now))
+    if policy == "manual":
+        return memory
+    if memory.origin == "stated":
+        return memory._replace(promote_at=now + STATED_WAIT)
+    return memory._replace(status="active")
+
+
+def needs_team_approval(memory: Memory, policy: str) -> bool:
+    """Only a team gateway has authors, and what has no project is never the team's."""
+    return policy == "manual" and bool(memory.author and memory.project)
+
+
+def expiry(memory: Memory, start: int) -> int:
+    return start + (EPISODE_LIFETIME if memory.kind == "episode" else NOTE_LIFETIME)
+
+
+def approved(memory: Memory) -> Memory:
+    return memory._replace(status="active", reviewed=True, superseded_by="", promote_at=0, expires_at=0)
+
+
+def retired(memory: Memory, status: str, by: str = "") -> Memory:
+    return memory._replace(
+        status=status, superseded_by=by, conflicts=(), forget_requested=False, promote_at=0, expires_at=0
+    )
+
+
+def is_live(memory: Memory) -> bool:
+    return memory.status in ("pending", "active")
+
+
+def is_waiting(memory: Memory) -> bool:
+    open_question = not memory.reviewed or memory.private or memory.forget_requested or bool(memory.conflicts)
+    return memory.status == "pending" or (memory.status == "active" and open_question)
+
+
+def priority(memory: Memory) -> int:
+    """Its place in the SessionStart block, which holds nothing unreviewed."""
+    if memory.status != "active" or not memory.reviewed:
+        return 0
+    return PINNED if memory.pinned else KIND_PRIORITY.get(memory.kind, 0)
+
+
+def reviews(caller: Caller) -> bool:
+    return caller.role in ("reviewer", "admin")
+
+
+def view_of(caller: Caller) -> View:
+    """Reviewers see what is put to the team, and what became of it; not what its author withdrew."""
+    return View(caller.name, caller.projects, ("pending", "active", "rejected", "expired") * reviews(caller))
+
+
+def may_use(caller: Caller, project: str) -> bool:
+    return not project or not caller.projects or project in caller.projects
+
+
+def may_see(caller: Caller, memory: Memory) -> bool:
+    """The same rule that stores apply to a `View`."""
+    shown = not memory.private or memory.status in view_of(caller).private_statuses
+    return may_use(caller, memory.project) and (
+        memory.author == caller.name or (bool(memory.project) and shown)
+    )
+
+
+def may_manage(caller: Caller, memory: Memory) -> bool:
+    return memory.author == caller.name or reviews(caller)
+
+
+def may_decide(caller: Caller, memory: Memory) -> bool:
+    """To approve or reject. What has no project is its author's alone, so they decide."""
+    return reviews(caller) or not memory.project

@@ -1,0 +1,169 @@
+"""The memory service: the one implementation behind the embedded gateway and the server.
+
+Methods import the module that does their work when they are called, since a prompt hook needs only recall.
+"""
+
+import contextlib
+from collections.abc import Sequence
+
+from afterword import __version__
+from afterword.errors import RefusedError, UnavailableError
+from afterword.memory import checks, policy, recall
+from afterword.memory.ledger import Ledger, now
+from afterword.memory.meaning import Meaning
+from afterword.memory.model import (
+    MAX_PAGE,
+    AuditEntry,
+    Caller,
+    Changes,
+    Context,
+    ContextRequest,
+    Draft,
+    Imported,
+    Memory,
+    Page,
+    ProjectSummary,
+    Recall,
+    RecallRequest,
+    Receipt,
+    Saved,
+    Selection,
+    Status,
+)
+from afterword.memory.store import Store
+
+#: How many due memories one call promotes or expires: few while a prompt waits.
+_UPKEEP_AT_PROMPT = 3
+_UPKEEP_AT_START = 50
+_UPKEEP_IN_COMMAND = 500
+
+
+class MemoryService:
+    """The Gateway protocol, for one caller of one store."""
+
+    def __init__(self, store: Store, caller: Caller, policy: str, meaning: Meaning | None = None) -> None:
+        self._ledger = Ledger(store, caller, policy, meaning)
+        self._store = store
+
+    def context(self, request: ContextRequest) -> Context:
+        from afterword.memory import context
+
+        self._keep_up(_UPKEEP_AT_START)
+        return context.build(self._ledger, request)
+
+    def recall(self, request: RecallRequest) -> Recall:
+        self._keep_up(_UPKEEP_AT_PROMPT)
+        return recall.recall(self._ledger, request)
+
+    def propose(self, draft: Draft, idempotency_key: str) -> Saved:
+        from afterword.memory import admission
+
+        saved = admission.propose(self._ledger, draft, idempotency_key)
+        self._embed()
+        return saved
+
+    def note_turn(self, session: str) -> None:
+        self._store.postpone(
+            self._ledger.caller.name, checks.name("session", session), now() + policy.STATED_WAIT
+        )
+
+    def save(self, draft: Draft) -> Saved:
+        from afterword.memory import admission
+
+        saved = admission.save(self._ledger, draft)
+        self._embed()
+        return saved
+
+    def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
+        self._keep_up(_UPKEEP_IN_COMMAND)
+        return [match.memory for match in recall.matches(self._ledger, project, query)[: checks.limit(limit)]]
+
+    def page(self, selection: Selection) -> Page:
+        selection = checks.checked_selection(selection)
+        self._ledger.granted(selection.project)
+        self._keep_up(_UPKEEP_IN_COMMAND)
+        return self._store.page(self._ledger.view, selection)
+
+    def get(self, id: str) -> Memory:
+        self._keep_up(_UPKEEP_IN_COMMAND)
+        return self._ledger.find(id)
+
+    def history(self, id: str) -> Sequence[AuditEntry]:
+        return self._store.history(self._ledger.find(id).id, MAX_PAGE)
+
+    def edit(self, id: str, changes: Changes, revision: int | None = None) -> Memory:
+        from afterword.memory import lifecycle
+
+        memory = lifecycle.edit(self._ledger, id, changes, revision)
+        self._embed()
+        return memory
+
+    def act(self, id: str, action: str, revision: int | None = None) -> Memory:
+        from afterword.memory import lifecycle
+
+        memory = lifecycle.act(self._ledger, id, action, revision)
+        self._embed()
+        return memory
+
+    def supersede(self, id: str, by: str) -> Memory:
+        from afterword.memory import lifecycle
+
+        return lifecycle.supersede(self._ledger, id, by)
+
+    def purge(self, id: str) -> None:
+        from afterword.memory import bulk
+
+        bulk.purge(self._ledger, id)
+
+    def purge_project(self, project: str | None) -> int:
+        from afterword.memory import bulk
+
+        return bulk.purge_project(self._ledger, project)
+
+    def import_memories(self, memories: Sequence[Memory]) -> Imported:
+        from afterword.memory import bulk
+
+        imported = bulk.import_memories(self._ledger, memories)
+        self._embed()
+        return imported
+
+    def move_project(self, old: str, new: str) -> int:
+        from afterword.memory import bulk
+
+        moved = bulk.move_project(self._ledger, old, new)
+        self._embed()
+        return moved
+
+    def receipts(self, project: str, limit: int) -> Sequence[Receipt]:
+        return recall.receipts(self._ledger, project, checks.limit(limit))
+
+    def audit(self, limit: int) -> Sequence[AuditEntry]:
+        if self._ledger.caller.role != "admin":
+            raise RefusedError("Only an admin can read the audit trail. Ask one.")
+        return self._store.audit(self._ledger.view, checks.limit(limit))
+
+    def projects(self) -> Sequence[ProjectSummary]:
+        return self._store.projects(self._ledger.view)
+
+    def status(self) -> Status:
+        ledger = self._ledger
+        warnings = self._store.warnings() if ledger.caller.role == "admin" else []
+        return Status(ledger.caller, ledger.review_policy, __version__, tuple(warnings))
+
+    def close(self) -> None:
+        self._store.close()
+
+    def _embed(self) -> None:
+        if self._ledger.meaning:
+            self._ledger.meaning.refresh()
+
+    def _keep_up(self, limit: int) -> None:
+        """Promote and expire what is due. It rides on reads, so nothing stays resident, and it waits for no lock."""
+        if not self._store.due(now(), 1):
+            return
+        from afterword.memory import lifecycle
+
+        upkeep = Ledger(self._store, Caller("(upkeep)", "member"), self._ledger.review_policy, None)
+        with contextlib.suppress(UnavailableError), self._store.writing(wait=False):
+            for memory in self._store.due(now(), limit):
+                lifecycle.mature(upkeep, upkeep.current(memory))
