@@ -10,8 +10,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from afterword.errors import AfterwordError
-from afterword.server.web import guard, sign_in
+from afterword.errors import AfterwordError, UnavailableError
+from afterword.server.observe import note_failure
+from afterword.server.web import actions, browse, editor, guard, queue, settings, sign_in, wording
 from afterword.server.web.visit import Site, Visit, status_code
 
 View = Callable[[Visit], Response]
@@ -26,6 +27,19 @@ def build_app(site: Site) -> Starlette:
         ("POST", "/sign-in", sign_in.with_token),
     ]
     private: list[tuple[str, str, View]] = [
+        ("GET", "/", queue.show_queue),
+        ("POST", "/act", actions.act),
+        ("POST", "/resolve", actions.resolve),
+        ("GET", "/memories", browse.show_list),
+        ("GET", "/memories/{id}", browse.show_memory),
+        ("GET", "/memories/{id}/edit", editor.show_edit),
+        ("POST", "/memories/{id}/edit", editor.edit),
+        ("GET", "/new", editor.show_new),
+        ("POST", "/new", editor.add),
+        ("GET", "/receipts", browse.show_receipts),
+        ("GET", "/audit", browse.show_audit),
+        ("GET", "/settings", settings.show_settings),
+        ("POST", "/settings", settings.save_settings),
         ("POST", "/sign-out", sign_in.sign_out),
     ]
     routes = [
@@ -57,10 +71,13 @@ def _endpoint(site: Site, view: View, *, is_public: bool) -> Callable[[Request],
             # One hop, so that a gateway is used only on the thread that obtained it.
             response = await run_in_threadpool(admit, visit)
         except HTTPException as error:
-            response = visit.show_plain("problem", error.status_code, message=error.detail, code=400)
+            response = _problem(visit, error.status_code, error.detail)
+            response.headers.update(error.headers or {})
         except AfterwordError as error:
-            code = status_code(error)
-            response = visit.show_plain("problem", code, message=str(error), code=code)
+            note_failure(request, error)
+            # On a team gateway the cause names the server's files and hosts, so it goes only to the log.
+            is_for_operator = isinstance(error, UnavailableError) and not site.is_local
+            response = _problem(visit, status_code(error), wording.DOWN if is_for_operator else str(error))
         response.headers.update({**guard.HEADERS, **response.headers})
         return response
 
@@ -76,4 +93,8 @@ def _asset(visit: Visit) -> Response:
 
 
 def _no_such_page(visit: Visit) -> Response:
-    return visit.show_plain("problem", 404, message="There is no page at this address.", code=404)
+    return _problem(visit, 404, "There is no page at this address.")
+
+
+def _problem(visit: Visit, code: int, message: str) -> Response:
+    return visit.show_plain("problem", code, code=code, message=message)

@@ -20,16 +20,19 @@ def is_signed_in(visit: Visit, token: str) -> bool:
 
 
 def ask(visit: Visit, problem: str = "") -> Response:
-    back = visit.here() if visit.request.method == "GET" and visit.path != "/sign-in" else visit.back()
+    back = visit.back() if visit.path == "/sign-in" else visit.source
     return visit.show_plain("sign_in", 401, problem=problem, back=back)
 
 
 def with_link(visit: Visit) -> Response:
+    visit.project = visit.site.first_project
     # A HEAD request, as from a link preview, must not use the link up.
     may_redeem = visit.request.method == "GET"
     if may_redeem and visit.site.redeem and (token := visit.site.redeem(visit.query.get("code", ""))):
         return _enter(visit, token)
-    return redirect(visit.back()) if is_signed_in(visit, visit.token) else ask(visit)
+    if is_signed_in(visit, visit.token):
+        return redirect(visit.back())
+    return ask(visit)
 
 
 def with_token(visit: Visit) -> Response:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.datastructures import QueryParams
@@ -21,8 +21,9 @@ from afterword.errors import (
 )
 from afterword.gateway.protocol import Gateway
 from afterword.memory import model
-from afterword.server.web import guard, wording
+from afterword.server.web import guard, state, wording
 
+PAGE_SIZE = 50
 #: Query fields that report the last change. They are shown once, and no link carries them on.
 NOTICE_FIELDS = ("done", "count", "undo")
 STATUS_CODES = {
@@ -40,7 +41,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(wording=wording, model=model)
+_templates.globals.update(wording=wording, state=state, model=model)
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Site:
     cookie: str = "afterword"
     #: Only `afterword ui` has this: it trades the code of the one-time link for a token.
     redeem: Callable[[str], str | None] | None = None
+    first_project: str = ""  # where that link leads
 
     @property
     def is_local(self) -> bool:
@@ -82,9 +84,20 @@ class Visit:
         """The address of one of our pages, in the chosen project."""
         return self.root + _address(path, {"project": self.project, **fields})
 
+    def memory_path(self, id: str) -> str:
+        return f"/memories/{quote(id, safe='')}"
+
+    def memory_link(self, id: str, page: str = "", **fields: Any) -> str:
+        return self.link(self.memory_path(id) + page, **fields)
+
     def here(self, **changes: Any) -> str:
         """This page's address with some fields changed. An empty value removes one."""
         return self.root + _address(self.path, {**_lasting(self.query), "select": "", **changes})
+
+    @property
+    def source(self) -> str:
+        """Where this page's forms return to. The answer to a POST has no address of its own."""
+        return self.back() if self.request.method == "POST" else self.here()
 
     def back(self, default: str = "/", **notice: Any) -> str:
         """The page that the form or link came from, if it is one of ours."""
@@ -96,7 +109,7 @@ class Visit:
     def show(self, template: str, status: int = 200, **values: Any) -> Response:
         """A page inside the frame, which names the caller and lists the projects."""
         projects = self.gateway.projects()
-        return self.show_plain(template, status, caller=self.status.caller, projects=projects, **values)
+        return self.show_plain(template, status, you=self.status.caller, projects=projects, **values)
 
     def show_plain(self, template: str, status: int, **values: Any) -> Response:
         """A page that needs no gateway, as when nobody is signed in or the database is down."""

@@ -1,9 +1,87 @@
 """How the page words what the records hold."""
 
+import re
+import time
+
+from afterword.memory import render
+from afterword.text.clean import counted
+
 PROBLEMS = {
     403: "Not allowed",
     404: "Not found",
-    409: "Someone got there first",
+    409: "Changed in the meantime",
     502: "The gateway gave a bad answer",
     503: "The memory is unavailable",
 }
+DOWN = "The gateway cannot use its database now. Try again shortly."
+CHANGED = "Someone changed it after you loaded the page. Look at it as it is now, then decide again."
+
+#: The outcome that a redirect reports. Addresses carry only these keys, so a link cannot put words on a page.
+NOTICES = {
+    "approve": "Approved {}.",
+    "reject": "Rejected {}.",
+    "pin": "Pinned {}.",
+    "unpin": "Unpinned {}.",
+    "forget": "Forgot {}.",
+    "restore": "Restored {}.",
+    "keep": "Kept {}.",
+    "keep-newer": "Kept the newer memory and retired the older.",
+    "keep-older": "Kept the older memory and retired the newer.",
+    "keep-both": "Kept both memories.",
+    "edit": "Saved your changes.",
+    "add": "Saved the memory.",
+    "known": "That was already remembered. Here it is.",
+    "settings": "Saved the settings. They hold from the next prompt.",
+}
+ORIGINS = {
+    "manual": "written by hand",
+    "explicit": "asked for in a prompt",
+    "stated": "said in passing",
+    "outcome": "finished work",
+    "lesson": "lesson",
+    "agent": "saved by an agent",
+    "imported": "imported",
+}
+HARNESSES = {"codex": "Codex", "claude": "Claude Code", "gemini": "Gemini CLI"}
+_WORD = re.compile(r"(\w+(?:[.'’-]\w+)*)")
+
+
+def problem(code: int) -> str:
+    return PROBLEMS.get(code, "That did not work")
+
+
+def harness(name: str) -> str:
+    return HARNESSES.get(name, name)
+
+
+def notice(done: str, count: str) -> str:
+    number = int(count) if count.isascii() and count.isdigit() and len(count) < 5 else 1
+    return NOTICES.get(done, "").format(memories(number))
+
+
+def memories(count: int) -> str:
+    return counted(count, "memory", "memories")
+
+
+def age(at: int) -> str:
+    return render.age(at, int(time.time()))
+
+
+def moment(at: int) -> str:
+    try:
+        return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at))
+    except (OverflowError, OSError, ValueError):  # an imported time can be anything
+        return "unknown"
+
+
+def project_name(key: str) -> str:
+    """The end of a key, which is what people call the project. Pages show the whole key beside it."""
+    return key.rstrip("/").removesuffix("/.git").rpartition("/")[2] or key
+
+
+def differences(text: str, other: str) -> list[tuple[str, bool]]:
+    """`text` in pieces, marking the words that `other` lacks, unless that would be most of them."""
+    pieces = _WORD.split(text)  # words are at the odd places
+    known = {word.casefold() for word in _WORD.findall(other)}
+    marked = [(piece, index % 2 == 1 and piece.casefold() not in known) for index, piece in enumerate(pieces)]
+    return marked if sum(differs for _, differs in marked) <= len(pieces) / 4 else [(text, False)]

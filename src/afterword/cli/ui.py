@@ -1,0 +1,40 @@
+"""`afterword ui`: the review page on this machine."""
+
+import contextlib
+import os
+import sys
+import threading
+
+import click
+
+from afterword.cli.common import note, opened, require_extra, say
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="The port. Default: any free one.")
+@click.option("--no-open", is_flag=True, help="Print the link without opening a browser.")
+def ui(port: int, no_open: bool) -> None:
+    """Review, search and edit memories in a browser.
+
+    The page is served on loopback only, behind a sign-in link that works once.
+    """
+    require_extra("server", "`afterword ui`")
+    from afterword.server.web.local import serve_locally
+
+    def announce(link: str) -> None:
+        say(link)
+        note("This link signs you in once. Press Ctrl-C to stop.")
+        if not no_open and _has_desktop():
+            import webbrowser
+
+            # Some browsers return only when they are closed.
+            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+
+    with opened() as (_, project, gateway), contextlib.suppress(KeyboardInterrupt):
+        gateway.status()  # a gateway that is down or refuses us is better reported here than in a browser
+        serve_locally(gateway, project.key, port, announce)
+
+
+def _has_desktop() -> bool:
+    """Without one, as over SSH, a text browser would take over the terminal and use up the link."""
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

@@ -1,0 +1,84 @@
+"""Decisions on memories. Each names the revision that the reviewer saw, so none overwrites another's."""
+
+from starlette.responses import Response
+
+from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError, RefusedError
+from afterword.gateway.protocol import Gateway
+from afterword.memory.model import Memory
+from afterword.server.web import state, wording
+from afterword.server.web.state import BAD_FORM, parse_item
+from afterword.server.web.visit import PAGE_SIZE, Visit, redirect, status_code
+
+ACTIONS = ("approve", "reject", "pin", "unpin", "forget", "restore")
+
+
+def act(visit: Visit) -> Response:
+    action, items = visit.form.get("action"), visit.form.getlist("item")
+    if action not in ACTIONS or len(items) > PAGE_SIZE:
+        raise InvalidError(BAD_FORM)
+    if not items:
+        raise InvalidError("Nothing was selected. Tick the memories first.")
+    changed: list[Memory] = []
+    failed: list[tuple[str, AfterwordError]] = []
+    for id, revision in [parse_item(item) for item in items]:
+        try:
+            changed.append(visit.gateway.act(id, action, revision))
+        except (ConflictError, InvalidError, NotFoundError, RefusedError) as error:
+            failed.append((id, error))
+    done = _outcome(action, changed)
+    if failed:
+        summary = wording.notice(done, str(len(changed))) if changed else ""
+        return _report(visit, summary, failed)
+    undo = [state.item(memory) for memory in changed if not state.is_live(memory)]
+    return redirect(visit.back(done=done, count=len(changed), undo=undo))
+
+
+def resolve(visit: Visit) -> Response:
+    keep = visit.form.get("keep")
+    if keep not in ("newer", "older", "both"):
+        raise InvalidError(BAD_FORM)
+    gateway = visit.gateway
+    newer, older = (_as_seen(gateway, visit.form.get(side, "")) for side in ("newer", "older"))
+    undo = ""
+    if keep == "both":
+        kept = [newer, older]
+    else:
+        winner, loser = (newer, older) if keep == "newer" else (older, newer)
+        undo = state.item(gateway.supersede(loser.id, winner.id))
+        kept = [winner]
+    for side in kept:
+        memory = gateway.get(side.id)
+        # Approving would also settle its other conflicts, or grant a request to forget it.
+        has_more = keep != "both" and memory.conflicts
+        if state.is_waiting(memory) and not has_more and not memory.forget_requested:
+            gateway.act(memory.id, "approve", memory.revision)
+    return redirect(visit.back(done=f"keep-{keep}", undo=undo))
+
+
+def _as_seen(gateway: Gateway, item: str) -> Memory:
+    id, revision = parse_item(item)
+    memory = gateway.get(id)
+    if memory.revision != revision:
+        raise ConflictError(wording.CHANGED)
+    return memory
+
+
+def _outcome(action: str, changed: list[Memory]) -> str:
+    """On a request to forget, approving forgets and rejecting keeps; the notice says what happened."""
+    if action == "approve" and changed and all(memory.status == "forgotten" for memory in changed):
+        return "forget"
+    if action == "reject" and changed and all(map(state.is_live, changed)):
+        return "keep"
+    return action
+
+
+def _report(visit: Visit, summary: str, failed: list[tuple[str, AfterwordError]]) -> Response:
+    rows = []
+    for id, error in failed:
+        try:
+            memory = visit.gateway.get(id)
+        except (InvalidError, NotFoundError):
+            memory = None
+        rows.append((memory, str(error)))
+    code = status_code(failed[0][1])
+    return visit.show("unchanged", code, code=code, summary=summary, rows=rows)

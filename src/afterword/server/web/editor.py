@@ -1,0 +1,86 @@
+"""Adding and editing a memory. A refused form comes back with what was typed."""
+
+from typing import NamedTuple
+
+from starlette.datastructures import QueryParams
+from starlette.responses import Response
+
+from afterword.errors import AfterwordError, ConflictError, InvalidError, RefusedError
+from afterword.memory.model import Changes, Draft, Memory
+from afterword.server.web import state
+from afterword.server.web.visit import Visit, redirect, status_code
+
+
+class Fields(NamedTuple):
+    text: str = ""
+    kind: str = "fact"
+    topic: str = ""
+    tags: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()
+
+
+def show_new(visit: Visit) -> Response:
+    return _show(visit, Fields())
+
+
+def add(visit: Visit) -> Response:
+    fields, project = _typed(visit.form), visit.form.get("project", "")
+    draft = Draft(
+        project=project,
+        scope="project" if project else "global",
+        pinned="pinned" in visit.form,
+        **fields._asdict(),
+    )
+    try:
+        saved = visit.gateway.save(draft)
+    except (ConflictError, InvalidError, RefusedError) as error:
+        return _show(visit, fields, error=error)
+    return redirect(visit.memory_link(saved.id, done="add" if saved.created else "known"))
+
+
+def show_edit(visit: Visit) -> Response:
+    memory = visit.gateway.get(visit.request.path_params["id"])
+    return _show(visit, _stored(memory), memory)
+
+
+def edit(visit: Visit) -> Response:
+    gateway, fields = visit.gateway, _typed(visit.form)
+    id, revision = state.parse_item(visit.form.get("item", ""))
+    memory = gateway.get(id)
+    try:
+        if memory.revision != revision:
+            raise ConflictError("Someone changed this memory while you were editing, so yours is not saved.")
+        stored = _stored(memory)._asdict()
+        if changes := {name: value for name, value in fields._asdict().items() if value != stored[name]}:
+            memory = gateway.edit(id, Changes(**changes), revision)
+        approves = "approve" in visit.form
+        if approves and state.is_waiting(memory):
+            gateway.act(id, "approve", memory.revision)
+    except (ConflictError, InvalidError, RefusedError) as error:
+        # The form now carries the latest revision, so it shows that text too if it is news.
+        latest = gateway.get(id)
+        return _show(visit, fields, latest, error, is_stale=latest.revision != revision)
+    return redirect(visit.back(visit.memory_path(id), done="approve" if approves else "edit"))
+
+
+def _show(
+    visit: Visit,
+    fields: Fields,
+    memory: Memory | None = None,
+    error: AfterwordError | None = None,
+    is_stale: bool = False,
+) -> Response:
+    code = status_code(error) if error else 200
+    return visit.show("editor", code, fields=fields, memory=memory, error=error, is_stale=is_stale)
+
+
+def _stored(memory: Memory) -> Fields:
+    return Fields(memory.text, memory.kind, memory.topic, memory.tags, memory.cues)
+
+
+def _typed(form: QueryParams) -> Fields:
+    def lines(name: str) -> tuple[str, ...]:
+        return tuple(filter(None, map(str.strip, form.get(name, "").splitlines())))
+
+    text = form.get("text", "").replace("\r\n", "\n").strip()
+    return Fields(text, form.get("kind", "fact"), form.get("topic", "").strip(), lines("tags"), lines("cues"))

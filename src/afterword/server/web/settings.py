@@ -1,0 +1,80 @@
+"""Settings: this machine's under `afterword ui`, and only facts to read on a team gateway."""
+
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from afterword import config, config_schema
+from afterword.errors import ConfigError, RefusedError
+from afterword.server.web.visit import Visit, redirect
+
+_ON_OFF = {"true": "On", "false": "Off"}
+
+
+class Setting(NamedTuple):
+    label: str
+    help: str
+    choices: dict[str, str] | None = None  # None: a number
+    bounds: tuple[float, float] = (0, 0)
+    step: str = "1"
+
+
+#: By key in config.json. Where memories and credentials go, and what runs, is never set from a browser.
+EDITABLE = {
+    "mode": Setting(
+        "Mode",
+        "In every project that has no mode of its own. Off erases nothing.",
+        {"on": "Recall and learn", "recall-only": "Recall only", "learn-only": "Learn only", "off": "Off"},
+    ),
+    "reviewPolicy": Setting(
+        "Review policy",
+        "Whether a proposal can be recalled before you approve it. A team gateway has its own policy.",
+        {"auto": "Auto: recall it, marked unreviewed", "manual": "Manual: wait for approval"},
+    ),
+    "capture": Setting(
+        "Capture",
+        "Strict takes finished work and what you ask to remember. Full adds lessons and stated rules.",
+        {"full": "Full", "strict": "Strict"},
+    ),
+    "learnFromExternalContext": Setting(
+        "Learn from external context", "Capture from turns that used web or MCP tools.", _ON_OFF
+    ),
+    "receipts": Setting("Receipts", "Show a line in the agent when memories are used.", _ON_OFF),
+    "tokenBudget": Setting(
+        "Token budget", "The most that one injection may take.", bounds=config.TOKEN_BUDGETS
+    ),
+    "deadlineSeconds": Setting(
+        "Deadline",
+        "Seconds after which a hook gives up and lets the prompt through.",
+        bounds=config.DEADLINES,
+        step="any",
+    ),
+}
+
+
+def show_settings(visit: Visit, error: ConfigError | None = None) -> Response:
+    if not visit.site.is_local:
+        return visit.show("settings", local=None)
+    settings = config.load()
+    values = {key: _as_text(getattr(settings, config.KEYS[key][0])) for key in EDITABLE}
+    code = 400 if error else 200
+    return visit.show("settings", code, local=settings, editable=EDITABLE, values=values, error=error)
+
+
+def save_settings(visit: Visit) -> Response:
+    if not visit.site.is_local:
+        raise RefusedError("A team gateway's settings are its operator's. For yours, run `afterword ui`.")
+    # Only what was changed on the page: defaults stay unset, and a change made elsewhere since stays too.
+    form = visit.form
+    changes = {
+        key: form[key] or None for key in EDITABLE if key in form and form[key] != form.get(f"was-{key}")
+    }
+    try:
+        config_schema.update(changes)
+    except ConfigError as error:
+        return show_settings(visit, error)
+    return redirect(visit.link("/settings", done="settings"))
+
+
+def _as_text(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value).lower()

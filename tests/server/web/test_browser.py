@@ -1,0 +1,152 @@
+"""The page in real headless Chromium."""
+
+import pytest
+
+from afterword.memory.model import RecallRequest, Source
+from tests.server.web.team import SHOP
+
+TEXTS = ("Use pnpm.", "Staging resets nightly.", "Logs are JSON.", "Refunds need a ledger entry.")
+
+
+@pytest.fixture
+def open_page(browser, address):
+    """Signs in. Afterwards, checks that no script failed, the policy blocked nothing and nothing left."""
+    complaints, contexts = [], []
+
+    def open_page(path="", token="reviewer", **options):
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
+        page.goto(address + path)
+        page.on("pageerror", complaints.append)
+        page.on("console", lambda line: "status of 4" in line.text or complaints.append(line.text))
+        page.on("request", lambda request: request.url.startswith(address) or complaints.append(request.url))
+        page.get_by_label("Token").fill(token)
+        click(page, "Sign in")
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not complaints
+
+
+def click(page, name, role="button"):
+    with page.expect_navigation():
+        page.get_by_role(role, name=name, exact=True).first.click()
+
+
+def decide(page, key):
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def queued(page):
+    return [card.get_attribute("data-item") for card in page.locator("[data-item]").all()]
+
+
+def test_reviewing_by_keyboard(team, open_page):
+    for text in TEXTS:
+        team.propose(text)
+    page = open_page()
+    ids = queued(page)
+    page.keyboard.type("ajjjk")  # with no card chosen, "a" does nothing
+    decide(page, "a")
+    decide(page, "r")  # the next card took its place
+    assert team.statuses(*ids) == ["pending", "active", "rejected", "pending"]
+    page.keyboard.type("xkx")
+    decide(page, "A")
+    assert team.statuses(*ids) == ["active", "active", "rejected", "active"]
+    decide(page, "/")
+    page.keyboard.type("fjord")  # letters typed into a field are not shortcuts
+    assert page.get_by_label("Words").input_value() == "fjord"
+
+
+def test_a_conflict_by_keyboard_with_undo(team, open_page):
+    ids = team.conflict()
+    page = open_page()
+    assert page.locator("mark").all_inner_texts() == ["Jenkins", "Buildkite"]
+    left, right = (side.bounding_box() for side in page.locator(".sides > div").all())
+    assert left["y"] == right["y"] and left["x"] < right["x"]
+    page.keyboard.press("j")
+    decide(page, "2")
+    assert team.statuses(*ids) == ["superseded", "active"]
+    decide(page, "u")
+    assert team.statuses(ids[0]) == ["active"]
+
+
+def test_shortcuts_can_be_turned_off(team, open_page):
+    team.propose(TEXTS[0])
+    page = open_page()
+    page.keyboard.press("?")
+    page.get_by_label("Use these shortcuts").uncheck()
+    page.reload()
+    page.keyboard.press("j")
+    assert page.locator("[data-item]:focus").count() == 0
+
+
+def test_everything_else_works_without_javascript(team, open_page):
+    for text in TEXTS:
+        team.propose(text)
+    page = open_page(java_script_enabled=False)
+    first, *rest = queued(page)
+    click(page, "Edit", "link")
+    page.get_by_label("Text").fill("The okapi service owns refunds.")
+    click(page, "Save and approve")
+    assert (team.admin.get(first).text, queued(page)) == ("The okapi service owns refunds.", rest)
+    click(page, "Select all", "link")
+    click(page, "Reject selected")
+    assert team.statuses(*rest) == ["rejected"] * 3
+
+    page.get_by_text("All projects").first.click()
+    with page.expect_navigation():
+        page.get_by_role("link", name=SHOP).click()
+    click(page, "Memories", "link")
+    page.get_by_label("Words").fill("okapi")
+    click(page, "Search")
+    click(page, "Pin")
+    assert team.admin.get(first).pinned
+    click(page, "Forget")
+    assert (team.statuses(first), queued(page)) == (["forgotten"], [])
+    click(page, "Undo")
+    assert (team.statuses(first), queued(page)) == (["active"], [first])
+    assert page.get_by_label("Words").input_value() == "okapi"
+
+
+def test_a_link_to_a_memory_survives_the_sign_in(team, open_page):
+    id = team.approved(TEXTS[0])
+    assert queued(open_page(f"memories/{id}")) == [id]
+
+
+def test_markup_stays_text_and_long_words_fit_a_phone(team, open_page, address):
+    markup = "\"'></textarea><img id=planted src=x><script>document.title='ran'</script>{{ 7 * 7 }}"
+    text, project = f"Invoices {markup} {'w' * 300}", f"{markup}{'p' * 100}"
+    fields = {"project": project, "topic": markup, "tags": (markup,), "source": Source(markup, markup)}
+    id = team.approved(text, **fields)
+    team.admin.recall(RecallRequest("invoices textarea planted script", project))
+    team.propose(f"Refunds {markup}", **fields)
+    team.conflict()
+    page = open_page(token="admin", viewport={"width": 320, "height": 640})
+    for path in (
+        "",
+        "memories",
+        f"memories/{id}/edit",
+        "new",
+        "receipts",
+        "audit",
+        "settings",
+        f"memories/{id}",
+    ):
+        page.goto(address + path)
+        assert page.locator("#planted").count() == 0 and page.title() != "ran"
+        assert page.evaluate("document.documentElement.scrollWidth") <= 320, path
+    assert page.locator(".text").first.inner_text() == text
+
+
+def test_light_and_dark_follow_the_system(open_page):
+    page = open_page()
+    brightness = {}
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        brightness[scheme] = int(colour.removeprefix("rgb(").split(",")[0])
+    assert brightness["light"] > 200 and brightness["dark"] < 50

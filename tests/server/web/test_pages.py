@@ -1,0 +1,180 @@
+import html
+import re
+
+import pytest
+
+from afterword.memory.model import MAX_TEXT, Changes, Memory, RecallRequest, Selection, Source
+from afterword.server.web.visit import PAGE_SIZE
+from afterword.server.web.wording import differences
+from tests.server.web.team import BILLING, SHOP, field, words
+
+
+def test_the_second_of_two_reviewers_is_told_and_changes_nothing(team):
+    id = team.propose("Refunds need a ledger entry.")
+    seen = field(team.client("admin").get("/"), "item")
+    team.admin.edit(id, Changes("Refunds need two ledger entries."))
+    answer = team.client("reviewer").submit("/act", action="approve", item=seen)
+    assert answer.status_code == 409
+    assert "Changed in the meantime" in words(answer) and "two ledger entries" in words(answer)
+    assert team.statuses(id) == ["pending"]
+
+
+def test_a_bulk_decision_reports_the_part_that_failed(team):
+    ids = [team.propose(text) for text in ("Use pnpm.", "Staging resets nightly.", "Logs are JSON.")]
+    items = [team.item(id) for id in ids]
+    team.admin.act(ids[1], "reject")
+    answer = team.client("reviewer").submit("/act", action="approve", item=items)
+    assert "Approved 2 memories. Your decision was not applied to 1 memory." in words(answer)
+    assert team.statuses(*ids) == ["active", "rejected", "active"]
+
+
+def test_a_member_is_offered_no_approval_and_is_refused_one(team):
+    id, client = team.propose("Refunds need a ledger entry."), team.client("member")
+    queue = client.get("/")
+    assert "Refunds need" in queue.text and 'value="approve"' not in queue.text
+    answer = client.submit("/act", action="approve", item=team.item(id))
+    assert answer.status_code == 403 and "Not allowed" in words(answer)
+    assert team.statuses(id) == ["pending"]
+
+
+@pytest.mark.parametrize(
+    ("keep", "statuses"),
+    [
+        ("newer", ["superseded", "active"]),
+        ("older", ["active", "superseded"]),
+        ("both", ["active", "active"]),
+    ],
+)
+def test_settling_a_conflict_empties_the_queue(team, keep, statuses):
+    ids, client = team.conflict(), team.client("reviewer")
+    queue = client.get("/")
+    assert queue.text.count("Keep both") == 1
+    answer = client.submit("/resolve", keep=keep, older=field(queue, "older"), newer=field(queue, "newer"))
+    assert team.statuses(*ids) == statuses
+    assert "Nothing to review" in words(answer)
+
+
+def test_opposite_answers_to_a_conflict_do_not_retire_both_sides(team):
+    ids, client = team.conflict(), team.client("reviewer")
+    seen = {"older": team.item(ids[0]), "newer": team.item(ids[1])}
+    client.submit("/resolve", keep="newer", **seen)
+    assert client.submit("/resolve", keep="older", **seen).status_code == 409
+    assert team.statuses(*ids) == ["superseded", "active"]
+
+
+@pytest.mark.parametrize(
+    ("action", "status", "notice"), [("approve", "forgotten", "Forgot 1"), ("reject", "active", "Kept 1")]
+)
+def test_an_agents_request_to_forget(team, action, status, notice):
+    id, client = team.approved("Staging resets nightly."), team.client("reviewer")
+    team.admin.act(id, "ask-forget")
+    assert "An agent asks to forget" in words(client.get("/"))
+    answer = client.submit("/act", action=action, item=team.item(id))
+    assert notice in words(answer) and "Nothing to review" in words(answer)
+    assert team.statuses(id) == [status]
+
+
+def test_the_queue_says_what_an_approval_would_retire(team):
+    team.propose("Releases are cut on Tuesdays.", replaces=team.approved("We ship every Friday."))
+    assert "Approving it retires: We ship every Friday." in words(team.client("reviewer").get("/"))
+
+
+def test_an_edit_that_lost_a_race_keeps_the_typed_text_and_can_be_sent_again(team):
+    id, client = team.approved("Use npm."), team.client("reviewer")
+    seen = team.item(id)
+    team.admin.edit(id, Changes("Use yarn."))
+    answer = client.submit(f"/memories/{id}/edit", item=seen, text="Use pnpm.")
+    assert answer.status_code == 409 and "Use yarn." in answer.text and "Use pnpm." in answer.text
+    client.submit(f"/memories/{id}/edit", item=field(answer, "item"), text="Use pnpm.\r\nNever npm.")
+    assert team.admin.get(id).text.split() == ["Use", "pnpm.", "Never", "npm."]
+
+
+def test_a_text_that_is_too_long_comes_back_with_the_reason(team):
+    text = "word " * (MAX_TEXT // 5) + "more"
+    answer = team.client("member").submit("/new", text=text, project=SHOP)
+    assert answer.status_code == 400 and text in answer.text and 'role="alert"' in answer.text
+    assert not team.admin.page(Selection()).memories
+
+
+@pytest.mark.parametrize(("project", "scope"), [(SHOP, "project"), ("", "global")])
+def test_adding_a_memory_redacts_it(team, project, scope):
+    secret = "ghp_" + "aB3dE6gH9" * 4
+    form = {"text": f"The bot signs in with {secret}", "tags": "ci\r\nbots", "pinned": "on"}
+    answer = team.client("admin").submit("/new", project=project, **form)
+    [memory] = team.admin.page(Selection()).memories
+    assert (memory.scope, memory.origin, memory.pinned) == (scope, "manual", True)
+    assert set(memory.tags) == {"ci", "bots"}
+    assert "Saved the memory" in words(answer) and secret not in answer.text + memory.text
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ({}, "half-even PDF ledger"),
+        ({"project": SHOP}, "half-even ledger"),
+        ({"q": "invoice"}, "half-even PDF"),
+        ({"q": "invoice", "project": BILLING}, "PDF"),
+        ({"q": "invoice", "kind": "decision"}, "half-even"),
+        ({"kind": "decision"}, "half-even"),
+        ({"status": "forgotten"}, "faxed"),
+        ({"q": "INVOICES", "status": "any"}, "half-even PDF faxed"),
+        ({"q": '"open AND *'}, ""),
+    ],
+)
+def test_search_and_filters(team, query, expected):
+    team.approved("Invoices are rounded half-even.", kind="decision")
+    team.approved("A PDF of the invoices is archived monthly.", project=BILLING)
+    team.approved("Refunds need a ledger entry.")
+    team.admin.act(team.approved("Paper invoices get faxed to the warehouse."), "forget")
+    text = words(team.client("member").get("/memories", params=query))
+    assert [word for word in ("half-even", "PDF", "ledger", "faxed") if word in text] == expected.split()
+
+
+def test_paging_reaches_every_memory_once(team):
+    count = 2 * PAGE_SIZE + 7
+    team.admin.import_memories(
+        [Memory(f"Shard {number} is sharded.", project=SHOP) for number in range(count)]
+    )
+    client, link, seen = team.client("member"), "/ui/memories", []
+    while link:
+        page = client.get("http://memory.test" + link).text
+        seen += re.findall(r'data-item="([^"]+)"', page)
+        older = re.search(r'href="([^"]+)">Older', page)
+        link = older and html.unescape(older[1])
+    assert len(seen) == len(set(seen)) == count
+
+
+def test_a_memory_shows_its_source_and_history(team):
+    id = team.propose("Refunds need a ledger entry.", source=Source("claude", "build-box", "5e55" * 4))
+    team.authenticate("reviewer").act(id, "approve")
+    text = words(team.client("member").get(f"/memories/{id[:8]}"))
+    assert all(part in text for part in ("Claude Code", "build-box", "5e555e55", "by member", "by reviewer"))
+
+
+def test_receipts_are_the_callers_own(team):
+    team.approved("Invoices are rounded half-even.")
+    team.authenticate("member").recall(RecallRequest("remind me how we round invoices here", SHOP))
+    mine = words(team.client("member").get("/receipts"))
+    assert "half-even" in mine and "Matched" in mine
+    assert "No receipts yet" in words(team.client("reviewer").get("/receipts"))
+
+
+def test_the_audit_trail_is_for_admins(team):
+    id = team.approved("Refunds need a ledger entry.")
+    assert id[:8] in words(team.client("admin").get("/audit"))
+    reviewer = team.client("reviewer")
+    assert reviewer.get("/audit").status_code == 403 and "/ui/audit" not in reviewer.get("/").text
+
+
+def test_a_team_gateways_settings_are_only_to_read(team, box):
+    client = team.client("admin")
+    assert "Review policymanual" in words(client.get("/settings"))
+    assert client.submit("/settings", mode="off").status_code == 403
+    assert not (box.data / "config.json").exists()
+
+
+def test_only_a_small_difference_is_marked():
+    pieces = differences("We use Node 22.1, not Deno.", "We use node 20.4, not Deno.")
+    assert [piece for piece, differs in pieces if differs] == ["22.1"]
+    assert "".join(piece for piece, _ in pieces) == "We use Node 22.1, not Deno."
+    assert differences("Tabs win here.", "Indent with spaces.") == [("Tabs win here.", False)]
