@@ -15,7 +15,7 @@ memory_id = click.argument("id", type=TEXT)
 def words_command(name: str, *, may_be_a_flag: bool = False) -> Callable[[Callable[..., Any]], click.Command]:
     """A command whose argument is free text: quotes are optional, and it may start with a dash.
 
-    A lone word such as `--force` is taken for a mistyped option, unless `may_be_a_flag` and it is all the text.
+    A word such as `--force` is taken for a mistyped option, unless `may_be_a_flag` and it is all the text.
     """
 
     def join(ctx: click.Context, _: click.Parameter, words: tuple[str, ...]) -> str:

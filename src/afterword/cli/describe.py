@@ -6,15 +6,14 @@ from datetime import datetime
 
 from afterword.cli.common import print_json, print_table, say
 from afterword.memory.model import Memory
-from afterword.memory.render import age
+from afterword.memory.render import SHORT_ID, age
 from afterword.text.clean import one_line, shorten
 
-_SHORT_ID = 8
 _QUOTED = 100
 
 
 def short(id: str) -> str:
-    return id[:_SHORT_ID]
+    return id[:SHORT_ID]
 
 
 def quoted(memory: Memory) -> str:

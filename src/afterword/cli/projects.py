@@ -1,5 +1,7 @@
 """The project command: which project a folder belongs to, and how to join two."""
 
+import shlex
+
 import click
 
 from afterword import config_schema
@@ -26,10 +28,15 @@ def project(ctx: click.Context, as_json: bool) -> None:
         "mode": settings.mode_in(here.key),
         "memories": counts.get(here.key, 0),
     }
+    former = here.former if counts.get(here.former) else None
     if as_json:
-        print_json(facts)
+        print_json(facts | {"former": former})
         return
-    print_fields([(name.capitalize(), str(value)) for name, value in facts.items()])
+    names = ("Name", "Key", "Known by", "Folder", "Mode", "Memories")
+    print_fields(list(zip(names, map(str, facts.values()), strict=True)))
+    if former:
+        say("\nThis checkout has memories under an earlier key. To bring them here:")
+        say(f"  afterword project link {shlex.quote(former)}")
 
 
 @project.command("list")
@@ -54,11 +61,9 @@ def link(old: str) -> None:
     with opened() as (settings, here, gateway):
         if old == here.key:
             raise InvalidError("That is this project's own key. `afterword project list` shows the others.")
-        moved = gateway.move_project(old, here.key) if old.strip() else 0
-    if not moved:
-        raise NotFoundError(
-            f"No memories have the project key {old}. `afterword project list` shows the keys."
-        )
+        moved = gateway.move_project(old, here.key)
+        if not moved and old not in dict(gateway.projects()):
+            raise NotFoundError(f"No memories have the key {old}. `afterword project list` shows the keys.")
     say(f"Moved {counted(moved, 'memory', 'memories')} to {here.label}.")
     modes = settings.project_modes or {}
     if old in modes and here.key not in modes:

@@ -136,7 +136,7 @@ def _details(memory: Memory, project: Project) -> list[tuple[str, str]]:
         *_listed("Files", files),
         ("Source", provenance(memory)),
         ("Created", f"{local_time(memory.created_at)} ({how_old(memory)})"),
-        ("Promoted", local_time(memory.promote_at) if memory.promote_at else ""),
+        ("Active from", local_time(memory.promote_at) if memory.promote_at else ""),
         ("Expires", local_time(memory.expires_at) if memory.expires_at else ""),
         ("Replaces", short(memory.replaces)),
         ("Replaced by", short(memory.superseded_by)),
@@ -154,7 +154,7 @@ def _receipt_text(receipt: Receipt) -> str:
     for memory, terms, tokens in receipt.uses:
         lines += [
             f"  {short(memory.id)}  {one_line(memory.text)}",
-            f"    matched  {', '.join(terms) or 'by meaning'}",
+            f"    matched  {', '.join(terms) or '(no word of it)'}",
             f"    source   {'; '.join([provenance(memory), how_old(memory), *labels(memory)])}",
             f"    tokens   {tokens}",
         ]

@@ -1,7 +1,8 @@
 """The review command: decide about what hooks and agents have proposed."""
 
+import contextlib
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
@@ -11,6 +12,7 @@ from afterword.cli.write import apply_edit, text_from_editor
 from afterword.errors import ConflictError, InvalidError, NotFoundError
 from afterword.gateway.protocol import Gateway, every
 from afterword.memory.model import Changes, Memory, Selection
+from afterword.memory.policy import is_live, is_waiting
 from afterword.text.clean import counted, printable
 
 _DONE = {"approve": "Approved", "reject": "Rejected"}
@@ -60,7 +62,7 @@ _decision_command("reject", "Discard these memories. One that an agent asked to 
 
 
 def _check_decidable(memory: Memory, action: str) -> None:
-    if memory.status not in ("pending", "active"):
+    if not is_live(memory):
         id = short(memory.id)
         raise ConflictError(f"{id} is {memory.status}, so there is nothing to {action}. Leave it out.")
 
@@ -70,17 +72,24 @@ def _decide(gateway: Gateway, memory: Memory, action: str, *, quiet: bool = Fals
     if not quiet:
         outcome = "Forgot" if action == "approve" else "Kept"
         say(f"{outcome if memory.forget_requested else _DONE[action]} {quoted(decided)}")
+        for other in _rivals(gateway, memory):
+            if other.superseded_by == memory.id:
+                say(f"Retired {quoted(other)}")
     return decided
+
+
+def _rivals(gateway: Gateway, memory: Memory) -> Iterator[Memory]:
+    for id in memory.conflicts:
+        with contextlib.suppress(NotFoundError):  # purged meanwhile, or not ours to see
+            yield gateway.get(id)
 
 
 def _step_through(here: Opened, queue: Sequence[Memory]) -> None:
     seen: set[str] = set()
-    try:
+    with contextlib.suppress(_QuitError):
         for position, memory in enumerate(queue, 1):
             if memory.id not in seen:
                 _review_one(here, memory.id, f"{position} of {len(queue)}", seen)
-    except _QuitError:
-        pass
     left = sum(1 for _ in every(here.gateway, Selection(here.project.key, waiting=True)))
     say(
         f"\n{counted(left, 'memory', 'memories')} left to review." if left else "\nNothing is left to review."
@@ -88,13 +97,13 @@ def _step_through(here: Opened, queue: Sequence[Memory]) -> None:
 
 
 def _review_one(here: Opened, id: str, heading: str, seen: set[str]) -> None:
-    """Each round reads the memory afresh: an earlier answer, an edit or another session may have changed it."""
+    """Each round reads the memory afresh: an answer, an edit or another session may have changed it."""
     while True:
         try:
             memory = here.gateway.get(id)
         except NotFoundError:
             return
-        if not _waits(memory):
+        if not is_waiting(memory):
             return
         console().rule(heading, align="left", style="dim")
         try:
@@ -104,34 +113,32 @@ def _review_one(here: Opened, id: str, heading: str, seen: set[str]) -> None:
             say(str(error))
 
 
-def _waits(memory: Memory) -> bool:
-    has_question = not memory.reviewed or memory.private or memory.forget_requested or bool(memory.conflicts)
-    return memory.status == "pending" or (memory.status == "active" and has_question)
-
-
 def _ask_about(here: Opened, memory: Memory, seen: set[str]) -> bool:
-    """Ask one question and act on the answer. True once this memory needs no more of them."""
-    gateway = here.gateway
+    """Ask one question and act on the answer. False if the memory is to be looked at again."""
     if memory.forget_requested:
         _print_side_by_side({"An agent asked to forget this": memory})
-        answer = _ask({"f": "forget", "k": "keep"})
-        action = {"forget": "approve", "keep": "reject"}.get(answer)
-    elif memory.conflicts:
-        return _settle_conflict(gateway, memory, gateway.get(memory.conflicts[0]), seen)
-    else:
-        shown = {"Proposed": memory}
-        if memory.replaces and (old := gateway.get(memory.replaces)).status == "active":
-            shown["Approving it retires"] = old
-        _print_side_by_side(shown)
-        answer = _ask({"a": "approve", "e": "edit", "r": "reject"})
-        action = answer if answer in _DONE else None
-    if answer == "edit":
-        if (text := text_from_editor(memory)) is not None:
-            apply_edit(here, memory, Changes(text))
-        return False
-    if action:
-        _decide(gateway, memory, action)
-    return True
+        if action := {"forget": "approve", "keep": "reject"}.get(_ask({"f": "forget", "k": "keep"})):
+            _decide(here.gateway, memory, action)
+        return True
+    rivals = list(_rivals(here.gateway, memory))
+    if replaced := [rival for rival in rivals if rival.id == memory.replaces]:
+        return _ask_about_proposal(here, memory, {"Approving it retires": replaced[0]})
+    if rivals and rivals[0].replaces == memory.id:
+        seen.add(rivals[0].id)
+        return _ask_about_proposal(here, rivals[0], {"Approving it retires": memory})
+    if rivals:
+        return _settle_conflict(here.gateway, memory, rivals[0], seen)
+    return _ask_about_proposal(here, memory, {})
+
+
+def _ask_about_proposal(here: Opened, memory: Memory, beside: Mapping[str, Memory]) -> bool:
+    _print_side_by_side({"Proposed": memory, **beside})
+    answer = _ask({"a": "approve", "e": "edit", "r": "reject"})
+    if answer in _DONE:
+        _decide(here.gateway, memory, answer)
+    elif answer == "edit" and (text := text_from_editor(memory)) is not None:
+        apply_edit(here, memory, Changes(text))
+    return answer == "skip"
 
 
 def _settle_conflict(gateway: Gateway, memory: Memory, other: Memory, seen: set[str]) -> bool:
@@ -141,16 +148,18 @@ def _settle_conflict(gateway: Gateway, memory: Memory, other: Memory, seen: set[
     answer = _ask({"n": "newer", "o": "older", "b": "both"}, "Keep")
     if answer == "skip":
         seen.add(other.id)
-    elif answer == "both":
-        for side in (older, newer):
-            _decide(gateway, side, "approve")
-    else:
-        kept, retired = (newer, older) if answer == "newer" else (older, newer)
-        say(f"Retired {quoted(gateway.supersede(retired.id, kept.id))}")
-        if not gateway.get(kept.id).conflicts:  # approving would settle its other conflicts unseen
-            _decide(gateway, kept, "approve")
-        return False
-    return True
+        return True
+    if answer == "both":
+        for side in (memory, other):
+            if not side.forget_requested:  # approving that one would forget it
+                _decide(gateway, side, "approve")
+        return True
+    kept, retired = (newer, older) if answer == "newer" else (older, newer)
+    say(f"Retired {quoted(gateway.supersede(retired.id, kept.id))}")
+    kept = gateway.get(kept.id)
+    if not kept.conflicts and not kept.forget_requested:  # approving would answer those questions unseen
+        _decide(gateway, kept, "approve")
+    return False
 
 
 def _print_side_by_side(memories: Mapping[str, Memory]) -> None:

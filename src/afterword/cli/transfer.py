@@ -105,7 +105,7 @@ def _import_in_batches(gateway: Gateway, memories: Iterator[Memory], total: int)
 
 @contextlib.contextmanager
 def _rereadable(path: str) -> Iterator[IO[bytes]]:
-    """A file is read twice, to check it and then to import it, so a pipe is first copied to a nameless file."""
+    """The input is read twice, to check it and to import it, so a pipe is copied to a nameless file."""
     with click.open_file(path, "rb") as stream:
         if path != "-" and stream.seekable():
             yield stream

@@ -164,8 +164,12 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
             what = "every project" if everything else project.label
             where = f" on {safe(settings.gateway_url)}" if settings.gateway_url else ""
             confirm(f"Erase all memories of {what}{where} for good?")
-        erased = gateway.purge_project(None if everything else project.key)
-    say(f"Erased {counted(erased, 'memory', 'memories')}.")
+        key = None if everything else project.key
+        say(f"Erased {counted(gateway.purge_project(key), 'memory', 'memories')}.")
+    from afterword.sessions import database
+
+    if database.delete(settings.folders, key):
+        say("Erased the index of past sessions too. The transcripts are untouched.")
 
 
 def _explain_effects(gateway: Gateway, saved: Saved) -> None:

@@ -9,13 +9,13 @@ from typing import IO, Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from afterword.errors import InvalidError
+from afterword.memory import checks
 from afterword.memory.model import Citation, Memory, Source
 from afterword.text.clean import printable
 
 MAX_LINE = 1_000_000  # characters; the largest memory takes under a third of that, fully escaped
 
 _TIMES = ("created_at", "updated_at", "promote_at", "expires_at")
-_LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 #: These hold only within the project that a row was exported from. Without them it is a copy.
 _TIED_TO_PROJECT = ("id", "replaces", "superseded_by", "conflicts")
 
@@ -36,7 +36,8 @@ def to_record(memory: Memory) -> dict[str, Any]:
 
 def to_line(memory: Memory, *, with_project: bool) -> bytes:
     record = to_record(memory)
-    if not with_project:
+    # The scope `global` says "every project" by itself, but a subagent's scope does not.
+    if not with_project and (memory.project or memory.scope == "global"):
         del record["project"]
     return json.dumps(record, ensure_ascii=False).encode() + b"\n"
 
@@ -58,10 +59,11 @@ class _Fields(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_people_write_them(cls, fields: Any) -> Any:
-        """Keys in any letter case. Null and blank mean the default."""
+        """Keys in any letter case. Null and blank mean the default, but a blank project means all."""
         if not isinstance(fields, dict):
             return fields
-        return {key.strip().lower(): value for key, value in fields.items() if value not in (None, "")}
+        given = ((key.strip().lower(), value) for key, value in fields.items() if value is not None)
+        return {key: value for key, value in given if value != "" or key == "project"}
 
 
 class _Source(_Fields):
@@ -77,7 +79,7 @@ class _Row(_Fields):
     """One line. What it leaves out takes the default of `Memory`."""
 
     text: _Text
-    id: str = ""
+    id: str = Field("", coerce_numbers_to_str=True)
     project: _Text = ""
     kind: _Word = ""
     topic: _Text = ""
@@ -116,30 +118,28 @@ class _Row(_Fields):
     @field_validator(*_TIMES)
     @classmethod
     def _utc_unless_said(cls, moment: datetime) -> datetime:
-        moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-        if not 0 <= moment.timestamp() <= _LAST_SECOND:
-            raise ValueError("it must lie between the years 1970 and 9999")
-        return moment
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
     def memory(self, here: str) -> Memory:
         fields = {name: getattr(self, name) for name in self.model_fields_set}
         fields |= {name: int(fields[name].timestamp()) for name in _TIMES if name in fields}
         if self.source:
             fields["source"] = Source(**vars(self.source))
-        fields.setdefault("reviewed", self.status != "pending")
-        if not self.project and self.scope != "global":
+        is_everywhere = self.scope == "global" or (self.scope.startswith("agent:") and "project" in fields)
+        if not self.project and not is_everywhere:
             fields = {name: value for name, value in fields.items() if name not in _TIED_TO_PROJECT}
             fields["project"] = here
-        return Memory(**fields)
+        return checks.checked(Memory(**fields))
 
 
 def read(stream: IO[bytes], name: str, here: str) -> Iterator[Memory]:
-    """The memories of a file from its start, checked. A row that names no project goes into `here`."""
+    """A file's memories, checked and redacted. A row that names no project goes into `here`."""
     for number, line in _lines(stream, name):
         try:
             yield _parsed(line).memory(here)
         except InvalidError as error:
-            raise InvalidError(f"{name}, line {number}: {error} Nothing was imported.") from None
+            cause = str(error)[0].lower() + str(error)[1:]
+            raise InvalidError(f"{name}, line {number}: {cause} Nothing was imported.") from None
 
 
 def _lines(stream: IO[bytes], name: str) -> Iterator[tuple[int, str]]:
@@ -151,8 +151,8 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[tuple[int, str]]:
     try:
         while line := text.readline(MAX_LINE + 1):
             line.encode()  # fails on the bytes that could not be decoded, so on the right line
-            if line := line.lstrip("\ufeff") if line.strip("\ufeff \t\n") else "":
-                yield number, line
+            if line.strip("\ufeff \t\n"):
+                yield number, line.lstrip("\ufeff")  # joined files have a byte order mark each
             number += 1
     except UnicodeError:
         raise InvalidError(f"{name}, line {number}: it is not UTF-8 or UTF-16. Save it as UTF-8.") from None

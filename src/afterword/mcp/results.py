@@ -1,0 +1,41 @@
+"""What the tools answer."""
+
+import time
+from collections.abc import Sequence
+
+from afterword.citations import check
+from afterword.memory import render
+from afterword.memory.model import Draft, Memory, Saved
+from afterword.memory.render import SHORT_ID
+from afterword.text.clean import printable
+from afterword.text.redact import has_secret
+
+
+def framed(memories: Sequence[Memory], root: str) -> str:
+    """The memories as a hook would inject them, marked as untrusted. Empty if there are none."""
+    now, ordered = int(time.time()), render.newer_first(memories)
+    lines = [render.entry(render.recalled(one, ordered), now, check(one.files, root)) for one in ordered]
+    return render.frame(lines) if lines else ""
+
+
+def saved_text(draft: Draft, saved: Saved) -> str:
+    id = saved.id[:SHORT_ID]
+    if saved.status not in ("active", "pending"):
+        return f"Not saved: this fact was already {saved.status}, and only the user can bring it back."
+    sentences = [f"Saved {id}." if saved.created else f"Already known as {id}, so nothing was changed."]
+    if saved.status == "pending":
+        sentences.append("It is recalled once the user approves it in `afterword review`.")
+    if saved.created and draft.replaces:
+        sentences.append(f"{draft.replaces[:SHORT_ID]} stays until the user approves this in review.")
+    if others := [other[:SHORT_ID] for other in saved.conflicts if other != draft.replaces]:
+        sentences.append(f"It may contradict {', '.join(others)}; the user will choose in review.")
+    if any(has_secret(printable(text)) for text in (draft.text, draft.topic, *draft.tags, *draft.cues)):
+        sentences.append("A secret in it was replaced with [REDACTED].")
+    return " ".join(sentences)
+
+
+def forgotten_text(memory: Memory) -> str:
+    id = memory.id[:SHORT_ID]
+    if memory.status == "forgotten":
+        return f"Forgot {id}. The user can undo it with `afterword restore {id}`."
+    return f"{id} is not forgotten yet: the user must confirm it in `afterword review`."

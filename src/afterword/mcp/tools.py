@@ -1,0 +1,148 @@
+"""What each MCP tool does. Their docstrings and descriptions are what the model reads."""
+
+import contextlib
+import uuid
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal
+
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import Field
+
+from afterword import config, harnesses
+from afterword.citations import cite
+from afterword.digest import digest
+from afterword.errors import AfterwordError, NotFoundError, RefusedError
+from afterword.gateway import open_gateway
+from afterword.gateway.protocol import Gateway
+from afterword.mcp.results import forgotten_text, framed, saved_text
+from afterword.memory.model import MAX_QUERY, MAX_TEXT, Draft, Memory, Selection, Source
+from afterword.project import Project, identify
+from afterword.state import restricted_sessions
+from afterword.text.clean import keep_ends, safe
+
+MAX_RESULTS = 25
+_FORBIDDING = {"reading": ("off", "learn-only"), "changing": ("off", "recall-only")}
+
+_Id = Annotated[str, Field(description="A memory's id, or the start of it")]
+_Limit = Annotated[int, Field(ge=1, le=MAX_RESULTS)]
+_NoteKind = Literal["preference", "constraint", "decision", "fact", "pattern", "reference"]
+_TEXT = f"One fact, in a sentence or two that make sense on their own (at most {MAX_TEXT} characters)"
+_SCOPE = "project; global for what holds in all the user's projects; agent:NAME for one type of subagent"
+_CUES = "Phrases that a later request might use when this matters, in other words than the text"
+
+
+class Tools:
+    """Each call reads the settings and opens the memory anew, so a change of mode holds at once."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def memory_search(
+        self, query: Annotated[str, Field(description="Keywords, a question or a topic")], limit: _Limit = 5
+    ) -> str:
+        """Search this project's memories, best first. It matches words, so try others if it misses."""
+        with self._opened("reading") as (_, project, gateway):
+            found = gateway.search(project.key, keep_ends(query, MAX_QUERY), limit)
+        return framed(found, project.root) or "No memory matches. Try other words, or memory_list."
+
+    def memory_get(self, id: _Id) -> str:
+        """Read one memory in full."""
+        with self._opened("reading") as (_, project, gateway):
+            return framed([_visible(gateway, project, id)], project.root)
+
+    def memory_list(
+        self,
+        kind: Literal[_NoteKind, "episode"] | None = None,
+        limit: _Limit = 20,
+        cursor: Annotated[str, Field(description="From the previous page")] = "",
+    ) -> str:
+        """List this project's saved memories, newest first."""
+        with self._opened("reading") as (_, project, gateway):
+            page = gateway.page(Selection(project.key, ("active",), kind or "", limit=limit, cursor=cursor))
+        more = f'\nFor more, call again with cursor "{safe(page.cursor)}".' if page.cursor else ""
+        return (framed(page.memories, project.root) or "There are no such memories.") + more
+
+    def memory_save(
+        self,
+        context: Context,
+        text: Annotated[str, Field(description=_TEXT)],
+        kind: _NoteKind = "fact",
+        topic: Annotated[str, Field(description="Two or three words that name the subject")] = "",
+        tags: Sequence[str] = (),
+        scope: Annotated[str, Field(description=_SCOPE)] = "project",
+        cues: Annotated[Sequence[str], Field(description=_CUES)] = (),
+        replaces: Annotated[str, Field(description="The id of a memory that this one corrects")] = "",
+    ) -> str:
+        """Save a lasting fact, decision or rule for later sessions; the user reviews it.
+
+        Never save secrets, progress on the task, or what the code already says.
+        """
+        with self._opened("changing") as (settings, project, gateway):
+            draft = Draft(
+                text,
+                project.key,
+                origin="agent",
+                kind=kind,
+                topic=topic,
+                scope=scope,
+                tags=tuple(tags),
+                cues=tuple(cues),
+                replaces=replaces and _visible(gateway, project, replaces).id,
+                source=Source(_harness_of(context), settings.host_id),
+                files=cite(text, project.root),
+            )
+            # A call is never delivered twice, and the same fact from another call converges by its meaning.
+            return saved_text(draft, gateway.propose(draft, f"amp:v1:{digest(uuid.uuid4().hex)}"))
+
+    def memory_forget(self, id: _Id) -> str:
+        """Forget a memory that is wrong. If the user wrote or approved it, this waits for their consent."""
+        with self._opened("changing") as (_, project, gateway):
+            return forgotten_text(gateway.act(_visible(gateway, project, id).id, "ask-forget"))
+
+    def session_search(self, query: Annotated[str, Field(description="Keywords")], limit: _Limit = 5) -> str:
+        """Search what the user and the assistant said in this project's past sessions."""
+        from afterword.sessions.tool import search_sessions
+
+        with self._allowed("reading") as (settings, _):
+            return search_sessions(settings, self._folder, keep_ends(query, MAX_QUERY), limit)
+
+    @contextlib.contextmanager
+    def _opened(self, use: str) -> Iterator[tuple[config.Settings, Project, Gateway]]:
+        with self._allowed(use) as (settings, project), contextlib.closing(open_gateway(settings)) as gateway:
+            yield settings, project, gateway
+
+    @contextlib.contextmanager
+    def _allowed(self, use: str) -> Iterator[tuple[config.Settings, Project]]:
+        """Refuse what the mode forbids, and show our errors to the model: the SDK hides all others."""
+        try:
+            settings = config.load()
+            project = identify(self._folder, settings)
+            _check_mode(settings, project, use)
+            yield settings, project
+        except AfterwordError as error:
+            raise ToolError(safe(str(error))) from None
+
+
+def _check_mode(settings: config.Settings, project: Project, use: str) -> None:
+    forbidden = f"which rules out {use} memories. Carry on without this tool."
+    if (mode := settings.mode_in(project.key)) in _FORBIDDING[use]:
+        raise RefusedError(f"The user has set Afterword to {mode} here, {forbidden}")
+    # A call does not say which session it comes from, so this goes by what the hooks last saw.
+    if modes := restricted_sessions(settings.folders, project.key).intersection(_FORBIDDING[use]):
+        raise RefusedError(f"The user has set the current session to {min(modes)}, {forbidden}")
+
+
+def _visible(gateway: Gateway, project: Project, id: str) -> Memory:
+    """To an agent, what is not active or belongs to another project does not exist."""
+    with contextlib.suppress(NotFoundError):
+        memory = gateway.get(id)
+        if memory.status == "active" and memory.project in ("", project.key):
+            return memory
+    raise NotFoundError("This project has no active memory with that id. Find one with memory_search.")
+
+
+def _harness_of(context: Context) -> str:
+    client = context.session.client_params
+    name = client.client_info.name.lower() if client else ""
+    return next((harness for harness in harnesses.NAMES if harness in name), "")
