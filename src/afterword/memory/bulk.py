@@ -132,7 +132,7 @@ def _with_free_ids(ledger: Ledger, records: list[Record]) -> tuple[list[Record],
 
 def _update(ledger: Ledger, old: Memory, new: Memory) -> Memory:
     """Follow a changed source, without undoing what a person did with the memory."""
-    new = new._replace(pinned=old.pinned, revision=old.revision)
+    new = new._replace(pinned=old.pinned, created_at=old.created_at)
     if not policy.is_live(old):
         new = policy.retired(new, old.status, old.superseded_by)
     unlink(ledger, old)

@@ -11,7 +11,7 @@ from afterword.memory.ledger import Ledger, new_id, now, space_of
 from afterword.memory.model import MAX_QUERY, Memory, Recall, RecallRequest, Receipt, Use
 from afterword.memory.retrieval import Match, find
 from afterword.memory.store import StoredReceipt
-from afterword.text.clean import keep_ends, safe
+from afterword.text.clean import keep_ends, printable
 from afterword.text.terms import terms
 
 RECEIPTS_KEPT = 200
@@ -19,8 +19,9 @@ _PUNCTUATION = ".,;:!?\"'`*()[]"
 
 
 def matches(ledger: Ledger, project: str, query: str) -> list[Match]:
+    """A query is neither stored nor sent on, so it needs no redaction here."""
     return find(
-        ledger.store, ledger.spaces(project), keep_ends(safe(query), MAX_QUERY), meaning=ledger.meaning
+        ledger.store, ledger.spaces(project), printable(keep_ends(query, MAX_QUERY)), meaning=ledger.meaning
     )
 
 

@@ -45,12 +45,19 @@ def entry(result: Recalled, now: int, files: str = "") -> str:
     )
     about = "; ".join(filter(None, labels))
     lowered = summary.casefold()
-    heading = "" if all(word in lowered for word in topic.casefold().split()) else f"{topic}: "
-    return _defused(f"{entry_start(result.id)}{heading}{summary}{f' ({about})' if about else ''}")
+    if not all(word in lowered for word in topic.casefold().split()):
+        about = f"topic: {topic}; {about}".removesuffix("; ")
+    return _defused(f"{entry_start(result.id)}{summary}{f' ({about})' if about else ''}")
 
 
 def entry_start(id: str) -> str:
     return f"- [{id[:SHORT_ID]}] " if id else "- "
+
+
+def text_of(line: str) -> str:
+    """What an entry says, without its id and labels."""
+    text = line.partition("] ")[2] if line.startswith("- [") else line.removeprefix("- ")
+    return text.rpartition(" (")[0] if text.endswith(")") and " (" in text else text
 
 
 def recalled(memory: Memory, others: Sequence[Memory] = ()) -> Recalled:

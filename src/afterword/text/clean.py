@@ -28,6 +28,16 @@ def safe(text: str) -> str:
     return redact(printable(text)).strip()
 
 
+def safe_ends(text: str, limit: int) -> str:
+    """Redact, then keep both ends. Of a huge text only the ends are redacted, with a wide margin for the cut."""
+    reach = 8 * limit
+    if len(text) > 2 * reach:
+        head, tail = safe(text[:reach]), safe(text[-reach:])
+        if min(len(head), len(tail)) > reach // 2:  # so the cuts stay far from what is kept
+            return keep_ends(head + tail, limit)
+    return keep_ends(safe(text), limit)
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 

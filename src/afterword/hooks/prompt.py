@@ -1,0 +1,63 @@
+"""UserPromptSubmit: decide what a prompt needs. A trivial one returns before any store or client is imported."""
+
+from afterword import state
+from afterword.hooks.turn import Turn
+from afterword.text.prompts import typed_text
+from afterword.text.requests import explicit_request, forget_request, mode_request
+from afterword.text.triviality import is_trivial
+
+_MODE_EFFECTS = {
+    "on": "it recalls and learns",
+    "recall-only": "it recalls, and stores nothing",
+    "learn-only": "it learns, and recalls nothing",
+    "off": "nothing is recalled, sent or stored",
+}
+
+
+def user_prompt(turn: Turn) -> str:
+    text = "" if turn.event.agent else typed_text(turn.event.text)
+    if not text:
+        return ""
+    if switch := mode_request(text):
+        mode, text = switch
+        _set_mode(turn, mode)
+    explicit, unwanted = explicit_request(text), forget_request(text)
+    if explicit or unwanted:
+        turn.unmet_request = "that was not saved" if explicit else "nothing was forgotten"
+    if not turn.settings.learn_from_external_context:
+        turn.keep(turn.session._replace(external=False))
+    if not (explicit or unwanted) and is_trivial(text):
+        return ""
+    if turn.has_folder and not turn.is_probe:
+        state.note_running(turn.folders, turn.session_id, turn.project.key)
+
+    just_saved = ""
+    if explicit or unwanted:
+        from afterword.hooks import requests
+
+        just_saved = requests.carry_out(turn, explicit, unwanted)
+    elif turn.learns and turn.settings.capture == "full":
+        _notice_rule(turn, text)
+    if not turn.recalls:
+        return ""
+    from afterword.hooks.recall import recall
+
+    return recall(turn, text, just_saved)
+
+
+def _set_mode(turn: Turn, mode: str) -> None:
+    turn.unmet_request = "the mode was not changed"
+    state.set_session_mode(turn.folders, turn.session_id, mode)
+    turn.unmet_request = ""
+    turn.messages.append(f"{mode} for this session: {_MODE_EFFECTS[mode]}.")
+    if turn.has_folder:
+        state.note_running(turn.folders, turn.session_id, turn.project.key)
+
+
+def _notice_rule(turn: Turn, text: str) -> None:
+    from afterword.text.stated import stated_rule
+
+    if rule := stated_rule(text):
+        from afterword.hooks.propose import propose_rule
+
+        propose_rule(turn, rule)

@@ -1,0 +1,66 @@
+"""SessionStart and SubagentStart: load the standing context."""
+
+from afterword import citations, native, state
+from afterword.hooks import inject
+from afterword.hooks.turn import Turn
+from afterword.memory import render
+from afterword.memory.model import MAX_TEXT, Context, ContextRequest
+from afterword.text.clean import counted, safe, shorten
+
+_MOST_LINES = 2_000
+
+
+def session_start(turn: Turn) -> str:
+    if turn.event.source != "resume":  # otherwise the model no longer has what it was given
+        turn.keep(turn.session._replace(shown=()))
+    if not turn.recalls:
+        return ""
+    context = _fetch(turn)
+    lines = _lines(turn, context)
+    shown = [note.id for note in context.shown if any(_is_entry(line, note.id) for line in lines)]
+    inject.note_given(turn, shown, map(render.text_of, lines))
+    if context.waiting and not turn.is_probe and state.claim_daily_notice(turn.folders):
+        turn.messages.append(
+            f"{counted(context.waiting, 'memory', 'memories')} to review: `afterword review`."
+        )
+    turn.start_upkeep()
+    return render.frame(lines) if lines else ""
+
+
+def subagent_start(turn: Turn) -> str:
+    lines = _lines(turn, _fetch(turn)) if turn.recalls else []
+    inject.note_given(turn, (), map(render.text_of, lines))
+    return render.frame(lines) if lines else ""
+
+
+def _fetch(turn: Turn) -> Context:
+    name = turn.harness.name
+    request = ContextRequest(
+        project=turn.project.key,
+        host=turn.settings.host_id,
+        session=turn.session_id,
+        budget=turn.settings.token_budget,
+        agent=turn.event.agent,
+        native=name if native.is_on(name, turn.project.root) else "",
+    )
+    return turn.gateway.context(request)
+
+
+def _lines(turn: Turn, context: Context) -> list[str]:
+    """The block, which may come from any gateway, redacted and then cut to whole lines."""
+    lines = [line for line in safe(context.block).splitlines() if line.strip()]
+    total, room = len(lines), inject.room(turn)
+    # A block that is one long paragraph has no whole entry to keep.
+    lines = [shorten(lines[0], min(MAX_TEXT, room // 4))] if total == 1 and len(lines[0]) > room else lines
+    lines = lines[:_MOST_LINES]
+    for note in context.shown:
+        if label := render.FILE_LABELS.get(citations.check(note.files, turn.project.root)):
+            lines = [f"{line} ({label})" if _is_entry(line, note.id) else line for line in lines]
+    kept = [lines[place] for place in inject.fitting(lines, room)]
+    if kept and len(kept) < total:
+        kept.append(f"{counted(total - len(kept), 'more line')} left out for lack of room.")
+    return kept
+
+
+def _is_entry(line: str, id: str) -> bool:
+    return line.startswith(render.entry_start(id))

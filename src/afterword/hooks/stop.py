@@ -1,0 +1,29 @@
+"""Stop: propose what the turn achieved or found out. It never reads a transcript and never answers the model."""
+
+from afterword.hooks.turn import Turn
+
+
+def stop(turn: Turn) -> None:
+    if turn.event.agent or not turn.learns:
+        return
+    if turn.event.text and (turn.settings.learn_from_external_context or not turn.session.external):
+        _capture(turn)
+    if turn.session.has_stated:
+        turn.gateway.note_turn(turn.session_id)
+    turn.start_upkeep()
+
+
+def tool_used(turn: Turn) -> None:
+    """PostToolUse, which is installed only when `learnFromExternalContext` is false."""
+    if turn.event.external:
+        turn.keep(turn.session._replace(external=True))
+
+
+def _capture(turn: Turn) -> None:
+    from afterword.text.capture import turn_candidate
+    from afterword.text.clean import printable
+
+    if found := turn_candidate(printable(turn.event.text), full=turn.settings.capture == "full"):
+        from afterword.hooks.propose import propose_automatically
+
+        propose_automatically(turn, turn.gateway, *found)

@@ -1,0 +1,79 @@
+"""What a harness gives a hook and takes back: read generously, write exactly."""
+
+import json
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from afterword.errors import InvalidError
+from afterword.harnesses import NAMES
+from afterword.harnesses.event import EVENTS
+
+MAX_INPUT = 32_000_000
+MAX_OUTPUT = 10_000  # bytes; past that, clients cut the context or swap it for a preview
+MAX_MESSAGE = 600
+
+
+class Arguments(NamedTuple):
+    event: str
+    harness: str = "codex"
+    gateway_url: str = ""
+
+
+def parse_arguments(words: Sequence[str]) -> Arguments:
+    """By hand, because argparse is slow to import and exits with 2, which blocks the prompt."""
+    values = {"--harness": "codex", "--gateway-url": ""}
+    events = []
+    remaining = iter(words)
+    for word in remaining:
+        flag, has_value, value = word.partition("=")
+        if flag not in values:
+            events.append(word)
+        elif (given := value if has_value else next(remaining, None)) is not None:
+            values[flag] = given
+        else:
+            raise _UsageError
+    if len(events) != 1 or events[0] not in EVENTS or values["--harness"] not in NAMES:
+        raise _UsageError
+    return Arguments(events[0], values["--harness"], values["--gateway-url"])
+
+
+def read_payload() -> dict[str, object]:
+    """One JSON object from stdin, as UTF-8 whatever the locale, without waiting for the pipe to close."""
+    data = bytearray()
+    while chunk := os.read(0, 1 << 20):
+        data += chunk
+        if len(data) > MAX_INPUT:
+            raise InvalidError("The hook's input is too large.")
+        if chunk.rstrip().endswith(b"}") and (payload := _parsed(data)) is not None:
+            return payload
+    raise InvalidError("The hook's input is not one JSON object.")
+
+
+def encode(event_name: str = "", context: str = "", message: str = "") -> bytes:
+    """Only keys that every harness accepts: Codex drops the whole answer for one that it does not know."""
+    answer: dict[str, object] = {"continue": True}
+    if context:
+        answer["hookSpecificOutput"] = {"hookEventName": event_name, "additionalContext": context}
+    if message:
+        answer["systemMessage"] = message
+    return json.dumps(answer, ensure_ascii=False).encode("utf-8", "ignore")
+
+
+def size(text: str) -> int:
+    """The bytes that a line takes in the output. Its two quotation marks stand for the escaped line break."""
+    return len(json.dumps(text, ensure_ascii=False).encode("utf-8", "ignore"))
+
+
+class _UsageError(InvalidError):
+    kind = "bad arguments"
+
+
+def _parsed(data: bytearray) -> dict[str, object] | None:
+    try:
+        payload = json.loads(data.decode("utf-8", "replace").removeprefix("\ufeff"), strict=False)
+    except ValueError:
+        return None
+    except RecursionError:
+        raise InvalidError("The hook's input is nested too deeply.") from None
+    return payload if isinstance(payload, dict) else None
