@@ -13,7 +13,7 @@ from afterword.text.vocabulary import is_routine, specificity, synonyms
 _MOST_REQUEST_TERMS = 100
 _MOST_PASTED_TERMS = 1_000
 _MOST_EXPANDED = 24
-# Rarity is reckoned as if the store held this many more memories, so that it means something in a store of one.
+# Rarity is reckoned as if there were this many more memories, so that it has a meaning in a store of one.
 _UNSEEN_MEMORIES = 100
 # A word that every memory holds keeps this much of its worth: a store may well be about one thing.
 _LEAST_RARITY = 0.35

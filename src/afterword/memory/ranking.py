@@ -26,9 +26,11 @@ _USUAL_WORDS = 30
 _PASTED = 0.2
 _PASTED_TOGETHER = 0.9
 _PASTED_PHRASE = 1.0
+_LONE_PASTED = 0.4
 _SHORT_PASTE = 8
 
 _MEANING = 3.0
+_MARGIN = 0.02
 _RUNNERS_UP = range(3, 15)
 
 # The threshold for a store of the usual size, and its rise for each e-fold more.
@@ -54,7 +56,7 @@ class Match(NamedTuple):
 def rank(question: Question, candidates: Sequence[Indexed], closeness: Mapping[int, float]) -> list[Match]:
     """The candidates that have anything to do with the question, best first, and newest first among equals.
 
-    `closeness` is by row number, as `Meaning.closeness` gives it; it is empty when recall is by keyword alone.
+    `closeness` is what `Meaning.closeness` gave, or empty when recall is by keyword alone.
     """
     crowd = _crowd(closeness)
     matches = []
@@ -81,7 +83,9 @@ def _threshold(question: Question) -> float:
 def _crowd(closeness: Mapping[int, float]) -> float:
     """How close the runners-up are. A memory counts as near only if it stands out from them."""
     nearest = sorted(closeness.values(), reverse=True)
-    return sum(max(0, near) for near in nearest[_RUNNERS_UP.start : _RUNNERS_UP.stop]) / len(_RUNNERS_UP)
+    return _MARGIN + sum(max(0, near) for near in nearest[_RUNNERS_UP.start : _RUNNERS_UP.stop]) / len(
+        _RUNNERS_UP
+    )
 
 
 def _keyword_score(question: Question, candidate: Indexed) -> tuple[float, tuple[str, ...]]:
@@ -102,7 +106,7 @@ def _keyword_score(question: Question, candidate: Indexed) -> tuple[float, tuple
 
 
 def _request_matches(question: Question, held: Mapping[str, int]) -> dict[str, float]:
-    """The memory's terms that answer to the request, each with its worth. A term of the request counts once."""
+    """The memory's terms that answer to the request, each with its worth. A typed term counts once."""
     weights = question.weights
     matches = {}
     for term in question.request:
@@ -126,6 +130,8 @@ def _paste_score(question: Question, shared: list[str], pairs: set[tuple[str, st
         + _PASTED_TOGETHER * max(by_passage.values(), default=0)
         + _PASTED_PHRASE * _phrases(pairs & question.pasted_pairs, weights)
     )
+    if len(shared) == 1:
+        evidence *= _LONE_PASTED
     return evidence / sqrt(1 + question.pasted_words / _SHORT_PASTE)
 
 

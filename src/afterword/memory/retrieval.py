@@ -75,7 +75,7 @@ def _by_keyword(store: Store, spaces: Sequence[str], question: Question) -> list
 
 
 def _narrowing_groups(asked: list[str], question: Question) -> list[Group]:
-    """Combinations of terms that few rows hold together, to reach old rows when single terms are too common."""
+    """Sets of terms that few rows hold together, to reach old rows when single terms are too common."""
     memories, frequency = question.stats.memories, question.stats.frequency
     if all(frequency[term] <= _ROWS_PER_GROUP for term in asked):
         return []

@@ -1,7 +1,7 @@
 """What a model makes of notes that have nothing to do with a prompt.
 
-Models differ in the cosine that they give to unrelated texts, and an English model finds any two Spanish texts
-alike. Measuring that level against these notes lets one threshold serve every model, language and size of store.
+Models differ in the cosine that they give to unrelated texts, and an English model finds any two Spanish
+texts alike. Measuring that level against these notes lets one threshold serve every model and language.
 """
 
 import numpy as np
@@ -22,8 +22,8 @@ _NOTES = (
         "旧问题: 之前出错是因为某个值读得太早，现在需要时才读取。",
     ),
     (
-        "reviews: Ask the team before changing how an important part works, and write down the reason.",
-        "revisiones: Pregunta al equipo antes de cambiar cómo funciona una parte importante, y anota el motivo.",
+        "reviews: Ask the team before changing an important part, and write down the reason.",
+        "revisiones: Pregunta al equipo antes de cambiar una parte importante, y anota el motivo.",
         "评审: 修改重要部分之前先问一下团队，并写下原因。",
     ),
     (

@@ -60,7 +60,8 @@ class Bert:
 
 def _gelu(x: Floats) -> Floats:
     """The usual tanh approximation: numpy has no error function."""
-    return 0.5 * x * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x * x * x)))
+    gate: Floats = np.tanh(0.7978845608 * (x + 0.044715 * x * x * x))
+    return 0.5 * x * (1 + gate)
 
 
 def _read_tensors(path: Path) -> dict[str, Floats]:

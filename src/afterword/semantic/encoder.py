@@ -28,7 +28,7 @@ class Encoder:
         try:
             self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER)).compile()
             self._network = _onnx(weights) if weights.suffix == ".onnx" else Bert(weights)
-            self.dimensions: int = self.pooled([self.token_ids("a test")]).shape[1]
+            self.embed(["a first run shows whether the files fit together"])
         except Exception as error:  # neither library has a base class for its errors
             cause = shorten(one_line(str(error)), 200).rstrip(".")
             raise ConfigError(
@@ -43,13 +43,17 @@ class Encoder:
         unit: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
         return unit
 
+    def similarities(self, text: str, others: Sequence[str]) -> list[float]:
+        vectors = self.embed([text, *others])
+        return [float(cosine) for cosine in vectors[1:] @ vectors[0]]
+
     def token_ids(self, text: str) -> list[int]:
         """With the marks that open and close a text."""
         readable = text.encode("utf-8", "ignore").decode()
         return self._tokenizer.encode(readable, padding=None, truncation=Truncation(_MOST_TOKENS)).ids
 
     def pooled(self, texts: Sequence[Sequence[int]]) -> Floats:
-        """The mean of each text's token states. Texts of one length run together, which saves padding them."""
+        """The mean of each text's token states. Texts of one length run together, with no padding."""
         rows: dict[int, Floats] = {}
         by_length = sorted(range(len(texts)), key=lambda place: len(texts[place]))
         for length, group in groupby(by_length, key=lambda place: len(texts[place])):

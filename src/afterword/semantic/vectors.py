@@ -1,6 +1,5 @@
 """Vector arithmetic with the standard library alone, for the prompt hook."""
 
-import struct
 from collections.abc import Iterable, Sequence
 from math import dist, hypot
 from operator import mul
@@ -26,11 +25,14 @@ class Background(NamedTuple):
         """The cosine that an unrelated note would get."""
         return max(sum(map(mul, query, centre)) for centre in self.centres)
 
+    def reads(self, text: str) -> bool:
+        """False for mostly CJK text, unless the model knows it. A character counts as three letters."""
+        cjk = sum(map(is_cjk, text))
+        return self.reads_cjk or 3 * cjk <= sum(map(str.isalpha, text)) - cjk
+
     def readable(self, query: Query) -> tuple[str, str]:
         """The request and the paste, as far as the model can make something of them. Either may be empty."""
-        cjk = sum(map(is_cjk, query.request))
-        # One CJK character says about as much as three letters.
-        if not self.reads_cjk and 3 * cjk > sum(map(str.isalpha, query.request)) - cjk:
+        if not self.reads(query.request):
             return "", ""
         if query.request and len(query.pasted) > _MOST_PASSAGES:
             return query.request, ""
@@ -42,14 +44,6 @@ class Background(NamedTuple):
             ["1" if value > mean else "0" for value, mean in zip(vector, self.centres[0], strict=True)]
         )
         return int(bits, 2).to_bytes((len(bits) + 7) // 8)
-
-
-def pack(vector: Vector) -> bytes:
-    return struct.pack(f"<{len(vector)}e", *vector)
-
-
-def unpack(data: bytes) -> Vector:
-    return struct.unpack(f"<{len(data) // 2}e", data)
 
 
 def cosine(first: Vector, second: Vector) -> float:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
 
-from afterword.semantic.vectors import Vector, direction, unpack
+from afterword.semantic.vectors import Vector, direction
+from afterword.store.vectors import unpack
 from afterword.text.stem import stem
 from afterword.text.terms import plain_words
 from afterword.text.vocabulary import specificity

@@ -1,7 +1,7 @@
 """One light stemmer for English and Spanish.
 
-Prompts mix the two and are too short to tell apart, so both sets of endings apply to every word. Cognates then
-meet as well: "migrations", "migrate", "migración" and "migrar" all become "migr".
+Prompts mix the two and are too short to tell apart, so both sets of endings apply to every word. Cognates
+then meet as well: "migrations", "migrate", "migración" and "migrar" all become "migr".
 """
 
 _VOWELS = frozenset("aeiouy")
@@ -15,7 +15,8 @@ def _endings(keeping: dict[int, str]) -> dict[str, int]:
 _INFLECTIONS = _endings(
     {
         3: "ing ed",
-        4: "ly ando iendo ado ada ido ida aron ieron aba aban amo emo imo an en arlo arla arse erlo erla irlo irla",
+        4: "ly ando iendo ado ada ido ida aron ieron aba aban amo emo imo an en "
+        "arlo arla arse erlo erla irlo irla",
         5: "mente alo ala ame",
     }
 )

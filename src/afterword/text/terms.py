@@ -32,7 +32,7 @@ def terms(text: str) -> list[str]:
 
 
 def plain_words(text: str) -> list[str]:
-    """The text's words and the parts of its identifiers, folded but not stemmed, without stop words or CJK."""
+    """The words and the parts of identifiers, folded but not stemmed, without stop words or CJK."""
     spaced = (
         text if text.isascii() else "".join([" " if is_cjk(char) else char for char in _unaccented(text)])
     )

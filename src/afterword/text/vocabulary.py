@@ -1,4 +1,4 @@
-"""What recall knows about programmers' words before it has seen a store: which are bland, and which are alike.
+"""What recall knows of programmers' words before it has seen a store: which are bland, which alike.
 
 The tables hold plain folded words, so that they are easy to edit. Stemming them all would cost a hook several
 milliseconds, so a look-up stems only the few words that begin like the term.

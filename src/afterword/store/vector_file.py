@@ -1,0 +1,109 @@
+"""Vectors in a SQLite file of their own. All of it can be made again from the memories and the model."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from struct import iter_unpack, pack
+from typing import Any
+
+from afterword.errors import UnavailableError
+from afterword.store.vectors import MOST_SEARCHED, SHORTLIST, Embedded
+
+_READ_WAIT, _WRITE_WAIT = 0.2, 30.0
+
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS tokens (token TEXT PRIMARY KEY, vector BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS vectors (
+        number INTEGER PRIMARY KEY, space TEXT NOT NULL, stamp TEXT NOT NULL,
+        sketch BLOB NOT NULL, vector BLOB NOT NULL
+    );
+    CREATE INDEX IF NOT EXISTS vectors_by_space ON vectors (space, number, stamp, sketch);
+    -- Each space's sketches in one piece: reading them row by row would take a hook several times as long.
+    CREATE TABLE IF NOT EXISTS sketches (space TEXT PRIMARY KEY, entries BLOB NOT NULL);
+"""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+class VectorFile:
+    """A `VectorIndex`, and the prompt hook's table of tokens. Each call has a connection of its own."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def create(self) -> None:
+        os.close(os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600))
+        with self._writing() as connection:
+            connection.executescript(_SCHEMA)
+
+    def facts(self) -> dict[str, Any]:
+        return {name: json.loads(value) for name, value in self._read("SELECT name, value FROM facts")}
+
+    def record(self, **facts: Any) -> None:
+        with self._writing() as connection:
+            rows = [(name, json.dumps(value)) for name, value in facts.items()]
+            connection.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
+
+    def tokens(self, tokens: Collection[str]) -> dict[str, bytes]:
+        return dict(self._read(f"SELECT token, vector FROM tokens WHERE token {_AMONG}", tokens))
+
+    def add_tokens(self, rows: Iterable[tuple[str, bytes]]) -> None:
+        with self._writing() as connection:
+            connection.executemany("INSERT INTO tokens VALUES (?, ?)", rows)
+
+    def stamps(self) -> dict[int, str]:
+        return dict(self._read("SELECT number, stamp FROM vectors INDEXED BY vectors_by_space"))
+
+    def nearest(self, spaces: Sequence[str], vector: Sequence[float], sketch: bytes) -> list[int]:
+        wanted = int.from_bytes(sketch)
+        blocks = self._read(f"SELECT entries FROM sketches WHERE space {_AMONG}", spaces)
+        entries = [entry for (block,) in blocks for entry in iter_unpack(f"<q{len(sketch)}s", block)]
+        distances = [(int.from_bytes(other) ^ wanted).bit_count() for _, other in entries]
+        return [entries[at][0] for at in sorted(range(len(entries)), key=distances.__getitem__)[:SHORTLIST]]
+
+    def vectors(self, numbers: Collection[int]) -> list[tuple[int, str, bytes]]:
+        return self._read(f"SELECT number, stamp, vector FROM vectors WHERE number {_AMONG}", numbers)
+
+    def put(self, rows: Sequence[Embedded]) -> None:
+        with self._writing() as connection:
+            connection.executemany("REPLACE INTO vectors VALUES (?, ?, ?, ?, ?)", rows)
+            _gather_sketches(connection, {row.space for row in rows})
+
+    def erase(self, numbers: Collection[int]) -> None:
+        with self._writing() as connection:
+            among = [json.dumps(list(numbers))]
+            spaces = connection.execute(f"SELECT DISTINCT space FROM vectors WHERE number {_AMONG}", among)
+            touched = [space for (space,) in spaces]
+            connection.execute(f"DELETE FROM vectors WHERE number {_AMONG}", among)
+            _gather_sketches(connection, touched)
+
+    def _read(self, statement: str, *lists: Collection[Any]) -> list[Any]:
+        with self._connected(_READ_WAIT) as connection:
+            return connection.execute(statement, [json.dumps(list(items)) for items in lists]).fetchall()
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._connected(_WRITE_WAIT) as connection, connection:
+            connection.execute("PRAGMA secure_delete = ON")  # a vector gives away much of its text
+            yield connection
+
+    @contextmanager
+    def _connected(self, wait: float) -> Iterator[sqlite3.Connection]:
+        try:
+            os.stat(self._path)  # connecting would create it
+            with closing(sqlite3.connect(self._path, wait, isolation_level="IMMEDIATE")) as connection:
+                yield connection
+        except (sqlite3.Error, OSError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise UnavailableError(f"{self._path} cannot be used: {cause}.", "vectors") from None
+
+
+def _gather_sketches(connection: sqlite3.Connection, spaces: Iterable[str]) -> None:
+    newest = "SELECT number, sketch FROM vectors WHERE space = ? ORDER BY number DESC LIMIT ?"
+    for space in spaces:
+        rows = connection.execute(newest, (space, MOST_SEARCHED))
+        connection.execute("DELETE FROM sketches WHERE space = ?", (space,))
+        if entries := b"".join([pack("<q", number) + sketch for number, sketch in rows]):
+            connection.execute("INSERT INTO sketches VALUES (?, ?)", (space, entries))
