@@ -7,7 +7,8 @@ import threading
 
 import click
 
-from afterword.cli.common import note, opened, require_extra, say
+from afterword import config
+from afterword.cli.common import current_project, note, require_extra, say
 
 
 @click.command()
@@ -30,9 +31,8 @@ def ui(port: int, no_open: bool) -> None:
             # Some browsers return only when they are closed.
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
-    with opened() as (_, project, gateway), contextlib.suppress(KeyboardInterrupt):
-        gateway.status()  # a gateway that is down or refuses us is better reported here than in a browser
-        serve_locally(gateway, project.key, port, announce)
+    with contextlib.suppress(KeyboardInterrupt):
+        serve_locally(current_project(config.load()).key, port, announce)
 
 
 def _has_desktop() -> bool:

@@ -4,14 +4,14 @@ import html
 import re
 import time
 
-from afterword.memory.service import MemoryService
-from afterword.store.sqlite import SqliteStore
 from starlette.applications import Starlette
 from starlette.routing import Mount
 from starlette.testclient import TestClient
 
 from afterword.memory.model import Caller, Draft, Memory
+from afterword.memory.service import MemoryService
 from afterword.server.web import create_web_app
+from afterword.store.sqlite import SqliteStore
 
 SHOP = "git.example.test/acme/shop"
 BILLING = "git.example.test/acme/billing"

@@ -74,9 +74,31 @@ def test_an_agents_request_to_forget(team, action, status, notice):
     assert team.statuses(id) == [status]
 
 
-def test_the_queue_says_what_an_approval_would_retire(team):
-    team.propose("Releases are cut on Tuesdays.", replaces=team.approved("We ship every Friday."))
-    assert "Approving it retires: We ship every Friday." in words(team.client("reviewer").get("/"))
+@pytest.mark.parametrize(("keep", "status"), [("newer", "superseded"), ("both", "active")])
+def test_a_proposed_replacement_is_shown_beside_what_it_would_retire(team, keep, status):
+    old = team.approved("We ship every Friday.")
+    new, client = team.propose("Releases are cut on Tuesdays.", replaces=old), team.client("reviewer")
+    queue = client.get("/")
+    client.submit("/resolve", keep=keep, older=field(queue, "older"), newer=field(queue, "newer"))
+    assert team.statuses(old, new) == [status, "active"]
+
+
+def test_an_edit_that_starts_a_conflict_is_not_approved_with_it(team):
+    team.approved("The request timeout is 30 seconds.")
+    id, client = team.propose("Logs are JSON."), team.client("reviewer")
+    form = {"item": team.item(id), "text": "The request timeout is 60 seconds.", "approve": "yes"}
+    answer = client.submit(f"/memories/{id}/edit", **form)
+    assert "did not approve" in words(answer) and "Keep both" in words(answer)
+    assert team.statuses(id) == ["pending"]
+
+
+def test_undo_is_offered_only_where_it_can_work(team):
+    unshared, client = team.propose("Logs are JSON."), team.client("reviewer")
+    assert 'value="restore"' not in client.submit("/act", action="forget", item=team.item(unshared)).text
+    id = team.propose("Staging resets nightly.")
+    rejected = client.submit("/act", action="reject", item=team.item(id))
+    client.submit("/act", action="restore", item=field(rejected, "item"))
+    assert team.statuses(id) == ["pending"]
 
 
 def test_an_edit_that_lost_a_race_keeps_the_typed_text_and_can_be_sent_again(team):

@@ -52,10 +52,37 @@ def test_settings_change_only_what_was_changed_and_may_be(box):
         refused = me.post("/settings", data={**form, "mode": "off", "tokenBudget": "7"})
         assert refused.status_code == 400 and "Nothing was saved" in words(refused)
         barred = {"gatewayUrl": "http://127.0.0.1:1", "authCommand": "true", "allowInsecureAuth": "true"}
-        saved = me.post("/settings", data={**form, **barred, "tokenBudget": "600", "receipts": "false"})
+        saved = me.post("/settings", data={**form, **barred, "tokenBudget": "600", "reviewPolicy": "manual"})
+        assert "only after you approve" in words(me.get("/"))
         assert field(saved, "was-tokenBudget") == "600"
     written = json.loads((box.data / "config.json").read_text())
-    assert written == {"hostId": "laptop", "tokenBudget": 600, "receipts": False}
+    assert written == {"hostId": "laptop", "tokenBudget": 600, "reviewPolicy": "manual"}
+
+
+def test_it_shows_a_team_gateway_and_says_when_that_is_down(box):
+    token = box.cli("token", "create", "ci", "--role", "reviewer").stdout.strip()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    env = {"AMP_MEMORY_GATEWAY_URL": url, "AMP_MEMORY_AUTH_HEADER": f"Bearer {token}"}
+    down = box.cli("ui", "--no-open", env=env, check=False)
+    assert (down.returncode, down.stdout, len(down.stderr.splitlines())) == (1, "", 1)
+
+    argv = [BIN / "afterword", "serve", "--port", url.rpartition(":")[2]]
+    with subprocess.Popen(argv, env=box.env, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            next(line for line in server.stderr if url in line)
+            box.cli("remember", "Invoices are rounded half-even.", env=env)
+            with running(box, "--no-open", env=env) as link, visitor(link) as me, visitor(url) as teammate:
+                queue = me.get(link)
+                assert "half-even" in teammate.post("/ui/sign-in", data={"token": token}).text
+                form = {"csrf": field(queue, "csrf"), "item": field(queue, "item"), "action": "approve"}
+                assert "Approved 1 memory" in words(me.post("/act", data=form))
+                assert "Nothing to review" in words(teammate.get("/ui/"))
+                server.terminate()
+                server.wait()
+                assert me.get("/").status_code == 503
+        finally:
+            server.terminate()
 
 
 def test_it_opens_the_browser(box):

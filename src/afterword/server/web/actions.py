@@ -4,9 +4,11 @@ from starlette.responses import Response
 
 from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.gateway.protocol import Gateway
+from afterword.memory import policy
 from afterword.memory.model import Memory
-from afterword.server.web import state, wording
-from afterword.server.web.state import BAD_FORM, parse_item
+from afterword.server.web import wording
+from afterword.server.web.items import BAD_FORM, item_of, parse_item
+from afterword.server.web.queue import related
 from afterword.server.web.visit import PAGE_SIZE, Visit, redirect, status_code
 
 ACTIONS = ("approve", "reject", "pin", "unpin", "forget", "restore")
@@ -29,7 +31,7 @@ def act(visit: Visit) -> Response:
     if failed:
         summary = wording.notice(done, str(len(changed))) if changed else ""
         return _report(visit, summary, failed)
-    undo = [state.item(memory) for memory in changed if not state.is_live(memory)]
+    undo = _undoable(visit.gateway, changed) if done in ("forget", "reject") else []
     return redirect(visit.back(done=done, count=len(changed), undo=undo))
 
 
@@ -39,20 +41,26 @@ def resolve(visit: Visit) -> Response:
         raise InvalidError(BAD_FORM)
     gateway = visit.gateway
     newer, older = (_as_seen(gateway, visit.form.get(side, "")) for side in ("newer", "older"))
-    undo = ""
-    if keep == "both":
-        kept = [newer, older]
-    else:
-        winner, loser = (newer, older) if keep == "newer" else (older, newer)
-        undo = state.item(gateway.supersede(loser.id, winner.id))
-        kept = [winner]
-    for side in kept:
-        memory = gateway.get(side.id)
-        # Approving would also settle its other conflicts, or grant a request to forget it.
-        has_more = keep != "both" and memory.conflicts
-        if state.is_waiting(memory) and not has_more and not memory.forget_requested:
-            gateway.act(memory.id, "approve", memory.revision)
-    return redirect(visit.back(done=f"keep-{keep}", undo=undo))
+    if keep == "newer":
+        gateway.supersede(older.id, newer.id)
+    elif keep == "older":
+        gateway.supersede(newer.id, older.id)
+    for side in (newer, older):
+        for memory in related(gateway, [side.id]):  # afresh, since settling one side changes the other
+            # Approving would also settle its other conflicts, or grant a request to forget it.
+            has_more = memory.forget_requested or (keep != "both" and memory.conflicts)
+            if policy.is_waiting(memory) and not has_more:
+                gateway.act(memory.id, "approve", memory.revision)
+    for memory in related(gateway, [older.id]):
+        if keep == "both" and memory.superseded_by == newer.id:  # approving a replacement retires the old one
+            gateway.act(memory.id, "restore", memory.revision)
+    return redirect(visit.back(done=f"keep-{keep}", undo=_undoable(gateway, [newer, older])))
+
+
+def _undoable(gateway: Gateway, memories: list[Memory]) -> list[str]:
+    """Those that are now retired. One that its author never shared is then out of a reviewer's sight."""
+    found = related(gateway, [memory.id for memory in memories])
+    return [item_of(memory) for memory in found if not policy.is_live(memory)]
 
 
 def _as_seen(gateway: Gateway, item: str) -> Memory:
@@ -67,7 +75,7 @@ def _outcome(action: str, changed: list[Memory]) -> str:
     """On a request to forget, approving forgets and rejecting keeps; the notice says what happened."""
     if action == "approve" and changed and all(memory.status == "forgotten" for memory in changed):
         return "forget"
-    if action == "reject" and changed and all(map(state.is_live, changed)):
+    if action == "reject" and changed and all(map(policy.is_live, changed)):
         return "keep"
     return action
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from afterword.errors import AfterwordError, ConflictError, InvalidError, RefusedError
 from afterword.memory.model import Changes, Draft, Memory
-from afterword.server.web import state
+from afterword.server.web.items import parse_item
 from afterword.server.web.visit import Visit, redirect, status_code
 
 
@@ -45,7 +45,7 @@ def show_edit(visit: Visit) -> Response:
 
 def edit(visit: Visit) -> Response:
     gateway, fields = visit.gateway, _typed(visit.form)
-    id, revision = state.parse_item(visit.form.get("item", ""))
+    id, revision = parse_item(visit.form.get("item", ""))
     memory = gateway.get(id)
     try:
         if memory.revision != revision:
@@ -53,14 +53,17 @@ def edit(visit: Visit) -> Response:
         stored = _stored(memory)._asdict()
         if changes := {name: value for name, value in fields._asdict().items() if value != stored[name]}:
             memory = gateway.edit(id, Changes(**changes), revision)
-        approves = "approve" in visit.form
-        if approves and state.is_waiting(memory):
+        done = "edit"
+        if "approve" in visit.form:
+            # Approving would keep both sides of a conflict that the reviewer has not seen.
+            done = "disputed" if memory.conflicts else "approve"
+        if done == "approve":
             gateway.act(id, "approve", memory.revision)
     except (ConflictError, InvalidError, RefusedError) as error:
         # The form now carries the latest revision, so it shows that text too if it is news.
         latest = gateway.get(id)
         return _show(visit, fields, latest, error, is_stale=latest.revision != revision)
-    return redirect(visit.back(visit.memory_path(id), done="approve" if approves else "edit"))
+    return redirect(visit.back(visit.memory_path(id), done=done))
 
 
 def _show(

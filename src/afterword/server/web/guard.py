@@ -28,7 +28,10 @@ def check_host(request: Request, allowed: Sequence[str]) -> None:
     """Refuse other names, so that a stranger's domain pointed at this address gets nothing."""
     name = _host_name(request.headers.get("host", ""))
     if "*" not in allowed and not (name and name in map(_host_name, allowed)):
-        raise HTTPException(400, "This page is not served under that host name. Use its own address.")
+        raise HTTPException(
+            400,
+            "Unknown host name. A gateway's operator can add it with --allowed-host.",
+        )
 
 
 def check_origin(request: Request) -> None:

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from afterword.errors import NotFoundError
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import Memory, Selection
-from afterword.server.web.state import is_live
+from afterword.memory.policy import is_live
 from afterword.server.web.visit import PAGE_SIZE, Visit
 
 
@@ -26,16 +26,7 @@ def show_queue(visit: Visit) -> Response:
     conflicts = conflicts_of(visit.gateway, rest)
     contested = {memory.id for conflict in conflicts for memory in conflict}
     proposals = [memory for memory in rest if memory.id not in contested]
-    return visit.show(
-        "queue",
-        conflicts=conflicts,
-        requests=requests,
-        proposals=proposals,
-        retires={
-            each.id: list(filter(is_live, related(visit.gateway, [each.replaces]))) for each in proposals
-        },
-        more=page.cursor,
-    )
+    return visit.show("queue", conflicts=conflicts, requests=requests, proposals=proposals, more=page.cursor)
 
 
 def conflicts_of(gateway: Gateway, memories: Sequence[Memory]) -> list[Conflict]:

@@ -20,8 +20,10 @@ from afterword.errors import (
     UnavailableError,
 )
 from afterword.gateway.protocol import Gateway
-from afterword.memory import model
-from afterword.server.web import guard, state, wording
+from afterword.memory import model, policy
+from afterword.project import label_of
+from afterword.server.web import guard, wording
+from afterword.server.web.items import item_of
 
 PAGE_SIZE = 50
 #: Query fields that report the last change. They are shown once, and no link carries them on.
@@ -41,7 +43,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(wording=wording, state=state, model=model)
+_templates.globals.update(wording=wording, model=model, policy=policy, item_of=item_of, label_of=label_of)
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ class Visit:
         return HTMLResponse(_templates.get_template(f"{template}.html").render(visit=self, **values), status)
 
     def _is_ours(self, path: str) -> bool:
-        is_plain = path.isascii() and all(char.isalnum() or char in "/-_.~" for char in path)
+        is_plain = path.isascii() and all(char.isalnum() or char in "/-_.:" for char in path)
         return is_plain and path.startswith(self.root + "/") and "//" not in path and ".." not in path
 
 

@@ -29,6 +29,7 @@ NOTICES = {
     "keep-older": "Kept the older memory and retired the newer.",
     "keep-both": "Kept both memories.",
     "edit": "Saved your changes.",
+    "disputed": "Saved your changes, but did not approve: it now disagrees with another memory.",
     "add": "Saved the memory.",
     "known": "That was already remembered. Here it is.",
     "settings": "Saved the settings. They hold from the next prompt.",
@@ -68,15 +69,7 @@ def age(at: int) -> str:
 
 
 def moment(at: int) -> str:
-    try:
-        return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at))
-    except (OverflowError, OSError, ValueError):  # an imported time can be anything
-        return "unknown"
-
-
-def project_name(key: str) -> str:
-    """The end of a key, which is what people call the project. Pages show the whole key beside it."""
-    return key.rstrip("/").removesuffix("/.git").rpartition("/")[2] or key
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at))
 
 
 def differences(text: str, other: str) -> list[tuple[str, bool]]:

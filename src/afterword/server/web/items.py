@@ -1,0 +1,17 @@
+"""How a form names a memory: by its id and the revision that the reviewer is looking at."""
+
+from afterword.errors import InvalidError
+from afterword.memory.model import Memory
+
+BAD_FORM = "That form is incomplete. Reload the page and try again."
+
+
+def item_of(memory: Memory) -> str:
+    return f"{memory.revision}:{memory.id}"
+
+
+def parse_item(item: str) -> tuple[str, int]:
+    revision, _, id = item.partition(":")
+    if not (id and revision.isascii() and revision.isdigit() and len(revision) < 16):
+        raise InvalidError(BAD_FORM)
+    return id, int(revision)
