@@ -2,11 +2,11 @@ import json
 import os
 
 import pytest
-from afterword.project import identify
 
 from afterword import config
 from afterword.interop import claude
-from afterword.interop.markdown import items
+from afterword.interop.markdown import front_matter, items
+from afterword.project import identify
 from tests.fake_secrets import noise
 from tests.interop.sources import FACT, NOTE, bring, claude_folder, rows, snapshot, write
 
@@ -68,9 +68,10 @@ def test_a_changed_source_updates_its_own_memory(box):
     assert after["CI runs on Buildkite"]["id"] == before["CI runs on Jenkins"]["id"]
     assert after["CI runs on Buildkite"]["pinned"]
     write(index, "- Logs go to Loki\n- CI runs on Buildkite\n- CI runs on Jenkins")
+    note.unlink()
     printed = bring(box, "claude").stdout
     assert "1 added, 0 updated" in printed
-    assert "1 no longer in the source" in printed
+    assert "2 no longer in the source" in printed
 
 
 def test_an_edit_made_here_survives_importing_again(box):
@@ -192,4 +193,4 @@ def test_a_long_fact_is_divided_and_secrets_are_redacted(box):
     ],
 )
 def test_what_belongs_together_stays_together(markdown, facts):
-    assert [item.text for item in items(markdown)] == facts
+    assert [item.text for item in items(front_matter(markdown)[1])] == facts

@@ -77,5 +77,6 @@ def test_claude_loads_what_was_exported(box, name):
     folder = box.root / name
     folder.mkdir(parents=True, exist_ok=True)
     box.cli("remember", "Deploys go through make okapi", cwd=folder)
-    box.cli("export", "--to", "claude", cwd=folder)
-    assert model_saw(run(Turn("claude", str(box.home), str(folder), "Hello")), "make okapi")
+    home = box.root / "client"
+    box.cli("export", "--to", "claude", cwd=folder, env={"HOME": str(home)})
+    assert model_saw(run(Turn("claude", str(home), str(folder), "Hello")), "make okapi")

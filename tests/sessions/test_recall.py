@@ -2,12 +2,12 @@ import sys
 from datetime import date, timedelta
 
 import pytest
-from afterword.project import identify
-from afterword.sessions.tool import search_sessions
 
 from afterword import config
 from afterword.digest import hashed_session
+from afterword.project import identify
 from afterword.sessions.recall import excerpts
+from afterword.sessions.tool import search_sessions
 from tests.clients import needs_clients
 from tests.clients.drive import Turn, run
 from tests.fake_secrets import noise
@@ -84,6 +84,7 @@ def test_the_tool_says_how_to_opt_in_and_then_searches(box):
 @pytest.mark.parametrize("harness", HARNESSES)
 def test_a_real_clients_transcript(box, harness):
     said = ["Which store for the cache?", "Redis, not Memcached.", "And for queues?", "Postgres."]
+    home = box.env["HOME"] = str(box.root / "client")
     for resume, (prompt, reply) in enumerate((said[:2], said[2:])):
         turn = Turn(
             harness, str(box.home), str(box.project), prompt, reply, "echo okapi", resume=bool(resume)

@@ -55,8 +55,9 @@ def index_sessions() -> None:
     with database.opened(settings.folders, project.key, opt_in=True) as index:
         planned = indexer.plan(index, settings, project)
         with progress("Indexing", planned.size) as advance:
-            counts, problems = indexer.carry_out(index, planned, advance)
-    _print_problems(problems)
+            counts, problems, failures = indexer.carry_out(index, planned, advance)
+    _print_problems(failures + problems)
+    counts["unreadable"] = len(failures)
     others = {"private": "skipped (off)", "unreadable": "skipped (see above)", "removed": "removed (deleted)"}
     parts = [f"{counts[name]:,} {name}" for name in ("added", "updated", "unchanged")]
     parts += [f"{counts[name]:,} {label}" for name, label in others.items() if counts[name]]
@@ -198,8 +199,7 @@ def _up_to_date() -> Iterator[_Here]:
     with database.opened(settings.folders, project.key, wait=1) as index:
         with progress("Indexing", None):
             problems = indexer.catch_up(index, settings, project).problems
-        if problems:
-            note(f"Not everything could be read: {one_line(safe(problems[0]))}.")
+        _print_problems(problems)
         yield _Here(settings, project, index)
 
 

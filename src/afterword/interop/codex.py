@@ -44,7 +44,7 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
             if (
                 parts[:1] == ["skills"]
                 or (parts[:1] == ["extensions"] and "notes" not in parts)
-                or (is_distilled and parts[0] in _WORKING)
+                or (is_distilled and not set(parts).isdisjoint(_WORKING))
             ):
                 left_out.append(note)
             elif note.path.parent.name == "notes":

@@ -5,9 +5,11 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from afterword import harnesses
 from afterword.errors import InvalidError
 
 MAX_FILE_BYTES = 1_000_000
@@ -68,7 +70,7 @@ def files_in(place: Path, suffixes: tuple[str, ...], found: Findings) -> Iterato
 
 def check_source(path: Path, repository: Path | None) -> None:
     """A stranger's link could otherwise pull any of the user's files into the memory."""
-    if repository and not path.resolve().is_relative_to(repository.resolve()):
+    if repository and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(repository)):
         raise InvalidError("it links to a file outside the repository")
     if not path.is_file():
         raise InvalidError("it is not an ordinary file")
@@ -90,12 +92,17 @@ def read_text(path: Path) -> str:
 
 
 def repository_of(path: Path, project_root: str) -> Path | None:
-    """The checkout that a path lies in. A home folder under version control is still the user's own."""
-    home = Path.home().resolve()
-    for written in (path, path.resolve()):
-        for folder in (written, *written.parents):
-            if home.is_relative_to(folder) or (folder.parent == home and folder.name.startswith(".")):
-                break
+    """The checkout that a path lies in. The user's or a tool's home is their own, even under git."""
+    home = Path.home()
+    homes = (
+        home,
+        *home.parents,
+        home / ".o4",
+        *(Path(harnesses.get(name).home()) for name in harnesses.NAMES),
+    )
+    own = {*map(str, homes), *map(os.path.realpath, homes)}
+    for written in (path, Path(os.path.realpath(path))):
+        for folder in takewhile(lambda folder: str(folder) not in own, (written, *written.parents)):
             if folder == Path(project_root) or os.path.lexists(folder / ".git"):
                 return folder
     return None

@@ -12,6 +12,8 @@ _FIELD = re.compile(r"\s*([A-Za-z_][\w-]*)\s*:(.*)")
 _FENCE = re.compile(r"\s*(-{3,}|\.{3})\s*")
 _KNOWN_FIELDS = {"name", "description", "type", "metadata", "modified"}
 _MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:\s|$)")
+_LONGEST_LEAD = 300  # of a heading or lead-in, which is repeated for each item
+_LONGEST_ITEM = 10_000
 _CONTINUATIONS = ("why:", "how to apply:")
 
 
@@ -25,7 +27,8 @@ class Item(NamedTuple):
 
 def front_matter(text: str) -> tuple[dict[str, str], str]:
     """The fields, with lower-case keys and those under `metadata` lifted, and the body."""
-    lines = text.strip().split("\n")
+    text = _trimmed(text)
+    lines = text.split("\n")
     start = 1 if _FENCE.fullmatch(lines[0]) else 0
     end = start
     if start:
@@ -38,10 +41,10 @@ def front_matter(text: str) -> tuple[dict[str, str], str]:
     fields = _fields(lines[start:end])
     is_closed = end < len(lines) and _FENCE.fullmatch(lines[end]) is not None
     if not fields or not (start or is_closed or len(fields) > 1):
-        return {}, text.strip()
+        return {}, text
     if is_closed and _KNOWN_FIELDS.isdisjoint(fields) and any(map(_is_prose, lines[start:end])):
-        return {}, text.strip()  # facts between two rules
-    return fields, "\n".join(lines[end + is_closed :]).strip()
+        return {}, text  # facts between two rules
+    return fields, _trimmed("\n".join(lines[end + is_closed :]))
 
 
 def items(body: str) -> list[Item]:
@@ -50,7 +53,11 @@ def items(body: str) -> list[Item]:
     for kind, item in _blocks(body):
         last = found[-1] if found and found[-1].headings == item.headings else None
         if last and kind == "bullet" and not last.is_listed and last.text.rstrip("*").endswith(":"):
-            lead = found.pop().text + " "
+            lead = (
+                found.pop().text + " "
+                if len(last.text) <= _LONGEST_LEAD
+                else f"…{last.text[-_LONGEST_LEAD:]} "
+            )
         elif kind != "bullet" or not last:
             lead = ""
         if last and kind != "bullet" and _continues(last, kind, item):
@@ -62,9 +69,14 @@ def items(body: str) -> list[Item]:
     return found
 
 
+def _trimmed(text: str) -> str:
+    return textwrap.dedent(text).strip()
+
+
 def _continues(last: Item, kind: str, item: Item) -> bool:
     is_reason = item.text[:20].replace("*", "").lower().startswith(_CONTINUATIONS)
-    return kind == "code" or is_reason or last.text.rstrip("*").endswith(":")
+    belongs = kind == "code" or is_reason or last.text.rstrip("*").endswith(":")
+    return belongs and len(last.text) < _LONGEST_ITEM
 
 
 def _steps(numbered: str) -> list[str]:
@@ -88,7 +100,7 @@ def _blocks(body: str) -> Iterator[tuple[str, Item]]:
         if token.type == "heading_open":
             depth = len(token.markup)
             titles = {level: title for level, title in titles.items() if level < depth}
-            titles[depth] = tokens[position + 1].content
+            titles[depth] = tokens[position + 1].content[:_LONGEST_LEAD]
             continue
         first, *rest = lines[token.map[0] : token.map[1]]
         if is_bullet:

@@ -4,6 +4,7 @@ A list item has no name, and its position changes whenever a line is added above
 with the memories that an earlier import made from the same file, and a pin or a verdict stays with its fact.
 """
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,9 +13,11 @@ from typing import NamedTuple
 from afterword.digest import digest
 from afterword.gateway.protocol import Gateway, every
 from afterword.interop.facts import Fact, Findings, Placing
+from afterword.memory.checks import is_scope
 from afterword.memory.model import MAX_ITEMS, MAX_NAME, MAX_TEXT, MAX_TOPIC, Memory, Selection, Source
 from afterword.text.candidate import note_kind, topic_of
 from afterword.text.clean import one_line, safe, shorten
+from afterword.text.facts import fact_id
 from afterword.text.terms import terms
 
 ADD, UPDATE, SKIP = "add", "update", "skip"
@@ -47,48 +50,55 @@ def stored_in(gateway: Gateway, project: str, found: Findings) -> Stored:
 def plan(tool: str, host: str, found: Findings, stored: Stored) -> Merge:
     """Facts that cannot be stored are added to `found.problems`."""
     ids = {memory.id for memory in stored.memories}
-    texts = set(map(_identity, stored.memories))
-    earlier: dict[tuple[str, str, str], list[Memory]] = defaultdict(list)
-    for memory in stored.memories:
-        if memory.origin == "imported" and memory.source.harness == tool and memory.author == stored.author:
-            earlier[_place(memory)].append(memory)
-    merge = Merge([], [])
-    files: dict[tuple[str, str, str], list[Memory]] = defaultdict(list)
+    steps, incoming = [], []
     for fact, placing in found.facts:
         for memory in _memories(fact, placing, Source(tool, host), stored.author, found):
             if fact.exported in ids:
-                merge.steps.append(Step(SKIP, memory))
+                steps.append(Step(SKIP, memory))
             else:
-                files[_place(memory)].append(memory)
-    present = {memory.source.digest for memories in files.values() for memory in memories}
-    # By digest too, since a memory may have been edited here, or its fact moved to another file.
-    imported = {
-        (memory.project, memory.scope, memory.source.digest) for old in earlier.values() for memory in old
-    }
-    for place, memories in files.items():
-        outdated = {memory.id: memory for memory in earlier[place] if memory.source.digest not in present}
-        changed = [new for new in memories if (new.project, new.scope, new.source.digest) not in imported]
-        pairs = _paired(changed, outdated, is_same_length=len(memories) == len(earlier[place]))
+                incoming.append(memory)
+    mark = ("imported", tool, stored.author)
+    earlier = [old for old in stored.memories if (old.origin, old.source.harness, old.author) == mark]
+    # By digest, since a memory may have been edited here, or its fact moved to another file.
+    imported, present = set(map(_content, earlier)), set(map(_content, incoming))
+    outdated = {old.id: old for old in earlier if _content(old) not in present}
+    texts = {_identity(old) for old in stored.memories if old.id not in outdated}
+    earlier_by_file = _by_file(earlier)
+    for place, memories in _by_file(incoming).items():
+        changed = []
         for memory in memories:
-            if old := pairs.pop(memory.id, None):
-                step = Step(UPDATE, memory._replace(id=old.id))
-            elif (memory.project, memory.scope, memory.source.digest) in imported or _identity(
-                memory
-            ) in texts:
-                step = Step(SKIP, memory)
+            if _content(memory) in imported or _identity(memory) in texts:
+                steps.append(Step(SKIP, memory))
+            else:
+                changed.append(memory)
+                texts.add(_identity(memory))
+        before = earlier_by_file[place]
+        candidates = {old.id: old for old in before if old.id in outdated}
+        pairs = _paired(changed, candidates, is_same_length=len(memories) == len(before))
+        for memory in changed:
+            if memory.id in pairs:
+                steps.append(Step(UPDATE, memory._replace(id=outdated.pop(pairs.pop(memory.id).id).id)))
             else:
                 # Its id may be that of a memory whose fact has since been reworded or moved.
-                id = _id(memory.id, *_place(memory), memory.source.digest) if memory.id in ids else memory.id
-                step = Step(ADD, memory._replace(id=id))
-            merge.steps.append(step)
-            ids.add(step.memory.id)
-            texts.add(_identity(memory))
-        merge.gone.extend(memory for memory in outdated.values() if memory.status == "active")
-    return merge
+                id = _id(memory.id, memory.source.digest) if memory.id in ids else memory.id
+                steps.append(Step(ADD, memory._replace(id=id)))
+                ids.add(id)
+    return Merge(steps, _gone(outdated.values(), incoming, found))
+
+
+def _gone(outdated: Iterable[Memory], incoming: list[Memory], found: Findings) -> list[Memory]:
+    """Only those whose file was read, or was looked for and is missing."""
+    read = {memory.source.file for memory in incoming}
+    searched = tuple(f"{place}{os.sep}" for place in found.looked_in)
+
+    def was_checked(file: str) -> bool:
+        return file in read or (file.startswith(searched) and not os.path.exists(file))
+
+    return [old for old in outdated if old.status == "active" and was_checked(old.source.file)]
 
 
 def _paired(changed: list[Memory], outdated: dict[str, Memory], *, is_same_length: bool) -> dict[str, Memory]:
-    """The old memory for each changed fact's id. Those that are paired leave `outdated`."""
+    """The old memory for each changed fact's id. It uses `outdated` up."""
     old_texts = {_identity(old): id for id, old in outdated.items()}
     pairs = {}
     for new in changed:
@@ -117,6 +127,9 @@ def _paired(changed: list[Memory], outdated: dict[str, Memory], *, is_same_lengt
 
 
 def _memories(fact: Fact, placing: Placing, source: Source, author: str, found: Findings) -> Iterator[Memory]:
+    if not is_scope(placing.scope):
+        found.fail(fact.file, "its folder's name cannot be an agent's; rename the folder")
+        return
     whole = safe(fact.text)  # before it is divided, which could part a secret from its label
     pieces = list(filter(None, map(str.strip, _pieces(whole, _BREAKS))))
     if not pieces or max(map(len, pieces)) > MAX_TEXT:
@@ -129,7 +142,7 @@ def _memories(fact: Fact, placing: Placing, source: Source, author: str, found: 
         found.remarks.append(
             f"{fact.file}: a fact over {MAX_TEXT:,} characters makes {len(pieces)} memories."
         )
-    file = safe(str(fact.file))[-MAX_NAME:].strip()
+    file = one_line(safe(str(fact.file)))[-MAX_NAME:].strip()
     topic = shorten(one_line(safe(fact.topic)), MAX_TOPIC)
     cues, tags = _labels(fact.cues), _labels(fact.tags)
     for number, text in enumerate(pieces):
@@ -175,9 +188,16 @@ def _id(*parts: str) -> str:
     return digest("import", *parts)[:32]
 
 
-def _place(memory: Memory) -> tuple[str, str, str]:
-    return memory.project, memory.scope, memory.source.file
+def _by_file(memories: list[Memory]) -> dict[tuple[str, str, str], list[Memory]]:
+    groups = defaultdict(list)
+    for memory in memories:
+        groups[memory.project, memory.scope, memory.source.file].append(memory)
+    return groups
+
+
+def _content(memory: Memory) -> tuple[str, str, str]:
+    return memory.project, memory.scope, memory.source.digest
 
 
 def _identity(memory: Memory) -> tuple[str, str, str]:
-    return memory.project, memory.scope, one_line(memory.text)
+    return memory.project, memory.scope, fact_id(memory.text)

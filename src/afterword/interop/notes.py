@@ -36,7 +36,8 @@ _KINDS = {kind: kind for kind in KINDS} | {
     "session_summary": "episode",
 }
 _POINTER = re.compile(
-    r"(?:see\s+)?[*`]{0,2}(?:\[[^\n]{0,300}?\]\(<?([^)\n:]{1,300}?\.md)>?\)|([\w./-]{1,300}\.md)\b)",
+    r"(?:see\s+)?[*`]{0,2}(?:\[[^\n]{0,300}?\]\(<?([^)\n:]{1,300}?\.md)>?\)"
+    r"|([\w./-]{1,300}\.md)[*`]{0,2}(?:$|:| [-—–] | for ))",
     re.IGNORECASE,
 )
 _WARNINGS = """
@@ -117,8 +118,8 @@ def notes_in(place: Path, project: Project, found: Findings) -> Iterator[Note]:
 
 def read_folder(place: Path, project: Project, found: Findings, *, of_project: bool = True) -> None:
     """Only the user's own notes on this project are taken on trust."""
-    pending = not of_project or repository_of(place, project.root) is not None
     for note in notes_in(place, project, found):
+        pending = not of_project or repository_of(note.path, project.root) is not None
         agent = _agent_of(note.path)
         scope = f"agent:{agent}" if agent else "project" if of_project else "global"
         placing = Placing(project.key if of_project else "", scope, pending)

@@ -161,7 +161,7 @@ def _file_name(memory: Memory) -> str:
 
 
 def _note(memory: Memory, fallback_name: str) -> bytes:
-    fields = {
+    fields: dict[str, object] = {
         "name": "-".join(re.findall(r"\w+", fold(safe(memory.topic)))) or fallback_name,
         "description": _summary(memory.text),
         "metadata": {"type": _TYPES.get(memory.kind, "project")},

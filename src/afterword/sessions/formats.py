@@ -85,16 +85,12 @@ def _claude_header(record: Record, path: str) -> Header | None:
     session, cwd = _text(record, "sessionId"), _text(record, "cwd")
     if _text(record, "type") not in (USER, ASSISTANT) or not (session and cwd):
         return None
-    # A resumed session's file may open with records of the session that it continues.
-    name = os.path.basename(path).rpartition(".")[0]
-    if len(name) == 36 and name.count("-") == 4:
-        session = name
     folder = os.path.basename(os.path.dirname(path))
     return Header(
         session,
         cwd,
         alias="" if folder == claude_folder_name(cwd) else folder,  # renamed after the project moved
-        lineage=_text(record, "uuid"),
+        lineage=" ".join((_text(record, "uuid"), *_texts(_object(record, "message").get("content")))),
         is_subagent=record.get("isSidechain") is True,
     )
 

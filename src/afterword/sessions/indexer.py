@@ -36,14 +36,12 @@ term_key = functools.lru_cache(maxsize=1 << 15)(small_hash)
 
 
 class Report(NamedTuple):
-    counts: Counter[
-        str
-    ]  # of sessions added, updated, unchanged, private, removed and unreadable; of messages
-    problems: list[str]
+    counts: Counter[str]  # of messages, and of sessions added, updated, unchanged, private and removed
+    problems: list[str]  # with lines, which are read only once
+    failures: list[str]  # of whole files, which are tried again each time
 
     def fail(self, path: str | bytes, error: Exception) -> None:
-        self.counts["unreadable"] += 1
-        self.problems.append(f"{os.fsdecode(path)}: {getattr(error, 'strerror', None) or error}")
+        self.failures.append(f"{os.fsdecode(path)}: {getattr(error, 'strerror', None) or error}")
 
 
 class Plan(NamedTuple):
@@ -54,7 +52,7 @@ class Plan(NamedTuple):
 
 def plan(index: Index, settings: Settings, project: Project, deadline: float = math.inf) -> Plan:
     """Claim the project's new transcripts, erase the gone and the private, and list what is left to read."""
-    report = Report(Counter(), [])
+    report = Report(Counter(), [], [])
     belongs = ownership.owned_by(project, settings)
     unread = []
     with index.writing():
@@ -113,7 +111,7 @@ def catch_up(index: Index, settings: Settings, project: Project, deadline: float
     if settings.mode_in(project.key) in ("on", "learn-only"):
         with contextlib.suppress(sqlite3.OperationalError):
             return carry_out(index, plan(index, settings, project, deadline), deadline=deadline)
-    return Report(Counter(), [])
+    return Report(Counter(), [], [])
 
 
 def _files(report: Report) -> Iterator[tuple[str, bytes, os.stat_result]]:

@@ -13,7 +13,8 @@ from afterword.sessions.formats import ASSISTANT, TOOL, USER
 from afterword.sessions.transcript import Message
 from afterword.text.candidate import Candidate
 from afterword.text.capture import turn_candidate
-from afterword.text.clean import one_line, printable
+from afterword.text.clean import printable
+from afterword.text.facts import fact_id
 from afterword.text.redact import has_secret
 from afterword.text.requests import explicit_request, forget_request
 from afterword.text.stated import stated_rule
@@ -83,7 +84,7 @@ def _memory(
     turn = digest("turn", transcript.session, str(message.fingerprint))[:32]
     return Memory(
         candidate.text,
-        id=digest("learn", project, one_line(candidate.text))[:32],
+        id=digest("learn", project, fact_id(candidate.text))[:32],
         project=project,
         kind=candidate.kind,
         topic=candidate.topic,
