@@ -1,4 +1,4 @@
-"""A throwaway PostgreSQL on loopback. To use the fixture `postgres_url`, import `postgres` as well."""
+"""A throwaway PostgreSQL on loopback. Import the fixture `postgres_url` for an empty database."""
 
 import contextlib
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 USER = "afterword"
+_SHARED = pytest.StashKey()
 
 
 def find_programs():
@@ -101,25 +102,26 @@ def running(programs, *, durable=False):
         cluster.remove()
 
 
-@pytest.fixture(scope="session")
-def postgres(request):
-    """The cluster. A test that stops it must start it again."""
+def shared_cluster(config):
+    """The one cluster of this test process, started on first use. Skips the test if there can be none."""
     pytest.importorskip("psycopg_pool", reason="the `postgres` extra is not installed")
     programs = find_programs()
     if programs is None:
         pytest.skip("no PostgreSQL: put initdb on PATH, or name its folder in POSTGRES_BIN")
-    # pytest makes a fixture anew for each module that imports it; they all share one cluster.
-    if _SHARED not in request.config.stash:
+    if _SHARED not in config.stash:
         stack = contextlib.ExitStack()
-        request.config.add_cleanup(stack.close)
-        request.config.stash[_SHARED] = stack.enter_context(running(programs))
-    return request.config.stash[_SHARED]
+        config.add_cleanup(stack.close)
+        config.stash[_SHARED] = stack.enter_context(running(programs))
+    return config.stash[_SHARED]
 
 
 @pytest.fixture
-def postgres_url(postgres):
-    with postgres.database() as url:
+def postgres(request):
+    """The cluster. A test that stops it must start it again."""
+    return shared_cluster(request.config)
+
+
+@pytest.fixture
+def postgres_url(request):
+    with shared_cluster(request.config).database() as url:
         yield url
-
-
-_SHARED = pytest.StashKey()

@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 
 from afterword.gateway.wire import RECALL_FORMAT
 from afterword.memory import model
+from afterword.memory.checks import LATEST_TIME
 from afterword.memory.model import MAX_ITEMS, MAX_NAME, MAX_PAGE, MAX_QUERY, MAX_TEXT, MAX_TOPIC
 
 MAX_EXCLUDED = 2_000
-_LAST_TIME = 253_402_300_799  # the end of the year 9999
 _NO_CONTROLS = r"^[^\x00-\x1f\x7f]*$"
 
 if TYPE_CHECKING:
@@ -36,12 +36,10 @@ Labels = Annotated[list[Label], Field(max_length=MAX_ITEMS)]
 Key = Annotated[str, Field(max_length=MAX_NAME, pattern=_NO_CONTROLS)]
 Project = Annotated[Key, Field(description="A project's key, as `afterword project` prints it")]
 Session = Annotated[Key, Field(description="A hash of the session's id")]
-Time = Annotated[int, Field(ge=0, le=_LAST_TIME, description="Seconds since the epoch; 0 means never")]
-Count = Annotated[int, Field(ge=0, lt=2**31)]
-Budget = Annotated[Count, Field(description="Tokens")]
-Revision = Annotated[
-    Count | None, Field(description="Answer 409 if the memory is no longer at this revision")
-]
+Time = Annotated[int, Field(ge=0, le=LATEST_TIME, description="Seconds since the epoch; 0 means never")]
+Limit = Annotated[int, Field(ge=1, description=f"More than {MAX_PAGE} is taken as {MAX_PAGE}")]
+Budget = Annotated[int, Field(ge=0, lt=2**31, description="Tokens")]
+Revision = Annotated[int | None, Field(description="Answer 409 if the memory is no longer at this revision")]
 
 
 class Source(BaseModel):
@@ -86,7 +84,7 @@ class Memory(BaseModel):
     updated_at: Time = 0
     promote_at: Time = 0
     expires_at: Time = 0
-    revision: Count = 1
+    revision: int = 1
 
 
 class ContextRequest(BaseModel):
@@ -171,7 +169,7 @@ class Turn(BaseModel):
 class Search(BaseModel):
     query: Query
     project: Project = ""
-    limit: Count = 10
+    limit: Limit = 10
 
 
 class Selection(BaseModel):
@@ -182,7 +180,7 @@ class Selection(BaseModel):
     scope: Key = ""
     waiting: bool = Field(False, description="Only the review queue")
     oldest_first: bool = False
-    limit: Count = 100
+    limit: Limit = 100
     cursor: Key = Field("", description="From the page before")
 
 

@@ -15,6 +15,8 @@ class Step(NamedTuple):
     postgres: tuple[str, ...] = ()
 
 
+BLOCK_BITS = 1_024  # row numbers to each bitmap of the index in PostgreSQL
+
 RECEIPTS = (
     """CREATE TABLE IF NOT EXISTS receipts (
         number {number}, author TEXT NOT NULL, search_id TEXT NOT NULL, at BIGINT NOT NULL,
@@ -71,7 +73,11 @@ STEPS = (
             """CREATE TABLE term_counts (
                 space TEXT NOT NULL, term TEXT NOT NULL, memories BIGINT NOT NULL,
                 PRIMARY KEY (space, term))""",
+            f"""CREATE TABLE postings (
+                key {{ascii}} NOT NULL, block BIGINT NOT NULL, bits BIT({BLOCK_BITS}) NOT NULL,
+                PRIMARY KEY (key, block)) WITH (fillfactor = 90)""",
             *RECEIPTS,
+            "ALTER TABLE receipts SET UNLOGGED",  # disposable, so that a prompt never waits for a disk
         ),
     ),
 )

@@ -1,0 +1,81 @@
+"""What a request must pass before a route sees it: the token first, then the rate, then the body."""
+
+from collections.abc import Callable
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from afterword.errors import AfterwordError
+from afterword.gateway.protocol import Gateway
+from afterword.memory.model import Caller
+from afterword.server import limits
+from afterword.server.observe import note_failure
+from afterword.server.problems import response_to
+from afterword.store.tokens import Token
+
+PAGE = "/ui"  # the review page, which has a sign-in of its own
+#: These hold nothing that anyone stored. Every other path needs a token, whether it exists or not.
+OPEN_PATHS = frozenset(("/", "/healthz", "/metrics", "/openapi.json", PAGE))
+
+
+class Gate:
+    def __init__(
+        self,
+        app: ASGIApp,
+        *,
+        find_token: Callable[[str], Token | None],
+        service_for: Callable[[Caller], Gateway],
+        rate: limits.RateLimit,
+    ) -> None:
+        self._app = app
+        self._find_token = find_token
+        self._service_for = service_for
+        self._rate = rate
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        request = Request(scope, receive)
+        try:
+            body = await self._admit(request)
+        except (HTTPException, AfterwordError) as error:
+            note_failure(request, error)
+            await response_to(error)(scope, receive, send)
+        except ClientDisconnect:
+            pass
+        else:
+            await self._app(scope, _replay(body, receive), send)
+
+    async def _admit(self, request: Request) -> bytes:
+        path = request.scope["path"]
+        if path in OPEN_PATHS or path.startswith(PAGE + "/"):
+            return await limits.read_body(request, limits.MAX_BODY_BYTES)
+        token = await self._authenticate(request.headers.get("authorization", ""))
+        request.state.token_id = token.id
+        request.state.service = self._service_for(token.caller)
+        self._rate.spend(token.id)
+        limit = limits.MAX_IMPORT_BYTES if path == "/v1/import" else limits.MAX_BODY_BYTES
+        body = await limits.read_body(request, limit)
+        limits.check_shape(body)
+        return body
+
+    async def _authenticate(self, header: str) -> Token:
+        scheme, _, secret = header.partition(" ")
+        is_bearer = scheme.lower() == "bearer"
+        token = await run_in_threadpool(self._find_token, secret.strip()) if is_bearer else None
+        if token is None:
+            detail = "Send `Authorization: Bearer` with a current token from `afterword token create`."
+            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        return token
+
+
+def _replay(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay

@@ -1,0 +1,161 @@
+"""The routes under /v1. Each reads its request, calls the caller's service once, and writes the reply."""
+
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel
+
+from afterword.gateway import contract, wire
+from afterword.gateway.protocol import Gateway
+from afterword.memory.model import Changes, Citation, ContextRequest, Draft, Memory, RecallRequest, Selection
+
+T = TypeVar("T")
+
+router = APIRouter(prefix="/v1")
+#: Only declares the scheme in the OpenAPI document: the gate has checked the token by now.
+BEARER = Depends(HTTPBearer(scheme_name="token", auto_error=False))
+
+
+async def _service(request: Request) -> Gateway:
+    service: Gateway = request.state.service  # put there by the gate
+    return service
+
+
+Service = Annotated[Gateway, Depends(_service)]
+
+
+def _record(kind: type[T], body: BaseModel) -> T:
+    return wire.decode(kind, body.model_dump())
+
+
+def _reply(result: Any) -> Response:
+    """Not checked against `response_model`: one stored row past a request's limit would fail a whole page."""
+    return JSONResponse(wire.encode(result))
+
+
+@router.post("/context", response_model=contract.Context)
+def context(body: contract.ContextRequest, service: Service) -> Response:
+    """The standing context for the start of a session."""
+    return _reply(service.context(_record(ContextRequest, body)))
+
+
+@router.post("/recall", response_model=contract.Recall)
+def recall(body: contract.RecallRequest, service: Service) -> Response:
+    """What bears on a prompt; often nothing."""
+    return _reply(service.recall(_record(RecallRequest, body)))
+
+
+@router.post("/review/propose", response_model=contract.Saved)
+def propose(body: contract.Proposal, service: Service) -> Response:
+    """Offer a memory from a hook or an agent. The review policy decides its status."""
+    return _reply(service.propose(_record(Draft, body), body.idempotency_key))
+
+
+@router.post("/save-memory", response_model=contract.Saved)
+def save_memory(body: contract.Draft, service: Service) -> Response:
+    """Store what a person wrote."""
+    return _reply(service.save(_record(Draft, body)))
+
+
+@router.post("/turns", status_code=204)
+def note_turn(body: contract.Turn, service: Service) -> None:
+    """Restart the wait of the rules that were stated in a session."""
+    service.note_turn(body.session)
+
+
+@router.post("/search", response_model=contract.Memories)
+def search(body: contract.Search, service: Service) -> Response:
+    """Active memories, best first. A POST, so that the query stays out of a proxy's log."""
+    return _reply({"memories": service.search(body.project, body.query, body.limit)})
+
+
+@router.get("/memories", response_model=contract.Page)
+def list_memories(selection: Annotated[contract.Selection, Query()], service: Service) -> Response:
+    """One page of memories, newest first."""
+    return _reply(service.page(_record(Selection, selection)))
+
+
+@router.get("/memories/{id}", response_model=contract.Memory)
+def get_memory(id: str, service: Service) -> Response:
+    """One memory. Here and below, `id` may be any unique start of one."""
+    return _reply(service.get(id))
+
+
+@router.patch("/memories/{id}", response_model=contract.Memory)
+def edit_memory(id: str, body: contract.Changes, service: Service) -> Response:
+    changes = Changes(
+        body.text,
+        body.kind,
+        body.topic,
+        tags=None if body.tags is None else tuple(body.tags),
+        cues=None if body.cues is None else tuple(body.cues),
+        files=None if body.files is None else tuple(_record(Citation, file) for file in body.files),
+    )
+    return _reply(service.edit(id, changes, body.revision))
+
+
+@router.delete("/memories/{id}", status_code=204)
+def purge_memory(id: str, service: Service) -> None:
+    """Erase a memory for good."""
+    service.purge(id)
+
+
+@router.get("/memories/{id}/history", response_model=contract.AuditEntries)
+def history(id: str, service: Service) -> Response:
+    """What happened to one memory, oldest first."""
+    return _reply({"entries": service.history(id)})
+
+
+@router.post("/memories/{id}/actions", response_model=contract.Memory)
+def act(id: str, body: contract.Act, service: Service) -> Response:
+    """Approve, reject, pin, unpin, forget or restore a memory."""
+    return _reply(service.act(id, body.action, body.revision))
+
+
+@router.post("/memories/{id}/supersede", response_model=contract.Memory)
+def supersede(id: str, body: contract.Supersede, service: Service) -> Response:
+    """Retire a memory in favour of another."""
+    return _reply(service.supersede(id, body.by))
+
+
+@router.post("/purge", response_model=contract.Affected)
+def purge_project(body: contract.Purge, service: Service) -> Response:
+    """Erase one project's memories, or all, for good."""
+    return _reply({"count": service.purge_project(body.project)})
+
+
+@router.post("/import", response_model=contract.Imported)
+def import_memories(body: contract.Memories, service: Service) -> Response:
+    """Add memories, all or none."""
+    return _reply(service.import_memories([_record(Memory, memory) for memory in body.memories]))
+
+
+@router.get("/receipts", response_model=contract.Receipts)
+def receipts(service: Service, project: contract.Project = "", limit: contract.Limit = 10) -> Response:
+    """The caller's last recalls that used a memory, newest first."""
+    return _reply({"receipts": service.receipts(project, limit)})
+
+
+@router.get("/audit", response_model=contract.AuditEntries)
+def audit(service: Service, limit: contract.Limit = 100) -> Response:
+    """Who did what, newest first. For admins."""
+    return _reply({"entries": service.audit(limit)})
+
+
+@router.get("/projects", response_model=contract.Projects)
+def projects(service: Service) -> Response:
+    return _reply({"projects": service.projects()})
+
+
+@router.post("/projects/move", response_model=contract.Affected)
+def move_project(body: contract.Move, service: Service) -> Response:
+    """Give one project's memories to another."""
+    return _reply({"count": service.move_project(body.old, body.new)})
+
+
+@router.get("/status", response_model=contract.GatewayStatus)
+def status(service: Service) -> Response:
+    """Whose token this is, and the gateway's review policy and version."""
+    return _reply(service.status())

@@ -1,0 +1,177 @@
+"""The store in PostgreSQL, which any number of gateways can share.
+
+The index is a table of bitmaps: for each term, one bit for each row that holds it, in blocks. Unlike a GIN
+index it gives the newest rows first, and a term in 100,000 rows takes a hundred reads.
+"""
+
+import contextlib
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import psycopg
+
+from afterword.store import postgres_connection
+from afterword.store.migrations import BLOCK_BITS
+from afterword.store.postgres_connection import LOCK_SECONDS, WRITE_LOCK, Connection
+from afterword.store.sql import Posting, Row, SqlStore
+
+Bitmap = dict[int, int]  # the bits of each block
+
+_GIVEN = f"""(SELECT key, block, bits::bit({BLOCK_BITS})
+    FROM unnest(?::text[], ?::bigint[], ?::text[]) AS sent (key, block, bits)) AS given"""
+
+
+class _ThisThread(threading.local):
+    transaction: Connection | None = None
+
+
+class PostgresStore(SqlStore):
+    def __init__(self, url: str) -> None:
+        self._pool = postgres_connection.open_pool(url)
+        self._thread = _ThisThread()
+        self._turn = threading.Lock()  # writers queue here, so they leave the pool's connections to readers
+
+    def rows(self, sql: str, values: Row = ()) -> list[Row]:
+        with _explaining():
+            if self._thread.transaction:
+                return _execute(self._thread.transaction, sql, values)
+            with self._borrowed(sql, values) as (_, found):
+                return found
+
+    def many(self, sql: str, values: Sequence[Row]) -> None:
+        assert self._thread.transaction
+        with _explaining(), self._thread.transaction.cursor() as cursor:
+            cursor.executemany(sql.replace("?", "%s"), values)
+
+    @contextlib.contextmanager
+    def writing(self, *, wait: bool = True) -> Iterator[None]:
+        if self._thread.transaction:
+            yield
+            return
+        if not self._turn.acquire(timeout=LOCK_SECONDS if wait else 0):
+            raise postgres_connection.locked()
+        try:
+            with _explaining(), self._borrowed("BEGIN") as (connection, _):
+                self._thread.transaction = connection
+                if wait:
+                    self.rows("SELECT 1 FROM pg_advisory_xact_lock(?)", (WRITE_LOCK,))
+                elif not self.rows("SELECT pg_try_advisory_xact_lock(?)", (WRITE_LOCK,))[0][0]:
+                    raise postgres_connection.locked()
+                yield
+                self.rows("SELECT 1")  # after a failure that was caught, COMMIT would roll back in silence
+        finally:
+            self._thread.transaction = None
+            self._turn.release()
+
+    def postings(self, spaces: Sequence[str], groups: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
+        # No block is empty, so a term on its own needs at most `limit` of them; in company it needs them all.
+        combined = {term for group in groups if len(group) > 1 for term in group}
+        terms = {term for group in groups for term in group}
+        wanted = {space + term: None if term in combined else limit for space in spaces for term in terms}
+        bitmaps: dict[str, Bitmap] = defaultdict(dict)
+        for key, block, bits in self.rows(
+            """SELECT wanted.key, block, substr(bit_send(bits), 5)
+                FROM unnest(?::text[], ?::bigint[]) AS wanted (key, most), LATERAL (
+                    SELECT block, bits FROM postings WHERE key = wanted.key ORDER BY block DESC LIMIT most
+                ) AS newest""",
+            (list(wanted), list(wanted.values())),
+        ):
+            bitmaps[key][block] = int.from_bytes(bits)
+        return [
+            _newest([_common([bitmaps[space + term] for term in group]) for space in spaces], limit)
+            if group
+            else []
+            for group in groups
+        ]
+
+    def scrub(self) -> None:
+        # ANALYZE too: the planner's statistics hold samples of the text.
+        self.rows("VACUUM (ANALYZE, SKIP_LOCKED, INDEX_CLEANUP ON) memories, postings, term_counts")
+
+    def warnings(self) -> list[str]:
+        if self.rows("SELECT current_setting('transaction_read_only')::boolean")[0][0]:
+            return ["The gateway's database is read-only, so nothing can be saved. Point it at the primary."]
+        return []
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _add_postings(self, postings: Sequence[Posting]) -> None:
+        self.rows(
+            f"""INSERT INTO postings (key, block, bits) SELECT * FROM {_GIVEN}
+                ON CONFLICT (key, block) DO UPDATE SET bits = postings.bits | excluded.bits""",
+            _columns(postings),
+        )
+
+    def _remove_postings(self, postings: Sequence[Posting]) -> None:
+        same, columns = "postings.key = given.key AND postings.block = given.block", _columns(postings)
+        only_these = "postings.bits | given.bits = given.bits"
+        self.rows(f"DELETE FROM postings USING {_GIVEN} WHERE {same} AND {only_these}", columns)
+        self.rows(
+            f"UPDATE postings SET bits = postings.bits & ~ given.bits FROM {_GIVEN} WHERE {same}", columns
+        )
+
+    @contextlib.contextmanager
+    def _borrowed(self, sql: str, values: Row = ()) -> Iterator[tuple[Connection, list[Row]]]:
+        """A connection that has run its first statement, and that statement's rows. It commits on return.
+
+        After a restart of the server the pool's connections are all dead, which only using one reveals.
+        """
+        for may_retry in (True, False):
+            with self._pool.connection() as connection:
+                try:
+                    found = _execute(connection, sql, values)
+                except psycopg.OperationalError:
+                    if not (may_retry and connection.broken):
+                        raise
+                else:
+                    yield connection, found
+                    return
+            self._pool.check()
+
+
+@contextlib.contextmanager
+def _explaining() -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        raise postgres_connection.explained(error) from None
+
+
+def _execute(connection: Connection, sql: str, values: Row) -> list[Row]:
+    cursor = connection.execute(sql.replace("?", "%s"), values, binary=True)
+    return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def _columns(postings: Sequence[Posting]) -> Row:
+    """The values for `_GIVEN`."""
+    blocks: dict[tuple[str, int], int] = defaultdict(int)
+    for posting in postings:
+        block, place = divmod(posting.number, BLOCK_BITS)
+        for term in posting.terms:
+            blocks[posting.space + term, block] |= 1 << place
+    in_hex = [f"x{bits:0{BLOCK_BITS // 4}x}" for bits in blocks.values()]
+    return [key for key, _ in blocks], [block for _, block in blocks], in_hex
+
+
+def _common(bitmaps: Sequence[Bitmap]) -> Bitmap:
+    common, *others = sorted(bitmaps, key=len)
+    for other in others:
+        common = {block: both for block, bits in common.items() if (both := bits & other.get(block, 0))}
+    return common
+
+
+def _newest(bitmaps: Sequence[Bitmap], limit: int) -> list[int]:
+    """The highest numbers in any of the bitmaps, highest first."""
+    either: Bitmap = defaultdict(int)
+    for bitmap in bitmaps:
+        for block, bits in bitmap.items():
+            either[block] |= bits
+    numbers: list[int] = []
+    for block, bits in sorted(either.items(), reverse=True):
+        while bits and len(numbers) < limit:
+            place = bits.bit_length() - 1
+            numbers.append(block * BLOCK_BITS + place)
+            bits ^= 1 << place
+    return numbers
