@@ -54,8 +54,8 @@ def diff(change: Change) -> str:
     before, after = (
         (data or b"").decode("utf-8", "replace").splitlines() for data in (change.before, change.after)
     )
-    names = ["/dev/null" if data is None else str(change.path) for data in (change.before, change.after)]
-    return "\n".join(difflib.unified_diff(before, after, *names, n=0, lineterm=""))
+    old, new = ["/dev/null" if data is None else str(change.path) for data in (change.before, change.after)]
+    return "\n".join(difflib.unified_diff(before, after, old, new, n=0, lineterm=""))
 
 
 def apply(changes: Sequence[Change], then: Callable[[], None]) -> None:

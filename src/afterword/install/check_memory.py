@@ -6,14 +6,15 @@ import shlex
 from collections.abc import Iterator
 from functools import partial
 
-from afterword import config_schema, folders
+from afterword import config_schema, folders, state
 from afterword.config import Settings
-from afterword.errors import AfterwordError, BadReplyError
+from afterword.errors import AfterwordError
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
 from afterword.install.findings import Finding
 from afterword.memory.model import ContextRequest, RecallRequest
 from afterword.project import Project, identify
+from afterword.text.clean import counted
 
 _finding = partial(Finding, "memory")
 
@@ -28,6 +29,7 @@ def check(settings: Settings, cwd: str) -> Iterator[Finding]:
     except AfterwordError as error:
         yield failed("gateway", error)
     yield from _project(project)
+    yield _dropped(settings)
     if os.path.exists(os.path.join(settings.folders.data, "semantic")):
         from afterword.semantic.health import problem
 
@@ -69,7 +71,9 @@ def _gateway(gateway: Gateway, settings: Settings, project: Project) -> Iterator
         gateway.recall(RecallRequest("afterword doctor", project.key))
     try:
         status = gateway.status()
-    except BadReplyError:
+    except AfterwordError:
+        if not settings.gateway_url:
+            raise
         message = (
             "The gateway understands context and recall, but is not Afterword's, so proposals are untested."
         )
@@ -86,7 +90,7 @@ def _gateway(gateway: Gateway, settings: Settings, project: Project) -> Iterator
 
 
 def _project(project: Project) -> Iterator[Finding]:
-    yield _finding("project", "ok", f"Project: {project.key}")
+    yield _finding("project", "ok", f"Project: {project.key}, from {project.reason}.")
     if project.former:
         message = (
             f"This folder used to be the project {project.former}, whose memories are not recalled here."
@@ -94,6 +98,13 @@ def _project(project: Project) -> Iterator[Finding]:
         yield _finding(
             "project", "warning", message, f"Run `afterword project link {shlex.quote(project.former)}`."
         )
+
+
+def _dropped(settings: Settings) -> Finding:
+    count = state.dropped(settings.folders)
+    message = f"{counted(count, 'proposal')} dropped as undeliverable."
+    fix = "Those are lost. If the count grows, mend the last error of the Stop hook."
+    return _finding("dropped", "warning", message, fix) if count else _finding("dropped", "ok", message)
 
 
 def failed(check: str, error: AfterwordError) -> Finding:

@@ -53,10 +53,10 @@ def pinned(spec: str) -> str:
     if url.password or (url.username and url.scheme.endswith(("http", "https"))):
         raise InvalidError("--spec holds a credential, which every user could read. Give it without one.")
     if url.scheme.startswith("git+"):
-        is_pinned = re.search(rf"@({_COMMIT}|{_RELEASE})$", url.path)
+        is_pinned = bool(re.search(rf"@({_COMMIT}|{_RELEASE})$", url.path))
     else:
         archive = rf"(\.whl|(?<!\w)({_COMMIT}|{_RELEASE})\.(tar\.gz|zip))$"
-        is_pinned = re.search(archive, url.path) and "/refs/heads/" not in url.path
+        is_pinned = bool(re.search(archive, url.path)) and "/refs/heads/" not in url.path
         if is_pinned and not url.scheme and not named:
             return os.path.abspath(os.path.expanduser(spec))
     if not (is_pinned or re.fullmatch(rf"{_NAME}===?\s*{_VERSION}", spec, re.IGNORECASE)):
