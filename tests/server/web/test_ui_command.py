@@ -7,6 +7,7 @@ import subprocess
 import httpx
 
 from tests.sandbox import BIN
+from tests.server.running import Replica
 from tests.server.web.team import field, words
 
 
@@ -61,28 +62,20 @@ def test_settings_change_only_what_was_changed_and_may_be(box):
 
 def test_it_shows_a_team_gateway_and_says_when_that_is_down(box):
     token = box.cli("token", "create", "ci", "--role", "reviewer").stdout.strip()
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    env = {"AMP_MEMORY_GATEWAY_URL": url, "AMP_MEMORY_AUTH_HEADER": f"Bearer {token}"}
+    with Replica(box) as server, visitor(server.url) as teammate:
+        env = {"AMP_MEMORY_GATEWAY_URL": server.url, "AMP_MEMORY_AUTH_HEADER": f"Bearer {token}"}
+        box.cli("remember", "Invoices are rounded half-even.", env=env)
+        assert "half-even" in teammate.post("/ui/sign-in", data={"token": token}).text
+        with running(box, "--no-open", env=env) as link, visitor(link) as me:
+            queue = me.get(link)
+            form = {"csrf": field(queue, "csrf"), "item": field(queue, "item"), "action": "approve"}
+            assert "Approved 1 memory" in words(me.post("/act", data=form))
+            assert "Nothing to review" in words(teammate.get("/ui/"))
+            server.process.terminate()
+            server.process.wait()
+            assert me.get("/").status_code == 503
     down = box.cli("ui", "--no-open", env=env, check=False)
     assert (down.returncode, down.stdout, len(down.stderr.splitlines())) == (1, "", 1)
-
-    argv = [BIN / "afterword", "serve", "--port", url.rpartition(":")[2]]
-    with subprocess.Popen(argv, env=box.env, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            next(line for line in server.stderr if url in line)
-            box.cli("remember", "Invoices are rounded half-even.", env=env)
-            with running(box, "--no-open", env=env) as link, visitor(link) as me, visitor(url) as teammate:
-                queue = me.get(link)
-                assert "half-even" in teammate.post("/ui/sign-in", data={"token": token}).text
-                form = {"csrf": field(queue, "csrf"), "item": field(queue, "item"), "action": "approve"}
-                assert "Approved 1 memory" in words(me.post("/act", data=form))
-                assert "Nothing to review" in words(teammate.get("/ui/"))
-                server.terminate()
-                server.wait()
-                assert me.get("/").status_code == 503
-        finally:
-            server.terminate()
 
 
 def test_it_opens_the_browser(box):
