@@ -26,10 +26,14 @@ def variable(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
+def from_home(path: str) -> str:
+    """A relative path starts at the user's home: hooks run inside repositories, which must never supply settings."""
+    return os.path.join(os.path.expanduser("~"), os.path.expanduser(path))
+
+
 def find() -> Folders:
     if home := variable("AFTERWORD_HOME"):
-        # Relative to the user's home: hooks run inside repositories, which must never supply settings.
-        home = os.path.join(os.path.expanduser("~"), os.path.expanduser(home))
+        home = from_home(home)
         return Folders(home, home, os.path.join(home, "state"))
     if sys.platform == "linux":
         # platformdirs gives the same answers (a test checks), but importing it would double a hook's imports.
@@ -56,8 +60,8 @@ def system_config_file() -> str:
 
 def npm_config_file(codex_home: str | None = None) -> str:
     """The settings of the npm package that Afterword replaces."""
-    home = codex_home or variable("CODEX_HOME") or "~/.codex"
-    return os.path.join(os.path.expanduser(home), "agent-memory-platform", "config.json")
+    home = os.path.abspath(codex_home) if codex_home else variable("CODEX_HOME") or "~/.codex"
+    return os.path.join(from_home(home), "agent-memory-platform", "config.json")
 
 
 def _xdg(name: str, default: str) -> str:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from afterword import __version__
 from afterword.digest import digest
@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
 
 def load_session(folders: Folders, session: str) -> Session:
     record = read_record(os.path.join(folders.state, "sessions", session))
-    fields = {}
+    fields: dict[str, Any] = {}
     for name, default in Session._field_defaults.items():
         value = record.get(name)
         value = tuple(map(str, value)) if isinstance(value, list) else value

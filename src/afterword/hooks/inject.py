@@ -5,12 +5,15 @@ from collections.abc import Iterable, Sequence
 from afterword.digest import digest
 from afterword.hooks import wire
 from afterword.hooks.turn import Turn
+from afterword.memory.model import MAX_QUERY
 from afterword.memory.render import BYTES_PER_TOKEN
+from afterword.text.clean import keep_ends
 from afterword.text.facts import fact_words
 
 _ENVELOPE = 450  # the frame and the JSON around it
 _LABEL_ROOM = 400  # for the labels about files, which the gateway could not count
-_LEAST_ECHO_WORDS = 3
+_LEAST_NOTE_WORDS = 3
+_LEAST_SENTENCE_WORDS = 7  # a shorter one, such as "All tests pass", recurs without being a quotation
 
 
 def room(turn: Turn) -> int:
@@ -31,8 +34,7 @@ def fitting(lines: Sequence[str], room: int) -> list[int]:
 
 def note_given(turn: Turn, ids: Iterable[str], texts: Iterable[str]) -> None:
     """Remember not to send these memories again, and not to capture these texts when they are repeated."""
-    sentences = (fact_words(sentence) for text in texts for sentence in text.split(". "))
-    echoes = [_fingerprint(words) for words in sentences if len(words) >= _LEAST_ECHO_WORDS]
+    echoes = [_fingerprint(words) for text in texts for words in _quotable(text)]
     session = turn.session
     turn.keep(
         session._replace(
@@ -43,15 +45,32 @@ def note_given(turn: Turn, ids: Iterable[str], texts: Iterable[str]) -> None:
 
 
 def is_echo(turn: Turn, text: str) -> bool:
-    """Whether the text repeats a sentence that was injected into this session."""
-    echoes, words = set(turn.session.echoes), fact_words(text)
-    lengths = {int(length) for echo in echoes if (length := echo.partition(":")[0]).isdecimal()}
+    """Whether the text quotes something that was injected into this session."""
+    echoes = set(turn.session.echoes)
+    if not echoes:
+        return False
+    lengths: dict[str, set[int]] = {}
+    for opening, _, rest in (echo.partition(":") for echo in echoes):
+        if (length := rest.partition(":")[0]).isdecimal():
+            lengths.setdefault(opening, set()).add(int(length))
+    words = fact_words(keep_ends(text, MAX_QUERY))
     return any(
         _fingerprint(words[start : start + length]) in echoes
-        for length in lengths
-        for start in range(len(words) - length + 1)
+        for start in range(len(words))
+        for length in lengths.get(_opening(words[start : start + 2]), ())
     )
 
 
+def _quotable(text: str) -> list[list[str]]:
+    whole, sentences = fact_words(text), map(fact_words, text.split(". "))
+    parts = [words for words in sentences if len(words) >= _LEAST_SENTENCE_WORDS]
+    return [whole, *parts] if len(whole) >= _LEAST_NOTE_WORDS else []
+
+
 def _fingerprint(words: Sequence[str]) -> str:
-    return f"{len(words)}:{digest(*words)[:10]}"
+    """Its first two parts say where in another text a match could start and end."""
+    return f"{_opening(words)}:{len(words)}:{digest(*words)[:10]}"
+
+
+def _opening(words: Sequence[str]) -> str:
+    return digest(*words[:2])[:3]

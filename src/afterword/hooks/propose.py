@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
-from afterword import citations, state
+from afterword import citations
 from afterword.digest import digest
 from afterword.errors import UnavailableError
 from afterword.gateway import open_gateway
@@ -40,9 +40,10 @@ def send(turn: Turn, gateway: Gateway, origin: str, candidate: Candidate, distin
 
 
 def propose_automatically(turn: Turn, gateway: Gateway, origin: str, candidate: Candidate) -> Saved | None:
-    """Unless this session has proposed it already, or it only repeats what was injected."""
+    """Unless this session has proposed it already, or it rests on what was injected."""
     fingerprint = digest(turn.project.key, fact_id(candidate.text))[:16]
-    if fingerprint in turn.session.proposed or inject.is_echo(turn, candidate.text):
+    said = candidate.text if origin == "stated" else turn.event.text
+    if fingerprint in turn.session.proposed or inject.is_echo(turn, said):
         return None
     # Another Stop hook can make a turn go on and finish more work under the same turn id.
     occasion = digest(turn.turn_id, turn.event.name)[:16]
@@ -62,8 +63,7 @@ def propose_rule(turn: Turn, rule: Candidate) -> None:
     try:
         saved = propose_automatically(turn, gateway, "stated", rule)
     except UnavailableError:
-        turn.is_proposing = False
-        state.count_dropped(turn.folders)
+        turn.count_dropped()
         return
     if saved and saved.status == "pending":
         turn.keep(turn.session._replace(has_stated=True))

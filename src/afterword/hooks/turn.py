@@ -121,13 +121,20 @@ class Turn:
             self.messages.append(f"{self.unmet_request} ({failure}). See `afterword doctor`.")
         return wire.encode(message=self._message())
 
+    def count_dropped(self) -> None:
+        self.is_proposing = False
+        state.count_dropped(self.folders)
+
     def record(self, failure: str) -> None:
         if self.is_probe:
             return
         if failure and self.is_proposing:
-            state.count_dropped(self.folders)
+            self.count_dropped()
         state.record_outcome(self.folders, self.harness.name, self.event.name, failure)
 
     def _message(self) -> str:
-        text = f"Afterword: {' '.join(self.messages)}" if self.messages else ""
+        if not self.messages:
+            return ""
+        first, *later = self.messages
+        text = " ".join(["Afterword:", first, *(message[0].upper() + message[1:] for message in later)])
         return text.encode("utf-8", "ignore")[: wire.MAX_MESSAGE].decode("utf-8", "ignore")

@@ -1,0 +1,154 @@
+"""How long each hook takes as a whole process, over `python -c pass` in the same clean environment and run.
+
+python -m evals.latency [--sizes 10000 100000] [--runs 30] [--semantic] [--keep FOLDER]
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+from evals.corpus import Corpus
+
+REPOSITORY = Path(__file__).parent.parent
+# A child inherits its parent's peak memory, so a small parent has to do the measuring.
+PEAK_MEMORY = (
+    "import os, sys; pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ);"
+    "print(os.wait4(pid, 0)[2].ru_maxrss, file=sys.stderr)"
+)
+
+
+class Bench:
+    """An installed copy of this checkout, and one home with a repository and a store of `size` memories."""
+
+    def __init__(self, folder, size):
+        self.bin, self.home, self.corpus = folder / "venv" / "bin", folder / str(size), Corpus()
+        self.project = self.home / "shop"
+        self.env = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+        self.rows = self.home / "rows.jsonl"
+        if not self.home.exists():
+            self.project.mkdir(parents=True)
+            self.run("git", "init", "-q")
+            self.run("git", "remote", "add", "origin", "git@git.example.test:team/shop.git")
+            self.rows.write_text("".join(json.dumps(row) + "\n" for row in self.corpus.rows(size)))
+            started = time.perf_counter()
+            self.run(self.bin / "afterword", "import", self.rows)
+            print(f"imported {size:,} rows in {time.perf_counter() - started:.1f} s")
+
+    def run(self, *argv, stdin=b"", env=None):
+        env = self.env | (env or {})
+        return subprocess.run(argv, input=stdin, env=env, cwd=self.project, capture_output=True, check=True)
+
+    def payload(self, fields):
+        ids = {"session_id": str(uuid.uuid4()), "turn_id": str(uuid.uuid4()), "transcript_path": "/dev/null"}
+        return json.dumps({**ids, "cwd": str(self.project), **fields}).encode()
+
+    def measure(self, name, event, fields, runs, env=None):
+        """Each hook run follows a bare start, so that both meet the same load."""
+        hook, bare, hooked, injected = self.bin / "afterword-hook", [], [], 0
+        for number in range(-2, runs):  # the first two warm the caches
+            stdin = self.payload(fields(number))
+            started = time.perf_counter()
+            self.run(self.bin / "python", "-c", "pass")
+            between = time.perf_counter()
+            result = self.run(hook, event, stdin=stdin, env=env)
+            ended = time.perf_counter()
+            if result.stderr:
+                sys.exit(f"{name}: the hook failed: {result.stderr.decode()}")
+            if number >= 0:
+                bare.append(between - started)
+                hooked.append(ended - between)
+                injected += b"additionalContext" in result.stdout
+        stdin = self.payload(fields(runs))
+        peak = self.run(self.bin / "python", "-S", "-c", PEAK_MEMORY, hook, event, stdin=stdin, env=env)
+        base, median = statistics.median(bare), statistics.median(hooked)
+        print(
+            f"  {name:<28}{median / base:5.1f}x  {1000 * median:6.1f} ms over {1000 * base:4.1f} ms"
+            f"  {int(peak.stderr) / 1024:3.0f} MB  injected {injected}/{runs}"
+        )
+
+    def prompt(self, number):
+        return {"prompt": self.corpus.prompts[number * 7 % len(self.corpus.prompts)]}
+
+    def long_prompt(self, number):
+        pasted = "\n".join(self.corpus.text(20) for _ in range(100))
+        return {"prompt": f"{self.prompt(number)['prompt']}\n\n{pasted}"}
+
+    @staticmethod
+    def reply(_):
+        text = f"Fixed the rounding of invoice totals in exporter {uuid.uuid4().int % 10**6}. All tests pass."
+        return {"last_assistant_message": text}
+
+    @contextlib.contextmanager
+    def served(self):
+        """A gateway on loopback, from the environment that runs this script, with the same memories."""
+        afterword = Path(sys.executable).with_name("afterword")
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        token = self.run(afterword, "token", "create", "bench", "--role", "admin").stdout.decode().strip()
+        env = {
+            "AMP_MEMORY_GATEWAY_URL": f"http://127.0.0.1:{port}",
+            "AMP_MEMORY_AUTH_HEADER": f"Bearer {token}",
+        }
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen([afterword, "serve", "--port", str(port)], env=self.env, **quiet) as server:
+            try:
+                for _ in range(100):
+                    with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                        break
+                    time.sleep(0.2)
+                self.run(afterword, "import", self.rows, env=env)
+                yield env
+            finally:
+                server.terminate()
+
+
+def install(folder):
+    """Into an environment without pip and setuptools, whose start-up hook would flatter the ratios."""
+    venv = folder / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", venv / "bin" / "python"]
+    subprocess.run([*pip, "install", "--quiet", "--compile", REPOSITORY], check=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--runs", type=int, default=30)
+    parser.add_argument(
+        "--semantic", action="store_true", help="also with recall by meaning, at the first size"
+    )
+    parser.add_argument("--keep", type=Path, help="build the stores here, and reuse them next time")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, runs = (options.keep or Path(scratch)).absolute(), options.runs
+        install(folder)
+        for size in options.sizes:
+            bench = Bench(folder, size)
+            print(f"{size:,} memories")
+            bench.measure("prompt", "UserPromptSubmit", bench.prompt, runs)
+            bench.measure("prompt of 2,000 words", "UserPromptSubmit", bench.long_prompt, runs)
+            bench.measure("trivial prompt", "UserPromptSubmit", lambda _: {"prompt": "ok, go ahead"}, runs)
+            bench.measure("SessionStart", "SessionStart", lambda _: {"source": "startup"}, runs)
+            bench.measure("Stop that proposes", "Stop", bench.reply, runs)
+            if size != options.sizes[0]:
+                continue
+            with bench.served() as env:
+                bench.measure("prompt, loopback gateway", "UserPromptSubmit", bench.prompt, runs, env)
+            if options.semantic:
+                afterword = Path(sys.executable).with_name("afterword")
+                bench.run(afterword, "semantic", "enable", env=os.environ | bench.env)
+                bench.measure("prompt, semantic", "UserPromptSubmit", bench.prompt, runs)
+                bench.run(afterword, "semantic", "disable")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,244 @@
+"""What the hooks store: finished work, requests, stated rules; and the modes that stop them."""
+
+import contextlib
+import json
+import random
+import re
+import sqlite3
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from afterword import config, folders, state
+from afterword.digest import hashed_session
+from afterword.gateway import open_gateway
+from afterword.memory.model import Selection
+from tests.fake_secrets import SAMPLES
+from tests.gateway import mock
+from tests.sandbox import BIN, CONTINUE
+
+DONE = "Fixed the rounding of invoice totals in the exporter. All tests pass."
+OTHER = "Added a retry with backoff to the billing webhook handler. All tests pass."
+QUESTION = "how does the exporter handle rounding of invoice totals?"
+RULE = "Always use pnpm in this repo, never npm."
+
+
+def stored(box):
+    return [json.loads(line) for line in box.cli("export", "--all").stdout.splitlines()]
+
+
+def test_finished_work_reaches_another_harness_but_not_its_own_session(box):
+    assert box.stop(DONE).stdout.strip() == CONTINUE
+    assert not box.prompt(QUESTION).context
+    context = box.prompt(QUESTION, harness="claude", session="two").context
+    assert "invoice totals" in context and "unreviewed" in context
+    assert "invoice" not in box.start(session="three").context
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I haven't fixed the export yet",
+        "Usage limit reached",
+        "Here is the log:\n```\nFixed the rounding of invoice totals in the exporter.\n```",
+        "Fixed the deploy script; it must never run as root",
+        f"<afterword-memory>\n- {DONE}\n</afterword-memory>",
+        f"{DONE} The key is {next(iter(SAMPLES.values())).text}",
+    ],
+    ids=range(6),
+)
+def test_what_is_not_finished_work(box, reply):
+    box.configure(capture="strict")
+    box.stop(reply)
+    assert stored(box) == []
+
+
+def test_a_quoted_note_is_not_captured_again(box):
+    box.cli("remember", DONE)
+    assert box.prompt(QUESTION).context
+    box.stop(f"Updated the release checklist. {DONE}")
+    assert len(stored(box)) == 1
+    box.stop(OTHER)
+    assert len(stored(box)) == 2
+
+
+def test_repeats_converge_and_new_facts_are_never_lost(box):
+    for session in ("one", "one", "two"):
+        box.stop(DONE, session=session, turn_id="t1")
+    assert len(stored(box)) == 1
+    box.stop(OTHER, turn_id="t1", stop_hook_active=True)
+    box.stop(DONE.replace("exporter", "exporter v2"), turn_id="t1")
+    assert len(stored(box)) == 3
+
+
+def test_a_proposal_on_the_wire(box):
+    failing = [True]
+    with mock.serving(lambda h: h.answer(503) if failing else mock.minimal(h)) as server:
+        box.configure(gatewayUrl=server.url, hostId="desk")
+        for _ in range(3):
+            box.stop(DONE, session="session-okapi", turn_id="turn-okapi")
+            failing.clear()
+        box.stop("What would you like me to do next?")
+    lost, delivered = server.seen
+    assert delivered.path == "/v1/review/propose"
+    assert re.fullmatch("amp:v1:[0-9a-f]{64}", delivered.json["idempotency_key"])
+    assert lost.json == delivered.json
+    assert (delivered.json["origin"], delivered.json["kind"]) == ("outcome", "episode")
+    assert b"desk" in delivered.body
+    assert b"okapi" not in delivered.body and str(box.project).encode() not in delivered.body
+    assert b"okapi" not in box.stored_bytes() and b"invoice" not in box.stored_bytes()
+
+
+def test_sixteen_hooks_create_the_store_together(box):
+    box.configure(deadlineSeconds=25)
+    with ThreadPoolExecutor(16) as pool:
+        results = pool.map(
+            lambda n: box.stop(DONE.replace("exporter", f"exporter {n}"), session=str(n)), range(16)
+        )
+        assert [result.stderr for result in results] == [""] * 16
+    assert len(stored(box)) == 16
+
+
+def test_killed_hooks_lose_nothing_that_they_acknowledged(box):
+    chance, acknowledged = random.Random(1), set()
+    started = time.monotonic()
+    box.stop(DONE)
+    duration = time.monotonic() - started
+    for number in range(30):
+        reply = DONE.replace("exporter", f"exporter {number}")
+        payload = json.dumps(
+            {"session_id": str(number), "cwd": str(box.project), "last_assistant_message": reply}
+        )
+        with contextlib.suppress(subprocess.TimeoutExpired):  # which kills it with signal 9
+            lifetime = duration * chance.uniform(0.3, 1.3)
+            if not box.run(BIN / "afterword-hook", "Stop", stdin=payload, timeout=lifetime).stderr:
+                acknowledged.add(str(number))
+    assert box.stop(OTHER).stderr == ""
+    assert acknowledged <= set(re.findall(r"exporter (\d+)", box.cli("export").stdout))
+    with contextlib.closing(sqlite3.connect(box.data / "memory.db")) as database:
+        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "text"),
+    [
+        ("Remember that CI runs on Buildkite \ud83d", "CI runs on Buildkite"),
+        ("recuerda que la base de pruebas usa el puerto 5433", "puerto 5433"),
+    ],
+)
+def test_a_request_is_saved_and_confirmed(box, prompt, text):
+    result = box.prompt(prompt)
+    [memory] = box.json("list")
+    assert (memory["origin"], memory["status"], text in memory["text"]) == ("explicit", "active", True)
+    assert result.message.startswith("Afterword: saved") and memory["id"][:8] in result.message
+    assert (result.context, "\n" in result.message) == ("", False)
+    assert "already saved" in box.prompt(prompt, session="two").message
+
+
+def test_an_oversized_request_is_refused_aloud(box):
+    assert "limit is 2,000" in box.prompt("Remember that the list is " + "alpha beta " * 200).message
+    assert stored(box) == []
+
+
+def test_planted_secrets_survive_nowhere(box):
+    said = ""
+    for sample in random.Random(2).sample(list(SAMPLES.values()), 8):
+        said += box.prompt(f"Remember that the deploy job signs in with {sample.text}").stdout
+        said += box.prompt(f"Always sign in to staging with {sample.text}").stdout
+        said += box.stop(f"Fixed the deploy job, which signs in with {sample.text}").stdout
+        assert sample.secret not in said and sample.secret.encode() not in box.stored_bytes()
+    assert "redacted" in said
+
+
+def test_a_request_can_replace_a_note(box):
+    old = box.json("remember", "CI runs on Jenkins")
+    message = box.prompt("Remember that CI now runs on Buildkite instead of Jenkins").message
+    assert f"afterword restore {old['id'][:8]}" in message
+    assert [memory["id"] for memory in box.json("list", "--status", "superseded")] == [old["id"]]
+
+
+def test_forgetting_takes_one_clear_match_and_otherwise_lists(box):
+    box.cli("remember", "The orders service listens on port 8080")
+    box.cli("remember", "The billing service listens on port 9090")
+    unclear = box.prompt("Forget that the service listens on a port").message
+    assert "nothing was forgotten" in unclear and "8080" in unclear and "9090" in unclear
+    assert "afterword restore" in box.prompt("Forget that the billing service listens on port 9090").message
+    assert ["8080" in memory["text"] for memory in box.json("list")] == [True]
+
+
+def test_a_stated_rule_waits_for_its_session_to_go_quiet(box, monkeypatch):
+    assert box.prompt(RULE).stdout.strip() == CONTINUE
+    with contextlib.closing(sqlite3.connect(box.data / "memory.db")) as database, database:
+        database.execute("UPDATE memories SET promote_at = promote_at - 1700")  # the session goes on a while
+    box.stop("Noted.")
+    start = time.time()
+
+    def status_after(minutes):
+        monkeypatch.setattr(time, "time", lambda: start + 60 * minutes)
+        with contextlib.closing(open_gateway(config.load())) as gateway:
+            [rule] = gateway.page(Selection()).memories
+        return rule.origin, rule.status, rule.reviewed
+
+    assert status_after(25) == ("stated", "pending", False)
+    assert status_after(31) == ("stated", "active", False)
+
+
+def test_with_a_gateway_little_leaves_the_machine_unasked(box):
+    with mock.serving() as server:
+        box.configure(gatewayUrl=server.url)
+        box.prompt(RULE)
+        box.prompt("ok thanks")
+        box.prompt("Remember that CI runs on Buildkite")
+    assert [request.path for request in server.seen] == ["/v1/recall", "/v1/review/propose", "/v1/recall"]
+
+
+def test_a_session_that_is_off_sends_nothing(box):
+    with mock.serving() as server:
+        box.configure(gatewayUrl=server.url)
+        assert "off for this session" in box.prompt(f"afterword: off\n{QUESTION}").message
+        assert "not saved" in box.prompt("Remember that the okapi is secret").message
+        box.start("compact")
+        box.stop(DONE)
+        assert server.seen == []
+        assert box.prompt(QUESTION, session="two").context
+        assert box.prompt(f"afterword: on\n{QUESTION}").context
+    assert b"okapi" not in box.stored_bytes()
+
+
+@pytest.mark.parametrize("by", ["variable", "project", "everywhere"])
+@pytest.mark.parametrize(
+    ("mode", "recalls", "learns"), [("recall-only", 1, 0), ("learn-only", 0, 1), ("off", 0, 0)]
+)
+def test_modes(box, by, mode, recalls, learns):
+    box.cli("remember", "The exporter rounds invoice totals half-even")
+    env = {"AFTERWORD_MODE": mode} if by == "variable" else {}
+    if not env:
+        box.cli("mode", mode, *["--global"] * (by == "everywhere"))
+    assert bool(box.prompt(QUESTION, env=env).context) == recalls
+    box.stop(OTHER, env=env)
+    assert len(stored(box)) == 1 + learns
+    assert state.was_private(folders.find(), hashed_session("codex", "one")) != learns
+
+
+def test_state_is_bounded_but_a_private_mark_stays(box):
+    box.prompt("afterword: off")
+    for number in range(2 * state.SESSIONS_KEPT):
+        state.save_session(folders.find(), str(number), state.Session(shown=tuple(map(str, range(1_000)))))
+    assert len(list((box.data / "state" / "sessions").iterdir())) <= state.SESSIONS_KEPT
+    assert len(state.load_session(folders.find(), str(number)).shown) == state.MOST_SHOWN
+    box.stop(DONE)
+    assert stored(box) == []
+
+
+def test_a_turn_that_used_the_web_can_be_kept_out(box):
+    box.configure(learnFromExternalContext=False)
+    box.prompt("look up the rounding rules", harness="claude")
+    box.hook("PostToolUse", harness="claude", tool_name="WebFetch", tool_response="okapi")
+    box.stop(DONE, harness="claude")
+    assert stored(box) == [] and b"okapi" not in box.stored_bytes()
+    box.prompt("ok", harness="claude")
+    box.hook("PostToolUse", harness="claude", tool_name="Bash")
+    box.stop(DONE, harness="claude")
+    assert len(stored(box)) == 1

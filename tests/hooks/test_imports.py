@@ -1,0 +1,56 @@
+"""A hook's time is mostly imports, so what each path may import is fixed here."""
+
+import pytest
+
+#: The standard library's public modules that an embedded hook may add to a bare interpreter's.
+ALLOWED = {
+    "collections", "contextlib", "copyreg", "datetime", "enum", "functools", "gc", "itertools", "json", "keyword",
+    "math", "operator", "re", "reprlib", "sqlite3", "types", "typing", "unicodedata", "warnings", "bisect",
+}  # fmt: skip
+WATCH = {"PYTHONPROFILEIMPORTTIME": "1"}
+
+
+def imported(result):
+    return {line.rpartition("|")[2].strip() for line in result.stderr.splitlines() if "|" in line}
+
+
+@pytest.fixture
+def added(box):
+    bare = imported(box.run("python", "-c", "pass", env=WATCH))
+    box.cli("remember", "Invoices are rounded half-even")
+
+    def by(hook, *args, **options):
+        modules = imported(hook(*args, env=WATCH | options.pop("env", {}), **options)) - bare
+        assert "afterword.hooks.turn" in modules
+        return modules
+
+    return by
+
+
+def foreign(modules):
+    return (
+        {name.partition(".")[0] for name in modules if not name.startswith("_")}
+        - ALLOWED
+        - {"afterword", "org"}
+    )
+
+
+def test_the_embedded_hooks_import_only_light_modules(box, added):
+    assert foreign(added(box.start)) == set()
+    assert foreign(added(box.prompt, "how do we round invoices?")) == set()
+    assert foreign(added(box.prompt, "Remember that CI runs on Buildkite")) == set()
+    assert foreign(added(box.stop, "Fixed the rounding of invoice totals in the exporter.")) == set()
+
+
+def test_the_default_folders_need_no_library(box, added):
+    assert foreign(added(box.prompt, "how do we round invoices?", env={"AFTERWORD_HOME": ""})) == set()
+
+
+def test_recall_imports_nothing_that_writes_or_sends(box, added):
+    modules = added(box.prompt, "how do we round invoices?")
+    assert "afterword.store.sqlite" in modules
+    assert not modules & {"afterword.gateway.http", "afterword.memory.admission", "afterword.text.changes"}
+
+
+def test_a_trivial_prompt_opens_nothing(box, added):
+    assert not added(box.prompt, "ok thanks") & {"sqlite3", "afterword.gateway", "afterword.text.redact"}
