@@ -63,7 +63,7 @@ def test_every_setting_and_variable_is_documented():
         (("remember", "a fact", "--kind", "rumour"), "'preference'"),
         (("remember", "a fact", "--global", "--scope", "agent:x"), "not both"),
         (("search", "x", "--limit", "0"), "--limit"),
-        (("show", "feedface"), "feedface"),
+        (("show", "feedface"), "No memory has that id"),
         (("purge",), "one of ID"),
         (("import", "missing.jsonl"), "missing.jsonl: No such file"),
         (("import", "."), "Is a directory"),

@@ -36,7 +36,7 @@ def test_one_bad_id_changes_nothing(box, action):
     act(gone, "forget")
     before = get(good)
     for bad in ("feedface", gone):
-        refusal(box.cli("review", action, good, bad, check=False))
+        assert bad[:8] in refusal(box.cli("review", action, good, bad, check=False))
     assert get(good) == before
 
 
@@ -89,6 +89,8 @@ def test_the_user_decides_about_an_agents_forget(box, key, status):
 def test_an_agents_replacement_shows_what_it_would_retire(box):
     old = save("CI runs on Jenkins")
     propose("Builds moved to Buildkite", replaces=old)
-    shown = on_terminal(box, "review", typed="q\n")
-    assert any("Jenkins" in line and "Buildkite" in line for line in shown.splitlines())
     assert get(old).status == "active"
+    shown = on_terminal(box, "review", typed="a\nq\n")
+    assert any("Jenkins" in line and "Buildkite" in line for line in shown.splitlines())
+    assert f"Retired {old[:8]}" in shown
+    assert get(old).status == "superseded"

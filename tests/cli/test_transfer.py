@@ -20,7 +20,7 @@ CLEAN = '{"text": "La señal ✓", "kind": "decision", "created_at": "2024-05-01
 
 
 def read(data):
-    return list(jsonl.read(io.BytesIO(data), "rows.jsonl", "here"))
+    return list(jsonl.read(io.BufferedReader(io.BytesIO(data)), "rows.jsonl", "here"))
 
 
 def many(box, count):
@@ -58,6 +58,13 @@ def test_a_plain_export_copies_what_is_active_into_another_project(box):
 
 def test_an_edited_memory_is_not_doubled_by_its_own_export(box):
     box.cli("edit", save("The cache is rebuilt nightly"), "Refunds take a week")
+    assert box.json("import", "-", stdin=box.cli("export").stdout)["added"] == 0
+
+
+def test_a_subagents_note_for_every_project_stays_so(box):
+    row = {"text": "Check the tests first", "scope": "agent:reviewer", "project": ""}
+    box.cli("import", write_rows(box.root / "rows", [row]))
+    assert texts(box.json("list", cwd=other_project(box))) == [row["text"]]
     assert box.json("import", "-", stdin=box.cli("export").stdout)["added"] == 0
 
 

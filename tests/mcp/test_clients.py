@@ -13,7 +13,11 @@ FACT = "Invoices are rounded half-even"
 
 def turn(box, client, calls, args):
     env = {"AFTERWORD_HOME": str(box.data), "XDG_CONFIG_DIRS": box.env["XDG_CONFIG_DIRS"]}
-    result = run(Turn(client, str(box.home), str(box.project), "Go on", calls=calls, args=args, env=env))
+    result = run(
+        Turn(
+            client, str(box.root / "client-home"), str(box.project), "Go on", calls=calls, args=args, env=env
+        )
+    )
     assert result["exit_code"] == 0, result["stderr"]
     return result
 

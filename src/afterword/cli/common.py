@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from afterword.gateway.protocol import Gateway
     from afterword.project import Project
 
-#: A module by which each extra can be told to be installed.
+#: The modules that each extra brings.
 _EXTRAS = {
     "mcp": ("mcp",),
     "postgres": ("psycopg", "psycopg_pool"),
@@ -40,10 +40,8 @@ class Opened(NamedTuple):
     gateway: Gateway
 
 
-class _Text(click.ParamType):
+class _Text(click.types.StringParamType):
     """Words that the user typed. Bytes that an ASCII locale could not decode are read as UTF-8."""
-
-    name = "text"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         return str(value).encode("utf-8", "surrogateescape").decode("utf-8", "replace")

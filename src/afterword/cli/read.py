@@ -1,7 +1,7 @@
 """The commands that only look: search, list, show, why and audit."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -27,7 +27,7 @@ _SCREENFUL = 50
 _FILE_STATES = {"": "", "changed": " (changed since)", "stale": " (gone)"}
 
 
-def _limit_option(default: int, what: str) -> Any:
+def _limit_option(default: int, what: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     kind = click.IntRange(1, MAX_PAGE)
     return click.option(
         "--limit", type=kind, default=default, metavar="N", help=f"{what} (default {default})."

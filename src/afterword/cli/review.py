@@ -49,7 +49,7 @@ def _decision_command(action: str, summary: str) -> None:
     @json_option
     def command(ids: tuple[str, ...], as_json: bool) -> None:
         with opened() as (_, _, gateway):
-            memories = {memory.id: memory for memory in map(gateway.get, ids)}
+            memories = {memory.id: memory for memory in (_named(gateway, id) for id in ids)}
             for memory in memories.values():
                 _check_decidable(memory, action)
             decided = [_decide(gateway, memory, action, quiet=as_json) for memory in memories.values()]
@@ -59,6 +59,13 @@ def _decision_command(action: str, summary: str) -> None:
 
 _decision_command("approve", "Keep these memories. One that an agent asked to forget is forgotten.")
 _decision_command("reject", "Discard these memories. One that an agent asked to forget is kept.")
+
+
+def _named(gateway: Gateway, id: str) -> Memory:
+    try:
+        return gateway.get(id)
+    except NotFoundError:
+        raise NotFoundError(f"No memory has the id {id}. `afterword review` shows the queue.") from None
 
 
 def _check_decidable(memory: Memory, action: str) -> None:

@@ -4,11 +4,10 @@ import contextlib
 import io
 import itertools
 import os
-import shutil
+import pickle
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from typing import IO
 
 import click
 
@@ -19,6 +18,8 @@ from afterword.gateway.protocol import Gateway, every
 from afterword.interop import jsonl
 from afterword.memory.model import MAX_PAGE, Imported, Memory, Selection
 from afterword.text.clean import counted
+
+_SPOOLED_FROM = 8_000_000  # bytes; a smaller import needs no temporary folder
 
 
 @click.command("export")
@@ -73,13 +74,11 @@ def import_memories(file: str | None, source: str | None, dry_run: bool, as_json
     if not file:
         raise click.UsageError("Give a FILE, or --from.")
     name = "stdin" if file == "-" else file
-    with _rereadable(file) as stream, opened() as (_, project, gateway):
-        with progress("Checking", None):
-            total = sum(1 for _ in jsonl.read(stream, name, project.key))
+    with opened() as (_, project, gateway), _checked_rows(file, name, project.key) as (rows, total):
         if dry_run:
             say(f"{name} holds {counted(total, 'valid row')}. Nothing was written.")
             return
-        done = _import_in_batches(gateway, jsonl.read(stream, name, project.key), total)
+        done = _import_in_batches(gateway, rows, total)
     if as_json:
         print_json(done._asdict())
     else:
@@ -104,15 +103,20 @@ def _import_in_batches(gateway: Gateway, memories: Iterator[Memory], total: int)
 
 
 @contextlib.contextmanager
-def _rereadable(path: str) -> Iterator[IO[bytes]]:
-    """The input is read twice, to check it and to import it, so a pipe is copied to a nameless file."""
-    with click.open_file(path, "rb") as stream:
-        if path != "-" and stream.seekable():
-            yield stream
-            return
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(stream, copy)
-            yield copy
+def _checked_rows(path: str, name: str, project: str) -> Iterator[tuple[Iterator[Memory], int]]:
+    """The rows and their number, once all are known to be good. Meanwhile they wait in a nameless file."""
+    with tempfile.SpooledTemporaryFile(_SPOOLED_FROM) as spool:
+        sizes = []
+        with (
+            open(sys.stdin.fileno() if path == "-" else path, "rb") as stream,
+            progress("Checking", None),
+        ):
+            rows = jsonl.read(stream, name, project)
+            while batch := list(itertools.islice(rows, MAX_PAGE)):
+                pickle.dump(batch, spool)
+                sizes.append(len(batch))
+        spool.seek(0)
+        yield (row for _ in sizes for row in pickle.load(spool)), sum(sizes)
 
 
 def _write_file(path: str, lines: Iterable[bytes]) -> int:

@@ -8,7 +8,7 @@ from afterword.citations import cite
 from afterword.cli.arguments import KIND, memory_id, words_command
 from afterword.cli.common import TEXT, Opened, confirm, json_option, note, opened, print_json, say
 from afterword.cli.describe import quoted, short
-from afterword.errors import InvalidError
+from afterword.errors import AfterwordError, InvalidError
 from afterword.folders import variable
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import KINDS, Changes, Draft, Memory, Saved, Source
@@ -71,6 +71,8 @@ def remember(
         )
         if redacted:
             say(_REDACTED)
+        if settings.gateway_url and _is_private(gateway, saved.id):
+            say("Your team's agents get it once a reviewer approves it.")
         _explain_effects(gateway, saved)
 
 
@@ -180,6 +182,13 @@ def _explain_effects(gateway: Gateway, saved: Saved) -> None:
         say(f"It may contradict {quoted(gateway.get(other))}")
     if saved.conflicts:
         say("Both are kept. Choose with `afterword review`.")
+
+
+def _is_private(gateway: Gateway, id: str) -> bool:
+    try:
+        return gateway.get(id).private
+    except AfterwordError:  # the note is saved all the same, and another gateway than ours may lack the route
+        return False
 
 
 def _holds_secret(*texts: str) -> bool:

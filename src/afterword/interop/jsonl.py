@@ -4,7 +4,7 @@ import io
 import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import IO, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
@@ -132,7 +132,7 @@ class _Row(_Fields):
         return checks.checked(Memory(**fields))
 
 
-def read(stream: IO[bytes], name: str, here: str) -> Iterator[Memory]:
+def read(stream: io.BufferedReader, name: str, here: str) -> Iterator[Memory]:
     """A file's memories, checked and redacted. A row that names no project goes into `here`."""
     for number, line in _lines(stream, name):
         try:
@@ -142,11 +142,8 @@ def read(stream: IO[bytes], name: str, here: str) -> Iterator[Memory]:
             raise InvalidError(f"{name}, line {number}: {cause} Nothing was imported.") from None
 
 
-def _lines(stream: IO[bytes], name: str) -> Iterator[tuple[int, str]]:
-    stream.seek(0)
-    encoding = json.detect_encoding(stream.read(4))
-    stream.seek(0)
-    text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+def _lines(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, str]]:
+    text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), errors="surrogateescape")
     number = 1
     try:
         while line := text.readline(MAX_LINE + 1):
@@ -156,9 +153,6 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[tuple[int, str]]:
             number += 1
     except UnicodeError:
         raise InvalidError(f"{name}, line {number}: it is not UTF-8 or UTF-16. Save it as UTF-8.") from None
-    finally:
-        if not stream.closed:
-            text.detach()  # or the wrapper would close the file, which is read twice
 
 
 def _parsed(line: str) -> _Row:
