@@ -10,6 +10,7 @@ import contextlib
 import fcntl
 import json
 import os
+import pwd
 import shlex
 import shutil
 import signal
@@ -294,7 +295,8 @@ def run(turn: Turn) -> Json:
     """Run the turn. "isolated" in the result says whether it got its own network namespace."""
     if not turn.bin or not Path(turn.bin, turn.client).is_file():
         raise RuntimeError(f"no {turn.client} in {turn.bin!r}: set HARNESS_BIN")
-    if Path(turn.home).resolve() == Path.home().resolve():
+    # The account's home, not $HOME, which the tests have already pointed at a throwaway one.
+    if Path(turn.home).resolve() == Path(pwd.getpwuid(os.getuid()).pw_dir).resolve():
         raise RuntimeError("refusing to run a client in your real home: pass a throwaway one")
     spec = asdict(turn) | {k: os.path.abspath(getattr(turn, k)) for k in ("home", "cwd", "bin")}
     spec["path"] = [os.path.abspath(entry) for entry in turn.path]

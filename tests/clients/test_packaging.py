@@ -91,9 +91,8 @@ def test_system_config_through_pipx_run(box, wheels, client, file):
             client, str(box.home), str(box.project), prompt, reply, path=folders, env=env, timeout=400
         )
         stdin = json.dumps(asdict(spec) | {"trust_hooks": False})
-        outside = {"HOME": str(box.root)}
         result = box.run(
-            *private, sys.executable, "-c", DRIVE, stdin=stdin, cwd=REPOSITORY, env=outside, timeout=500
+            *private, sys.executable, "-c", DRIVE, stdin=stdin, cwd=REPOSITORY, timeout=500
         )
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
