@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from afterword import config
-from afterword.cli.common import note, progress, require_extra, say
+from afterword.cli.common import progress, require_extra, say
 from afterword.errors import ConfigError
 from afterword.text.clean import counted
 
@@ -34,9 +34,7 @@ def enable(model: str | None) -> None:
     from afterword.semantic.local import folder_in
     from afterword.store.sqlite import SqliteStore
 
-    model = model or models.DEFAULT
-    note(f"Preparing {model}.")
-    found = models.locate(model)
+    found = models.locate(model or models.DEFAULT)
     with contextlib.closing(SqliteStore(settings.folders.database)) as store:
         embedded = setup.enable(store, Path(folder_in(settings.folders)), found, progress)
     say(f"Recall by meaning is on. Embedded {counted(embedded, 'memory', 'memories')}.")

@@ -6,13 +6,15 @@ from math import log
 from typing import NamedTuple
 
 from afterword.memory.store import TermStats
-from afterword.text.query import Query
+from afterword.text.query import Query, tells_of_trouble
 from afterword.text.terms import characters, terms
 from afterword.text.vocabulary import is_routine, specificity, synonyms
 
 _MOST_REQUEST_TERMS = 100
 _MOST_PASTED_TERMS = 1_000
 _MOST_EXPANDED = 24
+# In a paste of more lines than this, those that report no trouble count for less and less.
+_SHORT_LOG = 15
 # Rarity is reckoned as if there were this many more memories, so that it has a meaning in a store of one.
 _UNSEEN_MEMORIES = 100
 # A word that every memory holds keeps this much of its worth: a store may well be about one thing.
@@ -56,7 +58,13 @@ def weigh(query: Query, count: Callable[[list[str]], TermStats]) -> Question:
     for number, line in enumerate(lines):
         for term in passages.keys() & line:
             passages[term].append(number)
-    weights = {term: _weight(term, stats) for term in chain(request, passages, *stand_ins.values())}
+    troubled = {number for number, passage in enumerate(query.pasted) if tells_of_trouble(passage)}
+    fading = _SHORT_LOG / max(_SHORT_LOG, len(lines))
+    weights = {
+        term: _weight(term, stats) * (fading if troubled.isdisjoint(where) else 1)
+        for term, where in passages.items()
+    }
+    weights |= {term: _weight(term, stats) for term in chain(request, *stand_ins.values())}
     return Question(
         request,
         stand_ins,

@@ -26,11 +26,10 @@ _USUAL_WORDS = 30
 _PASTED = 0.2
 _PASTED_TOGETHER = 0.9
 _PASTED_PHRASE = 1.0
-_LONE_PASTED = 0.4
 _SHORT_PASTE = 8
 
 _MEANING = 3.0
-_MARGIN = 0.02
+_MARGIN = 0.03
 _RUNNERS_UP = range(3, 15)
 
 # The threshold for a store of the usual size, and its rise for each e-fold more.
@@ -130,8 +129,6 @@ def _paste_score(question: Question, shared: list[str], pairs: set[tuple[str, st
         + _PASTED_TOGETHER * max(by_passage.values(), default=0)
         + _PASTED_PHRASE * _phrases(pairs & question.pasted_pairs, weights)
     )
-    if len(shared) == 1:
-        evidence *= _LONE_PASTED
     return evidence / sqrt(1 + question.pasted_words / _SHORT_PASTE)
 
 

@@ -9,6 +9,7 @@ from struct import iter_unpack, pack
 from typing import Any
 
 from afterword.errors import UnavailableError
+from afterword.files import make_private_folder
 from afterword.store.vectors import MOST_SEARCHED, SHORTLIST, Embedded
 
 _READ_WAIT, _WRITE_WAIT = 0.2, 30.0
@@ -34,6 +35,7 @@ class VectorFile:
         self._path = path
 
     def create(self) -> None:
+        make_private_folder(os.path.dirname(self._path))
         os.close(os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600))
         with self._writing() as connection:
             connection.executescript(_SCHEMA)

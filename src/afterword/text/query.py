@@ -1,5 +1,6 @@
 """Tell what a prompt asks from what was pasted along with it."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from afterword.text.terms import is_cjk, terms
@@ -9,6 +10,20 @@ _REQUEST_WORDS = 80
 _PASSAGE_WORDS = 25
 _WORD_EDGES = ".,;:!?¿¡()\"'`’“”"
 _MACHINE_OPENINGS = ("error", "warn", "fatal", "info", "debug", "note:", "traceback", "caused by", "panic:")
+_LEVELS = frozenset(("TRACE", "DEBUG", "INFO", "WARN", "WARNING", "ERR", "ERROR", "FATAL"))
+_TROUBLE = (
+    "err",
+    "fail",
+    "exception",
+    "fatal",
+    "panic",
+    "denied",
+    "refused",
+    "cannot",
+    "not found",
+    "错误",
+    "失败",
+)
 
 
 class Query(NamedTuple):
@@ -21,8 +36,8 @@ class Query(NamedTuple):
 def parse(prompt: str) -> Query:
     """Split a prompt. People type before or after a paste, so sentences in the midst of one belong to it."""
     lines, pasted_lines = _unfence(prompt)
-    start = len(lines) if len(lines) == 1 else _typed_run(lines)
-    end = len(lines) - _typed_run(lines[start:][::-1])
+    start = len(lines) if len(lines) == 1 else _typed_run(lines, expected=True)
+    end = len(lines) - _typed_run(lines[start:][::-1], expected=not start)
     typed = [line.split() for line in lines[:start] + lines[end:]]
     pasted_lines += lines[start:end]
     request = [word for line in typed for word in line]
@@ -34,6 +49,12 @@ def parse(prompt: str) -> Query:
         request = short_ends or request[:_PASSAGE_WORDS] + request[-_PASSAGE_WORDS:]
     passages = [passage for line in dict.fromkeys(pasted_lines) for passage in _passages(line.split())]
     return Query(" ".join(request), passages)
+
+
+def tells_of_trouble(passage: str) -> bool:
+    """True for the kind of line for whose sake a log gets pasted."""
+    lowered = passage.lower()
+    return any(sign in lowered for sign in _TROUBLE)
 
 
 def _unfence(prompt: str) -> tuple[list[str], list[str]]:
@@ -49,19 +70,22 @@ def _unfence(prompt: str) -> tuple[list[str], list[str]]:
     return outside, inside
 
 
-def _typed_run(lines: list[str]) -> int:
-    """How many of the first lines read like sentences."""
-    return next((at for at, line in enumerate(lines) if not _is_typed(line, at_edge=at == 0)), len(lines))
+def _typed_run(lines: list[str], *, expected: bool) -> int:
+    """How many of the first lines read like sentences. `expected`: no request has been found yet."""
+    typed = (_is_typed(line, lenient=expected and at == 0) for at, line in enumerate(lines))
+    return sum(takewhile(bool, typed))
 
 
 def _passages(words: list[str]) -> list[str]:
     return [" ".join(words[start : start + _PASSAGE_WORDS]) for start in range(0, len(words), _PASSAGE_WORDS)]
 
 
-def _is_typed(line: str, *, at_edge: bool) -> bool:
-    """True for a line that reads like a sentence. The first and last lines get the benefit of the doubt."""
+def _is_typed(line: str, *, lenient: bool) -> bool:
+    """True for a line that reads like a sentence."""
     words = line.split()
     if line[0] in " \t[{<$>" or line.rstrip()[-1] in "{};":
+        return False
+    if not _LEVELS.isdisjoint(word.strip("[]:!") for word in words[:3]):
         return False
     if is_cjk(line[0]):
         return True
@@ -69,8 +93,10 @@ def _is_typed(line: str, *, at_edge: bool) -> bool:
     if opening[0].isdigit() and len(opening) > 3:  # a timestamp, not a list's number
         return False
     if opening.endswith(("Error:", "Exception:")) or line.lower().startswith(_MACHINE_OPENINGS):
-        return at_edge and opening.isalpha() and opening.islower()
+        return lenient and opening.isalpha() and opening.islower()
+    if not lenient and any(word.endswith(":") for word in words[:-1]):
+        return False
     plain = [word for word in words if word.strip(_WORD_EDGES).replace("'", "").isalpha()]
-    if at_edge:
+    if lenient:
         return len(plain) >= 0.5 * len(words)
     return len(plain) >= 0.75 * len(words) and sum(not terms(word) for word in plain) >= 0.25 * len(words)
