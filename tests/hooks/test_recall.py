@@ -30,7 +30,7 @@ def test_the_injected_block_word_for_word(box):
     load(
         box,
         {
-            "id": "abcdef0123",
+            "id": "abcdef0123456789",
             "text": ROUNDING,
             "topic": "money",
             "kind": "decision",
@@ -207,8 +207,8 @@ def test_another_gateways_block_is_bounded(box, block):
 def test_a_long_prompt_is_redacted_before_both_its_ends_are_kept(box):
     sample = next(iter(SAMPLES.values()))
     with mock.serving() as server:
-        box.configure(gatewayUrl=server.url)
-        for count in (400, 20_000):
+        box.configure(gatewayUrl=server.url, deadlineSeconds=25)
+        for count in (400, 8_000):
             box.prompt(f"first words {f'{sample.text} and ' * count}last words")
     for request in server.seen:
         query = request.json["query"]

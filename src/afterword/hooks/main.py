@@ -51,7 +51,7 @@ class _Process:
                 if failure and self.turn:
                     output = self.turn.after_failure(failure)
             finally:
-                os.write(1, output + b"\n")
+                os.write(1, output)
             if self.turn:
                 self.turn.record(failure)
             if failure:

@@ -1,13 +1,14 @@
 """SessionStart and SubagentStart: load the standing context."""
 
 from afterword import citations, native, state
-from afterword.hooks import inject
+from afterword.hooks import inject, wire
 from afterword.hooks.turn import Turn
 from afterword.memory import render
-from afterword.memory.model import MAX_TEXT, Context, ContextRequest
+from afterword.memory.model import Context, ContextRequest
 from afterword.text.clean import counted, safe, shorten
 
 _MOST_LINES = 2_000
+_WIDEST_CHARACTER = 4  # bytes
 
 
 def session_start(turn: Turn) -> str:
@@ -50,8 +51,8 @@ def _lines(turn: Turn, context: Context) -> list[str]:
     """The block, which may come from any gateway, redacted and then cut to whole lines."""
     lines = [line for line in safe(context.block).splitlines() if line.strip()]
     total, room = len(lines), inject.room(turn)
-    # A block that is one long paragraph has no whole entry to keep.
-    lines = [shorten(lines[0], min(MAX_TEXT, room // 4))] if total == 1 and len(lines[0]) > room else lines
+    if total == 1 and wire.size(lines[0]) > room:  # one long paragraph has no whole entry to keep
+        return [shorten(lines[0], room // _WIDEST_CHARACTER - 1)]
     lines = lines[:_MOST_LINES]
     for note in context.shown:
         if label := render.FILE_LABELS.get(citations.check(note.files, turn.project.root)):
