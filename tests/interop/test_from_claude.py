@@ -131,6 +131,7 @@ def test_other_ways_to_save_a_note_give_the_same_memory(box):
         "wide.md": NOTE.encode("utf-16"),
         "UPPER.MD": NOTE.replace("type: feedback", "Type: Feedback").replace("modified", "Modified"),
         "blank.md": "\n\n" + NOTE.replace("---\n", "--- \n\n"),
+        "pasted.md": "\x1b[32m" + NOTE.replace(" ", "\xa0"),
         "flat.md": NOTE.replace("metadata:\n  ", ""),
         "colon.md": NOTE.replace("Policy on", "Policy: `on`"),
         "tab.md": NOTE.replace("  type", "\ttype"),

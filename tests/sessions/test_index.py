@@ -198,7 +198,7 @@ def test_an_older_gemini_document_is_read(box):
 def test_harmless_differences_change_nothing(box, harness):
     past = session(box, harness).turn()
     odd = b'{"type": "from-the-future", "payload": 7, "message": [], "content": {"text": 1}}'
-    lines = past.path.read_bytes().splitlines()
+    lines = past.path.read_bytes().replace(b':"user"', b':"User"').splitlines()
     past.path.unlink()
     past.path.with_suffix(".JSONL").write_bytes(b"\xef\xbb\xbf" + b"\r\n \r\n".join([odd, *lines]))
     assert index(box).stderr == ""

@@ -86,9 +86,7 @@ def test_a_real_clients_transcript(box, harness):
     said = ["Which store for the cache?", "Redis, not Memcached.", "And for queues?", "Postgres."]
     home = box.env["HOME"] = str(box.root / "client")
     for resume, (prompt, reply) in enumerate((said[:2], said[2:])):
-        turn = Turn(
-            harness, str(box.home), str(box.project), prompt, reply, "echo okapi", resume=bool(resume)
-        )
+        turn = Turn(harness, home, str(box.project), prompt, reply, "echo okapi", resume=bool(resume))
         assert run(turn)["exit_code"] == 0
         assert box.cli("sessions", "index").stderr == ""
     (only,) = box.json("sessions", "list")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from afterword import harnesses
 from afterword.errors import InvalidError
+from afterword.text.clean import printable
 
 MAX_FILE_BYTES = 1_000_000
 MAX_FILES = 10_000
@@ -88,7 +89,7 @@ def read_text(path: Path) -> str:
         raise InvalidError(f"line {line} is not UTF-8 or UTF-16; save the file as UTF-8") from None
     if "\0" in text:
         raise InvalidError("it is not text")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    return printable(text).replace("\xa0", " ")  # a no-break space after "-" would hide a list item
 
 
 def repository_of(path: Path, project_root: str) -> Path | None:

@@ -42,7 +42,7 @@ def _codex_paths(home: str, report: Report) -> Iterator[str]:
 def _codex_header(record: Record, path: str) -> Header | None:
     meta = _object(record, "payload")
     session = _text(meta, "id") or _text(meta, "session_id")
-    if record.get("type") != "session_meta" or not session:
+    if _word(record, "type") != "session_meta" or not session:
         return None
     return Header(
         session,
@@ -55,10 +55,10 @@ def _codex_header(record: Record, path: str) -> Header | None:
 
 
 def _codex_said(record: Record) -> Iterator[Said]:
-    if record.get("type") != "response_item":  # events repeat these
+    if _word(record, "type") != "response_item":  # events repeat these
         return
     item, timestamp = _object(record, "payload"), record.get("timestamp")
-    kind, role = _text(item, "type"), _text(item, "role")
+    kind, role = _word(item, "type"), _word(item, "role")
     if kind.endswith("_call"):
         namespace = _text(item, "namespace").rstrip("_")
         yield Said(TOOL, ["__".join(filter(None, (namespace, _text(item, "name")))) or kind], timestamp)
@@ -83,7 +83,7 @@ def _claude_paths(home: str, report: Report) -> Iterator[str]:
 
 def _claude_header(record: Record, path: str) -> Header | None:
     session, cwd = _text(record, "sessionId"), _text(record, "cwd")
-    if _text(record, "type") not in (USER, ASSISTANT) or not (session and cwd):
+    if _word(record, "type") not in (USER, ASSISTANT) or not (session and cwd):
         return None
     folder = os.path.basename(os.path.dirname(path))
     return Header(
@@ -96,7 +96,7 @@ def _claude_header(record: Record, path: str) -> Header | None:
 
 
 def _claude_said(record: Record) -> Iterator[Said]:
-    speaker, timestamp = _text(record, "type"), record.get("timestamp")
+    speaker, timestamp = _word(record, "type"), record.get("timestamp")
     if any(map(record.get, ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage"))):
         return
     message = _object(record, "message")
@@ -136,7 +136,7 @@ def _gemini_header(record: Record, path: str) -> Header | None:
 
 def _gemini_said(record: Record) -> Iterator[Said]:
     for message in (record, *_objects(record, "messages"), *_objects(_object(record, "$set"), "messages")):
-        kind, timestamp = message.get("type"), message.get("timestamp")
+        kind, timestamp = _word(message, "type"), message.get("timestamp")
         if kind == "gemini":
             yield Said(ASSISTANT, _texts(message.get("content")), timestamp)
             yield from (
@@ -188,6 +188,10 @@ def _texts(content: object) -> list[str]:
 def _text(record: Record, key: str) -> str:
     value = record.get(key)
     return value if isinstance(value, str) else ""
+
+
+def _word(record: Record, key: str) -> str:
+    return _text(record, key).lower()
 
 
 def _object(record: Record, key: str) -> Record:
