@@ -19,7 +19,7 @@ def downloaded(name):
 
 @pytest.fixture(scope="session")
 def model(tmp_path_factory):
-    """The real default model, with its vocabulary cut down to these tests' words so that enabling is quick."""
+    """The real default model, with a vocabulary cut down to these tests' words so that enabling is quick."""
     folder = tmp_path_factory.mktemp("model")
     for file in models.files_in(downloaded(models.DEFAULT)):
         shutil.copyfile(file, folder / file.name)

@@ -19,6 +19,12 @@ def test_the_request_comes_before_or_after_a_log():
     assert parse("\n".join([*LOG, "", "这是为什么"])).request == "这是为什么"
 
 
+def test_a_terse_request_after_a_log_that_opens_like_a_sentence():
+    assert parse("\n".join(["Starting the server", *LOG, "fix invoice rounding"])).request.endswith(
+        "rounding"
+    )
+
+
 def test_a_sentence_inside_a_log_belongs_to_the_log():
     assert parse("\n".join(["look", *LOG])).pasted == [" ".join(line.split()) for line in LOG]
 

@@ -11,7 +11,8 @@ from afterword.text.terms import characters, terms
 from afterword.text.vocabulary import is_routine, specificity, synonyms
 
 _MOST_REQUEST_TERMS = 100
-_MOST_PASTED_TERMS = 1_000
+_MOST_PASTED_TERMS = 400
+_MOST_TELLING, _MOST_QUIET = 30, 20  # passages
 _MOST_EXPANDED = 24
 # In a paste of more lines than this, those that report no trouble count for less and less.
 _SHORT_LOG = 15
@@ -45,7 +46,8 @@ def weigh(query: Query, count: Callable[[list[str]], TermStats]) -> Question:
     words = list(dict.fromkeys(typed))
     # A search for a word or two means those words, not others that share a character with them.
     request = list(dict.fromkeys(words + characters(words))) if len(words) > 3 else words
-    lines = [terms(passage) for passage in query.pasted]
+    telling, quiet = _sift(query.pasted)
+    lines = [terms(passage) for passage in telling + quiet]
     pasted = _ends([term for term in dict.fromkeys(chain(*lines)) if term not in request], _MOST_PASTED_TERMS)
     alike = {term: synonyms(term) for term in _ends(words, _MOST_EXPANDED)}
     stats = count(list(dict.fromkeys(chain(request, pasted, *alike.values()))))
@@ -58,10 +60,9 @@ def weigh(query: Query, count: Callable[[list[str]], TermStats]) -> Question:
     for number, line in enumerate(lines):
         for term in passages.keys() & line:
             passages[term].append(number)
-    troubled = {number for number, passage in enumerate(query.pasted) if tells_of_trouble(passage)}
-    fading = _SHORT_LOG / max(_SHORT_LOG, len(lines))
+    fading = _SHORT_LOG / max(_SHORT_LOG, len(query.pasted))
     weights = {
-        term: _weight(term, stats) * (fading if troubled.isdisjoint(where) else 1)
+        term: _weight(term, stats) * (1 if where[0] < len(telling) else fading)
         for term, where in passages.items()
     }
     weights |= {term: _weight(term, stats) for term in chain(request, *stand_ins.values())}
@@ -77,6 +78,16 @@ def weigh(query: Query, count: Callable[[list[str]], TermStats]) -> Question:
         routine=any(map(is_routine, words)),
         stats=stats,
     )
+
+
+def _sift(passages: list[str]) -> tuple[list[str], list[str]]:
+    """The passages that count in full, and the rest. Of a long paste, only the first and last of each sort."""
+    telling: list[str] = []
+    quiet: list[str] = []
+    for place, passage in enumerate(passages):
+        at_an_end = place in (0, len(passages) - 1)  # it may be a request that did not read like one
+        (telling if at_an_end or tells_of_trouble(passage) else quiet).append(passage)
+    return _ends(telling, _MOST_TELLING), _ends(quiet, _MOST_QUIET)
 
 
 def _weight(term: str, stats: TermStats) -> float:

@@ -14,10 +14,10 @@ from afterword.text.terms import characters, terms
 
 __all__ = ["Match", "find", "index_terms"]
 
-_ROWS_PER_GROUP = 100
+_ROWS_PER_GROUP = 64
 _REQUEST_TERMS = 20
 _SYNONYMS = 12
-_PASTED_TERMS = 32
+_PASTED_TERMS = 24
 _COMBINED_TERMS = 8
 _LEAVE_ONE_OUT = 6
 _CANDIDATES = 40
@@ -80,7 +80,7 @@ def _narrowing_groups(asked: list[str], question: Question) -> list[Group]:
     if all(frequency[term] <= _ROWS_PER_GROUP for term in asked):
         return []
     groups = [asked]
-    for start in range(len(asked)):
+    for start in range(0, len(asked), 1 if len(asked) <= 4 else 2):
         group: list[str] = []
         expected = float(memories)
         for term in asked[start:] + asked[:start]:

@@ -3,7 +3,8 @@
 from itertools import takewhile
 from typing import NamedTuple
 
-from afterword.text.terms import is_cjk, terms
+from afterword.text.stopwords import STOP_WORDS
+from afterword.text.terms import fold, is_cjk
 
 # Longer than this, prose is a pasted document: people ask at its start or its end.
 _REQUEST_WORDS = 80
@@ -53,8 +54,7 @@ def parse(prompt: str) -> Query:
 
 def tells_of_trouble(passage: str) -> bool:
     """True for the kind of line for whose sake a log gets pasted."""
-    lowered = passage.lower()
-    return any(sign in lowered for sign in _TROUBLE)
+    return any(map(passage.lower().__contains__, _TROUBLE))
 
 
 def _unfence(prompt: str) -> tuple[list[str], list[str]]:
@@ -96,7 +96,11 @@ def _is_typed(line: str, *, lenient: bool) -> bool:
         return lenient and opening.isalpha() and opening.islower()
     if not lenient and any(word.endswith(":") for word in words[:-1]):
         return False
-    plain = [word for word in words if word.strip(_WORD_EDGES).replace("'", "").isalpha()]
+    plain = list(filter(str.isalpha, (word.strip(_WORD_EDGES).replace("'", "") for word in words)))
     if lenient:
         return len(plain) >= 0.5 * len(words)
-    return len(plain) >= 0.75 * len(words) and sum(not terms(word) for word in plain) >= 0.25 * len(words)
+    if words[-1].endswith("?") or (len(plain) == len(words) > 1 and opening.islower()):
+        return True
+    return len(plain) >= 0.75 * len(words) and sum(fold(word) in STOP_WORDS for word in plain) >= 0.25 * len(
+        words
+    )

@@ -27,6 +27,9 @@ _DERIVATIONS = _endings(
     }
 )
 _LONGEST_ENDING = 7
+# Most words can be let go after a look at their last two letters.
+_INFLECTION_TAILS = {ending[-2:] for ending in _INFLECTIONS}
+_DERIVATION_TAILS = {ending[-2:] for ending in _DERIVATIONS}
 # Cut, each of these would turn into another everyday word of programming.
 _WHOLE = frozenset(("format", "header", "folder", "container", "pointer", "counter", "provider", "linear"))
 
@@ -39,8 +42,9 @@ def stem(word: str) -> str:
         word = word[:-1]
     if word.endswith(("ione", "ore", "dade")) and len(word) > 6:  # what a Spanish plural leaves
         word = word[:-1]
-    word = _strip(_strip(word, _INFLECTIONS), _INFLECTIONS)  # twice, so that "embedded" meets "embed"
-    if word not in _WHOLE:
+    if word[-2:] in _INFLECTION_TAILS:
+        word = _strip(_strip(word, _INFLECTIONS), _INFLECTIONS)  # twice, so that "embedded" meets "embed"
+    if word[-2:] in _DERIVATION_TAILS and word not in _WHOLE:
         word = _strip(word, _DERIVATIONS)
     # "date" loses its vowel to meet "dated"; "data" keeps its own, to stay apart from both.
     if (word[-1] == "e" and len(word) > 3) or (word[-1] in "ao" and len(word) > 4):

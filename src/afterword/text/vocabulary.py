@@ -4,7 +4,8 @@ The tables hold plain folded words, so that they are easy to edit. Stemming them
 milliseconds, so a look-up stems only the few words that begin like the term.
 """
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from functools import cache
 
 from afterword.text.stem import stem
 from afterword.text.synonyms import SYNONYMS
@@ -77,37 +78,35 @@ _ROUTINE = """
 
 def is_routine(term: str) -> bool:
     """True for a word that asks for an explanation or a tidy-up, which seldom needs project knowledge."""
-    return _holds(_ROUTINE, term)
+    return bool(_forms(_ROUTINE, term))
 
 
 def specificity(term: str) -> float:
     """How well a term names a subject. An ordinary word gives 1, and a known idea of software work more."""
     if len(term) == 1:
         return 0.25 if term.isascii() else 0.07
-    if _holds(_BLAND, term):
+    if _forms(_BLAND, term):
         return 0.25
-    return (0.6 if _holds(_COMMON, term) else 1.0) * (1.35 if _holds(SYNONYMS, term) else 1.0)
+    return (0.6 if _forms(_COMMON, term) else 1.0) * (1.35 if _forms(SYNONYMS, term) else 1.0)
 
 
 def synonyms(term: str) -> list[str]:
     """The terms that can stand for this one, in any of the three languages."""
-    words = (
-        word
-        for place in _places(term, SYNONYMS)
-        for word in SYNONYMS[SYNONYMS.rfind("\n", 0, place) : SYNONYMS.find("\n", place)].split()
-    )
+    forms = _forms(SYNONYMS, term)
+    groups = [line.split() for form in forms for line in SYNONYMS.splitlines() if form in line]
+    words = [word for group in groups if any(form in group for form in forms) for word in group]
     return [other for other in dict.fromkeys(map(stem, words)) if other != term]
 
 
-def _holds(table: str, term: str) -> bool:
-    return any(_places(term, table))
+def _forms(table: str, term: str) -> list[str]:
+    """The table's words whose stem is `term`."""
+    words = _sorted_words(table)
+    opening = term.removesuffix("i") if len(term) > 3 else term  # "retri" comes from "retry"
+    start = bisect_left(words, opening)
+    end = bisect_left(words, opening + "~", start) if len(term) > 2 else start + 1
+    return [word for word in words[start:end] if stem(word) == term]
 
 
-def _places(term: str, table: str) -> Iterator[int]:
-    """Where the table has a word whose stem is `term`."""
-    opening = " " + (term.removesuffix("i") if len(term) > 3 else term)  # "retri" comes from "retry"
-    place = table.find(opening)
-    while place >= 0:
-        if stem(table[place : place + 30].split(None, 1)[0]) == term:
-            yield place
-        place = table.find(opening, place + 1)
+@cache
+def _sorted_words(table: str) -> list[str]:
+    return sorted(table.split())
