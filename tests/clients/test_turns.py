@@ -47,7 +47,6 @@ def test_what_one_client_achieved_reaches_another(box, first, second):
 def test_pinned_notes_open_a_session_and_a_request_is_saved(box, client):
     install(box, client)
     box.cli("remember", "Releases are cut from the wombat branch", "--pin")
-    box.cli("remember", FACT)
     result = turn(box, client, "Remember that staging runs on port 8443")
     assert model_saw(result, "wombat branch")
     assert [row["origin"] for row in box.json("list") if "8443" in row["text"]] == ["explicit"]
@@ -67,7 +66,8 @@ def test_a_fact_saved_through_mcp_from_sandboxed_codex_reaches_the_others(box):
 def test_the_printed_command_registers_the_server(box, client):
     register_mcp(box, client)
     assert findings(box, "mcp") == [("ok", "The MCP server is registered.")]
-    assert model_saw(turn(box, client, "Look around"), "afterword")
+    tools = {"codex": "mcp__afterword", "claude": "mcp__afterword__memory_save", "gemini": "memory_save"}
+    assert model_saw(turn(box, client, "Look around"), tools[client])
     assert "mcp add" not in install(box, client)
     (line,) = (line for line in box.cli("uninstall").stdout.splitlines() if "mcp remove" in line)
     shell(box, line.rpartition(": ")[2])
@@ -96,10 +96,15 @@ def add_plugin(box, client):
 
 
 @pytest.mark.parametrize("client", ["codex", "claude"])
+def test_the_plugin_without_the_program_lets_the_turn_go_on(box, client):
+    add_plugin(box, client)
+    result = turn(box, client, QUESTION)
+    assert model_saw(result, QUESTION) and not model_saw(result, "plugin cannot find")
+
+
+@pytest.mark.parametrize("client", ["codex", "claude"])
 def test_the_plugin(box, client):
     add_plugin(box, client)
-    assert not model_saw(turn(box, client, QUESTION), "cannot find")  # no program yet: the turn goes on
-
     path = [programs(box, "afterword", "afterword-hook")]
     turn(box, client, "Fix the invoice export", reply=FIXED, path=path)
     (row,) = box.json("list")
@@ -122,10 +127,10 @@ def test_the_plugin(box, client):
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_session_that_is_off_leaves_no_text(box, client):
     install(box, client)
-    box.cli("remember", "The payroll batch runs on the wombat queue")
     turn(box, client, "afterword: off\nFix the okapi invoice export", reply=FIXED)
+    box.cli("remember", "The payroll batch runs on the wombat queue", "--pin")
     later = turn(box, client, "Remember that the payroll batch needs a numbat", reply=FIXED, resume=True)
-    assert not any("wombat queue" in json.dumps(request["body"])[-3000:] for request in later["requests"])
+    assert model_saw(later, "okapi") and not model_saw(later, "wombat")
     stored = box.stored_bytes()
     assert [word for word in (b"okapi", b"quokka", b"numbat") if word in stored] == []
     assert len(box.json("list")) == 1

@@ -73,6 +73,8 @@ def test_a_fresh_install_is_healthy_and_the_probe_leaves_no_trace(installed):
     report = installed.run(BIN / "amp-codex-memory", "status").stdout
     assert str(installed.data / "memory.db") in report and "no gateway URL" in report
     assert "last success" not in report and installed.json("list") == []
+    installed.cli("remember", "Invoices are rounded half-even")
+    assert set(doctor(installed)) == {"trust", "mcp"}
 
 
 def test_a_moved_codex_home(box):
