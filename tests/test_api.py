@@ -1,4 +1,5 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -62,3 +63,15 @@ def test_every_failure_is_ours(misuse):
 def test_the_documented_example_prints_what_the_page_says(box):
     code, output = re.findall(r"```\w+\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), re.DOTALL)[:2]
     assert box.run(BIN / "python", "-c", code).stdout == output
+
+
+def test_threads_with_a_memory_each_lose_nothing():
+    def remember(number):
+        with afterword.open_memory() as memory:
+            return memory.remember(f"Service {number} owns queue q{number}").id
+
+    with ThreadPoolExecutor(4) as pool:
+        ids = set(pool.map(remember, range(12)))
+    with afterword.open_memory() as memory:
+        assert {note.id for note in memory.list()} == ids
+    assert len(ids) == 12

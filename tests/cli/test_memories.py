@@ -71,7 +71,7 @@ def test_a_bad_note_is_refused(box, args):
 def test_a_planted_secret_survives_nowhere(box):
     note = f"The deploy token is {SECRET}"
     id = save("The cache is rebuilt nightly")
-    row = dict.fromkeys(("text", "topic", "author"), f"Imported {SECRET}")
+    row = dict.fromkeys(("text", "topic"), f"Imported {SECRET}")
     row |= {
         "tags": [SECRET],
         "cues": [note],
@@ -202,6 +202,12 @@ def test_purging_many_asks_first(box):
     assert "Erased 1 memory." in on_terminal(box, "purge", "--project", typed="y\n")
     assert "Refunds" in box.cli("export", "--all").stdout
     assert box.cli("purge", "--all", "--yes").stdout == "Erased 1 memory.\n"
+
+
+def test_purging_a_project_erases_its_session_index(box):
+    box.cli("sessions", "index")
+    assert "index of past sessions" in box.cli("purge", "--project", "--yes").stdout
+    refusal(box.cli("sessions", "list", check=False))
 
 
 def test_why_explains_the_last_recall_without_the_prompt(box):

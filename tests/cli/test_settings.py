@@ -99,6 +99,18 @@ def test_project_shows_its_key_and_why(box):
     assert facts["key"] in box.cli("project").stdout
 
 
+def test_project_names_the_key_that_memories_stayed_behind_under(box):
+    other = other_project(box)
+    for folder, name in ((box.project, "old"), (other, "new")):
+        box.git("init", cwd=folder)
+        box.git("remote", "add", "origin", f"https://git.example.test/t/{name}", cwd=folder)
+        save(f"The {name} repository has a note", folder)
+    box.git("remote", "set-url", "origin", "https://git.example.test/t/new")
+    assert "afterword project link git.example.test/t/old" in box.cli("project").stdout
+    box.cli("project", "link", "git.example.test/t/old")
+    assert box.json("project").items() >= {"former": None, "memories": 2}.items()
+
+
 def test_link_brings_the_memories_and_the_mode_of_a_moved_folder(box):
     old = other_project(box)
     save("Refunds take a week", old)

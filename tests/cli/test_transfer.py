@@ -4,15 +4,22 @@ import json
 import sqlite3
 import stat
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
-from hypothesis import given
+from click.testing import CliRunner
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from afterword.errors import InvalidError
+from afterword import config
+from afterword.cli.main import cli
+from afterword.errors import ConflictError, InvalidError
+from afterword.folders import Folders
+from afterword.gateway import open_gateway
 from afterword.interop import jsonl
-from afterword.memory.model import MAX_TEXT, STATUSES
+from afterword.memory.model import ACTIONS, MAX_TEXT, STATUSES, Changes, Draft
 from tests.cli.support import act, on_terminal, other_project, propose, refusal, save, texts, write_rows
 from tests.sandbox import BIN
 
@@ -88,6 +95,44 @@ def test_export_all_then_import_is_the_identity(box):
     assert box.json("import", backup, env=fresh, cwd=box.home)["added"] == 12_008
     assert box.json("import", backup, env=fresh) == {"added": 0, "updated": 0, "skipped": 12_008}
     assert box.cli("export", "--all", env=fresh).stdout.split("\n") == backup.read_text().split("\n")
+
+
+WORDS = st.sampled_from(["CI runs on", "We switched to", "Never use", "port 80", "port 90", "señal", "缓存"])
+TEXTS = st.builds("{} {} {}".format, WORDS, WORDS, st.text(max_size=8))
+STEPS = st.tuples(
+    st.sampled_from(["manual", "stated", "lesson", "agent", "edit", *ACTIONS]),
+    TEXTS,
+    st.sampled_from(["project", "global", "agent:reviewer"]),
+    st.integers(0, 20),
+)
+
+
+@settings(max_examples=40)
+@given(st.lists(STEPS, min_size=3, max_size=15))
+def test_whatever_was_done_to_a_store_a_full_export_restores_it(box, steps):
+    def run(home, *args):
+        result = CliRunner().invoke(cli, args, env={"AFTERWORD_HOME": home}, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+
+    first, second = tempfile.mkdtemp(dir=box.root), tempfile.mkdtemp(dir=box.root)
+    with contextlib.closing(open_gateway(config.Settings(Folders(first, first, first)))) as memory:
+        ids = [memory.save(Draft("Refunds take a week", "one")).id]
+        for number, (step, text, scope, pick) in enumerate(steps):
+            draft, id = Draft(text, "one" if pick % 4 else "two", step, scope=scope), ids[pick % len(ids)]
+            with contextlib.suppress(ConflictError):
+                if step in ACTIONS:
+                    memory.act(id, step)
+                elif step == "edit":
+                    memory.edit(id, Changes(text))
+                else:
+                    ids.append(
+                        (memory.save(draft) if step == "manual" else memory.propose(draft, str(number))).id
+                    )
+    before, after = Path(first, "backup"), Path(second, "backup")
+    run(first, "export", "--all", str(before))
+    run(second, "import", str(before))
+    run(second, "export", "--all", str(after))
+    assert after.read_bytes().splitlines() == before.read_bytes().splitlines()
 
 
 @given(

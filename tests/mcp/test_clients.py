@@ -40,3 +40,13 @@ def test_claude_code_searches(box):
     assert model_saw(
         turn(box, "claude", calls, [f"--mcp-config={servers}", "--allowedTools=mcp__afterword"]), FACT
     )
+
+
+def test_gemini_lists(box):
+    save(FACT)
+    variables = {name: box.env[name] for name in ("AFTERWORD_HOME", "XDG_CONFIG_DIRS")}
+    server = {"command": str(BIN / "afterword"), "args": ["mcp"], "env": variables, "trust": True}
+    home = box.root / "client-home/.gemini"
+    home.mkdir(parents=True)
+    (home / "settings.json").write_text(json.dumps({"mcpServers": {"afterword": server}}))
+    assert model_saw(turn(box, "gemini", [{"name": "mcp_afterword_memory_list", "input": {}}], []), FACT)

@@ -1,33 +1,16 @@
-import asyncio
-import os
 import re
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import StdioServerParameters
 from mcp.types import Implementation
 
-from afterword.mcp.server import build_server
 from afterword.memory.model import MAX_TEXT, NOTE_KINDS
 from tests.cli.support import act, get, other_project, propose, save
+from tests.mcp.support import call, with_client
 from tests.sandbox import BIN
 
 FACT = "Invoices are rounded half-even"
 SECRET = "ghp_" + "a1B2" * 9
-
-
-def with_client(work, server=None, **options):
-    async def run():
-        async with Client(server or build_server(os.getcwd()), **options) as client:
-            return await work(client)
-
-    return asyncio.run(run())
-
-
-def call(tool, *, fails=False, **arguments):
-    result = with_client(lambda client: client.call_tool(tool, arguments))
-    [content] = result.content
-    assert result.is_error == fails, content.text
-    return content.text
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
