@@ -29,7 +29,7 @@ def shell(box, command, check=True):
 
 def programs(box, *names):
     """A folder for PATH that holds these programs of the test environment, and no other."""
-    folder = box.root / "-".join(names)
+    folder = box.root / "-".join(["bin", *names])
     folder.mkdir()
     for name in names:
         (folder / name).symlink_to(BIN / name)

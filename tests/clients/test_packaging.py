@@ -25,20 +25,24 @@ def our_wheel(wheels):
 
 
 @pytest.mark.parametrize(
-    ("runner", "on_path", "lasting"),
+    ("runner", "source", "on_path", "lasting"),
     [
-        (["pipx", "run", "--spec"], ["pipx"], ".local/share/pipx/venvs/afterword"),
-        (["uvx", "--python", sys.executable, "--from"], ["uv"], ".local/share/uv/tools/afterword"),
-        (["pipx", "run", "--spec"], ["ruff"], "afterword/runtime"),
+        (["pipx", "run", "--spec"], "folder", ["pipx"], ".local/share/pipx/venvs/afterword"),
+        (["uvx", "--python", sys.executable, "--from"], "wheel", ["uv"], ".local/share/uv/tools/afterword"),
+        (["pipx", "run", "--spec"], "git", ["pipx", "uv"], ".local/share/pipx/venvs/afterword"),
+        (["pipx", "run", "--spec"], "folder", [], "afterword/runtime"),
     ],
-    ids=["pipx", "uvx", "pipx-not-on-path"],
+    ids=["pipx", "uvx", "pipx-with-uv", "pipx-not-on-path"],
 )
-def test_hooks_outlive_the_cache_and_the_clone(box, wheels, runner, on_path, lasting):
+def test_hooks_outlive_the_cache_and_the_clone(box, wheels, runner, source, on_path, lasting):
     clone = copy_repository(box.root / "clone")
+    for args in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        box.git(*args, cwd=clone)
+    spec = {"folder": ".", "wheel": our_wheel(wheels), "git": f"git+{clone.as_uri()}"}[source]
     env = {"PATH": f"{programs(box, *on_path)}:/usr/bin:/bin", **offline(wheels)}
 
     def install(*flags):
-        argv = [BIN / runner[0], *runner[1:], ".", "afterword", "install", "--harness", "claude", *flags]
+        argv = [BIN / runner[0], *runner[1:], spec, "afterword", "install", "--harness", "claude", *flags]
         result = box.run(*argv, cwd=clone, env=env, timeout=900)
         assert result.returncode == 0, result.stderr
         return result.stdout
@@ -91,9 +95,7 @@ def test_system_config_through_pipx_run(box, wheels, client, file):
             client, str(box.home), str(box.project), prompt, reply, path=folders, env=env, timeout=400
         )
         stdin = json.dumps(asdict(spec) | {"trust_hooks": False})
-        result = box.run(
-            *private, sys.executable, "-c", DRIVE, stdin=stdin, cwd=REPOSITORY, timeout=500
-        )
+        result = box.run(*private, sys.executable, "-c", DRIVE, stdin=stdin, cwd=REPOSITORY, timeout=500)
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
 
@@ -106,7 +108,8 @@ def test_system_config_through_pipx_run(box, wheels, client, file):
     def doctor():
         return box.run(*private, BIN / "afterword", "doctor", env=env | {"PATH": f"{path}:/usr/bin:/bin"})
 
-    assert doctor().returncode == 0
+    report = doctor()
+    assert report.returncode == 0, report.stdout
     box.cli("install", "--harness", client)
     report = doctor()
     assert report.returncode == 1 and "registered twice" in report.stdout and "Only then" in report.stdout

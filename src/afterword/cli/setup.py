@@ -77,7 +77,7 @@ def install(
     for line in done.runtime.notes:
         say(line)
     for plan in done.plans:
-        _print_plan(plan, "set up" if plan.changes else "already set up", dry_run=dry_run)
+        _print_plan(plan, "set up in" if plan.changes else "already set up in", dry_run=dry_run)
     if dry_run:
         if done.gateway_url:
             say(f"Would save gatewayUrl {done.gateway_url} in {folders.find().config_file}.")
@@ -115,7 +115,7 @@ def uninstall(names: Sequence[str], codex_home: str, claude_home: str, dry_run: 
     targets = _named(names, codex_home, claude_home) or [harnesses.get(name) for name in harnesses.NAMES]
     plans = [plan for plan in installer.uninstall(targets, dry_run=dry_run) if plan.changes or plan.notes]
     for plan in plans:
-        _print_plan(plan, "removed" if plan.changes else "nothing of ours to remove", dry_run=dry_run)
+        _print_plan(plan, "removed from" if plan.changes else "already removed from", dry_run=dry_run)
         if mcp_setup.registered(plan.harness):
             say(f"  The MCP server stays. To remove it: {plan.harness.name} {plan.harness.mcp_remove}")
     if not plans:
@@ -128,10 +128,13 @@ def uninstall(names: Sequence[str], codex_home: str, claude_home: str, dry_run: 
 
 def _print_plan(plan: Plan, outcome: str, *, dry_run: bool) -> None:
     outcome = f"would be {outcome}" if dry_run and plan.changes else outcome
-    say(f"{plan.harness.title}: hooks and skills {outcome} in {plan.harness.home()}")
+    say(f"{plan.harness.title}: hooks and skills {outcome} {plan.harness.home()}")
     if dry_run:
         for change in plan.changes:
-            say(redact(changes.diff(change)))
+            if change.path.name == plan.harness.hooks_file:
+                say(redact(changes.diff(change)))
+            else:
+                say(f"  Would {'remove' if change.after is None else 'write'} {change.path}")
     else:
         for backup in plan.backups:
             say(f"  Backup: {backup.path}")

@@ -114,4 +114,5 @@ def failed(check: str, error: AfterwordError) -> Finding:
 def _split(line: str) -> tuple[str, str]:
     """Our errors and warnings give the cause, then the next step."""
     cause, stop, fix = line.rpartition(". ")
-    return (f"{cause}.", fix) if stop else (line, "See docs/troubleshooting.md.")
+    has_fix = stop and fix != "Run `afterword doctor`."
+    return f"{cause}." if stop else line, fix if has_fix else "See docs/troubleshooting.md."

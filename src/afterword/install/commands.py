@@ -44,7 +44,9 @@ def launcher_script(python: str, entry_point: str = "afterword.hooks.main:main")
         start = f'@chcp 65001 >nul\r\n@"{python.replace("%", "%%")}" {" ".join(ISOLATION)}'
         return f'{start} -c "{code}" %* || echo {{"continue": true}}\r\n'.encode()
     command = shlex.join([python, *ISOLATION, "-c", code])
-    return os.fsencode(f'#!/bin/sh\n# Written by `afterword install`.\nexec {command} "$@"\n')
+    # Unset as well as ignored, for the sake of the processes that a hook starts.
+    lines = ["#!/bin/sh", "# Written by `afterword install`.", "unset PYTHONPATH", f'exec {command} "$@"', ""]
+    return os.fsencode("\n".join(lines))
 
 
 def is_ours(command: str) -> bool:

@@ -23,7 +23,7 @@ VARIABLES = (
     "XDG_STATE_HOME",
 )
 CREDENTIAL = "AMP_MEMORY_AUTH_HEADER"
-GET_EXTRA = "From Afterword's source folder, run `pipx install --force '.[mcp]'`."
+GET_EXTRA = "Add the `mcp` extra: in Afterword's source folder, `pipx install --force '.[mcp]'` or the like."
 
 
 def add_command(harness: Harness, program: str) -> str:

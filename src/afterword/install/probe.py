@@ -53,4 +53,5 @@ def _verdict(result: subprocess.CompletedProcess[str]) -> str:
     if result.returncode:
         return f"it exited with {result.returncode}"
     complaints = result.stderr.strip().splitlines()
-    return shorten(one_line(safe(complaints[-1])), 300).rstrip(".") if complaints else ""
+    cause = complaints[-1].partition("; carrying on")[0] if complaints else ""
+    return shorten(one_line(safe(cause)), 300).rstrip(".")
