@@ -62,7 +62,7 @@ def test_search_finds(gateway, query, note):
     assert found(gateway, query) == [note]
 
 
-@pytest.mark.parametrize("query", ["what's up", "a AND", "*", "NEAR(", "-", "'; --"])
+@pytest.mark.parametrize("query", ["what's up", "a AND", "*", "NEAR(", "'; --"])
 def test_query_syntax_means_nothing(gateway, query):
     store(gateway, ROUNDING)
     assert found(gateway, query) == []

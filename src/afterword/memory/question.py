@@ -81,12 +81,11 @@ def weigh(query: Query, count: Callable[[list[str]], TermStats]) -> Question:
 
 
 def _sift(passages: list[str]) -> tuple[list[str], list[str]]:
-    """The passages that count in full, and the rest. Of a long paste, only the first and last of each sort."""
+    """The passages that tell of trouble, and the rest. Of many, only the first and the last of each sort."""
     telling: list[str] = []
     quiet: list[str] = []
-    for place, passage in enumerate(passages):
-        at_an_end = place in (0, len(passages) - 1)  # it may be a request that did not read like one
-        (telling if at_an_end or tells_of_trouble(passage) else quiet).append(passage)
+    for passage in passages:
+        (telling if tells_of_trouble(passage) else quiet).append(passage)
     return _ends(telling, _MOST_TELLING), _ends(quiet, _MOST_QUIET)
 
 
