@@ -37,7 +37,7 @@ def import_native(source: str, path: str | None, *, dry_run: bool) -> None:
     else:
         with opened() as (_, _, gateway):
             planned = merge.plan(
-                source, settings.host_id, found, merge.stored_in(gateway, project.key, found)
+                source, settings.host_id, found, merge.stored_in(gateway, settings, project.key, found)
             )
             rows = [step.memory for step in planned.steps if step.action != merge.SKIP]
             done = _import_in_batches(gateway, iter(rows), len(rows))
@@ -84,9 +84,8 @@ def _report_nothing(title: str, found: Findings, *, was_named: bool) -> None:
     if last:
         raise InvalidError(f"{last}. Nothing was imported.")
     places = ", ".join(map(str, dict.fromkeys(found.looked_in)))
-    say(f"0 added, 0 updated, 0 skipped: found no {title} memory in {places}.")
-    if not was_named:
-        note("If it is kept elsewhere, add its path to the command.")
+    hint = "" if was_named else " If it is kept elsewhere, add its path to the command."
+    say(f"0 added, 0 updated, 0 skipped: found no {title} memory in {places}.{hint}")
 
 
 def _print_findings(found: Findings) -> None:

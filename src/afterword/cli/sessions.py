@@ -153,7 +153,7 @@ def show_session(id: str, context: int, as_json: bool) -> None:
 @sessions.command("learn")
 @click.option("--yes", is_flag=True, help="Send the proposals to a team gateway without asking.")
 def learn_from_sessions(yes: bool) -> None:
-    """Run the capture rules over past sessions, and fill the review queue."""
+    """Fill the review queue from past sessions."""
     from afterword.cli.transfer import _import_in_batches
     from afterword.sessions.learn import proposals
 

@@ -43,7 +43,7 @@ def preview(name: str, settings: Settings, project: Project, found: Findings) ->
     stored = merge.Stored()
     if found.facts and (settings.gateway_url or os.path.exists(settings.folders.database)):
         with contextlib.closing(open_gateway(settings)) as gateway:
-            stored = merge.stored_in(gateway, project.key, found)
+            stored = merge.stored_in(gateway, settings, project.key, found)
     return merge.plan(name, settings.host_id, found, stored)
 
 

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from afterword.config import Settings
 from afterword.digest import digest
 from afterword.gateway.protocol import Gateway, every
 from afterword.interop.facts import Fact, Findings, Placing
@@ -41,10 +42,12 @@ class Stored(NamedTuple):
     memories: tuple[Memory, ...] = ()
 
 
-def stored_in(gateway: Gateway, project: str, found: Findings) -> Stored:
+def stored_in(gateway: Gateway, settings: Settings, project: str, found: Findings) -> Stored:
     projects = {project, *(placing.project for _, placing in found.facts if placing.project)}
     memories = {memory.id: memory for key in sorted(projects) for memory in every(gateway, Selection(key))}
-    return Stored(gateway.status().caller.name, tuple(memories.values()))
+    # An embedded store has no authors, and its status would check the whole file.
+    author = gateway.status().caller.name if settings.gateway_url else ""
+    return Stored(author, tuple(memories.values()))
 
 
 def plan(tool: str, host: str, found: Findings, stored: Stored) -> Merge:

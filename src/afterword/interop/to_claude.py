@@ -21,6 +21,7 @@ from afterword.interop.facts import Findings
 from afterword.interop.jsonl import iso_time
 from afterword.interop.notes import INDEX, Note, export_seal, pointed_file
 from afterword.memory.model import NOTE_KINDS, Memory
+from afterword.text.candidate import topic_of
 from afterword.text.clean import counted, one_line, safe, shorten
 from afterword.text.terms import fold
 
@@ -51,8 +52,8 @@ def export(memories: Iterable[Memory], folder: Path) -> Exported:
         if name in theirs:
             done.remarks.append(f"{folder / name} was changed since it was exported, and is left as it is.")
         else:
-            files[name] = _note(memory, name.removesuffix(".md"))
-            lines.append(_index_line(memory.topic or memory.kind, name, memory.text))
+            files[name] = _note(memory)
+            lines.append(_index_line(_topic(memory), name, memory.text))
     kept = [line for line in before.splitlines(keepends=True) if not _is_our_line(line, folder, ours)]
     after, unlisted = _index(kept, lines, b"\r\n" if b"\r\n" in before else b"\n", done)
     if unlisted and _OVERFLOW not in theirs:
@@ -148,7 +149,7 @@ def _fits(lines: list[bytes], limits: tuple[int, int]) -> bool:
 
 
 def _index_line(title: str, name: str, text: str) -> str:
-    return f"- [{re.sub(r'[][()]', '', one_line(safe(title)))}]({name}) — {_summary(text)}"
+    return f"- [{re.sub(r'[][()]', '', one_line(title))}]({name}) — {_summary(text)}"
 
 
 def _summary(text: str) -> str:
@@ -160,9 +161,13 @@ def _file_name(memory: Memory) -> str:
     return f"{_PREFIX}{digest(memory.id)[:12]}.md"
 
 
-def _note(memory: Memory, fallback_name: str) -> bytes:
+def _topic(memory: Memory) -> str:
+    return safe(memory.topic) or topic_of(safe(memory.text)) or memory.kind
+
+
+def _note(memory: Memory) -> bytes:
     fields: dict[str, object] = {
-        "name": "-".join(re.findall(r"\w+", fold(safe(memory.topic)))) or fallback_name,
+        "name": "-".join(re.findall(r"\w+", fold(_topic(memory)))) or memory.kind,
         "description": _summary(memory.text),
         "metadata": {"type": _TYPES.get(memory.kind, "project")},
         "modified": iso_time(memory.created_at),
