@@ -14,7 +14,7 @@ _PROFILE_FROM = 3
 _RULES = policy.KIND_PRIORITY["preference"]  # from this priority up, a note is given in full
 _FOOTER_TOKENS = 25
 _INDEX_TOKENS = 200
-_INDEX_OPENING = "More notes, by topic (fetch with the memory_search tool, or `afterword search TOPIC`): "
+_HOW_TO_FETCH = "fetch with the memory_search tool, or `afterword search TOPIC`"
 
 
 def build(ledger: Ledger, request: ContextRequest) -> Context:
@@ -25,26 +25,26 @@ def build(ledger: Ledger, request: ContextRequest) -> Context:
         own = ledger.store.standing(spaces, (scope,), native, _MOST_NOTES)
         notes = [memory for memory in standing.memories if memory.pinned] + own.memories
         total = standing.counts.get(policy.PINNED, 0) + sum(own.counts.values())
-        lines, shown = _in_full(notes, total, request.budget)
-        return Context("\n".join(lines), shown)
+        lines, shown = _in_full(notes, request.budget)
+        return Context("\n".join(lines + _footer(total - len(shown), (), 0)), shown)
 
-    notes = [memory for memory in standing.memories if policy.priority(memory) >= _RULES]
-    total = sum(count for priority, count in standing.counts.items() if priority >= _RULES)
-    lines, shown = _in_full(notes, total, request.budget)
+    rules = [memory for memory in standing.memories if policy.priority(memory) >= _RULES]
+    lines, shown = _in_full(rules, request.budget)
     room = request.budget - sum(map(render.tokens, lines))
-    if (profile := _profile(standing.memories, standing.counts)) and render.tokens(profile) <= room:
+    profile = _profile(standing.memories, standing.counts)
+    if profile and render.tokens(profile) <= room - _FOOTER_TOKENS:
         lines.append(profile)
         room -= render.tokens(profile)
     given = {note.id for note in shown}
-    if index := _topic_index([m for m in standing.memories if m.id not in given], min(room, _INDEX_TOKENS)):
-        lines.append(index)
+    rest = [memory for memory in standing.memories if memory.id not in given]
+    lines += _footer(sum(standing.counts.values()) - len(shown), rest, min(room, _INDEX_TOKENS))
     view = ledger.view._replace(own_only=not policy.reviews(ledger.caller))
     waiting = ledger.store.count_waiting(view, "" if view.own_only else request.project, _MOST_WAITING)
     return Context("\n".join(lines), shown, waiting)
 
 
-def _in_full(notes: Sequence[Memory], total: int, budget: int) -> tuple[list[str], tuple[Shown, ...]]:
-    """Whole entries while they fit, then a count of the others."""
+def _in_full(notes: Sequence[Memory], budget: int) -> tuple[list[str], tuple[Shown, ...]]:
+    """Whole entries while they fit, with room kept for the footer."""
     disputed = [note for note in notes if note.conflicts]
     if disputed:
         notes = render.newer_first(notes)
@@ -59,8 +59,6 @@ def _in_full(notes: Sequence[Memory], total: int, budget: int) -> tuple[list[str
             room -= render.tokens(line)
             lines.append(line)
             shown.append(Shown(note.id, note.files))
-    if left_out := total - len(shown):
-        lines.append(f"{counted(left_out, 'more standing note')} left out for lack of room.")
     return lines, tuple(shown)
 
 
@@ -76,15 +74,19 @@ def _profile(notes: Sequence[Memory], counts: dict[int, int]) -> str:
     return f"Project profile: {counted(sum(counts.values()), 'note')} ({', '.join(kinds)}){about}."
 
 
-def _topic_index(notes: Sequence[Memory], budget: int) -> str:
+def _footer(left_out: int, notes: Sequence[Memory], budget: int) -> list[str]:
+    """How many notes were not given, how to fetch them, and their topics while room lasts."""
+    if not left_out:
+        return []
+    opening = f"{counted(left_out, 'note')} left out; {_HOW_TO_FETCH}."
     topics: dict[str, str] = {}
     for note in notes:
         topic = note.topic or _guessed_topic(note.text)
         if topic and topic.casefold() not in topics:
-            if render.tokens(_INDEX_OPENING + "; ".join((*topics.values(), topic))) > budget:
+            if render.tokens(f"{opening} Topics: {'; '.join((*topics.values(), topic))}") > budget:
                 break
             topics[topic.casefold()] = topic
-    return _INDEX_OPENING + "; ".join(topics.values()) if topics else ""
+    return [f"{opening} Topics: {'; '.join(topics.values())}" if topics else opening]
 
 
 def _guessed_topic(text: str) -> str:

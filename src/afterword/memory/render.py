@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 
+from afterword.memory.checks import is_id
 from afterword.memory.model import KINDS, MAX_TEXT, MAX_TOPIC, Memory, Recalled
 from afterword.text.clean import counted, one_line, safe, shorten
 
@@ -51,7 +52,7 @@ def entry(result: Recalled, now: int, files: str = "") -> str:
 
 
 def entry_start(id: str) -> str:
-    return f"- [{id[:SHORT_ID]}] " if id else "- "
+    return f"- [{id[:SHORT_ID]}] " if is_id(id) else "- "
 
 
 def text_of(line: str) -> str:
