@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from afterword.text.capture import turn_candidate
+from afterword.text.requests import explicit_request
 from afterword.text.stated import stated_rule
 from afterword.text.triviality import is_trivial
 
@@ -33,7 +34,8 @@ def from_reply(origin: str, text: str) -> str | None:
 
 
 def from_prompt(text: str) -> str | None:
-    found = None if is_trivial(text) else stated_rule(text)
+    """As in the hook, a rule that comes with "remember that…" is taken as a request."""
+    found = explicit_request(text) or (None if is_trivial(text) else stated_rule(text))
     return f"[{found.kind}: {found.topic}] {found.text}" if found else None
 
 

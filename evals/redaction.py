@@ -52,6 +52,10 @@ UNITS = [
         "a=b; ",
     ),
     *(
+        "echo a | ",
+        "gh secret set ",
+        "token==aB3$",
+        "Bearer aB3$x,",
         "curl -u a",
         " -u 'a:",
         "mysql ",
@@ -62,7 +66,7 @@ UNITS = [
         "A" * 64 + "\n",
     ),
 ]
-ENDING = " begin -end private key eyj akia q~ :// @ authorization cookie = curl -u mysql -p login @tcp("
+ENDING = " begin -end private key eyj akia q~ :// @ authorization cookie = curl -u mysql -p login @tcp( --password-stdin --body"
 
 
 def seconds(texts: list[str]) -> float:

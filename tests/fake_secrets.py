@@ -166,6 +166,15 @@ _SETTINGS = {
         "docker login -u app -p @@", noise(14), "docker run --name mongo -p 27017:27017"
     ),
     "sql-password": _placed("CREATE USER app IDENTIFIED BY '@@'", noise(14), "Rows are identified by 'id'"),
+    "piped-password": _placed(
+        "echo '@@' | docker login --password-stdin", noise(14), "echo $CR_PAT | docker login --password-stdin"
+    ),
+    "stored-secret": _placed("gh secret set DEPLOY -b '@@'", noise(14), 'gh secret set DEPLOY -b "$DEPLOY"'),
+    "openssl-password": _placed(
+        "openssl rsa -passin pass:@@ -in a", noise(14), "openssl rsa -passin pass:$PW"
+    ),
+    "pgpass": _placed("db:5432:shop:app:@@", noise(14), "docker run -p 127.0.0.1:5432:5432 postgres"),
+    "credential-pair": _placed('get(url, auth=("app", "@@"))', noise(14), 'get(url, auth=("user", "pass"))'),
 }
 
 _LABELLED = {

@@ -14,6 +14,8 @@ from evals.conflicts import compatible_pairs, labelled_pairs, verdict
         ("CI moved to Buildkite", "CI runs on Jenkins"),
         ("CI used to run on Jenkins; now it runs on Buildkite", "CI runs on Jenkins"),
         ("We no longer deploy on Fridays", "We deploy on Fridays"),
+        ("We're switching from npm to pnpm", "Our package manager is npm"),
+        ("El puerto de staging ya no es 5433, es 6543", "El puerto de staging es 5433"),
         ("Ya no usamos Jenkins", "El CI corre en Jenkins"),
         ("我们不再使用 Jenkins", "我们使用 Jenkins"),
     ],
@@ -46,6 +48,20 @@ def test_a_note_is_not_retired_on_less(new, old):
 
 def test_a_note_that_is_not_safe_to_retire_is_flagged():
     assert contradicts("We now use pnpm instead of npm", "The docs site uses npm")
+
+
+@pytest.mark.parametrize(
+    ("new", "old"),
+    [
+        ("CI now runs on Buildkite", "CI runs on Jenkins"),
+        ("The API now runs on Fly.io", "The API runs on Heroku"),
+        ("El puerto de staging ahora es 6543", "El puerto de staging es 5433"),
+        ("We no longer use webpack", "The frontend is built with webpack"),
+    ],
+)
+def test_a_change_that_does_not_name_the_old_fact_keeps_both(new, old):
+    assert contradicts(new, old)
+    assert not replaces(new, old)
 
 
 def test_the_development_pairs():

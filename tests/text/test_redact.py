@@ -1,5 +1,9 @@
 import json
+import random
 import re
+import string
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from afterword.text.redact import has_secret, redact
-from afterword.text.secret_patterns import KEYS, SETTINGS
+from afterword.text.secret_keys import KEYS
+from afterword.text.secret_patterns import SETTINGS
 from tests.fake_secrets import SAMPLES, armour, noise
 
 MARK = "[REDACTED]"
@@ -61,6 +66,12 @@ PLACES = [
     "la contraseña es §",
     "La contraseña de la base de datos es §, no la compartas",
     "数据库密码是§，不要外传",
+    "docker run -e POSTGRES_PASSWORD=§ -p 5432:5432 postgres",
+    "kubectl create secret generic db --from-literal=password=§ -n shop",
+    "jdbc:sqlserver://db:1433;user=app;password=§;encrypt=true",
+    "jdbc:postgresql://db:5432/shop?user=app&password=§&ssl=true",
+    "AccountName=shop;AccountKey=§;EndpointSuffix=example.test",
+    "requirepass §",
     "İİİ password=§",
 ]
 
@@ -138,6 +149,12 @@ HARMLESS = [
     "La clave es entender el problema",
     "密码是必填项",
     "The primary key is user_id",
+    "key: Ed25519PrivateKey",
+    "token = cfg.JWTKey(ctx)",
+    "token: [A-Za-z0-9_]{20,40}",
+    "Authorization: Bearer ${accessToken}",
+    'headers = {"Authorization": f"Bearer {self.getToken()}"}',
+    "SALT_ROUNDS=12",
     f"The file starts with {armour('BEGIN')} and is read once",
 ]
 
@@ -147,7 +164,7 @@ def survivors(secret, text):
 
 
 def test_every_pattern_has_a_sample():
-    assert {pattern.name for pattern in (*KEYS, *SETTINGS)} <= SAMPLES.keys()
+    assert {pattern[0] for pattern in (*KEYS, *SETTINGS)} <= SAMPLES.keys()
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -218,6 +235,26 @@ def test_a_private_key_without_its_end(line_break):
     body = SAMPLES["private-key"].secret
     text = f"{armour('BEGIN', 'OPENSSH PRIVATE')}\n{body}".replace("\n", line_break)
     assert redact(f"Here:\n{text}\n\nWhy does it fail?") == f"Here:\n{MARK}\n\nWhy does it fail?"
+
+
+@pytest.mark.parametrize(
+    "place", ["password: §", "token: §", "API_TOKEN=§", "send Bearer § with it", "Authorization: Bearer §"]
+)
+def test_generated_passwords_full_of_symbols(place):
+    alphabet = string.ascii_letters + string.digits + "!@#$%^&*()-_=+[]{}<>?,.;:~|"
+    generator = random.Random(1)
+    passwords = ["".join(generator.choices(alphabet, k=20)) for _ in range(500)]
+    missed = [each for each in passwords if survivors(each, redact(place.replace("§", each)))]
+    assert len(missed) <= 5
+
+
+def test_an_ordinary_prompt_loads_no_patterns():
+    script = (
+        "import sys; from afterword.text.redact import redact;"
+        "redact('Why does the token refresh fail?'); print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert [name for name in loaded.split() if ".secret_" in name] == ["afterword.text.secret_labels"]
 
 
 def test_a_technical_name_with_a_separator_inside_is_judged():

@@ -5,7 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from afterword.text.requests import explicit_request, forget_request, mode_request
+from afterword.text import forget_wording, remember_wording
+from afterword.text.requests import (
+    explicit_request,
+    forget_request,
+    mode_request,
+    speaks_of_forgetting,
+    speaks_of_remembering,
+)
 
 FACTS = {
     "remember that we deploy with make ship": "We deploy with make ship",
@@ -53,6 +60,26 @@ FACTS = {
     "Por favor, recuerda: el puerto es 5433": "El puerto es 5433",
     "Acuérdate de que la caché caduca cada hora": "La caché caduca cada hora",
     "Recuerda siempre firmar los commits": "Siempre firmar los commits",
+    "don't forget that we deploy with make ship": "We deploy with make ship",
+    "Fix the build. Do not forget: the VPN drops at noon": "The VPN drops at noon",
+    "don't forget to always sign commits": "Always sign commits",
+    "can you remember that the port is 5433?": "The port is 5433",
+    "The port is 5433. Can you remember that?": "The port is 5433.",
+    "remember the staging port is 5433": "The staging port is 5433",
+    "pls remeber that we use pnpm thanks": "We use pnpm",
+    "keep in mind that the API is versioned": "The API is versioned",
+    "We use pnpm. Keep that in mind.": "We use pnpm.",
+    "for future reference, the port is 5433": "The port is 5433",
+    "For future reference, remember that the port is 5433": "The port is 5433",
+    "note for later: the cron runs at 3am": "The cron runs at 3am",
+    "make a note that we use pnpm": "We use pnpm",
+    "save this to memory: we use pnpm": "We use pnpm",
+    "no olvides que usamos pnpm": "Usamos pnpm",
+    "que no se te olvide que usamos pnpm": "Usamos pnpm",
+    "¿puedes recordar que usamos pnpm?": "Usamos pnpm",
+    "acordate de que usamos pnpm": "Usamos pnpm",
+    "ten en cuenta que usamos pnpm": "Usamos pnpm",
+    "toma nota: el puerto es 5433": "El puerto es 5433",
     "请记住：我们周五不发布": "我们周五不发布",
     "记住，数据库端口是5433。": "数据库端口是5433。",
 }
@@ -85,6 +112,17 @@ NO_REQUEST = [
     "recuerdo que usábamos npm",
     "Él recuerda que usamos npm",
     "Arregla el test. Recuerda cerrar el ticket.",
+    "don't forget to run the tests",
+    "Add the export. Keep in mind that the list can be empty.",
+    "can you remember what we did yesterday?",
+    "can you remember that bug we fixed?",
+    "remember the last tab that is open",
+    "note that the test fails on line 3",
+    "make a note in the README that the flag is gone",
+    "keep the log for future reference",
+    "for future reference, how do I run one test?",
+    "save the file to memory",
+    "apunta el dominio al servidor nuevo",
     "你记住了吗？",
     "记住密码功能坏了",
 ]
@@ -98,6 +136,12 @@ def test_the_fact_is_kept_alone(prompt):
 @pytest.mark.parametrize("prompt", NO_REQUEST)
 def test_other_talk_of_remembering_is_no_request(prompt):
     assert explicit_request(prompt) is None
+
+
+def test_the_early_exit_lets_every_way_of_asking_through():
+    verbs = remember_wording._VERBS + remember_wording._HEADINGS
+    assert [verb for verb in verbs if not speaks_of_remembering(verb)] == []
+    assert [verb for verb in forget_wording._FORGET if not speaks_of_forgetting(verb)] == []
 
 
 def test_a_fact_has_a_topic_and_a_kind():
@@ -122,6 +166,17 @@ def test_a_long_fact_is_never_cut():
         ("olvida que usamos npm", "usamos npm"),
         ("Olvídate de que el puerto es 5433", "el puerto es 5433"),
         ("请忘记数据库端口是5433", "数据库端口是5433"),
+        ("can you forget that we use npm?", "we use npm"),
+        ("forget we use npm", "we use npm"),
+        ("forget the staging port rule", "the staging port"),
+        ("forget everything about Jenkins", "Jenkins"),
+        ("delete the memory about the staging port", "the staging port"),
+        ("stop remembering that we use npm", "we use npm"),
+        ("¿puedes olvidar que usamos npm?", "usamos npm"),
+        ("borra de tu memoria que usamos npm", "usamos npm"),
+        ("delete the memory cache", None),
+        ("remove the note about Jenkins from the README", None),
+        ("forget about the tests", None),
         ("don't forget that we use pnpm", None),
         ("Never forget that we use pnpm", None),
         ("I always forget that we use pnpm", None),

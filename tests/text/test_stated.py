@@ -45,6 +45,10 @@ def test_the_rule_is_taken_out_of_the_task(prompt, text, kind):
         "For now, always run the fast tests.",
         "Should we always use pnpm?",
         "Never do that again.",
+        "The helper is defined but never called anywhere in the codebase.",
+        "We don't have tests for the empty case.",
+        "Use a map here instead of the loop.",
+        "Quita los imports que no se usan.",
         "El despliegue siempre falla los lunes.",
         "Siempre que abro el panel se queda en blanco.",
         'Translate "from now on we always use pnpm" into French.',
@@ -56,6 +60,23 @@ def test_the_rule_is_taken_out_of_the_task(prompt, text, kind):
 )
 def test_not_a_lasting_rule_of_the_users(prompt):
     assert stated_rule(prompt) is None
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Secrets go in Vault, not in the chart values.",
+        "Every public function needs a docstring.",
+        "We wrap errors with their cause.",
+        "No default exports in this codebase.",
+        "Money is always stored as integer cents.",
+        "I hate nested ternaries. Never do that again.",
+        "Los tests van en tests/unit, no junto al código.",
+        "No queremos dependencias nuevas sin hablarlo antes.",
+    ],
+)
+def test_a_rule_without_a_telling_phrase_is_known_by_its_grammar(rule):
+    assert stated_rule(f"{rule} Fix the build.").text == rule
 
 
 def test_the_early_exit_lets_every_strong_phrase_through():

@@ -16,6 +16,7 @@ MARKERS = {
     "ANYMORE": "anymore | any more | any longer",
     "INSTEAD": "instead of | rather than | in place of | en vez de | en lugar de",
     "SWITCH": """
+        were switching | we are switching
         switched | moved | migrated | changed | renamed | upgraded | downgraded | bumped | raised | lowered
         increased | reduced | decreased | went | cambiamos | migramos | pasamos | movimos | subimos
         bajamos | cambiado | migrado | pasado | movido | paso | migro | movio | mudo | renombramos

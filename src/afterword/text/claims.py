@@ -16,6 +16,7 @@ MOST_DETAIL = 4
 _LINKS = frozenset(("WITH", "BY", "TO", "FROM", "SWITCH", "REPLACE", "REPLACES", "INSTEAD"))
 _MEASURES = (NUMBER, "day ", "frequency ", "mode ", "merge ", "quotes ")
 _STORES = ("database ", "cache+", "queue ")
+_NAME_ENDINGS = (".io", ".com", ".dev", ".ai", ".net")
 _LONGEST_PHRASE = 4
 _MOST_WORDS = 150
 _MOST_CHARACTERS = 2000
@@ -241,6 +242,8 @@ def _content(token: str, is_first: bool, previous: str, following: list[str]) ->
         return
     elif word and is_cjk(word[0]):
         yield from (Word(term, PLAIN) for term in terms(word))
+    elif token[0].isupper() and word.endswith(_NAME_ENDINGS) and "/" not in word:
+        yield Word(word, NAME)
     elif "/" in word or "." in word:
         yield Word(word.rstrip("/"), PATH)
     elif key := _key(word) or (word if token in ("Go", "US", "IT") or token[0] == "`" else ""):

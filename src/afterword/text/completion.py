@@ -5,6 +5,7 @@ from itertools import islice, pairwise
 from afterword.text.candidate import MAX_TEXT, Candidate, candidate_from
 from afterword.text.hedges import is_unsettled
 from afterword.text.report import Statement, is_about_checks, statements, substance, with_list
+from afterword.text.stopwords import STOP_WORDS
 from afterword.text.wording import after, cues, has, word_set
 
 _SHORTEST_REPLY = 30
@@ -81,6 +82,10 @@ _FILLER = cues(
     § imports | aqui tienes | un resumen
     """
 )
+_ARTICLES = cues("the | § | el | la | los | las")
+_TROUBLE = cues(
+    "*error* | exception* | crash* | throws | hangs | times out | 500 | problem* | right now | cuelga"
+)
 _PASSING = cues("pass* | working tree | pasan")
 _COMMIT = cues("committed | message | mensaje")
 
@@ -120,8 +125,17 @@ def _reports_completion(statement: Statement) -> bool:
         or statement.label.endswith(_DONE)
         or statement.label.startswith(_CHANGES)
         or has(statement.words, _SUCCESS)
+        or _tells_new_behaviour(statement.words)
         or reports_work(statement)
     )
+
+
+def _tells_new_behaviour(words: str) -> bool:
+    """The form "The button now downloads a file", unless what it now does is to fail."""
+    subject, now, rest = words.replace(" ahora ", " now ").partition(" now ")
+    verb = rest.partition(" ")[0]
+    is_present = verb.endswith(("s", "a", "e")) and verb not in STOP_WORDS
+    return bool(now) and subject.startswith(_ARTICLES) and is_present and not has(words, _TROUBLE)
 
 
 def _summary(said: list[Statement]) -> list[str]:

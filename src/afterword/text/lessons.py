@@ -23,12 +23,13 @@ _DIAGNOSIS = cues(
     the issue was | the issue is | the issue , | the bug was | the bug is | is the bug | the bug ,
     the reason | turns out | turned out | gotcha | pitfall | the catch | the trick | found that
     discovered that | happened because | happens because | was because | is because | stems from
-    stemmed from | comes from a | came from | was due to | is due to | traced it to | thats why | which is why
-    this is why | thats because | happen because | fails because | fail because | failed because | causa raiz
-    la causa | el culpable | causado por | el problema era | el problema es | el problema estaba
-    el problema esta | el fallo era | el fallo estaba | el error estaba | venia de | se debia a | se debe a
-    heads up | beware | watch out | resulta que | resulto que | la razon | el motivo | ojo | descubri que
-    por eso
+    stemmed from | comes from a | errors come from | failures come from | came from | boils down to
+    what happens is | this happens when | this happened when | was due to | is due to | traced it to
+    thats why | which is why | this is why | thats because | happen because | fails because | fail because
+    failed because | causa raiz | la causa | el culpable | causado por | el problema era | el problema es
+    el problema estaba | el problema esta | el fallo era | el fallo estaba | el error estaba | venia de
+    se debia a | se debe a | heads up | beware | watch out | resulta que | resulto que | la razon | el motivo
+    ojo | descubri que | por eso | ocurre porque | pasa porque | falla porque | viene de que
     """
 )
 _DIAGNOSIS_LABELS = cues(

@@ -5,25 +5,21 @@ from typing import NamedTuple
 
 from afterword.text.stopwords import STOP_WORDS
 from afterword.text.terms import fold
-from afterword.text.wording import Cues, after, cues, has, wording
+from afterword.text.wording import FROM_NOW_ON, Cues, after, cues, has, wording
 
-FROM_NOW = """
-    from now on | going forward | in future | in the future | for the future | for future reference
-    next time | for next time | for later | for future sessions | in future sessions | for good
-    permanently | a partir de ahora | de ahora en adelante | en adelante | en el futuro | para el futuro
-    para la proxima | para la proxima vez | la proxima vez | para siempre
-"""
-_POLITE = cues(
+FROM_NOW = FROM_NOW_ON + cues(
     """
-    could you please | can you please | would you please | will you please | could you | would you | podrias
-    por favor puedes | puedes por favor
-"""
+    in future | in the future | for the future | next time | for next time | for later | for future sessions
+    for good | permanently | de ahora en adelante | en el futuro | para el futuro | para la proxima
+    para la proxima vez | la proxima vez | para siempre
+    """
 )
-ASIDES = cues(
-    f"""
-    {FROM_NOW} | , | - | please | pls | plz | also | too | for this project | in this project
-    for this repo | for me | por favor | porfa | tambien | para este proyecto | en este proyecto
-"""
+_POLITE = cues("could you | can you | would you | will you | podrias | puedes | podes")
+ASIDES = FROM_NOW + cues(
+    """
+    , | - | please | pls | plz | also | too | for this project | in this project | for this repo | for me
+    por favor | porfa | tambien | para este proyecto | en este proyecto
+    """
 )
 _LEAD_INS = (
     *ASIDES,
@@ -31,25 +27,42 @@ _LEAD_INS = (
     *cues(
         """
     and | but | so | oh | ok | okay | hey | hi | now | just | btw | by the way | always | thanks | actually
-    one more thing | afterword | claude | codex | gemini | i want you to | i need you to
-    i would like you to | you should | you must | you need to | you can | make sure to | make sure you
-    be sure to | lets | y | pero | ah | oye | vale | ahora | ademas | por cierto | siempre | debes
-    tienes que | gracias
-"""
+    one more thing | afterword | claude | codex | gemini | i want you to | i need you to | i would like you to
+    you should | you must | you need to | you can | make sure to | make sure you | be sure to | lets | y
+    pero | ah | oye | vale | ahora | ademas | por cierto | siempre | debes | tienes que | gracias | quiero que
+    necesito que | something to | one thing to | fyi | kindly
+    """
     ),
 )
-_THINGS = cues("""
+_CHINESE_LEAD_INS = (
+    "请",
+    "你",
+    "帮我",
+    "另外",
+    "还有",
+    "以后",
+    "今后",
+    "从现在开始",
+    "一定",
+    "务必",
+    "要",
+    " ",
+)
+_THINGS = cues(
+    """
     bug | time | issue | error | thing | problem | test | script | function | file | one | idea | approach
     plan | change | part | comment | request | question | suggestion | fix | stuff | day
-""")
+    """
+)
 _AFTER_THINGS = ("we", "you", "i", "from", "where", "when", "that", ",")
 _TASK_CLAUSES = cues(
     """
     can you | could you | would you | so can you | so please | now please | now fix | now add | now write
     now run | now lets | lets | ok | okay | thanks | please | puedes | podrias | vale | gracias | por favor
-"""
+    """
 )
 _THIRD_PARTY = cues("should | must | will | to | can | could | would | debe* | para")
+_THANKS = ("thanks", "thx", "pls", "plz", "gracias", "porfa")
 _OPENING_WORDS = 16
 
 
@@ -62,23 +75,32 @@ class Order(NamedTuple):
     rest: list[str]
 
 
-def find_order(sentence: str, verbs: frozenset[str]) -> Order | None:
+def find_order(sentence: str, verbs: Cues) -> Order | None:
     """Find one of the verbs where it gives an order: opening a clause, unquoted, and not in a question."""
     words = sentence.split()
-    bare = (fold(word.partition(":")[0]).strip(",.!¡(") for word in words)
-    index = next((n for n, word in enumerate(bare) if word in verbs), None)
-    if index is None or _is_quoting(words[:index]):
+    index, end = _place_of(verbs, words)
+    if index == end or _is_quoting(words[:index]):
         return None
-    verb, colon, joined = words[index].partition(":")
+    verb, colon, joined = " ".join(words[index:end]).partition(":")
     for start in range(max(0, index - _OPENING_WORDS), index + 1):
         lead_in = wording(" ".join(words[start:index]))
         if _opens_clause(words, start) and not after(lead_in, _LEAD_INS).strip():
-            rest = _before_task([*filter(None, [joined]), *words[index + 1 :]])
+            rest = _before_task([*filter(None, [joined]), *words[end:]])
             if (rest or [verb])[-1].rstrip("!)").endswith("?") and not has(lead_in, _POLITE):
                 return None
-            rest[-1:] = (end.rstrip("?).") if verb[0] == "(" else end.rstrip("?") for end in rest[-1:])
+            rest[-1:] = (last.rstrip("?)." if verb[0] == "(" else "?") for last in rest[-1:])
             return Order(words[:start], lead_in, verb + colon, rest)
     return None
+
+
+def _place_of(phrases: Cues, words: list[str]) -> tuple[int, int]:
+    """The range of words that the first of the phrases takes up; empty if there is none."""
+    bare = [fold(word.partition(":")[0]).strip(",.!¡¿?(").replace("'", "").replace("’", "") for word in words]
+    spaced = f" {' '.join(bare)} "
+    found = [(spaced.find(phrase), -phrase.count(" ")) for phrase in phrases if phrase in spaced]
+    position, spaces = min(found, default=(0, -1))
+    index = spaced.count(" ", 0, position)
+    return index, index - spaces - 1
 
 
 def _is_quoting(words: list[str]) -> bool:
@@ -116,20 +138,7 @@ def in_chinese(sentence: str, verbs: tuple[str, ...]) -> str | None:
     for verb in verbs:
         before, found, rest = sentence.partition(verb)
         lead_in = before.rpartition("，")[2]
-        for word in (
-            "请",
-            "你",
-            "帮我",
-            "另外",
-            "还有",
-            "以后",
-            "今后",
-            "从现在开始",
-            "一定",
-            "务必",
-            "要",
-            " ",
-        ):
+        for word in _CHINESE_LEAD_INS:
             lead_in = lead_in.replace(word, "")
         is_quoted = any(mark in before for mark in '“"`「')
         is_question = rest.rstrip("。").endswith(("?", "？", "吗", "么", "没"))
@@ -166,4 +175,4 @@ def _before_task(words: list[str]) -> list[str]:
             if is_courtesy or (is_task and not has(tail, cues("not | dont | no | never | always | nunca"))):
                 return [*words[: index - 1], words[index - 1].rstrip(",;—")]
             break
-    return words
+    return words[:-1] if len(words) > 3 and words[-1].lower().rstrip(".!?") in _THANKS else words

@@ -13,38 +13,68 @@ from afterword.text.orders import (
     without_leading,
 )
 from afterword.text.prose import is_item, plain, prose, split_line, unwrapped
+from afterword.text.requests import speaks_of_remembering
 from afterword.text.stopwords import STOP_WORDS
 from afterword.text.terms import fold
-from afterword.text.wording import after, cues, has, wording
+from afterword.text.wording import FOR_NOW, after, cues, has, wording
 
-_REMEMBER = frozenset(
-    (
-        "remember",
-        "memorize",
-        "memorise",
-        "recuerda",
-        "recuerdalo",
-        "recuerde",
-        "memoriza",
-        "acuerdate",
-        "recordar",
-    )
+_REMEMBER = cues(
+    """
+    remember | remeber | rember | memorize | memorise | dont forget | do not forget | never forget
+    make a note | save to memory | save this to memory | save that to memory | save in memory | add to memory
+    add this to memory | commit to memory | commit this to memory | save to your memory | add to your memory
+    store in your memory | recuerda | recuerdalo | recuerde | recuerdes | recorda | recordar | memoriza
+    acuerdate | acordate | no olvides | no lo olvides | nunca olvides | no te olvides | que no se te olvide
+    toma nota | guarda en memoria | guarda en tu memoria | anota | apunta
+    """
+)
+# These open a note without a verb, so a whole statement must follow.
+_HEADINGS = cues(
+    """
+    for future reference | note for later | note for the future | note for next time | note to self
+    note for future reference | para futuras referencias | para referencia futura | nota para el futuro
+    nota para despues | nota para mas tarde
+    """
+)
+# Within a task these give its background. They ask for a note when they stand alone, or say "always".
+_KEEP_IN_MIND = cues(
+    """
+    keep in mind | keep that in mind | keep this in mind | bear in mind | ten en cuenta | tenlo en cuenta
+    ten presente
+    """
+)
+_VERBS = _REMEMBER + _KEEP_IN_MIND
+# These are as often about a comment in the code, or a pointer.
+_ALSO_ABOUT_CODE = cues("make a note | anota | apunta")
+_DICTATIONS = cues("that | this , | que | esto ,")
+_OBJECTS = cues("that | this | lo | recuerdalo | tenlo")
+_ASKING = cues("what | how | why | where | which | is there | do | does | como | donde | cual")
+_FINITE_VERBS = cues(
+    """
+    is | are | isnt | arent | has | uses | use | runs | lives | needs | requires | must | should | goes | cant
+    listens | means | only | always | never | es | son | usa | usamos | corre | debe
+    """
+)
+_NOT_SUBJECTS = cues(
+    """
+    me | that | which | who | when | where | what | how | why | if | whether | we | i | you | time | so | and
+    , | cuando | que | como | donde | si | cual
+    """
 )
 _POINTERS = (*ASIDES, *cues("this | these | the following | esto | lo siguiente"))
-_LASTING = cues(
-    f"""
-    {FROM_NOW} | always | never | whenever | every time | each time | every | by default | in this repo*
-    in this project | siempre | nunca | jamas | cada | por defecto | en este repo* | en este proyecto
-"""
-)
-_PASSING = cues(
+_LASTING = FROM_NOW + cues(
     """
-    for now | right now | this time | this once | this task | this pr | this change | this ticket
-    this session | this conversation | this chat | this fix | for this one | today | tonight | at the moment
-    you are done | you finish | afterwards | you just | we just | i asked | you still | we still need
-    we still have to | por ahora | de momento | esta vez | esta tarea | este cambio | esta sesion | este pr
-    hoy | ahora mismo | cuando termines | cuando acabes | al terminar | acabas de | te pedi
-"""
+    always | never | whenever | every time | each time | every | by default | in this repo* | in this project
+    siempre | nunca | jamas | cada | por defecto | en este repo* | en este proyecto
+    """
+)
+_PASSING = FOR_NOW + cues(
+    """
+    this once | this task | this pr | this ticket | this session | this conversation | this chat | tonight
+    at the moment | you are done | you finish | afterwards | you just | we just | i asked | you still
+    we still need | we still have to | esta tarea | este cambio | esta sesion | este pr | ahora mismo
+    cuando termines | cuando acabes | al terminar | acabas de | te pedi
+    """
 )
 _HABITUAL = cues("use | before | after | when | usar | antes de | despues de | cuando")
 _SUBJECTS = cues("we | i | im | our | my | always | never | siempre | nunca")
@@ -53,17 +83,18 @@ _CONTINUATIONS = cues(
     """
     except | but | unless | only | not | never | otherwise | it | its | they | that is | thats | because
     the only | excepto | salvo | pero | solo | nunca | si no | porque | es decir
-"""
+    """
 )
 _TASK_OPENINGS = cues(
     """
-    can you | could you | would you | will you | lets | let us | go ahead | now | so please | so now
-    puedes | podrias | vamos a | ahora | please | thanks | thank you | ok | next | then | fix | add | write
-    implement | update | create | refactor | show | explain | continue | check | gracias | por favor
-    arregla | anade | escribe | implementa
-"""
+    can you | could you | would you | will you | lets | let us | go ahead | now | so please | so now | puedes
+    podrias | vamos a | ahora | please | thanks | thank you | ok | next | then | fix | add | write | implement
+    update | create | refactor | show | explain | continue | check | gracias | por favor | arregla | anade
+    escribe | implementa
+    """
 )
 _MOST_LINES = 100
+_LONGEST_SUBJECT = 6
 
 
 def fact_to_remember(prompt: str) -> str:
@@ -71,8 +102,7 @@ def fact_to_remember(prompt: str) -> str:
     first, line_break, rest = prompt.strip().partition("\n")
     # An opening line that ends in `init();` is still the user's sentence.
     lines = list(unwrapped(prose(first.rstrip(";\r") + line_break + rest).splitlines()))
-    hints = (*_REMEMBER, "记住")
-    numbers = (n for n, line in enumerate(lines) if any(map(fold(line).__contains__, hints)))
+    numbers = (n for n, line in enumerate(lines) if speaks_of_remembering(line))
     text = _joined([fact for n in islice(numbers, _MOST_LINES) for fact in _facts_in(lines, n, prompt)])
     return text if any(map(str.isalnum, text)) else ""
 
@@ -110,14 +140,25 @@ def _fact(sentence: str, previous: str, is_alone: bool) -> str | None:
     """The fact in one sentence; empty if the sentence only announces it."""
     if "记住" in sentence:
         return in_chinese(sentence, ("记住",))
-    order = find_order(sentence, _REMEMBER)
-    if not order or (order.verb.endswith((".", "!")) and "lo" not in order.verb):
+    order = find_order(sentence, _VERBS) or find_order(sentence, _HEADINGS)
+    if not order:
+        return None
+    verb = wording(order.verb.strip("(,:"))
+    has_object = has(verb, _OBJECTS)
+    if order.verb.endswith((".", "!")) and not has_object:
         return None
     is_lasting = has(wording(sentence), _LASTING)
     if has(wording(sentence), _PASSING) and not is_lasting:
         return None
+    if verb in _KEEP_IN_MIND and not (is_lasting or has_object or (is_alone and not order.before)):
+        return None
     rest = without_leading(order.rest, ASIDES)
     opening = opening_of(rest)
+    if verb in _HEADINGS and rest and not opening.startswith((" that ", " que ")):
+        fact = " ".join(rest)
+        return fact if len(rest) > 2 and _is_statement(fact) and not opening.startswith(_ASKING) else None
+    if verb in _ALSO_ABOUT_CODE and not (order.verb.endswith(":") or opening.startswith(_DICTATIONS)):
+        return None
     if not after(opening, (*_POINTERS, " that ", " it ", " eso ")).strip():
         earlier = " ".join(order.before).rstrip(",;:—–- ") or previous
         is_fact = _is_statement(earlier) and len(earlier.split()) > 2
@@ -134,14 +175,24 @@ def _fact(sentence: str, previous: str, is_alone: bool) -> str | None:
     words = [order.verb, *order.rest]
     lead = len(words) - len(without_leading(order.rest, _POINTERS))
     pauses = [n for n in range(lead) if words[n].endswith((":", ",", "-", "—", "–"))]
-    return " ".join(words[pauses[-1] + 1 :]) if pauses else None
+    if pauses:
+        return " ".join(words[pauses[-1] + 1 :])
+    return " ".join(rest) if _is_clause(opening) else None
+
+
+def _is_clause(opening: str) -> bool:
+    """Tell "remember the port is 5433" from "remember the tab that is open"."""
+    words = [f" {word} " for word in opening.split()[:_LONGEST_SUBJECT]]
+    verb = next((n for n, word in enumerate(words) if word in _FINITE_VERBS), 0)
+    return verb > 0 and not has("".join(words[:verb]), _NOT_SUBJECTS)
 
 
 def _is_reminder(opening: str, verb: str) -> bool:
-    if fold(verb).startswith(("rem", "memorize", "memorise")):
-        return opening.startswith((" to ", " not to ", " never to ", " always to "))
+    if opening.startswith((" to ", " not to ", " never to ", " always to ")):
+        return True
     first = after(opening, cues("de | siempre | no | nunca")).split()[:1]
-    return verb[-1].isalpha() and any(word.endswith(("ar", "er", "ir")) for word in first)
+    is_spanish = has(wording(verb), cues("rec* | acuerdate | acordate | olvide*"))
+    return is_spanish and verb[-1].isalpha() and any(word.endswith(("ar", "er", "ir")) for word in first)
 
 
 def _instruction(rest: list[str], lead_in: str) -> str:
@@ -164,7 +215,7 @@ def _continuing(said: list[str], start: int, is_dictated: bool) -> Iterator[str]
     for index in range(start, len(said)):
         sentence = said[index]
         opening = wording(sentence[:100])
-        is_another = not (_REMEMBER | {"forget", "olvida"}).isdisjoint(opening.split()[:4])
+        is_another = has(opening_of(sentence.split()[:4]), (*_REMEMBER, " forget ", " olvida "))
         if (
             is_another
             or not _is_statement(sentence)
@@ -179,7 +230,7 @@ def _announced(lines: list[str], start: int) -> str:
     taken: list[str] = []
     for index in range(start, len(lines)):
         line = lines[index]
-        is_another = not _REMEMBER.isdisjoint(wording(line).split())
+        is_another = has(wording(line), _REMEMBER)
         if is_another or (taken and (not line.strip() or is_item(taken[0]) != is_item(line))):
             break
         if line.strip():

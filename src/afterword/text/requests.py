@@ -9,13 +9,31 @@ if TYPE_CHECKING:
     from afterword.text.candidate import Candidate
 
 _MODES = {"on": "on", "off": "off", "recallonly": "recall-only", "learnonly": "learn-only"}
-_REMEMBER_HINTS = ("remember", "memori", "recuerd", "recordar", "acuérdate", "acuerdate", "记住")
-_FORGET_HINTS = ("forget", "olvida", "olvída", "忘")
+# Each way of asking holds one of these.
+_REMEMBER_HINTS = (
+    "remember", "remeber", "rember", "memoriz", "memoris", "t forget", "r forget", "in mind", "to memory",
+    "save in memory", "your memory", "a note", "note for", "note to self", "future reference",
+    "recuerd", "recordá", "recorda", "acuérdate", "acuerdate", "acordate", "olvide", "en cuenta",
+    "ten presente", "toma nota", "nota para", "anota", "apunta", "en memoria", "tu memoria", "referencia",
+    "记住",
+)  # fmt: skip
+_FORGET_HINTS = (
+    "forget", "olvida", "olvída", "忘", "stop remembering", "the memory", "your memory",
+    "el recuerdo", "tu memoria",
+)  # fmt: skip
+
+
+def speaks_of_remembering(text: str) -> bool:
+    return any(map(text.lower().__contains__, _REMEMBER_HINTS))
+
+
+def speaks_of_forgetting(text: str) -> bool:
+    return any(map(text.lower().__contains__, _FORGET_HINTS))
 
 
 def explicit_request(prompt: str) -> "Candidate | None":
     """The fact that the prompt asks to have remembered, whole and in the user's words."""
-    if not any(map(prompt.lower().__contains__, _REMEMBER_HINTS)):
+    if not speaks_of_remembering(prompt):
         return None
     from afterword.text.candidate import Candidate, note_kind, topic_of
     from afterword.text.remember_wording import fact_to_remember
@@ -26,7 +44,7 @@ def explicit_request(prompt: str) -> "Candidate | None":
 
 def forget_request(prompt: str) -> str | None:
     """The description of the memory that the prompt asks to have forgotten."""
-    if not any(map(prompt.lower().__contains__, _FORGET_HINTS)):
+    if not speaks_of_forgetting(prompt):
         return None
     from afterword.text.forget_wording import description_to_forget
 

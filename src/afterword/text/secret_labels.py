@@ -5,8 +5,12 @@ Labels such as "key" and "token" are common in ordinary prompts, so they are rea
 
 from collections.abc import Iterator
 
-from afterword.text.secret_spans import KEY, PASSWORD, SCHEME, TOKEN, WINDOW, Label, Span, secret_at
-from afterword.text.secret_values import word_set
+# How much a label says: any value of a password is secret, a token's if it is no word, a key's if random.
+# After a scheme, such as Bearer, a space alone leads to the value.
+PASSWORD, TOKEN, KEY, SCHEME = "password", "token", "key", "scheme"
+WINDOW = 200
+
+Span = tuple[int, int]
 
 _LABELS = {
     "pass": PASSWORD,
@@ -26,6 +30,8 @@ _LABELS = {
     "auth": KEY,
     "credential": KEY,
     "sig": KEY,
+    "salt": KEY,
+    "_pat": KEY,
 }
 _ENDINGS = {
     "pass": ("word", "phrase", "code", "wd"),
@@ -35,25 +41,23 @@ _ENDINGS = {
     "credential": ("s",),
     "sig": ("nature",),
 }
-_SECRET_KEYS = tuple(
-    word_set("""
-    api access secret private signing encryption master account auth license subscription app client
-""")
-)
-_NOT_SECRETS = tuple(
-    word_set("""
-    page next continuation cancel cancellation pad eos bos unk design unexpected max per cache idempotency
-    primary foreign partition sort public pub publishable host gpg object s3 routing lock
-""")
-)
-_ACCOUNTS = tuple(
-    word_set("""
-    db database mysql pg redis smtp mail ftp admin root user store key
-""")
-)
-_VARIANTS = word_set("""
-    prod production staging stage dev test local live old new base value b64 base64
-""")
+_SECRET_KEYS = (
+    "api", "access", "secret", "private", "signing", "encryption", "master", "account", "auth", "license",
+    "subscription", "app", "client",
+)  # fmt: skip
+_NOT_SECRETS = (
+    "page", "next", "continuation", "cancel", "cancellation", "pad", "eos", "bos", "unk", "design",
+    "unexpected", "max", "per", "cache", "idempotency", "primary", "foreign", "partition", "sort", "public",
+    "pub", "publishable", "host", "gpg", "object", "s3", "routing", "lock",
+)  # fmt: skip
+_ACCOUNTS = (
+    "db", "database", "mysql", "pg", "redis", "smtp", "mail", "ftp", "admin", "root", "user", "store",
+    "key", "require",
+)  # fmt: skip
+_VARIANTS = (
+    "prod", "production", "staging", "stage", "dev", "test", "local", "live", "old", "new", "base", "value",
+    "b64", "base64",
+)  # fmt: skip
 _NAME = "abcdefghijklmnopqrstuvwxyz0123456789_-"
 _SIGNS = (":=", "=>", "?=", "=", ":", "：")
 _VERBS = frozenset(("is", "was", "es", "era", "to", "será"))
@@ -61,15 +65,37 @@ _PREPOSITIONS = frozenset(("for", "of", "on", "to", "de", "del", "para", "i", "w
 _ADVERBS = ("now ", "still ", "just ", "currently ", "set to ", "ahora ")
 
 
-def labelled_secrets(text: str, lowered: str) -> Iterator[Span]:
+class Label:
+    """A name for a secret. Not a NamedTuple, which costs more to define than this module to load."""
+
+    def __init__(self, kind: str, name: str, end: int, *, is_bare: bool) -> None:
+        self.kind, self.name, self.end = kind, name, end
+        self.is_bare = is_bare
+        """One plain word, which prose and lexers use too."""
+        self.is_option = name.startswith("--")
+        self.link = ""
+        """What leads to the value: `=`, `==`, ` = `, `:`, `>`, `is` or a space."""
+        self.value_start = end
+
+
+def labels(text: str, lowered: str) -> Iterator[Label]:
+    """The labels that lead to a value."""
     for stem in filter(lowered.__contains__, _LABELS):
-        position = 0
-        while (start := lowered.find(stem, position)) >= 0:
-            label = _label_at(text, lowered, start, stem)
-            span = _secret_after(text, lowered, label) if label else None
-            position = span[1] if span else start + len(stem)
-            if span:
-                yield span
+        start = -1
+        while (start := lowered.find(stem, start + 1)) >= 0:
+            if label := _label_at(text, lowered, start, stem):
+                window = lowered[label.end : label.end + WINDOW]
+                label.link, rest = _link(window, label)
+                label.value_start += len(window) - len(rest)
+                if label.link and rest and not _is_talk(text, label):
+                    yield label
+
+
+def _is_talk(text: str, label: Label) -> bool:
+    """Whether an ordinary word follows, as in "the token refresh"."""
+    word = text[label.value_start : label.value_start + WINDOW].partition(" ")[0].rstrip(".,;:!?)")
+    is_plain = word.isascii() and word.isalpha() and len(word) < 20 and word[1:] == word[1:].lower()
+    return is_plain and label.link == " " and not label.is_option
 
 
 def _label_at(text: str, lowered: str, start: int, stem: str) -> Label | None:
@@ -101,18 +127,12 @@ def _label_at(text: str, lowered: str, start: int, stem: str) -> Label | None:
     return Label(kind, name, end + len(suffix), is_bare=not prefix and not name.isupper())
 
 
-def _secret_after(text: str, lowered: str, label: Label) -> Span | None:
-    window = lowered[label.end : label.end + WINDOW]
-    link, rest = _link(window, label)
-    if not link or not rest:
-        return None
-    return secret_at(text, label.end + len(window) - len(rest), label, link)
-
-
 def _link(window: str, label: Label) -> tuple[str, str]:
     """How the label leads to a value, and the window from that value on."""
     closed = window.lstrip("\\\"'`]*")
     rest = closed.lstrip(" \t")
+    if window.startswith("=="):
+        return "==", window[1:]
     if rest.startswith(("==", "::", "://")):
         return "", ""
     if sign := next((sign for sign in _SIGNS if rest.startswith(sign)), ""):

@@ -1,104 +1,24 @@
-"""The secrets that are known by their shape. Those known only by a label are in `secret_labels`.
+"""The secrets that are known by their shape or their place, such as a URL or a command line.
 
 To keep matching linear, an expression either fails within a bounded distance or consumes what it has read.
 """
 
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
-
-
-class Key(NamedTuple):
-    """A vendor's key: one of its prefixes, then a body that begins as `body` says."""
-
-    name: str
-    prefixes: str
-    body: str
 
 
 class Setting(NamedTuple):
     """A secret in a telling place, captured by the group `secret`.
 
     The expression is compiled only for a text that holds a word of each entry in `hints`. Both are matched
-    against the text in lower case.
+    against the text in lower case. A short secret is looked for only beside one of `redact._PLACE_SIGNS`.
     """
 
     name: str
     hints: tuple[str, ...]
     expression: str
 
-
-def _solid(length: int) -> str:
-    return f"[A-Za-z0-9]{{{length}}}"
-
-
-def _hex(length: int) -> str:
-    return f"[0-9a-fA-F]{{{length}}}"
-
-
-def _mixed(length: int, symbols: str = "") -> str:
-    """A body that may hold separators, and so needs a capital or a digit to tell it from a name."""
-    return rf"(?![a-z_.-]{{{length}}})[\w{symbols}-]{{{length}}}[\w{symbols}-]*"
-
-
-KEYS = (
-    Key("1password", "ops_eyJ", _mixed(30, "+/=")),
-    Key("age", "AGE-SECRET-KEY-1", _solid(40)),
-    Key("alibaba", "LTAI", _solid(16)),
-    Key("anthropic", "sk-ant-", _mixed(20)),
-    Key("artifactory", "AKCp cmVmdGtu", _solid(50)),
-    Key("atlassian", "ATATT ATCTT ATBB", _mixed(28, "=")),
-    Key("aws-access-key", "AKIA ASIA ABIA ACCA", "[A-Z0-9]{16}"),
-    Key("aws-bedrock", "ABSKQmVk bedrock-api-key-", _mixed(40, "+/=")),
-    Key("aws-session", "IQoJb3JpZ2lu FwoGZXIvYXdz", _mixed(40, "+/=")),
-    Key("buildkite", "bkua_ bkct_", _solid(40)),
-    Key("circleci", "CCIPAT_ CCIPRJ_", _solid(20)),
-    Key("crates", "cio", "(?![A-Za-z]{32})" + _solid(32) + r"\b"),
-    Key("databricks", "dapi", _hex(32)),
-    Key("digitalocean", "dop_v1_ doo_v1_ dor_v1_", _solid(40)),
-    Key("docker", "dckr_pat_ dckr_oat_", _mixed(24)),
-    Key("doppler", "dp.pt. dp.st. dp.sa. dp.ct.", _mixed(40, ".")),
-    Key("figma", "figd_", _mixed(30)),
-    Key("fly", "fo1_ fm1r_ fm2_", _mixed(40, "+/=")),
-    Key("github", "ghp_ gho_ ghu_ ghs_ ghr_", _solid(20)),
-    Key("github-fine-grained", "github_pat_", _mixed(22)),
-    Key("gitlab", "glpat- gldt- glrt- glptt- glcbt- gloas- glsoat- GR1348941", r"[\w-]{20,}(?:\.\w{2,})*"),
-    Key("google-api", "AIza", r"[\w-]{30}"),
-    Key("google-client-secret", "GOCSPX-", r"[\w-]{20}"),
-    Key("google-oauth", "ya29. 1//0", _mixed(30, ".")),
-    Key("grafana", "glsa_ glc_", _solid(30) + r"[\w+/=]*"),
-    Key("groq", "gsk_", _solid(40)),
-    Key("heroku", "HRKU-", _mixed(30)),
-    Key("hugging-face", "hf_ api_org_", _solid(30)),
-    Key("langsmith", "lsv2_pt_ lsv2_sk_", _solid(30)),
-    Key("linear", "lin_api_ lin_oauth_", _solid(30)),
-    Key("mailgun", "key-", _hex(32) + r"\b"),
-    Key("netlify", "nfp_", _solid(30)),
-    Key("new-relic", "NRAK- NRII-", _solid(24)),
-    Key("notion", "ntn_ secret_", _solid(40)),
-    Key("npm", "npm_", _solid(30)),
-    Key("openai", "sk-proj- sk-svcacct- sk-admin- sk-None-", _mixed(20)),
-    Key("openai-style", "sk-", rf"(?:[a-z0-9]{{2,8}}-){{0,2}}{_solid(20)}|(?=[\w-]{{0,30}}[A-Z])[\w-]{{32}}"),
-    Key("perplexity", "pplx-", _solid(40)),
-    Key("pinecone", "pcsk_", _mixed(40)),
-    Key("planetscale", "pscale_tkn_ pscale_pw_ pscale_oauth_", _mixed(30, ".=")),
-    Key("postman", "PMAK-", _solid(24)),
-    Key("pulumi", "pul-", _hex(40)),
-    Key("pypi", "pypi-AgE", r"[\w-]{30}"),
-    Key("replicate", "r8_", _solid(30)),
-    Key("rubygems", "rubygems_", _hex(40)),
-    Key("sendgrid", "SG.", r"[\w-]{16,32}\.[\w-]{16}"),
-    Key("sentry", "sntrys_ sntryu_", _mixed(40, "+/=")),
-    Key("shopify", "shpat_ shpca_ shppa_ shpss_", _solid(30)),
-    Key("slack", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxc- xoxd- xoxe- xapp-", _mixed(16, "%")),
-    Key("sonar", "squ_ sqp_ sqa_", _hex(40)),
-    Key("square", "sq0atp- sq0csp-", _mixed(22)),
-    Key("stripe", "sk_live_ sk_test_ rk_live_ rk_test_", _solid(16)),
-    Key("stripe-webhook", "whsec_", _mixed(24, "+/=")),
-    Key("supabase", "sbp_ sb_secret_", _mixed(30)),
-    Key("tailscale", "tskey-", _mixed(24)),
-    Key("twilio", "SK", _hex(32) + r"\b"),
-    Key("vault", "hvs. hvb. hvr.", _mixed(24)),
-    Key("xai", "xai-", _solid(40)),
-)
 
 _LINE_BREAK = r"(?:\s|\\+[rn])"
 _ARGUMENT = r"""(?P<secret>(?<=')[^'\n]+|(?<=")[^"\n]+|[^\s'"`]+)"""
@@ -149,7 +69,7 @@ SETTINGS = (
         "url-password",
         (":// :\\/\\/", "@"),
         # A password may hold `@`, `/` or `#` unescaped; a port followed by a path is no password.
-        r""":\\?/\\?/[^\s:/"'`\[]{0,128}:(?!\d{1,5}[/?#,"'`)]|\$\{?\w{0,20}port)"""
+        r""":\\?/\\?/[^\s:/"'`\[]{0,128}:(?!\d{1,5}(?:[/?#,"'`)]|;[a-z]{4,30}=)|\$\{?\w{0,20}port)"""
         r"""(?P<secret>(?:(?!://|","|@[\w-]{1,63}\.[\w.-]{1,99}[/:,"'])\S){1,256})@(?=[\w\[$<{/%])""",
     ),
     Setting(
@@ -185,7 +105,7 @@ SETTINGS = (
     ),
     Setting(
         "command-password",
-        ("sshpass login mongo sqlcmd redis-cli", " -p -a"),
+        ("sshpass login mongo sqlcmd redis-cli", "-p -a"),
         r"(?:(?:sshpass|(?:docker|podman|helm registry|az|oc) login|mongo(?:sh|dump|restore)?|sqlcmd)"
         r" (?:-[^\n|;&]{0,120}? |\S{1,80} (?:-[^\n|;&]{0,120}? )?)??-p"
         rf"""|redis-cli (?:[^\n|;&]{{0,120}}? )?-a) (?!\d+:)["']?{_ARGUMENT}""",
@@ -195,4 +115,47 @@ SETTINGS = (
         ("identified", " by "),
         rf"""(?:user|to) \S{{1,100}} identified (?:with \w{{1,40}} )?by ["']{_ARGUMENT}""",
     ),
+    Setting(
+        "piped-password",
+        ("--password-stdin --with-token", "echo printf"),
+        r"""(?:echo(?: -n)?|printf(?: ['"]?%s['"]?)?) ["']?"""
+        r"""(?P<secret>(?<=')[^'\n]{1,999}|(?<=")[^"\n]{1,999}|[^\s'"`]{1,999})"""
+        r"""["']? ?\|[^\n|]{1,160}?--(?:password-stdin|with-token)""",
+    ),
+    Setting(
+        "stored-secret",
+        ("secret", "set", "--body -b --value"),
+        rf"""(?:gh|keyvault) secret set [^\n|;&]{{1,160}}? (?:-b|--body|--value)[ =]["']?{_ARGUMENT}""",
+    ),
+    Setting("openssl-password", ("pass:", "-pass"), rf"""-pass(?:in|out|word)? ["']?pass:{_ARGUMENT}"""),
+    Setting(
+        "pgpass",
+        (":5432:",),
+        r""":5432:[\w*-]{1,63}:[a-z_][\w.@-]{0,62}:(?P<secret>[^\s"`\\]{4,})""",
+    ),
+    Setting(
+        "credential-pair",
+        ("auth=( basicauth(",),
+        r"""(?:auth=|basicauth)\(\\?["'][^\s"']{1,128}["'], ?\\?["'](?P<secret>[^\n"'\\]+)""",
+    ),
 )
+
+
+def placed_secrets(text: str, lowered: str) -> Iterator[tuple[int, int]]:
+    for setting in SETTINGS:
+        if all(any(map(lowered.__contains__, hint.split())) for hint in setting.hints):
+            for found in re.finditer(setting.expression, lowered, re.ASCII):
+                start, end = found.span("secret")
+                if start < end and not _is_harmless(text[start:end], setting.name):
+                    yield start, end
+
+
+def _is_harmless(value: str, setting: str) -> bool:
+    from afterword.text.secret_values import is_placeholder, is_wordlike
+
+    if setting == "cookie-header":
+        pairs = (pair.partition("=")[2].strip('"') for pair in value.split(";"))
+        return all(len(item) < 6 or is_placeholder(item) or is_wordlike(item) for item in pairs)
+    if setting == "authorization-header" and len(value) < 12 and value.islower() and is_wordlike(value):
+        return True
+    return len(value) < 200 and is_placeholder(value.strip("'\"") or value)

@@ -4,34 +4,22 @@ A value is judged within a bounded window, and only an accepted one is followed 
 """
 
 import re
-from typing import NamedTuple
 
 from afterword.text import secret_values as values
+from afterword.text.secret_labels import KEY, PASSWORD, SCHEME, TOKEN, WINDOW, Label, Span
 
-Span = tuple[int, int]
-
-# How much a label says: any value of a password is secret, a token's if it is no word, a key's if random.
-# After a scheme, such as Bearer, a space alone leads to the value.
-PASSWORD, TOKEN, KEY, SCHEME = "password", "token", "key", "scheme"
-WINDOW = 200
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "「": "」"}
+_CREDENTIAL_NAMES = ("authorization", "auth", "_auth", "sig", "x-amz-signature")
 _FIRST_CJK = "\u2e80"
+# The name of the next field, after a value that may itself hold a comma or an ampersand.
+_NEXT_FIELD = r'"?(?:[a-z_]{1,2}|[A-Za-z][a-z_]{2}[\w.-]*|[A-Z_]{3}\w*)"?[=:]'
 
 
-class Label(NamedTuple):
-    kind: str
-    name: str
-    end: int
-    is_bare: bool
-    """One plain word, which prose and lexers use too."""
-
-    @property
-    def is_option(self) -> bool:
-        return self.name.startswith("--")
-
-
-def secret_at(text: str, start: int, label: Label, link: str) -> Span | None:
-    """The secret that starts here. `link` is what leads to it: `=`, ` = `, `:`, `>`, `is` or a space."""
+def secret_after(text: str, label: Label) -> Span | None:
+    start, link = label.value_start, label.link
+    if link == "==":  # A comparison, or a password that begins with the sign.
+        is_value = values.is_scrambled(text[start : start + WINDOW].split(None, 1)[0])
+        return _unquoted(text, start, label, "=") if is_value else None
     opening = start + (text[start] in "bfru" and text[start + 1 : start + 2] in ("'", '"'))
     if text[opening : opening + 8].lstrip("\\")[:1] in _QUOTES:
         return _quoted(text, opening, label, link)
@@ -105,10 +93,11 @@ def _secret_length(line: str, before: str, label: Label, link: str) -> int:
     word = line.split(None, 1)[0]
     if label.kind == SCHEME:
         is_adjective = label.name.lower() == "basic" and word.rstrip(".,;:").isalpha() and word.islower()
-        return 0 if is_adjective else _credentials_length(line)
+        return 0 if is_adjective else _credentials_length(line, label)
     if word.rstrip(".,;:!?)").isalpha() and word[0].isascii() and link == " " and not label.is_option:
         plain = word.rstrip(".,;:!?)")
-        return len(plain) if len(plain) >= 20 and plain.isascii() and values.is_random(plain) else 0
+        is_long_enough = len(plain) >= (20 if label.kind == KEY else 12)
+        return len(plain) if is_long_enough and (values.is_random(plain) or values.is_scrambled(plain)) else 0
     if not (word.isascii() and word.rstrip(".,").isalpha()):
         word = line[: _value_length(line, before, label, link)]
     plain = word.rstrip(".,;:?)")
@@ -117,7 +106,11 @@ def _secret_length(line: str, before: str, label: Label, link: str) -> int:
         and link == " "
         and (before.endswith("`") or values.is_function_word(before[-9:].rstrip().rpartition(" ")[2]))
     )
-    if not plain or values.is_placeholder(plain) or (plain[0] == "-" and (label.is_option or link == " ")):
+    if (
+        not plain
+        or values.is_placeholder(plain)
+        or (plain[0] == "-" and (label.is_option or link == " ") and not values.is_scrambled(plain))
+    ):
         return 0
     is_property = " " not in before and "(" not in before and "\t" not in before and plain == word
     is_shell = link == "=" and (label.name.isupper() or is_property or before.endswith((";", "?", "&")))
@@ -134,11 +127,18 @@ def _secret_length(line: str, before: str, label: Label, link: str) -> int:
     return len(word.rstrip(".,") if link in ("is", " ") or line != word else word)
 
 
-def _credentials_length(line: str) -> int:
+def _credentials_length(line: str, label: Label) -> int:
     word = line.split(None, 1)[0].rstrip(".,;:")
     if len(word) < 12 or values.is_wordlike(word):
         return 0
-    found = re.match(r"[\w+/=.~|-]{12,}(?<!\.)", line, re.ASCII)
+    whole = re.split(r"[\"'`\\]", word)[0]
+    if whole.isascii() and not values.is_opaque(whole.rstrip(")]}*")):
+        is_named = label.name.lower() == "bearer" and values.is_mixed(whole) and not _is_phrase(whole)
+        if values.is_scrambled(whole) or (
+            is_named and not (values.is_placeholder(whole) or values.is_code(whole, line))
+        ):
+            return len(whole)
+    found = re.match(r"[\w+/=.~|%-]{12,}(?<!\.)", line, re.ASCII)
     return found.end() if found and not _is_phrase(found[0]) and not values.is_placeholder(found[0]) else 0
 
 
@@ -152,22 +152,31 @@ def _value_length(line: str, before: str, label: Label, link: str) -> int:
         ends.append(r"&[\w.-]+=")
     elif before.endswith((";", "; ")) and link == "=":
         ends = [*ends[2:], r";(?:[\w ]+=|\W|$)", r"\s(?![^;=]{1,40};)"]
-    elif label.kind != PASSWORD:
-        ends.append(r"[,;&\"'][\w\"]*[=:]|\\[nr]|[\"']")
+    elif label.kind != PASSWORD and not _is_one_generated_value(line.split(None, 1)[0]):
+        ends.append(rf"[,;&]{_NEXT_FIELD}|\\[nr]|[\"']")
     if any(before.count(opening) > before.count(closing) for opening, closing in ("()", "{}")):
         ends.append(r"[)}]+(?:[\s,;]|\.[a-z_]+\(|$)")
     found = re.search("|".join(ends), line)
     return found.start() if found else len(line)
 
 
+def _is_one_generated_value(word: str) -> bool:
+    """Whether what looks like `value,name=…` is a single generated value."""
+    head = re.split("[,;&]", word)[0]
+    return values.is_scrambled(word) and not (len(head) >= 8 and values.is_opaque(head))
+
+
 def _is_secret(value: str, label: Label, link: str) -> bool:
     """Judge a value that is neither words, code nor a placeholder."""
     is_prose = link in ("is", " ") and not label.is_option
     if label.kind == KEY:
-        is_credential = label.name.isupper() or label.name.lower() in ("authorization", "auth")
-        return link != " " and values.is_random(value) and (is_credential or not values.is_digest(value))
+        is_credential = label.name.isupper() or label.name.lower() in _CREDENTIAL_NAMES
+        is_random = values.is_random(value) or (is_credential and values.is_scrambled(value))
+        return link != " " and is_random and (is_credential or not values.is_digest(value))
     if label.kind == SCHEME:
-        return _credentials_length(value) == len(value)
+        return _credentials_length(value, label) == len(value)
+    if values.is_scrambled(value) and not (is_prose and label.is_bare and _is_phrase(value)):
+        return True
     if value.isdigit():
         return len(value) >= (12 if label.kind == TOKEN else 6 if is_prose else 4)
     if value[0] >= _FIRST_CJK or "://" in value[:10]:

@@ -2,12 +2,7 @@
 
 import re
 
-MARK = "[REDACTED]"
-
-
-def word_set(table: str) -> frozenset[str]:
-    return frozenset(table.split())
-
+from afterword.text.wording import word_set
 
 _PLACEHOLDER_WORDS = word_set("""
     your yours example placeholder here changeme change replace replaceme redacted masked hidden filtered
@@ -40,6 +35,8 @@ _ORDINARY_WORDS = _LITERALS | word_set("""
 """)
 _TYPES = frozenset(("SecretStr", "SecretBytes", "SecretString", "SecureString", "CharField"))
 _TYPE_WORDS = ("Private", "Public", "Auth", "Token")
+# Quotes, escapes and the ranges of a regular expression.
+_WRITTEN_SIGNS = (*" \"'`\\", "a-z", "A-Z", "0-9", "://")
 _SEPARATORS = str.maketrans("_-.", "   ")
 _TOKEN_SYMBOLS = dict.fromkeys(map(ord, "_-+/=.~:|%"))
 _ORDINARY_ENDINGS = ("ed", "ing", "ly", "ble", "less", "ive", "tion", "ada", "ado", "ida", "ido", "mente")
@@ -85,7 +82,7 @@ def is_placeholder(value: str) -> bool:
     lowered = value.lower()
     if not any(map(str.isalnum, value)):
         return len(set(value)) < 4
-    if lowered.startswith(MARK.lower()[:-1]) or lowered in _LITERALS or lowered in _LABEL_WORDS:
+    if lowered.startswith("[redacted") or lowered in _LITERALS or lowered in _LABEL_WORDS:
         return True
     if (
         "****" in value
@@ -94,7 +91,7 @@ def is_placeholder(value: str) -> bool:
         or (value.endswith(("...", "…")) and len(value) < 16)
     ):
         return True
-    if value[0] in "$%{<[#@!" and _is_template(value):
+    if value[0] in "$%{<[#@!" and _is_template(value) and not is_scrambled(value):
         return True
     if value.startswith(("/", "./", "../", "~/")) and _is_path(value):
         return True
@@ -110,6 +107,8 @@ def is_placeholder(value: str) -> bool:
 
 def is_code(value: str, rest_of_line: str) -> bool:
     """Whether an unquoted value is an expression or a variable's name."""
+    if is_scrambled(value):
+        return False
     found = re.match(r"[&*(\[{!]{0,3}([A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*)(!?[(\[<])?", value)
     if not found:
         return value[0] in "[{(" and (len(value) == 1 or value[1] in "\"'[{()]}")
@@ -131,6 +130,24 @@ def is_code(value: str, rest_of_line: str) -> bool:
 def is_opaque(value: str) -> bool:
     """Whether the value keeps to the characters that tokens are written in."""
     return value.isascii() and value.translate(_TOKEN_SYMBOLS).isalnum()
+
+
+def is_mixed(value: str) -> bool:
+    """Whether it is long enough for a generated password, and has letters of both cases."""
+    return len(value) >= 10 and value.isascii() and not (value.islower() or value.isupper())
+
+
+def is_scrambled(value: str) -> bool:
+    """Whether it looks generated, whatever its symbols: code and templates are mostly words, and it is not."""
+    if not is_mixed(value) or any(sign in value for sign in _WRITTEN_SIGNS):
+        return False
+    value = re.sub(_TECHNICAL_NAMES, "word", value)
+    characters = sum(map(str.isalnum, value))
+    in_words = sum(
+        map(len, re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|(?<![A-Za-z0-9])[a-z0-9]{1,2}(?=[.\[\]])", value))
+    )
+    has_both_cases = value != value.lower()
+    return has_both_cases and characters * 3 > len(value) and in_words < 0.55 * characters
 
 
 def is_random(value: str) -> bool:

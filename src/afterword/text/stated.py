@@ -3,8 +3,6 @@
 This runs on every prompt, so it only looks for a hint; the rules are loaded when there is one.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from afterword.text.prompts import typed_text
@@ -13,7 +11,7 @@ if TYPE_CHECKING:
     from afterword.text.candidate import Candidate
 
 _LONGEST = 6_000
-# Every form of rule in rule_signs.py holds one of these words, or one of the pairs.
+# A rule holds one of these words, pairs or openings.
 _HINT_WORDS = """
     always never ever forward future whenever anytime rule convention conventions policy standard standards
     prefer preferred preference use dont should shouldnt must mustnt stop avoid switched switching migrated
@@ -22,18 +20,24 @@ _HINT_WORDS = """
     próxima proxima futuro regla norma convención convencion prefiero preferimos debe deben usamos utilizamos
     evitamos evita usa uses utiliza pongas utilices vuelvas deja dejamos cambiamos migramos pasamos decidimos
     acordamos quedamos hemos pregúntame preguntame preguntarme preguntes pidas pida permiso
+    allowed forbidden banned mandatory rather dislike quit alwyas alway allways anywhere general generally
+    odio prohibido prohibida obligatorio viven
 """
 _HINT_PAIRS = (
-    "instead of|en vez de|en lugar de"
-    "|now on|here on|next time|time you|when writ|when you write|when working|when i ask|we use|we only"
-    "|now use|we follow|moved |are moving|dropped support|like my|in mind|ask me|asking me|check with me"
-    "|do not|has to|have to|this repo|this project|codebase|this team|de ahora|standardi|ya no |no se "
-    "|no quiero|no me gusta|en cuenta|cada vez|cuando |hay que|tiene que|tienen que|en este "
+    "instead of|en vez de|en lugar de|now on|here on|next time|time you|when writ|when you write|when working"
+    "|when i ask|i like|like my|keep your|in mind|ask me|asking me|check with me|off limits|go in|goes in"
+    "|go through|goes through|live in|lives in|are stored|is stored|we only|we follow|we cant"
+    "|we cannot|you cant|you cannot|moved |are moving|dropped support|standardi|do not|has to|have to"
+    "|this repo|this project|codebase|this team|de ahora|ya no |no se |no quiero|no me gusta|en cuenta"
+    "|cada vez|cuando |hay que|tiene que|tienen que|en este |se guardan| va en | van en "
 )
-_PUNCTUATION = str.maketrans(',;:!?()*"¡', " " * 10, "'’")
+# These are too common to be a hint anywhere but at the start of a clause.
+_HINT_OPENINGS = ("we ", "all ", "every ", "each ", "any ", "no ", "todo", "toda", "cada ", "nada ")
+_RECORDING = (".md", "rule", "regla")
+_PUNCTUATION = str.maketrans(';:!()*"¡', ",,,,,   ", "'’")
 
 
-def stated_rule(prompt: str) -> Candidate | None:
+def stated_rule(prompt: str) -> "Candidate | None":
     """The sentence that states a preference, constraint or decision meant to outlive the task."""
     text = typed_text(prompt)
     if len(text) > _LONGEST:
@@ -42,14 +46,27 @@ def stated_rule(prompt: str) -> Candidate | None:
         return None
     from afterword.text.rules import first_rule
 
-    return first_rule(text)
+    if not (sentences := first_rule(text)):
+        return None
+    from afterword.text.candidate import candidate_from
+
+    return candidate_from(sentences)
 
 
 def _has_hint(text: str) -> bool:
-    lowered = text.lower()
-    words = {word.rstrip(".") for word in lowered.translate(_PUNCTUATION).split()}
-    return not words.isdisjoint(_HINT_WORDS.split()) or any(
-        pair in lowered for pair in _HINT_PAIRS.split("|")
+    lowered = text.lower().replace("?", "?,").replace(". ", ",").replace("\n", ",")
+    clauses = [clause.strip(" -.") for clause in lowered.translate(_PUNCTUATION).split(",")]
+    # A question states no rule, though it may ask to have one written down.
+    if not any(map(lowered.__contains__, _RECORDING)):
+        clauses = [clause for clause in clauses if not clause.endswith("?")]
+    said = " ".join(clauses)
+    return (
+        any(
+            clause.startswith(_HINT_OPENINGS) or clause.partition(" ")[0].endswith("mos")
+            for clause in clauses
+        )
+        or not set(said.split()).isdisjoint(_HINT_WORDS.split())
+        or any(map(said.__contains__, _HINT_PAIRS.split("|")))
     )
 
 

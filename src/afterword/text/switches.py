@@ -42,7 +42,10 @@ def _changes_in(claim: Claim) -> Iterator[Change]:
     if claim.has("HEDGE") or (claim.has("WILL") and not claim.has("NOW", "GONE")):
         return
     if claim.has("GONE") or (claim.has("NOT") and claim.has("ANYMORE")):
-        yield Change([], claim.content, [])
+        # In "el puerto ya no es 5433, es 6543", only what stands before the comma is given up.
+        denied, instead = claim.split(",")
+        is_corrected = denied.has("GONE", "ANYMORE") and instead.words[:1] == (Word("BE"),)
+        yield Change([], denied.content, instead.content) if is_corrected else Change([], claim.content, [])
     elif claim.has("NOT"):
         return
     elif claim.has("INSTEAD") or (claim.has("UNLIKE") and claim.has("NOW", "SWITCH")):
@@ -155,7 +158,9 @@ def retires(change: Change, old: Claim) -> bool:
 
 def unsettles(change: Change, old: Claim) -> bool:
     """Whether the older claim still picks what the change gives up, even if it is not safe to retire."""
-    return _is_named(change) and _unshared(change, old) is not None and is_chosen(change.given_up, old)
+    is_given_up_everywhere = not (change.subject or change.adopted) and keys_of(change.given_up) <= old.keys
+    is_reached = is_given_up_everywhere or _unshared(change, old) is not None
+    return _is_named(change) and is_reached and is_chosen(change.given_up, old)
 
 
 def _is_named(change: Change) -> bool:

@@ -32,6 +32,21 @@ _CHAT = """
     opcion primera primero segunda segundo tercera ultima ambas ambos todo todos eso asi otra vez nuevo
     intenta intentalo prueba pruebalo reintenta arreglalo corrigelo aplicalo aplica deshaz deshazlo espera
     cancela funciona funciono parece ahora cambios siguiente
+    bad trick mistake fault worries problem appreciate appreciated welcome pleasure congrats kudos boom voila
+    ace legend bro dude man buddy friend aye yah yess yeh ye roger alrighty righto okie oki np nvm btw
+    idk tbh imo sec minute moment time moving onward onwards forward along begin started continuing
+    repeat roll reverse discard scrap scratch abort accept accepted reject suggested
+    recommended proposed proposal described above below mentioned earlier choice decide prefer
+    reasonable sensible simple simplest simpler easiest easy quick quickly minimal proper properly
+    carefully harder deeper ultrathink fixed fixes fixing solved sorted resolved helped helps tried failed
+    fails worse nothing hear understand ask question thoughts opinion elaborate clarify summarize summarise
+    recap stuck finally almost close wouldnt havent arent id hows lemme gonna wanna six seven
+    eight nine ten dos tres cosa cosas fallando falla fallo mal peor momento segundito veas quieras prefieras
+    creas quedo queda quedamos entiendo entendi sirve sirvio anda anduvo resuelto arreglado solucionado
+    buenisimo barbaro joya chevere excelentes gusta encanta perdon disculpa noches chau repite revierte
+    reviertelo implementa implementalo ejecuta ejecutalo hazlos hazlas hacelo hagamos dejemoslo tercero
+    cuarta anterior propuesta sugerencia recomendacion propones dices sentido supuesto obvio intentemos
+    probemos vuelve intentarlo probar aplicalos terminaste
 """
 _GIT_CHORES = """
     commit commits committed push pushed pull merge amend stage force git pr draft open create branch ship
@@ -45,7 +60,7 @@ _CJK_CHAT = """
     감사합니다 고마워요 고마워 계속해 계속 좋아요 좋아 아니요 주세요 진행 네 응 예
     ありがとうございます ありがとう お願いします 続けて ください はい いいえ 了解
 """
-_OFTEN_MISTYPED = ("commit", "please", "continue", "proceed", "address")
+_OFTEN_MISTYPED = ("commit", "please", "continue", "proceed", "address", "thanks", "implement", "perfect")
 # Higher numbers are status codes, ports and years rather than places in a list.
 _HIGHEST_PICK = 299
 _PUNCTUATION = str.maketrans(".,;:!?¿¡()…。，！？", " " * 15, "'’")
@@ -77,6 +92,8 @@ def _is_command(word: str) -> bool:
 
 def _is_pick(word: str) -> bool:
     """A letter or a number from a list of options: "b", "2a", "4/5", "1-3"."""
+    if word[0] == "#":  # Longer ones are issues.
+        return len(word) == 2
     numbers = word.rstrip("abc").replace("-", "/").split("/")
     return word.isascii() and (
         len(word) == 1

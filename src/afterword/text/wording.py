@@ -21,6 +21,17 @@ def cues(table: str) -> Cues:
     return tuple(filter(str.strip, spaced.replace("* ", "").replace(" *", "").split("|")))
 
 
+FROM_NOW_ON = cues(
+    "from now on | going forward | for future reference | in future sessions | a partir de ahora | en adelante"
+)
+FOR_NOW = cues(
+    """
+    for now | right now | this time | today | for this one | this change | this fix | por ahora | de momento
+    esta vez | hoy
+    """
+)
+
+
 def word_set(table: str) -> frozenset[str]:
     return frozenset(table.split())
 
@@ -37,7 +48,7 @@ def wording(text: str) -> str:
 
 
 def has(words: str, phrases: Cues) -> bool:
-    return any(phrase in words for phrase in phrases)
+    return any(map(words.__contains__, phrases))
 
 
 def without(words: str, phrases: Cues) -> str:
