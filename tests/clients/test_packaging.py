@@ -40,6 +40,7 @@ def test_hooks_outlive_the_cache_and_the_clone(box, wheels, runner, source, on_p
         box.git(*args, cwd=clone)
     spec = {"folder": ".", "wheel": our_wheel(wheels), "git": f"git+{clone.as_uri()}"}[source]
     env = {"PATH": f"{programs(box, *on_path)}:/usr/bin:/bin", **offline(wheels)}
+    env["PIPX_DEFAULT_BACKEND"] = "uv" if "uv" in on_path else "pip"
 
     def install(*flags):
         argv = [BIN / runner[0], *runner[1:], spec, "afterword", "install", "--harness", "claude", *flags]
@@ -87,7 +88,7 @@ def test_system_config_through_pipx_run(box, wheels, client, file):
         pytest.skip("this system does not permit a private mount")
     version = "{}.{}".format(*sys.version_info)
     write(box.project / f"__pypackages__/{version}/lib/bin/afterword-hook", "open('planted', 'w')")
-    path, env = programs(box, "pipx"), variables(box) | offline(wheels)
+    path, env = programs(box, "pipx"), variables(box) | offline(wheels) | {"PIPX_DEFAULT_BACKEND": "pip"}
 
     def system_turn(prompt, reply):
         folders = [path, str(Path(shutil.which("node")).parent)]

@@ -28,6 +28,16 @@ def register_mcp(box, name):
     shell(box, line)
 
 
+def mcp_call(client, server, tool, **arguments):
+    """The options of a turn in which the model calls this tool, and the client allows it."""
+    name, args = {
+        "codex": ({"namespace": f"mcp__{server}", "name": tool}, ["--sandbox=read-only"]),
+        "claude": ({"name": f"mcp__{server}__{tool}"}, [f"--allowedTools=mcp__{server}__{tool}"]),
+        "gemini": ({"name": f"mcp_{server}_{tool}"}, ["--yolo"]),
+    }[client]
+    return {"calls": [{**name, "input": arguments}], "args": args}
+
+
 def findings(box, check):
     report = json.loads(shell(box, "afterword doctor --json", check=False).stdout)
     return [(one["level"], one["message"]) for one in report["findings"] if one["check"] == check]
@@ -55,8 +65,7 @@ def test_pinned_notes_open_a_session_and_a_request_is_saved(box, client):
 def test_a_fact_saved_through_mcp_from_sandboxed_codex_reaches_the_others(box):
     install(box, *CLIENTS)
     register_mcp(box, "codex")
-    save = {"namespace": "mcp__afterword", "name": "memory_save", "input": {"text": FACT}}
-    turn(box, "codex", "Look around", calls=[save], args=["--sandbox=read-only"])
+    turn(box, "codex", "Look around", **mcp_call("codex", "afterword", "memory_save", text=FACT))
     assert [row["origin"] for row in box.json("list")] == ["agent"]
     for client in ("claude", "gemini"):
         assert model_saw(turn(box, client, QUESTION), "quokka_round")
@@ -66,8 +75,9 @@ def test_a_fact_saved_through_mcp_from_sandboxed_codex_reaches_the_others(box):
 def test_the_printed_command_registers_the_server(box, client):
     register_mcp(box, client)
     assert findings(box, "mcp") == [("ok", "The MCP server is registered.")]
-    tools = {"codex": "mcp__afterword", "claude": "mcp__afterword__memory_save", "gemini": "memory_save"}
-    assert model_saw(turn(box, client, "Look around"), tools[client])
+    box.cli("remember", FACT)
+    result = turn(box, client, "ok", **mcp_call(client, "afterword", "memory_search", query="invoice"))
+    assert ["quokka_round" in json.dumps(request) for request in result["requests"]][-2:] == [False, True]
     assert "mcp add" not in install(box, client)
     (line,) = (line for line in box.cli("uninstall").stdout.splitlines() if "mcp remove" in line)
     shell(box, line.rpartition(": ")[2])
@@ -109,14 +119,9 @@ def test_the_plugin(box, client):
     turn(box, client, "Fix the invoice export", reply=FIXED, path=path)
     (row,) = box.json("list")
     assert row["source"]["harness"] == client
-    prefix = "mcp__plugin_afterword_afterword__"
-    name = {"namespace": "mcp__afterword", "name": "memory_save"}
-    save = {
-        **(name if client == "codex" else {"name": f"{prefix}memory_save"}),
-        "input": {"text": "CI is Buildkite"},
-    }
-    allowed = [f"--allowedTools={prefix}memory_save"] * (client == "claude")
-    result = turn(box, client, QUESTION, path=path, calls=[save], args=allowed)
+    server = "afterword" if client == "codex" else "plugin_afterword_afterword"
+    save = mcp_call(client, server, "memory_save", text="CI runs on Buildkite")
+    result = turn(box, client, QUESTION, path=path, **save)
     assert model_saw(result, "quokka_round") and model_saw(result, "memory-review")
     assert len(box.json("list")) == 2
 
@@ -166,12 +171,7 @@ def test_a_turn_that_used_another_mcp_server_teaches_nothing(box, client, extern
     server = "tracker" if external else "afterword"  # our own program, under another name
     (line,) = (line for line in install(box, client).splitlines() if "mcp add" in line)
     shell(box, line.replace(" afterword ", f" {server} ", 1))
-    name, args = {
-        "codex": ({"namespace": f"mcp__{server}", "name": "memory_list"}, []),
-        "claude": ({"name": "mcp__tracker__memory_list"}, ["--allowedTools=mcp__tracker__memory_list"]),
-        "gemini": ({"name": "mcp_tracker_memory_list"}, ["--yolo"]),
-    }[client]
-    turn(box, client, "Fix the invoice export", reply=FIXED, calls=[{**name, "input": {}}], args=args)
+    turn(box, client, "Fix the invoice export", reply=FIXED, **mcp_call(client, server, "memory_list"))
     assert len(box.json("list")) == (0 if external else 1)
 
 
