@@ -32,41 +32,47 @@ def propose(ledger: Ledger, draft: Draft, key: str) -> Saved:
 
 
 def _from_draft(ledger: Ledger, draft: Draft) -> Memory:
-    fields = draft._asdict()
-    fields["replaces"] = ledger.find(draft.replaces).id if draft.replaces else ""
+    memory = Memory(**draft._replace(replaces="")._asdict(), author=ledger.caller.name)
     if draft.origin in ("outcome", "lesson"):
-        fields["kind"] = "episode"
-    memory = checks.checked(Memory(**fields, author=ledger.caller.name))
+        memory = memory._replace(kind="episode")
+    memory = checks.checked(memory)
     ledger.granted(memory.project)
-    if memory.replaces and ledger.find(memory.replaces).project not in ("", memory.project):
-        raise InvalidError(
-            "The memory to replace belongs to a project that this one does not. Save it there."
-        )
+    if draft.replaces:
+        old = ledger.find(draft.replaces)
+        if old.project not in ("", memory.project):
+            raise InvalidError("The memory to replace belongs to another project. Save the new one there.")
+        memory = memory._replace(replaces=old.id)
     return policy.admitted(memory, ledger.review_policy, now())
 
 
 def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
     twins = ledger.twins(new)
-    own = next((twin for twin in twins if twin.author == new.author), None)
-    teams = next((twin for twin in twins if twin.status == "active" and not twin.private), None)
-    if teams and teams is not own:
-        return Saved(teams.id, teams.status, created=False)
-    if own is None:
-        if not new.reviewed and any(map(_was_turned_down, twins)):
+    known = next(filter(policy.is_shared, twins), None) or next(
+        (twin for twin in twins if twin.author == new.author), None
+    )
+    is_barred = not new.reviewed and any(_was_turned_down(ledger, twin) for twin in twins)
+    if known is None:
+        if is_barred:
             return Saved(ledger.add(policy.retired(new, "rejected"), action).id, "rejected", created=False)
         return _settled(ledger, ledger.add(new, action), created=True)
-    if _revives(new, own):
-        return _settled(
-            ledger, ledger.put(new._replace(id=own.id, revision=own.revision), action), created=True
-        )
-    if new.reviewed and (confirmed := _confirmed(ledger, own, new)) != own:
-        return _settled(ledger, ledger.put(confirmed, action), created=False)
-    return Saved(own.id, own.status, created=False, conflicts=own.conflicts)
+    if new.replaces == known.id:
+        new = new._replace(replaces="")
+    if _revives(new, known) and not is_barred:
+        revived = ledger.put(new._replace(id=known.id, revision=known.revision), action)
+        return _settled(ledger, revived, created=True)
+    if new.reviewed and policy.may_manage(ledger.caller, known):
+        confirmed = _confirmed(known, new)
+        if confirmed != known:
+            return _settled(ledger, ledger.put(ledger.for_review_again(confirmed), action), created=False)
+    return Saved(known.id, known.status, created=False, conflicts=known.conflicts)
 
 
-def _was_turned_down(twin: Memory) -> bool:
-    """A rejection holds for the whole team, unless it was of a person's own note, which stays theirs."""
-    return twin.status == "rejected" and twin.origin not in policy.DIRECT_ORIGINS
+def _was_turned_down(ledger: Ledger, twin: Memory) -> bool:
+    """A reviewer's rejection holds for the whole team, unless it was of a person's own note."""
+    if twin.status != "rejected" or twin.origin in policy.DIRECT_ORIGINS:
+        return False
+    # A member can import a rejected row, or reword one. Neither is a reviewer's verdict.
+    return not twin.private or [entry.action for entry in ledger.store.history(twin.id, 1)] == ["rejected"]
 
 
 def _revives(new: Memory, old: Memory) -> bool:
@@ -76,27 +82,24 @@ def _revives(new: Memory, old: Memory) -> bool:
     return old.status == "expired" or (old.status == "superseded" and new.origin == "stated")
 
 
-def _confirmed(ledger: Ledger, old: Memory, new: Memory) -> Memory:
+def _confirmed(old: Memory, new: Memory) -> Memory:
     """An active memory after a person has saved the same fact again, perhaps with more to it."""
-    confirmed = policy.approved(old)._replace(
+    if new.origin == "explicit" and old.reviewed:  # a prompt's kind and topic are only guessed
+        new = new._replace(kind=old.kind, topic=old.topic, files=old.files)
+    return policy.approved(old)._replace(
+        origin=old.origin if old.reviewed else new.origin,
         kind=old.kind if new.kind == "fact" and old.kind != "episode" else new.kind,
-        topic=(new.topic or old.topic) if new.origin == "manual" else (old.topic or new.topic),
+        topic=new.topic or old.topic,
         tags=new.tags or old.tags,
         cues=new.cues or old.cues,
         pinned=new.pinned or old.pinned,
         replaces=new.replaces or old.replaces,
         files=new.files or old.files,
     )
-    reworded = (confirmed.topic, confirmed.tags, confirmed.cues) != (old.topic, old.tags, old.cues)
-    return (
-        confirmed._replace(private=new.private)
-        if reworded and not policy.reviews(ledger.caller)
-        else confirmed
-    )
 
 
 def _settled(ledger: Ledger, memory: Memory, *, created: bool) -> Saved:
     before = {old.id for old in ledger.store.superseded_by(memory.id)}
-    memory = reconcile(ledger, memory)
+    memory = reconcile(ledger, memory, just_said=True)
     superseded = tuple(old.id for old in ledger.store.superseded_by(memory.id) if old.id not in before)
     return Saved(memory.id, memory.status, created, superseded, memory.conflicts)

@@ -1,63 +1,47 @@
-"""Many memories at once: import, move to another project, purge."""
+"""Many memories at once: import, move to another project, purge, scan."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from afterword.digest import digest
-from afterword.errors import InvalidError, RefusedError
+from afterword.errors import InvalidError, RefusedError, UnavailableError
 from afterword.memory import checks, policy
-from afterword.memory.ledger import Ledger, new_id, now, record_of
-from afterword.memory.lifecycle import for_review_again
-from afterword.memory.model import MAX_PAGE, Imported, Memory, Selection
-from afterword.memory.store import Record
-from afterword.memory.succession import unlink
+from afterword.memory.ledger import Ledger, new_id, now, record_of, space_of, with_references
+from afterword.memory.model import MAX_PAGE, MAX_TEXT, Imported, Memory, Selection
+from afterword.memory.store import Record, View
+from afterword.memory.succession import prune, retire, unlink
+from afterword.text.terms import terms
+
+_MOVED_AT_ONCE = 200  # each is a write of its own, and hooks wait for the lock meanwhile
 
 
 def import_memories(ledger: Ledger, memories: Sequence[Memory]) -> Imported:
     if len(memories) > MAX_PAGE:
         raise InvalidError(f"Import at most {MAX_PAGE:,} memories in one call.")
     # The slow part comes before the lock, which leaves hooks a gap between one batch and the next.
-    records = [record_of(_arriving(ledger, memory)) for memory in memories]
+    records = _distinct([record_of(_arriving(ledger, memory)) for memory in memories])
     with ledger.store.writing():
-        records, stored = _with_free_ids(ledger, records)
-        taken = {_fact_key(fact, m): m for fact, m in ledger.store.by_facts([r.fact for r in records])}
-        approved = {key[:-1] for key, twin in taken.items() if twin.status == "active" and not twin.private}
-        added: dict[str, Record] = {}
-        updated = 0
-        for record in records:
-            new, key = record.memory, _fact_key(record.fact, record.memory)
-            old = stored.pop(new.id, None)
-            if key in taken and taken[key].id != (old.id if old else None):
-                continue
-            if old is not None:
-                if not new.source.digest or new.source.digest == old.source.digest:
-                    stored[new.id] = old
-                    continue
-                stored[new.id] = _update(ledger, old, new)
-                updated += 1
-            elif new.status == "active" and new.author == ledger.caller.name and key[:-1] in approved:
-                continue
-            else:
-                if new.id in added:  # two rows with one id: both facts are kept
-                    record = record._replace(memory=new._replace(id=new_id()))
-                added[record.memory.id] = record
-            taken[key] = record.memory
-        ledger.store.add(list(added.values()))
-        for project in {record.memory.project for record in added.values()} - {""}:
+        records, stored = _with_own_ids(ledger, records)
+        updated = sum(
+            _update(ledger, stored[r.memory.id], r.memory) for r in records if r.memory.id in stored
+        )
+        added = _untold(ledger, [record for record in records if record.memory.id not in stored])
+        ledger.store.add(added)
+        prune(ledger, [record.memory for record in added], more_to_come=True)
+        for project in sorted({record.memory.project for record in added} - {""}):
             ledger.log("imported", "", project)
-    return Imported(len(added), updated, len(records) - len(added) - updated)
+    return Imported(len(added), updated, len(memories) - len(added) - updated)
 
 
 def move_project(ledger: Ledger, old: str, new: str) -> int:
     if not ledger.granted(old) or not ledger.granted(new) or old == new:
         raise InvalidError("Name two different projects. `afterword project list` shows them.")
     moved = 0
-    for batch in _batches(ledger, old):
+    for batch in _batches(ledger, old, _MOVED_AT_ONCE):
         with ledger.store.writing():
-            for memory in ledger.store.by_ids([memory.id for memory in batch]):
-                arrived = for_review_again(ledger, memory._replace(project=new))
-                if not any(twin.author == memory.author for twin in ledger.twins(arrived)):
-                    ledger.put(arrived, "moved")
-                    moved += 1
+            moved += sum(_move(ledger, memory, new) for id in batch for memory in ledger.store.by_ids([id]))
+    with ledger.store.writing():
+        prune(ledger, ledger.store.disputed(old) + ledger.store.disputed(new))
     return moved
 
 
@@ -76,13 +60,24 @@ def purge_project(ledger: Ledger, project: str | None) -> int:
     if project is not None and not ledger.granted(project):
         raise InvalidError("Name the project to purge.")
     numbers: list[int] = []
-    for batch in _batches(ledger, project):
+    for batch in _batches(ledger, project, MAX_PAGE):
         with ledger.store.writing():
-            numbers += ledger.store.erase([memory.id for memory in batch])
-            for key in {memory.project for memory in batch} - {""}:
+            numbers += ledger.store.erase(list(batch))
+            for key in sorted(set(batch.values()) - {""}):
+                prune(ledger, ledger.store.disputed(key))
                 ledger.log("purged", "", key)
     _scrub(ledger, numbers)
     return len(numbers)
+
+
+def scan(ledger: Ledger, project: str, query: str, limit: int) -> list[Memory]:
+    """For a query of which nothing is indexed, such as "how to" or "*": the newest that hold it as it is."""
+    wanted, spaces = query.strip().casefold(), ledger.spaces(project)
+    if not 0 < len(wanted) <= MAX_TEXT or terms(query):
+        return []
+    active = chain.from_iterable(_pages(ledger, ledger.view, Selection(project, ("active",), limit=MAX_PAGE)))
+    found = (m for m in active if space_of(m) in spaces and wanted in f"{m.text}\n{m.topic}".casefold())
+    return list(islice(found, limit))
 
 
 def _arriving(ledger: Ledger, memory: Memory) -> Memory:
@@ -90,66 +85,131 @@ def _arriving(ledger: Ledger, memory: Memory) -> Memory:
     memory, caller = checks.checked(memory), ledger.caller
     ledger.granted(memory.project)
     if not (caller.name and caller.role == "admin" and memory.author and memory.project):
-        memory = memory._replace(author=caller.name, private=False)
-        if memory.status == "pending" and policy.needs_team_approval(memory, ledger.review_policy):
-            memory = memory._replace(private=True)
+        memory = memory._replace(author=caller.name)
+        is_withheld = memory.private or memory.status not in ("active", "superseded")
+        memory = memory._replace(
+            private=is_withheld and policy.needs_team_approval(memory, ledger.review_policy)
+        )
     created = memory.created_at or now()
-    memory = for_review_again(ledger, memory)._replace(
+    memory = ledger.for_review_again(memory)._replace(
         id=memory.id or new_id(), created_at=created, updated_at=memory.updated_at or created
     )
     if not policy.is_live(memory):
         return policy.retired(memory, memory.status, memory.superseded_by)
     if memory.status == "active" and memory.reviewed:
         return policy.approved(memory)
+    is_pending = memory.status == "pending"
     return memory._replace(
         reviewed=False,
-        promote_at=memory.promote_at if memory.status == "pending" and ledger.review_policy == "auto" else 0,
-        expires_at=memory.expires_at
-        or policy.expiry(memory, now() if memory.status == "pending" else created),
+        promote_at=memory.promote_at if is_pending and ledger.review_policy == "auto" else 0,
+        expires_at=memory.expires_at or policy.expiry(memory, now() if is_pending else created),
     )
 
 
-def _with_free_ids(ledger: Ledger, records: list[Record]) -> tuple[list[Record], dict[str, Memory]]:
-    """Give another, stable id to each row whose own is taken in another project or by another author."""
-    stored = {memory.id: memory for memory in ledger.store.by_ids([r.memory.id for r in records])}
-    result, renamed = [], []
+def _distinct(records: list[Record]) -> list[Record]:
+    """One row for each fact, an active one if there is any. Two facts with one id are both kept."""
+    by_fact: dict[tuple[str, ...], Record] = {}
     for record in records:
-        new = record.memory
-        old = stored.get(new.id)
-        if old and (old.project, old.author) != (new.project, new.author):
-            new = new._replace(
-                id=digest("id", new.id, new.project, new.author)[:16], conflicts=(), replaces=""
-            )
-            renamed.append(new.id)
-        result.append(record._replace(memory=new))
-    found = {memory.id: memory for memory in ledger.store.by_ids(renamed)}
-    for place, record in enumerate(result):
-        old = found.get(record.memory.id)
-        if old and (old.project, old.author) != (record.memory.project, record.memory.author):
-            result[place] = record._replace(memory=record.memory._replace(id=new_id()))
-    return result, stored | found
+        key = _fact_key(record.fact, record.memory)
+        if key not in by_fact or record.memory.status == "active" != by_fact[key].memory.status:
+            by_fact[key] = record
+    by_id: dict[str, Record] = {}
+    for key, record in by_fact.items():
+        if record.memory.id in by_id:
+            record = record._replace(memory=record.memory._replace(id=_derived_id(record.memory.id, *key)))
+        by_id[record.memory.id] = record
+    return list(by_id.values())
 
 
-def _update(ledger: Ledger, old: Memory, new: Memory) -> Memory:
+def _with_own_ids(ledger: Ledger, records: list[Record]) -> tuple[list[Record], dict[str, Memory]]:
+    """The rows under ids that are free or theirs already, and the stored memories that have those ids.
+
+    Only an admin chooses ids. Others could learn from the outcome which ids are taken out of their sight.
+    """
+    records, stored = list(records), {}
+    may_choose = ledger.caller.role == "admin"
+    unplaced = list(range(len(records)))
+    while unplaced:
+        holders = {m.id: m for m in ledger.store.by_ids([records[place].memory.id for place in unplaced])}
+        tried, unplaced = unplaced, []
+        for place in tried:
+            new = records[place].memory
+            old = holders.get(new.id)
+            if old and (old.project, old.author) == (new.project, new.author):
+                stored[old.id] = old
+            elif old or not may_choose:
+                records[place] = records[place]._replace(memory=_renamed(new))
+                unplaced.append(place)
+        may_choose = True
+    return _distinct(records), stored
+
+
+def _renamed(memory: Memory) -> Memory:
+    """The same ids on every import, and in step with those of the rows that it names."""
+
+    def rename(id: str) -> str:
+        return _derived_id(id, memory.project, memory.author)
+
+    return with_references(memory, rename)._replace(id=rename(memory.id))
+
+
+def _derived_id(*parts: str) -> str:
+    return digest("id", *parts)[:16]
+
+
+def _update(ledger: Ledger, old: Memory, new: Memory) -> bool:
     """Follow a changed source, without undoing what a person did with the memory."""
-    new = new._replace(pinned=old.pinned, created_at=old.created_at)
-    if not policy.is_live(old):
-        new = policy.retired(new, old.status, old.superseded_by)
+    if new.source.digest in ("", old.source.digest) or not policy.may_see(ledger.caller, old):
+        return False
+    if any(twin.author == new.author for twin in ledger.twins(new)):
+        return False
+    taken = ["text", "kind", "topic", "tags", "cues", "source", "files"]
+    if policy.is_live(new) and (policy.is_live(old) or old.status == "expired"):
+        taken += ["status", "reviewed", "private", "promote_at", "expires_at"]
     unlink(ledger, old)
-    return ledger.put(new._replace(revision=ledger.current(old).revision), "updated from its source")
+    updated = ledger.current(old)._replace(conflicts=(), **{field: getattr(new, field) for field in taken})
+    ledger.put(ledger.for_review_again(updated), "updated from its source")
+    return True
+
+
+def _untold(ledger: Ledger, records: list[Record]) -> list[Record]:
+    """Without the rows whose fact their author has stored, or that the caller would tell the team again."""
+    twins = ledger.store.by_facts([record.fact for record in records])
+    told = {_fact_key(fact, twin) for fact, twin in twins}
+    told |= {
+        _fact_key(fact, twin._replace(author=ledger.caller.name))
+        for fact, twin in twins
+        if policy.is_shared(twin)
+    }
+    return [record for record in records if _fact_key(record.fact, record.memory) not in told]
 
 
 def _fact_key(fact: str, memory: Memory) -> tuple[str, ...]:
     return fact, memory.project, memory.scope, memory.author
 
 
-def _batches(ledger: Ledger, project: str | None) -> Iterator[list[Memory]]:
-    """One project's memories, or all. An admin reaches all that they can see; others, their own."""
+def _move(ledger: Ledger, memory: Memory, project: str) -> bool:
+    """What its author has there already stays behind, retired in favour of that."""
+    arrived = ledger.for_review_again(memory._replace(project=project))
+    twin = next((twin for twin in ledger.twins(arrived) if twin.author == memory.author), None)
+    if twin is None:
+        ledger.put(arrived, "moved")
+    elif twin.status == "active" and twin.private <= memory.private and policy.is_live(memory):
+        retire(ledger, memory, "superseded", by=twin.id)
+    return twin is None
+
+
+def _batches(ledger: Ledger, project: str | None, size: int) -> Iterator[dict[str, str]]:
+    """The id and project of one project's memories, or of all: for an admin all in sight, else their own."""
     view = ledger.view._replace(own_only=ledger.caller.role != "admin")
-    selection = Selection(project or "", limit=MAX_PAGE)
+    for page in _pages(ledger, view, Selection(project or "", limit=size)):
+        yield {memory.id: memory.project for memory in page if project in (None, memory.project)}
+
+
+def _pages(ledger: Ledger, view: View, selection: Selection) -> Iterator[Sequence[Memory]]:
     while True:
         page = ledger.store.page(view, selection)
-        yield [memory for memory in page.memories if project in (None, memory.project)]
+        yield page.memories
         if not page.cursor:
             return
         selection = selection._replace(cursor=page.cursor)
@@ -158,4 +218,8 @@ def _batches(ledger: Ledger, project: str | None) -> Iterator[list[Memory]]:
 def _scrub(ledger: Ledger, numbers: Sequence[int]) -> None:
     if ledger.meaning:
         ledger.meaning.erase(numbers)
-    ledger.store.scrub()
+    try:
+        ledger.store.scrub()
+    except UnavailableError as error:
+        message = f"Erased, but traces may stay in the database until the next purge. {error}"
+        raise UnavailableError(message, error.kind) from None

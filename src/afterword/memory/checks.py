@@ -25,7 +25,8 @@ def checked(memory: Memory) -> Memory:
         raise InvalidError("The scope must be project, global or agent:<name>.")
     if memory.scope == "project" and not memory.project:
         raise InvalidError("A memory of scope project needs a project.")
-    if not all(is_id(id) and safe(id) == id for id in _ids_in(memory)):
+    ids = [memory.id, *references(memory)] if memory.id else references(memory)
+    if not all(is_id(id) and safe(id) == id for id in ids):
         raise InvalidError(f"An id is 1 to {MAX_ID} letters, digits or `_.:-`, and no secret.")
     times = (memory.created_at, memory.updated_at, memory.promote_at, memory.expires_at, memory.revision)
     if not all(0 <= time <= LATEST_TIME for time in times):
@@ -89,8 +90,9 @@ def is_scope(scope: str) -> bool:
     return scope in ("project", "global")
 
 
-def _ids_in(memory: Memory) -> list[str]:
-    return [*filter(None, (memory.id, memory.replaces, memory.superseded_by)), *memory.conflicts]
+def references(memory: Memory) -> list[str]:
+    """The ids of the other memories that it names."""
+    return [*filter(None, (memory.replaces, memory.superseded_by)), *memory.conflicts]
 
 
 def _bounded(field: str, text: str, most: int) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from afterword.digest import digest
@@ -30,7 +30,7 @@ class Ledger:
         return project
 
     def spaces(self, project: str) -> list[str]:
-        """Where the caller's recall looks: the project, their unapproved notes in it, and their global ones."""
+        """Where recall looks: the project, the caller's unapproved notes in it, their global ones."""
         return spaces_for(self.granted(project), self.caller.name)
 
     def find(self, start: str, revision: int | None = None) -> Memory:
@@ -43,19 +43,35 @@ class Ledger:
             raise ConflictError(f"Memory {found[0].id[:8]} has changed since you read it. Look at it again.")
         return found[0]
 
-    def visible(self, ids: Sequence[str]) -> list[Memory]:
-        return [memory for memory in self.store.by_ids(ids) if policy.may_see(self.caller, memory)]
+    def visible(self, ids: Sequence[str]) -> Sequence[Memory]:
+        return self.disclosed([m for m in self.store.by_ids(ids) if policy.may_see(self.caller, m)])
+
+    def disclosed(self, memories: Sequence[Memory]) -> Sequence[Memory]:
+        """As they may leave a team's gateway: naming no memory that the caller may not know of."""
+        named = {id for memory in memories for id in checks.references(memory)} if self.caller.name else ()
+        if not named:
+            return memories
+        known = {m.id for m in self.store.by_ids(list(named)) if policy.may_see(self.caller, m)}
+        return [with_references(memory, lambda id: id if id in known else "") for memory in memories]
 
     def current(self, memory: Memory) -> Memory:
         return self.store.by_ids([memory.id])[0]
 
     def twins(self, memory: Memory) -> list[Memory]:
-        """Others that state the same fact in the same project and scope, whoever wrote them."""
+        """Others that state the same fact in the same scope: its author's and, in a project, anyone's."""
         return [
             other
             for _, other in self.store.by_facts([fact_id(memory.text)])
-            if (other.project, other.scope) == (memory.project, memory.scope) and other.id != memory.id
+            if (other.project, other.scope) == (memory.project, memory.scope)
+            and (other.project or other.author == memory.author)
+            and other.id != memory.id
         ]
+
+    def for_review_again(self, memory: Memory) -> Memory:
+        """What a member changes must be approved anew before the team recalls it."""
+        if policy.reviews(self.caller) or not policy.needs_team_approval(memory, self.review_policy):
+            return memory
+        return memory._replace(private=True)
 
     def add(self, memory: Memory, action: str) -> Memory:
         memory = memory._replace(id=new_id())
@@ -97,8 +113,22 @@ def record_of(memory: Memory) -> Record:
     )
 
 
+def with_references(memory: Memory, rename: Callable[[str], str]) -> Memory:
+    """With each id that it names renamed or, where `rename` gives nothing, left out."""
+    return memory._replace(
+        replaces=memory.replaces and rename(memory.replaces),
+        superseded_by=memory.superseded_by and rename(memory.superseded_by),
+        conflicts=tuple(filter(None, map(rename, memory.conflicts))),
+    )
+
+
+def audience(memory: Memory) -> str:
+    """The one person who recalls it, or nothing if everyone on its project does."""
+    return memory.author if memory.private or not memory.project else ""
+
+
 def space_of(memory: Memory) -> str:
-    return _space(memory.project, memory.author if memory.private or not memory.project else "")
+    return _space(memory.project, audience(memory))
 
 
 def spaces_for(project: str, author: str) -> list[str]:
@@ -107,5 +137,5 @@ def spaces_for(project: str, author: str) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def _space(project: str, audience: str) -> str:
-    return digest("space", project, audience)[:16]
+def _space(project: str, person: str) -> str:
+    return digest("space", project, person)[:16]

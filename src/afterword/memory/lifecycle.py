@@ -22,11 +22,14 @@ def edit(ledger: Ledger, id: str, changes: Changes, revision: int | None) -> Mem
         new = checks.checked(old._replace(**given))
         if new == old:
             return old
-        for twin in ledger.twins(new):
-            if twin.author == new.author and policy.may_see(ledger.caller, twin):
+        reworded = new.text != old.text
+        for twin in ledger.twins(new) if reworded else ():
+            if policy.is_shared(twin) or (twin.author == new.author and policy.may_see(ledger.caller, twin)):
                 raise ConflictError(f"Memory {twin.id[:8]} ({twin.status}) already says that. Use that one.")
-        new = ledger.put(for_review_again(ledger, new), "edited")
-        return reconcile(ledger, new) if new.text != old.text and policy.is_live(new) else new
+        new = ledger.put(ledger.for_review_again(new), "edited")
+        if policy.is_live(new) and (reworded or new.private != old.private):
+            return reconcile(ledger, new, by_wording=reworded)
+        return new
 
 
 def supersede(ledger: Ledger, id: str, by: str) -> Memory:
@@ -34,7 +37,9 @@ def supersede(ledger: Ledger, id: str, by: str) -> Memory:
         old, new = _live(_managed(ledger, id)), _live(ledger.find(by))
         if old.id == new.id:
             raise InvalidError("A memory cannot replace itself. Name the other one.")
-        if new.private and not old.private and not policy.reviews(ledger.caller):
+        if old.project and new.project not in ("", old.project):
+            raise InvalidError("Those memories belong to different projects. Forget the old one instead.")
+        if new.private and not old.private and old.project and not policy.reviews(ledger.caller):
             raise RefusedError("The newer memory is not approved yet. Ask a reviewer.")
         return retire(ledger, old, "superseded", by=new.id)
 
@@ -43,15 +48,10 @@ def mature(ledger: Ledger, memory: Memory) -> None:
     """Expire or promote a memory whose time has come."""
     if 0 < memory.expires_at <= now():
         retire(ledger, memory, "expired")
-    elif 0 < memory.promote_at <= now():
+    elif memory.promote_at and ledger.review_policy == "manual":  # it was `auto` when the rule was stated
+        ledger.put(memory._replace(promote_at=0))
+    elif memory.promote_at:
         reconcile(ledger, ledger.put(memory._replace(status="active", promote_at=0), "promoted"))
-
-
-def for_review_again(ledger: Ledger, memory: Memory) -> Memory:
-    """What a member changes must be approved anew before the team recalls it."""
-    if policy.reviews(ledger.caller) or not policy.needs_team_approval(memory, ledger.review_policy):
-        return memory
-    return memory._replace(private=True)
 
 
 def _approve(ledger: Ledger, memory: Memory) -> Memory:
@@ -60,11 +60,12 @@ def _approve(ledger: Ledger, memory: Memory) -> Memory:
         return retire(ledger, memory, "forgotten")
     if not policy.is_waiting(_live(memory)):
         return memory
-    for twin in ledger.twins(memory):
-        if twin.status == "active" and not twin.private:
-            return retire(ledger, memory, "superseded", by=twin.id)
-    memory = ledger.put(policy.approved(memory)._replace(private=False), "approved")
-    return reconcile(ledger, memory, keep_both=True)
+    if twin := next(filter(policy.is_shared, ledger.twins(memory)), None):
+        return retire(ledger, memory, "superseded", by=twin.id)
+    approved = ledger.put(policy.approved(memory)._replace(private=False), "approved")
+    # The wording of what was already in use has had its effect, which a person may have undone since.
+    was_held_back = memory.status == "pending" or memory.private
+    return reconcile(ledger, approved, by_wording=was_held_back, settled=memory.conflicts)
 
 
 def _reject(ledger: Ledger, memory: Memory) -> Memory:
@@ -77,15 +78,19 @@ def _reject(ledger: Ledger, memory: Memory) -> Memory:
     for replaced in ledger.store.superseded_by(memory.id):
         if policy.may_see(ledger.caller, replaced):
             _restore(ledger, replaced)
-    return memory
+    return ledger.current(memory)
 
 
 def _pin(ledger: Ledger, memory: Memory) -> Memory:
     if memory.status != "active":
         step = "Approve" if memory.status == "pending" else "Restore"
         raise ConflictError(f"Memory {memory.id[:8]} is {memory.status}. {step} it first.")
+    if memory.pinned:
+        return memory
+    if ledger.for_review_again(memory) != memory:
+        raise RefusedError("Only a reviewer can pin a memory for the whole team. Ask one.")
     # Pinning vouches for it: nothing unreviewed reaches the SessionStart block.
-    return memory if memory.pinned else ledger.put(policy.approved(memory)._replace(pinned=True), "pinned")
+    return ledger.put(policy.approved(memory)._replace(pinned=True), "pinned")
 
 
 def _unpin(ledger: Ledger, memory: Memory) -> Memory:
@@ -107,11 +112,14 @@ def _ask_forget(ledger: Ledger, memory: Memory) -> Memory:
 def _restore(ledger: Ledger, memory: Memory) -> Memory:
     if policy.is_live(memory):
         raise ConflictError(f"Memory {memory.id[:8]} is {memory.status}, so there is nothing to restore.")
-    memory = for_review_again(ledger, memory._replace(status="active", superseded_by=""))
+    for successor in ledger.store.by_ids([memory.superseded_by]):
+        if successor.replaces == memory.id:  # or its next edit would retire this one again
+            ledger.put(successor._replace(replaces=""))
+    memory = ledger.for_review_again(memory._replace(status="active", superseded_by=""))
     if not memory.reviewed:
         status = "pending" if ledger.review_policy == "manual" else "active"
         memory = memory._replace(status=status, expires_at=policy.expiry(memory, now()))
-    return ledger.put(memory, "restored")
+    return reconcile(ledger, ledger.put(memory, "restored"), by_wording=False)
 
 
 _ACTIONS: dict[str, Callable[[Ledger, Memory], Memory]] = {

@@ -53,6 +53,11 @@ def is_live(memory: Memory) -> bool:
     return memory.status in ("pending", "active")
 
 
+def is_shared(memory: Memory) -> bool:
+    """Recalled by everyone who works on its project."""
+    return memory.status == "active" and bool(memory.project) and not memory.private
+
+
 def is_waiting(memory: Memory) -> bool:
     open_question = not memory.reviewed or memory.private or memory.forget_requested or bool(memory.conflicts)
     return memory.status == "pending" or (memory.status == "active" and open_question)

@@ -76,39 +76,48 @@ class MemoryService:
 
     def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
         self._keep_up(_UPKEEP_IN_COMMAND)
-        return [match.memory for match in recall.matches(self._ledger, project, query)[: checks.limit(limit)]]
+        limit = checks.limit(limit)
+        found = [match.memory for match in recall.matches(self._ledger, project, query)]
+        if not found:
+            from afterword.memory import bulk
+
+            found = bulk.scan(self._ledger, project, query, limit)
+        return self._ledger.disclosed(found[:limit])
 
     def page(self, selection: Selection) -> Page:
         selection = checks.checked_selection(selection)
         self._ledger.granted(selection.project)
         self._keep_up(_UPKEEP_IN_COMMAND)
-        return self._store.page(self._ledger.view, selection)
+        page = self._store.page(self._ledger.view, selection)
+        return page._replace(memories=tuple(self._ledger.disclosed(page.memories)))
 
     def get(self, id: str) -> Memory:
         self._keep_up(_UPKEEP_IN_COMMAND)
-        return self._ledger.find(id)
+        return self._disclosed(self._ledger.find(id))
 
     def history(self, id: str) -> Sequence[AuditEntry]:
-        return self._store.history(self._ledger.find(id).id, MAX_PAGE)
+        entries = self._store.history(self._ledger.find(id).id, MAX_PAGE)
+        # It may have been moved here from a project outside the grant.
+        return [entry for entry in entries if policy.may_use(self._ledger.caller, entry.project)]
 
     def edit(self, id: str, changes: Changes, revision: int | None = None) -> Memory:
         from afterword.memory import lifecycle
 
         memory = lifecycle.edit(self._ledger, id, changes, revision)
         self._embed()
-        return memory
+        return self._disclosed(memory)
 
     def act(self, id: str, action: str, revision: int | None = None) -> Memory:
         from afterword.memory import lifecycle
 
         memory = lifecycle.act(self._ledger, id, action, revision)
         self._embed()
-        return memory
+        return self._disclosed(memory)
 
     def supersede(self, id: str, by: str) -> Memory:
         from afterword.memory import lifecycle
 
-        return lifecycle.supersede(self._ledger, id, by)
+        return self._disclosed(lifecycle.supersede(self._ledger, id, by))
 
     def purge(self, id: str) -> None:
         from afterword.memory import bulk
@@ -153,12 +162,15 @@ class MemoryService:
     def close(self) -> None:
         self._store.close()
 
+    def _disclosed(self, memory: Memory) -> Memory:
+        return self._ledger.disclosed([memory])[0]
+
     def _embed(self) -> None:
         if self._ledger.meaning:
             self._ledger.meaning.refresh()
 
     def _keep_up(self, limit: int) -> None:
-        """Promote and expire what is due. It rides on reads, so nothing stays resident, and it waits for no lock."""
+        """Promote and expire what is due. This rides on reads, so it waits for no lock."""
         if not self._store.due(now(), 1):
             return
         from afterword.memory import lifecycle

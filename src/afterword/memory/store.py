@@ -61,7 +61,7 @@ class Store(Protocol):
         """Raises `ConflictError` if an id or a fact is taken."""
 
     def replace(self, record: Record) -> None:
-        """Raises `ConflictError` unless the stored revision is one below the record's and the fact is free."""
+        """Raises `ConflictError` if the fact is taken, or unless the revision follows the stored one."""
 
     def erase(self, ids: Sequence[str]) -> list[int]:
         """Delete rows, and return their numbers."""
@@ -81,6 +81,9 @@ class Store(Protocol):
 
     def disputing(self, id: str) -> list[Memory]:
         """The memories whose `conflicts` hold this id."""
+
+    def disputed(self, project: str) -> list[Memory]:
+        """The project's memories that have conflicts, whoever wrote them."""
 
     def superseded_by(self, id: str) -> list[Memory]: ...
 

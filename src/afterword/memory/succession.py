@@ -1,7 +1,9 @@
 """Keep memories true: retire what a new one replaces, and link those that disagree."""
 
+from collections.abc import Sequence
+
 from afterword.memory import policy
-from afterword.memory.ledger import Ledger, space_of, spaces_for
+from afterword.memory.ledger import Ledger, audience, space_of, spaces_for
 from afterword.memory.model import MAX_ITEMS, Memory
 from afterword.memory.retrieval import find
 from afterword.text.changes import contradicts, replaces
@@ -9,21 +11,44 @@ from afterword.text.changes import contradicts, replaces
 _NEIGHBOURS = 12
 
 
-def reconcile(ledger: Ledger, memory: Memory, *, keep_both: bool = False) -> Memory:
-    """Compare a stored, live memory with the active notes most like it. Returns it as it is afterwards."""
+def reconcile(
+    ledger: Ledger,
+    memory: Memory,
+    *,
+    just_said: bool = False,
+    by_wording: bool = True,
+    settled: Sequence[str] = (),
+) -> Memory:
+    """Compare a stored, live memory with the active notes most like it. Returns it as it is afterwards.
+
+    Without `by_wording` it retires only what it names. `settled` are conflicts that a person has accepted.
+    """
     neighbours = _neighbours(ledger, memory)
     texts = [old.text for old in neighbours]
     similarities = ledger.meaning.similarities(memory.text, texts) if ledger.meaning and texts else None
-    disputed = []
+    # Dates are whole seconds, yet they must order two sides. So a note is dated after those that it follows,
+    # and what was just said follows even a note whose date has been put forward in this way.
+    latest = memory.created_at + (MAX_ITEMS if just_said else 0)
+    date, disputed = memory.created_at, []
     for place, old in enumerate(neighbours):
-        named = old.id == memory.replaces
-        replaced = named or (old.created_at <= memory.created_at + 1 and replaces(memory.text, old.text))
-        if replaced and _may_retire(ledger, memory, old, named=named):
+        named, follows = old.id == memory.replaces, old.created_at <= latest
+        replaced = named or (follows and replaces(memory.text, old.text))
+        if not replaced and not _disagree(memory, old, similarities[place] if similarities else None):
+            continue
+        if replaced and (named or by_wording) and _may_retire(ledger, memory, old, named=named):
             retire(ledger, ledger.current(old), "superseded", by=memory.id)
-        elif replaced or _disagree(memory, old, similarities[place] if similarities else None):
+        elif old.id not in settled:
             disputed.append(old)
+        if follows:
+            date = max(date, old.created_at + 1)
     unlink(ledger, memory)
-    return _link(ledger, ledger.current(memory), [] if keep_both else disputed[:MAX_ITEMS])
+    for old in map(ledger.current, disputed):
+        if _may_point(old, memory) and len(old.conflicts) < MAX_ITEMS:
+            ledger.put(old._replace(conflicts=(*old.conflicts, memory.id)))
+    memory = ledger.current(memory)
+    conflicts = tuple(old.id for old in disputed if _may_point(memory, old))
+    linked = memory._replace(conflicts=conflicts, created_at=date)
+    return memory if linked == memory else ledger.put(linked)
 
 
 def retire(ledger: Ledger, memory: Memory, status: str, by: str = "") -> Memory:
@@ -36,6 +61,18 @@ def unlink(ledger: Ledger, memory: Memory) -> None:
     """End the conflicts that others have with this memory."""
     for other in ledger.store.disputing(memory.id):
         ledger.put(other._replace(conflicts=tuple(id for id in other.conflicts if id != memory.id)))
+
+
+def prune(ledger: Ledger, memories: Sequence[Memory], *, more_to_come: bool = False) -> None:
+    """End their conflicts with what is retired, is elsewhere or, unless more is to come, is missing."""
+    sides = ledger.store.by_ids(list({id for memory in memories for id in memory.conflicts}))
+    found = {side.id: side for side in sides}
+    for memory in memories:
+        kept = tuple(
+            id for id in memory.conflicts if (_may_point(memory, found[id]) if id in found else more_to_come)
+        )
+        if kept != memory.conflicts:
+            ledger.put(memory._replace(conflicts=kept))
 
 
 def _neighbours(ledger: Ledger, memory: Memory) -> list[Memory]:
@@ -66,12 +103,6 @@ def _disagree(new: Memory, old: Memory, similarity: float | None) -> bool:
     )
 
 
-def _link(ledger: Ledger, memory: Memory, disputed: list[Memory]) -> Memory:
-    for old in map(ledger.current, disputed):
-        # The older one points back only if all who recall it may see the newer one.
-        if memory.status == "active" and space_of(old) == space_of(memory) and len(old.conflicts) < MAX_ITEMS:
-            ledger.put(old._replace(conflicts=(*old.conflicts, memory.id)))
-    linked = memory._replace(conflicts=tuple(old.id for old in disputed))
-    if ties := [old.created_at for old in disputed if 0 <= old.created_at - memory.created_at <= 1]:
-        linked = linked._replace(created_at=max(ties) + 1)  # recall must be able to tell which is newer
-    return memory if linked == memory else ledger.put(linked)
+def _may_point(memory: Memory, other: Memory) -> bool:
+    """A memory names another as a conflict only if all who recall the one also recall the other."""
+    return other.status == "active" and space_of(other) in spaces_for(memory.project, audience(memory))

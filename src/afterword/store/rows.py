@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from afterword.errors import UnavailableError
 from afterword.memory.model import Citation, Memory, Source
 from afterword.memory.store import Record
 
@@ -47,12 +48,15 @@ def to_memory(row: Sequence[Any]) -> Memory:
     fields = dict(zip(_READ, row, strict=False))
     for flag in _FLAGS:
         fields[flag] = bool(fields[flag])
-    fields["conflicts"] = tuple(fields["conflicts"].split())
-    details = json.loads(fields.pop("details"))
-    return Memory(
-        **fields,
-        tags=tuple(details.get("tags", ())),
-        cues=tuple(details.get("cues", ())),
-        source=Source(**details.get("source", {})),
-        files=tuple(Citation(*pair) for pair in details.get("files", {}).items()),
-    )
+    try:
+        fields["conflicts"] = tuple(fields["conflicts"].split())
+        details = json.loads(fields.pop("details"))
+        return Memory(
+            **fields,
+            tags=tuple(details.get("tags", ())),
+            cues=tuple(details.get("cues", ())),
+            source=Source(**details.get("source", {})),
+            files=tuple(Citation(*pair) for pair in details.get("files", {}).items()),
+        )
+    except (ValueError, TypeError, AttributeError):  # SQLite has no checksums, so it cannot notice
+        raise UnavailableError("The store is damaged. Restore it from a backup.", "store damaged") from None

@@ -93,7 +93,8 @@ class SqlStore:
         for project in (selection.project, "") if selection.project else (None,):
             own, own_values = ("", ()) if project is None else ("project = ? AND", (project,))
             found += self.rows(
-                f"SELECT {READ_COLUMNS}, number FROM memories WHERE {own} {where} ORDER BY number {order} LIMIT ?",
+                f"""SELECT {READ_COLUMNS}, number FROM memories WHERE {own} {where}
+                    ORDER BY number {order} LIMIT ?""",
                 (*own_values, *values, selection.limit + 1),
             )
         found.sort(key=lambda row: row[-1], reverse=not selection.oldest_first)
@@ -112,6 +113,9 @@ class SqlStore:
     def disputing(self, id: str) -> list[Memory]:
         found = self._memories("conflicts > '' AND conflicts LIKE ?", (f"%{id}%",))
         return [memory for memory in found if id in memory.conflicts]
+
+    def disputed(self, project: str) -> list[Memory]:
+        return self._memories("waiting = 1 AND project = ? AND conflicts > ''", (project,))
 
     def superseded_by(self, id: str) -> list[Memory]:
         return self._memories("superseded_by > '' AND superseded_by = ?", (id,))
@@ -240,8 +244,8 @@ class SqlStore:
             return
         (self._add_postings if sign > 0 else self._remove_postings)(postings)
         self.many(
-            """INSERT INTO spaces (space, memories, length) VALUES (?, ?, ?) ON CONFLICT (space) DO UPDATE
-                SET memories = spaces.memories + excluded.memories, length = spaces.length + excluded.length""",
+            """INSERT INTO spaces (space, memories, length) VALUES (?, ?, ?) ON CONFLICT (space) DO UPDATE SET
+                memories = spaces.memories + excluded.memories, length = spaces.length + excluded.length""",
             [(space, sign * count, sign * length) for space, (count, length) in _sizes(postings).items()],
         )
         counts = Counter((posting.space, term) for posting in postings for term in set(posting.terms))

@@ -24,6 +24,7 @@ class SqliteStore(SqlStore):
         self._turn = RLock()
         self._connection: sqlite3.Connection | None = None
         self._receipts: sqlite3.Connection | None = None
+        self._is_checked = False
 
     def rows(self, sql: str, values: Row = ()) -> list[Row]:
         with self._connected() as connection:
@@ -68,8 +69,11 @@ class SqliteStore(SqlStore):
         self.rows("VACUUM")
 
     def warnings(self) -> list[str]:
-        if self.rows("PRAGMA quick_check(1)") != [("ok",)]:
+        # The check reads the whole file, and a gateway is asked for its status on every page.
+        if not self._is_checked and self.rows("PRAGMA quick_check(1)") != [("ok",)]:
             raise sqlite_file.damaged(self.path)
+        self._is_checked = True
+        self.postings(["none"], [["none"]], 1)  # fails without FTS5
         found = []
         if sqlite_file.is_on_network(self.path):
             found.append(
@@ -94,20 +98,21 @@ class SqliteStore(SqlStore):
         self.many(delete, [_document(posting) for posting in postings])
 
     def _receipt_rows(self, sql: str, values: Row) -> list[Row]:
-        """Receipts go to a disposable file beside the store, so a prompt never waits for a writer or a disk."""
+        """Receipts have a disposable file of their own, so a prompt never waits for a writer or a disk."""
         path = os.path.splitext(self.path)[0] + "-receipts.db"
         with self._turn:
             try:
                 if self._receipts is None:
-                    connection = sqlite_file.connect(path, _RECEIPT_PATIENCE)
-                    connection.execute("PRAGMA synchronous = OFF")
+                    self._receipts = sqlite_file.connect(path, _RECEIPT_PATIENCE)
+                    self._receipts.execute("PRAGMA synchronous = OFF")
                     for statement in RECEIPTS:
-                        connection.execute(statement.format(**sqlite_file.DIALECT))
-                    self._receipts = connection
+                        self._receipts.execute(statement.format(**sqlite_file.DIALECT))
                 return self._receipts.execute(sql, values).fetchall()
             except sqlite3.Error as error:
+                if self._receipts:
+                    self._receipts.close()
+                self._receipts = None
                 if sqlite_file.explained(error, path).kind == "store damaged":
-                    self._receipts = None
                     with contextlib.suppress(OSError):
                         os.unlink(path)
                 return []

@@ -14,30 +14,26 @@ _NETWORK_FILE_SYSTEMS = ("nfs", "nfs4", "cifs", "smb3", "9p", "fuse.sshfs", "cep
 
 
 def connect(path: str, patience: float) -> sqlite3.Connection:
-    """Open the file, creating it for its owner alone. Where that is forbidden, give an empty read-only database.
+    """Open the file, creating it for its owner alone. Where that is forbidden, the store reads as empty.
 
     The journal stays a rollback journal: an idle WAL database cannot be read from an agent's read-only
     sandbox, and WAL is unsafe on a network home.
     """
     try:
         if not os.path.exists(path):
-            make_private_folder(os.path.dirname(path))
-            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            real = os.path.realpath(path)
+            make_private_folder(os.path.dirname(real))
+            os.close(os.open(real, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     except FileExistsError:
         pass
     except OSError as error:
         if error.errno not in _NOT_WRITABLE:
             raise UnavailableError(f"Cannot create {path}: {error.strerror}.", "store not writable") from None
-        empty = connect_empty()
+        empty = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        migrate(empty, path)
         empty.execute("PRAGMA query_only = ON")
         return empty
     return sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
-
-
-def connect_empty() -> sqlite3.Connection:
-    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-    migrate(connection, ":memory:")
-    return connection
 
 
 def migrate(connection: sqlite3.Connection, path: str) -> None:
@@ -69,7 +65,7 @@ def explained(error: sqlite3.Error, path: str) -> AfterwordError:
         return UnavailableError(f"Cannot use {path}: {error}. Free some disk space.", "disk full or failing")
     if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
         return damaged(path)
-    if "fts5" in str(error):
+    if "no such module: fts5" in str(error):
         cure = "Install Afterword with a Python that has it, such as python.org's or uv's."
         return UnavailableError(f"This Python's SQLite lacks FTS5. {cure}", "no FTS5")
     return UnavailableError(f"Cannot use {path} ({name or type(error).__name__}). Run `afterword doctor`.")
