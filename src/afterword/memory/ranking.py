@@ -29,7 +29,6 @@ _PASTED_PHRASE = 1.0
 _SHORT_PASTE = 8
 
 _MEANING = 3.0
-_MARGIN = 0.03
 _RUNNERS_UP = range(3, 15)
 
 # The threshold for a store of the usual size, and its rise for each e-fold more.
@@ -82,9 +81,7 @@ def _threshold(question: Question) -> float:
 def _crowd(closeness: Mapping[int, float]) -> float:
     """How close the runners-up are. A memory counts as near only if it stands out from them."""
     nearest = sorted(closeness.values(), reverse=True)
-    return _MARGIN + sum(max(0, near) for near in nearest[_RUNNERS_UP.start : _RUNNERS_UP.stop]) / len(
-        _RUNNERS_UP
-    )
+    return sum(max(0, near) for near in nearest[_RUNNERS_UP.start : _RUNNERS_UP.stop]) / len(_RUNNERS_UP)
 
 
 def _keyword_score(question: Question, candidate: Indexed) -> tuple[float, tuple[str, ...]]:
