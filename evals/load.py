@@ -113,7 +113,7 @@ def recall_scales(cluster, box, size, recalls):
         timings = [(seconds_for(small, prompt), seconds_for(large, prompt)) for prompt in prompts]
         few, many = map(statistics.median, zip(*timings, strict=True))
         print(
-            f"Median recall: {few * 1000:.1f} ms at {size // 10:,} memories, {many * 1000:.1f} ms at {size:,}: "
+            f"Median recall: {few * 1000:.1f} ms at {size // 10:,}, {many * 1000:.1f} ms at {size:,}: "
             f"{many / few:.2f}× (target {MOST_GROWTH}×)"
         )
         met = many / few <= MOST_GROWTH

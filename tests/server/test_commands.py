@@ -15,9 +15,10 @@ import pytest
 
 from afterword.text.clean import safe
 from tests import postgres as fixtures
+from tests.semantic import conftest as semantic_fixtures
 from tests.server.running import SHOP, Replica
 
-postgres_url = fixtures.postgres_url
+postgres_url, model = fixtures.postgres_url, semantic_fixtures.model
 
 
 def new_token(box, *args):
@@ -119,3 +120,13 @@ def test_a_laptops_memories_move_to_replicas_that_started_together(box, postgres
         (found,) = box.json("search", "invoices", env=ben)
         assert (found["text"], found["pinned"]) == ("Invoices are rounded half-even", True)
         assert "half-even" in box.prompt("remind me how we round invoices here", env=ben).context
+
+
+def test_serve_passes_its_policy_and_model_on(box, model):
+    note = "Our dogs and puppies must be vaccinated by the veterinarian"
+    with Replica(box, "--review-policy=auto", "--semantic-model", model) as replica:
+        ana, ben = (as_client(replica.url, new_token(box, name)) for name in ("ana", "ben"))
+        box.cli("remember", note, env=ana)
+        assert [
+            found["text"] for found in box.json("search", "which pet canine goes to the vet?", env=ben)
+        ] == [note]

@@ -1,5 +1,6 @@
 """Tokens, limits, and what the gateway tells about itself."""
 
+import asyncio
 import logging
 import socket
 import time
@@ -156,11 +157,12 @@ def test_a_rate_limit_refills_evenly_up_to_one_minutes_worth():
     rate = limits.RateLimit(6, lambda: now)
 
     def allowed():
-        for count in range(100):
-            try:
+        count = 0
+        with pytest.raises(HTTPException) as caught:
+            while count < 100:
                 rate.spend("ana")
-            except HTTPException as error:
-                return count, error.headers["Retry-After"]
+                count += 1
+        return count, caught.value.headers["Retry-After"]
 
     assert allowed() == (6, "10")
     now = 25.0
@@ -175,6 +177,23 @@ def test_one_tokens_rate_does_not_limit_anothers(team):
         responses = [client.get("/v1/status") for client in (ana, ana, ana, ben)]
     assert [response.status_code for response in responses] == [200, 200, 429, 200]
     assert responses[2].headers["retry-after"] == "30"
+
+
+def test_recalls_take_turns_in_order_but_never_wait_for_good():
+    async def story(patience):
+        turns, events = limits.Turns(1, patience), []
+
+        async def recall(name):
+            async with turns.turn():
+                events.append(name)
+                await asyncio.sleep(0.05)
+                events.append(name.upper())
+
+        await asyncio.gather(*map(recall, "abc"))
+        return "".join(events)
+
+    assert asyncio.run(story(60)) == "aAbBcC"
+    assert asyncio.run(story(0))[:3] == "abc"
 
 
 def test_logs_and_metrics_hold_no_content(team, caplog, monkeypatch):

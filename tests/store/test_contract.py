@@ -40,7 +40,7 @@ def holding(store, *terms, spaces=(HERE,), limit=10):
 def test_every_field_comes_back(store):
     memory = Memory(
         "señal ✓ 缓存 😀 100% 'a' \\ ? %s\nb", "m-1", "shop", "decision", "topic", "agent:tester", "pending",
-        "stated", True, False, True, True, "ana", ("a", "b"), ("c",), Source("codex", "h", "s", "t", "f", "d"),
+        "stated", True, False, True, True, "ana", ("a",), ("b", "c"), Source("x", "h", "s", "t", "f", "d"),
         (Citation("src/a.py", "00"),), "m-0", "m-2", ("m-3", "m-4"), 1, 2, 3, 253_402_300_799, 2**33,
     )  # fmt: skip
     store.add([Record(memory, "fact", HERE, [], 0, True)])

@@ -71,6 +71,7 @@ def create_app(
 
 
 def _add_open_routes(app: FastAPI, store: "Database", registry: CollectorRegistry) -> None:
+    @app.head("/healthz", include_in_schema=False)
     @app.get("/healthz", responses=_documented(503))
     def health() -> contract.Health:
         """Whether this replica can use its database."""

@@ -1,5 +1,6 @@
 """What a request must pass before a route sees it: the token first, then the rate, then the body."""
 
+import contextlib
 from collections.abc import Callable
 
 from starlette.concurrency import run_in_threadpool
@@ -33,6 +34,7 @@ class Gate:
         self._find_token = find_token
         self._service_for = service_for
         self._rate = rate
+        self._recalls = limits.Turns()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -47,7 +49,8 @@ class Gate:
         except ClientDisconnect:
             pass
         else:
-            await self._app(scope, _replay(body, receive), send)
+            async with self._recalls.turn() if scope["path"] == "/v1/recall" else contextlib.nullcontext():
+                await self._app(scope, _replay(body, receive), send)
 
     async def _admit(self, request: Request) -> bytes:
         path = request.scope["path"]

@@ -1,11 +1,12 @@
-"""The limits on a request's size, shape and rate. Each raises `HTTPException`."""
+"""The limits on a request's size, shape and rate. Past one, `HTTPException` is raised."""
 
 import asyncio
+import contextlib
 import itertools
 import math
 import re
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -71,3 +72,23 @@ class RateLimit:
             detail = f"This token is over {self._per_minute:,} requests a minute. Wait, then try again."
             raise HTTPException(429, detail, {"Retry-After": str(math.ceil(wait))})
         self._paid_until[token_id] = paid_until
+
+
+class Turns:
+    """First come, first served.
+
+    Ranking holds the interpreter's lock, so recalls that run side by side only make each other late. Whoever
+    has waited for `patience` seconds goes ahead anyway: those in front are then waiting for the database.
+    """
+
+    def __init__(self, at_once: int = 2, patience: float = 0.5) -> None:
+        self._free = asyncio.Semaphore(at_once)
+        self._patience = patience
+
+    @contextlib.asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        async with contextlib.AsyncExitStack() as held:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(self._patience):
+                    await held.enter_async_context(self._free)
+            yield
