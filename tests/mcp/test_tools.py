@@ -123,7 +123,7 @@ def test_a_save_says_what_became_of_it(box):
 
 def test_an_agent_retires_no_note_by_itself():
     old = save("CI runs on Jenkins")
-    assert "review" in call(
+    assert f"{old[:8]} stays until the user approves" in call(
         "memory_save", text="CI now runs on Buildkite instead of Jenkins", replaces=old[:8]
     )
     assert get(old).status == "active"

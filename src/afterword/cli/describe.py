@@ -1,10 +1,12 @@
 """How memories look on the command line."""
 
+import json
+import sys
 import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from afterword.cli.common import print_json, print_table, say
+from afterword.cli.common import print_table, say
 from afterword.memory.model import Memory
 from afterword.memory.render import SHORT_ID, age
 from afterword.text.clean import one_line, shorten
@@ -60,9 +62,7 @@ def provenance(memory: Memory) -> str:
 
 def print_memories(memories: Iterable[Memory], *, as_json: bool, if_none: str) -> None:
     if as_json:
-        from afterword.interop.jsonl import to_record
-
-        print_json([to_record(memory) for memory in memories])
+        _print_array(memories)
     elif rows := [_row(memory) for memory in memories]:
         print_table(("ID", "KIND", "AGE", "TEXT"), rows)
     else:
@@ -75,6 +75,17 @@ def print_fields(fields: Sequence[tuple[str, str]]) -> None:
     for name, value in fields:
         if value:
             say(f"{name:<{width}}  {value}")
+
+
+def _print_array(memories: Iterable[Memory]) -> None:
+    """One memory on each line, as it arrives, so that a long list is never held whole."""
+    from afterword.interop.jsonl import to_record
+
+    before = "[\n"
+    for memory in memories:
+        sys.stdout.write(before + json.dumps(to_record(memory), ensure_ascii=False))
+        before = ",\n"
+    sys.stdout.write("[]\n" if before == "[\n" else "\n]\n")
 
 
 def _row(memory: Memory) -> tuple[str, ...]:
