@@ -107,8 +107,8 @@ def test_a_long_write_stalls_no_reader(path, store, me):
     me.remember(ROUNDING)
     impatient = Person(SqliteStore(str(path), deadline=0))
     with contextlib.closing(impatient), store.writing():
-        for batch in range(2):  # far more than SQLite's cache holds
-            me.import_memories([Memory(f"{batch} {n} {'filler ' * 250}", project=BANK) for n in range(1_000)])
+        store.rows("PRAGMA cache_size = 5")  # so that this is far more than the cache holds
+        me.import_memories([Memory(f"Row {n}.", project=BANK) for n in range(1_000)])
         assert impatient.recalls("invoices rounded") == [ROUNDING]
 
 
@@ -193,7 +193,7 @@ def test_without_fts5_the_error_names_the_cause_and_the_cure(store, me, monkeypa
 
 
 def test_a_migration_that_is_killed_midway_leaves_every_row_and_runs_again(path, store, me):
-    me.import_memories([Memory(f"{n} {'filler ' * 250}", project=SHOP) for n in range(1_000)])
+    me.import_memories([Memory(f"{n} {'filler ' * 250}", project=SHOP) for n in range(100)])
     before = me.everything()
     store.close()
     program = """

@@ -42,6 +42,7 @@ class SqliteStore(SqlStore):
                 return
             # Spilling the cache would lock readers out for the rest of the transaction, not just its commit.
             connection.execute("PRAGMA cache_spill = OFF")
+            connection.execute("PRAGMA cache_size = -16000")  # KiB at most: an import revisits whole indexes
             connection.execute("PRAGMA secure_delete = ON")
             self._wait_for_locks(connection, wait)
             try:
