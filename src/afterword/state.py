@@ -15,6 +15,7 @@ MOST_SHOWN = 300
 _MOST_ECHOES = 400
 _MOST_FINGERPRINTS = 100
 _MOST_DROPPED = 100_000
+_LONGEST_TURN = 3_600
 _PRIVATE_MODES = ("off", "recall-only")
 
 
@@ -64,10 +65,6 @@ def save_session(folders: Folders, session: str, state: Session) -> None:
                 os.unlink(entry.path)
 
 
-def hashed_project(key: str) -> str:
-    return digest("project", key)[:16]
-
-
 def session_mode(folders: Folders, session: str) -> str:
     """The mode that the user set for this session by a prompt, if any."""
     return str(read_record(_mode_file(folders, session)).get("mode", ""))
@@ -79,7 +76,7 @@ def set_session_mode(folders: Folders, session: str, mode: str) -> None:
 
 
 def note_mode(folders: Folders, session: str, mode: str) -> None:
-    """Mark a session that must not be learnt from, so that its transcript is left alone too. Never evicted."""
+    """Mark, for good, a session that must not be learnt from, so that its transcript is left alone too."""
     if mode in _PRIVATE_MODES and not was_private(folders, session):
         write_record(os.path.join(folders.state, "private", session), {}, durable=True)
 
@@ -88,16 +85,31 @@ def was_private(folders: Folders, session: str) -> bool:
     return os.path.exists(os.path.join(folders.state, "private", session))
 
 
-def note_running(folders: Folders, session: str, project: str) -> None:
-    """Record which session last had a prompt in a project. The MCP server cannot tell who is calling it."""
+def note_turn_start(folders: Folders, project: str, session: str, mode: str) -> None:
+    """Tell the MCP server, which cannot see who calls it, the modes of the sessions at work in a project.
+
+    A mark outlasts its turn, for tasks in the background, until another session has a prompt.
+    """
+    folder = _running_folder(folders, project)
     with contextlib.suppress(OSError):
-        write_record(os.path.join(folders.state, "running", hashed_project(project)), {"session": session})
+        for name, mark in _running(folder).items():
+            if name == session or not mark.get("in_turn"):
+                os.unlink(os.path.join(folder, name))
+    if mode not in ("", "on"):
+        with contextlib.suppress(OSError):
+            write_record(os.path.join(folder, session), {"mode": mode, "in_turn": True, "at": time.time()})
+
+
+def note_turn_end(folders: Folders, project: str, session: str) -> None:
+    path = os.path.join(_running_folder(folders, project), session)
+    if mark := read_record(path):
+        with contextlib.suppress(OSError):
+            write_record(path, mark | {"in_turn": False})
 
 
 def restricted_sessions(folders: Folders, project: str) -> set[str]:
-    """The mode of the session that last had a prompt in this project, if the user restricted it by a prompt."""
-    record = read_record(os.path.join(folders.state, "running", hashed_project(project)))
-    return {session_mode(folders, str(record.get("session", "")))} - {"", "on"}
+    """The modes, other than `on`, that sessions at work in this project have for themselves alone."""
+    return {str(mark.get("mode")) for mark in _running(_running_folder(folders, project)).values()}
 
 
 def outcomes(folders: Folders) -> dict[tuple[str, str], Outcome]:
@@ -147,6 +159,20 @@ def claim_daily_notice(folders: Folders) -> bool:
         write_record(path, {"at": int(time.time())})
         return True
     return False
+
+
+def _running_folder(folders: Folders, project: str) -> str:
+    return os.path.join(folders.state, "running", digest("project", project)[:16])
+
+
+def _running(folder: str) -> dict[str, dict[str, Any]]:
+    """By session. No Stop follows an interrupted turn, so in time a turn counts as over."""
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    marks = {name: read_record(os.path.join(folder, name)) for name in names if name.isalnum()}
+    for mark in marks.values():
+        if not isinstance(mark.get("at"), float) or time.time() - mark["at"] > _LONGEST_TURN:
+            mark["in_turn"] = False
+    return marks
 
 
 def _mode_file(folders: Folders, session: str) -> str:

@@ -15,6 +15,7 @@ from afterword import config, folders, state
 from afterword.digest import hashed_session
 from afterword.gateway import open_gateway
 from afterword.memory.model import Selection
+from afterword.project import identify
 from tests.fake_secrets import SAMPLES
 from tests.gateway import mock
 from tests.sandbox import BIN, CONTINUE
@@ -220,6 +221,23 @@ def test_modes(box, by, mode, recalls, learns):
     box.stop(OTHER, env=env)
     assert len(stored(box)) == 1 + learns
     assert state.was_private(folders.find(), hashed_session("codex", "one")) != learns
+
+
+def test_the_tools_are_restricted_while_a_session_that_is_off_is_at_work(box):
+    def restrictions():
+        return state.restricted_sessions(folders.find(), identify(str(box.project), config.load()).key)
+
+    box.prompt("afterword: off")
+    box.prompt(QUESTION, session="two")
+    assert restrictions() == {"off"}
+    box.stop(DONE)
+    assert restrictions() == {"off"}
+    box.prompt(QUESTION, session="two")
+    assert restrictions() == set()
+    box.prompt("ok", session="three", env={"AFTERWORD_MODE": "recall-only"})
+    assert restrictions() == {"recall-only"}
+    box.prompt("afterword: on", session="three")
+    assert restrictions() == set()
 
 
 def test_state_is_bounded_but_a_private_mark_stays(box):

@@ -119,7 +119,7 @@ def test_the_start_block_in_order(box):
     lines = box.start().context.splitlines()[2:-1]
     expected = ["Staging is at eu-2", "Prefer small commits", "Project profile: 3 notes", "memory_search"]
     assert [part in line for part, line in zip(expected, lines, strict=True)] == [True] * 4
-    assert lines[-1].endswith(": storage")
+    assert lines[-1].startswith("1 note left out") and lines[-1].endswith("Topics: storage")
 
 
 @pytest.mark.parametrize("filler", ["x", "缓", '"'])

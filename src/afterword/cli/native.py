@@ -6,7 +6,7 @@ from pathlib import Path
 
 from afterword import config
 from afterword.cli.common import current_folder, note, opened, print_table, say
-from afterword.cli.transfer import _import_in_batches, _write_file
+from afterword.cli.transfer import import_in_batches, write_file
 from afterword.errors import InvalidError, NotFoundError
 from afterword.gateway.protocol import every
 from afterword.interop import claude, merge, to_claude, to_markdown
@@ -40,7 +40,7 @@ def import_native(source: str, path: str | None, *, dry_run: bool) -> None:
                 source, settings.host_id, found, merge.stored_in(gateway, settings, project.key, found)
             )
             rows = [step.memory for step in planned.steps if step.action != merge.SKIP]
-            done = _import_in_batches(gateway, iter(rows), len(rows))
+            done = import_in_batches(gateway, iter(rows), len(rows))
         done = done._replace(skipped=done.skipped + len(planned.steps) - len(rows))
     _print_findings(found)
     summary = f"{done.added:,} added, {done.updated:,} updated, {done.skipped:,} skipped (already there)"
@@ -60,7 +60,7 @@ def export_native(target: str, path: str | None) -> None:
     elif place.resolve() == Path(settings.folders.database).resolve():
         raise InvalidError(f"{path} is the memory store itself. Name another file.")
     else:
-        _write_file(str(place), [to_markdown.document(project.label, memories).encode()])
+        write_file(str(place), [to_markdown.document(project.label, memories).encode()])
         note(f"Exported {counted(len(memories), 'memory', 'memories')} to {path}.")
 
 

@@ -160,6 +160,10 @@ def _settle_conflict(gateway: Gateway, memory: Memory, other: Memory, seen: set[
         for side in (memory, other):
             if not side.forget_requested:  # approving that one would forget it
                 _decide(gateway, side, "approve")
+        if (
+            gateway.get(older.id).superseded_by == newer.id
+        ):  # approving a replacement retires what it replaces
+            gateway.act(older.id, "restore")
         return True
     kept, retired = (newer, older) if answer == "newer" else (older, newer)
     say(f"Retired {quoted(gateway.supersede(retired.id, kept.id))}")

@@ -154,7 +154,7 @@ def show_session(id: str, context: int, as_json: bool) -> None:
 @click.option("--yes", is_flag=True, help="Send the proposals to a team gateway without asking.")
 def learn_from_sessions(yes: bool) -> None:
     """Fill the review queue from past sessions."""
-    from afterword.cli.transfer import _import_in_batches
+    from afterword.cli.transfer import import_in_batches
     from afterword.sessions.learn import proposals
 
     problems: list[str] = []
@@ -170,7 +170,7 @@ def learn_from_sessions(yes: bool) -> None:
     if rows and settings.gateway_url:
         _ask_before_sending(rows, settings.gateway_url, is_confirmed=yes)
     with opened() as (_, _, gateway):
-        done = _import_in_batches(gateway, iter(rows), len(rows))
+        done = import_in_batches(gateway, iter(rows), len(rows))
     counts = (
         f"{done.added:,} added to the review queue, {done.skipped + done.updated:,} skipped (already there)"
     )

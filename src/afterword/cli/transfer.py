@@ -49,7 +49,7 @@ def export_memories(file: str | None, everything: bool, target: str | None) -> N
         if not file or file == "-":
             sys.stdout.buffer.writelines(lines)
         else:
-            note(f"Exported {counted(_write_file(file, lines), 'memory', 'memories')} to {file}.")
+            note(f"Exported {counted(write_file(file, lines), 'memory', 'memories')} to {file}.")
 
 
 @click.command("import")
@@ -78,14 +78,14 @@ def import_memories(file: str | None, source: str | None, dry_run: bool, as_json
         if dry_run:
             say(f"{name} holds {counted(total, 'valid row')}. Nothing was written.")
             return
-        done = _import_in_batches(gateway, rows, total)
+        done = import_in_batches(gateway, rows, total)
     if as_json:
         print_json(done._asdict())
     else:
         say(f"{done.added:,} added, {done.updated:,} updated, {done.skipped:,} skipped (already there).")
 
 
-def _import_in_batches(gateway: Gateway, memories: Iterator[Memory], total: int) -> Imported:
+def import_in_batches(gateway: Gateway, memories: Iterator[Memory], total: int) -> Imported:
     """Each batch is its own transaction, so that hooks can write between two of them."""
     done = Imported()
     with progress("Importing", total) as advance:
@@ -119,7 +119,7 @@ def _checked_rows(path: str, name: str, project: str) -> Iterator[tuple[Iterator
         yield (row for _ in sizes for row in pickle.load(spool)), sum(sizes)
 
 
-def _write_file(path: str, lines: Iterable[bytes]) -> int:
+def write_file(path: str, lines: Iterable[bytes]) -> int:
     """Write all the lines or none, and return how many."""
     content = io.BytesIO()
     content.writelines(lines)

@@ -53,7 +53,7 @@ class Gateway(Protocol):
         """With `revision`, raise `ConflictError` if the memory has changed since."""
 
     def act(self, id: str, action: str, revision: int | None = None) -> Memory:
-        """Apply one of `ACTIONS`. Approving a memory that has conflicts keeps both sides."""
+        """Apply one of `ACTIONS`. Approving keeps both sides of a conflict, unless one replaces the other."""
 
     def supersede(self, id: str, by: str) -> Memory:
         """Retire a memory in favour of another, undoably. Returns the retired one."""

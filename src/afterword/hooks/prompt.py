@@ -1,4 +1,4 @@
-"""UserPromptSubmit: decide what a prompt needs. A trivial one returns before any store or client is imported."""
+"""UserPromptSubmit: decide what a prompt needs. A trivial one returns before any store is imported."""
 
 from afterword import state
 from afterword.hooks.turn import Turn
@@ -26,23 +26,24 @@ def user_prompt(turn: Turn) -> str:
         turn.unmet_request = "that was not saved" if explicit else "nothing was forgotten"
     if not turn.settings.learn_from_external_context:
         turn.keep(turn.session._replace(external=False))
-    if not (explicit or unwanted) and is_trivial(text):
+    is_idle = not (explicit or unwanted) and is_trivial(text)
+    if (turn.own_mode or not is_idle) and turn.has_folder and not turn.is_probe:
+        state.note_turn_start(turn.folders, turn.project.key, turn.session_id, turn.own_mode and turn.mode)
+    if is_idle:
         return ""
-    if turn.has_folder and not turn.is_probe:
-        state.note_running(turn.folders, turn.session_id, turn.project.key)
 
-    just_saved = ""
+    dealt_with: list[str] = []
     if explicit or unwanted:
         from afterword.hooks import requests
 
-        just_saved = requests.carry_out(turn, explicit, unwanted)
+        dealt_with = requests.carry_out(turn, explicit, unwanted)
     elif turn.learns and turn.settings.capture == "full":
         _notice_rule(turn, text)
     if not turn.recalls:
         return ""
     from afterword.hooks.recall import recall
 
-    return recall(turn, text, just_saved)
+    return recall(turn, text, dealt_with)
 
 
 def _set_mode(turn: Turn, mode: str) -> None:
@@ -50,8 +51,6 @@ def _set_mode(turn: Turn, mode: str) -> None:
     state.set_session_mode(turn.folders, turn.session_id, mode)
     turn.unmet_request = ""
     turn.messages.append(f"{mode} for this session: {_MODE_EFFECTS[mode]}.")
-    if turn.has_folder:
-        state.note_running(turn.folders, turn.session_id, turn.project.key)
 
 
 def _notice_rule(turn: Turn, text: str) -> None:

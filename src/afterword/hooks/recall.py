@@ -13,9 +13,10 @@ from afterword.text.clean import counted, one_line, safe, safe_ends, shorten
 _NAMED_ON_RECEIPT = 3
 
 
-def recall(turn: Turn, prompt: str, just_saved: str) -> str:
+def recall(turn: Turn, prompt: str, dealt_with: list[str]) -> str:
+    """`dealt_with` are the ids of memories that this prompt has just saved or asked to forget."""
     query, now = safe_ends(prompt, MAX_QUERY), int(time.time())
-    known = (*turn.session.shown, *filter(None, [just_saved]))
+    known = (*turn.session.shown, *dealt_with)
     budget = turn.settings.token_budget
     found = turn.gateway.recall(
         RecallRequest(query, turn.project.key, turn.session_id, budget, exclude=known)

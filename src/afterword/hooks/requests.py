@@ -1,9 +1,10 @@
-"""What a user asks for outright in a prompt: "remember that…" and "forget that…". Each gets a one-line answer."""
+"""What a user asks for outright: "remember that…" and "forget that…". Each gets a one-line answer."""
 
 import os
 
 from afterword.hooks import propose
 from afterword.hooks.turn import Turn
+from afterword.memory.checks import is_id
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Saved
 from afterword.memory.render import SHORT_ID
 from afterword.text.candidate import Candidate
@@ -14,30 +15,30 @@ _SEARCHED = 20
 _LISTED = 3
 
 
-def carry_out(turn: Turn, fact: Candidate | None, unwanted: str | None) -> str:
-    """Returns the id of what was saved, if anything."""
-    saved_id = ""
+def carry_out(turn: Turn, fact: Candidate | None, unwanted: str | None) -> list[str]:
+    """Returns the ids of the memories concerned, which recall should not hand straight back."""
+    ids: list[str] = []
     if unwanted:
-        turn.messages.append(_forget(turn, unwanted))
+        turn.messages.append(_forget(turn, unwanted, ids))
     if fact:
-        message, saved_id = _remember(turn, fact)
-        turn.messages.append(message)
+        turn.messages.append(_remember(turn, fact, ids))
     turn.unmet_request = ""
-    return saved_id
+    return ids
 
 
-def _remember(turn: Turn, fact: Candidate) -> tuple[str, str]:
+def _remember(turn: Turn, fact: Candidate, ids: list[str]) -> str:
     if not turn.learns:
-        return f"that was not saved, because {_obstacle(turn)}.", ""
+        return f"that was not saved, because {_obstacle(turn)}."
     text = safe(fact.text)
     if len(text) > MAX_TEXT:
-        return f"that was not saved: it has {len(text):,} characters, and the limit is {MAX_TEXT:,}.", ""
+        return f"that was not saved: it has {len(text):,} characters, and the limit is {MAX_TEXT:,}."
     # Without a turn id, saying it again after a forget must not pass for a second delivery.
     distinction = text if turn.event.turn else os.urandom(8).hex()
     saved = propose.send(turn, turn.gateway, "explicit", fact, distinction)
     if saved.status in ("rejected", "forgotten", "superseded", "expired"):
-        return f"that was not saved: the gateway has it as {saved.status}.", ""
-    return _confirmation(saved, text, had_secret=has_secret(fact.text)), saved.id
+        return f"that was not saved: the gateway has it as {saved.status}."
+    ids += filter(is_id, (saved.id, *saved.conflicts))
+    return _confirmation(saved, text, had_secret=has_secret(fact.text))
 
 
 def _confirmation(saved: Saved, text: str, *, had_secret: bool) -> str:
@@ -53,7 +54,7 @@ def _confirmation(saved: Saved, text: str, *, had_secret: bool) -> str:
     return " ".join(parts)
 
 
-def _forget(turn: Turn, description: str) -> str:
+def _forget(turn: Turn, description: str, ids: list[str]) -> str:
     if not turn.has_folder or turn.mode == "off":
         return f"nothing was forgotten, because {_obstacle(turn)}."
     from afterword.text.changes import CLEAR_MATCH, matches_description
@@ -66,7 +67,9 @@ def _forget(turn: Turn, description: str) -> str:
         return f"forgot {_named(clear[0], 100)}. Undo: `afterword restore {_short(clear[0].id)}`."
     if not found:
         return "nothing was forgotten: no memory matches that."
-    listed = "; ".join(_named(memory, 60) for memory in (clear or found)[:_LISTED])
+    candidates = (clear or found)[:_LISTED]
+    ids += (memory.id for memory in candidates)
+    listed = "; ".join(_named(memory, 60) for memory in candidates)
     return f"nothing was forgotten, as no single memory matches. Choose with `afterword forget ID`: {listed}."
 
 

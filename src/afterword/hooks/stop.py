@@ -1,10 +1,15 @@
-"""Stop: propose what the turn achieved or found out. It never reads a transcript and never answers the model."""
+"""Stop: propose what the turn achieved or found out. It reads no transcript, and tells the model nothing."""
 
+from afterword import state
 from afterword.hooks.turn import Turn
 
 
 def stop(turn: Turn) -> None:
-    if turn.event.agent or not turn.learns:
+    if turn.event.agent:
+        return
+    if turn.own_mode and turn.has_folder:
+        state.note_turn_end(turn.folders, turn.project.key, turn.session_id)
+    if not turn.learns:
         return
     if turn.event.text and (turn.settings.learn_from_external_context or not turn.session.external):
         _capture(turn)

@@ -75,9 +75,14 @@ class Turn:
         return open_gateway(self.settings, deadline=self.deadline)
 
     @cached_property
+    def own_mode(self) -> str:
+        """A mode that this session has and others in the project do not, if there is one."""
+        return state.session_mode(self.folders, self.session_id) or folders.variable("AFTERWORD_MODE").lower()
+
+    @cached_property
     def mode(self) -> str:
         project = self.project.key if self.settings.project_modes else ""
-        mode = self.settings.mode_in(project, state.session_mode(self.folders, self.session_id))
+        mode = self.settings.mode_in(project, self.own_mode)
         if not self.is_probe:
             state.note_mode(self.folders, self.session_id, mode)
         return mode

@@ -16,8 +16,9 @@ from afterword.text.clean import printable
 MAX_LINE = 1_000_000  # characters; the largest memory takes under a third of that, fully escaped
 
 _TIMES = ("created_at", "updated_at", "promote_at", "expires_at")
-#: These hold only within the project that a row was exported from. Without them it is a copy.
-_TIED_TO_PROJECT = ("id", "replaces", "superseded_by", "conflicts")
+_IDS = ("id", "replaces", "superseded_by", "conflicts")
+#: A shorter id in a row with no project is one file's own numbering, which the next file would reuse.
+_SHORTEST_UNIQUE_ID = 16
 
 
 def iso_time(seconds: int) -> str | None:
@@ -127,8 +128,9 @@ class _Row(_Fields):
             fields["source"] = Source(**vars(self.source))
         is_everywhere = self.scope == "global" or (self.scope.startswith("agent:") and "project" in fields)
         if not self.project and not is_everywhere:
-            fields = {name: value for name, value in fields.items() if name not in _TIED_TO_PROJECT}
             fields["project"] = here
+            if len(self.id) < _SHORTEST_UNIQUE_ID:
+                fields = {name: value for name, value in fields.items() if name not in _IDS}
         return checks.checked(Memory(**fields))
 
 

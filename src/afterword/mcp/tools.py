@@ -130,7 +130,7 @@ def _check_mode(settings: config.Settings, project: Project, use: str) -> None:
         raise RefusedError(f"The user has set Afterword to {mode} here, {forbidden}")
     # A call does not say which session it comes from, so this goes by what the hooks last saw.
     if modes := restricted_sessions(settings.folders, project.key).intersection(_FORBIDDING[use]):
-        raise RefusedError(f"The user has set the current session to {min(modes)}, {forbidden}")
+        raise RefusedError(f"The user has set a session that is at work here to {min(modes)}, {forbidden}")
 
 
 def _visible(gateway: Gateway, project: Project, id: str) -> Memory:
