@@ -66,7 +66,8 @@ UNITS = [
         "A" * 64 + "\n",
     ),
 ]
-ENDING = " begin -end private key eyj akia q~ :// @ authorization cookie = curl -u mysql -p login @tcp( --password-stdin --body"
+ENDING = " begin -end private key eyj akia q~ :// @ authorization cookie = curl -u mysql -p login @tcp("
+ENDING += " --password-stdin --body"
 
 
 def seconds(texts: list[str]) -> float:

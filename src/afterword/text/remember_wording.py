@@ -155,8 +155,8 @@ def _fact(sentence: str, previous: str, is_alone: bool) -> str | None:
     rest = without_leading(order.rest, ASIDES)
     opening = opening_of(rest)
     if verb in _HEADINGS and rest and not opening.startswith((" that ", " que ")):
-        fact = " ".join(rest)
-        return fact if len(rest) > 2 and _is_statement(fact) and not opening.startswith(_ASKING) else None
+        note = " ".join(rest)
+        return note if len(rest) > 2 and _is_statement(note) and not opening.startswith(_ASKING) else None
     if verb in _ALSO_ABOUT_CODE and not (order.verb.endswith(":") or opening.startswith(_DICTATIONS)):
         return None
     if not after(opening, (*_POINTERS, " that ", " it ", " eso ")).strip():

@@ -69,7 +69,9 @@ _HERE = cues(
     """
 )
 _EVERY = cues(
-    "all | every | each | any | anything | everything | nothing | todo | toda | todos | todas | cada | nada de"
+    """
+    all | every | each | any | anything | everything | nothing | todo | toda | todos | todas | cada | nada de
+    """
 )
 _OCCASIONS = cues(
     """
@@ -115,6 +117,7 @@ _PRACTICE = cues(
     rama* | prueba* | despl* | migracion* | dependencia* | comentario* | documentacion | ingles | espanol
     codigo | carpeta* | produccion | nombres | funciones | componente* | fechas | mensajes | tipos | clases
     servicios | controladores | consulta* | capa | guardan | libreria*
+    errors | errores
     """
 )
 
@@ -131,7 +134,7 @@ _USERS = cues("user | users | admins | customers | usuario | usuarios")
 
 
 def weight(words: str, clauses: list[str], remark: str) -> int:
-    """How much a sentence sounds like a rule. `remark` is the wording of all that was typed, if that is short."""
+    """How much a sentence sounds like a rule. `remark` is the wording of the whole prompt, if short."""
     firmness = _firmness(words, clauses)
     if not firmness:
         return 0
@@ -156,7 +159,7 @@ def weight(words: str, clauses: list[str], remark: str) -> int:
 
 
 def _firmness(words: str, clauses: list[str]) -> int:
-    """3 for a custom, 2 for a duty, a ban or a liking, 1 for a plain order or statement that may be either."""
+    """3 for a custom, 2 for a duty, a ban or a liking, 1 for a plain order or statement."""
 
     def opens(phrases: Cues) -> bool:
         return any(clause.startswith(phrases) for clause in clauses)

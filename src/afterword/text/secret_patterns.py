@@ -124,7 +124,7 @@ SETTINGS = (
     ),
     Setting(
         "stored-secret",
-        ("secret", "set", "--body -b --value"),
+        ("--body -b --value", "secret", "set"),
         rf"""(?:gh|keyvault) secret set [^\n|;&]{{1,160}}? (?:-b|--body|--value)[ =]["']?{_ARGUMENT}""",
     ),
     Setting("openssl-password", ("pass:", "-pass"), rf"""-pass(?:in|out|word)? ["']?pass:{_ARGUMENT}"""),
@@ -139,9 +139,12 @@ SETTINGS = (
         r"""(?:auth=|basicauth)\(\\?["'][^\s"']{1,128}["'], ?\\?["'](?P<secret>[^\n"'\\]+)""",
     ),
 )
+_HINTED = {word for setting in SETTINGS for word in setting.hints[0].split()}
 
 
 def placed_secrets(text: str, lowered: str) -> Iterator[tuple[int, int]]:
+    if not any(map(lowered.__contains__, _HINTED)):
+        return
     for setting in SETTINGS:
         if all(any(map(lowered.__contains__, hint.split())) for hint in setting.hints):
             for found in re.finditer(setting.expression, lowered, re.ASCII):

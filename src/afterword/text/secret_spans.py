@@ -18,7 +18,8 @@ _NEXT_FIELD = r'"?(?:[a-z_]{1,2}|[A-Za-z][a-z_]{2}[\w.-]*|[A-Z_]{3}\w*)"?[=:]'
 def secret_after(text: str, label: Label) -> Span | None:
     start, link = label.value_start, label.link
     if link == "==":  # A comparison, or a password that begins with the sign.
-        is_value = values.is_scrambled(text[start : start + WINDOW].split(None, 1)[0])
+        word = text[start : start + WINDOW].split(None, 1)[0]
+        is_value = "==" not in word and values.is_scrambled(word)
         return _unquoted(text, start, label, "=") if is_value else None
     opening = start + (text[start] in "bfru" and text[start + 1 : start + 2] in ("'", '"'))
     if text[opening : opening + 8].lstrip("\\")[:1] in _QUOTES:

@@ -114,7 +114,7 @@ def is_code(value: str, rest_of_line: str) -> bool:
         return value[0] in "[{(" and (len(value) == 1 or value[1] in "\"'[{()]}")
     name = re.sub(r"\??\.|::|->", ".", found[1])
     if not all(map(is_wordlike, name.split("."))) and not (
-        found[2] and re.search("[a-z]{4}|[A-Z]_[A-Z]{3}", name)
+        found[2] and re.search(r"[a-z]{4}|[A-Z]_[A-Z]{3}|^[a-z]+\.", name)
     ):
         return False
     if found[2]:
@@ -138,7 +138,7 @@ def is_mixed(value: str) -> bool:
 
 
 def is_scrambled(value: str) -> bool:
-    """Whether it looks generated, whatever its symbols: code and templates are mostly words, and it is not."""
+    """Whether it looks generated, whatever its symbols. Code and templates are mostly words."""
     if not is_mixed(value) or any(sign in value for sign in _WRITTEN_SIGNS):
         return False
     value = re.sub(_TECHNICAL_NAMES, "word", value)

@@ -22,7 +22,9 @@ def cues(table: str) -> Cues:
 
 
 FROM_NOW_ON = cues(
-    "from now on | going forward | for future reference | in future sessions | a partir de ahora | en adelante"
+    """
+    from now on | going forward | for future reference | in future sessions | a partir de ahora | en adelante
+    """
 )
 FOR_NOW = cues(
     """
