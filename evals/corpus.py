@@ -10,7 +10,7 @@ KINDS = ("fact", "fact", "decision", "pattern", "reference", "constraint", "pref
 
 
 class Corpus:
-    """Words are drawn by Zipf's law: first the set's own, by frequency, then a long tail of invented names."""
+    """Words are drawn by Zipf's law: the set's own, by frequency, then a long tail of invented names."""
 
     def __init__(self, seed=0):
         self.random = random.Random(seed)

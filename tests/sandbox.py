@@ -49,7 +49,7 @@ class Sandbox:
         return json.loads(self.cli(*args, "--json", **options).stdout)
 
     def hook(self, event, *, harness="codex", session="one", cwd=None, env=None, **fields):
-        """Run one hook. The result also has `output`, `context` (for the model) and `message` (for the user)."""
+        """The result also has `output`, `context` (for the model) and `message` (for the user)."""
         payload = {
             "session_id": session,
             "turn_id" if harness == "codex" else "prompt_id": str(uuid.uuid4()),

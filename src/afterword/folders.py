@@ -27,7 +27,7 @@ def variable(name: str) -> str:
 
 
 def from_home(path: str) -> str:
-    """A relative path starts at the user's home: hooks run inside repositories, which must never supply settings."""
+    """A relative path starts at the user's home: the repository that a hook runs in sets nothing."""
     return os.path.join(os.path.expanduser("~"), os.path.expanduser(path))
 
 

@@ -31,7 +31,7 @@ def label_of(key: str) -> str:
 
 
 def identify(cwd: str, settings: Settings, *, record: bool = True) -> Project:
-    """The normalised remote, else the main checkout, else the exact folder. A submodule is its own project."""
+    """The remote, else the main checkout, else the exact folder. A submodule is its own project."""
     folder = os.path.realpath(cwd)
     if record and not os.path.isdir(folder):
         raise InvalidError("The working folder no longer exists. Change to one that does.")
@@ -80,7 +80,7 @@ class _Aliases:
         self.former = ""
 
     def resolve(self, name: str, place: str, mark: str) -> str:
-        """`name` is the remote, or else `place`. `mark` tells this checkout from any other, wherever it moves."""
+        """`name` is the remote, or else `place`. `mark` stands for this checkout, wherever it moves."""
         known, seen = self._read(name), self._read(mark) if mark else {}
         if known and (not mark or seen.get("name") == name):
             self.former = seen.get("former", "")

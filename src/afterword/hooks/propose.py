@@ -70,5 +70,5 @@ def propose_rule(turn: Turn, rule: Candidate) -> None:
 
 
 def _impatient_store(turn: Turn) -> Gateway:
-    """A locked store can still be read, so a write that nobody asked for must not use up the prompt's time."""
+    """A locked store can still be read, so a write that nobody asked for must not use up the deadline."""
     return open_gateway(turn.settings, deadline=min(turn.deadline, time.monotonic() + _RULE_PATIENCE))

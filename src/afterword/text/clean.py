@@ -24,12 +24,12 @@ def printable(text: str) -> str:
 
 
 def safe(text: str) -> str:
-    """The one step before any text is stored, sent or injected. Cleaning comes first, or it could join a secret."""
+    """The step before any text is stored, sent or injected. Cleaning is first, as it can join a secret."""
     return redact(printable(text)).strip()
 
 
 def safe_ends(text: str, limit: int) -> str:
-    """Redact, then keep both ends. Of a huge text only the ends are redacted, with a wide margin for the cut."""
+    """Redact, then keep both ends. Of a huge text only the ends are redacted, with a wide margin."""
     reach = 8 * limit
     if len(text) > 2 * reach:
         head, tail = safe(text[:reach]), safe(text[-reach:])
