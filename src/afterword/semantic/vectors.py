@@ -5,6 +5,7 @@ from math import dist, hypot
 from operator import mul
 from typing import NamedTuple
 
+from afterword.store.vectors import SKETCH_BITS
 from afterword.text.query import Query
 from afterword.text.terms import is_cjk
 
@@ -39,10 +40,11 @@ class Background(NamedTuple):
         return query.request, "\n".join(query.pasted[:_MOST_PASSAGES])
 
     def sketch(self, vector: Vector) -> bytes:
-        """One bit for each dimension. The fewer bits differ between two sketches, the closer the vectors."""
+        """A bit for each of the first dimensions. The fewer bits differ, the closer two vectors are."""
         bits = "".join(
             ["1" if value > mean else "0" for value, mean in zip(vector, self.centres[0], strict=True)]
         )
+        bits = bits[:SKETCH_BITS]
         return int(bits, 2).to_bytes((len(bits) + 7) // 8)
 
 

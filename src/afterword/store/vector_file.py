@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from struct import iter_unpack, pack
+from itertools import islice
 from typing import Any
 
 from afterword.errors import UnavailableError
@@ -13,6 +13,9 @@ from afterword.files import make_private_folder
 from afterword.store.vectors import MOST_SEARCHED, SHORTLIST, Embedded
 
 _READ_WAIT, _WRITE_WAIT = 0.2, 30.0
+_NUMBER_BYTES = 8
+# Clipped to 0..5, so that the sum over a sketch of 48 bytes fits in one.
+_BITS_SET = bytes([min(5, max(0, byte.bit_count() - 1)) for byte in range(256)])
 
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -49,7 +52,8 @@ class VectorFile:
             connection.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
 
     def tokens(self, tokens: Collection[str]) -> dict[str, bytes]:
-        return dict(self._read(f"SELECT token, vector FROM tokens WHERE token {_AMONG}", tokens))
+        select = f"SELECT token, vector FROM tokens WHERE token {_AMONG}"
+        return dict(self._read(select, tokens)) if tokens else {}
 
     def add_tokens(self, rows: Iterable[tuple[str, bytes]]) -> None:
         with self._writing() as connection:
@@ -59,11 +63,10 @@ class VectorFile:
         return dict(self._read("SELECT number, stamp FROM vectors INDEXED BY vectors_by_space"))
 
     def nearest(self, spaces: Sequence[str], vector: Sequence[float], sketch: bytes) -> list[int]:
-        wanted = int.from_bytes(sketch)
         blocks = self._read(f"SELECT entries FROM sketches WHERE space {_AMONG}", spaces)
-        entries = [entry for (block,) in blocks for entry in iter_unpack(f"<q{len(sketch)}s", block)]
-        distances = [(int.from_bytes(other) ^ wanted).bit_count() for _, other in entries]
-        return [entries[at][0] for at in sorted(range(len(entries)), key=distances.__getitem__)[:SHORTLIST]]
+        entries, width = b"".join([block for (block,) in blocks]), _NUMBER_BYTES + len(sketch)
+        places = islice(_ascending(_distances(entries, width, sketch)), SHORTLIST)
+        return [int.from_bytes(entries[place * width : place * width + _NUMBER_BYTES]) for place in places]
 
     def vectors(self, numbers: Collection[int]) -> list[tuple[int, str, bytes]]:
         return self._read(f"SELECT number, stamp, vector FROM vectors WHERE number {_AMONG}", numbers)
@@ -107,5 +110,27 @@ def _gather_sketches(connection: sqlite3.Connection, spaces: Iterable[str]) -> N
     for space in spaces:
         rows = connection.execute(newest, (space, MOST_SEARCHED))
         connection.execute("DELETE FROM sketches WHERE space = ?", (space,))
-        if entries := b"".join([pack("<q", number) + sketch for number, sketch in rows]):
+        if entries := b"".join([number.to_bytes(_NUMBER_BYTES) + sketch for number, sketch in rows]):
             connection.execute("INSERT INTO sketches VALUES (?, ?)", (space, entries))
+
+
+def _distances(entries: bytes, width: int, sketch: bytes) -> bytes:
+    """One byte for each entry: about how many bits of its sketch differ from this one.
+
+    A loop over the entries would be the slowest part of a hook. So each byte position is handled for all
+    entries at once, and the results are added as one huge integer.
+    """
+    every_byte = int.from_bytes(bytes(range(256)))
+    total = 0
+    for position, byte in enumerate(sketch, _NUMBER_BYTES):
+        differing = (every_byte ^ int.from_bytes(bytes([byte]) * 256)).to_bytes(256).translate(_BITS_SET)
+        total += int.from_bytes(entries[position::width].translate(differing))
+    return total.to_bytes(len(entries) // width)
+
+
+def _ascending(values: bytes) -> Iterator[int]:
+    """The places of the values, smallest value first."""
+    for value in range(256):
+        place = -1
+        while (place := values.find(value, place + 1)) >= 0:
+            yield place

@@ -9,7 +9,8 @@ from afterword.store.sql import SqlStore, marks
 
 # The newest memories of a space that are searched by meaning alone. Older ones need a keyword in common.
 MOST_SEARCHED = 20_000
-SHORTLIST = 96
+SHORTLIST = 64
+SKETCH_BITS = 384
 _PAGE = 5_000
 _ACTIVE = "SELECT number, space, id, terms FROM memories WHERE status = 'active'"
 
