@@ -4,8 +4,9 @@ import pytest
 
 #: The standard library's public modules that an embedded hook may add to a bare interpreter's.
 ALLOWED = {
-    "collections", "contextlib", "copyreg", "datetime", "enum", "functools", "gc", "itertools", "json",
-    "keyword", "math", "operator", "re", "reprlib", "sqlite3", "types", "typing", "unicodedata", "warnings", "errno",
+    "bisect", "collections", "contextlib", "copyreg", "datetime", "enum", "errno", "functools", "gc",
+    "itertools", "json", "keyword", "math", "operator", "re", "reprlib", "sqlite3", "types", "typing",
+    "unicodedata", "warnings",
 }  # fmt: skip
 WATCH = {"PYTHONPROFILEIMPORTTIME": "1"}
 
