@@ -86,6 +86,7 @@ class VectorFile:
 
     def _read(self, statement: str, *lists: Collection[Any]) -> list[Any]:
         with self._connected(_READ_WAIT) as connection:
+            connection.execute("PRAGMA cache_size = 16")  # pages are read once, and fresh memory is slow
             return connection.execute(statement, [json.dumps(list(items)) for items in lists]).fetchall()
 
     @contextmanager
