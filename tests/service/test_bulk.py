@@ -137,6 +137,13 @@ def test_a_changed_source_updates_its_memory_and_keeps_the_pin(me, clock):
     assert after.created_at == before.created_at and me.search(SHOP, "Jenkins", 5) == []
 
 
+def test_an_update_may_give_a_fact_to_an_agent_and_a_row_cannot_dispute_itself(me):
+    me.import_memories([from_file(JENKINS, "1", conflicts=("note",)), Memory(ROUNDING, project=SHOP)])
+    assert me.queue() == set()
+    assert me.import_memories([from_file(ROUNDING, "2", scope="agent:tester")]) == (0, 1, 0)
+    assert me.get("note").scope == "agent:tester"
+
+
 def test_a_fact_that_an_update_frees_can_arrive_in_the_same_call(me):
     me.import_memories([from_file(JENKINS, "1")])
     assert me.import_memories([Memory(JENKINS, project=SHOP), from_file(ROUNDING, "2")]) == (1, 1, 0)

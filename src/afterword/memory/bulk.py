@@ -163,7 +163,7 @@ def _update(ledger: Ledger, old: Memory, new: Memory) -> bool:
         return False
     if any(twin.author == new.author for twin in ledger.twins(new)):
         return False
-    taken = ["text", "kind", "topic", "tags", "cues", "source", "files"]
+    taken = ["text", "scope", "kind", "topic", "tags", "cues", "source", "files"]
     if policy.is_live(new) and (policy.is_live(old) or old.status == "expired"):
         taken += ["status", "reviewed", "private", "promote_at", "expires_at"]
     unlink(ledger, old)

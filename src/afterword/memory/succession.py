@@ -105,4 +105,5 @@ def _disagree(new: Memory, old: Memory, similarity: float | None) -> bool:
 
 def _may_point(memory: Memory, other: Memory) -> bool:
     """A memory names another as a conflict only if all who recall the one also recall the other."""
-    return other.status == "active" and space_of(other) in spaces_for(memory.project, audience(memory))
+    is_recalled = other.status == "active" and space_of(other) in spaces_for(memory.project, audience(memory))
+    return is_recalled and other.id != memory.id
