@@ -2,11 +2,11 @@
 
 import json
 import os
-from typing import Any, NamedTuple
 
 from afterword import folders
 from afterword.errors import ConfigError
 from afterword.folders import Folders, variable
+from afterword.lean_typing import Any, NamedTuple
 
 MODES = ("on", "recall-only", "learn-only", "off")
 CAPTURES = ("strict", "full")

@@ -1,7 +1,8 @@
 """SHA-256 without hashlib, which loads OpenSSL and would cost a hook a tenth of its time."""
 
 import sys
-from typing import TYPE_CHECKING
+
+from afterword.lean_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hashlib import sha256

@@ -3,7 +3,8 @@
 import contextlib
 import json
 import os
-from typing import Any
+
+from afterword.lean_typing import Any
 
 
 def make_private_folder(path: str) -> None:

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from typing import NamedTuple
+
+from afterword.lean_typing import NamedTuple
 
 APP = "afterword"
 

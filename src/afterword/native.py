@@ -1,10 +1,10 @@
 """The memory that harnesses keep by themselves: whether it is on, and where Claude Code's is."""
 
 import os
-from typing import Any
 
 from afterword.files import read_record
 from afterword.folders import variable
+from afterword.lean_typing import Any
 
 _LONGEST_FOLDER_NAME = 200
 

@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-from typing import NamedTuple
 
 from afterword.config import Settings
 from afterword.digest import digest
 from afterword.errors import InvalidError
 from afterword.files import read_record, write_record
+from afterword.lean_typing import NamedTuple
 from afterword.text.clean import printable, safe
 
 _MAX_GIT_FILE = 1_000_000

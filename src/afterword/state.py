@@ -3,12 +3,12 @@
 import contextlib
 import os
 import time
-from typing import Any, NamedTuple
 
 from afterword import __version__
 from afterword.digest import digest
 from afterword.files import make_private_folder, read_record, write_record
 from afterword.folders import Folders
+from afterword.lean_typing import Any, NamedTuple
 
 SESSIONS_KEPT = 200
 MOST_SHOWN = 300

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from afterword.lean_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from afterword.config import Settings

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Callable
-from typing import NamedTuple
 
 from afterword.errors import InvalidError
 from afterword.folders import variable
 from afterword.harnesses.event import Event
+from afterword.lean_typing import NamedTuple
 
 
 class Harness(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING
 
 from afterword import citations
 from afterword.digest import digest
@@ -11,6 +10,7 @@ from afterword.errors import UnavailableError
 from afterword.gateway import open_gateway
 from afterword.hooks import inject
 from afterword.hooks.turn import Turn
+from afterword.lean_typing import TYPE_CHECKING
 from afterword.memory.model import Draft, Saved, Source
 from afterword.text.candidate import Candidate
 from afterword.text.clean import safe

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import sys
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from afterword import config, folders, harnesses, state
 from afterword.digest import digest, hashed_session
 from afterword.errors import ConfigError
 from afterword.harnesses.event import Event
 from afterword.hooks import wire
+from afterword.lean_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from afterword.gateway.protocol import Gateway

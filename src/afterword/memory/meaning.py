@@ -1,8 +1,8 @@
 """What the service and retrieval need from recall by meaning, whichever model and store provide it."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
+from afterword.lean_typing import Protocol
 from afterword.text.query import Query
 
 

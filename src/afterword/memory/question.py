@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from itertools import chain, pairwise
 from math import log
-from typing import NamedTuple
 
+from afterword.lean_typing import NamedTuple
 from afterword.memory.store import TermStats
 from afterword.text.query import Query, tells_of_trouble
 from afterword.text.terms import characters, terms

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from math import log, sqrt
-from typing import NamedTuple
 
+from afterword.lean_typing import NamedTuple
 from afterword.memory.model import Memory
 from afterword.memory.question import Question
 from afterword.memory.store import Indexed

@@ -6,9 +6,9 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from afterword.errors import AfterwordError, ConfigError
+from afterword.lean_typing import TYPE_CHECKING
 from afterword.semantic import words
 from afterword.semantic.nearest import closeness
 from afterword.semantic.vectors import Background

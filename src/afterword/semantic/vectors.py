@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from math import dist, hypot
 from operator import mul
-from typing import NamedTuple
 
+from afterword.lean_typing import NamedTuple
 from afterword.store.vectors import SKETCH_BITS
 from afterword.text.query import Query
 from afterword.text.terms import is_cjk

@@ -1,8 +1,8 @@
 """Tell whether a prompt asks about earlier work, in English or Spanish, and what about."""
 
 import re
-from typing import NamedTuple
 
+from afterword.lean_typing import NamedTuple
 from afterword.text.clean import keep_ends
 from afterword.text.prompts import typed_text
 from afterword.text.query import parse

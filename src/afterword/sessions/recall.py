@@ -5,7 +5,7 @@ This runs on every prompt, so the rules load only after a telling word, and the 
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from afterword.lean_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from afterword.config import Settings

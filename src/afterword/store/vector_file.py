@@ -6,10 +6,10 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
-from typing import Any
 
 from afterword.errors import UnavailableError
 from afterword.files import make_private_folder
+from afterword.lean_typing import Any
 from afterword.store.vectors import MOST_SEARCHED, SHORTLIST, Embedded
 
 _READ_WAIT, _WRITE_WAIT = 0.2, 30.0

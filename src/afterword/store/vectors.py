@@ -3,8 +3,8 @@
 import struct
 from binascii import crc32
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple, Protocol
 
+from afterword.lean_typing import Any, NamedTuple, Protocol
 from afterword.store.sql import SqlStore, marks
 
 # The newest memories of a space that are searched by meaning alone. Older ones need a keyword in common.

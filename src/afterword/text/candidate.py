@@ -1,8 +1,8 @@
 """What a capture rule proposes, and how it is titled and classed."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from afterword.lean_typing import NamedTuple
 from afterword.text.terms import terms
 from afterword.text.wording import cues, has, word_set, wording
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import islice
-from typing import NamedTuple
 
+from afterword.lean_typing import NamedTuple
 from afterword.text import claim_words
 from afterword.text.terms import fold, is_cjk, terms
 

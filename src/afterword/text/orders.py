@@ -1,8 +1,8 @@
 """Find where a sentence gives the agent an order, such as "please remember" or "olvida"."""
 
 from itertools import pairwise
-from typing import NamedTuple
 
+from afterword.lean_typing import NamedTuple
 from afterword.text.stopwords import STOP_WORDS
 from afterword.text.terms import fold
 from afterword.text.wording import FROM_NOW_ON, Cues, after, cues, has, wording

@@ -1,8 +1,8 @@
 """Tell what a prompt asks from what was pasted along with it."""
 
 from itertools import takewhile
-from typing import NamedTuple
 
+from afterword.lean_typing import NamedTuple
 from afterword.text.stopwords import STOP_WORDS
 from afterword.text.terms import fold, is_cjk
 

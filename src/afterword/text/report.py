@@ -1,8 +1,8 @@
 """Read an agent's reply as a list of statements that could each stand in a memory."""
 
 from itertools import accumulate, takewhile
-from typing import NamedTuple
 
+from afterword.lean_typing import NamedTuple
 from afterword.text.prose import is_heading, is_item, own_lines, plain, split_line, unwrapped
 from afterword.text.wording import CODE, cues, word_set, wording
 

@@ -3,7 +3,7 @@
 This runs on every prompt, so whatever reads sentences is imported only once a telling word is seen.
 """
 
-from typing import TYPE_CHECKING
+from afterword.lean_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from afterword.text.candidate import Candidate

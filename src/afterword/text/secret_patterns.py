@@ -5,7 +5,8 @@ To keep matching linear, an expression either fails within a bounded distance or
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from afterword.lean_typing import NamedTuple
 
 
 class Setting(NamedTuple):

@@ -3,8 +3,7 @@
 This runs on every prompt, so it only looks for a hint; the rules are loaded when there is one.
 """
 
-from typing import TYPE_CHECKING
-
+from afterword.lean_typing import TYPE_CHECKING
 from afterword.text.prompts import typed_text
 
 if TYPE_CHECKING:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
+from afterword.lean_typing import NamedTuple
 from afterword.text.claims import (
     MOST_DETAIL,
     NUMBER,
