@@ -29,12 +29,20 @@ def test_a_record_has_the_fields_and_defaults_of_its_model(name):
             assert wire.encode(record._field_defaults[field]) == expected
 
 
+def values_of(kind):
+    if hasattr(kind, "_fields"):
+        return st.tuples(*map(values_of, kind.__annotations__.values())).map(lambda values: kind(*values))
+    if getattr(kind, "__origin__", None) is tuple:
+        return st.lists(values_of(kind.__args__[0]), max_size=3).map(tuple)
+    return st.from_type(kind)
+
+
 @pytest.mark.parametrize("name", RECORDS)
 @settings(max_examples=15)
 @given(data=st.data())
 def test_a_record_survives_the_wire(name, data):
     kind = getattr(model, name)
-    record = data.draw(st.builds(kind, **dict.fromkeys(kind._fields, ...)))
+    record = data.draw(values_of(kind))
     assert wire.decode(kind, json.loads(json.dumps(wire.encode(record)))) == record
 
 

@@ -5,7 +5,7 @@ import pytest
 #: The standard library's public modules that an embedded hook may add to a bare interpreter's.
 ALLOWED = {
     "bisect", "collections", "contextlib", "copyreg", "datetime", "enum", "errno", "functools", "gc",
-    "itertools", "json", "keyword", "math", "operator", "re", "reprlib", "sqlite3", "types", "typing",
+    "itertools", "json", "keyword", "math", "operator", "re", "reprlib", "sqlite3", "types",
     "unicodedata", "warnings",
 }  # fmt: skip
 WATCH = {"PYTHONPROFILEIMPORTTIME": "1"}

@@ -11,7 +11,7 @@ from afterword.cli.common import current_folder, require_extra
 def mcp() -> None:
     """Serve the memory tools to an agent over MCP (stdio)."""
     require_extra("mcp", "The MCP server")
-    gc.disable()  # a client may start its turn without a slow server, and collecting is a quarter of the start
+    gc.disable()  # a client starts its turn without a slow server, and collecting is a quarter of the start
     from afterword.mcp.server import build_server
 
     server = build_server(current_folder())

@@ -164,6 +164,7 @@ def _settle_conflict(gateway: Gateway, memory: Memory, other: Memory, seen: set[
             gateway.get(older.id).superseded_by == newer.id
         ):  # approving a replacement retires what it replaces
             gateway.act(older.id, "restore")
+            gateway.act(older.id, "approve")
         return True
     kept, retired = (newer, older) if answer == "newer" else (older, newer)
     say(f"Retired {quoted(gateway.supersede(retired.id, kept.id))}")

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
 
+from afterword.lean_typing import NamedTuple, Protocol
 from afterword.memory.model import AuditEntry, Memory, Page, ProjectSummary, Selection
 
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
 
 from afterword.errors import ConflictError
+from afterword.lean_typing import Any, NamedTuple
 from afterword.memory.model import AuditEntry, Memory, Page, ProjectSummary, Selection
 from afterword.memory.store import Indexed, Record, Standing, StoredReceipt, TermStats, View
 from afterword.store.rows import READ_COLUMNS, WRITTEN, to_memory, to_row

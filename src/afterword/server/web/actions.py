@@ -54,6 +54,7 @@ def resolve(visit: Visit) -> Response:
     for memory in related(gateway, [older.id]):
         if keep == "both" and memory.superseded_by == newer.id:  # approving a replacement retires the old one
             gateway.act(memory.id, "restore", memory.revision)
+            gateway.act(memory.id, "approve")
     return redirect(visit.back(done=f"keep-{keep}", undo=_undoable(gateway, [newer, older])))
 
 
