@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from afterword import config
 from afterword.gateway import open_gateway
-from afterword.memory.model import MAX_PAGE, Memory, RecallRequest
+from afterword.memory import recall as recalling
+from afterword.memory.model import MAX_PAGE, Memory, RecallRequest, Source
 from evals import recall, recall_cases
 
 PROJECT = "example.test/shop"
@@ -94,6 +95,33 @@ def test_other_projects_neither_crowd_out_nor_leak(gateway):
         project="example.test/other",
     )
     assert injected(gateway, "how do we round invoices") == [ROUNDING]
+
+
+@pytest.mark.parametrize("count", [6, 150])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"kind": "episode", "source": Source(session="mine")},
+        {"scope": "agent:other"},
+        {"expires_at": 2**33, "reviewed": False},
+    ],
+)
+def test_what_is_not_for_this_prompt_crowds_nothing_out(gateway, monkeypatch, fields, count):
+    closer = (Memory(f"Round invoices in batch {n}", topic="round invoices", **fields) for n in range(count))
+    store(gateway, ROUNDING, *closer)
+    if "expires_at" in fields:
+        monkeypatch.setattr(recalling, "now", lambda: 2**33)
+    results = gateway.recall(RecallRequest("how do we round invoices", PROJECT, session="mine")).results
+    assert [result.summary for result in results] == [ROUNDING]
+
+
+def test_as_many_are_fetched_as_the_caller_can_use(gateway):
+    store(gateway, *(f"Billing retries a failed charge for plan {n}" for n in range(300)))
+    ledger = gateway._ledger
+    assert len(recalling.matches(ledger, PROJECT, "billing")) == 40
+    assert len(recalling.matches(ledger, PROJECT, "billing", most=1)) == 40
+    assert len(recalling.matches(ledger, PROJECT, "billing", most=200)) == 200
+    assert len(recalling.matches(ledger, PROJECT, "billing charge", most=MAX_PAGE)) == 300
 
 
 def test_a_store_about_one_thing(gateway):

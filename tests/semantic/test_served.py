@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -7,7 +9,7 @@ from afterword import folders
 from afterword.memory.model import Caller, Draft, Memory, RecallRequest
 from afterword.memory.service import MemoryService
 from afterword.server.database import open_database
-from tests.postgres import postgres, postgres_url  # noqa: F401
+from tests.postgres import free_port, postgres, postgres_url  # noqa: F401
 
 served = pytest.importorskip("afterword.semantic.served", reason="the `semantic` extra is not installed")
 
@@ -67,6 +69,20 @@ def test_another_model_replaces_the_vectors(store, model, safetensors_model):
     before = index.vectors(index.stamps())
     assert recalled(service(store, safetensors_model)) == [NOTE]
     assert index.vectors(index.stamps()) != before
+
+
+def test_a_database_without_pgvector_is_refused_in_one_line(request, model):
+    url = request.getfixturevalue("postgres_url")
+    with closing(open_database(url, folders.find())) as opened:
+        if opened.rows("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"):
+            # It is installed, so stand in the way of creating it.
+            opened.rows("CREATE TYPE vector AS (taken INTEGER)")
+    options = ["--port", str(free_port()), "--database", url, "--semantic-model", model]
+    command = [sys.executable, "-m", "afterword", "serve", *options]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (result.returncode, result.stdout) == (1, "")
+    (line,) = result.stderr.splitlines()
+    assert "needs pgvector" in line
 
 
 def test_safetensors_and_onnx_give_the_same_vectors(model, safetensors_model):

@@ -2,14 +2,14 @@
 
 import contextlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from afterword.digest import digest
 from afterword.errors import UnavailableError
 from afterword.memory import render
 from afterword.memory.ledger import Ledger, new_id, now, space_of
 from afterword.memory.model import MAX_QUERY, Memory, Recall, RecallRequest, Receipt, Use
-from afterword.memory.retrieval import Match, find
+from afterword.memory.retrieval import CANDIDATES, Match, find
 from afterword.memory.store import StoredReceipt
 from afterword.text.clean import keep_ends, printable
 from afterword.text.terms import terms
@@ -18,16 +18,23 @@ RECEIPTS_KEPT = 200
 _PUNCTUATION = ".,;:!?\"'`*()[]"
 
 
-def matches(ledger: Ledger, project: str, query: str) -> list[Match]:
+def matches(
+    ledger: Ledger,
+    project: str,
+    query: str,
+    *,
+    most: int = CANDIDATES,
+    wanted: Callable[[Memory], bool] = lambda _: True,
+) -> list[Match]:
     """A query is neither stored nor sent on, so it needs no redaction here."""
-    return find(
-        ledger.store, ledger.spaces(project), printable(keep_ends(query, MAX_QUERY)), meaning=ledger.meaning
-    )
+    query = printable(keep_ends(query, MAX_QUERY))
+    return find(ledger.store, ledger.spaces(project), query, meaning=ledger.meaning, most=most, wanted=wanted)
 
 
 def recall(ledger: Ledger, request: RecallRequest) -> Recall:
-    relevant = {m.memory.id: m for m in matches(ledger, request.project, request.query) if m.relevant}
-    found = [match.memory for match in relevant.values() if _is_for(match.memory, request)]
+    ranked = matches(ledger, request.project, request.query, wanted=lambda memory: _is_for(memory, request))
+    relevant = {match.memory.id: match for match in ranked if match.relevant}
+    found = [match.memory for match in relevant.values()]
     found = render.newer_first(found + _rivals(ledger, request, found))
     known = set(request.exclude)
     results = [render.recalled(memory, found) for memory in found if memory.id not in known]

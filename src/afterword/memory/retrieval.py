@@ -1,6 +1,6 @@
 """Fetch a bounded set of candidates for a prompt and rank them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import chain, combinations
 
@@ -12,15 +12,17 @@ from afterword.memory.store import Store
 from afterword.text.query import parse
 from afterword.text.terms import characters, terms
 
-__all__ = ["Match", "find", "index_terms"]
+__all__ = ["CANDIDATES", "Match", "find", "index_terms"]
 
+CANDIDATES = 40
+# For a second look, when most of the first candidates were not wanted.
+_MORE_CANDIDATES = 200
 _ROWS_PER_GROUP = 64
 _REQUEST_TERMS = 20
 _SYNONYMS = 12
 _PASTED_TERMS = 24
 _COMBINED_TERMS = 8
 _LEAVE_ONE_OUT = 6
-_CANDIDATES = 40
 _NEAREST = 12
 # A word in a paste is worth about this much of the same word in the request.
 _PASTED_VOTE = 0.4
@@ -34,24 +36,43 @@ def index_terms(memory: Memory) -> list[str]:
     return found + characters(found)
 
 
-def find(store: Store, spaces: Sequence[str], query: str, *, meaning: Meaning | None = None) -> list[Match]:
-    """The active memories in `spaces` that bear on `query`, best first: a few dozen at most."""
+def find(
+    store: Store,
+    spaces: Sequence[str],
+    query: str,
+    *,
+    meaning: Meaning | None = None,
+    most: int = CANDIDATES,
+    wanted: Callable[[Memory], bool] = lambda _: True,
+) -> list[Match]:
+    """The active, `wanted` memories in `spaces` that bear on `query`, best first.
+
+    `most` is how many the caller can use. Asking for fewer than the default does not narrow the search.
+    """
     parsed = parse(query)
     question = weigh(parsed, partial(store.term_stats, spaces))
     if not question.stats.memories:
         return []
-    numbers = _by_keyword(store, spaces, question)
+    numbers = _by_keyword(store, spaces, question, max(most, CANDIDATES))
     closeness = meaning.closeness(spaces, parsed, numbers) if meaning else {}
     numbers = list(dict.fromkeys(numbers + _best(closeness, _NEAREST)))
-    return rank(question, store.indexed(numbers), closeness) if numbers else []
+    rows = store.indexed(numbers) if numbers else []
+    unwanted = {row.number for row in rows if not wanted(row.memory)}
+    if len(unwanted) > CANDIDATES // 2 and most < _MORE_CANDIDATES:
+        return find(store, spaces, query, meaning=meaning, most=_MORE_CANDIDATES, wanted=wanted)
+    return rank(
+        question,
+        [row for row in rows if row.number not in unwanted],
+        {number: near for number, near in closeness.items() if number not in unwanted},
+    )
 
 
-def _by_keyword(store: Store, spaces: Sequence[str], question: Question) -> list[int]:
+def _by_keyword(store: Store, spaces: Sequence[str], question: Question, most: int) -> list[int]:
     """The rows most likely to rank well, judged by which of the weightiest terms they hold."""
     weights, held = question.weights, question.stats.frequency.get
 
-    def weightiest(among: Iterable[str], most: int) -> list[str]:
-        return sorted(filter(held, dict.fromkeys(among)), key=lambda term: -weights[term])[:most]
+    def weightiest(among: Iterable[str], count: int) -> list[str]:
+        return sorted(filter(held, dict.fromkeys(among)), key=lambda term: -weights[term])[:count]
 
     asked = weightiest(question.request, _REQUEST_TERMS)
     alike = weightiest(chain(*question.stand_ins.values()), _SYNONYMS)
@@ -64,14 +85,15 @@ def _by_keyword(store: Store, spaces: Sequence[str], question: Question) -> list
     if not worth:
         return []
 
+    limit = max(most, _ROWS_PER_GROUP)
     votes: dict[int, float] = {}
     rare_votes: dict[int, float] = {}
-    for vote, rows in zip(worth.values(), store.postings(spaces, list(worth), _ROWS_PER_GROUP), strict=True):
-        for tally in (votes, rare_votes) if len(rows) < _ROWS_PER_GROUP else (votes,):
+    for vote, rows in zip(worth.values(), store.postings(spaces, list(worth), limit), strict=True):
+        for tally in (votes, rare_votes) if len(rows) < limit else (votes,):
             for number in rows:
                 tally[number] = tally.get(number, 0) + vote
     # The newest rows are on every list that was cut short, and would outvote an old row with one rare term.
-    return list(dict.fromkeys(_best(rare_votes, _CANDIDATES // 2) + _best(votes, _CANDIDATES)))[:_CANDIDATES]
+    return list(dict.fromkeys(_best(rare_votes, most // 2) + _best(votes, most)))[:most]
 
 
 def _narrowing_groups(asked: list[str], question: Question) -> list[Group]:
