@@ -43,11 +43,14 @@ _NOTES = (
     ),
 )
 _SAME_MEANING = 0.6
+_DIGITS = 5  # every prompt hook parses the centres, and long numbers are slow to parse
 
 
 def measure(encoder: Encoder) -> Background:
     english, spanish, chinese = (encoder.embed(notes) for notes in zip(*_NOTES, strict=True))
     return Background(
-        centres=[notes.mean(axis=0).tolist() for notes in (english, spanish, chinese)],
+        centres=[
+            notes.mean(axis=0, dtype=float).round(_DIGITS).tolist() for notes in (english, spanish, chinese)
+        ],
         reads_cjk=bool(np.sum(english * chinese, axis=1).mean() > _SAME_MEANING),
     )

@@ -42,10 +42,10 @@ class LocalMeaning:
         self._index = VectorFile(os.path.join(folder, VECTORS))
 
     def closeness(self, spaces: Sequence[str], query: Query, numbers: Sequence[int]) -> dict[int, float]:
-        with suppress(*BROKEN):
-            background = Background(*self._index.facts()["background"])
-            vector = words.embed(*background.readable(query), self._index.tokens)
-            return closeness(self._store, self._index, background, spaces, vector, numbers)
+        with suppress(*BROKEN), self._index.reading() as index:
+            background = Background(*index.facts()["background"])
+            vector = words.embed(*background.readable(query), index.tokens)
+            return closeness(self._store, index, background, spaces, vector, numbers)
         return {}
 
     def similarities(self, text: str, others: Sequence[str]) -> list[float] | None:

@@ -26,7 +26,10 @@ _SCHEMA = """
     );
     CREATE INDEX IF NOT EXISTS vectors_by_space ON vectors (space, number, stamp, sketch);
     -- Each space's sketches in one piece: reading them row by row would take a hook several times as long.
-    CREATE TABLE IF NOT EXISTS sketches (space TEXT PRIMARY KEY, entries BLOB NOT NULL);
+    -- `columns` holds the first byte of every sketch, then the second of every sketch, and so on.
+    CREATE TABLE IF NOT EXISTS sketches (
+        space TEXT PRIMARY KEY, numbers BLOB NOT NULL, columns BLOB NOT NULL
+    );
 """
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -34,8 +37,15 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 class VectorFile:
     """A `VectorIndex`, and the prompt hook's table of tokens. Each call has a connection of its own."""
 
-    def __init__(self, path: str) -> None:
-        self._path = path
+    def __init__(self, path: str, reader: sqlite3.Connection | None = None) -> None:
+        self._path, self._reader = path, reader
+
+    @contextmanager
+    def reading(self) -> Iterator["VectorFile"]:
+        """The same file for one thread, with a single connection for all its reads."""
+        with self._connected(_READ_WAIT) as connection:
+            connection.execute("PRAGMA cache_size = 16")  # pages are read once, and fresh memory is slow
+            yield VectorFile(self._path, connection)
 
     def create(self) -> None:
         make_private_folder(os.path.dirname(self._path))
@@ -63,10 +73,11 @@ class VectorFile:
         return dict(self._read("SELECT number, stamp FROM vectors INDEXED BY vectors_by_space"))
 
     def nearest(self, spaces: Sequence[str], vector: Sequence[float], sketch: bytes) -> list[int]:
-        blocks = self._read(f"SELECT entries FROM sketches WHERE space {_AMONG}", spaces)
-        entries, width = b"".join([block for (block,) in blocks]), _NUMBER_BYTES + len(sketch)
-        places = islice(_ascending(_distances(entries, width, sketch)), SHORTLIST)
-        return [int.from_bytes(entries[place * width : place * width + _NUMBER_BYTES]) for place in places]
+        blocks = self._read(f"SELECT numbers, columns FROM sketches WHERE space {_AMONG}", spaces)
+        numbers = b"".join([block for block, _ in blocks])
+        distances = b"".join([_distances(columns, sketch) for _, columns in blocks])
+        starts = (place * _NUMBER_BYTES for place in islice(_ascending(distances), SHORTLIST))
+        return [int.from_bytes(numbers[start : start + _NUMBER_BYTES]) for start in starts]
 
     def vectors(self, numbers: Collection[int]) -> list[tuple[int, str, bytes]]:
         return self._read(f"SELECT number, stamp, vector FROM vectors WHERE number {_AMONG}", numbers)
@@ -85,9 +96,10 @@ class VectorFile:
             _gather_sketches(connection, touched)
 
     def _read(self, statement: str, *lists: Collection[Any]) -> list[Any]:
-        with self._connected(_READ_WAIT) as connection:
-            connection.execute("PRAGMA cache_size = 16")  # pages are read once, and fresh memory is slow
-            return connection.execute(statement, [json.dumps(list(items)) for items in lists]).fetchall()
+        if self._reader:
+            return self._reader.execute(statement, [json.dumps(list(items)) for items in lists]).fetchall()
+        with self.reading() as file:
+            return file._read(statement, *lists)
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
@@ -109,24 +121,26 @@ class VectorFile:
 def _gather_sketches(connection: sqlite3.Connection, spaces: Iterable[str]) -> None:
     newest = "SELECT number, sketch FROM vectors WHERE space = ? ORDER BY number DESC LIMIT ?"
     for space in spaces:
-        rows = connection.execute(newest, (space, MOST_SEARCHED))
         connection.execute("DELETE FROM sketches WHERE space = ?", (space,))
-        if entries := b"".join([number.to_bytes(_NUMBER_BYTES) + sketch for number, sketch in rows]):
-            connection.execute("INSERT INTO sketches VALUES (?, ?)", (space, entries))
+        if rows := connection.execute(newest, (space, MOST_SEARCHED)).fetchall():
+            numbers = b"".join([number.to_bytes(_NUMBER_BYTES) for number, _ in rows])
+            sketches, width = b"".join([sketch for _, sketch in rows]), len(rows[0][1])
+            columns = b"".join([sketches[position::width] for position in range(width)])
+            connection.execute("INSERT INTO sketches VALUES (?, ?, ?)", (space, numbers, columns))
 
 
-def _distances(entries: bytes, width: int, sketch: bytes) -> bytes:
-    """One byte for each entry: about how many bits of its sketch differ from this one.
+def _distances(columns: bytes, sketch: bytes) -> bytes:
+    """One byte for each stored sketch: about how many of its bits differ from this one.
 
-    A loop over the entries would be the slowest part of a hook. So each byte position is handled for all
-    entries at once, and the results are added as one huge integer.
+    A loop over the sketches would be the slowest part of a hook. So each byte position is handled for all
+    of them at once, and the results are added as one huge integer.
     """
     every_byte = int.from_bytes(bytes(range(256)))
-    total = 0
-    for position, byte in enumerate(sketch, _NUMBER_BYTES):
+    count, total = len(columns) // len(sketch), 0
+    for position, byte in enumerate(sketch):
         differing = (every_byte ^ int.from_bytes(bytes([byte]) * 256)).to_bytes(256).translate(_BITS_SET)
-        total += int.from_bytes(entries[position::width].translate(differing))
-    return total.to_bytes(len(entries) // width)
+        total += int.from_bytes(columns[position * count : (position + 1) * count].translate(differing))
+    return total.to_bytes(count)
 
 
 def _ascending(values: bytes) -> Iterator[int]:
