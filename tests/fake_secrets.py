@@ -83,6 +83,7 @@ _KEYS = {
     "netlify": _key("nfp_", 36),
     "new-relic": _key("NRAK-", 27, _UPPER),
     "notion": _key("ntn_", 46),
+    "afterword": _key("awt_", 43),
     "npm": _key("npm_", 36),
     "openai": _key("sk-proj-", 120),
     "openai-style": _key("sk-", 48),

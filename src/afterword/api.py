@@ -8,7 +8,7 @@ from afterword import config
 from afterword.citations import cite
 from afterword.errors import InvalidError
 from afterword.gateway import open_gateway
-from afterword.gateway.protocol import Gateway, every
+from afterword.gateway.protocol import Gateway, every, memory_from
 from afterword.memory.model import MAX_QUERY, Draft, Memory, Selection, Source
 from afterword.project import Project, identify
 from afterword.text.clean import keep_ends
@@ -46,7 +46,7 @@ class ProjectMemory:
             source=Source(host=self._settings.host_id),
             files=cite(text, self._project.root),
         )
-        return self._gateway.get(self._gateway.save(draft).id)
+        return memory_from(self._gateway, draft, self._gateway.save(draft))
 
     def search(self, query: str, *, limit: int = 10) -> Sequence[Memory]:
         """Active memories, best first. Any text is a valid query."""

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from afterword.cli.main import cli
 from afterword.memory.model import MAX_TEXT
 from tests.cli.support import act, get, on_terminal, other_project, refusal, save, texts, write_rows
+from tests.gateway import mock
 
 SECRET = "ghp_" + "a1B2" * 9
 REQUIRED = {"id", "text", "kind", "topic", "scope", "status", "origin", "pinned"}
@@ -228,3 +229,17 @@ def test_audit_says_who_did_what_without_the_text(box):
     latest = box.json("audit")[0]
     assert (latest["action"], latest["memory_id"]) == ("forgotten", id)
     assert "okapi" not in box.cli("audit").stdout
+
+
+def test_remember_works_with_a_gateway_that_has_only_the_four_routes(box):
+    with mock.serving() as server:
+        box.configure(gatewayUrl=server.url)
+        saved = box.json("remember", "CI runs on Buildkite")
+        assert "Saved m2" in box.cli("remember", "CI runs on Buildkite").stdout
+    assert (saved["id"], saved["status"], saved["text"]) == ("m2", "active", "CI runs on Buildkite")
+
+
+def test_search_gives_as_many_as_asked_for(box):
+    rows = "".join(f'{{"text": "Invoice batch {number} is archived"}}\n' for number in range(150))
+    box.cli("import", "-", stdin=rows)
+    assert len(box.json("search", "invoice batch", "--limit", "120")) == 120

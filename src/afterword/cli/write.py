@@ -10,7 +10,7 @@ from afterword.cli.common import TEXT, Opened, confirm, json_option, note, opene
 from afterword.cli.describe import quoted, short
 from afterword.errors import AfterwordError, InvalidError
 from afterword.folders import variable
-from afterword.gateway.protocol import Gateway
+from afterword.gateway.protocol import Gateway, memory_from
 from afterword.memory.model import KINDS, Changes, Draft, Memory, Saved, Source
 from afterword.text.clean import counted, printable, safe
 from afterword.text.redact import has_secret
@@ -61,7 +61,7 @@ def remember(
         redacted = _holds_secret(text, topic, *tags, *cues)
         if as_json:
             outcome = {"created": saved.created, "redacted": redacted, "superseded": saved.superseded}
-            _print_record(gateway.get(saved.id), **outcome)
+            _print_record(memory_from(gateway, draft, saved), **outcome)
             return
         place = "all your projects" if draft.scope == "global" else project.label
         say(

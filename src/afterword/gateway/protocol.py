@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
+from afterword.errors import BadReplyError
+from afterword.memory.checks import checked
 from afterword.memory.model import (
     MAX_PAGE,
     AuditEntry,
@@ -80,6 +82,14 @@ class Gateway(Protocol):
     def status(self) -> Status: ...
 
     def close(self) -> None: ...
+
+
+def memory_from(gateway: Gateway, draft: Draft, saved: Saved) -> Memory:
+    """What a save became. A gateway other than ours cannot be asked, so then it is what was sent."""
+    try:
+        return gateway.get(saved.id)
+    except BadReplyError:
+        return checked(Memory(**draft._asdict()))._replace(id=saved.id, status=saved.status)
 
 
 def every(gateway: Gateway, selection: Selection) -> Iterator[Memory]:

@@ -77,7 +77,7 @@ class MemoryService:
     def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
         self._keep_up(_UPKEEP_IN_COMMAND)
         limit = checks.limit(limit)
-        found = [match.memory for match in recall.matches(self._ledger, project, query)]
+        found = [match.memory for match in recall.matches(self._ledger, project, query, most=limit)]
         if not found:
             from afterword.memory import bulk
 

@@ -22,6 +22,7 @@ def _mixed(length: int, symbols: str = "") -> str:
 # A name, the prefixes, and how the body after a prefix begins.
 KEYS = (
     ("1password", "ops_eyJ", _mixed(30, "+/=")),
+    ("afterword", "awt_", r"[\w-]{40,}"),
     ("age", "AGE-SECRET-KEY-1", _solid(40)),
     ("alibaba", "LTAI", _solid(16)),
     ("anthropic", "sk-ant-", _mixed(20)),
