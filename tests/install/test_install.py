@@ -210,7 +210,7 @@ def test_reinstall_replaces_our_entry_in_place(box):
     box.cli("uninstall")
     assert table(box, "codex")["Stop"] == [{"hooks": []}, *map(group, others)]
     box.cli("install")
-    assert commands(box, "codex", "Stop") == [first, *others]
+    assert commands(box, "codex", "Stop") == [*others, first]  # an empty group may be the user's own
 
 
 @pytest.mark.parametrize(("name", "left"), [("claude", ["./lint.sh"]), ("codex", ["exit 0", "./lint.sh"])])

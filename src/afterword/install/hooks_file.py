@@ -118,12 +118,7 @@ class HooksFile:
             self._json.append((), {}, "hooks")
         if event not in self.settings["hooks"]:
             self._json.append(("hooks",), [], event)
-        groups = self.settings["hooks"][event]
-        if self.harness.trusts_by_position and EMPTY_GROUP in groups[:-1]:
-            # Back into a place that was held, or every uninstall would leave one more behind.
-            self._json.replace(("hooks", event, groups.index(EMPTY_GROUP)), group)
-        else:
-            self._json.append(("hooks", event), group)
+        self._json.append(("hooks", event), group)
 
     def _update(self, entry: Entry, group: Json) -> None:
         current = self.settings["hooks"][entry.event][entry.group]
