@@ -111,7 +111,9 @@ class VectorFile:
     def _connected(self, wait: float) -> Iterator[sqlite3.Connection]:
         try:
             os.stat(self._path)  # connecting would create it
-            with closing(sqlite3.connect(self._path, wait, isolation_level="IMMEDIATE")) as connection:
+            with closing(
+                sqlite3.connect(self._path, timeout=wait, isolation_level="IMMEDIATE")
+            ) as connection:
                 yield connection
         except (sqlite3.Error, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
