@@ -7,15 +7,12 @@ is missed. The memories are made up: words of the recall set and rare names, dra
 import argparse
 import contextlib
 import itertools
-import json
 import os
 import random
-import re
 import statistics
 import sys
 import tempfile
 import time
-from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -26,13 +23,13 @@ from afterword.folders import Folders
 from afterword.gateway.http import HttpGateway
 from afterword.gateway.protocol import every
 from afterword.memory.model import MAX_PAGE, Draft, Memory, RecallRequest, Selection
+from evals.corpus import Corpus
 from tests import postgres
 from tests.sandbox import Sandbox
 from tests.server.running import SHOP, Replica
 
 CLIENTS = 8
 MOST_GROWTH, MOST_TAIL = 3, 10
-RECALL_SET = json.loads((Path(__file__).parent / "data/recall-dev.json").read_text())["projects"]
 
 
 def connect(url, token):
@@ -52,20 +49,14 @@ def team(cluster, box, replicas):
 
 
 def made_up_notes(count):
-    texts = " ".join(memory["text"] for project in RECALL_SET for memory in project["memories"])
-    words = [word for word, _ in Counter(re.findall(r"[^\W\d]{3,}", texts.lower())).most_common()]
-    words += [f"unit{number}" for number in range(30_000)]
-    weights = list(itertools.accumulate(1 / rank for rank in range(1, len(words) + 1)))
-    chance = random.Random(1)
-    return [
-        " ".join(chance.choices(words, cum_weights=weights, k=chance.randint(10, 25))) for _ in range(count)
-    ]
+    corpus = Corpus()
+    return [corpus.text(corpus.random.randint(10, 25)) for _ in range(count)]
 
 
 def prompts_for(notes, count):
     """Half are the recall set's own prompts; half ask for six words of a note, however old."""
     chance = random.Random(2)
-    real = [prompt["text"] for project in RECALL_SET for prompt in project["prompts"]]
+    real = Corpus().prompts
     return [
         chance.choice(real) if number % 2 else "remind me: " + " ".join(chance.choice(notes).split()[:6])
         for number in range(count)

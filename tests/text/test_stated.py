@@ -106,3 +106,9 @@ def test_an_ordinary_prompt_does_not_load_the_rules():
         "afterword.text.prompts",
         "afterword.text.stated",
     }
+
+
+def test_a_rule_inside_a_long_unmarked_paste_is_not_the_users():
+    filler = "The service reads the queue and writes each order to the ledger. " * 40
+    assert stated_rule(f"Summarise this.\n\n{filler}\n\nAlways use pnpm in this repo.\n\n{filler}") is None
+    assert stated_rule(f"Always use pnpm in this repo.\n\n{filler}").text == "Always use pnpm in this repo."

@@ -11,8 +11,8 @@ from afterword.text.terms import characters, terms
 from afterword.text.vocabulary import is_routine, specificity, synonyms
 
 _MOST_REQUEST_TERMS = 100
-_MOST_PASTED_TERMS = 400
-_MOST_TELLING, _MOST_QUIET = 30, 20  # passages
+_MOST_PASTED_TERMS = 200
+_MOST_TELLING, _MOST_QUIET = 16, 10  # passages
 _MOST_EXPANDED = 24
 # In a paste of more lines than this, those that report no trouble count for less and less.
 _SHORT_LOG = 15

@@ -9,7 +9,8 @@ from afterword.text.prompts import typed_text
 if TYPE_CHECKING:
     from afterword.text.candidate import Candidate
 
-_LONGEST = 6_000
+_LONGEST = 2_000  # past this, most of a prompt is pasted
+_LONGEST_OPENING = 600
 # A rule holds one of these words, pairs or openings.
 _HINT_WORDS = """
     always never ever forward future whenever anytime rule convention conventions policy standard standards
@@ -70,8 +71,11 @@ def _has_hint(text: str) -> bool:
 
 
 def _shortened(text: str) -> str:
-    """Drop fenced pastes, then keep the start: the end of an unfenced paste looks like typed text."""
+    """Drop fenced pastes, then keep the opening: the rest of an unfenced paste looks like typed text."""
     text = "\n".join(text.split("```")[::2])
     if len(text) <= _LONGEST:
         return text
-    return text[: max(text.rfind(end, 0, _LONGEST) for end in ("\n\n", ". ", ".\n")) + 1]
+    opening = text.lstrip().partition("\n\n")[0]
+    if len(opening) <= _LONGEST_OPENING:
+        return opening
+    return opening[: max(opening.rfind(end, 0, _LONGEST_OPENING) for end in (". ", ".\n")) + 1]
