@@ -42,6 +42,7 @@ class Bench:
             started = time.perf_counter()
             self.run(self.bin / "afterword", "import", self.rows)
             print(f"imported {size:,} rows in {time.perf_counter() - started:.1f} s")
+        self.corpus.random.seed(1)  # or a paste would repeat the stored rows
 
     def run(self, *argv, stdin=b"", env=None):
         env = self.env | (env or {})
