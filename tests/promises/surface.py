@@ -39,7 +39,8 @@ def routes():
             for parameter in operation.get("parameters", ()):
                 yield f"route {method.upper()} {path} {parameter['name']}"
     for name, schema in document["components"]["schemas"].items():
-        yield from (f"body {name}.{field}" for field in schema.get("properties", ()))
+        model = name.partition("-")[0]  # some FastAPI versions add -Input or -Output
+        yield from (f"body {model}.{field}" for field in schema.get("properties", ()))
 
 
 def tools():
