@@ -85,6 +85,13 @@ def test_a_note_is_not_sent_again_until_the_model_has_lost_it(box):
         assert ROUNDING in box.prompt(QUESTION).context
 
 
+def test_gemini_loses_its_notes_on_resume(box):
+    box.cli("remember", ROUNDING)
+    assert ROUNDING in box.prompt(QUESTION, harness="gemini").context
+    box.start("resume", harness="gemini")
+    assert ROUNDING in box.prompt(QUESTION, harness="gemini").context
+
+
 def test_what_the_session_started_with_is_not_recalled(box):
     box.cli("remember", ROUNDING, "--pin")
     assert ROUNDING in box.start().context

@@ -42,6 +42,7 @@ HARNESS = Harness(
     mcp_file=lambda home: os.path.join(home, "settings.json"),
     mcp_add="mcp add --scope user afterword {command}",
     timeout_unit=1000,
+    resumes_with_context=False,
     shows_status=False,
     has_native_memory=False,
     off_switches=(("hooksConfig.enabled", False),),

@@ -25,6 +25,7 @@ class Harness(NamedTuple):
     mcp_key: str = "mcpServers"
     plugins_key: str = ""  # the table of its plugins, if it can load ours
     timeout_unit: int = 1  # the host's units in a second
+    resumes_with_context: bool = True  # a resumed session still holds what hooks injected before
     shows_status: bool = True  # it takes `statusMessage`
     trusts_by_position: bool = False  # a hook that moves must be approved again
     has_native_memory: bool = True  # `afterword.native` can tell whether it is on

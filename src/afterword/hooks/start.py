@@ -12,8 +12,8 @@ _WIDEST_CHARACTER = 4  # bytes
 
 
 def session_start(turn: Turn) -> str:
-    if turn.event.source != "resume":  # otherwise the model no longer has what it was given
-        turn.keep(turn.session._replace(shown=()))
+    if not (turn.event.source == "resume" and turn.harness.resumes_with_context):
+        turn.keep(turn.session._replace(shown=()))  # the model no longer has what it was given
     if not turn.recalls:
         return ""
     context = _fetch(turn)
