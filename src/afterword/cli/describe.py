@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from afterword.cli.common import print_table, say
-from afterword.memory.model import Memory
-from afterword.memory.render import SHORT_ID, age
+from afterword.memory.model import SHORT_ID, Memory
+from afterword.memory.render import age
 from afterword.text.clean import one_line, shorten
 
 _QUOTED = 100

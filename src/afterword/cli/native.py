@@ -12,7 +12,7 @@ from afterword.gateway.protocol import every
 from afterword.interop import claude, merge, to_claude, to_markdown
 from afterword.interop.discover import TOOLS, preview
 from afterword.interop.facts import Findings
-from afterword.memory.model import Imported, Memory, Selection
+from afterword.memory.model import SHORT_ID, Imported, Memory, Selection
 from afterword.project import identify
 from afterword.text.clean import counted, one_line, safe, shorten
 
@@ -110,5 +110,7 @@ def _print_next_steps(planned: merge.Merge, project: str) -> None:
         where = f" ({others:,} in the folders of other projects)" if others else ""
         say(f"{len(pending):,} pending: approve or reject with `afterword review`{where}.")
     if planned.gone:
-        ids = " ".join(memory.id[:8] for memory in planned.gone[:10]) + (" …" if planned.gone[10:] else "")
+        ids = " ".join(memory.id[:SHORT_ID] for memory in planned.gone[:10]) + (
+            " …" if planned.gone[10:] else ""
+        )
         say(f"{len(planned.gone):,} no longer in the source, but kept until you `afterword forget`: {ids}")

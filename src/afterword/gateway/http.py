@@ -28,7 +28,7 @@ from afterword.memory.model import (
     Selection,
     Status,
 )
-from afterword.text.clean import keep_ends, printable, safe
+from afterword.text.clean import printable, safe, safe_ends
 
 T = TypeVar("T")
 
@@ -138,7 +138,7 @@ def _clean(name: str, text: str) -> str:
 
 def _bounded(query: str) -> str:
     """Redaction comes first, or the cut could leave half a secret that no longer looks like one."""
-    return query if len(query) <= MAX_QUERY // 2 else keep_ends(safe(query), MAX_QUERY)
+    return query if len(query) <= MAX_QUERY // 2 else safe_ends(query, MAX_QUERY)
 
 
 def _path(id: str) -> str:

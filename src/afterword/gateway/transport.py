@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import gc
 import json
-import os
 import sys
 import threading
 import time
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from afterword import __version__
 from afterword.errors import BadReplyError, ConfigError, UnavailableError
+from afterword.folders import from_home
 from afterword.gateway import credentials
 from afterword.gateway.deadline import remaining, within
 from afterword.gateway.refusals import refusal
@@ -225,8 +225,7 @@ def _trust(ca_file: str) -> ssl.SSLContext:
 
     import httpx
 
-    # Relative to the user's home: hooks run inside repositories, which must never choose whom to trust.
-    path = os.path.join(os.path.expanduser("~"), os.path.expanduser(ca_file))
+    path = from_home(ca_file)
     try:
         return ssl.create_default_context(cafile=path) if ca_file else httpx.create_ssl_context()
     except (OSError, ValueError):

@@ -5,8 +5,7 @@ import os
 from afterword.hooks import propose
 from afterword.hooks.turn import Turn
 from afterword.memory.checks import is_id
-from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Saved
-from afterword.memory.render import SHORT_ID
+from afterword.memory.model import MAX_QUERY, MAX_TEXT, SHORT_ID, Memory, Saved
 from afterword.text.candidate import Candidate
 from afterword.text.clean import one_line, safe, safe_ends, shorten
 from afterword.text.redact import has_secret

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from afterword.citations import check
 from afterword.memory import render
-from afterword.memory.model import Draft, Memory, Saved
-from afterword.memory.render import SHORT_ID
+from afterword.memory.model import SHORT_ID, Draft, Memory, Saved
 from afterword.text.clean import printable
 from afterword.text.redact import has_secret
 

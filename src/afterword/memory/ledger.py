@@ -9,7 +9,7 @@ from afterword.digest import digest
 from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.memory import checks, policy
 from afterword.memory.meaning import Meaning
-from afterword.memory.model import AuditEntry, Caller, Memory
+from afterword.memory.model import SHORT_ID, AuditEntry, Caller, Memory
 from afterword.memory.retrieval import index_terms
 from afterword.memory.store import Record, Store
 from afterword.text.facts import fact_id
@@ -40,7 +40,9 @@ class Ledger:
         if len(found) > 1 and found[0].id != start:
             raise InvalidError(f"Several ids start with {start}. Give more of it.")
         if revision is not None and found[0].revision != revision:
-            raise ConflictError(f"Memory {found[0].id[:8]} has changed since you read it. Look at it again.")
+            raise ConflictError(
+                f"Memory {found[0].id[:SHORT_ID]} has changed since you read it. Look at it again."
+            )
         return found[0]
 
     def visible(self, ids: Sequence[str]) -> Sequence[Memory]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from afterword.errors import ConflictError, InvalidError, RefusedError
 from afterword.memory import checks, policy
 from afterword.memory.ledger import Ledger, now
-from afterword.memory.model import ACTIONS, Changes, Memory
+from afterword.memory.model import ACTIONS, SHORT_ID, Changes, Memory
 from afterword.memory.succession import reconcile, retire
 
 
@@ -25,7 +25,9 @@ def edit(ledger: Ledger, id: str, changes: Changes, revision: int | None) -> Mem
         reworded = new.text != old.text
         for twin in ledger.twins(new) if reworded else ():
             if policy.is_shared(twin) or (twin.author == new.author and policy.may_see(ledger.caller, twin)):
-                raise ConflictError(f"Memory {twin.id[:8]} ({twin.status}) already says that. Use that one.")
+                raise ConflictError(
+                    f"Memory {twin.id[:SHORT_ID]} ({twin.status}) already says that. Use that one."
+                )
         new = ledger.put(ledger.for_review_again(new), "edited")
         if policy.is_live(new) and (reworded or new.private != old.private):
             return reconcile(ledger, new, by_wording=reworded)
@@ -84,7 +86,7 @@ def _reject(ledger: Ledger, memory: Memory) -> Memory:
 def _pin(ledger: Ledger, memory: Memory) -> Memory:
     if memory.status != "active":
         step = "Approve" if memory.status == "pending" else "Restore"
-        raise ConflictError(f"Memory {memory.id[:8]} is {memory.status}. {step} it first.")
+        raise ConflictError(f"Memory {memory.id[:SHORT_ID]} is {memory.status}. {step} it first.")
     if memory.pinned:
         return memory
     if ledger.for_review_again(memory) != memory:
@@ -111,7 +113,9 @@ def _ask_forget(ledger: Ledger, memory: Memory) -> Memory:
 
 def _restore(ledger: Ledger, memory: Memory) -> Memory:
     if policy.is_live(memory):
-        raise ConflictError(f"Memory {memory.id[:8]} is {memory.status}, so there is nothing to restore.")
+        raise ConflictError(
+            f"Memory {memory.id[:SHORT_ID]} is {memory.status}, so there is nothing to restore."
+        )
     for successor in ledger.store.by_ids([memory.superseded_by]):
         if successor.replaces == memory.id:  # or its next edit would retire this one again
             ledger.put(successor._replace(replaces=""))
@@ -147,5 +151,5 @@ def _require_decider(ledger: Ledger, memory: Memory) -> None:
 
 def _live(memory: Memory) -> Memory:
     if not policy.is_live(memory):
-        raise ConflictError(f"Memory {memory.id[:8]} is {memory.status}. Restore it first.")
+        raise ConflictError(f"Memory {memory.id[:SHORT_ID]} is {memory.status}. Restore it first.")
     return memory

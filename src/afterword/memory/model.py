@@ -10,6 +10,7 @@ ROLES = ("member", "reviewer", "admin")
 #: `ask-forget` is an agent's forget: it takes effect at once only on what no person has reviewed.
 ACTIONS = ("approve", "reject", "pin", "unpin", "forget", "ask-forget", "restore")
 
+SHORT_ID = 8  # the characters of an id that people and models are shown
 MAX_TEXT = 2_000
 MAX_TOPIC = 100
 MAX_NAME = 300  # a project key, tag, cue, cited path or part of a source

@@ -4,12 +4,11 @@ import time
 from collections.abc import Iterable, Sequence
 
 from afterword.memory.checks import is_id
-from afterword.memory.model import KINDS, MAX_TEXT, MAX_TOPIC, Memory, Recalled
+from afterword.memory.model import KINDS, MAX_TEXT, MAX_TOPIC, SHORT_ID, Memory, Recalled
 from afterword.text.clean import counted, one_line, safe, shorten
 
 TAG = "afterword-memory"
 BYTES_PER_TOKEN = 4
-SHORT_ID = 8
 MAX_NOTES = 12
 MAX_EPISODES = 3
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 
 from afterword.errors import ConflictError
 from afterword.lean_typing import Any, NamedTuple
-from afterword.memory.model import AuditEntry, Memory, Page, ProjectSummary, Selection
+from afterword.memory.model import SHORT_ID, AuditEntry, Memory, Page, ProjectSummary, Selection
 from afterword.memory.store import Indexed, Record, Standing, StoredReceipt, TermStats, View
 from afterword.store.rows import READ_COLUMNS, WRITTEN, to_memory, to_row
 
@@ -57,7 +57,7 @@ class SqlStore:
         with self.writing():
             stored = self.rows("SELECT revision FROM memories WHERE id = ?", (id,))
             if not stored or stored[0][0] != record.memory.revision - 1:
-                raise ConflictError(f"Memory {id[:8]} has just been changed. Look at it again.")
+                raise ConflictError(f"Memory {id[:SHORT_ID]} has just been changed. Look at it again.")
             before = self._postings_of([id])
             assignments = ", ".join(f"{name} = ?" for name in WRITTEN)
             self.rows(f"UPDATE memories SET {assignments} WHERE id = ?", (*to_row(record), id))
