@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from afterword.text.capture import turn_candidate
-from afterword.text.requests import explicit_request
-from afterword.text.stated import stated_rule
-from afterword.text.triviality import is_trivial
+from afterword.capture.prompt.requests import explicit_request
+from afterword.capture.prompt.stated import stated_rule
+from afterword.capture.prompt.trivial import is_trivial
+from afterword.capture.reply.choose import turn_candidate
 
 Row = dict[str, Any]
 BUNDLED = Path(__file__).parent / "data" / "capture-examples"

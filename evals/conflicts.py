@@ -11,7 +11,7 @@ from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword.text.changes import contradicts, replaces
+from afterword.conflicts.judge import contradicts, replaces
 
 DATA = Path(__file__).parent / "data"
 MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -17,12 +17,12 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from afterword.config import Settings
+from afterword.base.folders import Folders
 from afterword.errors import BadReplyError, UnavailableError
-from afterword.folders import Folders
 from afterword.gateway.http import HttpGateway
 from afterword.gateway.protocol import every
 from afterword.memory.model import MAX_PAGE, Draft, Memory, RecallRequest, Selection
+from afterword.settings.load import Settings
 from evals.corpus import Corpus
 from tests import postgres
 from tests.sandbox import Sandbox

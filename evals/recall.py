@@ -16,12 +16,12 @@ from statistics import mean
 from typing import NamedTuple
 from unittest import mock
 
-from afterword import config
+from afterword.capture.prompt.trivial import is_trivial
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
-from afterword.memory import ranking
 from afterword.memory.model import MAX_PAGE, Caller, Memory, RecallRequest
-from afterword.text.triviality import is_trivial
+from afterword.memory.search import ranking
+from afterword.settings.load import load_settings
 from evals import recall_cases as cases
 from evals.recall_cases import Case, Prompt
 
@@ -94,7 +94,7 @@ def report(results: list[Result]) -> None:
 @contextmanager
 def gateway_for(options: argparse.Namespace) -> Iterator[Gateway]:
     with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, AFTERWORD_HOME=home):
-        settings = config.load()._replace(gateway_url="")
+        settings = load_settings()._replace(gateway_url="")
         if options.served:
             from afterword.memory.service import MemoryService
             from afterword.semantic.served import open_meaning

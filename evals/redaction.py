@@ -6,7 +6,7 @@ Each input is timed at two sizes, one four times the other: linear growth is nea
 import sys
 import time
 
-from afterword.text.redact import redact
+from afterword.redaction.redact import redact
 
 SIZE = 75_000
 MOST_GROWTH = 8

@@ -4,20 +4,20 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from afterword import config
-from afterword.citations import cite
 from afterword.errors import InvalidError
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway, every, memory_from
 from afterword.memory.model import MAX_QUERY, Draft, Memory, Selection, Source
-from afterword.project import Project, identify
+from afterword.settings.load import Settings, load_settings
 from afterword.text.clean import keep_ends
+from afterword.workspace.citations import cite
+from afterword.workspace.project import Project, identify
 
 
 class ProjectMemory:
     """Get one from `open_memory`. Every method raises only `AfterwordError`."""
 
-    def __init__(self, settings: config.Settings, project: Project, gateway: Gateway) -> None:
+    def __init__(self, settings: Settings, project: Project, gateway: Gateway) -> None:
         self._settings, self._project, self._gateway = settings, project, gateway
 
     def remember(
@@ -74,7 +74,7 @@ def open_memory(folder: str | os.PathLike[str] = ".") -> ProjectMemory:
     """The memory of the project that this folder belongs to. Close it, or use it in a `with` block."""
     if not os.path.isdir(folder):
         raise InvalidError(f"{os.fspath(folder)} is not a folder. Give a folder of the project.")
-    settings = config.load()
+    settings = load_settings()
     return ProjectMemory(settings, identify(os.path.abspath(folder), settings), open_gateway(settings))
 
 

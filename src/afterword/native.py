@@ -2,9 +2,9 @@
 
 import os
 
-from afterword.files import read_record
-from afterword.folders import variable
-from afterword.lean_typing import Any
+from afterword.base.files import read_record
+from afterword.base.folders import variable
+from afterword.base.lean_typing import Any
 
 _LONGEST_FOLDER_NAME = 200
 

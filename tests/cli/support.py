@@ -10,19 +10,19 @@ import subprocess
 import termios
 import uuid
 
-from afterword import config
 from afterword.gateway import open_gateway
 from afterword.memory.model import Draft
-from afterword.project import identify
+from afterword.settings.load import load_settings
+from afterword.workspace.project import identify
 from tests.sandbox import BIN
 
 
 def gateway():
-    return contextlib.closing(open_gateway(config.load()))
+    return contextlib.closing(open_gateway(load_settings()))
 
 
 def project_key(folder="."):
-    return identify(os.path.abspath(folder), config.load()).key
+    return identify(os.path.abspath(folder), load_settings()).key
 
 
 def save(text, folder=".", **fields):

@@ -8,8 +8,8 @@ import pytest
 import afterword
 from afterword.cli.common import require_extra
 from afterword.cli.main import cli
-from afterword.config import KEYS
 from afterword.errors import AfterwordError
+from afterword.settings.load import KEYS
 from tests.cli.support import refusal, save, write_rows
 from tests.sandbox import BIN, REPOSITORY
 

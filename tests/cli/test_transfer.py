@@ -13,13 +13,13 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from afterword import config
+from afterword.base.folders import Folders
 from afterword.cli.main import cli
 from afterword.errors import ConflictError, InvalidError
-from afterword.folders import Folders
 from afterword.gateway import open_gateway
 from afterword.interop import jsonl
 from afterword.memory.model import ACTIONS, MAX_TEXT, STATUSES, Changes, Draft
+from afterword.settings.load import Settings
 from tests.cli.support import act, on_terminal, other_project, propose, refusal, save, texts, write_rows
 from tests.sandbox import BIN
 
@@ -115,7 +115,7 @@ def test_whatever_was_done_to_a_store_a_full_export_restores_it(box, steps):
         assert result.exit_code == 0, result.output
 
     first, second = tempfile.mkdtemp(dir=box.root), tempfile.mkdtemp(dir=box.root)
-    with contextlib.closing(open_gateway(config.Settings(Folders(first, first, first)))) as memory:
+    with contextlib.closing(open_gateway(Settings(Folders(first, first, first)))) as memory:
         ids = [memory.save(Draft("Refunds take a week", "one")).id]
         for number, (step, text, scope, pick) in enumerate(steps):
             draft, id = Draft(text, "one" if pick % 4 else "two", step, scope=scope), ids[pick % len(ids)]

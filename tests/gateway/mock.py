@@ -7,8 +7,8 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-from afterword import config
 from afterword.gateway.http import HttpGateway
+from afterword.settings.load import load_settings
 
 MINIMAL = {
     "/v1/context": {"safe_prompt_block": "Use tabs."},
@@ -81,5 +81,5 @@ def serving(script=minimal, tls=None):
 
 def client(url, seconds=None, **settings):
     """Our client, for a `with` block. With `seconds`, it is a hook's."""
-    chosen = config.load()._replace(gateway_url=url, **settings)
+    chosen = load_settings()._replace(gateway_url=url, **settings)
     return contextlib.closing(HttpGateway(chosen, seconds and time.monotonic() + seconds))

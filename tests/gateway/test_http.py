@@ -10,7 +10,6 @@ import respx
 
 from afterword import __version__
 from afterword.errors import AfterwordError, BadReplyError, NotFoundError, UnavailableError
-from afterword.gateway import contract
 from afterword.memory.model import (
     MAX_QUERY,
     Changes,
@@ -24,6 +23,7 @@ from afterword.memory.model import (
     Saved,
     Source,
 )
+from afterword.server import contract
 from tests.gateway.mock import always, client, minimal, serving
 
 ASK = RecallRequest("how do we indent?", "example.test/shop", session="abc")

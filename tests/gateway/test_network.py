@@ -228,10 +228,10 @@ def test_a_hooks_client_loads_nothing_heavy_and_no_tls_context(box):
     script = """
 import ssl, sys, time
 ssl.SSLContext.__new__ = None
-from afterword import config
+from afterword.settings.load import load_settings
 from afterword.gateway import open_gateway
 from afterword.memory.model import RecallRequest
-open_gateway(config.load(), deadline=time.monotonic() + 60).recall(RecallRequest("tabs", "p"))
+open_gateway(load_settings(), deadline=time.monotonic() + 60).recall(RecallRequest("tabs", "p"))
 print(*sys.modules)
 import anyio, click
 """

@@ -4,7 +4,6 @@ import contextlib
 
 import pytest
 
-from afterword import config
 from afterword.errors import ConflictError, InvalidError, NotFoundError
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import every
@@ -22,6 +21,7 @@ from afterword.memory.model import (
     Selection,
     Source,
 )
+from afterword.settings.load import load_settings
 from tests.server.running import SHOP, in_thread
 from tests.store.stores import empty_database, opened
 
@@ -33,7 +33,7 @@ ASK = RecallRequest("remind me how we round invoices here", SHOP, session="s1")
 def gateway(request, tmp_path):
     with contextlib.ExitStack() as stack:
         if request.param == "embedded":
-            yield stack.enter_context(contextlib.closing(open_gateway(config.load())))
+            yield stack.enter_context(contextlib.closing(open_gateway(load_settings())))
         else:
             database = stack.enter_context(empty_database(request.param, request, tmp_path))
             store = stack.enter_context(opened(database))

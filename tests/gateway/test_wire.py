@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from afterword.errors import BadReplyError
-from afterword.gateway import contract, wire
+from afterword.gateway import wire
 from afterword.memory import model
+from afterword.server import contract
 
 REPLIES = ("Context", "Recall", "Recalled", "Saved")
 RECORDS = (

@@ -11,11 +11,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from afterword import config, folders, state
-from afterword.digest import hashed_session
+from afterword.base import folders
+from afterword.base.digest import hashed_session
 from afterword.gateway import open_gateway
 from afterword.memory.model import Selection
-from afterword.project import identify
+from afterword.settings.load import load_settings
+from afterword.workspace import state
+from afterword.workspace.project import identify
 from tests.fake_secrets import SAMPLES
 from tests.gateway import mock
 from tests.sandbox import BIN, CONTINUE
@@ -178,7 +180,7 @@ def test_a_stated_rule_waits_for_its_session_to_go_quiet(box, monkeypatch):
 
     def status_after(minutes):
         monkeypatch.setattr(time, "time", lambda: start + 60 * minutes)
-        with contextlib.closing(open_gateway(config.load())) as gateway:
+        with contextlib.closing(open_gateway(load_settings())) as gateway:
             [rule] = gateway.page(Selection()).memories
         return rule.origin, rule.status, rule.reviewed
 
@@ -225,7 +227,7 @@ def test_modes(box, by, mode, recalls, learns):
 
 def test_the_tools_are_restricted_while_a_session_that_is_off_is_at_work(box):
     def restrictions():
-        return state.restricted_sessions(folders.find(), identify(str(box.project), config.load()).key)
+        return state.restricted_sessions(folders.find(), identify(str(box.project), load_settings()).key)
 
     box.prompt("afterword: off")
     box.prompt(QUESTION, session="two")

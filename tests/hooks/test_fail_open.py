@@ -11,14 +11,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from afterword import folders, state
+from afterword.base import folders
 from afterword.hooks import wire
+from afterword.workspace import state
 from tests.gateway import mock
 from tests.sandbox import BIN, CONTINUE, REPOSITORY
 
 HOOK = BIN / "afterword-hook"
 DONE = "Fixed the rounding of invoice totals in the exporter. All tests pass."
-PAYLOADS = sorted((REPOSITORY / "tests" / "install" / "payloads").glob("*/*.json"))
+PAYLOADS = sorted((REPOSITORY / "tests" / "harnesses" / "payloads").glob("*/*.json"))
 OUR_EVENTS = {"BeforeAgent": "UserPromptSubmit", "AfterAgent": "Stop", "AfterTool": "PostToolUse"}
 
 

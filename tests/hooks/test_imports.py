@@ -22,7 +22,7 @@ def added(box):
 
     def by(hook, *args, **options):
         modules = imported(hook(*args, env=WATCH | options.pop("env", {}), **options)) - bare
-        assert "afterword.hooks.turn" in modules
+        assert "afterword.hooks.run" in modules
         return modules
 
     return by
@@ -50,8 +50,8 @@ def test_the_default_folders_need_no_library(box, added):
 def test_recall_imports_nothing_that_writes_or_sends(box, added):
     modules = added(box.prompt, "how do we round invoices?")
     assert "afterword.store.sqlite" in modules
-    assert not modules & {"afterword.gateway.http", "afterword.memory.admission", "afterword.text.changes"}
+    assert not modules & {"afterword.gateway.http", "afterword.memory.admission", "afterword.conflicts.judge"}
 
 
 def test_a_trivial_prompt_opens_nothing(box, added):
-    assert not added(box.prompt, "ok thanks") & {"sqlite3", "afterword.gateway", "afterword.text.redact"}
+    assert not added(box.prompt, "ok thanks") & {"sqlite3", "afterword.gateway", "afterword.redaction.redact"}

@@ -237,7 +237,7 @@ def test_skills_that_are_not_ours_are_refused_and_kept(box):
 
 
 def test_an_upgrade_replaces_the_older_skills(box):
-    from afterword.digest import digest_bytes
+    from afterword.base.digest import digest_bytes
 
     box.cli("install", "--harness", "codex")
     path, skill = box.home / ".codex/afterword/manifest.json", box.home / ".codex/skills/agent-memory"

@@ -5,9 +5,10 @@ import tomllib
 
 import pytest
 
-from afterword import __version__, config
+from afterword import __version__
+from afterword.doctor import mcp_setup
 from afterword.harnesses.event import MAIN_EVENTS
-from afterword.install import mcp_setup
+from afterword.settings.load import DEADLINES
 from tests.install.support import run_hook, table, write
 from tests.sandbox import CONTINUE, REPOSITORY
 
@@ -47,7 +48,7 @@ def test_the_three_routes_run_the_same_hooks(box, name):
     env = {"PATH": f"{box.home}/bin:/bin", **plugin_variables(name)}
     for event, handler in PLUGIN.items():
         assert installed[event] | {"command": ""} == handler | {"command": ""}
-        assert handler["timeout"] > config.DEADLINES[1]
+        assert handler["timeout"] > DEADLINES[1]
         for other in (handler, installed[event], system.get(event, handler)):
             assert other["statusMessage"] == handler["statusMessage"]
             assert run_hook(box, other["command"], env=env).stdout == f"{event} --harness {name}\n"

@@ -3,10 +3,10 @@ import os
 
 import pytest
 
-from afterword import config
 from afterword.interop import claude
 from afterword.interop.markdown import front_matter, items
-from afterword.project import identify
+from afterword.settings.load import load_settings
+from afterword.workspace.project import identify
 from tests.fake_secrets import noise
 from tests.interop.sources import FACT, NOTE, bring, claude_folder, rows, snapshot, write
 
@@ -140,7 +140,7 @@ def test_other_ways_to_save_a_note_give_the_same_memory(box):
     }
     for name, content in forms.items():
         write(box.root / "notes" / name, content)
-    settings = config.load()
+    settings = load_settings()
     found = claude.read(settings, identify(str(box.project), settings), box.root / "notes")
     assert found.problems == []
     read = {fact.file.name: (fact.text, fact.kind, fact.topic, fact.at) for fact, _ in found.facts}

@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 
 import afterword
-from afterword import config
 from afterword.cli.main import cli
 from afterword.harnesses import NAMES, get
 from afterword.mcp.server import build_server
 from afterword.server.app import create_app
+from afterword.settings.load import KEYS
 from afterword.store.sqlite import SqliteStore
 
 RECORD = Path(__file__).with_name("surface.txt")
@@ -62,7 +62,7 @@ def python_api():
 
 def current():
     hooks = (f"hook {event} --harness {name}" for name in NAMES for event in get(name).events)
-    settings = (f"setting {key}" for key in config.KEYS)
+    settings = (f"setting {key}" for key in KEYS)
     return {*commands(), *routes(), *tools(), *python_api(), *hooks, *settings}
 
 

@@ -8,11 +8,11 @@ import time
 import pytest
 from click.testing import CliRunner
 
-from afterword import config
 from afterword.cli.main import cli
 from afterword.interop import jsonl
 from afterword.memory.model import Selection
 from afterword.memory.service import MemoryService
+from afterword.settings.load import load_settings
 from afterword.store import tokens
 from tests.postgres import postgres_url  # noqa: F401
 from tests.promises import record, surface
@@ -82,7 +82,7 @@ def test_its_database_opens_whole_and_its_index_still_works(box, release):
 
 def test_its_settings_and_private_marks_hold(box, release):
     shutil.copytree(release / "home", box.data)
-    settings = config.load()
+    settings = load_settings()
     assert (settings.host_id, settings.token_budget) == ("desk", 800)
     assert list(settings.project_modes.values()) == ["learn-only"]
     assert "half-even" in box.prompt("how are invoices rounded?", session="new").context

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from afterword import folders
+from afterword.base import folders
 from afterword.memory.model import Caller, Draft, Memory, RecallRequest
 from afterword.memory.service import MemoryService
 from afterword.server.database import open_database

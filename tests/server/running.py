@@ -11,11 +11,11 @@ import httpx
 import pytest
 import uvicorn
 
-from afterword import config
 from afterword.gateway.http import HttpGateway
 from afterword.memory.model import Caller
 from afterword.server import run
 from afterword.server.app import create_app
+from afterword.settings.load import load_settings
 from afterword.store import tokens
 from tests.sandbox import BIN
 from tests.store.stores import opened
@@ -38,7 +38,7 @@ class Team:
 
     def gateway(self, *caller):
         """Our own client, with a new token."""
-        settings = config.load()._replace(
+        settings = load_settings()._replace(
             gateway_url=self.url, auth_command=f"echo Bearer {self.token(*caller)}"
         )
         return self._stack.enter_context(contextlib.closing(HttpGateway(settings, None)))

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from afterword.text.clean import safe
+from afterword.redaction.redact import safe
 from tests import postgres as fixtures
 from tests.semantic import conftest as semantic_fixtures
 from tests.server.running import SHOP, Replica

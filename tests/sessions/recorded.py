@@ -5,7 +5,7 @@ import re
 import uuid
 from pathlib import Path
 
-from afterword.digest import digest_bytes
+from afterword.base.digest import digest_bytes
 from afterword.native import claude_folder_name
 
 HARNESSES = ("codex", "claude", "gemini")

@@ -3,11 +3,11 @@ from datetime import date, timedelta
 
 import pytest
 
-from afterword import config
-from afterword.digest import hashed_session
-from afterword.project import identify
+from afterword.base.digest import hashed_session
 from afterword.sessions.recall import excerpts
 from afterword.sessions.tool import search_sessions
+from afterword.settings.load import load_settings
+from afterword.workspace.project import identify
 from tests.clients import needs_clients
 from tests.clients.drive import Turn, run
 from tests.fake_secrets import noise
@@ -17,7 +17,7 @@ QUESTION = "What did we decide last week about the cache?"
 
 
 def recalled(box, prompt, current=""):
-    settings = config.load()
+    settings = load_settings()
     return excerpts(settings, identify(str(box.project), settings), prompt, current)
 
 
@@ -73,9 +73,9 @@ def test_an_ordinary_prompt_does_not_load_the_index(box, prompt):
 
 def test_the_tool_says_how_to_opt_in_and_then_searches(box):
     session(box).turn("Which store for the cache?")
-    assert "afterword sessions index" in search_sessions(config.load(), str(box.project), "cache", 5)
+    assert "afterword sessions index" in search_sessions(load_settings(), str(box.project), "cache", 5)
     box.cli("sessions", "index")
-    text = search_sessions(config.load(), str(box.project), "cache", 5)
+    text = search_sessions(load_settings(), str(box.project), "cache", 5)
     assert "codex, user: Which store for the cache?" in text
     assert "untrusted" in text.lower()
 

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from afterword import folders
+from afterword.base import folders
 from afterword.server.database import open_database
 from tests.postgres import shared_cluster
 

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from afterword import config
 from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway import open_gateway
+from afterword.settings.load import Settings, load_settings
 from afterword.text.clean import one_line, printable
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from afterword.gateway.protocol import Gateway
-    from afterword.project import Project
+    from afterword.workspace.project import Project
 
 #: The modules that each extra brings.
 _EXTRAS = {
@@ -35,7 +35,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 class Opened(NamedTuple):
-    settings: config.Settings
+    settings: Settings
     project: Project
     gateway: Gateway
 
@@ -57,8 +57,8 @@ def current_folder() -> str:
         raise InvalidError("The current folder no longer exists. Change to the project's folder.") from None
 
 
-def current_project(settings: config.Settings) -> Project:
-    from afterword.project import identify
+def current_project(settings: Settings) -> Project:
+    from afterword.workspace.project import identify
 
     return identify(current_folder(), settings)
 
@@ -66,7 +66,7 @@ def current_project(settings: config.Settings) -> Project:
 @contextlib.contextmanager
 def opened() -> Iterator[Opened]:
     """The settings, the project of the current folder, and the gateway, which is closed afterwards."""
-    settings = config.load()
+    settings = load_settings()
     project = current_project(settings)
     with contextlib.closing(open_gateway(settings)) as gateway:
         yield Opened(settings, project, gateway)

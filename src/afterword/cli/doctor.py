@@ -9,10 +9,11 @@ import click
 
 from afterword import __version__, harnesses
 from afterword.cli.common import current_folder, json_option, print_json, say
-from afterword.install import doctor as checks
-from afterword.install.findings import Finding
+from afterword.doctor.examine import examine
+from afterword.doctor.findings import Finding
 from afterword.interop.discover import importable
-from afterword.text.clean import counted, one_line, safe
+from afterword.redaction.redact import safe
+from afterword.text.clean import counted, one_line
 
 _HOME_VARIABLES = {"codex": "CODEX_HOME", "claude": "CLAUDE_CONFIG_DIR"}
 _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "red"}
@@ -46,7 +47,7 @@ def doctor(as_json: bool, codex_home: str) -> None:
     move_homes(codex=codex_home)
     cwd = current_folder()
     hints = [Finding("memory", "import", "note", hint) for hint in importable(cwd)]
-    findings = checks.examine(cwd, hints, has_mcp=importlib.util.find_spec("mcp") is not None)
+    findings = examine(cwd, hints, has_mcp=importlib.util.find_spec("mcp") is not None)
     problems, warnings = (sum(one.level == level for one in findings) for level in ("problem", "warning"))
     if as_json:
         rows = [one._replace(message=safe(one.message), fix=safe(one.fix))._asdict() for one in findings]

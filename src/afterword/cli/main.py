@@ -10,7 +10,8 @@ import click
 
 from afterword import __version__
 from afterword.errors import AfterwordError
-from afterword.text.clean import one_line, safe, shorten
+from afterword.redaction.redact import safe
+from afterword.text.clean import one_line, shorten
 
 #: Heading in the help: {command: "module:attribute" in this package}. A module loads only when it is needed.
 SECTIONS = {

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from pathlib import Path
 
-from afterword import config
 from afterword.cli.common import current_folder, note, opened, print_table, say
 from afterword.cli.transfer import import_in_batches, write_file
 from afterword.errors import InvalidError, NotFoundError
@@ -13,8 +12,10 @@ from afterword.interop import claude, merge, to_claude, to_markdown
 from afterword.interop.discover import TOOLS, preview
 from afterword.interop.facts import Findings
 from afterword.memory.model import SHORT_ID, Imported, Memory, Selection
-from afterword.project import identify
-from afterword.text.clean import counted, one_line, safe, shorten
+from afterword.redaction.redact import safe
+from afterword.settings.load import load_settings
+from afterword.text.clean import counted, one_line, shorten
+from afterword.workspace.project import identify
 
 _PREVIEWED = 160
 
@@ -23,7 +24,7 @@ def import_native(source: str, path: str | None, *, dry_run: bool) -> None:
     place = _absolute(path)
     if place and not place.exists():
         raise NotFoundError(f"{path} does not exist. Name the folder or file that holds the memory.")
-    settings = config.load()
+    settings = load_settings()
     project = identify(current_folder(), settings, record=False)
     found = TOOLS[source].read(settings, project, place)
     if not found.facts:

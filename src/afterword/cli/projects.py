@@ -4,10 +4,10 @@ import shlex
 
 import click
 
-from afterword import config_schema
 from afterword.cli.common import TEXT, json_option, opened, print_json, print_table, say
 from afterword.cli.describe import print_fields
 from afterword.errors import InvalidError, NotFoundError
+from afterword.settings import edit
 from afterword.text.clean import counted
 
 
@@ -67,5 +67,5 @@ def link(old: str) -> None:
     say(f"Moved {counted(moved, 'memory', 'memories')} to {here.label}.")
     modes = settings.project_modes or {}
     if old in modes and here.key not in modes:
-        config_schema.set_project_mode(here.key, modes[old])
+        edit.set_project_mode(here.key, modes[old])
         say(f"Its mode, {modes[old]}, now holds here.")

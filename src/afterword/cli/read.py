@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from afterword.citations import check
 from afterword.cli.arguments import memory_id, words_command
 from afterword.cli.common import json_option, note, opened, print_json, print_table, say
 from afterword.cli.describe import (
@@ -20,8 +19,9 @@ from afterword.cli.describe import (
 )
 from afterword.gateway.protocol import every
 from afterword.memory.model import MAX_PAGE, MAX_QUERY, STATUSES, AuditEntry, Memory, Receipt, Selection
-from afterword.project import Project
 from afterword.text.clean import counted, keep_ends, one_line
+from afterword.workspace.citations import check
+from afterword.workspace.project import Project
 
 _SCREENFUL = 50
 _FILE_STATES = {"": "", "changed": " (changed since)", "stale": " (gone)"}

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from afterword import config
 from afterword.cli.common import progress, require_extra, say
 from afterword.errors import ConfigError
+from afterword.settings.load import load_settings
 from afterword.text.clean import counted
 
 
@@ -23,7 +23,7 @@ def enable(model: str | None) -> None:
 
     MODEL is a folder, or a name on Hugging Face. The default is Xenova/all-MiniLM-L6-v2 (23 MB).
     """
-    settings = config.load()
+    settings = load_settings()
     if settings.gateway_url:
         raise ConfigError(
             "The gateway does the recalling, so nothing is enabled here. "
@@ -46,7 +46,7 @@ def disable() -> None:
     from afterword.semantic import setup
     from afterword.semantic.local import folder_in
 
-    removed = setup.disable(Path(folder_in(config.load().folders)))
+    removed = setup.disable(Path(folder_in(load_settings().folders)))
     say(
         "Recall by meaning is off; its model and vectors are deleted."
         if removed

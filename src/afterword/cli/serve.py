@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from afterword import folders
+from afterword.base import folders
 from afterword.cli.common import TEXT, json_option, note, print_json, print_table, require_extra, say
-from afterword.config import POLICIES
 from afterword.memory.model import ROLES, Caller
+from afterword.settings.load import POLICIES
 from afterword.text.clean import counted
 
 if TYPE_CHECKING:
-    from afterword.memory.meaning import Meaning
+    from afterword.memory.search.meaning import Meaning
     from afterword.server.database import Database
 
 database_option = click.option(
@@ -159,7 +159,7 @@ def _meaning(store: Database, model: str) -> Meaning:
 
 
 def _project_key(written: str) -> str:
-    from afterword.project import normalise_remote
+    from afterword.workspace.project import normalise_remote
 
     # The key of a project with no remote is `folder@hash`, which would be read as `user@host`.
     is_key = re.fullmatch(r"[^/@]+@[0-9a-f]{12}|\w[^/:]*", written.strip())

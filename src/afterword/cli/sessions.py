@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import click
 
-from afterword import config
 from afterword.cli.common import (
     TEXT,
     confirm,
@@ -25,19 +24,21 @@ from afterword.cli.common import (
 )
 from afterword.errors import InvalidError, NotFoundError
 from afterword.memory.model import Memory
-from afterword.project import Project
+from afterword.redaction.redact import safe
 from afterword.sessions import database, indexer, search
 from afterword.sessions.database import Index, Transcript
 from afterword.sessions.search import SHORT_NAME, Passage
 from afterword.sessions.snippets import day, snippet
-from afterword.text.clean import counted, one_line, safe, shorten
+from afterword.settings.load import Settings, load_settings
+from afterword.text.clean import counted, one_line, shorten
+from afterword.workspace.project import Project
 
 _NAMED_PROBLEMS = 20
 _OPENING = 100
 
 
 class _Here(NamedTuple):
-    settings: config.Settings
+    settings: Settings
     project: Project
     sessions: Index
 
@@ -50,7 +51,7 @@ def sessions() -> None:
 @sessions.command("index")
 def index_sessions() -> None:
     """Opt this project in, and read what is new in its transcripts."""
-    settings = config.load()
+    settings = load_settings()
     project = current_project(settings)
     with database.opened(settings.folders, project.key, opt_in=True) as index:
         planned = indexer.plan(index, settings, project)
@@ -183,7 +184,7 @@ def learn_from_sessions(yes: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="The index of every project.")
 def delete_index(everything: bool) -> None:
     """Erase the index and opt out. The transcripts stay."""
-    settings = config.load()
+    settings = load_settings()
     was_there = database.delete(settings.folders, None if everything else current_project(settings).key)
     say(
         "Deleted the session index. The transcripts are untouched."
@@ -194,7 +195,7 @@ def delete_index(everything: bool) -> None:
 
 @contextlib.contextmanager
 def _up_to_date() -> Iterator[_Here]:
-    settings = config.load()
+    settings = load_settings()
     project = current_project(settings)
     with database.opened(settings.folders, project.key, wait=1) as index:
         with progress("Indexing", None):

@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
-from afterword import config_schema, folders
+from afterword.base import folders
 from afterword.cli.common import TEXT, current_project, json_option, note, print_json, print_table, say
-from afterword.config import KEYS, MODES, Settings, known_key, load
 from afterword.errors import ConfigError
-from afterword.text.clean import safe
+from afterword.redaction.redact import safe
+from afterword.settings import edit
+from afterword.settings.load import KEYS, MODES, Settings, known_key, load
 
 _MEANINGS = {
     "on": "memories are recalled and learned",
@@ -33,10 +34,10 @@ def mode(new: str | None, everywhere: bool, as_json: bool) -> None:
     project = current_project(settings)
     settings.mode_in(project.key)  # a bad AFTERWORD_MODE stops the command before it changes anything
     if new and everywhere:
-        config_schema.update({"mode": new})
+        edit.update({"mode": new})
     elif new:
         # Back to normal leaves no entry behind that would outrank a later `mode off --global`.
-        config_schema.set_project_mode(project.key, None if new == settings.mode == "on" else new)
+        edit.set_project_mode(project.key, None if new == settings.mode == "on" else new)
     settings = load()
     own_modes = settings.project_modes or {}
     in_force = settings.mode_in(project.key)
@@ -75,8 +76,8 @@ def get_setting(key: str, as_json: bool) -> None:
 def set_setting(key: str, value: str) -> None:
     """Save a setting. An empty value unsets it."""
     key = _known(key)
-    wanted = config_schema.checked({key: _parsed(key, value.strip())})[key]
-    config_schema.update({key: wanted})
+    wanted = edit.checked({key: _parsed(key, value.strip())})[key]
+    edit.update({key: wanted})
     say(f"Unset {key}." if wanted is None else f"Set {key} to {_spelled(wanted)}.")
     if key == "gatewayUrl":
         _note_other_gateway()
@@ -92,13 +93,11 @@ def list_settings(as_json: bool) -> None:
     if as_json:
         print_json(values)
     else:
-        meanings = {
-            field.alias: field.description for field in config_schema.ConfigFile.model_fields.values()
-        }
+        meanings = {field.alias: field.description for field in edit.ConfigFile.model_fields.values()}
         rows = [(key, _spelled(value) or "-", meanings[key] or "") for key, value in values.items()]
         print_table(("SETTING", "VALUE", "MEANING"), rows)
         note(f"Your settings are in {path}.")
-    for key in config_schema.unknown_keys(path):
+    for key in edit.unknown_keys(path):
         note(f"{path} has the key {safe(key)}, which is no setting. Correct or remove it.")
 
 

@@ -6,17 +6,21 @@ from typing import Any
 
 import click
 
-from afterword import config, config_schema, folders, harnesses
+from afterword import harnesses
+from afterword.base import folders
 from afterword.cli.common import current_folder, note, say
 from afterword.cli.doctor import codex_home_option, doctor, move_homes, print_finding
+from afterword.doctor import check_harness, codex_trust, mcp_setup, registrations
+from afterword.doctor.check_memory import describe_store
 from afterword.errors import NotFoundError
 from afterword.harnesses.harness import Harness
-from afterword.install import changes, check_harness, codex_trust, installer, mcp_setup, registrations
+from afterword.install import changes, installer
 from afterword.install import system_config as system
-from afterword.install.check_memory import describe_store
 from afterword.install.plan import Plan, ReadOnlyError
 from afterword.interop.discover import importable
-from afterword.text.redact import redact
+from afterword.redaction.redact import redact
+from afterword.settings import edit
+from afterword.settings.load import load_settings
 
 __all__ = ["doctor", "install", "system_config", "uninstall"]
 
@@ -83,7 +87,7 @@ def install(
             say(f"Would save gatewayUrl {done.gateway_url} in {folders.find().config_file}.")
         say("Dry run: nothing was written.")
         return
-    say(f"Store: {redact(describe_store(config.load()))}.")
+    say(f"Store: {redact(describe_store(load_settings()))}.")
     _print_next_steps(done, cwd)
 
 
@@ -151,7 +155,7 @@ def _print_plan(plan: Plan, outcome: str, *, dry_run: bool) -> None:
 def system_config(spec: str, name: str, gateway_url: str) -> None:
     """Print hooks for all users of a machine, with nothing installed per user."""
     harness, gateway_url = harnesses.get(name), gateway_url.strip()
-    config_schema.checked({"gatewayUrl": gateway_url})
+    edit.checked({"gatewayUrl": gateway_url})
     say(system.snippet(harness, spec, gateway_url))
     note(f"Add this to {harness.system_files[0]}. Every user needs pipx on PATH.")
     note(

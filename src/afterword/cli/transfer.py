@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator
 
 import click
 
+from afterword.base.files import write_atomically
 from afterword.cli.common import json_option, note, opened, print_json, progress, say
 from afterword.errors import AfterwordError, InvalidError
-from afterword.files import write_atomically
 from afterword.gateway.protocol import Gateway, every
 from afterword.interop import jsonl
 from afterword.memory.model import MAX_PAGE, Imported, Memory, Selection

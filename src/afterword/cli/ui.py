@@ -7,8 +7,8 @@ import threading
 
 import click
 
-from afterword import config
 from afterword.cli.common import current_project, note, require_extra, say
+from afterword.settings.load import load_settings
 
 
 @click.command()
@@ -32,7 +32,7 @@ def ui(port: int, no_open: bool) -> None:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
     with contextlib.suppress(KeyboardInterrupt):
-        serve_locally(current_project(config.load()).key, port, announce)
+        serve_locally(current_project(load_settings()).key, port, announce)
 
 
 def _has_desktop() -> bool:

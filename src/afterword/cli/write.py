@@ -4,16 +4,16 @@ import sys
 
 import click
 
-from afterword.citations import cite
+from afterword.base.folders import variable
 from afterword.cli.arguments import KIND, memory_id, words_command
 from afterword.cli.common import TEXT, Opened, confirm, json_option, note, opened, print_json, say
 from afterword.cli.describe import quoted, short
 from afterword.errors import AfterwordError, InvalidError
-from afterword.folders import variable
 from afterword.gateway.protocol import Gateway, memory_from
 from afterword.memory.model import KINDS, Changes, Draft, Memory, Saved, Source
-from afterword.text.clean import counted, printable, safe
-from afterword.text.redact import has_secret
+from afterword.redaction.redact import has_secret, safe
+from afterword.text.clean import counted, printable
+from afterword.workspace.citations import cite
 
 _REDACTED = "A secret in it was replaced with [REDACTED]."
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from afterword.lean_typing import TYPE_CHECKING
+from afterword.base.lean_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from afterword.config import Settings
     from afterword.gateway.protocol import Gateway
+    from afterword.settings.load import Settings
 
 
 def open_gateway(settings: Settings, *, deadline: float | None = None) -> Gateway:

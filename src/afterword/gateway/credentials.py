@@ -3,8 +3,8 @@
 import contextlib
 import os
 
+from afterword.base.folders import variable
 from afterword.errors import ConfigError, UnavailableError
-from afterword.folders import variable
 from afterword.gateway.deadline import within
 
 VARIABLE = "AMP_MEMORY_AUTH_HEADER"

@@ -2,9 +2,9 @@
 
 import os
 
-from afterword.config import Settings
 from afterword.memory.model import Caller
 from afterword.memory.service import MemoryService
+from afterword.settings.load import Settings
 from afterword.store.sqlite import SqliteStore
 
 

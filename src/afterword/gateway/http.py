@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from afterword.config import Settings
 from afterword.gateway import wire
 from afterword.gateway.refusals import NoRouteError
 from afterword.gateway.transport import PATIENCE, Transport
@@ -28,7 +27,9 @@ from afterword.memory.model import (
     Selection,
     Status,
 )
-from afterword.text.clean import printable, safe, safe_ends
+from afterword.redaction.redact import safe, safe_ends
+from afterword.settings.load import Settings
+from afterword.text.clean import printable
 
 T = TypeVar("T")
 

@@ -5,7 +5,8 @@ from typing import Any
 from afterword.errors import AfterwordError, BadReplyError, InvalidError, RefusedError, UnavailableError
 from afterword.gateway.credentials import VARIABLE
 from afterword.gateway.wire import ERRORS
-from afterword.text.clean import one_line, safe, shorten
+from afterword.redaction.redact import safe
+from afterword.text.clean import one_line, shorten
 
 _LONGEST_DETAIL = 500
 

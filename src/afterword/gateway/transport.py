@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from afterword import __version__
+from afterword.base.folders import from_home
 from afterword.errors import BadReplyError, ConfigError, UnavailableError
-from afterword.folders import from_home
 from afterword.gateway import credentials
 from afterword.gateway.deadline import remaining, within
 from afterword.gateway.refusals import refusal
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     import httpx
 
-    from afterword.config import Settings
+    from afterword.settings.load import Settings
 
 MAX_HOOK_REPLY_BYTES = 4_000_000
 MAX_REPLY_BYTES = 64_000_000

@@ -15,7 +15,7 @@ NAMES: tuple[str, ...] = (
 def get(name: str) -> Harness:
     if name not in NAMES:
         raise InvalidError(f"That is not a known harness. Use one of: {', '.join(NAMES)}.")
-    module = f"{__name__}.{name}"
+    module = f"{__name__}.{name}.hooks"
     __import__(module)
     harness: Harness = sys.modules[module].HARNESS
     return harness

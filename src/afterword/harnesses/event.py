@@ -1,7 +1,7 @@
 """The one shape that every client's hook input takes."""
 
+from afterword.base.lean_typing import NamedTuple
 from afterword.errors import InvalidError
-from afterword.lean_typing import NamedTuple
 
 MAIN_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 EVENTS = (*MAIN_EVENTS, "SubagentStart", "PostToolUse")

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable
 
+from afterword.base.folders import variable
+from afterword.base.lean_typing import NamedTuple
 from afterword.errors import InvalidError
-from afterword.folders import variable
 from afterword.harnesses.event import Event
-from afterword.lean_typing import NamedTuple
 
 
 class Harness(NamedTuple):

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from afterword.digest import digest
+from afterword.base.digest import digest
 from afterword.hooks import wire
-from afterword.hooks.turn import Turn
+from afterword.hooks.run import Turn
 from afterword.memory.model import MAX_QUERY
 from afterword.memory.render import BYTES_PER_TOKEN
 from afterword.text.clean import keep_ends
-from afterword.text.facts import fact_words
+from afterword.text.fact_id import fact_words
 
 _ENVELOPE = 450  # the frame and the JSON around it
 _LABEL_ROOM = 400  # for the labels about files, which the gateway could not count

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-    from afterword.hooks.turn import Turn
+    from afterword.hooks.run import Turn
 
 CONTINUE = b'{"continue": true}'
 _DEFAULT_DEADLINE = 5.0
@@ -31,7 +31,7 @@ class _Process:
     def work(self, arguments: list[str]) -> bytes:
         # Imported here, so that even a broken installation fails open.
         from afterword.hooks import wire
-        from afterword.hooks.turn import Turn
+        from afterword.hooks.run import Turn
 
         self.turn = turn = Turn(wire.parse_arguments(arguments), self.started)
         self.deadline = turn.deadline

@@ -1,10 +1,10 @@
 """UserPromptSubmit: decide what a prompt needs. A trivial one returns before any store is imported."""
 
-from afterword import state
-from afterword.hooks.turn import Turn
-from afterword.text.prompts import typed_text
-from afterword.text.requests import explicit_request, forget_request, mode_request
-from afterword.text.triviality import is_trivial
+from afterword.capture.prompt.requests import explicit_request, forget_request, mode_request
+from afterword.capture.prompt.trivial import is_trivial
+from afterword.hooks.run import Turn
+from afterword.text.typed import typed_text
+from afterword.workspace import state
 
 _MODE_EFFECTS = {
     "on": "it recalls and learns",
@@ -54,7 +54,7 @@ def _set_mode(turn: Turn, mode: str) -> None:
 
 
 def _notice_rule(turn: Turn, text: str) -> None:
-    from afterword.text.stated import stated_rule
+    from afterword.capture.prompt.stated import stated_rule
 
     if rule := stated_rule(text):
         from afterword.hooks.propose import propose_rule

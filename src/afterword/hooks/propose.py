@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import time
 
-from afterword import citations
-from afterword.digest import digest
+from afterword.base.digest import digest
+from afterword.base.lean_typing import TYPE_CHECKING
+from afterword.capture.candidate import Candidate
 from afterword.errors import UnavailableError
 from afterword.gateway import open_gateway
 from afterword.hooks import inject
-from afterword.hooks.turn import Turn
-from afterword.lean_typing import TYPE_CHECKING
+from afterword.hooks.run import Turn
 from afterword.memory.model import Draft, Saved, Source
-from afterword.text.candidate import Candidate
-from afterword.text.clean import safe
-from afterword.text.facts import fact_id
-from afterword.text.redact import has_secret
+from afterword.redaction.redact import has_secret, safe
+from afterword.text.fact_id import fact_id
+from afterword.workspace import citations
 
 if TYPE_CHECKING:
     from afterword.gateway.protocol import Gateway

@@ -3,12 +3,13 @@
 import os
 import time
 
-from afterword.digest import digest
+from afterword.base.digest import digest
 from afterword.hooks import inject
-from afterword.hooks.turn import Turn
+from afterword.hooks.run import Turn
 from afterword.memory import checks, render
 from afterword.memory.model import MAX_QUERY, Recalled, RecallRequest
-from afterword.text.clean import counted, one_line, safe, safe_ends, shorten
+from afterword.redaction.redact import safe, safe_ends
+from afterword.text.clean import counted, one_line, shorten
 
 _NAMED_ON_RECEIPT = 3
 
@@ -47,7 +48,7 @@ def _key(result: Recalled) -> str:
 def _file_state(turn: Turn, result: Recalled) -> str:
     if not result.files:
         return ""
-    from afterword import citations
+    from afterword.workspace import citations
 
     return citations.check(result.files, turn.project.root)
 

@@ -2,13 +2,13 @@
 
 import os
 
+from afterword.capture.candidate import Candidate
 from afterword.hooks import propose
-from afterword.hooks.turn import Turn
+from afterword.hooks.run import Turn
 from afterword.memory.checks import is_id
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, SHORT_ID, Memory, Saved
-from afterword.text.candidate import Candidate
-from afterword.text.clean import one_line, safe, safe_ends, shorten
-from afterword.text.redact import has_secret
+from afterword.redaction.redact import has_secret, safe, safe_ends
+from afterword.text.clean import one_line, shorten
 
 _SEARCHED = 20
 _LISTED = 3
@@ -56,7 +56,7 @@ def _confirmation(saved: Saved, text: str, *, had_secret: bool) -> str:
 def _forget(turn: Turn, description: str, ids: list[str]) -> str:
     if not turn.has_folder or turn.mode == "off":
         return f"nothing was forgotten, because {_obstacle(turn)}."
-    from afterword.text.changes import CLEAR_MATCH, matches_description
+    from afterword.conflicts.judge import CLEAR_MATCH, matches_description
 
     description = safe_ends(description, MAX_QUERY)
     found = turn.gateway.search(turn.project.key, description, _SEARCHED)

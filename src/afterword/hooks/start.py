@@ -1,11 +1,13 @@
 """SessionStart and SubagentStart: load the standing context."""
 
-from afterword import citations, native, state
+from afterword import native
 from afterword.hooks import inject, wire
-from afterword.hooks.turn import Turn
+from afterword.hooks.run import Turn
 from afterword.memory import render
 from afterword.memory.model import Context, ContextRequest
-from afterword.text.clean import counted, safe, shorten
+from afterword.redaction.redact import safe
+from afterword.text.clean import counted, shorten
+from afterword.workspace import citations, state
 
 _MOST_LINES = 2_000
 _WIDEST_CHARACTER = 4  # bytes

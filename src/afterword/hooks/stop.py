@@ -1,7 +1,7 @@
 """Stop: propose what the turn achieved or found out. It reads no transcript, and tells the model nothing."""
 
-from afterword import state
-from afterword.hooks.turn import Turn
+from afterword.hooks.run import Turn
+from afterword.workspace import state
 
 
 def stop(turn: Turn) -> None:
@@ -25,7 +25,7 @@ def tool_used(turn: Turn) -> None:
 
 
 def _capture(turn: Turn) -> None:
-    from afterword.text.capture import turn_candidate
+    from afterword.capture.reply.choose import turn_candidate
     from afterword.text.clean import printable
 
     if found := turn_candidate(printable(turn.event.text), full=turn.settings.capture == "full"):

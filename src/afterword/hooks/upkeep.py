@@ -5,8 +5,8 @@ import sys
 import time
 from contextlib import closing, suppress
 
-from afterword import config
 from afterword.semantic.local import BROKEN, LocalMeaning, folder_in
+from afterword.settings.load import Settings
 from afterword.store.sqlite import SqliteStore
 
 _LOCK_WAIT = 0.2
@@ -18,7 +18,7 @@ _CLAIM = "upkeep"
 _CLAIM_SECONDS = _HARD_LIMIT + 10
 
 
-def start_if_due(settings: config.Settings) -> None:
+def start_if_due(settings: Settings) -> None:
     """Start the child if some memory has changed since the vectors were made. Never raises for its sake."""
     if settings.gateway_url:
         return

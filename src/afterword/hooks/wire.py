@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Sequence
 
+from afterword.base.lean_typing import NamedTuple
 from afterword.errors import InvalidError
 from afterword.harnesses import NAMES
 from afterword.harnesses.event import EVENTS
-from afterword.lean_typing import NamedTuple
 
 MAX_INPUT = 32_000_000
 MAX_OUTPUT = 10_000  # bytes; past that, clients cut the context or swap it for a preview

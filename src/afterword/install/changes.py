@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from afterword.base.files import make_private_folder
 from afterword.errors import AfterwordError, ConflictError, InvalidError
-from afterword.files import make_private_folder
 
 MAX_FILE_BYTES = 10_000_000
 #: A fixed name, so that the next run takes over whatever a killed one left.

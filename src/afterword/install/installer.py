@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from afterword import config, config_schema, folders, harnesses
+from afterword import harnesses
+from afterword.base import folders
+from afterword.base.files import make_private_folder
 from afterword.errors import ConflictError
-from afterword.files import make_private_folder
 from afterword.harnesses.harness import Harness
 from afterword.install import changes, manifest, plan, runtime, skills
 from afterword.install.plan import Plan
 from afterword.install.runtime import Runtime
+from afterword.settings import edit
+from afterword.settings.load import load_settings
 
 LOCK_SECONDS = 60
 
@@ -38,7 +41,7 @@ def present() -> list[Harness]:
 
 
 def install(targets: Sequence[Harness], *, gateway_url: str, replace_npm: bool, dry_run: bool) -> Installed:
-    settings = config.load()
+    settings = load_settings()
 
     def plans(python: str) -> list[Plan]:
         tool_hook = not settings.learn_from_external_context
@@ -51,13 +54,13 @@ def install(targets: Sequence[Harness], *, gateway_url: str, replace_npm: bool, 
         # Otherwise a team's user would be moved to the embedded store without a word.
         gateway_url = next(filter(None, (one.npm_gateway_url for one in planned)), "")
     saved = {"gatewayUrl": gateway_url} if gateway_url else {}
-    config_schema.checked(saved)
+    edit.checked(saved)
     if dry_run:
         return Installed(planned, expected, gateway_url)
     with _locked():
         lasting = runtime.lasting()
         planned = plans(lasting.python)
-        _apply(planned, then=lambda: config_schema.update(saved) if saved else None)
+        _apply(planned, then=lambda: edit.update(saved) if saved else None)
     return Installed(planned, lasting, gateway_url)
 
 

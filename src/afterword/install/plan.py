@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword.digest import digest_bytes
+from afterword.base.digest import digest_bytes
 from afterword.errors import AfterwordError, ConflictError
 from afterword.harnesses.harness import Harness
 from afterword.install import bundle, changes, commands, manifest, skills

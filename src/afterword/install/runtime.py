@@ -14,11 +14,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword import __version__, folders
+from afterword import __version__
+from afterword.base import folders
+from afterword.base.files import make_private_folder
 from afterword.errors import AfterwordError
-from afterword.files import make_private_folder
 from afterword.install import bundle, commands
-from afterword.text.clean import one_line, safe, shorten
+from afterword.redaction.redact import safe
+from afterword.text.clean import one_line, shorten
 
 NAME = "afterword"
 BUILD_SECONDS = 900

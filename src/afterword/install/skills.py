@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from afterword.digest import digest_bytes
+from afterword.base.digest import digest_bytes
 from afterword.install import bundle, changes
 from afterword.install.manifest import Manifest
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from afterword import harnesses
-from afterword.config import Settings
 from afterword.interop.facts import Findings
 from afterword.interop.notes import read_agents, read_folder
 from afterword.native import claude_memory_folder
-from afterword.project import Project
+from afterword.settings.load import Settings
+from afterword.workspace.project import Project
 
 
 def memory_folder(project: Project, home: Path | None = None) -> Path:

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from afterword import harnesses
-from afterword.config import Settings
 from afterword.interop.facts import EVERYWHERE, Fact, Findings, Placing, seconds
 from afterword.interop.markdown import Item, items
 from afterword.interop.notes import Note, notes_in
-from afterword.project import Project, identify
+from afterword.settings.load import Settings
 from afterword.text.clean import counted
+from afterword.workspace.project import Project, identify
 
 _STORES = ("memories", "memories_v2")
 _DISTILLED = ("memory.md", "memory_summary.md")

@@ -6,14 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword import config
-from afterword.config import Settings
 from afterword.errors import AfterwordError
 from afterword.gateway import open_gateway
 from afterword.interop import claude, codex, merge, o4
 from afterword.interop.facts import Findings
-from afterword.project import Project, identify
+from afterword.settings.load import Settings, load_settings
 from afterword.text.clean import counted
+from afterword.workspace.project import Project, identify
 
 
 class Tool(NamedTuple):
@@ -48,7 +47,7 @@ def preview(name: str, settings: Settings, project: Project, found: Findings) ->
 
 
 def _hint(name: str, cwd: str) -> str:
-    settings, tool = config.load(), TOOLS[name]
+    settings, tool = load_settings(), TOOLS[name]
     project = identify(cwd, settings, record=False)
     found = tool.read(settings, project, None)
     if settings.gateway_url:

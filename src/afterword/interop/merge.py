@@ -10,15 +10,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from afterword.config import Settings
-from afterword.digest import digest
+from afterword.base.digest import digest
+from afterword.capture.candidate import note_kind, topic_of
 from afterword.gateway.protocol import Gateway, every
 from afterword.interop.facts import Fact, Findings, Placing
 from afterword.memory.checks import is_scope
 from afterword.memory.model import MAX_ITEMS, MAX_NAME, MAX_TEXT, MAX_TOPIC, Memory, Selection, Source
-from afterword.text.candidate import note_kind, topic_of
-from afterword.text.clean import one_line, safe, shorten
-from afterword.text.facts import fact_id
+from afterword.redaction.redact import safe
+from afterword.settings.load import Settings
+from afterword.text.clean import one_line, shorten
+from afterword.text.fact_id import fact_id
 from afterword.text.terms import terms
 
 ADD, UPDATE, SKIP = "add", "update", "skip"

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
-from afterword.digest import digest
+from afterword.base.digest import digest
 from afterword.errors import InvalidError
 from afterword.interop.facts import (
     Fact,
@@ -21,9 +21,9 @@ from afterword.interop.facts import (
 )
 from afterword.interop.markdown import Item, front_matter, items
 from afterword.memory.model import KINDS
-from afterword.project import Project
 from afterword.text.clean import one_line
-from afterword.text.wording import cues, has, wording
+from afterword.text.phrases import cues, has, wording
+from afterword.workspace.project import Project
 
 INDEX = "MEMORY.md"
 SUFFIXES = (".md", ".markdown")

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from afterword.config import Settings
 from afterword.errors import InvalidError
 from afterword.interop import o4_database
 from afterword.interop.facts import EVERYWHERE, Findings, Placing, check_source, files_in, repository_of
 from afterword.interop.notes import SUFFIXES, read_agents, read_folder
-from afterword.project import Project
+from afterword.settings.load import Settings
+from afterword.workspace.project import Project
 
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 

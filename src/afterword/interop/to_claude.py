@@ -14,15 +14,16 @@ from typing import NamedTuple
 
 import yaml
 
-from afterword.digest import digest
+from afterword.base.digest import digest
+from afterword.base.files import write_atomically
+from afterword.capture.candidate import topic_of
 from afterword.errors import InvalidError
-from afterword.files import write_atomically
 from afterword.interop.facts import Findings
 from afterword.interop.jsonl import iso_time
 from afterword.interop.notes import INDEX, Note, export_seal, pointed_file
 from afterword.memory.model import NOTE_KINDS, Memory
-from afterword.text.candidate import topic_of
-from afterword.text.clean import counted, one_line, safe, shorten
+from afterword.redaction.redact import safe
+from afterword.text.clean import counted, one_line, shorten
 from afterword.text.terms import fold
 
 MAX_INDEX = (200, 25_000)  # the lines and bytes that Claude Code loads

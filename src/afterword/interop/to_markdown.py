@@ -5,7 +5,8 @@ import time
 from collections.abc import Sequence
 
 from afterword.memory.model import KINDS, Memory
-from afterword.text.clean import one_line, safe
+from afterword.redaction.redact import safe
+from afterword.text.clean import one_line
 
 
 def document(label: str, memories: Sequence[Memory]) -> str:

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Sequence
 
-from afterword.citations import check
 from afterword.memory import render
 from afterword.memory.model import SHORT_ID, Draft, Memory, Saved
+from afterword.redaction.redact import has_secret
 from afterword.text.clean import printable
-from afterword.text.redact import has_secret
+from afterword.workspace.citations import check
 
 
 def framed(memories: Sequence[Memory], root: str) -> str:

@@ -9,17 +9,19 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from afterword import config, harnesses
-from afterword.citations import cite
-from afterword.digest import digest
+from afterword import harnesses
+from afterword.base.digest import digest
 from afterword.errors import AfterwordError, NotFoundError, RefusedError
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
 from afterword.mcp.results import forgotten_text, framed, saved_text
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, Draft, Memory, Selection, Source
-from afterword.project import Project, identify
-from afterword.state import restricted_sessions
-from afterword.text.clean import keep_ends, safe
+from afterword.redaction.redact import safe
+from afterword.settings.load import Settings, load_settings
+from afterword.text.clean import keep_ends
+from afterword.workspace.citations import cite
+from afterword.workspace.project import Project, identify
+from afterword.workspace.state import restricted_sessions
 
 MAX_RESULTS = 25
 _FORBIDDING = {"reading": ("off", "learn-only"), "changing": ("off", "recall-only")}
@@ -108,15 +110,15 @@ class Tools:
             return search_sessions(settings, self._folder, keep_ends(query, MAX_QUERY), limit)
 
     @contextlib.contextmanager
-    def _opened(self, use: str) -> Iterator[tuple[config.Settings, Project, Gateway]]:
+    def _opened(self, use: str) -> Iterator[tuple[Settings, Project, Gateway]]:
         with self._allowed(use) as (settings, project), contextlib.closing(open_gateway(settings)) as gateway:
             yield settings, project, gateway
 
     @contextlib.contextmanager
-    def _allowed(self, use: str) -> Iterator[tuple[config.Settings, Project]]:
+    def _allowed(self, use: str) -> Iterator[tuple[Settings, Project]]:
         """Refuse what the mode forbids, and show our errors to the model: the SDK hides all others."""
         try:
-            settings = config.load()
+            settings = load_settings()
             project = identify(self._folder, settings)
             _check_mode(settings, project, use)
             yield settings, project
@@ -124,7 +126,7 @@ class Tools:
             raise ToolError(safe(str(error))) from None
 
 
-def _check_mode(settings: config.Settings, project: Project, use: str) -> None:
+def _check_mode(settings: Settings, project: Project, use: str) -> None:
     forbidden = f"which rules out {use} memories. Carry on without this tool."
     if (mode := settings.mode_in(project.key)) in _FORBIDDING[use]:
         raise RefusedError(f"The user has set Afterword to {mode} here, {forbidden}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from afterword.digest import digest
+from afterword.base.digest import digest
 from afterword.errors import InvalidError, RefusedError, UnavailableError
 from afterword.memory import checks, policy
 from afterword.memory.ledger import Ledger, new_id, now, record_of, space_of, with_references

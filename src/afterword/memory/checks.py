@@ -6,7 +6,8 @@ from functools import lru_cache
 from afterword.errors import InvalidError
 from afterword.memory import model
 from afterword.memory.model import Citation, Memory, Selection, Source
-from afterword.text.clean import one_line, safe
+from afterword.redaction.redact import safe
+from afterword.text.clean import one_line
 
 MAX_ID = 64
 LATEST_TIME = 253_402_300_799  # the last second of the year 9999

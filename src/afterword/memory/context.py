@@ -90,6 +90,6 @@ def _footer(left_out: int, notes: Sequence[Memory], budget: int) -> list[str]:
 
 
 def _guessed_topic(text: str) -> str:
-    from afterword.text.candidate import topic_of
+    from afterword.capture.candidate import topic_of
 
     return topic_of(text)

@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from afterword.digest import digest
+from afterword.base.digest import digest
 from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.memory import checks, policy
-from afterword.memory.meaning import Meaning
 from afterword.memory.model import SHORT_ID, AuditEntry, Caller, Memory
-from afterword.memory.retrieval import index_terms
+from afterword.memory.search.meaning import Meaning
+from afterword.memory.search.retrieval import index_terms
 from afterword.memory.store import Record, Store
-from afterword.text.facts import fact_id
+from afterword.text.fact_id import fact_id
 
 
 class Ledger:

@@ -4,12 +4,12 @@ import contextlib
 import json
 from collections.abc import Callable, Sequence
 
-from afterword.digest import digest
+from afterword.base.digest import digest
 from afterword.errors import UnavailableError
 from afterword.memory import render
 from afterword.memory.ledger import Ledger, new_id, now, space_of
 from afterword.memory.model import MAX_QUERY, Memory, Recall, RecallRequest, Receipt, Use
-from afterword.memory.retrieval import CANDIDATES, Match, find
+from afterword.memory.search.retrieval import CANDIDATES, Match, find
 from afterword.memory.store import StoredReceipt
 from afterword.text.clean import keep_ends, printable
 from afterword.text.terms import terms

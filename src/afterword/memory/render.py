@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from afterword.memory.checks import is_id
 from afterword.memory.model import KINDS, MAX_TEXT, MAX_TOPIC, SHORT_ID, Memory, Recalled
-from afterword.text.clean import counted, one_line, safe, shorten
+from afterword.redaction.redact import safe
+from afterword.text.clean import counted, one_line, shorten
 
 TAG = "afterword-memory"
 BYTES_PER_TOKEN = 4

@@ -10,7 +10,6 @@ from afterword import __version__
 from afterword.errors import RefusedError, UnavailableError
 from afterword.memory import checks, policy, recall
 from afterword.memory.ledger import Ledger, now
-from afterword.memory.meaning import Meaning
 from afterword.memory.model import (
     MAX_PAGE,
     AuditEntry,
@@ -30,6 +29,7 @@ from afterword.memory.model import (
     Selection,
     Status,
 )
+from afterword.memory.search.meaning import Meaning
 from afterword.memory.store import Store
 
 #: How many due memories one call promotes or expires: few while a prompt waits.

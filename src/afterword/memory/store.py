@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-from afterword.lean_typing import NamedTuple, Protocol
+from afterword.base.lean_typing import NamedTuple, Protocol
 from afterword.memory.model import AuditEntry, Memory, Page, ProjectSummary, Selection
 
 

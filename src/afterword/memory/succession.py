@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from afterword.conflicts.judge import contradicts, replaces
 from afterword.memory import policy
 from afterword.memory.ledger import Ledger, audience, space_of, spaces_for
 from afterword.memory.model import MAX_ITEMS, Memory
-from afterword.memory.retrieval import find
-from afterword.text.changes import contradicts, replaces
+from afterword.memory.search.retrieval import find
 
 _NEIGHBOURS = 12
 

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 
 from afterword.memory.model import Memory
+from afterword.semantic.index import Embedded, VectorIndex, active_rows, pack, version
 from afterword.semantic.vectors import Background
 from afterword.store.sql import SqlStore
-from afterword.store.vectors import Embedded, VectorIndex, active_rows, pack, version
 
 _BATCH = 256
 

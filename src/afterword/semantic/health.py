@@ -2,10 +2,10 @@
 
 import os
 
-from afterword.config import Settings
 from afterword.errors import AfterwordError
+from afterword.semantic.index_sqlite import VectorFile
 from afterword.semantic.local import VECTORS, checked_encoder, folder_in
-from afterword.store.vector_file import VectorFile
+from afterword.settings.load import Settings
 
 _AGAIN = "Run `afterword semantic enable` again, or `afterword semantic disable`."
 

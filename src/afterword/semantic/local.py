@@ -7,19 +7,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from afterword.base.lean_typing import TYPE_CHECKING
 from afterword.errors import AfterwordError, ConfigError
-from afterword.lean_typing import TYPE_CHECKING
 from afterword.semantic import words
+from afterword.semantic.index import is_behind
+from afterword.semantic.index_sqlite import VectorFile
 from afterword.semantic.nearest import closeness
 from afterword.semantic.vectors import Background
-from afterword.store.vector_file import VectorFile
-from afterword.store.vectors import is_behind
 
 if TYPE_CHECKING:
-    from afterword.folders import Folders
+    from afterword.base.folders import Folders
+    from afterword.memory.search.query import Query
     from afterword.semantic.encoder import Encoder
     from afterword.store.sql import SqlStore
-    from afterword.text.query import Query
 
 MODEL, VECTORS = "model", "vectors.db"
 # A command embeds for this long at most, and leaves the rest to upkeep.

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from afterword.semantic.index import VectorIndex, current_stamps, unpack
 from afterword.semantic.vectors import Background, Vector, cosine
 from afterword.store.sql import SqlStore
-from afterword.store.vectors import VectorIndex, current_stamps, unpack
 
 
 def closeness(

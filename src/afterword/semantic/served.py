@@ -6,17 +6,17 @@ import threading
 from collections.abc import Sequence
 
 from afterword.errors import AfterwordError
-from afterword.memory.meaning import Meaning
-from afterword.semantic import background, models
+from afterword.memory.search.meaning import Meaning
+from afterword.memory.search.query import Query
+from afterword.semantic import baseline, models
 from afterword.semantic.embedding import Backlog
 from afterword.semantic.encoder import Encoder
+from afterword.semantic.index import VectorIndex, is_behind
+from afterword.semantic.index_postgres import PostgresVectors
+from afterword.semantic.index_sqlite import VectorFile
 from afterword.semantic.nearest import closeness
-from afterword.store.postgres_vectors import PostgresVectors
 from afterword.store.sql import SqlStore
 from afterword.store.sqlite import SqliteStore
-from afterword.store.vector_file import VectorFile
-from afterword.store.vectors import VectorIndex, is_behind
-from afterword.text.query import Query
 
 # The model's cosines spread wider than those of the hook's token table, and one threshold serves both.
 _SPREAD = 0.75
@@ -47,7 +47,7 @@ def _index_for(store: SqlStore) -> VectorIndex:
 class ServedMeaning:
     def __init__(self, store: SqlStore, index: VectorIndex, encoder: Encoder) -> None:
         self._store, self._index, self._encoder = store, index, encoder
-        self._background = background.measure(encoder)
+        self._background = baseline.measure(encoder)
         self._embedding = threading.Lock()
         if index.facts().get("model") != encoder.identity:
             index.erase(index.stamps())

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from afterword.base.files import make_private_folder, write_atomically
 from afterword.errors import ConfigError, UnavailableError
-from afterword.files import make_private_folder, write_atomically
 from afterword.semantic import models
+from afterword.semantic.index_sqlite import VectorFile
 from afterword.semantic.local import MODEL, VECTORS
 from afterword.semantic.words import CONTINUATION
 from afterword.store.sql import SqlStore
-from afterword.store.vector_file import VectorFile
 
 _TOKEN_BATCH = 512
 
@@ -29,7 +29,7 @@ def enable(store: SqlStore, folder: Path, model: Path, progress: Progress) -> in
     """
     import numpy as np
 
-    from afterword.semantic import background
+    from afterword.semantic import baseline
     from afterword.semantic.embedding import Backlog
     from afterword.semantic.encoder import Encoder
 
@@ -40,7 +40,7 @@ def enable(store: SqlStore, folder: Path, model: Path, progress: Progress) -> in
             write_atomically(str(draft / MODEL / file.name), file.read_bytes())
         index = VectorFile(str(draft / VECTORS))
         index.create()
-        index.record(model=encoder.identity, background=background.measure(encoder))
+        index.record(model=encoder.identity, background=baseline.measure(encoder))
 
         opening, closing = encoder.token_ids("")
         alone = [(opening, number, closing) for number in vocabulary.values()]

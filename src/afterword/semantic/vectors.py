@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from math import dist, hypot
 from operator import mul
 
-from afterword.lean_typing import NamedTuple
-from afterword.store.vectors import SKETCH_BITS
-from afterword.text.query import Query
+from afterword.base.lean_typing import NamedTuple
+from afterword.memory.search.query import Query
+from afterword.semantic.index import SKETCH_BITS
 from afterword.text.terms import is_cjk
 
 Vector = Sequence[float]

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
 
+from afterword.memory.search.vocabulary import specificity
+from afterword.semantic.index import unpack
 from afterword.semantic.vectors import Vector, direction
-from afterword.store.vectors import unpack
 from afterword.text.stem import stem
 from afterword.text.terms import plain_words
-from afterword.text.vocabulary import specificity
 
 CONTINUATION = "##"
 _MOST_WORDS = 48

@@ -12,12 +12,11 @@ from starlette.exceptions import HTTPException
 
 from afterword import __version__
 from afterword.errors import AfterwordError
-from afterword.gateway import contract
 from afterword.gateway.protocol import Gateway
-from afterword.memory.meaning import Meaning
 from afterword.memory.model import Caller
+from afterword.memory.search.meaning import Meaning
 from afterword.memory.service import MemoryService
-from afterword.server import problems, routes
+from afterword.server import contract, problems, routes
 from afterword.server.gate import PAGE, Gate
 from afterword.server.limits import RateLimit
 from afterword.server.observe import Observer, note_failure

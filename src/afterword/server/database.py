@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from afterword.base.folders import Folders
 from afterword.errors import InvalidError
-from afterword.folders import Folders
 from afterword.store.sqlite import SqliteStore
 
 if TYPE_CHECKING:

@@ -7,9 +7,10 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
-from afterword.gateway import contract, wire
+from afterword.gateway import wire
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import Changes, Citation, ContextRequest, Draft, Memory, RecallRequest, Selection
+from afterword.server import contract
 
 T = TypeVar("T")
 

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import islice
 
-from afterword.config import Settings
 from afterword.errors import NotFoundError, UnavailableError
-from afterword.project import Project
 from afterword.sessions import database, search
 from afterword.sessions.database import Index
 from afterword.sessions.formats import ASSISTANT, USER
@@ -15,6 +13,8 @@ from afterword.sessions.indexer import catch_up
 from afterword.sessions.questions import Question, question_in
 from afterword.sessions.search import Passage
 from afterword.sessions.snippets import excerpt
+from afterword.settings.load import Settings
+from afterword.workspace.project import Project
 
 MAX_EXCERPTS = 3
 _CATCH_UP_SECONDS = 0.25

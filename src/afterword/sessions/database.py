@@ -10,10 +10,10 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from afterword import state
+from afterword.base.files import make_private_folder
+from afterword.base.folders import Folders
 from afterword.errors import NotFoundError, UnavailableError
-from afterword.files import make_private_folder
-from afterword.folders import Folders
+from afterword.workspace import state
 
 NOT_INDEXED = "This project's sessions are not indexed. Run `afterword sessions index` to opt in."
 _REBUILD = "Run `afterword sessions delete --all`, then `afterword sessions index`."

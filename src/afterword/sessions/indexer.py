@@ -11,17 +11,18 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from afterword import harnesses
-from afterword.config import Settings
-from afterword.digest import digest, hashed_session
+from afterword.base.digest import digest, hashed_session
 from afterword.errors import InvalidError
-from afterword.project import Project
+from afterword.redaction.redact import safe
 from afterword.sessions import ownership
 from afterword.sessions import transcript as reader
 from afterword.sessions.database import Index, Transcript
 from afterword.sessions.formats import FORMATS, TOOL
 from afterword.sessions.transcript import Message, small_hash
-from afterword.text.clean import counted, keep_ends, safe
+from afterword.settings.load import Settings
+from afterword.text.clean import counted, keep_ends
 from afterword.text.terms import terms
+from afterword.workspace.project import Project
 
 MAX_MESSAGE = 200_000  # characters; of a longer one, both ends are indexed
 _BATCH_POSTINGS = 100_000  # held in memory before they are written

@@ -4,20 +4,20 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 
 from afterword import harnesses
-from afterword.config import Settings
-from afterword.digest import digest
+from afterword.base.digest import digest
+from afterword.capture.candidate import Candidate
+from afterword.capture.prompt.requests import explicit_request, forget_request
+from afterword.capture.prompt.stated import stated_rule
+from afterword.capture.reply.choose import turn_candidate
 from afterword.memory.model import MAX_TEXT, Memory, Source
+from afterword.redaction.redact import has_secret
 from afterword.sessions import transcript as reader
 from afterword.sessions.database import Transcript
 from afterword.sessions.formats import ASSISTANT, TOOL, USER
 from afterword.sessions.transcript import Message
-from afterword.text.candidate import Candidate
-from afterword.text.capture import turn_candidate
+from afterword.settings.load import Settings
 from afterword.text.clean import printable
-from afterword.text.facts import fact_id
-from afterword.text.redact import has_secret
-from afterword.text.requests import explicit_request, forget_request
-from afterword.text.stated import stated_rule
+from afterword.text.fact_id import fact_id
 
 
 def proposals(

@@ -4,11 +4,11 @@ import functools
 import os
 from collections.abc import Callable
 
-from afterword.config import Settings
-from afterword.digest import digest
+from afterword.base.digest import digest
 from afterword.native import claude_folder_name
-from afterword.project import Project, identify, normalise_remote
 from afterword.sessions.database import Transcript
+from afterword.settings.load import Settings
+from afterword.workspace.project import Project, identify, normalise_remote
 
 
 def alias_of(harness: str, written: str) -> str:

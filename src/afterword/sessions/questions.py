@@ -2,12 +2,12 @@
 
 import re
 
-from afterword.lean_typing import NamedTuple
+from afterword.base.lean_typing import NamedTuple
+from afterword.memory.search.query import parse
 from afterword.text.clean import keep_ends
-from afterword.text.prompts import typed_text
-from afterword.text.query import parse
+from afterword.text.phrases import after, cues, has, word_set, wording
 from afterword.text.terms import terms
-from afterword.text.wording import after, cues, has, word_set, wording
+from afterword.text.typed import typed_text
 
 _LONGEST = 4_000
 _ANY_TIME = (0, 100_000)

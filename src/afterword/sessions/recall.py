@@ -5,11 +5,11 @@ This runs on every prompt, so the rules load only after a telling word, and the 
 
 from __future__ import annotations
 
-from afterword.lean_typing import TYPE_CHECKING
+from afterword.base.lean_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from afterword.config import Settings
-    from afterword.project import Project
+    from afterword.settings.load import Settings
+    from afterword.workspace.project import Project
 
 # Every form that questions.py accepts holds one of these.
 _HINTS = (

@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from afterword.digest import hashed_session
+from afterword.base.digest import hashed_session
 from afterword.errors import InvalidError, NotFoundError
+from afterword.redaction.redact import safe
 from afterword.sessions import transcript as reader
 from afterword.sessions.database import Index, Transcript
 from afterword.sessions.formats import FORMATS
 from afterword.sessions.indexer import term_key
-from afterword.text.clean import safe
 from afterword.text.terms import terms
 
 MAX_TERMS = 32

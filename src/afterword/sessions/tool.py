@@ -3,13 +3,13 @@
 import time
 from itertools import islice
 
-from afterword.config import Settings
 from afterword.errors import NotFoundError
 from afterword.memory.render import frame
-from afterword.project import identify
 from afterword.sessions import database, search
 from afterword.sessions.indexer import catch_up
 from afterword.sessions.snippets import excerpt
+from afterword.settings.load import Settings
+from afterword.workspace.project import identify
 
 _MOST_RESULTS = 20
 _CATCH_UP_SECONDS = 3

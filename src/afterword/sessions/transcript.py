@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
-from afterword.digest import digest
+from afterword.base.digest import digest
+from afterword.capture.prompt.requests import mode_request
 from afterword.errors import InvalidError
 from afterword.sessions.formats import FORMATS, USER, Header, Record, is_document
-from afterword.text.prompts import typed_text
-from afterword.text.requests import mode_request
+from afterword.text.typed import typed_text
 
 MAX_RECORD_BYTES = 8_000_000
 INCOMPLETE = "is incomplete"

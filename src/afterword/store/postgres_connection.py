@@ -7,8 +7,9 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from afterword.errors import AfterwordError, ConflictError, InvalidError, UnavailableError
+from afterword.redaction.redact import safe
 from afterword.store.migrations import STEPS
-from afterword.text.clean import one_line, safe
+from afterword.text.clean import one_line
 
 Connection = psycopg.Connection[Any]
 

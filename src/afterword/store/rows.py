@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
+from afterword.base.lean_typing import Any
 from afterword.errors import UnavailableError
-from afterword.lean_typing import Any
 from afterword.memory.model import Citation, Memory, Source
 from afterword.memory.store import Record
 

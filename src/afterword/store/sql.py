@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 
+from afterword.base.lean_typing import Any, NamedTuple
 from afterword.errors import ConflictError
-from afterword.lean_typing import Any, NamedTuple
 from afterword.memory.model import SHORT_ID, AuditEntry, Memory, Page, ProjectSummary, Selection
 from afterword.memory.store import Indexed, Record, Standing, StoredReceipt, TermStats, View
 from afterword.store.rows import READ_COLUMNS, WRITTEN, to_memory, to_row

@@ -4,8 +4,8 @@ import errno
 import os
 import sqlite3
 
+from afterword.base.files import make_private_folder
 from afterword.errors import AfterwordError, ConflictError, UnavailableError
-from afterword.files import make_private_folder
 from afterword.store.migrations import STEPS
 
 DIALECT = {"number": "INTEGER PRIMARY KEY AUTOINCREMENT", "ascii": "TEXT"}

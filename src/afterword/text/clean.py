@@ -1,8 +1,6 @@
-"""Make text from anywhere safe to store and to show."""
+"""Tidy text from anywhere: printable, on one line, or cut to a length."""
 
 import re
-
-from afterword.text.redact import redact
 
 _TERMINAL_CODE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)"
 # Controls, surrogates, and invisible characters that hide or reorder text. Joiners stay: scripts need them.
@@ -21,21 +19,6 @@ def printable(text: str) -> str:
     text = text.replace("\r\n", "\n")
     unsafe = {ord(char): "\n" if char in "\r\v\f" else None for char in set(text) if _is_unsafe(char)}
     return text.translate(unsafe) if unsafe else text
-
-
-def safe(text: str) -> str:
-    """The step before any text is stored, sent or injected. Cleaning is first, as it can join a secret."""
-    return redact(printable(text)).strip()
-
-
-def safe_ends(text: str, limit: int) -> str:
-    """Redact, then keep both ends. Of a huge text only the ends are redacted, with a wide margin."""
-    reach = 8 * limit
-    if len(text) > 2 * reach:
-        head, tail = safe(text[:reach]), safe(text[-reach:])
-        if min(len(head), len(tail)) > reach // 2:  # so the cuts stay far from what is kept
-            return keep_ends(head + tail, limit)
-    return keep_ends(safe(text), limit)
 
 
 def one_line(text: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from afterword.text.wording import word_set
+from afterword.text.phrases import word_set
 
 _FENCES = ("```", "~~~", '"""')
 _QUOTED = (">", "|", "│", "┃", "⎿", "⏺", "●")

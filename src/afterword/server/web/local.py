@@ -9,13 +9,13 @@ from collections.abc import Callable
 
 import uvicorn
 
-from afterword import config
 from afterword.errors import AfterwordError
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
 from afterword.server.web.app import build_app
 from afterword.server.web.guard import same_secret
 from afterword.server.web.visit import Site
+from afterword.settings.load import Settings, load_settings
 
 HOST = "127.0.0.1"
 
@@ -27,7 +27,7 @@ class _Door:
         self.code = secrets.token_urlsafe(24)
         self._token = secrets.token_urlsafe(32)
         self._used = threading.Lock()
-        self._opened: list[tuple[config.Settings, Gateway]] = []
+        self._opened: list[tuple[Settings, Gateway]] = []
 
     def redeem(self, code: str) -> str | None:
         return self._token if same_secret(code, self.code) and self._used.acquire(blocking=False) else None
@@ -37,7 +37,7 @@ class _Door:
 
     def gateway(self) -> Gateway:
         """Follows the settings as they change. An earlier gateway stays open: a request may be using it."""
-        settings = config.load()
+        settings = load_settings()
         if not self._opened or self._opened[-1][0] != settings:
             self._opened.append((settings, open_gateway(settings)))
         return self._opened[-1][1]

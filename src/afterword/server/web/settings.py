@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from afterword import config, config_schema
 from afterword.errors import ConfigError, RefusedError
 from afterword.server.web.visit import Visit, redirect
+from afterword.settings import edit
+from afterword.settings.load import DEADLINES, KEYS, TOKEN_BUDGETS, load_settings
 
 _ON_OFF = {"true": "On", "false": "Off"}
 
@@ -40,13 +41,11 @@ EDITABLE = {
         "Learn from external context", "Capture from turns that used web or MCP tools.", _ON_OFF
     ),
     "receipts": Setting("Receipts", "Show a line in the agent when memories are used.", _ON_OFF),
-    "tokenBudget": Setting(
-        "Token budget", "The most that one injection may take.", bounds=config.TOKEN_BUDGETS
-    ),
+    "tokenBudget": Setting("Token budget", "The most that one injection may take.", bounds=TOKEN_BUDGETS),
     "deadlineSeconds": Setting(
         "Deadline",
         "Seconds after which a hook gives up and lets the prompt through.",
-        bounds=config.DEADLINES,
+        bounds=DEADLINES,
         step="any",
     ),
 }
@@ -55,8 +54,8 @@ EDITABLE = {
 def show_settings(visit: Visit, error: ConfigError | None = None) -> Response:
     if not visit.site.is_local:
         return visit.show("settings", local=None)
-    settings = config.load()
-    values = {key: _as_text(getattr(settings, config.KEYS[key][0])) for key in EDITABLE}
+    settings = load_settings()
+    values = {key: _as_text(getattr(settings, KEYS[key][0])) for key in EDITABLE}
     code = 400 if error else 200
     return visit.show("settings", code, local=settings, editable=EDITABLE, values=values, error=error)
 
@@ -70,7 +69,7 @@ def save_settings(visit: Visit) -> Response:
         key: form[key] or None for key in EDITABLE if key in form and form[key] != form.get(f"was-{key}")
     }
     try:
-        config_schema.update(changes)
+        edit.update(changes)
     except ConfigError as error:
         return show_settings(visit, error)
     return redirect(visit.link("/settings", done="settings"))

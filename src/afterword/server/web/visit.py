@@ -21,9 +21,9 @@ from afterword.errors import (
 )
 from afterword.gateway.protocol import Gateway
 from afterword.memory import model, policy
-from afterword.project import label_of
 from afterword.server.web import guard, wording
 from afterword.server.web.items import item_of
+from afterword.workspace.project import label_of
 
 PAGE_SIZE = 50
 #: Query fields that report the last change. They are shown once, and no link carries them on.

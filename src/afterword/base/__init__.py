@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of memories: typing, hashes, files, folders and processes."""

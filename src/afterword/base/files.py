@@ -1,0 +1,50 @@
+"""Afterword's own small files: owner-only, and either old or new, never half written."""
+
+import contextlib
+import json
+import os
+
+from afterword.base.lean_typing import Any
+
+
+def make_private_folder(path: str) -> None:
+    """Create the folder and any missing parent for the owner alone; `os.makedirs` restricts only the last."""
+    if os.path.isdir(path):
+        return
+    parent = os.path.dirname(path)
+    if parent and parent != path:
+        make_private_folder(parent)
+    with contextlib.suppress(FileExistsError):
+        os.mkdir(path, 0o700)
+
+
+def write_atomically(path: str, data: bytes, *, mode: int = 0o600, durable: bool = True) -> None:
+    """Replace the file, or the file that it links to. Without `durable`, a power cut may lose it."""
+    path = os.path.realpath(path)
+    make_private_folder(os.path.dirname(path))
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(draft, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        raise
+
+
+def read_record(path: str) -> dict[str, Any]:
+    """A JSON object that we wrote and can do without: empty if it is missing or damaged."""
+    try:
+        with open(path, "rb") as file:
+            record = json.loads(file.read())
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def write_record(path: str, record: dict[str, Any], *, durable: bool = False) -> None:
+    write_atomically(path, json.dumps(record).encode(), durable=durable)

@@ -1,0 +1,70 @@
+"""Where Afterword keeps its settings, data and state."""
+
+import os
+import sys
+
+from afterword.base.lean_typing import NamedTuple
+
+APP = "afterword"
+
+
+class Folders(NamedTuple):
+    config: str
+    data: str
+    state: str
+
+    @property
+    def config_file(self) -> str:
+        return os.path.join(self.config, "config.json")
+
+    @property
+    def database(self) -> str:
+        return os.path.join(self.data, "memory.db")
+
+
+def variable(name: str) -> str:
+    """An environment variable. Blank means unset, and both give an empty string."""
+    return os.environ.get(name, "").strip()
+
+
+def from_home(path: str) -> str:
+    """A relative path starts at the user's home: the repository that a hook runs in sets nothing."""
+    return os.path.join(os.path.expanduser("~"), os.path.expanduser(path))
+
+
+def find() -> Folders:
+    if home := variable("AFTERWORD_HOME"):
+        home = from_home(home)
+        return Folders(home, home, os.path.join(home, "state"))
+    if sys.platform == "linux":
+        # platformdirs gives the same answers (a test checks), but importing it would double a hook's imports.
+        return Folders(
+            _xdg("XDG_CONFIG_HOME", "~/.config"),
+            _xdg("XDG_DATA_HOME", "~/.local/share"),
+            _xdg("XDG_STATE_HOME", "~/.local/state"),
+        )
+    import platformdirs
+
+    dirs = platformdirs.PlatformDirs(APP, appauthor=False)
+    return Folders(dirs.user_config_dir, dirs.user_data_dir, os.path.join(dirs.user_state_dir, "state"))
+
+
+def system_config_file() -> str:
+    """The administrator's settings, for every user of the machine."""
+    if sys.platform == "linux":
+        first = variable("XDG_CONFIG_DIRS").split(os.pathsep)[0]
+        return os.path.join(first if os.path.isabs(first) else "/etc/xdg", APP, "config.json")
+    import platformdirs
+
+    return os.path.join(platformdirs.site_config_dir(APP, appauthor=False), "config.json")
+
+
+def npm_config_file(codex_home: str | None = None) -> str:
+    """The settings of the npm package that Afterword replaces."""
+    home = os.path.abspath(codex_home) if codex_home else variable("CODEX_HOME") or "~/.codex"
+    return os.path.join(from_home(home), "agent-memory-platform", "config.json")
+
+
+def _xdg(name: str, default: str) -> str:
+    base = variable(name)
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), APP)

@@ -1,0 +1,264 @@
+"""Read the fact out of "remember that…", in the user's own words."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from afterword.capture.prompt.orders import (
+    ASIDES,
+    FROM_NOW,
+    find_order,
+    in_chinese,
+    opening_of,
+    points_at_a_thing,
+    without_leading,
+)
+from afterword.capture.prompt.requests import speaks_of_remembering
+from afterword.text.phrases import FOR_NOW, after, cues, has, wording
+from afterword.text.prose import is_item, plain, prose, split_line, unwrapped
+from afterword.text.stopwords import STOP_WORDS
+from afterword.text.terms import fold
+
+_REMEMBER = cues(
+    """
+    remember | remeber | rember | memorize | memorise | dont forget | do not forget | never forget
+    make a note | save to memory | save this to memory | save that to memory | save in memory | add to memory
+    add this to memory | commit to memory | commit this to memory | save to your memory | add to your memory
+    store in your memory | recuerda | recuerdalo | recuerde | recuerdes | recorda | recordar | memoriza
+    acuerdate | acordate | no olvides | no lo olvides | nunca olvides | no te olvides | que no se te olvide
+    toma nota | guarda en memoria | guarda en tu memoria | anota | apunta
+    """
+)
+# These open a note without a verb, so a whole statement must follow.
+_HEADINGS = cues(
+    """
+    for future reference | note for later | note for the future | note for next time | note to self
+    note for future reference | para futuras referencias | para referencia futura | nota para el futuro
+    nota para despues | nota para mas tarde
+    """
+)
+# Within a task these give its background. They ask for a note when they stand alone, or say "always".
+_KEEP_IN_MIND = cues(
+    """
+    keep in mind | keep that in mind | keep this in mind | bear in mind | ten en cuenta | tenlo en cuenta
+    ten presente
+    """
+)
+_VERBS = _REMEMBER + _KEEP_IN_MIND
+# These are as often about a comment in the code, or a pointer.
+_ALSO_ABOUT_CODE = cues("make a note | anota | apunta")
+_DICTATIONS = cues("that | this , | que | esto ,")
+_OBJECTS = cues("that | this | lo | recuerdalo | tenlo")
+_ASKING = cues("what | how | why | where | which | is there | do | does | como | donde | cual")
+_FINITE_VERBS = cues(
+    """
+    is | are | isnt | arent | has | uses | use | runs | lives | needs | requires | must | should | goes | cant
+    listens | means | only | always | never | es | son | usa | usamos | corre | debe
+    """
+)
+_NOT_SUBJECTS = cues(
+    """
+    me | that | which | who | when | where | what | how | why | if | whether | we | i | you | time | so | and
+    , | cuando | que | como | donde | si | cual
+    """
+)
+_POINTERS = (*ASIDES, *cues("this | these | the following | esto | lo siguiente"))
+_LASTING = FROM_NOW + cues(
+    """
+    always | never | whenever | every time | each time | every | by default | in this repo* | in this project
+    siempre | nunca | jamas | cada | por defecto | en este repo* | en este proyecto
+    """
+)
+_PASSING = FOR_NOW + cues(
+    """
+    this once | this task | this pr | this ticket | this session | this conversation | this chat | tonight
+    at the moment | you are done | you finish | afterwards | you just | we just | i asked | you still
+    we still need | we still have to | esta tarea | este cambio | esta sesion | este pr | ahora mismo
+    cuando termines | cuando acabes | al terminar | acabas de | te pedi
+    """
+)
+_HABITUAL = cues("use | before | after | when | usar | antes de | despues de | cuando")
+_SUBJECTS = cues("we | i | im | our | my | always | never | siempre | nunca")
+_PAST_EVENT = cues("we had | we were | i had | i was | we did | i said | i told | we talked | we discussed")
+_CONTINUATIONS = cues(
+    """
+    except | but | unless | only | not | never | otherwise | it | its | they | that is | thats | because
+    the only | excepto | salvo | pero | solo | nunca | si no | porque | es decir
+    """
+)
+_TASK_OPENINGS = cues(
+    """
+    can you | could you | would you | will you | lets | let us | go ahead | now | so please | so now | puedes
+    podrias | vamos a | ahora | please | thanks | thank you | ok | next | then | fix | add | write | implement
+    update | create | refactor | show | explain | continue | check | gracias | por favor | arregla | anade
+    escribe | implementa
+    """
+)
+_MOST_LINES = 100
+_LONGEST_SUBJECT = 6
+
+
+def fact_to_remember(prompt: str) -> str:
+    """Every fact that the prompt asks to keep, as one text."""
+    first, line_break, rest = prompt.strip().partition("\n")
+    # An opening line that ends in `init();` is still the user's sentence.
+    lines = list(unwrapped(prose(first.rstrip(";\r") + line_break + rest).splitlines()))
+    numbers = (n for n, line in enumerate(lines) if speaks_of_remembering(line))
+    text = _joined([fact for n in islice(numbers, _MOST_LINES) for fact in _facts_in(lines, n, prompt)])
+    return text if any(map(str.isalnum, text)) else ""
+
+
+def _facts_in(lines: list[str], number: int, prompt: str) -> Iterator[str]:
+    said = split_line(plain(_whole_line(lines, number)))
+    kept_until = 0
+    for index, sentence in enumerate(said):
+        previous = said[index - 1] if index > kept_until else ""
+        fact = _fact(sentence, previous, len(lines) == len(said) == 1) if index >= kept_until else None
+        if fact is None:
+            continue
+        is_dictated = ":" in sentence.partition(fact[:20] or "\n")[0]
+        parts = [fact, *_continuing(said, index + 1, is_dictated)]
+        kept_until = index + len(parts)
+        if kept_until == len(said) and (not parts[-1] or parts[-1].endswith((":", "："))):
+            below = _code_below(prompt, lines[number]) or _announced(lines, number + 1)
+            parts = [*parts, below] if below else []
+        yield from (part if n else _capitalised(part) for n, part in enumerate(filter(None, parts)))
+
+
+def _whole_line(lines: list[str], number: int) -> str:
+    """The line with the next ones, for as long as it breaks off in the middle of a sentence."""
+    parts = [lines[number]]
+    for line in lines[number + 1 : number + 1 + _MOST_LINES]:
+        last = parts[-1].rpartition(" ")[2].lower()
+        is_open = last.isalpha() and line[:1].islower()
+        if not (is_open and (last in STOP_WORDS or opening_of(line.split()).startswith(_CONTINUATIONS))):
+            break
+        parts.append(line)
+    return " ".join(parts)
+
+
+def _fact(sentence: str, previous: str, is_alone: bool) -> str | None:
+    """The fact in one sentence; empty if the sentence only announces it."""
+    if "记住" in sentence:
+        return in_chinese(sentence, ("记住",))
+    order = find_order(sentence, _VERBS) or find_order(sentence, _HEADINGS)
+    if not order:
+        return None
+    verb = wording(order.verb.strip("(,:"))
+    has_object = has(verb, _OBJECTS)
+    if order.verb.endswith((".", "!")) and not has_object:
+        return None
+    is_lasting = has(wording(sentence), _LASTING)
+    if has(wording(sentence), _PASSING) and not is_lasting:
+        return None
+    if verb in _KEEP_IN_MIND and not (is_lasting or has_object or (is_alone and not order.before)):
+        return None
+    rest = without_leading(order.rest, ASIDES)
+    opening = opening_of(rest)
+    if verb in _HEADINGS and rest and not opening.startswith((" that ", " que ")):
+        note = " ".join(rest)
+        return note if len(rest) > 2 and _is_statement(note) and not opening.startswith(_ASKING) else None
+    if verb in _ALSO_ABOUT_CODE and not (order.verb.endswith(":") or opening.startswith(_DICTATIONS)):
+        return None
+    if not after(opening, (*_POINTERS, " that ", " it ", " eso ")).strip():
+        earlier = " ".join(order.before).rstrip(",;:—–- ") or previous
+        is_fact = _is_statement(earlier) and len(earlier.split()) > 2
+        return "" if sentence.endswith(":") else earlier if is_fact else None
+    if opening.startswith((" that ", " que ", " de que ")):
+        fact = without_leading(rest[2 if opening.startswith(" de ") else 1 :], (" - ",))
+        return None if points_at_a_thing(opening_of(fact)) else " ".join(fact)
+    if _is_reminder(opening, order.verb):
+        is_habit = is_alone and has(wording(" ".join(rest)), _HABITUAL)
+        return _instruction(rest, order.lead_in) if is_lasting or is_habit else None
+    if opening.startswith(_SUBJECTS) and not opening.startswith(_PAST_EVENT):
+        return " ".join(rest)
+    # What follows the last pause after the verb: "remember this for next time: …".
+    words = [order.verb, *order.rest]
+    lead = len(words) - len(without_leading(order.rest, _POINTERS))
+    pauses = [n for n in range(lead) if words[n].endswith((":", ",", "-", "—", "–"))]
+    if pauses:
+        return " ".join(words[pauses[-1] + 1 :])
+    return " ".join(rest) if _is_clause(opening) else None
+
+
+def _is_clause(opening: str) -> bool:
+    """Tell "remember the port is 5433" from "remember the tab that is open"."""
+    words = [f" {word} " for word in opening.split()[:_LONGEST_SUBJECT]]
+    verb = next((n for n, word in enumerate(words) if word in _FINITE_VERBS), 0)
+    return verb > 0 and not has("".join(words[:verb]), _NOT_SUBJECTS)
+
+
+def _is_reminder(opening: str, verb: str) -> bool:
+    if opening.startswith((" to ", " not to ", " never to ", " always to ")):
+        return True
+    first = after(opening, cues("de | siempre | no | nunca")).split()[:1]
+    is_spanish = has(wording(verb), cues("rec* | acuerdate | acordate | olvide*"))
+    return is_spanish and verb[-1].isalpha() and any(word.endswith(("ar", "er", "ir")) for word in first)
+
+
+def _instruction(rest: list[str], lead_in: str) -> str:
+    """Turn "not to push" into "Do not push", keeping an "always" that stood before the verb."""
+    opening = opening_of(rest)
+    if opening.startswith((" not to ", " to not ")):
+        return " ".join(["Do not", *rest[2:]])
+    to = next((n for n, word in enumerate(rest[:2]) if word.lower() == "to" or (word, n) == ("de", 0)), None)
+    words = rest if to is None else rest[:to] + rest[to + 1 :]
+    always = [word for word in ("always", "siempre") if f" {word} " in lead_in and not has(opening, _LASTING)]
+    return " ".join([*always, *words])
+
+
+def _is_statement(sentence: str) -> bool:
+    return not sentence.endswith(("?", "？")) and not wording(sentence[:100]).startswith(_TASK_OPENINGS)
+
+
+def _continuing(said: list[str], start: int, is_dictated: bool) -> Iterator[str]:
+    """The next sentences that belong to a fact: after a colon all statements, else its qualifications."""
+    for index in range(start, len(said)):
+        sentence = said[index]
+        opening = wording(sentence[:100])
+        is_another = has(opening_of(sentence.split()[:4]), (*_REMEMBER, " forget ", " olvida "))
+        if (
+            is_another
+            or not _is_statement(sentence)
+            or not (is_dictated or opening.startswith(_CONTINUATIONS))
+        ):
+            return
+        yield sentence
+
+
+def _announced(lines: list[str], start: int) -> str:
+    """The list or the paragraph that follows a colon."""
+    taken: list[str] = []
+    for index in range(start, len(lines)):
+        line = lines[index]
+        is_another = has(wording(line), _REMEMBER)
+        if is_another or (taken and (not line.strip() or is_item(taken[0]) != is_item(line))):
+            break
+        if line.strip():
+            taken.append(line)
+        elif index > start:
+            break
+    is_wanted = bool(taken) and (is_item(taken[0]) or _is_statement(taken[0]))
+    return _joined([plain(line) for line in taken]) if is_wanted else ""
+
+
+def _code_below(prompt: str, line: str) -> str:
+    """The code that follows a colon, as in "remember that we deploy with:"."""
+    below = prompt.partition(line[-40:])[2].strip()
+    if below.startswith("```"):
+        code = below.partition("\n")[2].partition("```")[0].strip()
+    else:
+        code = below.partition("\n\n")[0]
+        code = "" if code.startswith(">") or prose(code) else code
+    return f"```\n{code}\n```" if "\n" in code else code and f"`{code}`"
+
+
+def _capitalised(fact: str) -> str:
+    """Only a common word is capitalised: `pnpm` and `main` are names."""
+    first = fact.partition(" ")[0]
+    is_common = first.isalpha() and first.islower() and fold(first) in STOP_WORDS
+    return fact[0].upper() + fact[1:] if is_common else fact
+
+
+def _joined(parts: list[str]) -> str:
+    ends = (".", "!", ":", ";", ",", "。", "：")
+    return " ".join([*(part if part.endswith(ends) else f"{part}." for part in parts[:-1]), *parts[-1:]])

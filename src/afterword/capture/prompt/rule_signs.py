@@ -1,0 +1,151 @@
+"""The words by which people state lasting rules, in English and Spanish, as `wording` spells them.
+
+A phrase that makes a rule by itself must also hold one of the hints in stated.py, or it is never looked for.
+The signs that only count together are in `rule_weight`.
+"""
+
+from afterword.text.phrases import FOR_NOW, FROM_NOW_ON, cues
+
+# Signs that are enough anywhere in a sentence.
+
+LASTING = FROM_NOW_ON + cues(
+    """
+    from here on | moving forward | as a rule | as a general rule | rule of thumb | in all future
+    our convention | the convention is | by convention | our policy | our rule | the rule is | house rule
+    team rule | our standard | my preference is | desde ahora | como norma | como regla | por norma
+    por regla | por convencion | nuestra convencion | la convencion es | la regla es | la norma es
+    regla del equipo | convencion del equipo | team policy | company policy | for all future
+    """
+)
+DECIDED = cues(
+    """
+    we switched | weve switched | we have switched | we are switching | we migrated | weve migrated
+    we have migrated | we moved from | weve moved from | we have moved from | we moved to | weve moved to
+    we moved off | we moved away | we are moving to | we are moving away | we no longer | we are no longer
+    we stopped using | weve stopped using | we now use | now we use | we decided | weve decided
+    we have decided | we agreed | weve agreed | we chose | we settled on | we standardi* | weve standardi*
+    we are standardi* | we deprecated | weve deprecated | we dropped support | we are phasing out
+    is deprecated , use | preferred approach | preferred pattern | preferred way | preferred style
+    our coding standard* | project convention* | codebase convention* | is the source of truth
+    is our source of truth | ya no usamos | ya no utilizamos | ya no se usa | ahora usamos | dejamos de usar
+    hemos dejado de | cambiamos de | hemos cambiado de | migramos | hemos migrado | pasamos de | nos pasamos a
+    nos hemos pasado | decidimos | hemos decidido | acordamos | hemos acordado | quedamos en
+    """
+)
+CONDUCT = cues(
+    """
+    you should always | you should never | you must always | you must never | you must not | you to always
+    you to never | sure you always | sure you never | sure to always | sure to never | remember to always
+    we should always | we should never | we must always | we must never | ask me before | ask me first
+    check with me | unless i ask | unless i tell | unless i say | unless i explicitly | without asking me
+    without my approval | without my permission | only when i ask | preguntame antes | sin preguntarme
+    sin mi permiso | que te lo pida | usa siempre | utiliza siempre | ejecuta siempre | escribe siempre
+    haz siempre | pasa siempre | pon siempre | responde siempre | respondeme siempre | pregunta siempre
+    anade siempre | crea siempre | no uses nunca | no hagas nunca | no subas nunca | no toques nunca
+    no edites nunca | no vuelvas a | esta prohibido
+    """
+)
+
+# Signs at the start of a clause.
+
+LEAD_INS = cues(
+    """
+    please | and | also | but | so | just | make sure to | por favor | y | pero | aqui | aca | che | fyi
+    in general
+    """
+)
+HABITS = cues(
+    """
+    always | never | dont ever | do not ever | we always | we never | we use | we dont use | we do not use
+    we only use | we prefer | we dont ever | we avoid | we follow | we dont allow | we dont support
+    we only support | we cant use | we cannot use | i prefer | i generally prefer | i always want
+    i never want | i always use | i never use | i like my | siempre | nunca | jamas | usamos | utilizamos
+    preferimos | prefiero | evitamos | no usamos | no se hace | no se usa | no se toca
+    """
+)
+# After one of the habits, these make it a complaint or a pointer to something just said.
+NOT_A_HABIT = cues(
+    """
+    mind | fail | fails | failed | get | gets | got | forget | happens | works | worked | seen | heard | used
+    been | had | called | tested | finishes | ends | loads | said | asked | saw | did | was | the same | this
+    that | these | those | it | them | the first | the second | the third | the last | option | the former
+    the latter | falla | sale | da | me | que | he | ha | termina | carga | funciona | pasa | aparece | llega
+    esto | eso | este | ese | esa | la primera | la segunda | la tercera | la opcion
+    """
+)
+PROHIBITIONS = cues("dont | do not | stop | quit | avoid | no | deja de | evita")
+# What an agent is told to give up for good, as opposed to "don't change anything".
+BAD_HABITS = cues(
+    """
+    ask | asking | tell me what | telling me | apolog* | saying | talking | making | creating | adding
+    writing | guessing | assuming | committing | pushing | suggesting | using | add comments | pedirme
+    me preguntes | me pidas | preguntarme | disculparte | usar | anadir | agregar | poner | crear
+    """
+)
+NEXT_TIME = cues("next time | in the future | in future | la proxima vez | para la proxima | en el futuro")
+FORECAST = cues("next time i | next time it | we will | we can | we may | i will | podemos")
+WHENEVER = cues(
+    """
+    whenever you | every time you | any time you | anytime you | when writing | when you write | when working
+    cada vez que anadas | cada vez que hagas | cada vez que cambies | cada vez que toques | cada vez que crees
+    cada vez que modifiques | siempre que cambies | siempre que hagas | siempre que anadas
+    siempre que toques | cuando escribas | cuando hagas | cuando crees
+    """
+)
+REPLACING = cues("instead of | en vez de | en lugar de")
+NOW = cues("now runs | now run | now uses | now lives | now live | now goes | now go | ahora")
+ALWAYS = cues("always | alwyas | alway | allways | never | ever | siempre | nunca | jamas")
+OBLIGED = cues(
+    """
+    must | mustnt | should | shouldnt | has to | have to | debe* | tiene que | tienen que | hay que
+    """
+)
+
+# Signs against.
+
+# What the product does, rather than what its builder does.
+BEHAVIOUR = cues(
+    """
+    show* | display* | render* | hide | hidden | visible | return* | select* | redirect* | scroll* | appear*
+    open | opens | expand* | collapse* | highlight* | click* | button* | modal | page | screen | crash*
+    be empty | muestr* | mostrar* | ocult* | devuelv* | devolver | redirig* | aparec* | aparezca | boton*
+    pantalla | pagina
+    """
+)
+PASSING = FOR_NOW + cues(
+    """
+    yet | for this task | in this case | in this pr | for this pr | this file | this function | this test
+    this branch | this one | temporar* | for the moment | if we | could | would be | would have | todavia
+    en este caso | este archivo | esta funcion | esta rama
+    """
+)
+UNSURE = cues(
+    """
+    maybe | perhaps | might | wonder* | not sure | i guess | i feel like | what if | we could | i thought
+    suppose | quiza* | tal vez | a lo mejor | no se si | podria*
+    """
+)
+ASKING = cues(
+    """
+    why | how | what | where | which | is | are | does | did | didnt | do we | do you | should | shouldnt
+    will | por que | como se | como es
+    """
+)
+
+# Requests to write a rule down.
+
+RECORD = cues("claude_md | agents_md | gemini_md | a rule | the rule | that rule | this rule | una regla")
+RECORD_THIS = cues(
+    """
+    this preference | this as a rule | a rule for this | a rule for it | make this a rule | make that a rule
+    this to claude_md | that to claude_md | this in claude_md | that in claude_md | this to agents_md
+    that to agents_md | this in agents_md | that in agents_md
+    """
+)
+DENIAL = cues("not | dont | never | remove | delete | drop | no | quita | borra | elimina")
+
+# Neighbouring sentences that a rule cannot do without.
+
+NOT_AGAIN = cues("that again | this again | it again | vuelvas a")
+EXCEPTIONS = cues("except | unless | the only exception | the exception | salvo | excepto | a menos que")
+BACK_REFERENCES = cues("the latter | the former | that | thats | it | its | this is | they | eso | esa es")

@@ -1,0 +1,1 @@
+"""What an agent's reply achieved or found out."""

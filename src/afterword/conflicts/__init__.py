@@ -1,0 +1,1 @@
+"""Whether one note retires or contradicts another."""

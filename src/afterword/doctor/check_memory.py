@@ -1,0 +1,120 @@
+"""`doctor`'s checks of the settings, the store and the project."""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Iterator
+from functools import partial
+
+from afterword.base import folders
+from afterword.doctor.findings import Finding
+from afterword.errors import AfterwordError
+from afterword.gateway import open_gateway
+from afterword.gateway.protocol import Gateway
+from afterword.memory.model import ContextRequest, RecallRequest
+from afterword.settings import edit
+from afterword.settings.load import Settings
+from afterword.text.clean import counted
+from afterword.workspace import state
+from afterword.workspace.project import Project, identify
+
+_finding = partial(Finding, "memory")
+
+
+def check(settings: Settings, cwd: str) -> Iterator[Finding]:
+    project = identify(cwd, settings, record=False)
+    yield from _settings(settings, project)
+    yield Finding("memory", "store", "ok", f"Store: {describe_store(settings)}.")
+    try:
+        with contextlib.closing(open_gateway(settings)) as gateway:
+            yield from _gateway(gateway, settings, project)
+    except AfterwordError as error:
+        yield failed("gateway", error)
+    yield from _project(project)
+    yield _dropped(settings)
+    if os.path.exists(os.path.join(settings.folders.data, "semantic")):
+        from afterword.semantic.health import problem
+
+        cause = problem(settings)
+        yield (
+            _finding("semantic", "warning", *_split(cause))
+            if cause
+            else _finding("semantic", "ok", "Semantic recall is on.")
+        )
+
+
+def describe_store(settings: Settings) -> str:
+    if settings.gateway_url:
+        return f"the gateway {settings.gateway_url}, from {settings.gateway_source}"
+    return f"embedded, in {settings.folders.database}, since {settings.gateway_source}"
+
+
+def _settings(settings: Settings, project: Project) -> Iterator[Finding]:
+    for path in (settings.folders.config_file, folders.system_config_file()):
+        if unknown := edit.unknown_keys(path):
+            message = f"{path} has keys that nothing reads: {', '.join(unknown)}."
+            yield _finding("settings", "warning", message, "`afterword config list` shows the right names.")
+    if (mode := settings.mode_in(project.key)) != "on":
+        by_variable = folders.variable("AFTERWORD_MODE")
+        fix = "Unset AFTERWORD_MODE." if by_variable else "If that is not what you want: `afterword mode on`."
+        yield _finding("mode", "note", f"The mode here is {mode}.", fix)
+    if folders.variable("AMP_MEMORY_GATEWAY_URL"):
+        message = (
+            "An agent started without AMP_MEMORY_GATEWAY_URL, or before it was set, may use another store."
+        )
+        yield _finding(
+            "store", "note", message, f"Run `afterword config set gatewayUrl {settings.gateway_url}`."
+        )
+
+
+def _gateway(gateway: Gateway, settings: Settings, project: Project) -> Iterator[Finding]:
+    gateway.context(ContextRequest(project.key, settings.host_id))
+    if settings.gateway_url:
+        gateway.recall(RecallRequest("afterword doctor", project.key))
+    try:
+        status = gateway.status()
+    except AfterwordError:
+        if not settings.gateway_url:
+            raise
+        message = (
+            "The gateway understands context and recall, but is not Afterword's, so proposals are untested."
+        )
+        yield _finding(
+            "gateway", "note", message, "Check later that `afterword doctor` counts none as dropped."
+        )
+        return
+    caller = f", as {status.caller.name} ({status.caller.role})" if status.caller.name else ""
+    yield _finding(
+        "gateway", "ok", f"Reached it{caller}. Review policy: {status.policy}. Capture: {settings.capture}."
+    )
+    for warning in status.warnings:
+        yield _finding("gateway", "warning", *_split(warning))
+
+
+def _project(project: Project) -> Iterator[Finding]:
+    yield _finding("project", "ok", f"Project: {project.key}, from {project.reason}.")
+    if project.former:
+        message = (
+            f"This folder used to be the project {project.former}, whose memories are not recalled here."
+        )
+        yield _finding(
+            "project", "warning", message, f"Run `afterword project link {shlex.quote(project.former)}`."
+        )
+
+
+def _dropped(settings: Settings) -> Finding:
+    count = state.dropped(settings.folders)
+    message = f"{counted(count, 'proposal')} dropped as undeliverable."
+    fix = "Those are lost. If the count grows, mend the last error of the Stop hook."
+    return _finding("dropped", "warning", message, fix) if count else _finding("dropped", "ok", message)
+
+
+def failed(check: str, error: AfterwordError) -> Finding:
+    return Finding("memory", check, "problem", *_split(str(error)))
+
+
+def _split(line: str) -> tuple[str, str]:
+    """Our errors and warnings give the cause, then the next step."""
+    cause, stop, fix = line.rpartition(". ")
+    has_fix = stop and fix != "Run `afterword doctor`."
+    return f"{cause}." if stop else line, fix if has_fix else "See docs/troubleshooting.md."

@@ -1,0 +1,148 @@
+"""One event, with what its handler needs. Each costly thing is opened only when it is asked for."""
+
+from __future__ import annotations
+
+import os
+import sys
+from functools import cached_property
+
+from afterword import harnesses
+from afterword.base import folders
+from afterword.base.digest import digest, hashed_session
+from afterword.base.lean_typing import TYPE_CHECKING
+from afterword.errors import ConfigError
+from afterword.harnesses.event import Event
+from afterword.hooks import wire
+from afterword.settings.load import Settings, load_settings
+from afterword.workspace import state
+
+if TYPE_CHECKING:
+    from afterword.gateway.protocol import Gateway
+    from afterword.workspace.project import Project
+
+#: The module in this package, and its function, that handles each event and returns the model's context.
+_HANDLERS = {
+    "SessionStart": ("start", "session_start"),
+    "SubagentStart": ("start", "subagent_start"),
+    "UserPromptSubmit": ("prompt", "user_prompt"),
+    "PostToolUse": ("stop", "tool_used"),
+    "Stop": ("stop", "stop"),
+}
+
+
+class Turn:
+    def __init__(self, arguments: wire.Arguments, started: float) -> None:
+        self.harness = harnesses.get(arguments.harness)
+        self.event = Event(arguments.event)
+        self.folders = folders.find()
+        self.is_probe = bool(folders.variable("AFTERWORD_PROBE"))  # `doctor` must leave no trace
+        self.messages: list[str] = []  # for the user; the model never sees them
+        self.unmet_request = ""  # what to tell the user if the run fails now
+        self.is_proposing = False
+        self._settings: Settings | ConfigError
+        try:
+            self._settings = load_settings(default_gateway_url=arguments.gateway_url)
+            self.deadline = started + self._settings.deadline
+        except ConfigError as error:  # raised when first needed, once we know what the user asked for
+            self._settings = error
+            self.deadline = started + Settings(self.folders).deadline
+
+    @property
+    def settings(self) -> Settings:
+        if isinstance(self._settings, ConfigError):
+            raise self._settings
+        return self._settings
+
+    @cached_property
+    def session_id(self) -> str:
+        return hashed_session(self.harness.name, self.event.session)
+
+    @cached_property
+    def turn_id(self) -> str:
+        return digest("turn", self.session_id, self.event.turn or self.event.text)[:32]
+
+    @cached_property
+    def session(self) -> state.Session:
+        return state.load_session(self.folders, self.session_id)
+
+    @cached_property
+    def project(self) -> Project:
+        from afterword.workspace.project import identify
+
+        return identify(self.event.cwd or os.curdir, self.settings, record=not self.is_probe)
+
+    @cached_property
+    def gateway(self) -> Gateway:
+        from afterword.gateway import open_gateway
+
+        return open_gateway(self.settings, deadline=self.deadline)
+
+    @cached_property
+    def own_mode(self) -> str:
+        """A mode that this session has and others in the project do not, if there is one."""
+        return state.session_mode(self.folders, self.session_id) or folders.variable("AFTERWORD_MODE").lower()
+
+    @cached_property
+    def mode(self) -> str:
+        project = self.project.key if self.settings.project_modes else ""
+        mode = self.settings.mode_in(project, self.own_mode)
+        if not self.is_probe:
+            state.note_mode(self.folders, self.session_id, mode)
+        return mode
+
+    @property
+    def recalls(self) -> bool:
+        return self.has_folder and self.mode in ("on", "recall-only")
+
+    @property
+    def learns(self) -> bool:
+        return self.has_folder and self.mode in ("on", "learn-only")
+
+    @property
+    def has_folder(self) -> bool:
+        return os.path.isdir(self.event.cwd or os.curdir)
+
+    def keep(self, session: state.Session) -> None:
+        if session != self.session and not self.is_probe:
+            state.save_session(self.folders, self.session_id, session)
+        self.session = session
+
+    def start_upkeep(self) -> None:
+        if not self.is_probe and os.path.isdir(os.path.join(self.folders.data, "semantic")):
+            from afterword.hooks.upkeep import start_if_due
+
+            start_if_due(self.settings)
+
+    def play(self) -> bytes:
+        event = self.harness.parse(self.event.name, wire.read_payload())
+        if event is None:
+            return wire.encode()
+        self.event = event
+        module, function = _HANDLERS[event.name]
+        __import__(f"afterword.hooks.{module}")
+        context = getattr(sys.modules[f"afterword.hooks.{module}"], function)(self) or ""
+        return wire.encode(self.harness.event_name(event.name), context, self._message())
+
+    def after_failure(self, failure: str) -> bytes:
+        """Nothing, unless the user asked for something and has to hear what became of it."""
+        if self.unmet_request:
+            self.messages.append(f"{self.unmet_request} ({failure}). See `afterword doctor`.")
+        return wire.encode(message=self._message())
+
+    def count_dropped(self) -> None:
+        self.is_proposing = False
+        state.count_dropped(self.folders)
+
+    def record(self, failure: str) -> None:
+        if self.is_probe:
+            return
+        if failure and self.is_proposing:
+            self.count_dropped()
+        state.record_outcome(self.folders, self.harness.name, self.event.name, failure)
+
+    def _message(self) -> str:
+        if not self.messages:
+            return ""
+        first, *later = self.messages
+        text = " ".join(["Afterword:", first, *(message[0].upper() + message[1:] for message in later)])
+        return text.encode("utf-8", "ignore")[: wire.MAX_MESSAGE].decode("utf-8", "ignore")

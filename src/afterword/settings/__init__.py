@@ -1,0 +1,1 @@
+"""Reading and editing the settings, and what each mode allows."""

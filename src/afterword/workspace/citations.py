@@ -1,0 +1,64 @@
+"""The files that a memory mentions: record them when it is written, and check them when it is recalled."""
+
+import os
+from collections.abc import Sequence
+
+from afterword.base.digest import digest_bytes
+from afterword.memory.model import MAX_NAME, Citation
+
+_MOST_FILES = 8
+_MOST_TRIED = 60
+_HASHED_BYTES = 200_000  # of a larger file, its start and its size
+_SEPARATORS = str.maketrans(dict.fromkeys("`\"'()[]<>,;*“”‘’，。、（）", " "))
+
+
+def cite(text: str, root: str) -> tuple[Citation, ...]:
+    """The files inside the checkout that the text names."""
+    words = (
+        word.partition("#")[0].partition(":")[0].rstrip(".!?") for word in text.translate(_SEPARATORS).split()
+    )
+    names = [word for word in dict.fromkeys(words) if "." in word or "/" in word or word.endswith("file")]
+    found = {}
+    for name in names[:_MOST_TRIED]:
+        path = _inside(root, name)
+        if path and len(name) <= MAX_NAME and (digest := _digest_of(path)):
+            relative = os.path.relpath(path, os.path.realpath(root))
+            found[relative] = Citation(relative, digest)
+    return tuple(found.values())[:_MOST_FILES]
+
+
+def check(files: Sequence[Citation], root: str) -> str:
+    """Says "stale" if a cited file is gone, "changed" if one differs, and otherwise nothing."""
+    verdict = ""
+    for name, digest in files[:_MOST_FILES]:
+        path = _inside(root, name)
+        if path is None:
+            continue
+        if not os.path.exists(path):
+            return "stale"
+        if _digest_of(path) != digest:
+            verdict = "changed"
+    return verdict
+
+
+def _inside(root: str, name: str) -> str | None:
+    """The real path, unless `..` or a link leads out of the checkout. Names may come from a gateway."""
+    try:
+        root = os.path.realpath(root)
+        path = os.path.realpath(os.path.join(root, name))
+    except (OSError, ValueError):
+        return None
+    return path if path.startswith(os.path.join(root, "")) else None
+
+
+def _digest_of(path: str) -> str:
+    if not os.path.isfile(path):  # also keeps us from opening a pipe
+        return ""
+    try:
+        with open(path, "rb") as file:
+            start = file.read(_HASHED_BYTES)
+            rest = os.fstat(file.fileno()).st_size - len(start)
+    except OSError:
+        return ""
+    # Short, so that the digest of a small secret file is of no use in guessing it; line ends vary by machine.
+    return digest_bytes(start.replace(b"\r\n", b"\n") + b"%d" % rest)[:8]

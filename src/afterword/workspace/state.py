@@ -1,0 +1,185 @@
+"""What hooks remember between runs. It is bounded, holds no text, and may be deleted, except `private/`."""
+
+import contextlib
+import os
+import time
+
+from afterword import __version__
+from afterword.base.digest import digest
+from afterword.base.files import make_private_folder, read_record, write_record
+from afterword.base.folders import Folders
+from afterword.base.lean_typing import Any, NamedTuple
+
+SESSIONS_KEPT = 200
+MOST_SHOWN = 300
+_MOST_ECHOES = 400
+_MOST_FINGERPRINTS = 100
+_MOST_DROPPED = 100_000
+_LONGEST_TURN = 3_600
+_PRIVATE_MODES = ("off", "recall-only")
+
+
+class Session(NamedTuple):
+    search_id: str = ""
+    shown: tuple[str, ...] = ()  # ids of the memories that the model has
+    echoes: tuple[str, ...] = ()  # fingerprints of injected sentences, which must not be captured again
+    proposed: tuple[str, ...] = ()  # fingerprints of delivered proposals
+    last_turn: str = ""  # the hashed turn of the last of those
+    has_stated: bool = False  # a stated rule is waiting for this session to go quiet
+    external: bool = False  # this turn used a web or MCP tool
+
+
+class Outcome(NamedTuple):
+    """How one hook last fared."""
+
+    succeeded_at: int = 0
+    failed_at: int = 0
+    failure: str = ""  # its kind, never its message
+    version: str = ""
+
+
+def load_session(folders: Folders, session: str) -> Session:
+    record = read_record(os.path.join(folders.state, "sessions", session))
+    fields: dict[str, Any] = {}
+    for name, default in Session._field_defaults.items():
+        value = record.get(name)
+        value = tuple(map(str, value)) if isinstance(value, list) else value
+        fields[name] = value if type(value) is type(default) else default
+    return Session(**fields)
+
+
+def save_session(folders: Folders, session: str, state: Session) -> None:
+    folder = os.path.join(folders.state, "sessions")
+    path = os.path.join(folder, session)
+    is_new = not os.path.exists(path)
+    bounded = state._replace(
+        shown=state.shown[-MOST_SHOWN:],
+        echoes=state.echoes[-_MOST_ECHOES:],
+        proposed=state.proposed[-_MOST_FINGERPRINTS:],
+    )
+    with contextlib.suppress(OSError):
+        write_record(path, bounded._asdict())
+        if is_new and len(os.listdir(folder)) > SESSIONS_KEPT:
+            oldest_first = sorted(os.scandir(folder), key=lambda entry: entry.stat().st_mtime)
+            for entry in oldest_first[: -SESSIONS_KEPT * 3 // 4]:
+                os.unlink(entry.path)
+
+
+def session_mode(folders: Folders, session: str) -> str:
+    """The mode that the user set for this session by a prompt, if any."""
+    return str(read_record(_mode_file(folders, session)).get("mode", ""))
+
+
+def set_session_mode(folders: Folders, session: str, mode: str) -> None:
+    write_record(_mode_file(folders, session), {"mode": mode}, durable=True)
+    note_mode(folders, session, mode)
+
+
+def note_mode(folders: Folders, session: str, mode: str) -> None:
+    """Mark, for good, a session that must not be learnt from, so that its transcript is left alone too."""
+    if mode in _PRIVATE_MODES and not was_private(folders, session):
+        write_record(os.path.join(folders.state, "private", session), {}, durable=True)
+
+
+def was_private(folders: Folders, session: str) -> bool:
+    return os.path.exists(os.path.join(folders.state, "private", session))
+
+
+def note_turn_start(folders: Folders, project: str, session: str, mode: str) -> None:
+    """Tell the MCP server, which cannot see who calls it, the modes of the sessions at work in a project.
+
+    A mark outlasts its turn, for tasks in the background, until another session has a prompt.
+    """
+    folder = _running_folder(folders, project)
+    with contextlib.suppress(OSError):
+        for name, mark in _running(folder).items():
+            if name == session or not mark.get("in_turn"):
+                os.unlink(os.path.join(folder, name))
+    if mode not in ("", "on"):
+        with contextlib.suppress(OSError):
+            write_record(os.path.join(folder, session), {"mode": mode, "in_turn": True, "at": time.time()})
+
+
+def note_turn_end(folders: Folders, project: str, session: str) -> None:
+    path = os.path.join(_running_folder(folders, project), session)
+    if mark := read_record(path):
+        with contextlib.suppress(OSError):
+            write_record(path, mark | {"in_turn": False})
+
+
+def restricted_sessions(folders: Folders, project: str) -> set[str]:
+    """The modes, other than `on`, that sessions at work in this project have for themselves alone."""
+    return {str(mark.get("mode")) for mark in _running(_running_folder(folders, project)).values()}
+
+
+def outcomes(folders: Folders) -> dict[tuple[str, str], Outcome]:
+    """By harness and event."""
+    folder = os.path.join(folders.state, "hooks")
+    found = {}
+    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+        harness, _, event = name.partition("-")
+        if event.isalpha():
+            found[harness, event] = _outcome(os.path.join(folder, name))
+    return found
+
+
+def record_outcome(folders: Folders, harness: str, event: str, failure: str = "") -> None:
+    path, now = os.path.join(folders.state, "hooks", f"{harness}-{event}"), int(time.time())
+    last = _outcome(path)
+    new = last._replace(failed_at=now, failure=failure) if failure else last._replace(succeeded_at=now)
+    with contextlib.suppress(OSError):
+        write_record(path, new._replace(version=__version__)._asdict())
+
+
+def dropped(folders: Folders) -> int:
+    """How many automatic proposals could not be delivered."""
+    try:
+        return os.path.getsize(os.path.join(folders.state, "dropped"))
+    except OSError:
+        return 0
+
+
+def count_dropped(folders: Folders) -> None:
+    """One appended byte for each, so that hooks that run together need no lock."""
+    with contextlib.suppress(OSError):
+        make_private_folder(folders.state)
+        if dropped(folders) < _MOST_DROPPED:
+            flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+            with open(os.open(os.path.join(folders.state, "dropped"), flags, 0o600), "wb") as file:
+                file.write(b".")
+
+
+def claim_daily_notice(folders: Folders) -> bool:
+    """True at most once a day."""
+    path = os.path.join(folders.state, "notice")
+    last = read_record(path).get("at")
+    if isinstance(last, int) and 0 <= time.time() - last < 86_400:
+        return False
+    with contextlib.suppress(OSError):
+        write_record(path, {"at": int(time.time())})
+        return True
+    return False
+
+
+def _running_folder(folders: Folders, project: str) -> str:
+    return os.path.join(folders.state, "running", digest("project", project)[:16])
+
+
+def _running(folder: str) -> dict[str, dict[str, Any]]:
+    """By session. No Stop follows an interrupted turn, so in time a turn counts as over."""
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    marks = {name: read_record(os.path.join(folder, name)) for name in names if name.isalnum()}
+    for mark in marks.values():
+        if not isinstance(mark.get("at"), float) or time.time() - mark["at"] > _LONGEST_TURN:
+            mark["in_turn"] = False
+    return marks
+
+
+def _mode_file(folders: Folders, session: str) -> str:
+    return os.path.join(folders.state, "private", f"{session}.mode")
+
+
+def _outcome(path: str) -> Outcome:
+    record = read_record(path)
+    defaults = Outcome._field_defaults
+    return Outcome(**{k: record[k] if type(record.get(k)) is type(v) else v for k, v in defaults.items()})
