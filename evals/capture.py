@@ -13,10 +13,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from afterword.capture.prompt.requests import explicit_request
-from afterword.capture.prompt.stated import stated_rule
-from afterword.capture.prompt.trivial import is_trivial
-from afterword.capture.reply.choose import turn_candidate
+from afterword.capture.doors import from_prompt, from_reply
+from afterword.text.typed import typed_text
 
 Row = dict[str, Any]
 BUNDLED = Path(__file__).parent / "data" / "capture-examples"
@@ -28,25 +26,30 @@ class Rule(NamedTuple):
     captured: Callable[[str], str | None]
 
 
-def from_reply(origin: str, text: str) -> str | None:
-    found = turn_candidate(text, full=origin == "lesson")
-    return f"[{found[1].topic}] {found[1].text}" if found and found[0] == origin else None
+def reply_gives(origin: str, text: str) -> str | None:
+    found = from_reply(text, full=origin == "lesson")
+    return f"[{found.topic}] {found.text}" if found and found.origin == origin else None
 
 
-def from_prompt(text: str) -> str | None:
+def prompt_gives(text: str) -> str | None:
     """As in the hook, a rule that comes with "remember that…" is taken as a request."""
-    found = explicit_request(text) or (None if is_trivial(text) else stated_rule(text))
+    heard = from_prompt(typed_text(text), full=True)
+    found = heard.remember or heard.rule
     return f"[{found.kind}: {found.topic}] {found.text}" if found else None
+
+
+def is_trivial(text: str) -> bool:
+    return from_prompt(typed_text(text), full=False).is_trivial
 
 
 RULES = {
     "strict": Rule(
-        "replies", lambda row: row["label"] == "completed", lambda text: from_reply("outcome", text)
+        "replies", lambda row: row["label"] == "completed", lambda text: reply_gives("outcome", text)
     ),
     "lesson": Rule(
-        "replies", lambda row: "lesson" in row.get("flags", ()), lambda text: from_reply("lesson", text)
+        "replies", lambda row: "lesson" in row.get("flags", ()), lambda text: reply_gives("lesson", text)
     ),
-    "stated": Rule("prompts", lambda row: bool(row.get("durable")), from_prompt),
+    "stated": Rule("prompts", lambda row: bool(row.get("durable")), prompt_gives),
     "skipped": Rule("prompts", lambda row: row["label"] == "trivial", lambda t: t if is_trivial(t) else None),
     "served": Rule("prompts", lambda row: row["label"] != "trivial", lambda t: None if is_trivial(t) else t),
 }

@@ -5,20 +5,18 @@ from collections.abc import Iterable, Sequence
 from typing import Self
 
 from afterword.errors import InvalidError
-from afterword.gateway import open_gateway
-from afterword.gateway.protocol import Gateway, every, memory_from
-from afterword.memory.model import MAX_QUERY, Draft, Memory, Selection, Source
-from afterword.settings.load import Settings, load_settings
+from afterword.gateway.protocol import every, memory_from
+from afterword.memory.model import MAX_QUERY, Memory, Selection
+from afterword.settings.load import load_settings
 from afterword.text.clean import keep_ends
-from afterword.workspace.citations import cite
-from afterword.workspace.project import Project, identify
+from afterword.workspace.workspace import Workspace
 
 
 class ProjectMemory:
     """Get one from `open_memory`. Every method raises only `AfterwordError`."""
 
-    def __init__(self, settings: Settings, project: Project, gateway: Gateway) -> None:
-        self._settings, self._project, self._gateway = settings, project, gateway
+    def __init__(self, workspace: Workspace) -> None:
+        self._here = workspace
 
     def remember(
         self,
@@ -33,9 +31,9 @@ class ProjectMemory:
         replaces: str = "",
     ) -> Memory:
         """Save a note, redacted. A fact that is already there is returned, not saved twice."""
-        draft = Draft(
+        draft = self._here.draft(
             text,
-            self._project.key,
+            "manual",
             kind=kind,
             topic=topic,
             scope=scope,
@@ -43,25 +41,23 @@ class ProjectMemory:
             cues=_several(cues),
             pinned=pin,
             replaces=replaces,
-            source=Source(host=self._settings.host_id),
-            files=cite(text, self._project.root),
         )
-        return memory_from(self._gateway, draft, self._gateway.save(draft))
+        return memory_from(self._here.gateway, draft, self._here.gateway.save(draft))
 
     def search(self, query: str, *, limit: int = 10) -> Sequence[Memory]:
         """Active memories, best first. Any text is a valid query."""
-        return [*self._gateway.search(self._project.key, keep_ends(query, MAX_QUERY), limit)]
+        return [*self._here.gateway.search(self._here.project.key, keep_ends(query, MAX_QUERY), limit)]
 
     def list(self, *, status: str = "active") -> Sequence[Memory]:
         """All the memories with this status, newest first."""
-        return [*every(self._gateway, Selection(self._project.key, (status,)))]
+        return [*every(self._here.gateway, Selection(self._here.project.key, (status,)))]
 
     def forget(self, id: str) -> Memory:
         """Stop recalling a memory; `afterword restore` undoes it. Any unique start of its id will do."""
-        return self._gateway.act(id, "forget")
+        return self._here.gateway.act(id, "forget")
 
     def close(self) -> None:
-        self._gateway.close()
+        self._here.close()
 
     def __enter__(self) -> Self:
         return self
@@ -74,8 +70,7 @@ def open_memory(folder: str | os.PathLike[str] = ".") -> ProjectMemory:
     """The memory of the project that this folder belongs to. Close it, or use it in a `with` block."""
     if not os.path.isdir(folder):
         raise InvalidError(f"{os.fspath(folder)} is not a folder. Give a folder of the project.")
-    settings = load_settings()
-    return ProjectMemory(settings, identify(os.path.abspath(folder), settings), open_gateway(settings))
+    return ProjectMemory(Workspace(os.path.abspath(folder), load_settings()))
 
 
 def _several(items: Iterable[str]) -> tuple[str, ...]:

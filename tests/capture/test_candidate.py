@@ -1,10 +1,10 @@
 import pytest
 
-from afterword.capture.candidate import MAX_TEXT, candidate_from, note_kind, topic_of
+from afterword.capture.candidate import MAX_CAPTURED, candidate_from, note_kind, topic_of
 
 
 def test_sentences_are_kept_whole_or_left_out():
-    long = f"It {'really ' * MAX_TEXT}must never run as root."
+    long = f"It {'really ' * MAX_CAPTURED}must never run as root."
     assert candidate_from(["fixed the deploy script", long]).text == "Fixed the deploy script."
     assert candidate_from([long]) is None
 

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import trustme
 
+from afterword import harnesses
 from afterword.doctor import codex_trust
 from tests.install.support import group, hooks_file, table, write
 from tests.sandbox import BIN
@@ -217,4 +218,4 @@ def test_trust_is_unknown_when_codex_gives_no_answer(box, monkeypatch, script):
     write(box.root / "bin/codex", f"#!/bin/sh\n{script}").chmod(0o700)
     monkeypatch.setenv("PATH", f"{box.root}/bin:/bin")
     monkeypatch.setattr(codex_trust, "WAIT_SECONDS", 0.5)
-    assert "unknown" in codex_trust.check(str(box.home), str(box.project)).message
+    assert "unknown" in codex_trust.check(harnesses.get("codex"), str(box.project)).message

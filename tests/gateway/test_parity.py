@@ -53,7 +53,7 @@ def test_save_then_find_it_in_every_way(gateway):
     assert list(gateway.search(SHOP, "invoices", 5_000)) == list(every(gateway, Selection(SHOP))) == [memory]
     context = gateway.context(ContextRequest(SHOP))
     assert ROUNDING.text in context.block
-    assert context.shown == ((saved.id, files),)
+    assert [(note.id, note.files, note.summary) for note in context.shown] == [(saved.id, files, memory.text)]
     recall = gateway.recall(ASK)
     assert [(one.summary, one.topic, one.id) for one in recall.results] == [
         (ROUNDING.text, "billing", saved.id)

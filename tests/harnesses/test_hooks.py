@@ -111,3 +111,29 @@ def test_homes(box, monkeypatch, name, variable, moved):
     assert harnesses.get(name).home() == str(box.home / f".{name}")
     monkeypatch.setenv(variable, "/x")
     assert harnesses.get(name).home() == moved
+
+
+@pytest.mark.parametrize(
+    ("name", "sample", "failed"),
+    [("codex", "PostToolUse-shell-failed", False), ("gemini", "AfterTool-shell-failed", True)],
+)
+def test_a_command_reads_the_same_in_every_client(name, sample, failed):
+    event = parse(name, sample)
+    assert event.command.endswith("exit 3")
+    assert "some output\nerror: no rule for ship" in event.output
+    assert event.failed is failed
+
+
+@pytest.mark.parametrize(
+    ("name", "sample", "paths"),
+    [
+        ("claude", "PostToolUse-read", ("/home/dev/shop/src/app.py",)),
+        ("claude", "PostToolUse-edit", ("/home/dev/shop/src/app.py",)),
+        ("codex", "PostToolUse-apply-patch", ("src/app.py", "new1.txt")),
+        ("gemini", "AfterTool-read", ("src/app.py",)),
+        ("gemini", "AfterTool-edit", ("/home/dev/shop/src/app.py",)),
+    ],
+)
+def test_a_file_tool_gives_its_paths_and_not_their_content(name, sample, paths):
+    event = parse(name, sample)
+    assert (event.paths, event.command, event.output, event.failed) == (paths, "", "", False)

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from afterword import harnesses
+from afterword.harnesses.claude.native import folder_name
 from afterword.interop.discover import importable
-from afterword.native import claude_folder_name, is_on
 from tests.clients import needs_clients
 from tests.clients.drive import Turn, model_saw, run
 from tests.interop.sources import NOTE, bring, claude_folder, write
@@ -25,7 +26,7 @@ def test_claudes_switches(box, monkeypatch, user, local, switch, expected):
     write(box.home / ".claude/settings.json", json.dumps(user))
     write(box.project / ".claude/settings.local.json", json.dumps(local))
     monkeypatch.setenv("CLAUDE_CODE_DISABLE_AUTO_MEMORY", switch)
-    assert is_on("claude", str(box.project)) is expected
+    assert harnesses.get("claude").native_is_on(str(box.project)) is expected
 
 
 @pytest.mark.parametrize(
@@ -40,8 +41,8 @@ def test_claudes_switches(box, monkeypatch, user, local, switch, expected):
 )
 def test_codexs_switches(box, toml, expected):
     write(box.home / ".codex/config.toml", toml)
-    assert is_on("codex", str(box.project)) is expected
-    assert not is_on("gemini", str(box.project))
+    assert harnesses.get("codex").native_is_on(str(box.project)) is expected
+    assert not harnesses.get("gemini").native_is_on(str(box.project))
 
 
 def test_what_claude_loads_itself_is_not_injected_again(box):
@@ -67,8 +68,8 @@ def test_a_hint_lasts_until_the_import(box):
 
 
 def test_claudes_folder_names():
-    assert claude_folder_name("/home/me/my_app.é😀") == "-home-me-my-app----"
-    assert len(claude_folder_name("/" + "x" * 300).rpartition("-")[0]) == 200
+    assert folder_name("/home/me/my_app.é😀") == "-home-me-my-app----"
+    assert len(folder_name("/" + "x" * 300).rpartition("-")[0]) == 200
 
 
 @needs_clients

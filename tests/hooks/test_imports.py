@@ -1,5 +1,7 @@
 """A hook's time is mostly imports, so what each path may import is fixed here."""
 
+from importlib.util import find_spec
+
 import pytest
 
 #: The standard library's public modules that an embedded hook may add to a bare interpreter's.
@@ -47,11 +49,24 @@ def test_the_default_folders_need_no_library(box, added):
     assert foreign(added(box.prompt, "how do we round invoices?", env={"AFTERWORD_HOME": ""})) == set()
 
 
+def among(modules, *names):
+    """Those of the names that were imported. Each must exist, or a rename would make the check pass."""
+    assert [name for name in names if find_spec(name) is None] == []
+    return {module for module in modules for name in names if f"{module}.".startswith(f"{name}.")}
+
+
 def test_recall_imports_nothing_that_writes_or_sends(box, added):
     modules = added(box.prompt, "how do we round invoices?")
     assert "afterword.store.sqlite" in modules
-    assert not modules & {"afterword.gateway.http", "afterword.memory.admission", "afterword.conflicts.judge"}
+    heavy = ("gateway.http", "memory.admission", "conflicts", "capture.reply", "settings.edit", "semantic")
+    assert among(modules, *(f"afterword.{name}" for name in heavy)) == set()
+
+
+def test_a_hook_imports_no_other_client_and_no_transcript_reader(box, added):
+    unused = ("claude", "gemini", "transcript", "codex.transcripts")
+    assert among(added(box.start), *(f"afterword.harnesses.{name}" for name in unused)) == set()
 
 
 def test_a_trivial_prompt_opens_nothing(box, added):
-    assert not added(box.prompt, "ok thanks") & {"sqlite3", "afterword.gateway", "afterword.redaction.redact"}
+    heavy = ("sqlite3", "afterword.gateway", "afterword.redaction", "afterword.capture.prompt.rules")
+    assert among(added(box.prompt, "ok thanks"), *heavy) == set()

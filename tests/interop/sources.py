@@ -1,6 +1,6 @@
 """Other tools' memory files, in a test's throwaway home."""
 
-from afterword.native import claude_folder_name
+from afterword.harnesses.claude.native import folder_name
 
 FACT = "Integration tests hit a real database.\n\n**Why:** mocks hid a broken migration."
 NOTE = f"""---
@@ -16,7 +16,7 @@ modified: 2026-03-02T10:00:00Z
 
 
 def claude_folder(box):
-    return box.home / ".claude/projects" / claude_folder_name(str(box.project)) / "memory"
+    return box.home / ".claude/projects" / folder_name(str(box.project)) / "memory"
 
 
 def write(path, content):

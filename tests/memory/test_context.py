@@ -1,7 +1,7 @@
 """The SessionStart block, agent scopes and receipts."""
 
 from afterword.memory import render
-from afterword.memory.model import Changes, ContextRequest, Memory, Source
+from afterword.memory.model import Changes, Context, ContextRequest, Memory, Source
 from afterword.memory.recall import RECEIPTS_KEPT
 from tests.memory.support import BANK, MINUTE, ROUNDING, SHOP
 
@@ -27,7 +27,7 @@ def test_the_block_holds_nothing_unreviewed_retired_or_foreign(me, clock):
     me.remember("The bank's.", BANK, **rule)
     me.remember("The tester's.", scope="agent:tester", **rule)
     clock.advance(30 * MINUTE)
-    assert me.context(ContextRequest(SHOP)) == ("", (), 2)
+    assert me.context(ContextRequest(SHOP)) == Context("", (), waiting=2)
 
 
 def test_a_harness_is_not_told_what_it_loads_by_itself(me):

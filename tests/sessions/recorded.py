@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 
 from afterword.base.digest import digest_bytes
-from afterword.native import claude_folder_name
+from afterword.harnesses.claude.native import folder_name
 
 HARNESSES = ("codex", "claude", "gemini")
 PROMPT = "How do we run the API tests?"
@@ -34,7 +34,7 @@ class Session:
             / ".codex/sessions"
             / day.replace("-", "/")
             / f"rollout-{day}T11-25-15-{self.id}.jsonl",
-            "claude": home / ".claude/projects" / claude_folder_name(self.cwd) / f"{self.id}.jsonl",
+            "claude": home / ".claude/projects" / folder_name(self.cwd) / f"{self.id}.jsonl",
             "gemini": home / ".gemini/tmp" / Path(cwd).name / "chats" / f"session-{day}-{self.id[:8]}.jsonl",
         }[harness]
         self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -91,8 +91,7 @@ def test_a_bad_file_is_named(box, content):
         load_settings()
 
 
-def test_the_hooks_checks_accept_whatever_the_pydantic_model_writes(box):
-    assert set(KEYS) == {field.alias for field in edit.ConfigFile.model_fields.values()}
+def test_the_hooks_checks_accept_whatever_config_set_writes(box):
     values = [
         "off",
         "full",
@@ -108,7 +107,7 @@ def test_the_hooks_checks_accept_whatever_the_pydantic_model_writes(box):
         2_401,
         {"p": "off"},
     ]
-    for key, (_, is_valid, _) in KEYS.items():
+    for key, (_, is_valid, *_) in KEYS.items():
         accepted = 0
         for value in values:
             try:

@@ -21,6 +21,16 @@ class Folders(NamedTuple):
     def database(self) -> str:
         return os.path.join(self.data, "memory.db")
 
+    @property
+    def semantic(self) -> str:
+        """The model and its vectors. Recall by meaning is on while this folder exists."""
+        return os.path.join(self.data, "semantic")
+
+    @property
+    def sessions(self) -> str:
+        """The index of past sessions."""
+        return os.path.join(self.data, "sessions")
+
 
 def variable(name: str) -> str:
     """An environment variable. Blank means unset, and both give an empty string."""

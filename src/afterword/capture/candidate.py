@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from afterword.base.lean_typing import NamedTuple
-from afterword.text.phrases import cues, has, word_set, wording
+from afterword.text.phrases import has, phrases, word_set, wording
 from afterword.text.terms import terms
 
-MAX_TEXT = 600
+MAX_CAPTURED = 600
 _MAX_TOPIC = 60
 _TOPIC_WORDS = 4
 
@@ -49,6 +49,8 @@ class Candidate(NamedTuple):
     text: str
     topic: str
     kind: str
+    origin: str = ""  # set on the way out through `doors`
+    cues: tuple[str, ...] = ()
 
 
 def candidate_from(sentences: Iterable[str], kind: str | None = None) -> Candidate | None:
@@ -56,7 +58,7 @@ def candidate_from(sentences: Iterable[str], kind: str | None = None) -> Candida
     text = ""
     for sentence in sentences:
         longer = f"{text} {_finished(sentence)}".lstrip()
-        if len(longer) > MAX_TEXT:
+        if len(longer) > MAX_CAPTURED:
             break
         text = longer
     return Candidate(text, topic_of(text), kind or note_kind(text)) if text else None
@@ -68,7 +70,7 @@ def topic_of(text: str) -> str:
     chosen: list[str] = []
     count = 0
     link = previous = ""
-    for token in text[:MAX_TEXT].replace("’", "'").split():
+    for token in text[:MAX_CAPTURED].replace("’", "'").split():
         word = _bare(token)
         if not chosen and word.isalpha() and word.endswith(_PAST_ENDINGS) and not word.endswith("eed"):
             continue
@@ -89,14 +91,14 @@ def topic_of(text: str) -> str:
 
 def note_kind(text: str) -> str:
     """Class something the user said as a preference, constraint, decision or fact."""
-    words = wording(text[:MAX_TEXT])
+    words = wording(text[:MAX_CAPTURED])
     for kind, table in (
         ("preference", _PREFERENCE),
         ("decision", _DECISION),
         ("constraint", _CONSTRAINT),
         ("preference", _HABIT),
     ):
-        if has(words, cues(table)):
+        if has(words, phrases(table)):
             return kind
     return "preference" if words.startswith((" use ", " usa ")) else "fact"
 

@@ -8,20 +8,18 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from afterword.errors import AfterwordError, InvalidError
-from afterword.gateway import open_gateway
-from afterword.settings.load import Settings, load_settings
+from afterword.settings.load import load_settings
 from afterword.text.clean import one_line, printable
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from afterword.gateway.protocol import Gateway
-    from afterword.workspace.project import Project
+    from afterword.workspace.workspace import Workspace
 
 #: The modules that each extra brings.
 _EXTRAS = {
@@ -32,12 +30,6 @@ _EXTRAS = {
 }
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
-
-class Opened(NamedTuple):
-    settings: Settings
-    project: Project
-    gateway: Gateway
 
 
 class _Text(click.types.StringParamType):
@@ -57,19 +49,11 @@ def current_folder() -> str:
         raise InvalidError("The current folder no longer exists. Change to the project's folder.") from None
 
 
-def current_project(settings: Settings) -> Project:
-    from afterword.workspace.project import identify
+def opened(*, record: bool = True) -> contextlib.closing[Workspace]:
+    """The current folder's workspace, for a `with` block."""
+    from afterword.workspace.workspace import Workspace
 
-    return identify(current_folder(), settings)
-
-
-@contextlib.contextmanager
-def opened() -> Iterator[Opened]:
-    """The settings, the project of the current folder, and the gateway, which is closed afterwards."""
-    settings = load_settings()
-    project = current_project(settings)
-    with contextlib.closing(open_gateway(settings)) as gateway:
-        yield Opened(settings, project, gateway)
+    return contextlib.closing(Workspace(current_folder(), load_settings(), record=record))
 
 
 def require_extra(extra: str, needed_by: str) -> None:

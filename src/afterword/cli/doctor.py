@@ -15,7 +15,6 @@ from afterword.interop.discover import importable
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line
 
-_HOME_VARIABLES = {"codex": "CODEX_HOME", "claude": "CLAUDE_CONFIG_DIR"}
 _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "red"}
 
 codex_home_option = click.option(
@@ -27,8 +26,9 @@ def move_homes(**homes: str) -> list[str]:
     """Make each flag act as the client's own variable does. Returns the harnesses that had a flag."""
     given = {name: os.path.abspath(Path(home).expanduser()) for name, home in homes.items() if home.strip()}
     for name, home in given.items():
-        if home != harnesses.get(name).home():
-            os.environ[_HOME_VARIABLES[name]] = home
+        harness = harnesses.get(name)
+        if home != harness.home():
+            os.environ[harness.home_variable] = home
     return list(given)
 
 

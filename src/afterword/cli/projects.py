@@ -18,17 +18,17 @@ def project(ctx: click.Context, as_json: bool) -> None:
     """Show which project this folder belongs to, and why."""
     if ctx.invoked_subcommand:
         return
-    with opened() as (settings, here, gateway):
-        counts = dict(gateway.projects())
+    with opened() as here:
+        counts = dict(here.gateway.projects())
     facts = {
-        "name": here.label,
-        "key": here.key,
-        "reason": here.reason,
-        "root": here.root,
-        "mode": settings.mode_in(here.key),
-        "memories": counts.get(here.key, 0),
+        "name": here.project.label,
+        "key": here.project.key,
+        "reason": here.project.reason,
+        "root": here.project.root,
+        "mode": here.settings.mode_in(here.project.key),
+        "memories": counts.get(here.project.key, 0),
     }
-    former = here.former if counts.get(here.former) else None
+    former = here.project.former if counts.get(here.project.former) else None
     if as_json:
         print_json(facts | {"former": former})
         return
@@ -43,12 +43,12 @@ def project(ctx: click.Context, as_json: bool) -> None:
 @json_option
 def list_projects(as_json: bool) -> None:
     """List the projects that have memories."""
-    with opened() as (_, here, gateway):
-        projects = gateway.projects()
+    with opened() as here:
+        projects = here.gateway.projects()
     if as_json:
-        print_json([summary._asdict() | {"current": summary.key == here.key} for summary in projects])
+        print_json([summary._asdict() | {"current": summary.key == here.project.key} for summary in projects])
     elif projects:
-        rows = [(f"{count:,}", key + " (this one)" * (key == here.key)) for key, count in projects]
+        rows = [(f"{count:,}", key + " (this one)" * (key == here.project.key)) for key, count in projects]
         print_table(("ACTIVE", "KEY"), rows)
     else:
         say("No project has memories yet.")
@@ -58,14 +58,14 @@ def list_projects(as_json: bool) -> None:
 @click.argument("old", type=TEXT)
 def link(old: str) -> None:
     """Move the memories of the project with key OLD to this one."""
-    with opened() as (settings, here, gateway):
-        if old == here.key:
+    with opened() as here:
+        if old == here.project.key:
             raise InvalidError("That is this project's own key. `afterword project list` shows the others.")
-        moved = gateway.move_project(old, here.key)
-        if not moved and old not in dict(gateway.projects()):
+        moved = here.gateway.move_project(old, here.project.key)
+        if not moved and old not in dict(here.gateway.projects()):
             raise NotFoundError(f"No memories have the key {old}. `afterword project list` shows the keys.")
-    say(f"Moved {counted(moved, 'memory', 'memories')} to {here.label}.")
-    modes = settings.project_modes or {}
-    if old in modes and here.key not in modes:
-        edit.set_project_mode(here.key, modes[old])
+    say(f"Moved {counted(moved, 'memory', 'memories')} to {here.project.label}.")
+    modes = here.settings.project_modes or {}
+    if old in modes and here.project.key not in modes:
+        edit.set_project_mode(here.project.key, modes[old])
         say(f"Its mode, {modes[old]}, now holds here.")

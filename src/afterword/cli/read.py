@@ -39,9 +39,9 @@ def _limit_option(default: int, what: str) -> Callable[[Callable[..., None]], Ca
 @json_option
 def search(query: str, limit: int, as_json: bool) -> None:
     """Find active memories, best first."""
-    with opened() as (_, project, gateway):
-        found = gateway.search(project.key, keep_ends(query, MAX_QUERY), limit)
-    print_memories(found, as_json=as_json, if_none=f"Nothing in {project.label} matches.")
+    with opened() as here:
+        found = here.gateway.search(here.project.key, keep_ends(query, MAX_QUERY), limit)
+    print_memories(found, as_json=as_json, if_none=f"Nothing in {here.project.label} matches.")
 
 
 @click.command("list")
@@ -55,13 +55,13 @@ def search(query: str, limit: int, as_json: bool) -> None:
 @json_option
 def list_memories(status: str, as_json: bool) -> None:
     """List memories, newest first."""
-    with opened() as (_, project, gateway):
-        selection = Selection(project.key, () if status == "all" else (status,), limit=_SCREENFUL)
-        if_none = f"No {'' if status == 'all' else status + ' '}memories in {project.label}."
+    with opened() as here:
+        selection = Selection(here.project.key, () if status == "all" else (status,), limit=_SCREENFUL)
+        if_none = f"No {'' if status == 'all' else status + ' '}memories in {here.project.label}."
         if as_json or not sys.stdout.isatty():
-            print_memories(every(gateway, selection), as_json=as_json, if_none=if_none)
+            print_memories(every(here.gateway, selection), as_json=as_json, if_none=if_none)
             return
-        page = gateway.page(selection)
+        page = here.gateway.page(selection)
     print_memories(page.memories, as_json=False, if_none=if_none)
     if page.cursor:
         note(f"These are the newest {_SCREENFUL}. Add `| less` to see them all.")
@@ -72,9 +72,9 @@ def list_memories(status: str, as_json: bool) -> None:
 @json_option
 def show(id: str, as_json: bool) -> None:
     """Show one memory with its source and history."""
-    with opened() as (_, project, gateway):
-        memory = gateway.get(id)
-        history = gateway.history(memory.id)
+    with opened() as here:
+        memory = here.gateway.get(id)
+        history = here.gateway.history(memory.id)
     if as_json:
         from afterword.interop.jsonl import to_record
 
@@ -84,7 +84,7 @@ def show(id: str, as_json: bool) -> None:
     events = [
         f"{local_time(entry.at)}  {entry.action} {entry.actor and 'by ' + entry.actor}" for entry in history
     ]
-    print_fields([*_details(memory, project), *_listed("History", [event.rstrip() for event in events])])
+    print_fields([*_details(memory, here.project), *_listed("History", [event.rstrip() for event in events])])
 
 
 @click.command()
@@ -92,14 +92,14 @@ def show(id: str, as_json: bool) -> None:
 @json_option
 def why(limit: int, as_json: bool) -> None:
     """Show what the last recalls gave the agent, and why."""
-    with opened() as (_, project, gateway):
-        receipts = gateway.receipts(project.key, limit)
+    with opened() as here:
+        receipts = here.gateway.receipts(here.project.key, limit)
     if as_json:
         print_json([_receipt_record(receipt) for receipt in receipts])
     elif receipts:
         say("\n\n".join(map(_receipt_text, receipts)))
     else:
-        say(f"No prompt in {project.label} has recalled a memory lately.")
+        say(f"No prompt in {here.project.label} has recalled a memory lately.")
 
 
 @click.command()
@@ -107,8 +107,8 @@ def why(limit: int, as_json: bool) -> None:
 @json_option
 def audit(limit: int, as_json: bool) -> None:
     """Show who changed what, newest first (admins only)."""
-    with opened() as (_, _, gateway):
-        entries = gateway.audit(limit)
+    with opened() as here:
+        entries = here.gateway.audit(limit)
     if as_json:
         print_json(_entry_records(entries))
     elif entries:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
-from afterword.cli.common import TEXT, Opened, console, json_option, note, opened, say
+from afterword.cli.common import TEXT, console, json_option, note, opened, say
 from afterword.cli.describe import how_old, labels, print_memories, provenance, quoted, short
 from afterword.cli.write import apply_edit, text_from_editor
 from afterword.errors import ConflictError, InvalidError, NotFoundError
@@ -14,6 +14,7 @@ from afterword.gateway.protocol import Gateway, every
 from afterword.memory.model import Changes, Memory, Selection
 from afterword.memory.policy import is_live, is_waiting
 from afterword.text.clean import counted, printable
+from afterword.workspace.workspace import Workspace
 
 _DONE = {"approve": "Approved", "reject": "Rejected"}
 _LEAVE = {"s": "skip", "q": "quit"}
@@ -48,11 +49,11 @@ def _decision_command(action: str, summary: str) -> None:
     @click.argument("ids", nargs=-1, required=True, type=TEXT, metavar="ID...")
     @json_option
     def command(ids: tuple[str, ...], as_json: bool) -> None:
-        with opened() as (_, _, gateway):
-            memories = {memory.id: memory for memory in (_named(gateway, id) for id in ids)}
+        with opened() as here:
+            memories = {memory.id: memory for memory in (_named(here.gateway, id) for id in ids)}
             for memory in memories.values():
                 _check_decidable(memory, action)
-            decided = [_decide(gateway, memory, action, quiet=as_json) for memory in memories.values()]
+            decided = [_decide(here.gateway, memory, action, quiet=as_json) for memory in memories.values()]
         if as_json:
             print_memories(decided, as_json=True, if_none="")
 
@@ -91,7 +92,7 @@ def _rivals(gateway: Gateway, memory: Memory) -> Iterator[Memory]:
             yield gateway.get(id)
 
 
-def _step_through(here: Opened, queue: Sequence[Memory]) -> None:
+def _step_through(here: Workspace, queue: Sequence[Memory]) -> None:
     seen: set[str] = set()
     with contextlib.suppress(_QuitError):
         for position, memory in enumerate(queue, 1):
@@ -103,7 +104,7 @@ def _step_through(here: Opened, queue: Sequence[Memory]) -> None:
     )
 
 
-def _review_one(here: Opened, id: str, heading: str, seen: set[str]) -> None:
+def _review_one(here: Workspace, id: str, heading: str, seen: set[str]) -> None:
     """Each round reads the memory afresh: an answer, an edit or another session may have changed it."""
     while True:
         try:
@@ -120,7 +121,7 @@ def _review_one(here: Opened, id: str, heading: str, seen: set[str]) -> None:
             say(str(error))
 
 
-def _ask_about(here: Opened, memory: Memory, seen: set[str]) -> bool:
+def _ask_about(here: Workspace, memory: Memory, seen: set[str]) -> bool:
     """Ask one question and act on the answer. False if the memory is to be looked at again."""
     if memory.forget_requested:
         _print_side_by_side({"An agent asked to forget this": memory})
@@ -138,7 +139,7 @@ def _ask_about(here: Opened, memory: Memory, seen: set[str]) -> bool:
     return _ask_about_proposal(here, memory, {})
 
 
-def _ask_about_proposal(here: Opened, memory: Memory, beside: Mapping[str, Memory]) -> bool:
+def _ask_about_proposal(here: Workspace, memory: Memory, beside: Mapping[str, Memory]) -> bool:
     _print_side_by_side({"Proposed": memory, **beside})
     answer = _ask({"a": "approve", "e": "edit", "r": "reject"})
     if answer in _DONE:

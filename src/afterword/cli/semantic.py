@@ -31,12 +31,11 @@ def enable(model: str | None) -> None:
         )
     require_extra("semantic", "Recall by meaning")
     from afterword.semantic import models, setup
-    from afterword.semantic.local import folder_in
     from afterword.store.sqlite import SqliteStore
 
     found = models.locate(model or models.DEFAULT)
     with contextlib.closing(SqliteStore(settings.folders.database)) as store:
-        embedded = setup.enable(store, Path(folder_in(settings.folders)), found, progress)
+        embedded = setup.enable(store, Path(settings.folders.semantic), found, progress)
     say(f"Recall by meaning is on. Embedded {counted(embedded, 'memory', 'memories')}.")
 
 
@@ -44,9 +43,8 @@ def enable(model: str | None) -> None:
 def disable() -> None:
     """Delete the model and the vectors. The memories stay."""
     from afterword.semantic import setup
-    from afterword.semantic.local import folder_in
 
-    removed = setup.disable(Path(folder_in(load_settings().folders)))
+    removed = setup.disable(Path(load_settings().folders.semantic))
     say(
         "Recall by meaning is off; its model and vectors are deleted."
         if removed

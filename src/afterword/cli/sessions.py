@@ -13,7 +13,7 @@ import click
 from afterword.cli.common import (
     TEXT,
     confirm,
-    current_project,
+    current_folder,
     json_option,
     note,
     opened,
@@ -30,8 +30,9 @@ from afterword.sessions.database import Index, Transcript
 from afterword.sessions.search import SHORT_NAME, Passage
 from afterword.sessions.snippets import day, snippet
 from afterword.settings.load import Settings, load_settings
+from afterword.settings.modes import learns
 from afterword.text.clean import counted, one_line, shorten
-from afterword.workspace.project import Project
+from afterword.workspace.project import Project, identify
 
 _NAMED_PROBLEMS = 20
 _OPENING = 100
@@ -51,8 +52,8 @@ def sessions() -> None:
 @sessions.command("index")
 def index_sessions() -> None:
     """Opt this project in, and read what is new in its transcripts."""
-    settings = load_settings()
-    project = current_project(settings)
+    with opened() as here:
+        settings, project = here.settings, here.project
     with database.opened(settings.folders, project.key, opt_in=True) as index:
         planned = indexer.plan(index, settings, project)
         with progress("Indexing", planned.size) as advance:
@@ -160,7 +161,7 @@ def learn_from_sessions(yes: bool) -> None:
 
     problems: list[str] = []
     with _up_to_date() as (settings, project, index):
-        if (mode := settings.mode_in(project.key)) in ("off", "recall-only"):
+        if not learns(mode := settings.mode_in(project.key)):
             raise InvalidError(
                 f"The mode here is {mode}, so nothing is learnt. Change it with `afterword mode`."
             )
@@ -170,8 +171,8 @@ def learn_from_sessions(yes: bool) -> None:
     _print_problems(problems)
     if rows and settings.gateway_url:
         _ask_before_sending(rows, settings.gateway_url, is_confirmed=yes)
-    with opened() as (_, _, gateway):
-        done = import_in_batches(gateway, iter(rows), len(rows))
+    with opened() as here:
+        done = import_in_batches(here.gateway, iter(rows), len(rows))
     counts = (
         f"{done.added:,} added to the review queue, {done.skipped + done.updated:,} skipped (already there)"
     )
@@ -185,7 +186,9 @@ def learn_from_sessions(yes: bool) -> None:
 def delete_index(everything: bool) -> None:
     """Erase the index and opt out. The transcripts stay."""
     settings = load_settings()
-    was_there = database.delete(settings.folders, None if everything else current_project(settings).key)
+    was_there = database.delete(
+        settings.folders, None if everything else identify(current_folder(), settings).key
+    )
     say(
         "Deleted the session index. The transcripts are untouched."
         if was_there
@@ -195,8 +198,8 @@ def delete_index(everything: bool) -> None:
 
 @contextlib.contextmanager
 def _up_to_date() -> Iterator[_Here]:
-    settings = load_settings()
-    project = current_project(settings)
+    with opened() as here:
+        settings, project = here.settings, here.project
     with database.opened(settings.folders, project.key, wait=1) as index:
         with progress("Indexing", None):
             problems = indexer.catch_up(index, settings, project).problems

@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 from afterword.base import folders
-from afterword.cli.common import TEXT, current_project, json_option, note, print_json, print_table, say
+from afterword.cli.common import TEXT, json_option, note, opened, print_json, print_table, say
 from afterword.errors import ConfigError
 from afterword.redaction.redact import safe
 from afterword.settings import edit
-from afterword.settings.load import KEYS, MODES, Settings, known_key, load
+from afterword.settings.load import KEYS, Settings, known_key, load_settings
+from afterword.settings.modes import MODES
 
 _MEANINGS = {
     "on": "memories are recalled and learned",
@@ -30,15 +31,15 @@ def mode(new: str | None, everywhere: bool, as_json: bool) -> None:
 
     MODE is on, recall-only, learn-only or off.
     """
-    settings = load()
-    project = current_project(settings)
+    with opened() as here:
+        settings, project = here.settings, here.project
     settings.mode_in(project.key)  # a bad AFTERWORD_MODE stops the command before it changes anything
     if new and everywhere:
         edit.update({"mode": new})
     elif new:
         # Back to normal leaves no entry behind that would outrank a later `mode off --global`.
         edit.set_project_mode(project.key, None if new == settings.mode == "on" else new)
-    settings = load()
+    settings = load_settings()
     own_modes = settings.project_modes or {}
     in_force = settings.mode_in(project.key)
     if as_json:
@@ -63,7 +64,7 @@ def config() -> None:
 @json_option
 def get_setting(key: str, as_json: bool) -> None:
     """Print the value in force."""
-    value = _values(load())[_known(key)]
+    value = _values(load_settings())[_known(key)]
     if as_json:
         print_json(value)
     else:
@@ -87,14 +88,13 @@ def set_setting(key: str, value: str) -> None:
 @json_option
 def list_settings(as_json: bool) -> None:
     """Show every setting with the value in force."""
-    settings = load()
+    settings = load_settings()
     values = _values(settings)
     path = settings.folders.config_file
     if as_json:
         print_json(values)
     else:
-        meanings = {field.alias: field.description for field in edit.ConfigFile.model_fields.values()}
-        rows = [(key, _spelled(value) or "-", meanings[key] or "") for key, value in values.items()]
+        rows = [(key, _spelled(value) or "-", KEYS[key].meaning) for key, value in values.items()]
         print_table(("SETTING", "VALUE", "MEANING"), rows)
         note(f"Your settings are in {path}.")
     for key in edit.unknown_keys(path):
@@ -109,7 +109,7 @@ def _known(key: str) -> str:
 
 def _values(settings: Settings) -> dict[str, Any]:
     """Redacted, since a variable or a file that was edited by hand can put a credential in a URL."""
-    values = {key: getattr(settings, field) for key, (field, _, _) in KEYS.items()}
+    values = {key: getattr(settings, KEYS[key].field) for key in KEYS}
     return {key: (safe(value) or None) if isinstance(value, str) else value for key, value in values.items()}
 
 
@@ -125,7 +125,7 @@ def _parsed(key: str, value: str) -> Any:
             raise ConfigError(
                 "projectModes must be a JSON object. `afterword mode` sets one entry."
             ) from None
-    return value.lower() if key in ("capture", "mode", "reviewPolicy") else value
+    return value.lower() if KEYS[key].choices else value
 
 
 def _spelled(value: Any) -> str:
@@ -135,6 +135,6 @@ def _spelled(value: Any) -> str:
 
 
 def _note_other_gateway() -> None:
-    settings = load()
+    settings = load_settings()
     if settings.gateway_url and settings.gateway_source != settings.folders.config_file:
         note(f"The gateway in use is still {safe(settings.gateway_url)}, from {settings.gateway_source}.")

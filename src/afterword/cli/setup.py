@@ -150,7 +150,7 @@ def _print_plan(plan: Plan, outcome: str, *, dry_run: bool) -> None:
 @click.option(
     "--spec", required=True, help="One pinned artefact: a wheel, git+URL@COMMIT or afterword==VERSION."
 )
-@click.option("--harness", "name", type=_HARNESS, default="codex", show_default=True)
+@click.option("--harness", "name", type=_HARNESS, default=harnesses.DEFAULT, show_default=True)
 @click.option("--gateway-url", default="", metavar="URL", help="The hooks' default gateway.")
 def system_config(spec: str, name: str, gateway_url: str) -> None:
     """Print hooks for all users of a machine, with nothing installed per user."""

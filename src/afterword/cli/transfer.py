@@ -1,4 +1,4 @@
-"""The export and import commands."""
+"""The export and import commands: JSON Lines, and other tools' memory."""
 
 import contextlib
 import io
@@ -7,18 +7,32 @@ import os
 import pickle
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import click
 
 from afterword.base.files import write_atomically
-from afterword.cli.common import json_option, note, opened, print_json, progress, say
-from afterword.errors import AfterwordError, InvalidError
+from afterword.cli.common import (
+    json_option,
+    note,
+    opened,
+    print_json,
+    print_table,
+    progress,
+    say,
+)
+from afterword.errors import AfterwordError, InvalidError, NotFoundError
 from afterword.gateway.protocol import Gateway, every
-from afterword.interop import jsonl
-from afterword.memory.model import MAX_PAGE, Imported, Memory, Selection
-from afterword.text.clean import counted
+from afterword.interop import claude, jsonl, merge, to_claude, to_markdown
+from afterword.interop.discover import TOOLS, preview
+from afterword.interop.facts import Findings
+from afterword.memory.model import MAX_PAGE, SHORT_ID, Imported, Memory, Selection
+from afterword.redaction.redact import safe
+from afterword.text.clean import counted, one_line, shorten
 
+_PREVIEWED = 160
 _SPOOLED_FROM = 8_000_000  # bytes; a smaller import needs no temporary folder
 
 
@@ -36,15 +50,13 @@ def export_memories(file: str | None, everything: bool, target: str | None) -> N
     if target:
         if everything:
             raise click.UsageError("--all is for JSON Lines, and cannot be combined with --to.")
-        from afterword.cli.native import export_native
-
-        export_native(target, file)
+        _export_native(target, file)
         return
-    with opened() as (settings, project, gateway):
-        if file and os.path.realpath(file) == os.path.realpath(settings.folders.database):
+    with opened() as here:
+        if file and os.path.realpath(file) == os.path.realpath(here.settings.folders.database):
             raise InvalidError(f"{file} is the memory store itself. Name another file.")
-        selection = Selection() if everything else Selection(project.key, ("active",))
-        memories = every(gateway, selection._replace(oldest_first=True))
+        selection = Selection() if everything else Selection(here.project.key, ("active",))
+        memories = every(here.gateway, selection._replace(oldest_first=True))
         lines = (jsonl.to_line(memory, with_project=everything) for memory in memories)
         if not file or file == "-":
             sys.stdout.buffer.writelines(lines)
@@ -67,18 +79,16 @@ def import_memories(file: str | None, source: str | None, dry_run: bool, as_json
     if as_json and (source or dry_run):
         raise click.UsageError("--json cannot be combined with --from or --dry-run.")
     if source:
-        from afterword.cli.native import import_native
-
-        import_native(source, file, dry_run=dry_run)
+        _import_native(source, file, dry_run=dry_run)
         return
     if not file:
         raise click.UsageError("Give a FILE, or --from.")
     name = "stdin" if file == "-" else file
-    with opened() as (_, project, gateway), _checked_rows(file, name, project.key) as (rows, total):
+    with opened() as here, _checked_rows(file, name, here.project.key) as (rows, total):
         if dry_run:
             say(f"{name} holds {counted(total, 'valid row')}. Nothing was written.")
             return
-        done = import_in_batches(gateway, rows, total)
+        done = import_in_batches(here.gateway, rows, total)
     if as_json:
         print_json(done._asdict())
     else:
@@ -133,3 +143,100 @@ def write_file(path: str, lines: Iterable[bytes]) -> int:
     except OSError as error:
         raise AfterwordError(f"{path} cannot be written: {error.strerror}. Name another file.") from None
     return data.count(b"\n")
+
+
+def _import_native(source: str, path: str | None, *, dry_run: bool) -> None:
+    place = _absolute(path)
+    if place and not place.exists():
+        raise NotFoundError(f"{path} does not exist. Name the folder or file that holds the memory.")
+    with opened(record=False) as looked_at:
+        settings, project = looked_at.settings, looked_at.project
+    found = TOOLS[source].read(settings, project, place)
+    if not found.facts:
+        _report_nothing(TOOLS[source].title, found, was_named=place is not None)
+        return
+    if dry_run:
+        planned = preview(source, settings, project, found)
+        _print_steps(planned.steps)
+        counts = Counter(step.action for step in planned.steps)
+        done = Imported(counts[merge.ADD], counts[merge.UPDATE], counts[merge.SKIP])
+    else:
+        with opened() as here:
+            planned = merge.plan(
+                source, settings.host_id, found, merge.stored_in(here.gateway, settings, project.key, found)
+            )
+            rows = [step.memory for step in planned.steps if step.action != merge.SKIP]
+            done = import_in_batches(here.gateway, iter(rows), len(rows))
+        done = done._replace(skipped=done.skipped + len(planned.steps) - len(rows))
+    _print_findings(found)
+    summary = f"{done.added:,} added, {done.updated:,} updated, {done.skipped:,} skipped (already there)"
+    summary += f", {len(found.problems):,} not imported (see above)." if found.problems else "."
+    say(f"Dry run, nothing written: {summary}" if dry_run else summary)
+    _print_next_steps(planned, project.key)
+
+
+def _export_native(target: str, path: str | None) -> None:
+    place = None if path == "-" and target == "markdown" else _absolute(path)
+    with opened() as here:
+        memories = list(every(here.gateway, Selection(here.project.key, ("active",), oldest_first=True)))
+    if target != "markdown":
+        _export_to_claude(place or claude.memory_folder(here.project), memories)
+    elif place is None:
+        say(to_markdown.document(here.project.label, memories).rstrip())
+    elif place.resolve() == Path(here.settings.folders.database).resolve():
+        raise InvalidError(f"{path} is the memory store itself. Name another file.")
+    else:
+        write_file(str(place), [to_markdown.document(here.project.label, memories).encode()])
+        note(f"Exported {counted(len(memories), 'memory', 'memories')} to {path}.")
+
+
+def _export_to_claude(folder: Path, memories: list[Memory]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InvalidError(f"{folder} is a file. Name a folder, or none for Claude Code's own.")
+    counts, remarks = to_claude.export(memories, folder)
+    for remark in remarks:
+        note(remark)
+    summary = ", ".join(f"{counts[name]:,} {name}" for name in ("written", "unchanged", "removed"))
+    say(f"{folder}: {summary}.")
+
+
+def _absolute(path: str | None) -> Path | None:
+    return Path(os.path.abspath(os.path.expanduser(path))) if path else None
+
+
+def _report_nothing(title: str, found: Findings, *, was_named: bool) -> None:
+    last = found.problems.pop() if found.problems else ""
+    _print_findings(found)
+    if last:
+        raise InvalidError(f"{last}. Nothing was imported.")
+    places = ", ".join(map(str, dict.fromkeys(found.looked_in)))
+    hint = "" if was_named else " If it is kept elsewhere, add its path to the command."
+    say(f"0 added, 0 updated, 0 skipped: found no {title} memory in {places}.{hint}")
+
+
+def _print_findings(found: Findings) -> None:
+    for line in (*found.remarks, *(f"Not imported: {problem}." for problem in found.problems)):
+        note(one_line(safe(line)))
+
+
+def _print_steps(steps: list[merge.Step]) -> None:
+    rows = [
+        (action, row.status, row.kind, row.scope, Path(row.source.file).name, shorten(row.text, _PREVIEWED))
+        for action, row in steps
+        if action != merge.SKIP
+    ]
+    if rows:
+        print_table(("ACTION", "STATUS", "KIND", "SCOPE", "FILE", "TEXT"), rows)
+
+
+def _print_next_steps(planned: merge.Merge, project: str) -> None:
+    pending = [row for action, row in planned.steps if action != merge.SKIP and row.status == "pending"]
+    if pending:
+        others = sum(row.project not in ("", project) for row in pending)
+        where = f" ({others:,} in the folders of other projects)" if others else ""
+        say(f"{len(pending):,} pending: approve or reject with `afterword review`{where}.")
+    if planned.gone:
+        ids = " ".join(memory.id[:SHORT_ID] for memory in planned.gone[:10]) + (
+            " …" if planned.gone[10:] else ""
+        )
+        say(f"{len(planned.gone):,} no longer in the source, but kept until you `afterword forget`: {ids}")

@@ -7,8 +7,7 @@ import threading
 
 import click
 
-from afterword.cli.common import current_project, note, require_extra, say
-from afterword.settings.load import load_settings
+from afterword.cli.common import note, opened, require_extra, say
 
 
 @click.command()
@@ -31,8 +30,8 @@ def ui(port: int, no_open: bool) -> None:
             # Some browsers return only when they are closed.
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
-    with contextlib.suppress(KeyboardInterrupt):
-        serve_locally(current_project(load_settings()).key, port, announce)
+    with contextlib.suppress(KeyboardInterrupt), opened() as here:
+        serve_locally(here.project.key, port, announce)
 
 
 def _has_desktop() -> bool:

@@ -6,14 +6,15 @@ import click
 
 from afterword.base.folders import variable
 from afterword.cli.arguments import KIND, memory_id, words_command
-from afterword.cli.common import TEXT, Opened, confirm, json_option, note, opened, print_json, say
+from afterword.cli.common import TEXT, confirm, json_option, note, opened, print_json, say
 from afterword.cli.describe import quoted, short
 from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway.protocol import Gateway, memory_from
-from afterword.memory.model import KINDS, Changes, Draft, Memory, Saved, Source
+from afterword.memory.model import KINDS, Changes, Memory, Saved
 from afterword.redaction.redact import has_secret, safe
 from afterword.text.clean import counted, printable
 from afterword.workspace.citations import cite
+from afterword.workspace.workspace import Workspace
 
 _REDACTED = "A secret in it was replaced with [REDACTED]."
 
@@ -43,10 +44,10 @@ def remember(
     """Save a note."""
     if everywhere and scope not in (None, "global"):
         raise click.UsageError("Give --global or --scope, not both.")
-    with opened() as (settings, project, gateway):
-        draft = Draft(
+    with opened() as here:
+        draft = here.draft(
             text,
-            project.key,
+            "manual",
             kind=kind,
             topic=topic,
             scope="global" if everywhere else scope or "project",
@@ -54,16 +55,14 @@ def remember(
             cues=cues,
             pinned=pin,
             replaces=replaces,
-            source=Source(host=settings.host_id),
-            files=cite(text, project.root),
         )
-        saved = gateway.save(draft)
+        saved = here.gateway.save(draft)
         redacted = _holds_secret(text, topic, *tags, *cues)
         if as_json:
             outcome = {"created": saved.created, "redacted": redacted, "superseded": saved.superseded}
-            _print_record(memory_from(gateway, draft, saved), **outcome)
+            _print_record(memory_from(here.gateway, draft, saved), **outcome)
             return
-        place = "all your projects" if draft.scope == "global" else project.label
+        place = "all your projects" if draft.scope == "global" else here.project.label
         say(
             f"Saved {short(saved.id)} for {place}."
             if saved.created
@@ -71,9 +70,9 @@ def remember(
         )
         if redacted:
             say(_REDACTED)
-        if settings.gateway_url and _is_private(gateway, saved.id):
+        if here.settings.gateway_url and _is_private(here.gateway, saved.id):
             say("Your team's agents get it once a reviewer approves it.")
-        _explain_effects(gateway, saved)
+        _explain_effects(here.gateway, saved)
 
 
 @click.command()
@@ -112,7 +111,7 @@ def text_from_editor(memory: Memory) -> str | None:
     return None if edited == memory.text else edited
 
 
-def apply_edit(here: Opened, memory: Memory, changes: Changes) -> Memory:
+def apply_edit(here: Workspace, memory: Memory, changes: Changes) -> Memory:
     """Save an edit, unless the memory has changed since it was read. New text cites files afresh."""
     if changes.text is not None and memory.project in ("", here.project.key):
         changes = changes._replace(files=cite(changes.text, here.project.root))
@@ -127,8 +126,8 @@ def _action_command(action: str, done: str, summary: str) -> click.Command:
     @memory_id
     @json_option
     def command(id: str, as_json: bool) -> None:
-        with opened() as (_, _, gateway):
-            memory = gateway.act(id, action)
+        with opened() as here:
+            memory = here.gateway.act(id, action)
         if as_json:
             _print_record(memory)
             return
@@ -156,21 +155,21 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
     """Erase memories for good."""
     if (id is not None) + whole_project + everything != 1:
         raise click.UsageError("Give one of ID, --project and --all.")
-    with opened() as (settings, project, gateway):
+    with opened() as here:
         if id is not None:
-            full_id = gateway.get(id).id
-            gateway.purge(full_id)
+            full_id = here.gateway.get(id).id
+            here.gateway.purge(full_id)
             say(f"Erased {short(full_id)}.")
             return
         if not yes:
-            what = "every project" if everything else project.label
-            where = f" on {safe(settings.gateway_url)}" if settings.gateway_url else ""
+            what = "every project" if everything else here.project.label
+            where = f" on {safe(here.settings.gateway_url)}" if here.settings.gateway_url else ""
             confirm(f"Erase all memories of {what}{where} for good?")
-        key = None if everything else project.key
-        say(f"Erased {counted(gateway.purge_project(key), 'memory', 'memories')}.")
+        key = None if everything else here.project.key
+        say(f"Erased {counted(here.gateway.purge_project(key), 'memory', 'memories')}.")
     from afterword.sessions import database
 
-    if database.delete(settings.folders, key):
+    if database.delete(here.settings.folders, key):
         say("Erased the index of past sessions too. The transcripts are untouched.")
 
 

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from afterword import native
 from afterword.doctor import codex_trust, probe, registrations
 from afterword.doctor.findings import Finding
 from afterword.doctor.registrations import Registration
@@ -42,10 +41,10 @@ def check(
     if settings:
         yield from _same_store(harness, ours, settings)
     if harness.trusts_by_position:
-        yield codex_trust.check(harness.home(), cwd)
+        yield codex_trust.check(harness, cwd)
     if any(hook.route == "user" for hook in ours):
         yield _skills(harness)
-    state = "on too; Afterword leaves it alone" if native.is_on(harness.name, cwd) else "off"
+    state = "on too; Afterword leaves it alone" if harness.native_is_on(cwd) else "off"
     if harness.has_native_memory:
         yield Finding(harness.name, "native memory", "ok", f"Its native memory is {state}.")
 

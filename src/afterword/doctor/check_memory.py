@@ -32,7 +32,7 @@ def check(settings: Settings, cwd: str) -> Iterator[Finding]:
         yield failed("gateway", error)
     yield from _project(project)
     yield _dropped(settings)
-    if os.path.exists(os.path.join(settings.folders.data, "semantic")):
+    if os.path.exists(settings.folders.semantic):
         from afterword.semantic.health import problem
 
         cause = problem(settings)

@@ -4,13 +4,14 @@ import contextlib
 import json
 import os
 import shutil
-import signal
 import subprocess
 import threading
 from typing import Any
 
 from afterword import __version__
+from afterword.base import processes
 from afterword.doctor.findings import Finding
+from afterword.harnesses.harness import Harness
 from afterword.install import commands
 from afterword.install.bundle import Json
 
@@ -18,10 +19,10 @@ WAIT_SECONDS = 15
 HOW_TO_TRUST = "Start `codex` and approve the hooks when it asks, or with /hooks."
 
 
-def check(home: str, cwd: str) -> Finding:
-    finding = Finding("codex", "trust", "warning", "", HOW_TO_TRUST)
-    program = shutil.which("codex")
-    listing = _ask(program, home, cwd) if program else None
+def check(harness: Harness, cwd: str) -> Finding:
+    finding = Finding(harness.name, "trust", "warning", "", HOW_TO_TRUST)
+    program = shutil.which(harness.name)
+    listing = _ask(os.path.abspath(program), harness, cwd) if program else None
     try:
         states = sorted({_state(hook) for hook in listing["hooks"] if _is_ours(hook)}) if listing else None
     except (KeyError, TypeError, AttributeError):  # the interface is marked experimental
@@ -48,7 +49,7 @@ def _state(hook: Json) -> str:
     return "disabled" if hook.get("enabled") is False else str(hook["trustStatus"])
 
 
-def _ask(program: str, home: str, cwd: str) -> Any:
+def _ask(program: str, harness: Harness, cwd: str) -> Any:
     """The answer to `hooks/list` for one folder, or None."""
     messages = [
         {
@@ -61,17 +62,15 @@ def _ask(program: str, home: str, cwd: str) -> Any:
     ]
     with (
         contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError),
-        subprocess.Popen(
+        processes.start(
             [program, "app-server"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "CODEX_HOME": home},
-            start_new_session=True,
+            env={**os.environ, harness.home_variable: harness.home()},
         ) as server,
     ):
         assert server.stdin and server.stdout
-        timer = threading.Timer(WAIT_SECONDS, _end, [server])
+        timer = threading.Timer(WAIT_SECONDS, processes.end_tree, [server])
         timer.start()
         try:
             server.stdin.write("".join(json.dumps(message) + "\n" for message in messages).encode())
@@ -81,14 +80,5 @@ def _ask(program: str, home: str, cwd: str) -> Any:
                     return reply["result"]["data"][0]
         finally:
             timer.cancel()
-            _end(server)
+            processes.end_tree(server)  # npm's `codex` is a script that starts the real program
     return None
-
-
-def _end(server: subprocess.Popen[bytes]) -> None:
-    """The whole group: npm's `codex` is a script that starts the real program."""
-    if commands.WINDOWS:
-        server.kill()
-    else:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(server.pid, signal.SIGKILL)

@@ -22,8 +22,7 @@ def failure(harness: Harness, hook: Registration, cwd: str) -> str:
     }
     variables = {**os.environ, "AFTERWORD_PROBE": "1", "CLAUDE_PROJECT_DIR": cwd}
     if hook.route == "plugin":
-        variables["CLAUDE_PLUGIN_ROOT"] = str(bundle.ROOT)
-        variables["PLUGIN_ROOT"] = str(bundle.ROOT) if harness.name == "codex" else ""
+        variables |= {"PLUGIN_ROOT": "", **dict.fromkeys(harness.plugin_variables, str(bundle.ROOT))}
     shell = ["powershell", "-NoProfile", "-Command"] if commands.WINDOWS else ["/bin/sh", "-c"]
     try:
         result = subprocess.run(

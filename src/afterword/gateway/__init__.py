@@ -9,12 +9,12 @@ if TYPE_CHECKING:
     from afterword.settings.load import Settings
 
 
-def open_gateway(settings: Settings, *, deadline: float | None = None) -> Gateway:
-    """The configured gateway. Hooks pass a `time.monotonic()` deadline, which also rules out slow work."""
+def open_gateway(settings: Settings, *, deadline: float | None = None, may_run_model: bool = True) -> Gateway:
+    """The configured gateway. `deadline` is a `time.monotonic()`. Hooks may not run a sentence model."""
     if settings.gateway_url:
         from afterword.gateway.http import HttpGateway
 
         return HttpGateway(settings, deadline)
     from afterword.gateway.embedded import open_embedded
 
-    return open_embedded(settings, deadline)
+    return open_embedded(settings, deadline, may_run_model=may_run_model)

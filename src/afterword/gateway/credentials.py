@@ -1,8 +1,5 @@
 """The value of the Authorization header. No message here ever holds it."""
 
-import contextlib
-import os
-
 from afterword.base.folders import variable
 from afterword.errors import ConfigError, UnavailableError
 from afterword.gateway.deadline import within
@@ -39,18 +36,10 @@ def _checked(header: str, source: str) -> str:
 def _first_line(command: str, deadline: float) -> str:
     import subprocess
 
+    from afterword.base import processes
+
     try:
-        process = subprocess.Popen(
-            command,
-            shell=True,
-            cwd=os.path.abspath(
-                os.sep
-            ),  # never the project's folder, whose files could stand in for a program
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        process = processes.start(command, stdout=subprocess.PIPE)
     except (OSError, ValueError):
         raise CredentialError(
             "authCommand could not be started. Correct it with `afterword config`."
@@ -67,8 +56,7 @@ def _first_line(command: str, deadline: float) -> str:
     try:
         line = within(deadline, read)
     except BaseException as error:
-        _end_group(process.pid)
-        process.kill()
+        processes.end_tree(process)
         if isinstance(error, TimeoutError):
             message = "authCommand did not finish in time. Give one that asks nothing and answers at once."
             raise UnavailableError(message, "authCommand timeout") from None
@@ -76,11 +64,3 @@ def _first_line(command: str, deadline: float) -> str:
     if process.returncode:
         raise CredentialError(f"authCommand failed with status {process.returncode}. Run it to see why.")
     return line.decode("utf-8-sig", "replace").strip()
-
-
-def _end_group(leader: int) -> None:
-    import signal
-
-    if hasattr(os, "killpg"):
-        with contextlib.suppress(OSError):
-            os.killpg(leader, signal.SIGKILL)

@@ -8,12 +8,11 @@ from afterword.settings.load import Settings
 from afterword.store.sqlite import SqliteStore
 
 
-def open_embedded(settings: Settings, deadline: float | None) -> MemoryService:
-    """A deadline marks a hook, whose `Meaning` must neither run a model nor do anything in `refresh`."""
+def open_embedded(settings: Settings, deadline: float | None, *, may_run_model: bool) -> MemoryService:
     store = SqliteStore(settings.folders.database, deadline)
     meaning = None
-    if os.path.isdir(folder := os.path.join(settings.folders.data, "semantic")):
+    if os.path.isdir(folder := settings.folders.semantic):
         from afterword.semantic.local import LocalMeaning
 
-        meaning = LocalMeaning(store, folder, may_run_model=deadline is None)
+        meaning = LocalMeaning(store, folder, may_run_model=may_run_model)
     return MemoryService(store, Caller(), settings.review_policy, meaning)

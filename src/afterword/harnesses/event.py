@@ -1,4 +1,6 @@
-"""The one shape that every client's hook input takes."""
+"""The one shape that every client's hook input takes, and the one that every answer has."""
+
+import json
 
 from afterword.base.lean_typing import NamedTuple
 from afterword.errors import InvalidError
@@ -19,6 +21,15 @@ class Event(NamedTuple):
     continued: bool = False  # another Stop hook made the turn go on
     tool: str = ""
     external: bool = False  # the tool brought in text from the web, or from an MCP server other than ours
+    paths: tuple[str, ...] = ()  # the files that the tool read or edited, absolute or from `cwd`
+    command: str = ""  # the shell command that it ran
+    failed: bool = False  # as far as the client tells
+    output: str = ""  # of a command, or of any tool that failed
+
+
+class Answer(NamedTuple):
+    context: str = ""  # for the model
+    message: str = ""  # for the user; the model never sees it
 
 
 def read(
@@ -41,6 +52,16 @@ def read(
         continued=payload.get("stop_hook_active") is True,
         tool=_text(payload, "tool_name"),
     )
+
+
+def encode(event_name: str, answer: Answer) -> bytes:
+    """Only keys that all three clients accept: Codex drops the whole answer for one that it does not know."""
+    fields: dict[str, object] = {"continue": True}
+    if answer.context:
+        fields["hookSpecificOutput"] = {"hookEventName": event_name, "additionalContext": answer.context}
+    if answer.message:
+        fields["systemMessage"] = answer.message
+    return json.dumps(fields, ensure_ascii=False).encode("utf-8", "ignore")
 
 
 def _text(payload: dict[str, object], key: str) -> str:

@@ -1,18 +1,24 @@
-"""What Afterword must know of a client: how to read its hook input, and where its settings are."""
+"""What Afterword must know of a client: its hooks' input, output and declarations, and its files."""
 
 import os
+import sys
 from collections.abc import Callable
 
 from afterword.base.folders import variable
-from afterword.base.lean_typing import NamedTuple
+from afterword.base.lean_typing import TYPE_CHECKING, Any, NamedTuple
 from afterword.errors import InvalidError
-from afterword.harnesses.event import Event
+from afterword.harnesses import event
+from afterword.harnesses.event import Answer, Event
+
+if TYPE_CHECKING:
+    from afterword.harnesses.transcript import Format
 
 
 class Harness(NamedTuple):
-    name: str  # also the name of its program
+    name: str  # also the name of its program, and of its package here
     title: str
     home: Callable[[], str]
+    home_variable: str  # the one that moves its home
     events: dict[str, str]  # our name: the host's, for each event that it has
     read: Callable[[str, dict[str, object]], Event | None]
     external_tools: tuple[str, ...]  # how the names of its web and MCP tools start
@@ -23,29 +29,61 @@ class Harness(NamedTuple):
     mcp_add: str  # the arguments that register our server, with {command} and perhaps {variables}
     mcp_remove: str = "mcp remove --scope user afterword"
     mcp_key: str = "mcpServers"
+    encode: Callable[[str, Answer], bytes] = event.encode  # given the host's name for the event
     plugins_key: str = ""  # the table of its plugins, if it can load ours
+    plugin_variables: tuple[str, ...] = ()  # it sets these to the folder of the plugin whose hook runs
     timeout_unit: int = 1  # the host's units in a second
+    system_context_limit: int = 0  # the `additionalContextLimit` of system-wide hooks, if it takes one
     resumes_with_context: bool = True  # a resumed session still holds what hooks injected before
     shows_status: bool = True  # it takes `statusMessage`
     trusts_by_position: bool = False  # a hook that moves must be approved again
-    has_native_memory: bool = True  # `afterword.native` can tell whether it is on
+    has_native_memory: bool = True  # its package has a module `native`
     takes_bom: bool = False  # it can read a hooks file that starts with a byte order mark
     off_switches: tuple[tuple[str, bool], ...] = ()  # a dotted key, and the value that stops a user's hooks
     root_keys: tuple[str, ...] = ()  # if any, the host drops a hooks file that has other keys
     system_files: tuple[str, ...] = ()  # globs of the administrator's files, the usual one first
 
-    def event_name(self, event: str) -> str:
-        if event not in self.events:
+    def event_name(self, name: str) -> str:
+        if name not in self.events:
             raise InvalidError(f"{self.title} has no such event. Use one of: {', '.join(self.events)}.")
-        return self.events[event]
+        return self.events[name]
 
-    def parse(self, event: str, payload: dict[str, object]) -> Event | None:
+    def parse(self, name: str, payload: dict[str, object]) -> Event | None:
         """None for input that no hook should act on."""
-        self.event_name(event)
-        parsed = self.read(event, payload)
-        if parsed and parsed.tool.startswith(self.external_tools):
-            return parsed._replace(external=not parsed.tool.startswith(self.own_tools))
-        return parsed
+        self.event_name(name)
+        parsed = self.read(name, payload)
+        return parsed._replace(external=True) if parsed and self.is_external(parsed.tool) else parsed
+
+    def write(self, name: str, answer: Answer) -> bytes:
+        return self.encode(self.events.get(name, ""), answer)
+
+    def declare(self, name: str, handler: dict[str, Any], *, system: bool = False) -> dict[str, Any]:
+        """The group that runs a handler on one of our events. The handler's timeout is in seconds."""
+        handler = handler | {"timeout": handler["timeout"] * self.timeout_unit}
+        if not self.shows_status:
+            handler.pop("statusMessage", None)
+        if system and self.system_context_limit and name != "Stop":
+            handler["additionalContextLimit"] = self.system_context_limit
+        matcher = {"matcher": f"^({'|'.join(self.external_tools)}).*"} if name == "PostToolUse" else {}
+        return {**matcher, "hooks": [handler]}
+
+    def is_external(self, tool: str) -> bool:
+        """Whether the tool brings in text from the web, or from an MCP server other than ours."""
+        return tool.startswith(self.external_tools) and not tool.startswith(self.own_tools)
+
+    def native_is_on(self, cwd: str) -> bool:
+        """Whether the client loads its own memory. Settings that it could not read count as unset."""
+        return self.has_native_memory and bool(module_of(self.name, "native").is_on(self.home(), cwd))
+
+    def transcripts(self) -> "Format":
+        format: Format = module_of(self.name, "transcripts").FORMAT
+        return format
+
+
+def module_of(name: str, module: str) -> Any:
+    """A module of one client's package, imported on use. `importlib` would cost a hook more."""
+    __import__(path := f"afterword.harnesses.{name}.{module}")
+    return sys.modules[path]
 
 
 def folder(name: str, default: str) -> str:

@@ -4,22 +4,40 @@ from collections.abc import Iterable, Sequence
 
 from afterword.base.digest import digest
 from afterword.hooks import wire
-from afterword.hooks.run import Turn
-from afterword.memory.model import MAX_QUERY
-from afterword.memory.render import BYTES_PER_TOKEN
+from afterword.hooks.run import Run
+from afterword.memory.model import MAX_QUERY, Citation
+from afterword.memory.render import BYTES_PER_TOKEN, FileState
 from afterword.text.clean import keep_ends
 from afterword.text.fact_id import fact_words
 
 _ENVELOPE = 450  # the frame and the JSON around it
+LAST_LINE = 100  # bytes, to say how much was left out
+#: How many bytes of lines one answer may hold.
+ROOM = wire.MAX_OUTPUT - _ENVELOPE - wire.MAX_MESSAGE - LAST_LINE
 _LABEL_ROOM = 400  # for the labels about files, which the gateway could not count
 _LEAST_NOTE_WORDS = 3
 _LEAST_SENTENCE_WORDS = 7  # a shorter one, such as "All tests pass", recurs without being a quotation
 
 
-def room(turn: Turn) -> int:
-    """How many bytes of lines this answer may hold."""
-    budget = turn.settings.token_budget * BYTES_PER_TOKEN + _LABEL_ROOM
-    return min(budget, wire.MAX_OUTPUT - _ENVELOPE - wire.MAX_MESSAGE - 100)
+def budget(run: Run) -> int:
+    """The tokens to ask a gateway for: the user's budget, as far as an answer can hold it."""
+    return min(run.settings.token_budget, ROOM // BYTES_PER_TOKEN)
+
+
+def room_for_text(run: Run) -> int:
+    """The bytes for lines that no gateway of ours has counted."""
+    return min(run.settings.token_budget * BYTES_PER_TOKEN + _LABEL_ROOM, ROOM)
+
+
+def file_state(run: Run) -> FileState:
+    def state_of(files: Sequence[Citation]) -> str:
+        if not files:
+            return ""
+        from afterword.workspace.citations import check
+
+        return check(files, run.here.project.root)
+
+    return state_of
 
 
 def fitting(lines: Sequence[str], room: int) -> list[int]:
@@ -32,11 +50,11 @@ def fitting(lines: Sequence[str], room: int) -> list[int]:
     return places
 
 
-def note_given(turn: Turn, ids: Iterable[str], texts: Iterable[str]) -> None:
+def note_given(run: Run, ids: Iterable[str], texts: Iterable[str]) -> None:
     """Remember not to send these memories again, and not to capture these texts when they are repeated."""
     echoes = [_fingerprint(words) for text in texts for words in _quotable(text)]
-    session = turn.session
-    turn.keep(
+    session = run.session
+    run.keep(
         session._replace(
             shown=tuple(dict.fromkeys((*session.shown, *ids))),
             echoes=tuple(dict.fromkeys((*session.echoes, *echoes))),
@@ -44,9 +62,9 @@ def note_given(turn: Turn, ids: Iterable[str], texts: Iterable[str]) -> None:
     )
 
 
-def is_echo(turn: Turn, text: str) -> bool:
+def is_echo(run: Run, text: str) -> bool:
     """Whether the text quotes something that was injected into this session."""
-    echoes = set(turn.session.echoes)
+    echoes = set(run.session.echoes)
     if not echoes:
         return False
     lengths: dict[str, set[int]] = {}

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-    from afterword.hooks.run import Turn
+    from afterword.hooks.run import Run
 
 CONTINUE = b'{"continue": true}'
 _DEFAULT_DEADLINE = 5.0
@@ -25,17 +25,17 @@ class _Process:
     def __init__(self) -> None:
         self.started = time.monotonic()
         self.deadline = self.started + _DEFAULT_DEADLINE
-        self.turn: Turn | None = None
+        self.run: Run | None = None
         self._answering = _thread.allocate_lock()
 
     def work(self, arguments: list[str]) -> bytes:
         # Imported here, so that even a broken installation fails open.
         from afterword.hooks import wire
-        from afterword.hooks.run import Turn
+        from afterword.hooks.run import Run
 
-        self.turn = turn = Turn(wire.parse_arguments(arguments), self.started)
-        self.deadline = turn.deadline
-        return turn.play()
+        self.run = run = Run(wire.parse_arguments(arguments), self.started)
+        self.deadline = run.deadline
+        return run.play()
 
     def watch(self) -> None:
         """A thread, not a signal: it also ends a run that is stuck inside a C call, such as a DNS look-up."""
@@ -48,12 +48,12 @@ class _Process:
         try:
             failure = _kind_of(error) if error else ""
             try:
-                if failure and self.turn:
-                    output = self.turn.after_failure(failure)
+                if failure and self.run:
+                    output = self.run.after_failure(failure)
             finally:
                 os.write(1, output)
-            if self.turn:
-                self.turn.record(failure)
+            if self.run:
+                self.run.record(failure)
             if failure:
                 os.write(2, f"afterword-hook: {failure}; carrying on. See `afterword doctor`.\n".encode())
         finally:

@@ -1,8 +1,9 @@
 """UserPromptSubmit: decide what a prompt needs. A trivial one returns before any store is imported."""
 
-from afterword.capture.prompt.requests import explicit_request, forget_request, mode_request
-from afterword.capture.prompt.trivial import is_trivial
-from afterword.hooks.run import Turn
+from afterword.capture.doors import from_prompt
+from afterword.capture.prompt.requests import mode_request
+from afterword.harnesses.event import Answer
+from afterword.hooks.run import Run
 from afterword.text.typed import typed_text
 from afterword.workspace import state
 
@@ -14,49 +15,41 @@ _MODE_EFFECTS = {
 }
 
 
-def user_prompt(turn: Turn) -> str:
-    text = "" if turn.event.agent else typed_text(turn.event.text)
+def user_prompt(run: Run) -> Answer:
+    text = "" if run.event.agent else typed_text(run.event.text)
     if not text:
-        return ""
+        return Answer()
     if switch := mode_request(text):
         mode, text = switch
-        _set_mode(turn, mode)
-    explicit, unwanted = explicit_request(text), forget_request(text)
-    if explicit or unwanted:
-        turn.unmet_request = "that was not saved" if explicit else "nothing was forgotten"
-    if not turn.settings.learn_from_external_context:
-        turn.keep(turn.session._replace(external=False))
-    is_idle = not (explicit or unwanted) and is_trivial(text)
-    if (turn.own_mode or not is_idle) and turn.has_folder and not turn.is_probe:
-        state.note_turn_start(turn.folders, turn.project.key, turn.session_id, turn.own_mode and turn.mode)
-    if is_idle:
-        return ""
+        _set_mode(run, mode)
+    heard = from_prompt(text, full=run.captures_fully)
+    if heard.remember or heard.forget:
+        run.unmet_request = "that was not saved" if heard.remember else "nothing was forgotten"
+    if not run.settings.learn_from_external_context:
+        run.keep(run.session._replace(external=False))
+    if (run.own_mode or not heard.is_trivial) and run.has_folder and not run.is_probe:
+        state.note_turn_start(run.folders, run.here.project.key, run.session_id, run.own_mode and run.mode)
+    if heard.is_trivial:
+        return run.answer()
 
     dealt_with: list[str] = []
-    if explicit or unwanted:
+    if heard.remember or heard.forget:
         from afterword.hooks import requests
 
-        dealt_with = requests.carry_out(turn, explicit, unwanted)
-    elif turn.learns and turn.settings.capture == "full":
-        _notice_rule(turn, text)
-    if not turn.recalls:
-        return ""
-    from afterword.hooks.recall import recall
-
-    return recall(turn, text, dealt_with)
-
-
-def _set_mode(turn: Turn, mode: str) -> None:
-    turn.unmet_request = "the mode was not changed"
-    state.set_session_mode(turn.folders, turn.session_id, mode)
-    turn.unmet_request = ""
-    turn.messages.append(f"{mode} for this session: {_MODE_EFFECTS[mode]}.")
-
-
-def _notice_rule(turn: Turn, text: str) -> None:
-    from afterword.capture.prompt.stated import stated_rule
-
-    if rule := stated_rule(text):
+        dealt_with = requests.carry_out(run, heard.remember, heard.forget)
+    elif heard.rule and run.learns:
         from afterword.hooks.propose import propose_rule
 
-        propose_rule(turn, rule)
+        propose_rule(run, heard.rule)
+    if not run.recalls:
+        return run.answer()
+    from afterword.hooks.recall import recall
+
+    return run.answer(recall(run, text, dealt_with))
+
+
+def _set_mode(run: Run, mode: str) -> None:
+    run.unmet_request = "the mode was not changed"
+    state.set_session_mode(run.folders, run.session_id, mode)
+    run.unmet_request = ""
+    run.messages.append(f"{mode} for this session: {_MODE_EFFECTS[mode]}.")

@@ -2,10 +2,11 @@
 
 import os
 import time
+from collections.abc import Sequence
 
 from afterword.base.digest import digest
 from afterword.hooks import inject
-from afterword.hooks.run import Turn
+from afterword.hooks.run import Run
 from afterword.memory import checks, render
 from afterword.memory.model import MAX_QUERY, Recalled, RecallRequest
 from afterword.redaction.redact import safe, safe_ends
@@ -14,30 +15,26 @@ from afterword.text.clean import counted, one_line, shorten
 _NAMED_ON_RECEIPT = 3
 
 
-def recall(turn: Turn, prompt: str, dealt_with: list[str]) -> str:
+def recall(run: Run, prompt: str, dealt_with: list[str]) -> str:
     """`dealt_with` are the ids of memories that this prompt has just saved or asked to forget."""
     query, now = safe_ends(prompt, MAX_QUERY), int(time.time())
-    known = (*turn.session.shown, *dealt_with)
-    budget = turn.settings.token_budget
-    found = turn.gateway.recall(
-        RecallRequest(query, turn.project.key, turn.session_id, budget, exclude=known)
-    )
-    # Our gateway has done this already; another may not have.
-    fresh = {_key(result): result for result in found.results if result.summary.strip()}
-    results = [r for r, _ in render.within_limits((fresh[k] for k in fresh if k not in known), budget, now)]
-    lines = [render.entry(result, now, _file_state(turn, result)) for result in results]
-    lines += [f"- {excerpt}" for excerpt in _excerpts(turn, query)]
-    places = inject.fitting(lines, inject.room(turn))
+    known = (*run.session.shown, *dealt_with)
+    request = RecallRequest(query, run.here.project.key, run.session_id, inject.budget(run), exclude=known)
+    found = run.here.gateway.recall(request)
+    results = _as_asked(found.results, request, now) if run.settings.gateway_url else found.results
+    lines = [render.entry(result, now, inject.file_state(run)(result.files)) for result in results]
+    lines += [f"- {excerpt}" for excerpt in _excerpts(run, query)]
+    places = inject.fitting(lines, inject.room_for_text(run))
     if not places:
         return ""
     used = [results[place] for place in places if place < len(results)]
     search_id = (
         found.search_id if checks.is_id(found.search_id) and safe(found.search_id) == found.search_id else ""
     )
-    turn.session = turn.session._replace(search_id=search_id)
-    inject.note_given(turn, map(_key, used), (one_line(result.summary) for result in used))
-    if turn.settings.receipts:
-        turn.messages.append(_receipt(used, len(places) - len(used)))
+    run.session = run.session._replace(search_id=search_id)
+    inject.note_given(run, map(_key, used), (one_line(result.summary) for result in used))
+    if run.settings.receipts:
+        run.messages.append(_receipt(used, len(places) - len(used)))
     return render.frame((lines[place] for place in places), search_id)
 
 
@@ -45,20 +42,19 @@ def _key(result: Recalled) -> str:
     return result.id or digest(result.summary)[:16]
 
 
-def _file_state(turn: Turn, result: Recalled) -> str:
-    if not result.files:
-        return ""
-    from afterword.workspace import citations
+def _as_asked(results: Sequence[Recalled], request: RecallRequest, now: int) -> Sequence[Recalled]:
+    """A gateway other than ours may ignore the budget, and what the model already has."""
+    distinct = {_key(result): result for result in results if result.summary.strip()}
+    fresh = (result for key, result in distinct.items() if key not in request.exclude)
+    return [result for result, _ in render.within_limits(fresh, request.budget, now)]
 
-    return citations.check(result.files, turn.project.root)
 
-
-def _excerpts(turn: Turn, query: str) -> list[str]:
-    if not os.path.isdir(os.path.join(turn.folders.data, "sessions")):
+def _excerpts(run: Run, query: str) -> list[str]:
+    if not os.path.isdir(run.folders.sessions):
         return []
     from afterword.sessions.recall import excerpts
 
-    return excerpts(turn.settings, turn.project, query, turn.session_id)
+    return excerpts(run.settings, run.here.project, query, run.session_id)
 
 
 def _receipt(used: list[Recalled], excerpts: int) -> str:

@@ -4,7 +4,7 @@ import os
 
 from afterword.capture.candidate import Candidate
 from afterword.hooks import propose
-from afterword.hooks.run import Turn
+from afterword.hooks.run import Run
 from afterword.memory.checks import is_id
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, SHORT_ID, Memory, Saved
 from afterword.redaction.redact import has_secret, safe, safe_ends
@@ -14,26 +14,26 @@ _SEARCHED = 20
 _LISTED = 3
 
 
-def carry_out(turn: Turn, fact: Candidate | None, unwanted: str | None) -> list[str]:
+def carry_out(run: Run, fact: Candidate | None, unwanted: str | None) -> list[str]:
     """Returns the ids of the memories concerned, which recall should not hand straight back."""
     ids: list[str] = []
     if unwanted:
-        turn.messages.append(_forget(turn, unwanted, ids))
+        run.messages.append(_forget(run, unwanted, ids))
     if fact:
-        turn.messages.append(_remember(turn, fact, ids))
-    turn.unmet_request = ""
+        run.messages.append(_remember(run, fact, ids))
+    run.unmet_request = ""
     return ids
 
 
-def _remember(turn: Turn, fact: Candidate, ids: list[str]) -> str:
-    if not turn.learns:
-        return f"that was not saved, because {_obstacle(turn)}."
+def _remember(run: Run, fact: Candidate, ids: list[str]) -> str:
+    if not run.learns:
+        return f"that was not saved, because {_obstacle(run)}."
     text = safe(fact.text)
     if len(text) > MAX_TEXT:
         return f"that was not saved: it has {len(text):,} characters, and the limit is {MAX_TEXT:,}."
     # Without a turn id, saying it again after a forget must not pass for a second delivery.
-    distinction = text if turn.event.turn else os.urandom(8).hex()
-    saved = propose.send(turn, turn.gateway, "explicit", fact, distinction)
+    distinction = text if run.event.turn else os.urandom(8).hex()
+    saved = propose.send(run, run.here, fact, distinction)
     if saved.status in ("rejected", "forgotten", "superseded", "expired"):
         return f"that was not saved: the gateway has it as {saved.status}."
     ids += filter(is_id, (saved.id, *saved.conflicts))
@@ -53,16 +53,16 @@ def _confirmation(saved: Saved, text: str, *, had_secret: bool) -> str:
     return " ".join(parts)
 
 
-def _forget(turn: Turn, description: str, ids: list[str]) -> str:
-    if not turn.has_folder or turn.mode == "off":
-        return f"nothing was forgotten, because {_obstacle(turn)}."
+def _forget(run: Run, description: str, ids: list[str]) -> str:
+    if not run.has_folder or run.mode == "off":
+        return f"nothing was forgotten, because {_obstacle(run)}."
     from afterword.conflicts.judge import CLEAR_MATCH, matches_description
 
     description = safe_ends(description, MAX_QUERY)
-    found = turn.gateway.search(turn.project.key, description, _SEARCHED)
+    found = run.here.gateway.search(run.here.project.key, description, _SEARCHED)
     clear = [memory for memory in found if matches_description(description, memory.text) >= CLEAR_MATCH]
     if len(clear) == 1:
-        turn.gateway.act(clear[0].id, "forget")
+        run.here.gateway.act(clear[0].id, "forget")
         return f"forgot {_named(clear[0], 100)}. Undo: `afterword restore {_short(clear[0].id)}`."
     if not found:
         return "nothing was forgotten: no memory matches that."
@@ -72,8 +72,8 @@ def _forget(turn: Turn, description: str, ids: list[str]) -> str:
     return f"nothing was forgotten, as no single memory matches. Choose with `afterword forget ID`: {listed}."
 
 
-def _obstacle(turn: Turn) -> str:
-    return f"the mode is {turn.mode}" if turn.has_folder else "the working folder no longer exists"
+def _obstacle(run: Run) -> str:
+    return f"the mode is {run.mode}" if run.has_folder else "the working folder no longer exists"
 
 
 def _named(memory: Memory, length: int) -> str:

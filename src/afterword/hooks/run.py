@@ -11,32 +11,32 @@ from afterword.base import folders
 from afterword.base.digest import digest, hashed_session
 from afterword.base.lean_typing import TYPE_CHECKING
 from afterword.errors import ConfigError
-from afterword.harnesses.event import Event
+from afterword.harnesses.event import Answer, Event
 from afterword.hooks import wire
+from afterword.settings import modes
 from afterword.settings.load import Settings, load_settings
 from afterword.workspace import state
 
 if TYPE_CHECKING:
-    from afterword.gateway.protocol import Gateway
-    from afterword.workspace.project import Project
+    from afterword.workspace.workspace import Workspace
 
-#: The module in this package, and its function, that handles each event and returns the model's context.
+#: The module in this package, and its function, that handles each event and returns an `Answer`.
 _HANDLERS = {
     "SessionStart": ("start", "session_start"),
     "SubagentStart": ("start", "subagent_start"),
     "UserPromptSubmit": ("prompt", "user_prompt"),
-    "PostToolUse": ("stop", "tool_used"),
+    "PostToolUse": ("tool", "tool_used"),
     "Stop": ("stop", "stop"),
 }
 
 
-class Turn:
+class Run:
     def __init__(self, arguments: wire.Arguments, started: float) -> None:
         self.harness = harnesses.get(arguments.harness)
         self.event = Event(arguments.event)
         self.folders = folders.find()
         self.is_probe = bool(folders.variable("AFTERWORD_PROBE"))  # `doctor` must leave no trace
-        self.messages: list[str] = []  # for the user; the model never sees them
+        self.messages: list[str] = []  # for the user, who gets them even if the run fails later
         self.unmet_request = ""  # what to tell the user if the run fails now
         self.is_proposing = False
         self._settings: Settings | ConfigError
@@ -66,16 +66,14 @@ class Turn:
         return state.load_session(self.folders, self.session_id)
 
     @cached_property
-    def project(self) -> Project:
-        from afterword.workspace.project import identify
+    def here(self) -> Workspace:
+        return self.workspace(self.deadline)
 
-        return identify(self.event.cwd or os.curdir, self.settings, record=not self.is_probe)
+    def workspace(self, deadline: float) -> Workspace:
+        from afterword.workspace.workspace import Workspace
 
-    @cached_property
-    def gateway(self) -> Gateway:
-        from afterword.gateway import open_gateway
-
-        return open_gateway(self.settings, deadline=self.deadline)
+        folder, record = self.event.cwd or os.curdir, not self.is_probe
+        return Workspace(folder, self.settings, record=record, deadline=deadline, may_run_model=False)
 
     @cached_property
     def own_mode(self) -> str:
@@ -84,7 +82,7 @@ class Turn:
 
     @cached_property
     def mode(self) -> str:
-        project = self.project.key if self.settings.project_modes else ""
+        project = self.here.project.key if self.settings.project_modes else ""
         mode = self.settings.mode_in(project, self.own_mode)
         if not self.is_probe:
             state.note_mode(self.folders, self.session_id, mode)
@@ -92,11 +90,16 @@ class Turn:
 
     @property
     def recalls(self) -> bool:
-        return self.has_folder and self.mode in ("on", "recall-only")
+        return self.has_folder and modes.recalls(self.mode)
 
     @property
     def learns(self) -> bool:
-        return self.has_folder and self.mode in ("on", "learn-only")
+        return self.has_folder and modes.learns(self.mode)
+
+    @property
+    def captures_fully(self) -> bool:
+        """Never raises: what the user asked for must be known before bad settings end the run."""
+        return isinstance(self._settings, Settings) and self._settings.capture == "full"
 
     @property
     def has_folder(self) -> bool:
@@ -108,7 +111,7 @@ class Turn:
         self.session = session
 
     def start_upkeep(self) -> None:
-        if not self.is_probe and os.path.isdir(os.path.join(self.folders.data, "semantic")):
+        if not self.is_probe and os.path.isdir(self.folders.semantic):
             from afterword.hooks.upkeep import start_if_due
 
             start_if_due(self.settings)
@@ -116,18 +119,27 @@ class Turn:
     def play(self) -> bytes:
         event = self.harness.parse(self.event.name, wire.read_payload())
         if event is None:
-            return wire.encode()
+            return self.harness.write(self.event.name, Answer())
         self.event = event
         module, function = _HANDLERS[event.name]
         __import__(f"afterword.hooks.{module}")
-        context = getattr(sys.modules[f"afterword.hooks.{module}"], function)(self) or ""
-        return wire.encode(self.harness.event_name(event.name), context, self._message())
+        return self.harness.write(
+            event.name, getattr(sys.modules[f"afterword.hooks.{module}"], function)(self)
+        )
+
+    def answer(self, context: str = "") -> Answer:
+        """This context for the model, and the messages so far as one line for the user."""
+        if not self.messages:
+            return Answer(context)
+        first, *later = self.messages
+        text = " ".join(["Afterword:", first, *(message[0].upper() + message[1:] for message in later)])
+        return Answer(context, text.encode("utf-8", "ignore")[: wire.MAX_MESSAGE].decode("utf-8", "ignore"))
 
     def after_failure(self, failure: str) -> bytes:
         """Nothing, unless the user asked for something and has to hear what became of it."""
         if self.unmet_request:
             self.messages.append(f"{self.unmet_request} ({failure}). See `afterword doctor`.")
-        return wire.encode(message=self._message())
+        return self.harness.write(self.event.name, self.answer())
 
     def count_dropped(self) -> None:
         self.is_proposing = False
@@ -139,10 +151,3 @@ class Turn:
         if failure and self.is_proposing:
             self.count_dropped()
         state.record_outcome(self.folders, self.harness.name, self.event.name, failure)
-
-    def _message(self) -> str:
-        if not self.messages:
-            return ""
-        first, *later = self.messages
-        text = " ".join(["Afterword:", first, *(message[0].upper() + message[1:] for message in later)])
-        return text.encode("utf-8", "ignore")[: wire.MAX_MESSAGE].decode("utf-8", "ignore")

@@ -1,68 +1,89 @@
 """SessionStart and SubagentStart: load the standing context."""
 
-from afterword import native
+import time
+
+from afterword.harnesses.event import Answer
 from afterword.hooks import inject, wire
-from afterword.hooks.run import Turn
+from afterword.hooks.run import Run
 from afterword.memory import render
 from afterword.memory.model import Context, ContextRequest
 from afterword.redaction.redact import safe
-from afterword.text.clean import counted, shorten
-from afterword.workspace import citations, state
+from afterword.text.clean import counted, one_line, shorten
+from afterword.workspace import state
 
 _MOST_LINES = 2_000
 _WIDEST_CHARACTER = 4  # bytes
 
 
-def session_start(turn: Turn) -> str:
-    if not (turn.event.source == "resume" and turn.harness.resumes_with_context):
-        turn.keep(turn.session._replace(shown=()))  # the model no longer has what it was given
-    if not turn.recalls:
-        return ""
-    context = _fetch(turn)
-    lines = _lines(turn, context)
-    shown = [note.id for note in context.shown if any(_is_entry(line, note.id) for line in lines)]
-    inject.note_given(turn, shown, map(render.text_of, lines))
-    if context.waiting and not turn.is_probe and state.claim_daily_notice(turn.folders):
-        turn.messages.append(
+def session_start(run: Run) -> Answer:
+    if not (run.event.source == "resume" and run.harness.resumes_with_context):
+        run.keep(run.session._replace(shown=()))  # the model no longer has what it was given
+    if not run.recalls:
+        return Answer()
+    context = _fetch(run)
+    block = _given(run, context)
+    if context.waiting and not run.is_probe and state.claim_daily_notice(run.folders):
+        run.messages.append(
             f"{counted(context.waiting, 'memory', 'memories')} to review: `afterword review`."
         )
-    turn.start_upkeep()
-    return render.frame(lines) if lines else ""
+    run.start_upkeep()
+    return run.answer(block)
 
 
-def subagent_start(turn: Turn) -> str:
-    lines = _lines(turn, _fetch(turn)) if turn.recalls else []
-    inject.note_given(turn, (), map(render.text_of, lines))
-    return render.frame(lines) if lines else ""
+def subagent_start(run: Run) -> Answer:
+    return Answer(_given(run, _fetch(run)) if run.recalls else "")
 
 
-def _fetch(turn: Turn) -> Context:
-    name = turn.harness.name
+def _fetch(run: Run) -> Context:
     request = ContextRequest(
-        project=turn.project.key,
-        host=turn.settings.host_id,
-        session=turn.session_id,
-        budget=turn.settings.token_budget,
-        agent=turn.event.agent,
-        native=name if native.is_on(name, turn.project.root) else "",
+        project=run.here.project.key,
+        host=run.settings.host_id,
+        session=run.session_id,
+        budget=inject.budget(run),
+        agent=run.event.agent,
+        native=run.harness.name if run.harness.native_is_on(run.here.project.root) else "",
     )
-    return turn.gateway.context(request)
+    return run.here.gateway.context(request)
 
 
-def _lines(turn: Turn, context: Context) -> list[str]:
-    """The block, which may come from any gateway, redacted and then cut to whole lines."""
+def _given(run: Run, context: Context) -> str:
+    """The block for the model, noted as given."""
+    if context.shown and all(note.summary for note in context.shown):
+        lines, context = _from_records(run, context)
+        ids, texts = [note.id for note in context.shown], [one_line(note.summary) for note in context.shown]
+    else:
+        lines = _from_block(run, context)
+        ids = [note.id for note in context.shown if any(_is_entry(line, note.id) for line in lines)]
+        texts = list(map(render.text_of, lines))
+    inject.note_given(run, () if run.event.agent else ids, texts)
+    return render.frame(lines) if lines else ""
+
+
+def _from_records(run: Run, context: Context) -> tuple[list[str], Context]:
+    """The gateway has applied the budget. Labels and escapes may still outgrow the output: then notes go."""
+    shown = context.shown[:_MOST_LINES]
+    lines = render.start_lines(context._replace(shown=shown), int(time.time()), inject.file_state(run))
+    if sum(map(wire.size, lines)) <= inject.ROOM:
+        return lines, context._replace(shown=shown)
+    kept = tuple(
+        shown[place] for place in inject.fitting(lines[: len(shown)], inject.ROOM - inject.LAST_LINE)
+    )
+    context = Context("", kept, left_out=context.left_out + len(context.shown) - len(kept))
+    return render.start_lines(context, int(time.time()), inject.file_state(run)), context
+
+
+def _from_block(run: Run, context: Context) -> list[str]:
+    """For a gateway that sends only text, which may be of any length: redacted, then cut to whole lines."""
     lines = [line for line in safe(context.block).splitlines() if line.strip()]
-    total, room = len(lines), inject.room(turn)
+    total, room = len(lines), inject.room_for_text(run)
     if total == 1 and wire.size(lines[0]) > room:  # one long paragraph has no whole entry to keep
         return [shorten(lines[0], room // _WIDEST_CHARACTER - 1)]
     lines = lines[:_MOST_LINES]
     for note in context.shown:
-        if label := render.FILE_LABELS.get(citations.check(note.files, turn.project.root)):
+        if label := render.FILE_LABELS.get(inject.file_state(run)(note.files)):
             lines = [f"{line} ({label})" if _is_entry(line, note.id) else line for line in lines]
     kept = [lines[place] for place in inject.fitting(lines, room)]
-    if kept and len(kept) < total:
-        kept.append(f"{counted(total - len(kept), 'more line')} left out for lack of room.")
-    return kept
+    return [*kept, render.more_lines(total - len(kept))] if 0 < len(kept) < total else kept
 
 
 def _is_entry(line: str, id: str) -> bool:

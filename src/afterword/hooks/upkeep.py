@@ -5,7 +5,7 @@ import sys
 import time
 from contextlib import closing, suppress
 
-from afterword.semantic.local import BROKEN, LocalMeaning, folder_in
+from afterword.semantic.local import BROKEN, LocalMeaning
 from afterword.settings.load import Settings
 from afterword.store.sqlite import SqliteStore
 
@@ -22,33 +22,16 @@ def start_if_due(settings: Settings) -> None:
     """Start the child if some memory has changed since the vectors were made. Never raises for its sake."""
     if settings.gateway_url:
         return
-    folder = folder_in(settings.folders)
+    folder = settings.folders.semantic
     with (
         suppress(*BROKEN),
         closing(SqliteStore(settings.folders.database, time.monotonic() + _LOCK_WAIT)) as store,
     ):
-        if LocalMeaning(store, folder, may_run_model=False).is_behind() and _claim(
-            os.path.join(folder, _CLAIM)
-        ):
-            import subprocess
+        if LocalMeaning(store, folder, may_run_model=False).is_behind():
+            from afterword.base import processes
 
-            subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, settings.folders.database, folder],
-                cwd=os.path.abspath(os.sep),  # with -P: nothing is imported from the user's project
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-
-
-def _claim(path: str) -> bool:
-    with suppress(FileNotFoundError):
-        if abs(time.time() - os.stat(path).st_mtime) < _CLAIM_SECONDS:
-            return False
-        os.unlink(path)
-    os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-    return True
+            if processes.claim(os.path.join(folder, _CLAIM), _CLAIM_SECONDS):
+                processes.start([sys.executable, "-P", "-m", __name__, settings.folders.database, folder])
 
 
 def _work(database: str, folder: str) -> None:

@@ -1,4 +1,4 @@
-"""What a harness gives a hook and takes back: read generously, write exactly."""
+"""A hook's arguments and standard input, and the limits of its output."""
 
 import json
 import os
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from afterword.base.lean_typing import NamedTuple
 from afterword.errors import InvalidError
-from afterword.harnesses import NAMES
+from afterword.harnesses import DEFAULT, NAMES
 from afterword.harnesses.event import EVENTS
 
 MAX_INPUT = 32_000_000
@@ -16,13 +16,13 @@ MAX_MESSAGE = 600
 
 class Arguments(NamedTuple):
     event: str
-    harness: str = "codex"
+    harness: str = DEFAULT
     gateway_url: str = ""
 
 
 def parse_arguments(words: Sequence[str]) -> Arguments:
     """By hand, because argparse is slow to import and exits with 2, which blocks the prompt."""
-    values = {"--harness": "codex", "--gateway-url": ""}
+    values = {"--harness": DEFAULT, "--gateway-url": ""}
     events = []
     remaining = iter(words)
     for word in remaining:
@@ -48,16 +48,6 @@ def read_payload() -> dict[str, object]:
         if chunk.rstrip().endswith(b"}") and (payload := _parsed(data)) is not None:
             return payload
     raise InvalidError("The hook's input is not one JSON object.")
-
-
-def encode(event_name: str = "", context: str = "", message: str = "") -> bytes:
-    """Only keys that every harness accepts: Codex drops the whole answer for one that it does not know."""
-    answer: dict[str, object] = {"continue": True}
-    if context:
-        answer["hookSpecificOutput"] = {"hookEventName": event_name, "additionalContext": context}
-    if message:
-        answer["systemMessage"] = message
-    return json.dumps(answer, ensure_ascii=False).encode("utf-8", "ignore")
 
 
 def size(text: str) -> int:

@@ -21,19 +21,15 @@ def declared(*, tool_hook: bool = False) -> dict[str, Json]:
     return {event: groups[0]["hooks"][0] for file in files for event, groups in file["hooks"].items()}
 
 
-def groups(harness: Harness, fields: Callable[[str], Json], *, tool_hook: bool = False) -> dict[str, Json]:
+def groups(
+    harness: Harness, fields: Callable[[str], Json], *, tool_hook: bool = False, system: bool = False
+) -> dict[str, Json]:
     """Our group for each event that this host has. `fields` gives an event's command, and any overrides."""
-    result = {}
-    for event, handler in declared(tool_hook=tool_hook).items():
-        if event not in harness.events:
-            continue
-        handler |= fields(event)
-        handler["timeout"] *= harness.timeout_unit
-        if not harness.shows_status:
-            handler.pop("statusMessage", None)
-        matcher = {"matcher": f"^({'|'.join(harness.external_tools)}).*"} if event == "PostToolUse" else {}
-        result[event] = {**matcher, "hooks": [handler]}
-    return result
+    return {
+        event: harness.declare(event, handler | fields(event), system=system)
+        for event, handler in declared(tool_hook=tool_hook).items()
+        if event in harness.events
+    }
 
 
 def skills() -> dict[str, bytes]:

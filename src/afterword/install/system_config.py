@@ -12,7 +12,6 @@ from afterword.install import bundle, commands
 from afterword.install.bundle import Json
 
 TIMEOUT = 120  # seconds; the first run downloads the package
-CODEX_CONTEXT_LIMIT = 12_000
 
 _NAME = r"afterword\s*(?:\[[\w\s,-]+\])?\s*"
 _COMMIT = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
@@ -28,11 +27,9 @@ def snippet(harness: Harness, spec: str, gateway_url: str = "") -> str:
         argv = ["pipx", "run", "--spec", spec, commands.PROGRAM]
         argv += commands.arguments(event, harness.name, gateway_url)
         # pipx prefers a __pypackages__ folder in the working directory, which is the user's project.
-        handler = {"command": f"cd / && PYTHONPATH= {commands.for_sh(argv)}", "timeout": TIMEOUT}
-        is_limited = harness.name == "codex" and event != "Stop"
-        return handler | ({"additionalContextLimit": CODEX_CONTEXT_LIMIT} if is_limited else {})
+        return {"command": f"cd / && PYTHONPATH= {commands.for_sh(argv)}", "timeout": TIMEOUT}
 
-    groups = bundle.groups(harness, fields)
+    groups = bundle.groups(harness, fields, system=True)
     table = {harness.event_name(event): [groups[event]] for event in MAIN_EVENTS}
     if not harness.system_files[0].endswith(".toml"):
         return json.dumps({"hooks": table}, indent=2)

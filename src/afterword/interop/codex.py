@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from afterword import harnesses
+from afterword.harnesses.codex.hooks import HARNESS
 from afterword.interop.facts import EVERYWHERE, Fact, Findings, Placing, seconds
 from afterword.interop.markdown import Item, items
 from afterword.interop.notes import Note, notes_in
@@ -34,7 +34,7 @@ _SECTION_KINDS = {
 
 def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     found = Findings()
-    stores = [(path or Path(harnesses.get("codex").home())) / name for name in _STORES]
+    stores = [(path or Path(HARNESS.home())) / name for name in _STORES]
     for store in stores if path is None or any(map(Path.is_dir, stores)) else [path]:
         notes = list(notes_in(store, project, found))
         is_distilled = any(note.path.name.lower() == _DISTILLED[0] and items(note.body) for note in notes)

@@ -22,7 +22,7 @@ from afterword.interop.facts import (
 from afterword.interop.markdown import Item, front_matter, items
 from afterword.memory.model import KINDS
 from afterword.text.clean import one_line
-from afterword.text.phrases import cues, has, wording
+from afterword.text.phrases import has, phrases, wording
 from afterword.workspace.project import Project
 
 INDEX = "MEMORY.md"
@@ -76,7 +76,9 @@ class Note:
     def part(self, item: Item) -> Fact:
         heading = item.headings[-1] if item.headings else ""
         # Under "Never do this", an item alone would say the opposite.
-        text = f"{heading.rstrip(':')}: {item.text}" if has(wording(heading), cues(_WARNINGS)) else item.text
+        text = (
+            f"{heading.rstrip(':')}: {item.text}" if has(wording(heading), phrases(_WARNINGS)) else item.text
+        )
         topic = "" if heading.lower().endswith("memory") else heading
         return Fact(text, self.path, self.at, kind=kind_of(self.fields.get("type", "")), topic=topic)
 

@@ -12,19 +12,17 @@ from pydantic import Field
 from afterword import harnesses
 from afterword.base.digest import digest
 from afterword.errors import AfterwordError, NotFoundError, RefusedError
-from afterword.gateway import open_gateway
-from afterword.gateway.protocol import Gateway
 from afterword.mcp.results import forgotten_text, framed, saved_text
-from afterword.memory.model import MAX_QUERY, MAX_TEXT, Draft, Memory, Selection, Source
+from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Selection
 from afterword.redaction.redact import safe
-from afterword.settings.load import Settings, load_settings
+from afterword.settings.load import load_settings
+from afterword.settings.modes import learns, recalls
 from afterword.text.clean import keep_ends
-from afterword.workspace.citations import cite
-from afterword.workspace.project import Project, identify
 from afterword.workspace.state import restricted_sessions
+from afterword.workspace.workspace import Workspace
 
 MAX_RESULTS = 25
-_FORBIDDING = {"reading": ("off", "learn-only"), "changing": ("off", "recall-only")}
+_ALLOWS = {"reading": recalls, "changing": learns}
 
 _Id = Annotated[str, Field(description="A memory's id, or the start of it")]
 _Limit = Annotated[int, Field(ge=1, le=MAX_RESULTS)]
@@ -44,14 +42,14 @@ class Tools:
         self, query: Annotated[str, Field(description="Keywords, a question or a topic")], limit: _Limit = 5
     ) -> str:
         """Search this project's memories, best first. It matches words, so try others if it misses."""
-        with self._opened("reading") as (_, project, gateway):
-            found = gateway.search(project.key, keep_ends(query, MAX_QUERY), limit)
-        return framed(found, project.root) or "No memory matches. Try other words, or memory_list."
+        with self._opened("reading") as here:
+            found = here.gateway.search(here.project.key, keep_ends(query, MAX_QUERY), limit)
+        return framed(found, here.project.root) or "No memory matches. Try other words, or memory_list."
 
     def memory_get(self, id: _Id) -> str:
         """Read one memory in full."""
-        with self._opened("reading") as (_, project, gateway):
-            return framed([_visible(gateway, project, id)], project.root)
+        with self._opened("reading") as here:
+            return framed([_visible(here, id)], here.project.root)
 
     def memory_list(
         self,
@@ -60,10 +58,12 @@ class Tools:
         cursor: Annotated[str, Field(description="From the previous page")] = "",
     ) -> str:
         """List this project's saved memories, newest first."""
-        with self._opened("reading") as (_, project, gateway):
-            page = gateway.page(Selection(project.key, ("active",), kind or "", limit=limit, cursor=cursor))
+        with self._opened("reading") as here:
+            page = here.gateway.page(
+                Selection(here.project.key, ("active",), kind or "", limit=limit, cursor=cursor)
+            )
         more = f'\nFor more, call again with cursor "{safe(page.cursor)}".' if page.cursor else ""
-        return (framed(page.memories, project.root) or "There are no such memories.") + more
+        return (framed(page.memories, here.project.root) or "There are no such memories.") + more
 
     def memory_save(
         self,
@@ -80,66 +80,60 @@ class Tools:
 
         Never save secrets, progress on the task, or what the code already says.
         """
-        with self._opened("changing") as (settings, project, gateway):
-            draft = Draft(
+        with self._opened("changing") as here:
+            draft = here.draft(
                 text,
-                project.key,
-                origin="agent",
+                "agent",
+                harness=_harness_of(context),
                 kind=kind,
                 topic=topic,
                 scope=scope,
                 tags=tuple(tags),
                 cues=tuple(cues),
-                replaces=replaces and _visible(gateway, project, replaces).id,
-                source=Source(_harness_of(context), settings.host_id),
-                files=cite(text, project.root),
+                replaces=replaces and _visible(here, replaces).id,
             )
             # A call is never delivered twice, and the same fact from another call converges by its meaning.
-            return saved_text(draft, gateway.propose(draft, f"amp:v1:{digest(uuid.uuid4().hex)}"))
+            return saved_text(draft, here.gateway.propose(draft, f"amp:v1:{digest(uuid.uuid4().hex)}"))
 
     def memory_forget(self, id: _Id) -> str:
         """Forget a memory that is wrong. If the user wrote or approved it, this waits for their consent."""
-        with self._opened("changing") as (_, project, gateway):
-            return forgotten_text(gateway.act(_visible(gateway, project, id).id, "ask-forget"))
+        with self._opened("changing") as here:
+            return forgotten_text(here.gateway.act(_visible(here, id).id, "ask-forget"))
 
     def session_search(self, query: Annotated[str, Field(description="Keywords")], limit: _Limit = 5) -> str:
         """Search what the user and the assistant said in this project's past sessions."""
         from afterword.sessions.tool import search_sessions
 
-        with self._allowed("reading") as (settings, _):
-            return search_sessions(settings, self._folder, keep_ends(query, MAX_QUERY), limit)
+        with self._opened("reading") as here:
+            return search_sessions(here.settings, self._folder, keep_ends(query, MAX_QUERY), limit)
 
     @contextlib.contextmanager
-    def _opened(self, use: str) -> Iterator[tuple[Settings, Project, Gateway]]:
-        with self._allowed(use) as (settings, project), contextlib.closing(open_gateway(settings)) as gateway:
-            yield settings, project, gateway
-
-    @contextlib.contextmanager
-    def _allowed(self, use: str) -> Iterator[tuple[Settings, Project]]:
+    def _opened(self, use: str) -> Iterator[Workspace]:
         """Refuse what the mode forbids, and show our errors to the model: the SDK hides all others."""
         try:
-            settings = load_settings()
-            project = identify(self._folder, settings)
-            _check_mode(settings, project, use)
-            yield settings, project
+            with contextlib.closing(Workspace(self._folder, load_settings())) as here:
+                _check_mode(here, use)
+                yield here
         except AfterwordError as error:
             raise ToolError(safe(str(error))) from None
 
 
-def _check_mode(settings: Settings, project: Project, use: str) -> None:
-    forbidden = f"which rules out {use} memories. Carry on without this tool."
-    if (mode := settings.mode_in(project.key)) in _FORBIDDING[use]:
+def _check_mode(here: Workspace, use: str) -> None:
+    allows, forbidden = _ALLOWS[use], f"which rules out {use} memories. Carry on without this tool."
+    if not allows(mode := here.settings.mode_in(here.project.key)):
         raise RefusedError(f"The user has set Afterword to {mode} here, {forbidden}")
     # A call does not say which session it comes from, so this goes by what the hooks last saw.
-    if modes := restricted_sessions(settings.folders, project.key).intersection(_FORBIDDING[use]):
+    if modes := [
+        own for own in restricted_sessions(here.settings.folders, here.project.key) if not allows(own)
+    ]:
         raise RefusedError(f"The user has set a session that is at work here to {min(modes)}, {forbidden}")
 
 
-def _visible(gateway: Gateway, project: Project, id: str) -> Memory:
+def _visible(here: Workspace, id: str) -> Memory:
     """To an agent, what is not active or belongs to another project does not exist."""
     with contextlib.suppress(NotFoundError):
-        memory = gateway.get(id)
-        if memory.status == "active" and memory.project in ("", project.key):
+        memory = here.gateway.get(id)
+        if memory.status == "active" and memory.project in ("", here.project.key):
             return memory
     raise NotFoundError("This project has no active memory with that id. Find one with memory_search.")
 

@@ -46,33 +46,35 @@ def _from_draft(ledger: Ledger, draft: Draft) -> Memory:
 
 
 def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
-    twins = ledger.twins(new)
-    known = next(filter(policy.is_shared, twins), None) or next(
-        (twin for twin in twins if twin.author == new.author), None
+    duplicates = ledger.with_same_fact(new)
+    known = next(filter(policy.is_shared, duplicates), None) or next(
+        (duplicate for duplicate in duplicates if duplicate.author == new.author), None
     )
-    is_barred = not new.reviewed and any(_was_turned_down(ledger, twin) for twin in twins)
+    is_barred = not new.reviewed and any(_was_turned_down(ledger, duplicate) for duplicate in duplicates)
     if known is None:
         if is_barred:
             return Saved(ledger.add(policy.retired(new, "rejected"), action).id, "rejected", created=False)
-        return _settled(ledger, ledger.add(new, action), created=True)
+        return _reconciled(ledger, ledger.add(new, action), created=True)
     if new.replaces == known.id:
         new = new._replace(replaces="")
     if _revives(new, known) and not is_barred:
         revived = ledger.put(new._replace(id=known.id, revision=known.revision), action)
-        return _settled(ledger, revived, created=True)
+        return _reconciled(ledger, revived, created=True)
     if new.reviewed and policy.may_manage(ledger.caller, known):
         confirmed = _confirmed(known, new)
         if confirmed != known:
-            return _settled(ledger, ledger.put(ledger.for_review_again(confirmed), action), created=False)
+            return _reconciled(ledger, ledger.put(ledger.needing_approval(confirmed), action), created=False)
     return Saved(known.id, known.status, created=False, conflicts=known.conflicts)
 
 
-def _was_turned_down(ledger: Ledger, twin: Memory) -> bool:
+def _was_turned_down(ledger: Ledger, duplicate: Memory) -> bool:
     """A reviewer's rejection holds for the whole team, unless it was of a person's own note."""
-    if twin.status != "rejected" or twin.origin in policy.DIRECT_ORIGINS:
+    if duplicate.status != "rejected" or duplicate.origin in policy.DIRECT_ORIGINS:
         return False
     # A member can import a rejected row, or reword one. Neither is a reviewer's verdict.
-    return not twin.private or [entry.action for entry in ledger.store.history(twin.id, 1)] == ["rejected"]
+    return not duplicate.private or [entry.action for entry in ledger.store.history(duplicate.id, 1)] == [
+        "rejected"
+    ]
 
 
 def _revives(new: Memory, old: Memory) -> bool:
@@ -98,7 +100,7 @@ def _confirmed(old: Memory, new: Memory) -> Memory:
     )
 
 
-def _settled(ledger: Ledger, memory: Memory, *, created: bool) -> Saved:
+def _reconciled(ledger: Ledger, memory: Memory, *, created: bool) -> Saved:
     before = {old.id for old in ledger.store.superseded_by(memory.id)}
     memory = reconcile(ledger, memory, just_said=True)
     superseded = tuple(old.id for old in ledger.store.superseded_by(memory.id) if old.id not in before)

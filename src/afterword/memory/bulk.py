@@ -19,13 +19,13 @@ def import_memories(ledger: Ledger, memories: Sequence[Memory]) -> Imported:
     if len(memories) > MAX_PAGE:
         raise InvalidError(f"Import at most {MAX_PAGE:,} memories in one call.")
     # The slow part comes before the lock, which leaves hooks a gap between one batch and the next.
-    records = _distinct([record_of(_arriving(ledger, memory)) for memory in memories])
+    records = _distinct([record_of(_as_imported(ledger, memory)) for memory in memories])
     with ledger.store.writing():
         records, stored = _with_own_ids(ledger, records)
         updated = sum(
             _update(ledger, stored[r.memory.id], r.memory) for r in records if r.memory.id in stored
         )
-        added = _untold(ledger, [record for record in records if record.memory.id not in stored])
+        added = _not_yet_stored(ledger, [record for record in records if record.memory.id not in stored])
         ledger.store.add(added)
         prune(ledger, [record.memory for record in added], more_to_come=True)
         for project in sorted({record.memory.project for record in added} - {""}):
@@ -80,7 +80,7 @@ def scan(ledger: Ledger, project: str, query: str, limit: int) -> list[Memory]:
     return list(islice(found, limit))
 
 
-def _arriving(ledger: Ledger, memory: Memory) -> Memory:
+def _as_imported(ledger: Ledger, memory: Memory) -> Memory:
     """A row as this caller may import it. Only a team's admin may speak for other authors."""
     memory, caller = checks.checked(memory), ledger.caller
     ledger.granted(memory.project)
@@ -91,7 +91,7 @@ def _arriving(ledger: Ledger, memory: Memory) -> Memory:
             private=is_withheld and policy.needs_team_approval(memory, ledger.review_policy)
         )
     created = memory.created_at or now()
-    memory = ledger.for_review_again(memory)._replace(
+    memory = ledger.needing_approval(memory)._replace(
         id=memory.id or new_id(), created_at=created, updated_at=memory.updated_at or created
     )
     if not policy.is_live(memory):
@@ -161,27 +161,27 @@ def _update(ledger: Ledger, old: Memory, new: Memory) -> bool:
     """Follow a changed source, without undoing what a person did with the memory."""
     if new.source.digest in ("", old.source.digest) or not policy.may_see(ledger.caller, old):
         return False
-    if any(twin.author == new.author for twin in ledger.twins(new)):
+    if any(duplicate.author == new.author for duplicate in ledger.with_same_fact(new)):
         return False
     taken = ["text", "scope", "kind", "topic", "tags", "cues", "source", "files"]
     if policy.is_live(new) and (policy.is_live(old) or old.status == "expired"):
         taken += ["status", "reviewed", "private", "promote_at", "expires_at"]
     unlink(ledger, old)
     updated = ledger.current(old)._replace(conflicts=(), **{field: getattr(new, field) for field in taken})
-    ledger.put(ledger.for_review_again(updated), "updated from its source")
+    ledger.put(ledger.needing_approval(updated), "updated from its source")
     return True
 
 
-def _untold(ledger: Ledger, records: list[Record]) -> list[Record]:
+def _not_yet_stored(ledger: Ledger, records: list[Record]) -> list[Record]:
     """Without the rows whose fact their author has stored, or that the caller would tell the team again."""
-    twins = ledger.store.by_facts([record.fact for record in records])
-    told = {_fact_key(fact, twin) for fact, twin in twins}
-    told |= {
-        _fact_key(fact, twin._replace(author=ledger.caller.name))
-        for fact, twin in twins
-        if policy.is_shared(twin)
+    duplicates = ledger.store.by_facts([record.fact for record in records])
+    stored = {_fact_key(fact, duplicate) for fact, duplicate in duplicates}
+    stored |= {
+        _fact_key(fact, duplicate._replace(author=ledger.caller.name))
+        for fact, duplicate in duplicates
+        if policy.is_shared(duplicate)
     }
-    return [record for record in records if _fact_key(record.fact, record.memory) not in told]
+    return [record for record in records if _fact_key(record.fact, record.memory) not in stored]
 
 
 def _fact_key(fact: str, memory: Memory) -> tuple[str, ...]:
@@ -190,13 +190,15 @@ def _fact_key(fact: str, memory: Memory) -> tuple[str, ...]:
 
 def _move(ledger: Ledger, memory: Memory, project: str) -> bool:
     """What its author has there already stays behind, retired in favour of that."""
-    arrived = ledger.for_review_again(memory._replace(project=project))
-    twin = next((twin for twin in ledger.twins(arrived) if twin.author == memory.author), None)
-    if twin is None:
+    arrived = ledger.needing_approval(memory._replace(project=project))
+    duplicate = next(
+        (duplicate for duplicate in ledger.with_same_fact(arrived) if duplicate.author == memory.author), None
+    )
+    if duplicate is None:
         ledger.put(arrived, "moved")
-    elif twin.status == "active" and twin.private <= memory.private and policy.is_live(memory):
-        retire(ledger, memory, "superseded", by=twin.id)
-    return twin is None
+    elif duplicate.status == "active" and duplicate.private <= memory.private and policy.is_live(memory):
+        retire(ledger, memory, "superseded", by=duplicate.id)
+    return duplicate is None
 
 
 def _batches(ledger: Ledger, project: str | None, size: int) -> Iterator[dict[str, str]]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from afterword.memory import checks, policy, render
 from afterword.memory.ledger import Ledger, now
 from afterword.memory.model import Context, ContextRequest, Memory, Shown
-from afterword.text.clean import counted
+from afterword.memory.store import Standing
 
 _MOST_NOTES = 150  # more than the largest budget can show
 _MOST_WAITING = 1_000
@@ -14,79 +14,80 @@ _PROFILE_FROM = 3
 _RULES = policy.KIND_PRIORITY["preference"]  # from this priority up, a note is given in full
 _FOOTER_TOKENS = 25
 _INDEX_TOKENS = 200
-_HOW_TO_FETCH = "fetch with the memory_search tool, or `afterword search TOPIC`"
 
 
 def build(ledger: Ledger, request: ContextRequest) -> Context:
-    spaces, native = ledger.spaces(request.project), checks.name("harness", request.native)
-    standing = ledger.store.standing(spaces, ("project", "global"), native, _MOST_NOTES)
-    if request.agent:
-        scope = f"agent:{checks.name('agent', request.agent)}"
-        own = ledger.store.standing(spaces, (scope,), native, _MOST_NOTES)
-        notes = [memory for memory in standing.memories if memory.pinned] + own.memories
-        total = standing.counts.get(policy.PINNED, 0) + sum(own.counts.values())
-        lines, shown = _in_full(notes, request.budget)
-        return Context("\n".join(lines + _footer(total - len(shown), (), 0)), shown)
+    context = (_for_subagent if request.agent else _for_session)(ledger, request)
+    return context._replace(block="\n".join(render.start_lines(context, now())))
 
-    rules = [memory for memory in standing.memories if policy.priority(memory) >= _RULES]
-    lines, shown = _in_full(rules, request.budget)
-    room = request.budget - sum(map(render.tokens, lines))
-    profile = _profile(standing.memories, standing.counts)
-    if profile and render.tokens(profile) <= room - _FOOTER_TOKENS:
-        lines.append(profile)
-        room -= render.tokens(profile)
-    given = {note.id for note in shown}
-    rest = [memory for memory in standing.memories if memory.id not in given]
-    lines += _footer(sum(standing.counts.values()) - len(shown), rest, min(room, _INDEX_TOKENS))
+
+def _for_subagent(ledger: Ledger, request: ContextRequest) -> Context:
+    standing = _standing(ledger, request, "project", "global")
+    own = _standing(ledger, request, f"agent:{checks.name('agent', request.agent)}")
+    shown, _ = _in_full(
+        [memory for memory in standing.memories if memory.pinned] + own.memories, request.budget
+    )
+    total = standing.counts.get(policy.PINNED, 0) + sum(own.counts.values())
+    return Context("", shown, left_out=total - len(shown))
+
+
+def _for_session(ledger: Ledger, request: ContextRequest) -> Context:
+    standing = _standing(ledger, request, "project", "global")
+    shown, room = _in_full([m for m in standing.memories if policy.priority(m) >= _RULES], request.budget)
+    profile = _profile(standing)
+    if render.tokens(profile) > room - _FOOTER_TOKENS:
+        profile = ""
+    room -= render.tokens(profile) if profile else 0
+    given, left_out = {note.id for note in shown}, sum(standing.counts.values()) - len(shown)
+    topics = _topics([m for m in standing.memories if m.id not in given], left_out, min(room, _INDEX_TOKENS))
     view = ledger.view._replace(own_only=not policy.reviews(ledger.caller))
     waiting = ledger.store.count_waiting(view, "" if view.own_only else request.project, _MOST_WAITING)
-    return Context("\n".join(lines), shown, waiting)
+    return Context("", shown, waiting, left_out, topics, profile)
 
 
-def _in_full(notes: Sequence[Memory], budget: int) -> tuple[list[str], tuple[Shown, ...]]:
-    """Whole entries while they fit, with room kept for the footer."""
+def _standing(ledger: Ledger, request: ContextRequest, *scopes: str) -> Standing:
+    native = checks.name("harness", request.native)
+    return ledger.store.standing(ledger.spaces(request.project), scopes, native, _MOST_NOTES)
+
+
+def _in_full(notes: Sequence[Memory], budget: int) -> tuple[tuple[Shown, ...], int]:
+    """The whole entries that fit with room kept for the footer, and the tokens that they leave."""
     disputed = [note for note in notes if note.conflicts]
     if disputed:
         notes = render.newer_first(notes)
         disputed = render.newer_first(disputed)
-    lines, shown = [], []
+    shown = []
     room = budget - _FOOTER_TOKENS
     for note in notes:
         if len(note.text) > room * render.BYTES_PER_TOKEN:
             continue
-        line = render.entry(render.recalled(note, disputed if note.conflicts else ()), now())
-        if render.tokens(line) <= room:
-            room -= render.tokens(line)
-            lines.append(line)
-            shown.append(Shown(note.id, note.files))
-    return lines, tuple(shown)
+        result = render.recalled(note, disputed if note.conflicts else ())
+        if (cost := render.tokens(render.entry(result, now()))) <= room:
+            room -= cost
+            shown.append(Shown(**result._asdict()))
+    return tuple(shown), room + _FOOTER_TOKENS
 
 
-def _profile(notes: Sequence[Memory], counts: dict[int, int]) -> str:
+def _profile(standing: Standing) -> str:
+    notes, counts = standing
     if sum(bool(note.project) for note in notes) < _PROFILE_FROM:
         return ""
-    kinds = [counted(counts[rank], kind) for kind, rank in policy.KIND_PRIORITY.items() if rank in counts]
-    if policy.PINNED in counts:
-        kinds.insert(0, f"{counts[policy.PINNED]:,} pinned")
+    kinds = {kind: counts[rank] for kind, rank in policy.KIND_PRIORITY.items() if rank in counts}
     subjects = Counter(subject for note in notes for subject in {*note.tags, note.topic} if subject)
     recurring = [subject for subject, count in subjects.most_common(5) if count > 1]
-    about = f"; most often about {', '.join(recurring)}" if recurring else ""
-    return f"Project profile: {counted(sum(counts.values()), 'note')} ({', '.join(kinds)}){about}."
+    return render.profile(kinds, counts.get(policy.PINNED, 0), recurring)
 
 
-def _footer(left_out: int, notes: Sequence[Memory], budget: int) -> list[str]:
-    """How many notes were not given, how to fetch them, and their topics while room lasts."""
-    if not left_out:
-        return []
-    opening = f"{counted(left_out, 'note')} left out; {_HOW_TO_FETCH}."
+def _topics(notes: Sequence[Memory], left_out: int, budget: int) -> tuple[str, ...]:
+    """As many different topics as the footer has room for."""
     topics: dict[str, str] = {}
     for note in notes:
         topic = note.topic or _guessed_topic(note.text)
         if topic and topic.casefold() not in topics:
-            if render.tokens(f"{opening} Topics: {'; '.join((*topics.values(), topic))}") > budget:
+            if render.tokens(render.footer(left_out, (*topics.values(), topic))) > budget:
                 break
             topics[topic.casefold()] = topic
-    return [f"{opening} Topics: {'; '.join(topics.values())}" if topics else opening]
+    return tuple(topics.values())
 
 
 def _guessed_topic(text: str) -> str:

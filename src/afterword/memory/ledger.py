@@ -59,7 +59,7 @@ class Ledger:
     def current(self, memory: Memory) -> Memory:
         return self.store.by_ids([memory.id])[0]
 
-    def twins(self, memory: Memory) -> list[Memory]:
+    def with_same_fact(self, memory: Memory) -> list[Memory]:
         """Others that state the same fact in the same scope: its author's and, in a project, anyone's."""
         return [
             other
@@ -69,8 +69,8 @@ class Ledger:
             and other.id != memory.id
         ]
 
-    def for_review_again(self, memory: Memory) -> Memory:
-        """What a member changes must be approved anew before the team recalls it."""
+    def needing_approval(self, memory: Memory) -> Memory:
+        """The memory, made private if a member changed it: a reviewer must approve it again."""
         if policy.reviews(self.caller) or not policy.needs_team_approval(memory, self.review_policy):
             return memory
         return memory._replace(private=True)

@@ -23,12 +23,14 @@ def edit(ledger: Ledger, id: str, changes: Changes, revision: int | None) -> Mem
         if new == old:
             return old
         reworded = new.text != old.text
-        for twin in ledger.twins(new) if reworded else ():
-            if policy.is_shared(twin) or (twin.author == new.author and policy.may_see(ledger.caller, twin)):
+        for duplicate in ledger.with_same_fact(new) if reworded else ():
+            if policy.is_shared(duplicate) or (
+                duplicate.author == new.author and policy.may_see(ledger.caller, duplicate)
+            ):
                 raise ConflictError(
-                    f"Memory {twin.id[:SHORT_ID]} ({twin.status}) already says that. Use that one."
+                    f"Memory {duplicate.id[:SHORT_ID]} ({duplicate.status}) already says that. Use that one."
                 )
-        new = ledger.put(ledger.for_review_again(new), "edited")
+        new = ledger.put(ledger.needing_approval(new), "edited")
         if policy.is_live(new) and (reworded or new.private != old.private):
             return reconcile(ledger, new, by_wording=reworded)
         return new
@@ -46,7 +48,7 @@ def supersede(ledger: Ledger, id: str, by: str) -> Memory:
         return retire(ledger, old, "superseded", by=new.id)
 
 
-def mature(ledger: Ledger, memory: Memory) -> None:
+def promote_or_expire(ledger: Ledger, memory: Memory) -> None:
     """Expire or promote a memory whose time has come."""
     if 0 < memory.expires_at <= now():
         retire(ledger, memory, "expired")
@@ -62,8 +64,8 @@ def _approve(ledger: Ledger, memory: Memory) -> Memory:
         return retire(ledger, memory, "forgotten")
     if not policy.is_waiting(_live(memory)):
         return memory
-    if twin := next(filter(policy.is_shared, ledger.twins(memory)), None):
-        return retire(ledger, memory, "superseded", by=twin.id)
+    if duplicate := next(filter(policy.is_shared, ledger.with_same_fact(memory)), None):
+        return retire(ledger, memory, "superseded", by=duplicate.id)
     approved = ledger.put(policy.approved(memory)._replace(private=False), "approved")
     # The wording of what was already in use has had its effect, which a person may have undone since.
     was_held_back = memory.status == "pending" or memory.private
@@ -89,7 +91,7 @@ def _pin(ledger: Ledger, memory: Memory) -> Memory:
         raise ConflictError(f"Memory {memory.id[:SHORT_ID]} is {memory.status}. {step} it first.")
     if memory.pinned:
         return memory
-    if ledger.for_review_again(memory) != memory:
+    if ledger.needing_approval(memory) != memory:
         raise RefusedError("Only a reviewer can pin a memory for the whole team. Ask one.")
     # Pinning vouches for it: nothing unreviewed reaches the SessionStart block.
     return ledger.put(policy.approved(memory)._replace(pinned=True), "pinned")
@@ -119,7 +121,7 @@ def _restore(ledger: Ledger, memory: Memory) -> Memory:
     for successor in ledger.store.by_ids([memory.superseded_by]):
         if successor.replaces == memory.id:  # or its next edit would retire this one again
             ledger.put(successor._replace(replaces=""))
-    memory = ledger.for_review_again(memory._replace(status="active", superseded_by=""))
+    memory = ledger.needing_approval(memory._replace(status="active", superseded_by=""))
     if not memory.reviewed:
         status = "pending" if ledger.review_policy == "manual" else "active"
         memory = memory._replace(status=status, expires_at=policy.expiry(memory, now()))

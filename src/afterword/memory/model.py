@@ -144,16 +144,26 @@ class ContextRequest(NamedTuple):
 
 
 class Shown(NamedTuple):
-    """A memory that a context block holds in full."""
+    """A memory that a context block holds in full, with the fields of `Recalled`. Version 0.1 gives two."""
 
     id: str
     files: tuple[Citation, ...] = ()
+    summary: str = ""
+    topic: str = ""
+    scope: str = ""
+    kind: str = ""
+    created_at: int = 0
+    reviewed: bool = True
+    conflict: str = ""
 
 
 class Context(NamedTuple):
-    block: str
+    block: str  # the other fields as text, for clients that read nothing else
     shown: tuple[Shown, ...] = ()
     waiting: int = 0  # items that the caller could review
+    left_out: int = 0  # notes that had no room
+    topics: tuple[str, ...] = ()  # of some of those
+    profile: str = ""
 
 
 class RecallRequest(NamedTuple):

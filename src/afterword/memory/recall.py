@@ -32,7 +32,9 @@ def matches(
 
 
 def recall(ledger: Ledger, request: RecallRequest) -> Recall:
-    ranked = matches(ledger, request.project, request.query, wanted=lambda memory: _is_for(memory, request))
+    ranked = matches(
+        ledger, request.project, request.query, wanted=lambda memory: _may_be_recalled(memory, request)
+    )
     relevant = {match.memory.id: match for match in ranked if match.relevant}
     found = [match.memory for match in relevant.values()]
     found = render.newer_first(found + _rivals(ledger, request, found))
@@ -65,7 +67,7 @@ def receipts(ledger: Ledger, project: str, limit: int) -> list[Receipt]:
     return found
 
 
-def _is_for(memory: Memory, request: RecallRequest) -> bool:
+def _may_be_recalled(memory: Memory, request: RecallRequest) -> bool:
     if memory.scope.startswith("agent:") and memory.scope != f"agent:{request.agent}":
         return False
     is_own_episode = (
@@ -81,7 +83,7 @@ def _rivals(ledger: Ledger, request: RecallRequest, found: Sequence[Memory]) -> 
     return [
         memory
         for memory in ledger.store.by_ids(sorted(wanted))
-        if memory.status == "active" and space_of(memory) in spaces and _is_for(memory, request)
+        if memory.status == "active" and space_of(memory) in spaces and _may_be_recalled(memory, request)
     ]
 
 

@@ -48,11 +48,11 @@ class MemoryService:
     def context(self, request: ContextRequest) -> Context:
         from afterword.memory import context
 
-        self._keep_up(_UPKEEP_AT_START)
+        self._promote_and_expire(_UPKEEP_AT_START)
         return context.build(self._ledger, request)
 
     def recall(self, request: RecallRequest) -> Recall:
-        self._keep_up(_UPKEEP_AT_PROMPT)
+        self._promote_and_expire(_UPKEEP_AT_PROMPT)
         return recall.recall(self._ledger, request)
 
     def propose(self, draft: Draft, idempotency_key: str) -> Saved:
@@ -75,7 +75,7 @@ class MemoryService:
         return saved
 
     def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
-        self._keep_up(_UPKEEP_IN_COMMAND)
+        self._promote_and_expire(_UPKEEP_IN_COMMAND)
         limit = checks.limit(limit)
         found = [match.memory for match in recall.matches(self._ledger, project, query, most=limit)]
         if not found:
@@ -87,12 +87,12 @@ class MemoryService:
     def page(self, selection: Selection) -> Page:
         selection = checks.checked_selection(selection)
         self._ledger.granted(selection.project)
-        self._keep_up(_UPKEEP_IN_COMMAND)
+        self._promote_and_expire(_UPKEEP_IN_COMMAND)
         page = self._store.page(self._ledger.view, selection)
         return page._replace(memories=tuple(self._ledger.disclosed(page.memories)))
 
     def get(self, id: str) -> Memory:
-        self._keep_up(_UPKEEP_IN_COMMAND)
+        self._promote_and_expire(_UPKEEP_IN_COMMAND)
         return self._disclosed(self._ledger.find(id))
 
     def history(self, id: str) -> Sequence[AuditEntry]:
@@ -169,7 +169,7 @@ class MemoryService:
         if self._ledger.meaning:
             self._ledger.meaning.refresh()
 
-    def _keep_up(self, limit: int) -> None:
+    def _promote_and_expire(self, limit: int) -> None:
         """Promote and expire what is due. This rides on reads, so it waits for no lock."""
         if not self._store.due(now(), 1):
             return
@@ -178,4 +178,4 @@ class MemoryService:
         upkeep = Ledger(self._store, Caller("(upkeep)", "member"), self._ledger.review_policy, None)
         with contextlib.suppress(UnavailableError), self._store.writing(wait=False):
             for memory in self._store.due(now(), limit):
-                lifecycle.mature(upkeep, upkeep.current(memory))
+                lifecycle.promote_or_expire(upkeep, upkeep.current(memory))

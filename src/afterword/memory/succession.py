@@ -26,8 +26,8 @@ def reconcile(
     neighbours = _neighbours(ledger, memory)
     texts = [old.text for old in neighbours]
     similarities = ledger.meaning.similarities(memory.text, texts) if ledger.meaning and texts else None
-    # Dates are whole seconds, yet they must order two sides. So a note is dated after those that it follows,
-    # and what was just said follows even a note whose date has been put forward in this way.
+    # Two rival notes saved in one second must still be ordered, so the later is dated a second after the
+    # other. That can date a note up to MAX_ITEMS seconds ahead, and what was just said is newer all the same.
     latest = memory.created_at + (MAX_ITEMS if just_said else 0)
     date, disputed = memory.created_at, []
     for place, old in enumerate(neighbours):
@@ -43,10 +43,10 @@ def reconcile(
             date = max(date, old.created_at + 1)
     unlink(ledger, memory)
     for old in map(ledger.current, disputed):
-        if _may_point(old, memory) and len(old.conflicts) < MAX_ITEMS:
+        if _may_name_as_conflict(old, memory) and len(old.conflicts) < MAX_ITEMS:
             ledger.put(old._replace(conflicts=(*old.conflicts, memory.id)))
     memory = ledger.current(memory)
-    conflicts = tuple(old.id for old in disputed if _may_point(memory, old))
+    conflicts = tuple(old.id for old in disputed if _may_name_as_conflict(memory, old))
     linked = memory._replace(conflicts=conflicts, created_at=date)
     return memory if linked == memory else ledger.put(linked)
 
@@ -69,7 +69,9 @@ def prune(ledger: Ledger, memories: Sequence[Memory], *, more_to_come: bool = Fa
     found = {side.id: side for side in sides}
     for memory in memories:
         kept = tuple(
-            id for id in memory.conflicts if (_may_point(memory, found[id]) if id in found else more_to_come)
+            id
+            for id in memory.conflicts
+            if (_may_name_as_conflict(memory, found[id]) if id in found else more_to_come)
         )
         if kept != memory.conflicts:
             ledger.put(memory._replace(conflicts=kept))
@@ -103,7 +105,7 @@ def _disagree(new: Memory, old: Memory, similarity: float | None) -> bool:
     )
 
 
-def _may_point(memory: Memory, other: Memory) -> bool:
+def _may_name_as_conflict(memory: Memory, other: Memory) -> bool:
     """A memory names another as a conflict only if all who recall the one also recall the other."""
     is_recalled = other.status == "active" and space_of(other) in spaces_for(memory.project, audience(memory))
     return is_recalled and other.id != memory.id

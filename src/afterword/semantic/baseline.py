@@ -7,7 +7,7 @@ texts alike. Measuring that level against these notes lets one threshold serve e
 import numpy as np
 
 from afterword.semantic.encoder import Encoder
-from afterword.semantic.vectors import Background
+from afterword.semantic.vectors import Baseline
 
 # The same notes in English, Spanish and Chinese.
 _NOTES = (
@@ -46,9 +46,9 @@ _SAME_MEANING = 0.6
 _DIGITS = 5  # every prompt hook parses the centres, and long numbers are slow to parse
 
 
-def measure(encoder: Encoder) -> Background:
+def measure(encoder: Encoder) -> Baseline:
     english, spanish, chinese = (encoder.embed(notes) for notes in zip(*_NOTES, strict=True))
-    return Background(
+    return Baseline(
         centres=[
             notes.mean(axis=0, dtype=float).round(_DIGITS).tolist() for notes in (english, spanish, chinese)
         ],

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from afterword.memory.model import Memory
 from afterword.semantic.index import Embedded, VectorIndex, active_rows, pack, version
-from afterword.semantic.vectors import Background
+from afterword.semantic.vectors import Baseline
 from afterword.store.sql import SqlStore
 
 _BATCH = 256
@@ -33,7 +33,7 @@ class Backlog:
     ) -> None:
         """Drop the outdated vectors, and make the missing ones for as long as `seconds` last."""
         deadline = time.monotonic() + seconds
-        background = Background(*self._index.facts()["background"])
+        baseline = Baseline(*self._index.facts()["background"])
         if self._outdated:
             self._index.erase(self._outdated)
         for start in range(0, len(self.missing), _BATCH):
@@ -44,9 +44,7 @@ class Backlog:
                 vectors = embed([_described(row.memory) for row in rows])
                 self._index.put(
                     [
-                        Embedded(
-                            row.number, *self._active[row.number], background.sketch(vector), pack(vector)
-                        )
+                        Embedded(row.number, *self._active[row.number], baseline.sketch(vector), pack(vector))
                         for row, vector in zip(rows, vectors, strict=True)
                     ]
                 )

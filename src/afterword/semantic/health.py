@@ -4,7 +4,7 @@ import os
 
 from afterword.errors import AfterwordError
 from afterword.semantic.index_sqlite import VectorFile
-from afterword.semantic.local import VECTORS, checked_encoder, folder_in
+from afterword.semantic.local import VECTORS, checked_encoder
 from afterword.settings.load import Settings
 
 _AGAIN = "Run `afterword semantic enable` again, or `afterword semantic disable`."
@@ -12,7 +12,7 @@ _AGAIN = "Run `afterword semantic enable` again, or `afterword semantic disable`
 
 def problem(settings: Settings) -> str | None:
     """The cause and the fix, each a sentence, or None if the model runs and matches the vectors."""
-    folder = folder_in(settings.folders)
+    folder = settings.folders.semantic
     if settings.gateway_url:
         return (
             "The gateway does the recalling, so the local model is unused. Run `afterword semantic disable`."

@@ -13,10 +13,9 @@ from afterword.semantic import words
 from afterword.semantic.index import is_behind
 from afterword.semantic.index_sqlite import VectorFile
 from afterword.semantic.nearest import closeness
-from afterword.semantic.vectors import Background
+from afterword.semantic.vectors import Baseline
 
 if TYPE_CHECKING:
-    from afterword.base.folders import Folders
     from afterword.memory.search.query import Query
     from afterword.semantic.encoder import Encoder
     from afterword.store.sql import SqlStore
@@ -29,11 +28,6 @@ _LOCK_WAIT = 3.0
 BROKEN = (AfterwordError, ImportError, OSError, KeyError)
 
 
-def folder_in(folders: Folders) -> str:
-    """Recall by meaning is enabled when this folder exists."""
-    return os.path.join(folders.data, "semantic")
-
-
 class LocalMeaning:
     def __init__(self, store: SqlStore, folder: str, *, may_run_model: bool) -> None:
         self._store = store
@@ -43,16 +37,16 @@ class LocalMeaning:
 
     def closeness(self, spaces: Sequence[str], query: Query, numbers: Sequence[int]) -> dict[int, float]:
         with suppress(*BROKEN), self._index.reading() as index:
-            background = Background(*index.facts()["background"])
-            vector = words.embed(*background.readable(query), index.tokens)
-            return closeness(self._store, index, background, spaces, vector, numbers)
+            baseline = Baseline(*index.facts()["background"])
+            vector = words.embed(*baseline.readable(query), index.tokens)
+            return closeness(self._store, index, baseline, spaces, vector, numbers)
         return {}
 
     def similarities(self, text: str, others: Sequence[str]) -> list[float] | None:
         if self._may_run_model:
             with suppress(*BROKEN):
-                background = Background(*self._index.facts()["background"])
-                if background.reads(text):
+                baseline = Baseline(*self._index.facts()["background"])
+                if baseline.reads(text):
                     return self._encoder.similarities(text, others)
         return None
 

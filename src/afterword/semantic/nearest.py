@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from afterword.semantic.index import VectorIndex, current_stamps, unpack
-from afterword.semantic.vectors import Background, Vector, cosine
+from afterword.semantic.vectors import Baseline, Vector, cosine
 from afterword.store.sql import SqlStore
 
 
 def closeness(
     store: SqlStore,
     index: VectorIndex,
-    background: Background,
+    baseline: Baseline,
     spaces: Sequence[str],
     vector: Vector,
     numbers: Sequence[int],
@@ -18,9 +18,9 @@ def closeness(
     """As `Meaning.closeness`. A vector counts only while its memory is unchanged, active and in `spaces`."""
     if not vector:
         return {}
-    wanted = {*numbers, *index.nearest(spaces, vector, background.sketch(vector))}
+    wanted = {*numbers, *index.nearest(spaces, vector, baseline.sketch(vector))}
     current = current_stamps(store, spaces, wanted)
-    level = background.level(vector)
+    level = baseline.level(vector)
     return {
         number: cosine(vector, unpack(packed)) - level
         for number, stamp, packed in index.vectors(current)

@@ -47,25 +47,25 @@ def _index_for(store: SqlStore) -> VectorIndex:
 class ServedMeaning:
     def __init__(self, store: SqlStore, index: VectorIndex, encoder: Encoder) -> None:
         self._store, self._index, self._encoder = store, index, encoder
-        self._background = baseline.measure(encoder)
+        self._baseline = baseline.measure(encoder)
         self._embedding = threading.Lock()
         if index.facts().get("model") != encoder.identity:
             index.erase(index.stamps())
-            index.record(model=encoder.identity, background=self._background, version=None)
+            index.record(model=encoder.identity, background=self._baseline, version=None)
 
     def closeness(self, spaces: Sequence[str], query: Query, numbers: Sequence[int]) -> dict[int, float]:
-        text = "\n".join(self._background.readable(query)).strip()
+        text = "\n".join(self._baseline.readable(query)).strip()
         try:
             self._catch_up_later()
             vector = self._encoder.embed([text])[0].tolist() if text else []
-            found = closeness(self._store, self._index, self._background, spaces, vector, numbers)
+            found = closeness(self._store, self._index, self._baseline, spaces, vector, numbers)
         except AfterwordError as error:
             _log.warning("Recalling by keyword alone: %s", error)
             return {}
         return {number: _SPREAD * near for number, near in found.items()}
 
     def similarities(self, text: str, others: Sequence[str]) -> list[float] | None:
-        return self._encoder.similarities(text, others) if self._background.reads(text) else None
+        return self._encoder.similarities(text, others) if self._baseline.reads(text) else None
 
     def refresh(self) -> None:
         if self._embedding.acquire(timeout=_LOCK_WAIT):

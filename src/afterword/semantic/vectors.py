@@ -15,7 +15,7 @@ Vector = Sequence[float]
 _MOST_PASSAGES = 15
 
 
-class Background(NamedTuple):
+class Baseline(NamedTuple):
     """How a model sees unrelated notes."""
 
     centres: list[list[float]]

@@ -59,25 +59,30 @@ class Citation(BaseModel):
 Citations = Annotated[list[Citation], Field(max_length=MAX_ITEMS)]
 
 
-class Memory(BaseModel):
-    text: Text
-    id: Key = ""
+class _Content(BaseModel):
+    """What a draft and a stored memory have in common."""
+
     project: Project = ""
     kind: Kind = "fact"
     topic: Topic = ""
-    scope: Label = "project"
+    scope: Label = Field("project", description="`project`, `global` or `agent:<name>`")
+    tags: Labels = []
+    cues: Labels = []
+    pinned: bool = False
+    replaces: Key = ""
+    files: Citations = []
+
+
+class Memory(_Content):
+    text: Text
+    id: Key = ""
     status: Status = "active"
     origin: Origin = "imported"
-    pinned: bool = False
     reviewed: bool = True
     private: bool = False
     forget_requested: bool = False
     author: Key = ""
-    tags: Labels = []
-    cues: Labels = []
     source: Source = Source()
-    files: Citations = []
-    replaces: Key = ""
     superseded_by: Key = ""
     conflicts: Annotated[list[Key], Field(max_length=MAX_ITEMS)] = []
     created_at: Time = 0
@@ -96,27 +101,6 @@ class ContextRequest(BaseModel):
     native: Label = Field("", description="A harness whose imported memories are left out")
 
 
-class Shown(BaseModel):
-    id: str
-    files: list[Citation] = []
-
-
-class Context(BaseModel):
-    safe_prompt_block: str
-    shown: list[Shown] = []
-    waiting: int = 0
-
-
-class RecallRequest(BaseModel):
-    query: Query
-    format: Format = RECALL_FORMAT
-    project: Project = ""
-    session: Session = ""
-    budget: Budget = 1_000
-    agent: Label = ""
-    exclude: list[Key] = Field([], max_length=MAX_EXCLUDED, description="Ids that the model already has")
-
-
 class Recalled(BaseModel):
     summary: str
     topic: str = ""
@@ -129,24 +113,39 @@ class Recalled(BaseModel):
     files: list[Citation] = []
 
 
+class Shown(Recalled):
+    id: str
+    summary: str = ""
+
+
+class Context(BaseModel):
+    safe_prompt_block: str
+    shown: list[Shown] = []
+    waiting: int = 0
+    left_out: int = 0
+    topics: list[str] = []
+    profile: str = ""
+
+
+class RecallRequest(BaseModel):
+    query: Query
+    format: Format = RECALL_FORMAT
+    project: Project = ""
+    session: Session = ""
+    budget: Budget = 1_000
+    agent: Label = ""
+    exclude: list[Key] = Field([], max_length=MAX_EXCLUDED, description="Ids that the model already has")
+
+
 class Recall(BaseModel):
     search_id: str
     results: list[Recalled]
 
 
-class Draft(BaseModel):
+class Draft(_Content):
     summary: Text
-    project: Project = ""
     origin: Origin = "manual"
-    kind: Kind = "fact"
-    topic: Topic = ""
-    scope: Label = Field("project", description="`project`, `global` or `agent:<name>`")
-    tags: Labels = []
-    cues: Labels = []
-    pinned: bool = False
-    replaces: Key = ""
     provenance: Source = Source()
-    files: Citations = []
 
 
 class Proposal(Draft):

@@ -6,9 +6,9 @@ from datetime import date
 from itertools import islice
 
 from afterword.errors import NotFoundError, UnavailableError
+from afterword.harnesses.transcript import ASSISTANT, USER
 from afterword.sessions import database, search
 from afterword.sessions.database import Index
-from afterword.sessions.formats import ASSISTANT, USER
 from afterword.sessions.indexer import catch_up
 from afterword.sessions.questions import Question, question_in
 from afterword.sessions.search import Passage

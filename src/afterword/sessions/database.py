@@ -161,4 +161,4 @@ def delete(folders: Folders, project: str | None) -> bool:
 
 
 def _path(folders: Folders) -> str:
-    return os.path.join(folders.data, "sessions", "index.db")
+    return os.path.join(folders.sessions, "index.db")

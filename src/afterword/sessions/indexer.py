@@ -13,13 +13,14 @@ from typing import BinaryIO, NamedTuple
 from afterword import harnesses
 from afterword.base.digest import digest, hashed_session
 from afterword.errors import InvalidError
+from afterword.harnesses.transcript import TOOL
 from afterword.redaction.redact import safe
 from afterword.sessions import ownership
 from afterword.sessions import transcript as reader
 from afterword.sessions.database import Index, Transcript
-from afterword.sessions.formats import FORMATS, TOOL
 from afterword.sessions.transcript import Message, small_hash
 from afterword.settings.load import Settings
+from afterword.settings.modes import learns
 from afterword.text.clean import counted, keep_ends
 from afterword.text.terms import terms
 from afterword.workspace.project import Project
@@ -109,20 +110,20 @@ def carry_out(
 
 def catch_up(index: Index, settings: Settings, project: Project, deadline: float = math.inf) -> Report:
     """Read what was said since the last run, if the index can be written now. A search works without it."""
-    if settings.mode_in(project.key) in ("on", "learn-only"):
+    if learns(settings.mode_in(project.key)):
         with contextlib.suppress(sqlite3.OperationalError):
             return carry_out(index, plan(index, settings, project, deadline), deadline=deadline)
     return Report(Counter(), [], [])
 
 
 def _files(report: Report) -> Iterator[tuple[str, bytes, os.stat_result]]:
-    for harness, format in FORMATS.items():
-        for path in format.paths(
-            harnesses.get(harness).home(), lambda error: report.fail(error.filename, error)
+    for harness in map(harnesses.get, harnesses.NAMES):
+        for path in harness.transcripts().paths(
+            harness.home(), lambda error: report.fail(error.filename, error)
         ):
             with contextlib.suppress(OSError):  # deleted since it was listed
                 if os.path.isfile(path):
-                    yield harness, os.fsencode(path), os.stat(path)
+                    yield harness.name, os.fsencode(path), os.stat(path)
 
 
 def _was_replaced(transcript: Transcript, status: os.stat_result) -> bool:

@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from afterword import harnesses
 from afterword.base.digest import digest
 from afterword.capture.candidate import Candidate
-from afterword.capture.prompt.requests import explicit_request, forget_request
-from afterword.capture.prompt.stated import stated_rule
-from afterword.capture.reply.choose import turn_candidate
+from afterword.capture.doors import from_prompt, from_reply
+from afterword.harnesses.transcript import ASSISTANT, TOOL, USER
 from afterword.memory.model import MAX_TEXT, Memory, Source
 from afterword.redaction.redact import has_secret
 from afterword.sessions import transcript as reader
 from afterword.sessions.database import Transcript
-from afterword.sessions.formats import ASSISTANT, TOOL, USER
 from afterword.sessions.transcript import Message
 from afterword.settings.load import Settings
 from afterword.text.clean import printable
@@ -33,7 +31,7 @@ def proposals(
         try:
             for message in _candidates(transcript, settings):
                 if proposed := _proposed(message, full=settings.capture == "full"):
-                    found.append(_memory(*proposed, message, transcript, settings.host_id, project))
+                    found.append(_memory(proposed, message, transcript, settings.host_id, project))
         except OSError as error:
             problems.append(f"{os.fsdecode(transcript.path)}: {error.strerror}")
         advance(transcript.position)
@@ -50,8 +48,7 @@ def _candidates(transcript: Transcript, settings: Settings) -> Iterator[Message]
             yield from filter(None, (reply, message))
             may_learn = True
         elif message.speaker == TOOL and not settings.learn_from_external_context:
-            name = message.text
-            may_learn &= not name.startswith(harness.external_tools) or name.startswith(harness.own_tools)
+            may_learn &= not harness.is_external(message.text)
         reply = message if message.speaker == ASSISTANT and may_learn else None
     if reply:
         yield reply
@@ -66,20 +63,17 @@ def _indexed(transcript: Transcript) -> Iterator[Message]:
             yield from reader.messages(transcript.harness, entry.record)
 
 
-def _proposed(message: Message, *, full: bool) -> tuple[str, Candidate] | None:
-    text = printable(message.text)
+def _proposed(message: Message, *, full: bool) -> Candidate | None:
     if message.speaker == ASSISTANT:
-        return turn_candidate(text, full=full)
-    origin, candidate = "explicit", explicit_request(text)
-    if candidate is None and full and not forget_request(text):
-        origin, candidate = "stated", stated_rule(text)
-    if candidate is None or len(candidate.text) > MAX_TEXT or has_secret(text):
-        return None
-    return origin, candidate
+        return from_reply(message.text, full=full)
+    text = printable(message.text)
+    heard = from_prompt(text, full=full)
+    candidate = heard.remember or heard.rule
+    return None if candidate is None or len(candidate.text) > MAX_TEXT or has_secret(text) else candidate
 
 
 def _memory(
-    origin: str, candidate: Candidate, message: Message, transcript: Transcript, host: str, project: str
+    candidate: Candidate, message: Message, transcript: Transcript, host: str, project: str
 ) -> Memory:
     turn = digest("turn", transcript.session, str(message.fingerprint))[:32]
     return Memory(
@@ -89,7 +83,8 @@ def _memory(
         kind=candidate.kind,
         topic=candidate.topic,
         status="pending",
-        origin=origin,
+        origin=candidate.origin,
+        cues=candidate.cues,
         reviewed=False,
         source=Source(transcript.harness, host, transcript.session, turn),
         created_at=message.at,

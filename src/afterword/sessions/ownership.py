@@ -4,23 +4,29 @@ import functools
 import os
 from collections.abc import Callable
 
+from afterword import harnesses
 from afterword.base.digest import digest
-from afterword.native import claude_folder_name
 from afterword.sessions.database import Transcript
 from afterword.settings.load import Settings
 from afterword.workspace.project import Project, identify, normalise_remote
 
 
 def alias_of(harness: str, written: str) -> str:
-    """The stored form of a header's alias. Codex's is a remote, which may hold a credential."""
-    name = normalise_remote(written) if written and harness == "codex" else written
+    """The stored form of a header's alias. A remote may hold a credential."""
+    is_remote = harnesses.get(harness).transcripts().alias_is_remote
+    name = normalise_remote(written) if is_remote else written
     return digest(name) if name else ""
 
 
 def owned_by(project: Project, settings: Settings) -> Callable[[Transcript], bool]:
-    roots = (project.root, project.main_root)
-    # Codex knows a project by its remote, Claude Code by a folder's name, and Gemini CLI by a folder's hash.
-    aliases = set(map(digest, (project.key, *map(claude_folder_name, roots), *map(digest, roots))))
+    formats = [harnesses.get(name).transcripts() for name in harnesses.NAMES]
+    names = [
+        name
+        for format in formats
+        for root in (project.root, project.main_root)
+        for name in format.aliases(root)
+    ]
+    aliases = set(map(digest, (project.key, *names)))
 
     @functools.cache
     def is_ours(cwd: bytes, alias: str) -> bool:

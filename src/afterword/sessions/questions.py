@@ -5,7 +5,7 @@ import re
 from afterword.base.lean_typing import NamedTuple
 from afterword.memory.search.query import parse
 from afterword.text.clean import keep_ends
-from afterword.text.phrases import after, cues, has, word_set, wording
+from afterword.text.phrases import after, has, phrases, word_set, wording
 from afterword.text.terms import terms
 from afterword.text.typed import typed_text
 
@@ -89,9 +89,13 @@ def question_in(prompt: str) -> Question | None:
     request = parse(keep_ends(typed_text(prompt), _LONGEST)).request
     for sentence in re.split(r"(?<=[.!?])\s+", request):
         words = wording(sentence)
-        when = [(phrase, days) for table, days in _TIMES.items() for phrase in cues(table) if phrase in words]
+        when = [
+            (phrase, days) for table, days in _TIMES.items() for phrase in phrases(table) if phrase in words
+        ]
         if _asks_about_the_past(sentence, words, is_dated=bool(when)):
-            framing = [phrase for phrase, _ in when] + [phrase for phrase in cues(_TALK) if phrase in words]
+            framing = [phrase for phrase, _ in when] + [
+                phrase for phrase in phrases(_TALK) if phrase in words
+            ]
             frame = set(terms(" ".join((_FRAME, *framing))))
             # In "The import hangs. Did we ever discuss this?", the subject is in another sentence.
             subjects = ([term for term in terms(text) if term not in frame] for text in (sentence, request))
@@ -102,20 +106,20 @@ def question_in(prompt: str) -> Question | None:
 
 
 def _asks_about_the_past(sentence: str, words: str, *, is_dated: bool) -> bool:
-    opening = after(words, cues(_FILLER))
-    if not ("?" in sentence or opening.startswith(cues(_ASKING))):
+    opening = after(words, phrases(_FILLER))
+    if not ("?" in sentence or opening.startswith(phrases(_ASKING))):
         return False
     if is_dated:
-        return has(words, cues(_TALK)) or has(words, cues(_PAST_SUBJECT)) or _has_our_past_action(words)
-    if has(words, cues(_THIS_SESSION)):
+        return has(words, phrases(_TALK)) or has(words, phrases(_PAST_SUBJECT)) or _has_our_past_action(words)
+    if has(words, phrases(_THIS_SESSION)):
         return False
-    is_joint_history = opening.startswith(cues(_WH)) and " did we " in words
+    is_joint_history = opening.startswith(phrases(_WH)) and " did we " in words
     is_before = words.endswith((" before ", " earlier ", " antes ")) and has(
-        words, cues("did we | have we | hemos")
+        words, phrases("did we | have we | hemos")
     )
     # "We decided on Redis, right?" corrects the agent; it does not ask.
-    is_open = "¿" in sentence or has(words, cues(_ASKING))
-    return is_joint_history or is_before or (is_open and has(words, cues(_TALK)))
+    is_open = "¿" in sentence or has(words, phrases(_ASKING))
+    return is_joint_history or is_before or (is_open and has(words, phrases(_TALK)))
 
 
 def _has_our_past_action(words: str) -> bool:

@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from afterword import harnesses
 from afterword.base.digest import hashed_session
 from afterword.errors import InvalidError, NotFoundError
 from afterword.redaction.redact import safe
 from afterword.sessions import transcript as reader
 from afterword.sessions.database import Index, Transcript
-from afterword.sessions.formats import FORMATS
 from afterword.sessions.indexer import term_key
 from afterword.text.terms import terms
 
@@ -104,7 +104,7 @@ def recent(index: Index) -> Iterator[Transcript]:
 
 def named(index: Index, name: str) -> Transcript:
     """The session with this name, or a unique start of it, or with the client's own id."""
-    sessions = {hashed_session(harness, name) for harness in FORMATS}
+    sessions = {hashed_session(harness, name) for harness in harnesses.NAMES}
     searchable = index.searchable()
     found = [transcript for transcript in searchable if transcript.session in sessions][:1] or [
         transcript for transcript in searchable if name and transcript.name.startswith(name.lower())

@@ -6,10 +6,13 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
+from afterword import harnesses
 from afterword.base.digest import digest
 from afterword.capture.prompt.requests import mode_request
 from afterword.errors import InvalidError
-from afterword.sessions.formats import FORMATS, USER, Header, Record, is_document
+from afterword.harnesses.records import Record
+from afterword.harnesses.transcript import USER, Header, is_document
+from afterword.settings.modes import learns
 from afterword.text.typed import typed_text
 
 MAX_RECORD_BYTES = 8_000_000
@@ -30,7 +33,7 @@ class Message(NamedTuple):
     @property
     def asks_for_privacy(self) -> bool:
         asked = mode_request(self.text) if self.speaker == USER else None
-        return asked is not None and asked[0] in ("off", "recall-only")
+        return asked is not None and not learns(asked[0])
 
 
 class Entry(NamedTuple):
@@ -69,13 +72,12 @@ def header(harness: str, path: str) -> Header | None:
     with open(path, "rb") as file:
         if not json.detect_encoding(file.read(4)).startswith("utf-8"):
             raise InvalidError("it is UTF-16 or binary; save it as UTF-8, as the client does")
-        fault, is_known = "", True
+        format, fault, is_known = harnesses.get(harness).transcripts(), "", True
         for number, entry in enumerate(islice(entries(file), _HEADER_RECORDS), 1):
-            if found := FORMATS[harness].header(entry.record, path):
+            if found := format.header(entry.record, path):
                 return found
             fault = fault or (entry.fault and f"line {number} {entry.fault}")
-            # Claude Code leaves files of nothing but bookkeeping.
-            is_known &= not entry.record or (harness == "claude" and _is_bookkeeping(entry.record))
+            is_known &= not entry.record or format.is_bookkeeping(entry.record)
     if fault or not is_known:
         raise InvalidError(fault or "it has no record that names its session and folder")
     return None
@@ -83,14 +85,10 @@ def header(harness: str, path: str) -> Header | None:
 
 def messages(harness: str, record: Record) -> Iterator[Message]:
     """What a person typed, what the assistant wrote, and the names of the tools that it called."""
-    for speaker, parts, timestamp in FORMATS[harness].said(record):
+    for speaker, parts, timestamp in harnesses.get(harness).transcripts().said(record):
         kept = map(typed_text if speaker == USER else str.strip, parts)
         if text := "\n\n".join(filter(None, kept)):
             yield Message(speaker, text, _seconds(timestamp))
-
-
-def _is_bookkeeping(record: Record) -> bool:
-    return "type" in record and str(record["type"]).lower() not in ("user", "assistant")
 
 
 def _parsed(line: bytes) -> tuple[Record, str]:

@@ -1,80 +1,57 @@
-"""The pydantic model of config.json, and the one way to change that file. Hooks never import this."""
+"""The one way to change config.json. Hooks never import this."""
 
 import json
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
-from pydantic.alias_generators import to_camel
+from pydantic import TypeAdapter, ValidationError
 
 from afterword.base import folders
 from afterword.base.files import make_private_folder, write_atomically
 from afterword.errors import ConfigError
 from afterword.redaction.redact import has_secret
-from afterword.settings.load import DEADLINES, TOKEN_BUDGETS, known_key, read_file
-
-Mode = Literal["on", "recall-only", "learn-only", "off"]
-
-
-class ConfigFile(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid")
-
-    gateway_url: str | None = Field(None, description="A team gateway; unset means the embedded store")
-    host_id: str | None = Field(None, description="This machine's name in a memory's source")
-    auth_command: str | None = Field(None, description="A command that prints the Authorization value")
-    ca_file: str | None = Field(None, description="The certificate authority of a private gateway")
-    allow_insecure_auth: bool | None = Field(None, description="Send credentials over plain HTTP")
-    capture: Literal["strict", "full"] | None = Field(None, description="What the hooks propose")
-    mode: Mode | None = Field(None, description="Whether to recall and to learn")
-    project_modes: dict[str, Mode] | None = Field(None, description="Modes of single projects")
-    review_policy: Literal["auto", "manual"] | None = Field(
-        None, description="Whether the embedded store recalls proposals before they are approved"
-    )
-    token_budget: int | None = Field(
-        None, ge=TOKEN_BUDGETS[0], le=TOKEN_BUDGETS[1], description="Tokens per injection"
-    )
-    deadline_seconds: float | None = Field(
-        None, ge=DEADLINES[0], le=DEADLINES[1], description="When a hook gives up"
-    )
-    receipts: bool | None = Field(None, description="Show a line when memories are used")
-    learn_from_external_context: bool | None = Field(
-        None, description="Capture from turns that used web or MCP tools"
-    )
-
-    @field_validator("gateway_url")
-    @classmethod
-    def _plain_http_url(cls, url: str | None) -> str | None:
-        if url:
-            parts = urlsplit(url)
-            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-                raise ValueError("it must start with https:// or http:// and name a host")
-            if "@" in parts.netloc or parts.query or parts.fragment:
-                raise ValueError(
-                    "it must hold no credential or query; use AMP_MEMORY_AUTH_HEADER for a token"
-                )
-        return url
-
-    @field_validator("auth_command")
-    @classmethod
-    def _holds_no_token(cls, command: str | None) -> str | None:
-        if command and has_secret(command):
-            raise ValueError("it holds a secret; give a command that reads the secret from elsewhere")
-        return command
+from afterword.settings.load import KEYS, Settings, known_key, read_file
 
 
 def checked(values: Mapping[str, Any]) -> dict[str, Any]:
     """Settings by their keys in config.json, converted from text where needed. None stays None."""
+    if unknown := values.keys() - KEYS.keys():
+        raise ConfigError(f"There is no setting {min(unknown)}. `afterword config list` shows them.")
+    return {key: None if value is None else _converted(key, value) for key, value in values.items()}
+
+
+def _converted(key: str, value: Any) -> Any:
     try:
-        return ConfigFile.model_validate(values).model_dump(by_alias=True, exclude_unset=True)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key, cause = first["loc"][0], first["msg"].removeprefix("Value error, ")
-        if first["type"] == "extra_forbidden":
-            raise ConfigError(f"There is no setting {key}. `afterword config list` shows them.") from None
-        raise ConfigError(f"Cannot use that value for {key}: {cause}.") from None
+        value = TypeAdapter(Settings.__annotations__[KEYS[key].field]).validate_python(value)
+    except ValidationError:
+        value = None
+    if value is None or not KEYS[key].is_valid(value):
+        cause = f"it must be {KEYS[key].wanted}"
+    elif key == "gatewayUrl" and value:
+        cause = _fault_in_url(value)
+    elif key == "authCommand" and has_secret(value):
+        cause = "it holds a secret; give a command that reads the secret from elsewhere"
+    else:
+        cause = ""
+    if cause:
+        raise ConfigError(f"Cannot use that value for {key}: {cause}.")
+    return value
+
+
+def _fault_in_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        is_http = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError as error:
+        return str(error)
+    if not is_http:
+        return "it must start with https:// or http:// and name a host"
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        return "it must hold no credential or query; use AMP_MEMORY_AUTH_HEADER for a token"
+    return ""
 
 
 def unknown_keys(path: str) -> list[str]:

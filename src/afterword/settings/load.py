@@ -2,13 +2,14 @@
 
 import json
 import os
+from collections.abc import Callable
 
 from afterword.base import folders
 from afterword.base.folders import Folders, variable
 from afterword.base.lean_typing import Any, NamedTuple
 from afterword.errors import ConfigError
+from afterword.settings.modes import MODES
 
-MODES = ("on", "recall-only", "learn-only", "off")
 CAPTURES = ("strict", "full")
 POLICIES = ("auto", "manual")
 TOKEN_BUDGETS = (100, 2_400)  # the most that fits in a hook's 10,000 bytes, with the frame
@@ -45,10 +46,6 @@ def _is_text(value: Any) -> bool:
     return isinstance(value, str)
 
 
-def _is_switch(value: Any) -> bool:
-    return isinstance(value, bool)
-
-
 def _is_budget(value: Any) -> bool:
     return type(value) is int and TOKEN_BUDGETS[0] <= value <= TOKEN_BUDGETS[1]
 
@@ -61,21 +58,54 @@ def _is_mode_table(value: Any) -> bool:
     return isinstance(value, dict) and all(mode in MODES for mode in value.values())
 
 
-#: Key in config.json: (field of Settings, check, what the check wants).
+class Key(NamedTuple):
+    """A key of config.json."""
+
+    field: str  # of Settings, which gives its type and default
+    is_valid: Callable[[Any], bool]
+    wanted: str  # what `is_valid` accepts, for an error message
+    meaning: str
+    choices: tuple[str, ...] = ()
+
+
+def _switch(field: str, meaning: str) -> Key:
+    return Key(field, lambda value: isinstance(value, bool), "true or false", meaning)
+
+
+def _choice(field: str, choices: tuple[str, ...], meaning: str) -> Key:
+    wanted = " or ".join(choices) if len(choices) == 2 else "one of " + ", ".join(choices)
+    return Key(field, choices.__contains__, wanted, meaning, choices)
+
+
 KEYS = {
-    "gatewayUrl": ("gateway_url", _is_text, "a URL"),
-    "hostId": ("host_id", _is_text, "text"),
-    "authCommand": ("auth_command", _is_text, "a command"),
-    "caFile": ("ca_file", _is_text, "a path"),
-    "allowInsecureAuth": ("allow_insecure_auth", _is_switch, "true or false"),
-    "capture": ("capture", CAPTURES.__contains__, " or ".join(CAPTURES)),
-    "mode": ("mode", MODES.__contains__, "one of " + ", ".join(MODES)),
-    "projectModes": ("project_modes", _is_mode_table, "a table of projects and modes"),
-    "reviewPolicy": ("review_policy", POLICIES.__contains__, " or ".join(POLICIES)),
-    "tokenBudget": ("token_budget", _is_budget, "a whole number from {} to {}".format(*TOKEN_BUDGETS)),
-    "deadlineSeconds": ("deadline", _is_deadline, "a number from {} to {}".format(*DEADLINES)),
-    "receipts": ("receipts", _is_switch, "true or false"),
-    "learnFromExternalContext": ("learn_from_external_context", _is_switch, "true or false"),
+    "gatewayUrl": Key("gateway_url", _is_text, "a URL", "A team gateway; unset means the embedded store"),
+    "hostId": Key("host_id", _is_text, "text", "This machine's name in a memory's source"),
+    "authCommand": Key(
+        "auth_command", _is_text, "a command", "A command that prints the Authorization value"
+    ),
+    "caFile": Key("ca_file", _is_text, "a path", "The certificate authority of a private gateway"),
+    "allowInsecureAuth": _switch("allow_insecure_auth", "Send credentials over plain HTTP"),
+    "capture": _choice("capture", CAPTURES, "What the hooks propose"),
+    "mode": _choice("mode", MODES, "Whether to recall and to learn"),
+    "projectModes": Key(
+        "project_modes", _is_mode_table, "a table of projects and modes", "Modes of single projects"
+    ),
+    "reviewPolicy": _choice(
+        "review_policy", POLICIES, "Whether the embedded store recalls proposals before they are approved"
+    ),
+    "tokenBudget": Key(
+        "token_budget",
+        _is_budget,
+        "a whole number from {} to {}".format(*TOKEN_BUDGETS),
+        "Tokens per injection",
+    ),
+    "deadlineSeconds": Key(
+        "deadline", _is_deadline, "a number from {} to {}".format(*DEADLINES), "When a hook gives up"
+    ),
+    "receipts": _switch("receipts", "Show a line when memories are used"),
+    "learnFromExternalContext": _switch(
+        "learn_from_external_context", "Capture from turns that used web or MCP tools"
+    ),
 }
 
 
@@ -92,7 +122,7 @@ def load_settings(*, default_gateway_url: str = "", codex_home: str | None = Non
         (default_gateway_url.strip(), "the hook's --gateway-url flag"),
         (system.get("gatewayUrl"), system_file),
     )
-    fields = {KEYS[key][0]: value for key, value in (system | user).items()}
+    fields = {KEYS[key].field: value for key, value in (system | user).items()}
     for url, source in url_sources:
         if url:
             fields = {"capture": "strict", **fields, "gateway_url": url, "gateway_source": source}
@@ -115,11 +145,10 @@ def values_in(path: str, only: tuple[str, ...] = ()) -> dict[str, Any]:
         value = value.strip() if isinstance(value, str) else value
         if key is None or value in ("", None) or (only and key not in only):
             continue
-        if key in ("capture", "mode", "reviewPolicy") and isinstance(value, str):
+        if KEYS[key].choices and isinstance(value, str):
             value = value.lower()
-        _, is_valid, wanted = KEYS[key]
-        if not is_valid(value):
-            raise ConfigError(f"{path}: {key} must be {wanted}. Correct or remove it.")
+        if not KEYS[key].is_valid(value):
+            raise ConfigError(f"{path}: {key} must be {KEYS[key].wanted}. Correct or remove it.")
         values[key] = value
     return values
 

@@ -8,11 +8,9 @@ from afterword.errors import UnavailableError
 from afterword.memory.model import Citation, Memory, Source
 from afterword.memory.store import Record
 
-_PLAIN = (
-    "id", "project", "scope", "author", "status", "kind", "origin", "replaces", "superseded_by",
-    "created_at", "updated_at", "promote_at", "expires_at", "revision", "topic", "text",
-)  # fmt: skip
 _FLAGS = ("pinned", "reviewed", "private", "forget_requested")
+_DETAILS = ("tags", "cues", "source", "files")  # these share one JSON column
+_PLAIN = tuple(name for name in Memory._fields if name not in (*_FLAGS, *_DETAILS, "conflicts"))
 _READ = (*_PLAIN, *_FLAGS, "conflicts", "details")
 
 READ_COLUMNS = ", ".join(_READ)
@@ -51,11 +49,12 @@ def to_memory(row: Sequence[Any]) -> Memory:
     try:
         fields["conflicts"] = tuple(fields["conflicts"].split())
         details = json.loads(fields.pop("details"))
+        source = details.get("source", {})  # a later version may have added keys
         return Memory(
             **fields,
             tags=tuple(details.get("tags", ())),
             cues=tuple(details.get("cues", ())),
-            source=Source(**details.get("source", {})),
+            source=Source(*(source.get(name, "") for name in Source._fields)),
             files=tuple(Citation(*pair) for pair in details.get("files", {}).items()),
         )
     except (ValueError, TypeError, AttributeError):  # SQLite has no checksums, so it cannot notice

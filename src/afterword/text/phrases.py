@@ -2,7 +2,7 @@
 
 from afterword.text.terms import fold
 
-Cues = tuple[str, ...]
+Phrases = tuple[str, ...]
 
 CODE = "§"
 """Stands in a wording for inline code or a quotation, whose words are not the writer's own."""
@@ -15,18 +15,18 @@ _PUNCTUATION = str.maketrans(
 _QUOTES = (("`", "`"), ('"', '"'), ("“", "”"), ("«", "»"))
 
 
-def cues(table: str) -> Cues:
+def phrases(table: str) -> Phrases:
     """Phrases from a table divided by bars or lines, in the form of `wording`. A star leaves a word open."""
     spaced = " ".join(["", *table.replace("\n", " | ").split(), ""])
     return tuple(filter(str.strip, spaced.replace("* ", "").replace(" *", "").split("|")))
 
 
-FROM_NOW_ON = cues(
+FROM_NOW_ON = phrases(
     """
     from now on | going forward | for future reference | in future sessions | a partir de ahora | en adelante
     """
 )
-FOR_NOW = cues(
+FOR_NOW = phrases(
     """
     for now | right now | this time | today | for this one | this change | this fix | por ahora | de momento
     esta vez | hoy
@@ -49,17 +49,17 @@ def wording(text: str) -> str:
     return f" {' '.join(words)} "
 
 
-def has(words: str, phrases: Cues) -> bool:
+def has(words: str, phrases: Phrases) -> bool:
     return any(map(words.__contains__, phrases))
 
 
-def without(words: str, phrases: Cues) -> str:
+def without(words: str, phrases: Phrases) -> str:
     for phrase in phrases:
         words = words.replace(phrase, " ")
     return words
 
 
-def after(words: str, phrases: Cues) -> str:
+def after(words: str, phrases: Phrases) -> str:
     """The wording that is left once any leading run of these phrases is dropped."""
     position = 0
     while words.startswith(phrases, position):

@@ -3,16 +3,10 @@
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from afterword.text.pasted import is_item, is_pasted
 from afterword.text.phrases import word_set
 
 _FENCES = ("```", "~~~", '"""')
-_QUOTED = (">", "|", "│", "┃", "⎿", "⏺", "●")
-_MACHINE_OPENINGS = (
-    *("$ ", "❯ ", "➜ ", "% ", "// ", "/*", "#!", "@@", "+++ ", "--- ", "===", "{", "}", "├", "└", "<"),
-    *("diff --git", "Traceback (", 'File "', "npm ERR!", "npm WARN", "Caused by:", "E   ", "remote:"),
-    *("API Error", "Error:", "error:", "error[", "warning:", "fatal:", "hint:", "panic:"),
-)
-_LOG_LEVELS = frozenset(("TRACE", "DEBUG", "INFO", "WARN", "WARNING", "ERROR", "FATAL", "FAIL", "FAILED"))
 _DOCUMENT_OPENINGS = ("Base directory for this skill", "Contents of ", "--- Content from referenced files")
 _FRONT_MATTER = ("name:", "description:", "title:", "globs:", "alwaysApply:")
 _DOCUMENT_WORDS = word_set(
@@ -39,7 +33,6 @@ _OUTPUT_WORDS = frozenset(
     )
 )
 _ABBREVIATIONS = frozenset(("e.g.", "i.e.", "vs.", "cf.", "approx.", "incl.", "p.", "ej.", "aprox.", "núm."))
-_BULLETS = ("-", "*", "+", "•", "–")
 _ENDS = (".", "!", "?", "。", "！", "？")
 _WRAPPED_LINE = 40
 
@@ -85,7 +78,7 @@ def own_lines(text: str) -> Iterator[str]:
             closing = "" if closing in line else closing
             yield "```"
         else:
-            yield "```" if stripped and _is_foreign(line, stripped) else line
+            yield "```" if is_pasted(line) else line
 
 
 def unwrapped(lines: Iterable[str]) -> Iterator[str]:
@@ -100,11 +93,6 @@ def unwrapped(lines: Iterable[str]) -> Iterator[str]:
         parts = [line.rstrip()]
     if parts:
         yield " ".join(parts)
-
-
-def is_item(line: str) -> bool:
-    mark, space, _ = line.lstrip().partition(" ")
-    return bool(space) and (mark in _BULLETS or (mark[:-1].isdigit() and mark[-1] in ".)" and len(mark) < 4))
 
 
 def is_question(sentence: str) -> bool:
@@ -163,28 +151,6 @@ def _closing_tag(line: str) -> str:
     name = line[1:].partition(">")[0].partition(" ")[0]
     is_tag = ">" in line and name.replace("-", "_").isidentifier() and not line.endswith("/>")
     return f"</{name}>" if is_tag else ""
-
-
-def _is_foreign(line: str, stripped: str) -> bool:
-    if stripped.startswith(_QUOTED) or stripped.startswith(_MACHINE_OPENINGS):
-        return True
-    if stripped[0] in '"“«' and stripped.rstrip(".,")[-1:] in '"”»':
-        return True
-    if is_item(line):
-        return False
-    if line.startswith(("    ", "\t")) or stripped.endswith(("{", ");", "};")):
-        return True
-    words = [word.strip("[]:") for word in stripped.split(None, 4)[:4]] or [""]
-    is_stamped = words[0][:1].isdigit() and any(word.count(":") > 1 for word in words[:2])
-    is_place = words[0].count(":") > 0 and words[0].rpartition(":")[2].isdigit() and stripped.count(": ") > 0
-    is_exception = stripped.partition(": ")[0] == words[0] and words[0].endswith(("Error", "Exception"))
-    return is_stamped or is_place or is_exception or _is_log_level(words)
-
-
-def _is_log_level(words: list[str]) -> bool:
-    return words[0] in _LOG_LEVELS or (
-        not _LOG_LEVELS.isdisjoint(words) and any(not word.isalpha() for word in words[:2])
-    )
 
 
 def _before_pastes(own: Iterable[str]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from afterword.base.digest import digest
 from afterword.base.files import make_private_folder, read_record, write_record
 from afterword.base.folders import Folders
 from afterword.base.lean_typing import Any, NamedTuple
+from afterword.settings.modes import learns
 
 SESSIONS_KEPT = 200
 MOST_SHOWN = 300
@@ -16,7 +17,6 @@ _MOST_ECHOES = 400
 _MOST_FINGERPRINTS = 100
 _MOST_DROPPED = 100_000
 _LONGEST_TURN = 3_600
-_PRIVATE_MODES = ("off", "recall-only")
 
 
 class Session(NamedTuple):
@@ -77,7 +77,7 @@ def set_session_mode(folders: Folders, session: str, mode: str) -> None:
 
 def note_mode(folders: Folders, session: str, mode: str) -> None:
     """Mark, for good, a session that must not be learnt from, so that its transcript is left alone too."""
-    if mode in _PRIVATE_MODES and not was_private(folders, session):
+    if not learns(mode) and not was_private(folders, session):
         write_record(os.path.join(folders.state, "private", session), {}, durable=True)
 
 

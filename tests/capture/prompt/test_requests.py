@@ -6,12 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from afterword.capture.prompt import forget, remember
+from afterword.capture.prompt.hints import mentions_forgetting, mentions_remembering
 from afterword.capture.prompt.requests import (
     explicit_request,
     forget_request,
     mode_request,
-    speaks_of_forgetting,
-    speaks_of_remembering,
 )
 
 FACTS = {
@@ -140,8 +139,8 @@ def test_other_talk_of_remembering_is_no_request(prompt):
 
 def test_the_early_exit_lets_every_way_of_asking_through():
     verbs = remember._VERBS + remember._HEADINGS
-    assert [verb for verb in verbs if not speaks_of_remembering(verb)] == []
-    assert [verb for verb in forget._FORGET if not speaks_of_forgetting(verb)] == []
+    assert [verb for verb in verbs if not mentions_remembering(verb)] == []
+    assert [verb for verb in forget._FORGET if not mentions_forgetting(verb)] == []
 
 
 def test_a_fact_has_a_topic_and_a_kind():

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from afterword.capture.prompt import rule_signs
@@ -79,7 +76,7 @@ def test_a_rule_without_a_telling_phrase_is_known_by_its_grammar(rule):
     assert stated_rule(f"{rule} Fix the build.").text == rule
 
 
-def test_the_early_exit_lets_every_strong_phrase_through():
+def test_every_strong_phrase_makes_a_rule():
     phrases = (
         rule_signs.LASTING + rule_signs.DECIDED + rule_signs.CONDUCT + rule_signs.HABITS + rule_signs.WHENEVER
     )
@@ -96,18 +93,8 @@ def test_a_rule_after_a_long_paste_is_found():
     assert stated_rule(f"{log}From now on run the linter first.").text == "From now on run the linter first."
 
 
-def test_an_ordinary_prompt_does_not_load_the_rules():
-    script = (
-        "import sys; from afterword.capture.prompt.stated import stated_rule;"
-        "stated_rule('How do we run the API tests?'); print(*sys.modules)"
-    )
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert {
-        name for name in loaded.split() if name.startswith(("afterword.text.", "afterword.capture.prompt."))
-    } == {
-        "afterword.text.typed",
-        "afterword.capture.prompt.stated",
-    }
+def test_a_rule_needs_no_telling_word():
+    assert stated_rule("Keep commit messages in English.").text == "Keep commit messages in English."
 
 
 def test_a_rule_inside_a_long_unmarked_paste_is_not_the_users():

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from afterword.capture.candidate import MAX_TEXT, note_kind, topic_of
+from afterword.capture.candidate import MAX_CAPTURED, note_kind, topic_of
 from afterword.capture.prompt.stated import stated_rule
 from afterword.capture.prompt.trivial import is_trivial
 from afterword.capture.reply.choose import turn_candidate
@@ -12,13 +12,13 @@ REPLY = "Fixed the flaky checkout test. The root cause was a Redis key shared be
 
 
 def test_a_lesson_is_preferred_only_under_full_capture():
-    assert turn_candidate(REPLY, full=True)[0] == "lesson"
-    assert turn_candidate(REPLY, full=False)[0] == "outcome"
+    assert turn_candidate(REPLY, full=True).origin == "lesson"
+    assert turn_candidate(REPLY, full=False).origin == "outcome"
 
 
 def test_a_mixed_reply_gives_only_its_lesson():
     mixed = f"{REPLY} I haven't deployed it."
-    assert "deployed" not in turn_candidate(mixed, full=True)[1].text
+    assert "deployed" not in turn_candidate(mixed, full=True).text
     assert turn_candidate(mixed, full=False) is None
 
 
@@ -37,9 +37,9 @@ def test_a_secret_or_an_echo_suppresses_everything(rest, full):
 
 @pytest.mark.parametrize("filler", ["A", "word ", "line\n", "`", '"a ', "[a](", "<a>\n", "also, ", "“"])
 def test_a_huge_reply_gives_a_bounded_candidate(filler):
-    _, candidate = turn_candidate(f"{REPLY}\n\n{filler * 25_000}", full=False)
+    candidate = turn_candidate(f"{REPLY}\n\n{filler * 25_000}", full=False)
     assert candidate.text.startswith("Fixed the flaky checkout test.")
-    assert len(candidate.text) <= MAX_TEXT
+    assert len(candidate.text) <= MAX_CAPTURED
 
 
 PIECES = (
@@ -73,8 +73,8 @@ PIECES = (
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join))
 def test_any_text_gives_nothing_or_a_well_formed_candidate(text):
     turn = turn_candidate(text, full=True)
-    for candidate in filter(None, (turn and turn[1], stated_rule(text))):
-        assert 0 < len(candidate.text) <= MAX_TEXT
+    for candidate in filter(None, (turn, stated_rule(text))):
+        assert 0 < len(candidate.text) <= MAX_CAPTURED
         assert candidate.topic == topic_of(candidate.text)
     assert all(sentences(prose(text)))
     assert note_kind(text) in ("preference", "constraint", "decision", "fact")

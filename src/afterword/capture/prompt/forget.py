@@ -1,5 +1,6 @@
 """Read the description of a memory out of "forget that…"."""
 
+from afterword.capture.prompt.hints import mentions_forgetting
 from afterword.capture.prompt.orders import (
     find_order,
     in_chinese,
@@ -7,36 +8,35 @@ from afterword.capture.prompt.orders import (
     points_at_a_thing,
     without_leading,
 )
-from afterword.capture.prompt.requests import speaks_of_forgetting
-from afterword.text.phrases import FOR_NOW, cues, has, wording
+from afterword.text.phrases import FOR_NOW, has, phrases, wording
 from afterword.text.prose import plain, prose, split_line, unwrapped
 from afterword.text.terms import terms
 
-_FORGET = cues(
+_FORGET = phrases(
     """
     forget | stop remembering | remove from your memory | delete from your memory | olvida | olvidate
     olvidar | borra de tu memoria | elimina de tu memoria
     """
 )
 # These are about a memory only when they name one: "delete the memory about…".
-_DELETE = cues("delete | remove | erase | drop | borra | elimina")
-_MEMORY_NAMES = cues(
+_DELETE = phrases("delete | remove | erase | drop | borra | elimina")
+_MEMORY_NAMES = phrases(
     """
     the memory about | the memory that says | the memory saying | your memory about | your memory of
     el recuerdo sobre | el recuerdo de que
     """
 )
 _NOTE_WORDS = ("note", "memory", "rule", "preference")
-_NOTE_NAMES = cues(
+_NOTE_NAMES = phrases(
     """
     the note | the memory | the rule | the fact | your note | your memory | my note | what i said
     what i told you | what you know | la nota | el recuerdo | la regla | lo que dije | lo que te dije
     everything | everything you know | todo lo que sabes
     """
 )
-_NOTE_LINKS = cues(", | that | about | on | saying | that says | que | sobre | de | de que | acerca de")
-_SAID = cues("i said | i told you | i ever said | te dije que | dije que")
-_DISMISSALS = cues(
+_NOTE_LINKS = phrases(", | that | about | on | saying | that says | que | sobre | de | de que | acerca de")
+_SAID = phrases("i said | i told you | i ever said | te dije que | dije que")
+_DISMISSALS = phrases(
     """
     , | - | and | for | then | now | please | last | previous | i asked | i mentioned | i even | it happened
     you are | lets | let us | just | instead | do | try | y | te lo | lo dije
@@ -46,7 +46,7 @@ _DISMISSALS = cues(
 
 def description_to_forget(prompt: str) -> str:
     for line in unwrapped(prose(prompt).splitlines()):
-        if speaks_of_forgetting(line):
+        if mentions_forgetting(line):
             for sentence in split_line(plain(line)):
                 description = _description(sentence).rstrip(".!。！ ")
                 if terms(description[:1000]):
@@ -77,7 +77,9 @@ def _description(sentence: str) -> str:
         return "" if " , " in opening else " ".join(without_leading(order.rest[:-1], (" about ",)))
     if opening.startswith((" we ", " i prefer ")) and order.verb[-1].isalpha():
         return (
-            "" if has(opening, cues("ever | even | had | did | talked | discussed")) else " ".join(order.rest)
+            ""
+            if has(opening, phrases("ever | even | had | did | talked | discussed"))
+            else " ".join(order.rest)
         )
     that = 2 if opening.startswith(" de que ") else 1
     if not opening.startswith((" that ", " que ", " de que ")) or not order.rest[that - 1][-1].isalpha():

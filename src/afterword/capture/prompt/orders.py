@@ -3,19 +3,19 @@
 from itertools import pairwise
 
 from afterword.base.lean_typing import NamedTuple
-from afterword.text.phrases import FROM_NOW_ON, Cues, after, cues, has, wording
+from afterword.text.phrases import FROM_NOW_ON, Phrases, after, has, phrases, wording
 from afterword.text.stopwords import STOP_WORDS
 from afterword.text.terms import fold
 
-FROM_NOW = FROM_NOW_ON + cues(
+FROM_NOW = FROM_NOW_ON + phrases(
     """
     in future | in the future | for the future | next time | for next time | for later | for future sessions
     for good | permanently | de ahora en adelante | en el futuro | para el futuro | para la proxima
     para la proxima vez | la proxima vez | para siempre
     """
 )
-_POLITE = cues("could you | can you | would you | will you | podrias | puedes | podes")
-ASIDES = FROM_NOW + cues(
+_POLITE = phrases("could you | can you | would you | will you | podrias | puedes | podes")
+ASIDES = FROM_NOW + phrases(
     """
     , | - | please | pls | plz | also | too | for this project | in this project | for this repo | for me
     por favor | porfa | tambien | para este proyecto | en este proyecto
@@ -24,7 +24,7 @@ ASIDES = FROM_NOW + cues(
 _LEAD_INS = (
     *ASIDES,
     *_POLITE,
-    *cues(
+    *phrases(
         """
     and | but | so | oh | ok | okay | hey | hi | now | just | btw | by the way | always | thanks | actually
     one more thing | afterword | claude | codex | gemini | i want you to | i need you to | i would like you to
@@ -48,20 +48,20 @@ _CHINESE_LEAD_INS = (
     "要",
     " ",
 )
-_THINGS = cues(
+_THINGS = phrases(
     """
     bug | time | issue | error | thing | problem | test | script | function | file | one | idea | approach
     plan | change | part | comment | request | question | suggestion | fix | stuff | day
     """
 )
 _AFTER_THINGS = ("we", "you", "i", "from", "where", "when", "that", ",")
-_TASK_CLAUSES = cues(
+_TASK_CLAUSES = phrases(
     """
     can you | could you | would you | so can you | so please | now please | now fix | now add | now write
     now run | now lets | lets | ok | okay | thanks | please | puedes | podrias | vale | gracias | por favor
     """
 )
-_THIRD_PARTY = cues("should | must | will | to | can | could | would | debe* | para")
+_THIRD_PARTY = phrases("should | must | will | to | can | could | would | debe* | para")
 _THANKS = ("thanks", "thx", "pls", "plz", "gracias", "porfa")
 _OPENING_WORDS = 16
 
@@ -75,7 +75,7 @@ class Order(NamedTuple):
     rest: list[str]
 
 
-def find_order(sentence: str, verbs: Cues) -> Order | None:
+def find_order(sentence: str, verbs: Phrases) -> Order | None:
     """Find one of the verbs where it gives an order: opening a clause, unquoted, and not in a question."""
     words = sentence.split()
     index, end = _place_of(verbs, words)
@@ -93,7 +93,7 @@ def find_order(sentence: str, verbs: Cues) -> Order | None:
     return None
 
 
-def _place_of(phrases: Cues, words: list[str]) -> tuple[int, int]:
+def _place_of(phrases: Phrases, words: list[str]) -> tuple[int, int]:
     """The range of words that the first of the phrases takes up; empty if there is none."""
     bare = [fold(word.partition(":")[0]).strip(",.!¡¿?(").replace("'", "").replace("’", "") for word in words]
     spaced = f" {' '.join(bare)} "
@@ -115,7 +115,7 @@ def opening_of(words: list[str]) -> str:
     return wording(" ".join(words[:_OPENING_WORDS]))
 
 
-def without_leading(words: list[str], phrases: Cues) -> list[str]:
+def without_leading(words: list[str], phrases: Phrases) -> list[str]:
     """The words that are left once a leading run of these phrases is dropped."""
     for count in range(min(len(words), _OPENING_WORDS), 0, -1):
         if not after(opening_of(words[:count]), (*phrases, " , ")).strip():
@@ -153,7 +153,7 @@ def _opens_clause(words: list[str], start: int) -> bool:
         return True
     earlier = wording(" ".join(words[max(0, start - _OPENING_WORDS) : start]))
     if has(
-        earlier, cues("said | says | say | type | types | typed | like | example | dice | dijo | ejemplo")
+        earlier, phrases("said | says | say | type | types | typed | like | example | dice | dijo | ejemplo")
     ):
         return False
     if words[start - 1].endswith((",", ";", ":", "—", "–", " -")) or words[start - 1] == "-":
@@ -172,7 +172,9 @@ def _before_task(words: list[str]) -> list[str]:
             tail = wording(" ".join(words[index:]))
             is_courtesy = not after(tail, _TASK_CLAUSES).strip()
             is_task = not tail.startswith((" please ", " por favor ", " ok ", " vale "))
-            if is_courtesy or (is_task and not has(tail, cues("not | dont | no | never | always | nunca"))):
+            if is_courtesy or (
+                is_task and not has(tail, phrases("not | dont | no | never | always | nunca"))
+            ):
                 return [*words[: index - 1], words[index - 1].rstrip(",;—")]
             break
     return words[:-1] if len(words) > 3 and words[-1].lower().rstrip(".!?") in _THANKS else words

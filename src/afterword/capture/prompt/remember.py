@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from afterword.capture.prompt.hints import mentions_remembering
 from afterword.capture.prompt.orders import (
     ASIDES,
     FROM_NOW,
@@ -12,13 +13,13 @@ from afterword.capture.prompt.orders import (
     points_at_a_thing,
     without_leading,
 )
-from afterword.capture.prompt.requests import speaks_of_remembering
-from afterword.text.phrases import FOR_NOW, after, cues, has, wording
-from afterword.text.prose import is_item, plain, prose, split_line, unwrapped
+from afterword.text.pasted import is_item
+from afterword.text.phrases import FOR_NOW, after, has, phrases, wording
+from afterword.text.prose import plain, prose, split_line, unwrapped
 from afterword.text.stopwords import STOP_WORDS
 from afterword.text.terms import fold
 
-_REMEMBER = cues(
+_REMEMBER = phrases(
     """
     remember | remeber | rember | memorize | memorise | dont forget | do not forget | never forget
     make a note | save to memory | save this to memory | save that to memory | save in memory | add to memory
@@ -29,7 +30,7 @@ _REMEMBER = cues(
     """
 )
 # These open a note without a verb, so a whole statement must follow.
-_HEADINGS = cues(
+_HEADINGS = phrases(
     """
     for future reference | note for later | note for the future | note for next time | note to self
     note for future reference | para futuras referencias | para referencia futura | nota para el futuro
@@ -37,7 +38,7 @@ _HEADINGS = cues(
     """
 )
 # Within a task these give its background. They ask for a note when they stand alone, or say "always".
-_KEEP_IN_MIND = cues(
+_KEEP_IN_MIND = phrases(
     """
     keep in mind | keep that in mind | keep this in mind | bear in mind | ten en cuenta | tenlo en cuenta
     ten presente
@@ -45,30 +46,30 @@ _KEEP_IN_MIND = cues(
 )
 _VERBS = _REMEMBER + _KEEP_IN_MIND
 # These are as often about a comment in the code, or a pointer.
-_ALSO_ABOUT_CODE = cues("make a note | anota | apunta")
-_DICTATIONS = cues("that | this , | que | esto ,")
-_OBJECTS = cues("that | this | lo | recuerdalo | tenlo")
-_ASKING = cues("what | how | why | where | which | is there | do | does | como | donde | cual")
-_FINITE_VERBS = cues(
+_ALSO_ABOUT_CODE = phrases("make a note | anota | apunta")
+_DICTATIONS = phrases("that | this , | que | esto ,")
+_OBJECTS = phrases("that | this | lo | recuerdalo | tenlo")
+_ASKING = phrases("what | how | why | where | which | is there | do | does | como | donde | cual")
+_FINITE_VERBS = phrases(
     """
     is | are | isnt | arent | has | uses | use | runs | lives | needs | requires | must | should | goes | cant
     listens | means | only | always | never | es | son | usa | usamos | corre | debe
     """
 )
-_NOT_SUBJECTS = cues(
+_NOT_SUBJECTS = phrases(
     """
     me | that | which | who | when | where | what | how | why | if | whether | we | i | you | time | so | and
     , | cuando | que | como | donde | si | cual
     """
 )
-_POINTERS = (*ASIDES, *cues("this | these | the following | esto | lo siguiente"))
-_LASTING = FROM_NOW + cues(
+_POINTERS = (*ASIDES, *phrases("this | these | the following | esto | lo siguiente"))
+_LASTING = FROM_NOW + phrases(
     """
     always | never | whenever | every time | each time | every | by default | in this repo* | in this project
     siempre | nunca | jamas | cada | por defecto | en este repo* | en este proyecto
     """
 )
-_PASSING = FOR_NOW + cues(
+_PASSING = FOR_NOW + phrases(
     """
     this once | this task | this pr | this ticket | this session | this conversation | this chat | tonight
     at the moment | you are done | you finish | afterwards | you just | we just | i asked | you still
@@ -76,16 +77,18 @@ _PASSING = FOR_NOW + cues(
     cuando termines | cuando acabes | al terminar | acabas de | te pedi
     """
 )
-_HABITUAL = cues("use | before | after | when | usar | antes de | despues de | cuando")
-_SUBJECTS = cues("we | i | im | our | my | always | never | siempre | nunca")
-_PAST_EVENT = cues("we had | we were | i had | i was | we did | i said | i told | we talked | we discussed")
-_CONTINUATIONS = cues(
+_HABITUAL = phrases("use | before | after | when | usar | antes de | despues de | cuando")
+_SUBJECTS = phrases("we | i | im | our | my | always | never | siempre | nunca")
+_PAST_EVENT = phrases(
+    "we had | we were | i had | i was | we did | i said | i told | we talked | we discussed"
+)
+_CONTINUATIONS = phrases(
     """
     except | but | unless | only | not | never | otherwise | it | its | they | that is | thats | because
     the only | excepto | salvo | pero | solo | nunca | si no | porque | es decir
     """
 )
-_TASK_OPENINGS = cues(
+_TASK_OPENINGS = phrases(
     """
     can you | could you | would you | will you | lets | let us | go ahead | now | so please | so now | puedes
     podrias | vamos a | ahora | please | thanks | thank you | ok | next | then | fix | add | write | implement
@@ -102,7 +105,7 @@ def fact_to_remember(prompt: str) -> str:
     first, line_break, rest = prompt.strip().partition("\n")
     # An opening line that ends in `init();` is still the user's sentence.
     lines = list(unwrapped(prose(first.rstrip(";\r") + line_break + rest).splitlines()))
-    numbers = (n for n, line in enumerate(lines) if speaks_of_remembering(line))
+    numbers = (n for n, line in enumerate(lines) if mentions_remembering(line))
     text = _joined([fact for n in islice(numbers, _MOST_LINES) for fact in _facts_in(lines, n, prompt)])
     return text if any(map(str.isalnum, text)) else ""
 
@@ -190,8 +193,8 @@ def _is_clause(opening: str) -> bool:
 def _is_reminder(opening: str, verb: str) -> bool:
     if opening.startswith((" to ", " not to ", " never to ", " always to ")):
         return True
-    first = after(opening, cues("de | siempre | no | nunca")).split()[:1]
-    is_spanish = has(wording(verb), cues("rec* | acuerdate | acordate | olvide*"))
+    first = after(opening, phrases("de | siempre | no | nunca")).split()[:1]
+    is_spanish = has(wording(verb), phrases("rec* | acuerdate | acordate | olvide*"))
     return is_spanish and verb[-1].isalpha() and any(word.endswith(("ar", "er", "ir")) for word in first)
 
 

@@ -1,14 +1,12 @@
 """The words by which people state lasting rules, in English and Spanish, as `wording` spells them.
-
-A phrase that makes a rule by itself must also hold one of the hints in stated.py, or it is never looked for.
 The signs that only count together are in `rule_weight`.
 """
 
-from afterword.text.phrases import FOR_NOW, FROM_NOW_ON, cues
+from afterword.text.phrases import FOR_NOW, FROM_NOW_ON, phrases
 
 # Signs that are enough anywhere in a sentence.
 
-LASTING = FROM_NOW_ON + cues(
+LASTING = FROM_NOW_ON + phrases(
     """
     from here on | moving forward | as a rule | as a general rule | rule of thumb | in all future
     our convention | the convention is | by convention | our policy | our rule | the rule is | house rule
@@ -17,7 +15,7 @@ LASTING = FROM_NOW_ON + cues(
     regla del equipo | convencion del equipo | team policy | company policy | for all future
     """
 )
-DECIDED = cues(
+DECIDED = phrases(
     """
     we switched | weve switched | we have switched | we are switching | we migrated | weve migrated
     we have migrated | we moved from | weve moved from | we have moved from | we moved to | weve moved to
@@ -32,7 +30,7 @@ DECIDED = cues(
     nos hemos pasado | decidimos | hemos decidido | acordamos | hemos acordado | quedamos en
     """
 )
-CONDUCT = cues(
+CONDUCT = phrases(
     """
     you should always | you should never | you must always | you must never | you must not | you to always
     you to never | sure you always | sure you never | sure to always | sure to never | remember to always
@@ -48,13 +46,13 @@ CONDUCT = cues(
 
 # Signs at the start of a clause.
 
-LEAD_INS = cues(
+LEAD_INS = phrases(
     """
     please | and | also | but | so | just | make sure to | por favor | y | pero | aqui | aca | che | fyi
     in general
     """
 )
-HABITS = cues(
+HABITS = phrases(
     """
     always | never | dont ever | do not ever | we always | we never | we use | we dont use | we do not use
     we only use | we prefer | we dont ever | we avoid | we follow | we dont allow | we dont support
@@ -64,7 +62,7 @@ HABITS = cues(
     """
 )
 # After one of the habits, these make it a complaint or a pointer to something just said.
-NOT_A_HABIT = cues(
+NOT_A_HABIT = phrases(
     """
     mind | fail | fails | failed | get | gets | got | forget | happens | works | worked | seen | heard | used
     been | had | called | tested | finishes | ends | loads | said | asked | saw | did | was | the same | this
@@ -73,18 +71,18 @@ NOT_A_HABIT = cues(
     esto | eso | este | ese | esa | la primera | la segunda | la tercera | la opcion
     """
 )
-PROHIBITIONS = cues("dont | do not | stop | quit | avoid | no | deja de | evita")
+PROHIBITIONS = phrases("dont | do not | stop | quit | avoid | no | deja de | evita")
 # What an agent is told to give up for good, as opposed to "don't change anything".
-BAD_HABITS = cues(
+BAD_HABITS = phrases(
     """
     ask | asking | tell me what | telling me | apolog* | saying | talking | making | creating | adding
     writing | guessing | assuming | committing | pushing | suggesting | using | add comments | pedirme
     me preguntes | me pidas | preguntarme | disculparte | usar | anadir | agregar | poner | crear
     """
 )
-NEXT_TIME = cues("next time | in the future | in future | la proxima vez | para la proxima | en el futuro")
-FORECAST = cues("next time i | next time it | we will | we can | we may | i will | podemos")
-WHENEVER = cues(
+NEXT_TIME = phrases("next time | in the future | in future | la proxima vez | para la proxima | en el futuro")
+FORECAST = phrases("next time i | next time it | we will | we can | we may | i will | podemos")
+WHENEVER = phrases(
     """
     whenever you | every time you | any time you | anytime you | when writing | when you write | when working
     cada vez que anadas | cada vez que hagas | cada vez que cambies | cada vez que toques | cada vez que crees
@@ -92,10 +90,10 @@ WHENEVER = cues(
     siempre que toques | cuando escribas | cuando hagas | cuando crees
     """
 )
-REPLACING = cues("instead of | en vez de | en lugar de")
-NOW = cues("now runs | now run | now uses | now lives | now live | now goes | now go | ahora")
-ALWAYS = cues("always | alwyas | alway | allways | never | ever | siempre | nunca | jamas")
-OBLIGED = cues(
+REPLACING = phrases("instead of | en vez de | en lugar de")
+NOW = phrases("now runs | now run | now uses | now lives | now live | now goes | now go | ahora")
+ALWAYS = phrases("always | alwyas | alway | allways | never | ever | siempre | nunca | jamas")
+OBLIGED = phrases(
     """
     must | mustnt | should | shouldnt | has to | have to | debe* | tiene que | tienen que | hay que
     """
@@ -104,7 +102,7 @@ OBLIGED = cues(
 # Signs against.
 
 # What the product does, rather than what its builder does.
-BEHAVIOUR = cues(
+BEHAVIOUR = phrases(
     """
     show* | display* | render* | hide | hidden | visible | return* | select* | redirect* | scroll* | appear*
     open | opens | expand* | collapse* | highlight* | click* | button* | modal | page | screen | crash*
@@ -112,20 +110,20 @@ BEHAVIOUR = cues(
     pantalla | pagina
     """
 )
-PASSING = FOR_NOW + cues(
+PASSING = FOR_NOW + phrases(
     """
     yet | for this task | in this case | in this pr | for this pr | this file | this function | this test
     this branch | this one | temporar* | for the moment | if we | could | would be | would have | todavia
     en este caso | este archivo | esta funcion | esta rama
     """
 )
-UNSURE = cues(
+UNSURE = phrases(
     """
     maybe | perhaps | might | wonder* | not sure | i guess | i feel like | what if | we could | i thought
     suppose | quiza* | tal vez | a lo mejor | no se si | podria*
     """
 )
-ASKING = cues(
+ASKING = phrases(
     """
     why | how | what | where | which | is | are | does | did | didnt | do we | do you | should | shouldnt
     will | por que | como se | como es
@@ -134,18 +132,18 @@ ASKING = cues(
 
 # Requests to write a rule down.
 
-RECORD = cues("claude_md | agents_md | gemini_md | a rule | the rule | that rule | this rule | una regla")
-RECORD_THIS = cues(
+RECORD = phrases("claude_md | agents_md | gemini_md | a rule | the rule | that rule | this rule | una regla")
+RECORD_THIS = phrases(
     """
     this preference | this as a rule | a rule for this | a rule for it | make this a rule | make that a rule
     this to claude_md | that to claude_md | this in claude_md | that in claude_md | this to agents_md
     that to agents_md | this in agents_md | that in agents_md
     """
 )
-DENIAL = cues("not | dont | never | remove | delete | drop | no | quita | borra | elimina")
+DENIAL = phrases("not | dont | never | remove | delete | drop | no | quita | borra | elimina")
 
 # Neighbouring sentences that a rule cannot do without.
 
-NOT_AGAIN = cues("that again | this again | it again | vuelvas a")
-EXCEPTIONS = cues("except | unless | the only exception | the exception | salvo | excepto | a menos que")
-BACK_REFERENCES = cues("the latter | the former | that | thats | it | its | this is | they | eso | esa es")
+NOT_AGAIN = phrases("that again | this again | it again | vuelvas a")
+EXCEPTIONS = phrases("except | unless | the only exception | the exception | salvo | excepto | a menos que")
+BACK_REFERENCES = phrases("the latter | the former | that | thats | it | its | this is | they | eso | esa es")

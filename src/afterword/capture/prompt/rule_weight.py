@@ -7,14 +7,14 @@ a rule speaks of kinds of things, in the present, and an instruction points at o
 from itertools import pairwise
 
 from afterword.capture.prompt import rule_signs as signs
-from afterword.text.phrases import Cues, after, cues, has, word_set
+from afterword.text.phrases import Phrases, after, has, phrases, word_set
 from afterword.text.stopwords import STOP_WORDS
 
 ENOUGH = 5
 
 # Firmness.
 
-_REQUIRED = cues(
+_REQUIRED = phrases(
     """
     must | mustnt | shouldnt | should not | should always | should only | should all | has to | have to
     need to be | needs to be | need to have | not allowed | only allowed | arent allowed | isnt allowed
@@ -22,33 +22,33 @@ _REQUIRED = cues(
     no debes | tiene que | tienen que | prohibid* | obligatori* | no se puede* | no podemos usar
     """
 )
-_EXPECTED = cues("should | needs | need | supposed to | debe* | hay que")
-_NOT_REQUIRED = cues(
+_EXPECTED = phrases("should | needs | need | supposed to | debe* | hay que")
+_NOT_REQUIRED = phrases(
     """
     it should | it must | it shouldnt | it has to | it needs | must have been | must be a | must be something
     should pass | must pass | still pass | should be fine | should work | should now | deben pasar | i need
     i have to | we need
     """
 )
-_LIKING = cues(
+_LIKING = phrases(
     """
     i prefer | i would rather | id rather | i would prefer | i hate | i dislike | i dont like | i like
     i dont want | i do not want | i dont need | not a fan of | prefer | stick to | stick with | only use | use
     lets use | usa | utiliza | prefiero | odio | no quiero | no me gusta* | me gustan
     """
 )
-_PLACED = cues(
+_PLACED = phrases(
     """
     belong | belongs | go in | goes in | go into | go under | go through | goes through | live in | lives in
     live under | lives under | are stored | is stored | are kept | are named | are written | van en | va en
     van siempre | viven en | se guardan | se escriben | se nombran | pasan por | pasa por
     """
 )
-_ORDERS = cues("keep | write | put | name | escribe | pon | manten")
-_WE_DONT = cues("we dont | we do not | we cant | we cannot | no queremos")
-_WISHES = cues("really | even | want | need | to | care about | care")
+_ORDERS = phrases("keep | write | put | name | escribe | pon | manten")
+_WE_DONT = phrases("we dont | we do not | we cant | we cannot | no queremos")
+_WISHES = phrases("really | even | want | need | to | care about | care")
 # After "we" or "we don't", these report the state of the work rather than a custom.
-_NOT_A_CUSTOM = cues(
+_NOT_A_CUSTOM = phrases(
     """
     have | had | know | see | seem | get | got | handle | check | yet | currently | the | need | want | can
     could | should | will | would | may | might | are | were | did | didnt | just | still | already | also
@@ -56,11 +56,11 @@ _NOT_A_CUSTOM = cues(
     """
 )
 _NOT_SPANISH_CUSTOMS = word_set("tenemos queremos necesitamos podemos vamos estamos hemos sabemos vemos")
-_SPANISH_OBJECTS = cues("me | lo | la | le | los | las")
+_SPANISH_OBJECTS = phrases("me | lo | la | le | los | las")
 
 # Reach.
 
-_HERE = cues(
+_HERE = phrases(
     """
     this repo* | this project | this codebase | this team | our codebase | our code | our team | our repo*
     este repo* | este proyecto | este equipo | everywhere | anywhere | throughout | in all cases
@@ -68,19 +68,19 @@ _HERE = cues(
     en general | convention* | the standard | best practice | idiomatic | convencion
     """
 )
-_EVERY = cues(
+_EVERY = phrases(
     """
     all | every | each | any | anything | everything | nothing | todo | toda | todos | todas | cada | nada de
     """
 )
-_OCCASIONS = cues(
+_OCCASIONS = phrases(
     """
     before commit* | before push* | before merg* | before you | before opening | after each | after every
     when you | whenever | antes de | sin hablar* | sin preguntar | sin avisar*
     """
 )
-_CONTRAST = cues(", not | instead | rather | over | only | , no | en vez de | en lugar de | antes que")
-_REPROACH = cues(
+_CONTRAST = phrases(", not | instead | rather | over | only | , no | en vez de | en lugar de | antes que")
+_REPROACH = phrases(
     """
     i told you | ive told you | i keep telling | you keep | how many times | not how we | we agreed
     as i said | te dije | te he dicho | otra vez | again | keep in mind | bear in mind | ten en cuenta | fyi
@@ -94,7 +94,7 @@ _DETERMINERS = word_set(
     """
 )
 # Matters of taste and tooling, on which people have standing views and rarely one for a single task.
-_TASTE = cues(
+_TASTE = phrases(
     """
     emoji* | em dash* | em-dash* | spelling | british | american english | us english | tabs for | semicolons
     single quotes | double quotes | snake_case | camelcase | kebab-case | conventional commits
@@ -104,7 +104,7 @@ _TASTE = cues(
     comillas simples | comillas dobles | mensajes de commit | punto y coma | a mano
     """
 )
-_PRACTICE = cues(
+_PRACTICE = phrases(
     """
     commit* | push* | merg* | rebas* | squash* | branch* | pr | prs | pull request* | changelog | release*
     deploy* | test* | lint* | format* | typecheck | ci | migration* | dependenc* | librar* | package*
@@ -123,14 +123,14 @@ _PRACTICE = cues(
 
 # Against.
 
-_POINTERS = cues("this | these | those | that one | here | esto | este | estos | ese | esa")
-_EVENTS = cues(
+_POINTERS = phrases("this | these | those | that one | here | esto | este | estos | ese | esa")
+_EVENTS = phrases(
     """
     was | were | did | didnt | failed | failing | fails | broke | broken | got | seems | looks | bug | since
     let me know | tell me if | falla* | estaba | fue
     """
 )
-_USERS = cues("user | users | admins | customers | usuario | usuarios")
+_USERS = phrases("user | users | admins | customers | usuario | usuarios")
 
 
 def weight(words: str, clauses: list[str], remark: str) -> int:
@@ -161,7 +161,7 @@ def weight(words: str, clauses: list[str], remark: str) -> int:
 def _firmness(words: str, clauses: list[str]) -> int:
     """3 for a custom, 2 for a duty, a ban or a liking, 1 for a plain order or statement."""
 
-    def opens(phrases: Cues) -> bool:
+    def opens(phrases: Phrases) -> bool:
         return any(clause.startswith(phrases) for clause in clauses)
 
     is_duty = not has(words, _NOT_REQUIRED)

@@ -8,8 +8,8 @@ from afterword.redaction.redact import has_secret
 _ECHOES = ("[REDACTED", "afterword-memory")
 
 
-def turn_candidate(reply: str, *, full: bool) -> tuple[str, Candidate] | None:
-    """The origin and the candidate: a lesson when `full` allows one, else the outcome of completed work."""
+def turn_candidate(reply: str, *, full: bool) -> Candidate | None:
+    """A lesson when `full` allows one, else the outcome of completed work."""
     if any(echo in reply for echo in _ECHOES):
         return None
     found = _best(reply, full=full)
@@ -17,11 +17,11 @@ def turn_candidate(reply: str, *, full: bool) -> tuple[str, Candidate] | None:
     return None if found is None or has_secret(reply) else found
 
 
-def _best(reply: str, *, full: bool) -> tuple[str, Candidate] | None:
+def _best(reply: str, *, full: bool) -> Candidate | None:
     if full:
         from afterword.capture.reply.lesson import lesson
 
         if learned := lesson(reply):
-            return "lesson", learned
+            return learned._replace(origin="lesson")
     outcome = completed_work(reply)
-    return ("outcome", outcome) if outcome else None
+    return outcome and outcome._replace(origin="outcome")

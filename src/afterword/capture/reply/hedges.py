@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable
 
-from afterword.text.phrases import after, cues, has, without, word_set, wording
-from afterword.text.prose import is_item, is_question, plain, split_line, unfenced_lines
+from afterword.text.pasted import is_item
+from afterword.text.phrases import after, has, phrases, without, word_set, wording
+from afterword.text.prose import is_question, plain, split_line, unfenced_lines
 
-_NEGATION = cues(
+_NEGATION = phrases(
     """
     no | not | never | none | nothing | nobody | nowhere | neither | nor | without | cannot | unable | cant
     wont | dont | doesnt | didnt | isnt | arent | wasnt | werent | hasnt | havent | hadnt | couldnt | wouldnt
     shouldnt | mustnt | nunca | jamas | nada | nadie | ningun* | ni | sin | tampoco | imposible
     """
 )
-DOUBT = cues(
+DOUBT = phrases(
     """
     maybe | perhaps | probabl* | possibly | presumably | likely | unlikely | apparently | hopefully | might
     may | seem | seems | seemed | looks like | i think | i believe | i suspect | i guess | i assume | i expect
@@ -23,7 +24,7 @@ DOUBT = cues(
     en teoria | seguramente | aparentemente | podria* | deberia* | seria
     """
 )
-CONDITION = cues(
+CONDITION = phrases(
     """
     if | unless | provided that | as long as | in case | depending on | as soon as | once you | once the
     once it | once we | once that | once this | once they | once ci | when you | whenever you | after you
@@ -31,7 +32,7 @@ CONDITION = cues(
     cuando quieras | cuando puedas | cuando confirmes | cuando me | cuando se | una vez
     """
 )
-INTENT = cues(
+INTENT = phrases(
     """
     will | shall | going to | about to | plan to | planning to | intend to | let me | lets | i can | we can
     i need | you need | want me | you want | happy to | next step* | next we | next , | next up | next i
@@ -40,7 +41,7 @@ INTENT = cues(
     proximo paso | proximos pasos | a continuacion | estoy | dime | avisame
     """
 )
-_PENDING = cues(
+_PENDING = phrases(
     """
     pending | yet | tbd | planned | scheduled for | we need | your approval | your review | a draft
     first pass | working on | still missing | is missing | are missing | are red | is red | to do , | todo ,
@@ -60,7 +61,7 @@ _PENDING = cues(
     """
 )
 # In a paragraph these tell the state of the work; in a list of changes they describe the code.
-_RESERVATIONS = cues(
+_RESERVATIONS = phrases(
     """
     broken | luego | but | however | although | though | except | still | remain | remains | later | mostly
     needs | has to | have to | tried | started | deferred | skipped | failed | fails | pero | aunque | salvo
@@ -68,7 +69,7 @@ _RESERVATIONS = cues(
     """
 )
 # These hold a word of the tables above, yet describe finished work.
-_SETTLED = cues(
+_SETTLED = phrases(
     """
     still pass | still passes | still passing | still works | still work | still green | remains the same
     remain the same | remains unchanged | remain unchanged | remains intact | remain intact | 0 failed
@@ -77,7 +78,7 @@ _SETTLED = cues(
     """
 )
 _HEDGES = _NEGATION + DOUBT + CONDITION + INTENT
-_ORDERS = cues(
+_ORDERS = phrases(
     """
     run | rerun | re-run | reload | restart | refresh the | rebuild the | reinstall | try | make sure
     remember | give it | take a look | tell me | go to | review the | check the | check that | verify the
@@ -86,14 +87,14 @@ _ORDERS = cues(
     confirma | asegurate
     """
 )
-_BEFORE_ORDERS = cues("now | just | then | also | and | important | note | , | ahora | solo | luego")
-_OPEN_OPENINGS = cues(
+_BEFORE_ORDERS = phrases("now | just | then | also | and | important | note | , | ahora | solo | luego")
+_OPEN_OPENINGS = phrases(
     """
     once | until | now adding | now running | now checking | now writing | now starting | moving on
     investigating
     """
 )
-_FAILURES = cues("failed | failing | failure* | fallid* | fallaron")
+_FAILURES = phrases("failed | failing | failure* | fallid* | fallaron")
 _FUTURE_ENDINGS = (
     "rá",
     "rán",

@@ -1,10 +1,10 @@
 """Find the root cause, gotcha or reasoned decision in a reply, whatever the state of the work."""
 
-from afterword.capture.candidate import MAX_TEXT, Candidate, candidate_from
+from afterword.capture.candidate import MAX_CAPTURED, Candidate, candidate_from
 from afterword.capture.reply.hedges import CONDITION, DOUBT, INTENT, has_spanish_future, leaves_work_open
 from afterword.capture.reply.outcome import reports_work
 from afterword.capture.reply.statements import Statement, is_about_checks, statements, substance
-from afterword.text.phrases import cues, has, without, wording
+from afterword.text.phrases import has, phrases, without, wording
 from afterword.text.prose import is_question
 
 # Scores: enough for a lesson, and enough with support from the rest of the reply.
@@ -17,7 +17,7 @@ _NEARBY = 4
 _FEWEST_WORDS = 3
 _LEAD_WORDS = 7
 
-_DIAGNOSIS = cues(
+_DIAGNOSIS = phrases(
     """
     root cause | the cause | the culprit | caused by | the problem was | the problem is | the problem ,
     the issue was | the issue is | the issue , | the bug was | the bug is | is the bug | the bug ,
@@ -32,25 +32,25 @@ _DIAGNOSIS = cues(
     ojo | descubri que | por eso | ocurre porque | pasa porque | falla porque | viene de que
     """
 )
-_DIAGNOSIS_LABELS = cues(
+_DIAGNOSIS_LABELS = phrases(
     """
     root cause* | cause | problem | the problem | the issue | issue | the bug | bug | why | gotcha*
     diagnosis | what was wrong | what went wrong | key discovery | key insight | key finding | lesson* | causa
     la causa | problema | el problema | diagnostico | por que | motivo
     """
 )
-_BECAUSE = cues("because | due to | porque | debido a | ya que")
-_CONSEQUENCE = cues(
+_BECAUSE = phrases("because | due to | porque | debido a | ya que")
+_CONSEQUENCE = phrases(
     """
     , so | since | caus* | which meant | which means | this meant | this means | meaning | leading to | led to
     resulting in | resulted in | as a result | therefore | otherwise | which made | which broke | which left
     asi que | por lo que | de modo que | provoc* | lo que | hacia que
     """
 )
-_PURPOSE = cues(
+_PURPOSE = phrases(
     "so | to avoid | avoids | to prevent | prevents | preventing | para evitar | evita | para que no"
 )
-_FAULT = cues(
+_FAULT = phrases(
     """
     fail* | crash* | broke* | break | breaks | hang | hangs | hanging | hung | leak* | race | deadlock*
     stale | corrupt* | overwr* | wrong | incorrect* | falsely | mismatch* | missing | lost | dropped | ignor*
@@ -60,7 +60,7 @@ _FAULT = cues(
     pierde* | duplic* | dos veces | erron* | rechaz* | caduc* | lent*
     """
 )
-_SURPRISE = cues(
+_SURPRISE = phrases(
     """
     silently | falsely | incorrectly | accidentally | actually | by default | even though | even when
     no longer exists | no longer supports | doesnt support | does not support | doesnt allow | unlike
@@ -68,33 +68,35 @@ _SURPRISE = cues(
     exige
     """
 )
-_LIMIT = cues(
+_LIMIT = phrases(
     """
     doesnt | does not | didnt | did not | wasnt | was not | werent | were not | isnt | is not | arent | cant
     cannot | couldnt | never | has no | had no | but not | only | no | nunca | solo
     """
 )
-_PAST_BEHAVIOUR = cues("was | were | previously | used to | *aba | *aban | era | eran | tenia")
-_FAULT_FOUND = cues(
+_PAST_BEHAVIOUR = phrases("was | were | previously | used to | *aba | *aban | era | eran | tenia")
+_FAULT_FOUND = phrases(
     "fix | fixed | fixes | bug | found it | patched | the error | corregi* | arregl* | el fallo | el error"
 )
 # Negative in form only: these say that all is well.
-_REASSURANCE = cues(
+_REASSURANCE = phrases(
     """
     but no longer | no longer needed | no changes | no need | no errors | no issues | were needed | was needed
     was added | were added | was updated | were updated | was removed | were removed | was already
     were already
     """
 )
-_CHOICE = cues(
+_CHOICE = phrases(
     """
     chose | opted | went with | decided | picked | settled on | deliberately | intentionally | on purpose
     elegi | elegimos | opte | optamos | decidi | decidimos | a proposito | descarte
     """
 )
-_CONTRAST = cues("instead | rather than | but | whereas | while | en lugar de | en vez de | pero | mientras")
+_CONTRAST = phrases(
+    "instead | rather than | but | whereas | while | en lugar de | en vez de | pero | mientras"
+)
 # About the conversation or the agent's own run, which teaches nothing about the project.
-_ASIDE = cues(
+_ASIDE = phrases(
     """
     i was wrong | my mistake | apolog* | sorry | you asked | you said | i couldnt | i could not | i cant
     i cannot | i didnt | i did not | i havent | my fix | i have not | i dont | i was unable | i wasnt
@@ -104,17 +106,17 @@ _ASIDE = cues(
     """
 )
 # These say that there is a cause without giving it.
-_ANNOUNCEMENT = cues(
+_ANNOUNCEMENT = phrases(
     "the root cause and | root cause analysis | find the root cause | the cause and | la causa y"
 )
 _HEDGES = DOUBT + CONDITION + INTENT + _ASIDE
-_BACK_REFERENCES = cues(
+_BACK_REFERENCES = phrases(
     """
     this | that | thats | it | its | they | these | those | so | but | both | esto | eso | por eso | asi
     pero
     """
 )
-_REMEDY = cues("now | the fix | fix , | after , | instead | ahora | la solucion")
+_REMEDY = phrases("now | the fix | fix , | after , | instead | ahora | la solucion")
 
 
 def lesson(reply: str) -> Candidate | None:
@@ -141,7 +143,7 @@ def _score(statement: Statement) -> int:
     """Add up the signs of an explanation. No sign is enough alone, except naming a cause outright."""
     if substance(statement) < (_LEAD_WORDS if statement.leads else _FEWEST_WORDS) or not _is_firm(statement):
         return 0
-    if len(statement.text) >= MAX_TEXT or has(statement.words, _ANNOUNCEMENT):
+    if len(statement.text) >= MAX_CAPTURED or has(statement.words, _ANNOUNCEMENT):
         return 0
     words = without(statement.words, _REASSURANCE)
     reason = 3 if has(words, _BECAUSE) else 2 if has(words, _CONSEQUENCE) else has(words, _PURPOSE)
@@ -166,7 +168,7 @@ def _explains_fix(statement: Statement) -> bool:
 def _with_context(said: list[Statement], scores: list[int], best: int) -> list[Statement]:
     """Add the sentence that the lesson refers to, or else the one that gives the remedy or completes it."""
     core = said[best]
-    room = MAX_TEXT - len(core.text) - len(". .")
+    room = MAX_CAPTURED - len(core.text) - len(". .")
     usable = [index for index, each in enumerate(said) if len(each.text) <= room and _is_context(each)]
     if core.words.startswith(_BACK_REFERENCES) and best - 1 in usable:
         return [said[best - 1], core]

@@ -2,10 +2,10 @@
 
 from itertools import islice, pairwise
 
-from afterword.capture.candidate import MAX_TEXT, Candidate, candidate_from
+from afterword.capture.candidate import MAX_CAPTURED, Candidate, candidate_from
 from afterword.capture.reply.hedges import is_unsettled
 from afterword.capture.reply.statements import Statement, is_about_checks, statements, substance, with_list
-from afterword.text.phrases import after, cues, has, word_set
+from afterword.text.phrases import after, has, phrases, word_set
 from afterword.text.stopwords import STOP_WORDS
 
 _SHORTEST_REPLY = 30
@@ -42,20 +42,20 @@ _SPANISH_STEMS = word_set(
     """
 )
 _SPANISH_ENDINGS = ("é", "í", "ó", "ió", "amos", "imos", "aron", "ieron", "ado", "ada", "ido", "ida", "ído")
-_SUBJECTS = cues(
+_SUBJECTS = phrases(
     """
     i | ive | we | weve | have | also | just | now | then | successfully | and | , | §
     he | hemos | ya | se | ha | han | tambien | ademas | lo | la | le
     """
 )
-_PASSIVES = cues("been | is now | are now | esta | estan | quedo | quedaron | sido | fue | fueron")
-_DONE = cues(
+_PASSIVES = phrases("been | is now | are now | esta | estan | quedo | quedaron | sido | fue | fueron")
+_DONE = phrases(
     """
     done | all done | all set | all green | all clean | all passing | finished | complete | completed | listo
     hecho
     """
 )
-_FINISHED = cues(
+_FINISHED = phrases(
     """
     is complete | are complete | is completed | is finished | is done | are done | is fixed | are fixed
     was fixed | were fixed | is implemented | are implemented | was implemented | were implemented
@@ -63,31 +63,31 @@ _FINISHED = cues(
     works now | the fix was | ya funciona | esta listo | esta lista | esta completa | esta completo
     """
 )
-_SUCCESS = cues(
+_SUCCESS = phrases(
     """
     is now | are now | went through | tests pass | test passes | tests passed | tests are passing
     tests passing | checks pass | the fix works | builds clean | build passes | build succeeds | pruebas pasan
     tests pasan
     """
 )
-_CHANGES = cues(
+_CHANGES = phrases(
     """
     what changed | what i changed | changes made | summary of changes | cambios realizados | cambios aplicados
     """
 )
-_RESULT = cues("now | instead of | ahora | en lugar de | en vez de")
-_FILLER = cues(
+_RESULT = phrases("now | instead of | ahora | en lugar de | en vez de")
+_FILLER = phrases(
     """
     heres what | here is what | heres how | a summary | the summary | following files | added imports
     § imports | aqui tienes | un resumen
     """
 )
-_ARTICLES = cues("the | § | el | la | los | las")
-_TROUBLE = cues(
+_ARTICLES = phrases("the | § | el | la | los | las")
+_TROUBLE = phrases(
     "*error* | exception* | crash* | throws | hangs | times out | 500 | problem* | right now | cuelga"
 )
-_PASSING = cues("pass* | working tree | pasan")
-_COMMIT = cues("committed | message | mensaje")
+_PASSING = phrases("pass* | working tree | pasan")
+_COMMIT = phrases("committed | message | mensaje")
 
 
 def completed_work(reply: str) -> Candidate | None:
@@ -166,7 +166,7 @@ def _detail(said: list[Statement], headline: str) -> list[str]:
 
 
 def _is_useful(statement: Statement) -> bool:
-    if len(statement.text) >= MAX_TEXT or has(statement.words, _FILLER) or is_about_checks(statement):
+    if len(statement.text) >= MAX_CAPTURED or has(statement.words, _FILLER) or is_about_checks(statement):
         return False
     return substance(statement) >= 2 or (reports_work(statement) and _has_object(statement))
 

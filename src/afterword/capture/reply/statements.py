@@ -3,8 +3,9 @@
 from itertools import accumulate, takewhile
 
 from afterword.base.lean_typing import NamedTuple
-from afterword.text.phrases import CODE, cues, word_set, wording
-from afterword.text.prose import is_heading, is_item, own_lines, plain, split_line, unwrapped
+from afterword.text.pasted import is_item
+from afterword.text.phrases import CODE, phrases, word_set, wording
+from afterword.text.prose import is_heading, own_lines, plain, split_line, unwrapped
 
 _READ_LIMIT = 12_000
 _LABEL_WORDS = 4
@@ -28,14 +29,14 @@ _CEREMONY = word_set(
     archivo archivos aqui tienes compila limpio
     """
 ) | {CODE, ","}
-_OPENERS = cues(
+_OPENERS = phrases(
     """
     done | all done | fixed | perfect | great | yes | ok | okay | sure | right | confirmed | also | and | so
     additionally | finally | good catch | found it | you are right | implemented | summary | note | important
     listo | hecho | perfecto | ademas | tambien | nota
     """
 )
-_CHECKS = cues(
+_CHECKS = phrases(
     """
     validation | validation run | verification | tests | testing | test results | checks | verificacion
     pruebas

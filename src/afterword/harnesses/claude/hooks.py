@@ -1,4 +1,4 @@
-"""Anthropic's Claude Code."""
+"""Claude Code's hooks, and where its settings are."""
 
 import os
 import sys
@@ -7,6 +7,7 @@ from afterword.base.folders import variable
 from afterword.harnesses import event
 from afterword.harnesses.event import Event
 from afterword.harnesses.harness import Harness, folder
+from afterword.harnesses.records import Record, object_at, text_at
 
 SYSTEM_FOLDER = {
     "darwin": "/Library/Application Support/ClaudeCode",
@@ -20,8 +21,22 @@ def home() -> str:
 
 def read(name: str, payload: dict[str, object]) -> Event:
     parsed = event.read(name, payload, turn="prompt_id")
+    if parsed.tool:
+        parsed = _with_tool_call(parsed, payload)
     # `cwd` follows the agent's `cd`, which may lead into another repository.
     return parsed._replace(cwd=variable("CLAUDE_PROJECT_DIR") or parsed.cwd)
+
+
+def _with_tool_call(parsed: Event, payload: Record) -> Event:
+    given, response = object_at(payload, "tool_input"), object_at(payload, "tool_response")
+    error, is_shell = text_at(payload, "error"), parsed.tool in ("Bash", "PowerShell")
+    printed = "\n".join(filter(None, (text_at(response, "stdout"), text_at(response, "stderr"))))
+    return parsed._replace(
+        paths=tuple(filter(None, (text_at(given, "file_path"), text_at(given, "notebook_path")))),
+        command=text_at(given, "command") if is_shell else "",
+        failed=bool(error) and payload.get("is_interrupt") is not True,
+        output=error or (printed if is_shell else ""),
+    )
 
 
 def mcp_file(home: str) -> str:
@@ -34,6 +49,7 @@ HARNESS = Harness(
     name="claude",
     title="Claude Code",
     home=home,
+    home_variable="CLAUDE_CONFIG_DIR",
     events={name: name for name in event.EVENTS},
     read=read,
     external_tools=("mcp__", "ReadMcpResource", "WebFetch", "WebSearch"),
@@ -42,6 +58,7 @@ HARNESS = Harness(
     mcp_file=mcp_file,
     mcp_add="mcp add --scope user afterword -- {command}",
     plugins_key="enabledPlugins",
+    plugin_variables=("CLAUDE_PLUGIN_ROOT",),
     takes_bom=True,
     off_switches=(("disableAllHooks", True), ("allowManagedHooksOnly", True)),
     system_files=(f"{SYSTEM_FOLDER}/managed-settings.json", f"{SYSTEM_FOLDER}/managed-settings.d/*.json"),

@@ -1,10 +1,11 @@
-"""Google's Gemini CLI."""
+"""Gemini CLI's hooks, and where its settings are."""
 
 import os
 
 from afterword.harnesses import event
 from afterword.harnesses.event import Event
 from afterword.harnesses.harness import Harness, folder
+from afterword.harnesses.records import Record, object_at, text_at
 
 CONTEXT_START, CONTEXT_END = "<hook_context>", "</hook_context>"
 NO_REPLY = "[no response text]"
@@ -22,13 +23,31 @@ def read(name: str, payload: dict[str, object]) -> Event:
     # A non-interactive run puts SessionStart's context, with its angle brackets escaped, before the prompt.
     if name == "UserPromptSubmit" and parsed.text.startswith(CONTEXT_START) and CONTEXT_END in parsed.text:
         return parsed._replace(text=parsed.text.partition(CONTEXT_END)[2].lstrip())
-    return parsed
+    return _with_tool_call(parsed, payload) if parsed.tool else parsed
+
+
+def _with_tool_call(parsed: Event, payload: Record) -> Event:
+    given, response = object_at(payload, "tool_input"), object_at(payload, "tool_response")
+    error = text_at(object_at(response, "error"), "message")
+    parsed = parsed._replace(
+        paths=tuple(filter(None, [text_at(given, "file_path")])), failed=bool(error), output=error
+    )
+    if parsed.tool != "run_shell_command":
+        return parsed
+    # The exit code is a line near the end of what the model is given, and is left out when it is 0.
+    ending = text_at(response, "llmContent")[-200:]
+    return parsed._replace(
+        command=text_at(given, "command"),
+        failed=parsed.failed or "\nExit Code: " in ending,
+        output=error or text_at(response, "returnDisplay") or text_at(response, "llmContent"),
+    )
 
 
 HARNESS = Harness(
     name="gemini",
     title="Gemini CLI",
     home=home,
+    home_variable="GEMINI_CLI_HOME",
     events={
         "SessionStart": "SessionStart",
         "UserPromptSubmit": "BeforeAgent",

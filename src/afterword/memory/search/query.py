@@ -3,6 +3,7 @@
 from itertools import takewhile
 
 from afterword.base.lean_typing import NamedTuple
+from afterword.text.pasted import is_pasted
 from afterword.text.stopwords import STOP_WORDS
 from afterword.text.terms import fold, is_cjk
 
@@ -10,8 +11,6 @@ from afterword.text.terms import fold, is_cjk
 _REQUEST_WORDS = 80
 _PASSAGE_WORDS = 25
 _WORD_EDGES = ".,;:!?¿¡()\"'`’“”"
-_MACHINE_OPENINGS = ("error", "warn", "fatal", "info", "debug", "note:", "traceback", "caused by", "panic:")
-_LEVELS = frozenset(("TRACE", "DEBUG", "INFO", "WARN", "WARNING", "ERR", "ERROR", "FATAL"))
 _TROUBLE = (
     "err",
     "fail",
@@ -52,7 +51,7 @@ def parse(prompt: str) -> Query:
     return Query(" ".join(request), passages)
 
 
-def tells_of_trouble(passage: str) -> bool:
+def reports_error(passage: str) -> bool:
     """True for the kind of line for whose sake a log gets pasted."""
     return any(map(passage.lower().__contains__, _TROUBLE))
 
@@ -83,23 +82,16 @@ def _passages(words: list[str]) -> list[str]:
 def _is_typed(line: str, *, lenient: bool) -> bool:
     """True for a line that reads like a sentence."""
     words = line.split()
-    if line[0] in " \t[{<$>" or line.rstrip()[-1] in "{};":
-        return False
-    if not _LEVELS.isdisjoint(word.strip("[]:!") for word in words[:3]):
+    if is_pasted(line):
         return False
     if is_cjk(line[0]):
         return True
-    opening = words[0]
-    if opening[0].isdigit() and len(opening) > 3:  # a timestamp, not a list's number
-        return False
-    if opening.endswith(("Error:", "Exception:")) or line.lower().startswith(_MACHINE_OPENINGS):
-        return lenient and opening.isalpha() and opening.islower()
     if not lenient and any(word.endswith(":") for word in words[:-1]):
         return False
     plain = list(filter(str.isalpha, (word.strip(_WORD_EDGES).replace("'", "") for word in words)))
     if lenient:
         return len(plain) >= 0.5 * len(words)
-    if words[-1].endswith("?") or (len(plain) == len(words) > 1 and opening.islower()):
+    if words[-1].endswith("?") or (len(plain) == len(words) > 1 and words[0].islower()):
         return True
     return len(plain) >= 0.75 * len(words) and sum(fold(word) in STOP_WORDS for word in plain) >= 0.25 * len(
         words

@@ -56,11 +56,11 @@ def rank(question: Question, candidates: Sequence[Indexed], closeness: Mapping[i
 
     `closeness` is what `Meaning.closeness` gave, or empty when recall is by keyword alone.
     """
-    crowd = _crowd(closeness)
+    usual = _runner_up_closeness(closeness)
     matches = []
     for candidate in sorted(candidates, key=lambda candidate: -candidate.number):
         score, shared = _keyword_score(question, candidate)
-        score += _MEANING * (closeness.get(candidate.number, crowd) - crowd)
+        score += _MEANING * (closeness.get(candidate.number, usual) - usual)
         if shared or score > 0:
             matches.append(Match(candidate.memory, round(score, 6), False, shared))
     matches.sort(key=lambda match: -match.score)
@@ -78,7 +78,7 @@ def _threshold(question: Question) -> float:
     return (_THRESHOLD + _GROWTH * log(rivals / _USUAL_MEMORIES)) * (_ROUTINE if question.routine else 1)
 
 
-def _crowd(closeness: Mapping[int, float]) -> float:
+def _runner_up_closeness(closeness: Mapping[int, float]) -> float:
     """How close the runners-up are. A memory counts as near only if it stands out from them."""
     nearest = sorted(closeness.values(), reverse=True)
     return sum(max(0, near) for near in nearest[_RUNNERS_UP.start : _RUNNERS_UP.stop]) / len(_RUNNERS_UP)
@@ -108,7 +108,7 @@ def _request_matches(question: Question, held: Mapping[str, int]) -> dict[str, f
     for term in question.request:
         if term in held:
             matches[term] = weights[term]
-        elif others := [other for other in question.stand_ins.get(term, ()) if other in held]:
+        elif others := [other for other in question.synonyms_held.get(term, ()) if other in held]:
             best = max(others, key=lambda other: (held[other], weights[other]))
             matches[best] = _SYNONYM * min(weights[term], weights[best])
     return matches

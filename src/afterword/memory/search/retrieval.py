@@ -75,7 +75,7 @@ def _by_keyword(store: Store, spaces: Sequence[str], question: Question, most: i
         return sorted(filter(held, dict.fromkeys(among)), key=lambda term: -weights[term])[:count]
 
     asked = weightiest(question.request, _REQUEST_TERMS)
-    alike = weightiest(chain(*question.stand_ins.values()), _SYNONYMS)
+    alike = weightiest(chain(*question.synonyms_held.values()), _SYNONYMS)
     worth: dict[Group, float] = {
         (term,): _PASTED_VOTE * weights[term] for term in weightiest(question.passages, _PASTED_TERMS)
     }

@@ -5,14 +5,14 @@ from itertools import chain, pairwise
 from math import log
 
 from afterword.base.lean_typing import NamedTuple
-from afterword.memory.search.query import Query, tells_of_trouble
+from afterword.memory.search.query import Query, reports_error
 from afterword.memory.search.vocabulary import is_routine, specificity, synonyms
 from afterword.memory.store import TermStats
 from afterword.text.terms import characters, terms
 
 _MOST_REQUEST_TERMS = 100
 _MOST_PASTED_TERMS = 200
-_MOST_TELLING, _MOST_QUIET = 16, 10  # passages
+_MOST_ERRORS, _MOST_OTHERS = 16, 10  # passages
 _MOST_EXPANDED = 24
 # In a paste of more lines than this, those that report no trouble count for less and less.
 _SHORT_LOG = 15
@@ -25,7 +25,7 @@ _LEAST_RARITY = 0.35
 class Question(NamedTuple):
     request: list[str]
     """The terms that the person typed, in order and without repeats."""
-    stand_ins: dict[str, list[str]]
+    synonyms_held: dict[str, list[str]]
     """For a term of the request, its synonyms that the store holds."""
     passages: dict[str, list[int]]
     """For a pasted term that the store holds, the passages where it occurs."""
@@ -46,13 +46,13 @@ def weigh(query: Query, count: Callable[[list[str]], TermStats]) -> Question:
     words = list(dict.fromkeys(typed))
     # A search for a word or two means those words, not others that share a character with them.
     request = list(dict.fromkeys(words + characters(words))) if len(words) > 3 else words
-    telling, quiet = _sift(query.pasted)
-    lines = [terms(passage) for passage in telling + quiet]
+    errors, others = _errors_and_others(query.pasted)
+    lines = [terms(passage) for passage in errors + others]
     pasted = _ends([term for term in dict.fromkeys(chain(*lines)) if term not in request], _MOST_PASTED_TERMS)
     alike = {term: synonyms(term) for term in _ends(words, _MOST_EXPANDED)}
     stats = count(list(dict.fromkeys(chain(request, pasted, *alike.values()))))
     held = stats.frequency.get
-    stand_ins = {
+    synonyms_held = {
         term: [other for other in others if held(other) and other not in request]
         for term, others in alike.items()
     }
@@ -62,13 +62,13 @@ def weigh(query: Query, count: Callable[[list[str]], TermStats]) -> Question:
             passages[term].append(number)
     fading = _SHORT_LOG / max(_SHORT_LOG, len(query.pasted))
     weights = {
-        term: _weight(term, stats) * (1 if where[0] < len(telling) else fading)
+        term: _weight(term, stats) * (1 if where[0] < len(errors) else fading)
         for term, where in passages.items()
     }
-    weights |= {term: _weight(term, stats) for term in chain(request, *stand_ins.values())}
+    weights |= {term: _weight(term, stats) for term in chain(request, *synonyms_held.values())}
     return Question(
         request,
-        stand_ins,
+        synonyms_held,
         passages,
         request_pairs=set(pairwise(typed)),
         pasted_pairs={pair for line in lines for pair in pairwise(line)},
@@ -80,13 +80,13 @@ def weigh(query: Query, count: Callable[[list[str]], TermStats]) -> Question:
     )
 
 
-def _sift(passages: list[str]) -> tuple[list[str], list[str]]:
-    """The passages that tell of trouble, and the rest. Of many, only the first and the last of each sort."""
-    telling: list[str] = []
-    quiet: list[str] = []
+def _errors_and_others(passages: list[str]) -> tuple[list[str], list[str]]:
+    """The passages that report an error, and the rest. Of many, only the first and the last of each sort."""
+    errors: list[str] = []
+    others: list[str] = []
     for passage in passages:
-        (telling if tells_of_trouble(passage) else quiet).append(passage)
-    return _ends(telling, _MOST_TELLING), _ends(quiet, _MOST_QUIET)
+        (errors if reports_error(passage) else others).append(passage)
+    return _ends(errors, _MOST_ERRORS), _ends(others, _MOST_OTHERS)
 
 
 def _weight(term: str, stats: TermStats) -> float:

@@ -55,7 +55,7 @@ def show_settings(visit: Visit, error: ConfigError | None = None) -> Response:
     if not visit.site.is_local:
         return visit.show("settings", local=None)
     settings = load_settings()
-    values = {key: _as_text(getattr(settings, KEYS[key][0])) for key in EDITABLE}
+    values = {key: _as_text(getattr(settings, KEYS[key].field)) for key in EDITABLE}
     code = 400 if error else 200
     return visit.show("settings", code, local=settings, editable=EDITABLE, values=values, error=error)
 

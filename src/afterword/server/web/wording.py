@@ -3,6 +3,7 @@
 import re
 import time
 
+from afterword import harnesses
 from afterword.memory import render
 from afterword.text.clean import counted
 
@@ -43,7 +44,6 @@ ORIGINS = {
     "agent": "saved by an agent",
     "imported": "imported",
 }
-HARNESSES = {"codex": "Codex", "claude": "Claude Code", "gemini": "Gemini CLI"}
 _WORD = re.compile(r"(\w+(?:[.'’-]\w+)*)")
 
 
@@ -52,7 +52,7 @@ def problem(code: int) -> str:
 
 
 def harness(name: str) -> str:
-    return HARNESSES.get(name, name)
+    return harnesses.get(name).title if name in harnesses.NAMES else name
 
 
 def notice(done: str, count: str) -> str:

@@ -1,0 +1,60 @@
+"""Where Gemini CLI keeps its transcripts, and what their records say."""
+
+import os
+from collections.abc import Iterator
+
+from afterword.base.digest import digest
+from afterword.harnesses.records import Record, object_at, objects_at, text_at, texts_in, word_at
+from afterword.harnesses.transcript import (
+    ASSISTANT,
+    TOOL,
+    USER,
+    Format,
+    Header,
+    Report,
+    Said,
+    is_document,
+    is_log,
+    paths_in,
+)
+
+
+def _paths(home: str, report: Report) -> Iterator[str]:
+    for folder in paths_in(os.path.join(home, "tmp"), report):
+        paths = set(paths_in(os.path.join(folder, "chats"), report))
+        # Older versions wrote one JSON document, which resuming copies to a `.jsonl` beside it.
+        yield from (path for path in paths if is_log(path) or (is_document(path) and f"{path}l" not in paths))
+
+
+def _header(record: Record, path: str) -> Header | None:
+    if not (session := text_at(record, "sessionId")):
+        return None
+    try:
+        marker = os.path.join(os.path.dirname(os.path.dirname(path)), ".project_root")
+        with open(marker, encoding="utf-8-sig", errors="replace") as file:
+            cwd = file.readline().strip()
+    except OSError:
+        cwd = ""
+    return Header(session, cwd, text_at(record, "projectHash"), is_subagent=record.get("kind") == "subagent")
+
+
+def _said(record: Record) -> Iterator[Said]:
+    for message in (
+        record,
+        *objects_at(record, "messages"),
+        *objects_at(object_at(record, "$set"), "messages"),
+    ):
+        kind, timestamp = word_at(message, "type"), message.get("timestamp")
+        if kind == "gemini":
+            yield Said(ASSISTANT, texts_in(message.get("content")), timestamp)
+            yield from (
+                Said(TOOL, [text_at(call, "name")], timestamp) for call in objects_at(message, "toolCalls")
+            )
+        elif kind == USER and not any("functionResponse" in part for part in objects_at(message, "content")):
+            # `content` also holds the files that the prompt named.
+            parts = texts_in(message.get("displayContent") or message.get("content"))
+            typed = "\n".join(part for part in parts if not part.lstrip().startswith("<session_context>"))
+            yield Said(USER, [typed.partition("--- Content from referenced files ---")[0]], timestamp)
+
+
+FORMAT = Format(_paths, _header, _said, aliases=lambda folder: (digest(folder),))
