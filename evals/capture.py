@@ -27,7 +27,7 @@ class Rule(NamedTuple):
 
 
 def reply_gives(origin: str, text: str) -> str | None:
-    found = from_reply(text, full=origin == "lesson")
+    found = from_reply(text, full=origin == "lesson").episode
     return f"[{found.topic}] {found.text}" if found and found.origin == origin else None
 
 

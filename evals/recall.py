@@ -1,6 +1,6 @@
 """Measure recall on labelled projects, through the service that the hooks and `afterword search` use.
 
-    python -m evals.recall [FILE] [--pooled] [--pad N | --single] [--logs] [--semantic | --served] ...
+    python -m evals.recall [FILE] [--cues] [--pooled] [--pad N | --single] [--logs] [--semantic | --served] ...
 
 hit@5 is the share of answerable prompts with a relevant memory among the first five results of a search, and
 kept the share for which one is injected. Silence is the share of the other prompts that inject nothing.
@@ -44,6 +44,7 @@ def load(gateway: Gateway, stores: list[Case]) -> None:
                 project=f"eval/{number}",
                 kind=row.get("kind", "fact"),
                 topic=row.get("topic", ""),
+                cues=tuple(row.get("cues", ())),
             )
             for row in case.memories
         ]
@@ -117,6 +118,7 @@ def arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("file", nargs="?", type=Path, default=cases.DATA / "recall-dev.json")
+    add("--cues", action="store_true", help="give the memories the cues in FILE's twin, NAME.cues.json")
     add("--pooled", action="store_true", help="every project in one store")
     add("--pad", type=int, metavar="N", help="fill each store to N memories")
     add("--single", action="store_true", help="stores of one memory")
@@ -131,7 +133,7 @@ def arguments() -> argparse.Namespace:
 
 def main() -> None:
     options = arguments()
-    stores = cases.projects(options.file)
+    stores = cases.projects(options.file, with_cues=options.cues)
     if options.logs:
         stores = cases.with_logs(stores)
     if options.pooled:

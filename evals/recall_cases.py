@@ -30,10 +30,11 @@ class Case(NamedTuple):
     prompts: list[Prompt]
 
 
-def projects(path: Path) -> list[Case]:
+def projects(path: Path, *, with_cues: bool = False) -> list[Case]:
+    cues = json.loads(path.with_suffix(".cues.json").read_text(encoding="utf-8")) if with_cues else {}
     return [
         Case(
-            project["memories"],
+            [{"cues": cues.get(memory["id"], ()), **memory} for memory in project["memories"]],
             [Prompt(p["text"], p["relevant"], project["name"], project["lang"]) for p in project["prompts"]],
         )
         for project in json.loads(path.read_text(encoding="utf-8"))["projects"]

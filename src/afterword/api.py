@@ -29,6 +29,9 @@ class ProjectMemory:
         cues: Iterable[str] = (),
         pin: bool = False,
         replaces: str = "",
+        files: Iterable[str] = (),
+        commands: Iterable[str] = (),
+        errors: Iterable[str] = (),
     ) -> Memory:
         """Save a note, redacted. A fact that is already there is returned, not saved twice."""
         draft = self._here.draft(
@@ -41,6 +44,9 @@ class ProjectMemory:
             cues=_several(cues),
             pinned=pin,
             replaces=replaces,
+            files=_several(files),
+            commands=_several(commands),
+            errors=_several(errors),
         )
         return memory_from(self._here.gateway, draft, self._here.gateway.save(draft))
 

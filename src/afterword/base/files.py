@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+from collections.abc import Iterator
 
 from afterword.base.lean_typing import Any
 
@@ -48,3 +49,23 @@ def read_record(path: str) -> dict[str, Any]:
 
 def write_record(path: str, record: dict[str, Any], *, durable: bool = False) -> None:
     write_atomically(path, json.dumps(record).encode(), durable=durable)
+
+
+def keep_newest(folder: str, most: int) -> None:
+    """Once the folder holds more files than this, delete the oldest quarter or so."""
+    if len(os.listdir(folder)) > most:
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.stat().st_mtime)[: -most * 3 // 4]:
+            os.unlink(entry.path)
+
+
+@contextlib.contextmanager
+def taking_turns(folder: str) -> Iterator[None]:
+    """One process at a time, where the system can lock a folder. `filelock` is too slow to import."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(ImportError, OSError):
+            import fcntl
+
+            make_private_folder(folder)
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield

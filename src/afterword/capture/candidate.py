@@ -51,6 +51,11 @@ class Candidate(NamedTuple):
     kind: str
     origin: str = ""  # set on the way out through `doors`
     cues: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    replaces: str = ""
+    scope: str = "project"
 
 
 def candidate_from(sentences: Iterable[str], kind: str | None = None) -> Candidate | None:

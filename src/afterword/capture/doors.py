@@ -8,6 +8,8 @@ from afterword.base.lean_typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from afterword.capture.candidate import Candidate
 
+MAX_NOTES = 3
+
 
 class Heard(NamedTuple):
     """What a prompt holds for the memory."""
@@ -16,11 +18,20 @@ class Heard(NamedTuple):
     forget: str | None = None  # the description in "forget that…"
     rule: "Candidate | None" = None  # said in passing, in a prompt that asks for neither
     is_trivial: bool = False  # "ok, go ahead": nothing to keep, and nothing to search by
+    wants_note: bool = False  # it seems to ask for something to be remembered, but not in a form that we read
+
+
+class Said(NamedTuple):
+    """What a reply holds for the memory."""
+
+    notes: "tuple[Candidate, ...]" = ()  # that the agent wrote for the purpose
+    unread: int = 0  # further notes: past the limit, or not at the reply's end
+    episode: "Candidate | None" = None  # the outcome or a lesson, of a reply without notes
 
 
 def from_prompt(typed: str, *, full: bool) -> Heard:
     """`typed` comes from `typed_text`, and `full` is whether the setting `capture` is."""
-    from afterword.capture.prompt.requests import explicit_request, forget_request
+    from afterword.capture.prompt.requests import explicit_request, forget_request, is_loose_request
     from afterword.capture.prompt.trivial import is_trivial
 
     remember, forget = explicit_request(typed), forget_request(typed)
@@ -32,12 +43,20 @@ def from_prompt(typed: str, *, full: bool) -> Heard:
         return Heard()
     from afterword.capture.prompt.stated import stated_rule
 
-    return Heard(rule=stated_rule(typed))
+    return Heard(rule=stated_rule(typed), wants_note=is_loose_request(typed))
 
 
-def from_reply(reply: str, *, full: bool) -> "Candidate | None":
-    """What an agent's last message of a turn proposes."""
-    from afterword.capture.reply.choose import turn_candidate
+def from_reply(reply: str, *, full: bool) -> Said:
+    """`reply` is an agent's last message of a turn."""
     from afterword.text.clean import printable
 
-    return turn_candidate(printable(reply), full=full)
+    reply, unread = printable(reply), 0
+    if full and "afterword" in reply.lower():
+        from afterword.capture.reply.notes import read
+
+        notes, unread = read(reply)
+        if notes:
+            return Said(tuple(notes[:MAX_NOTES]), unread + len(notes[MAX_NOTES:]))
+    from afterword.capture.reply.choose import turn_candidate
+
+    return Said(unread=unread, episode=turn_candidate(reply, full=full))

@@ -53,6 +53,7 @@ def provenance(memory: Memory) -> str:
         memory.origin,
         memory.author and f"by {memory.author}",
         source.harness and f"from {source.harness}",
+        "after web or MCP tools" if memory.external else "",
         source.host and f"on {source.host}",
         source.session and f"session {short(source.session)}",
         source.file and f"file {source.file}",

@@ -99,7 +99,7 @@ def why(limit: int, as_json: bool) -> None:
     elif receipts:
         say("\n\n".join(map(_receipt_text, receipts)))
     else:
-        say(f"No prompt in {here.project.label} has recalled a memory lately.")
+        say(f"No prompt or tool call in {here.project.label} has recalled a memory lately.")
 
 
 @click.command()
@@ -130,10 +130,13 @@ def _details(memory: Memory, project: Project) -> list[tuple[str, str]]:
         ("Kind", memory.kind),
         ("Topic", memory.topic),
         ("Scope", memory.scope),
-        ("Project", memory.project),
+        ("Project", memory.project or (memory.only_in and f"{memory.only_in}, until it is approved")),
         ("Tags", ", ".join(memory.tags)),
         *_listed("Cues", memory.cues),
         *_listed("Files", files),
+        *_listed("Commands", memory.commands),
+        *_listed("Errors", memory.errors),
+        ("Needed", f"in {counted(memory.needed, 'session')}" if memory.needed else ""),
         ("Source", provenance(memory)),
         ("Created", f"{local_time(memory.created_at)} ({how_old(memory)})"),
         ("Active from", local_time(memory.promote_at) if memory.promote_at else ""),

@@ -1,6 +1,9 @@
 """The commands that change memories."""
 
+import os
 import sys
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import click
 
@@ -13,10 +16,23 @@ from afterword.gateway.protocol import Gateway, memory_from
 from afterword.memory.model import KINDS, Changes, Memory, Saved
 from afterword.redaction.redact import has_secret, safe
 from afterword.text.clean import counted, printable
-from afterword.workspace.citations import cite
+from afterword.workspace.citations import cite, cite_again
 from afterword.workspace.workspace import Workspace
 
 _REDACTED = "A secret in it was replaced with [REDACTED]."
+
+
+def _trigger_options(command: Callable[..., None]) -> Any:
+    for name, metavar, when in (
+        ("error", "TEXT", "a tool's output holds this"),
+        ("command", "COMMAND", "the agent runs this"),
+        ("file", "PATH", "the agent reads or edits this file or folder"),
+    ):
+        meaning = f"Bring it up when {when}. Repeatable."
+        command = click.option(
+            f"--{name}", f"{name}s", type=TEXT, multiple=True, metavar=metavar, help=meaning
+        )(command)
+    return command
 
 
 @words_command("text")
@@ -27,6 +43,7 @@ _REDACTED = "A secret in it was replaced with [REDACTED]."
 @click.option("--scope", type=TEXT, metavar="SCOPE", help="project (default), global or agent:NAME.")
 @click.option("--tag", "tags", type=TEXT, multiple=True, help="A word to find it by. Repeatable.")
 @click.option("--cue", "cues", type=TEXT, multiple=True, help="A phrase for when it matters. Repeatable.")
+@_trigger_options
 @click.option("--replaces", type=TEXT, default="", metavar="ID", help="The memory that this one supersedes.")
 @json_option
 def remember(
@@ -38,6 +55,9 @@ def remember(
     scope: str | None,
     tags: tuple[str, ...],
     cues: tuple[str, ...],
+    files: tuple[str, ...],
+    commands: tuple[str, ...],
+    errors: tuple[str, ...],
     replaces: str,
     as_json: bool,
 ) -> None:
@@ -53,11 +73,14 @@ def remember(
             scope="global" if everywhere else scope or "project",
             tags=tags,
             cues=cues,
+            files=_located(files),
+            commands=commands,
+            errors=errors,
             pinned=pin,
             replaces=replaces,
         )
         saved = here.gateway.save(draft)
-        redacted = _holds_secret(text, topic, *tags, *cues)
+        redacted = _holds_secret(text, topic, *tags, *cues, *files, *commands, *errors)
         if as_json:
             outcome = {"created": saved.created, "redacted": redacted, "superseded": saved.superseded}
             _print_record(memory_from(here.gateway, draft, saved), **outcome)
@@ -81,16 +104,34 @@ def remember(
 @click.option("--text", type=TEXT, help="The new text.")
 @click.option("--kind", type=KIND, metavar="KIND", help="The new kind.")
 @click.option("--topic", type=TEXT, help="The new topic.")
+@_trigger_options
 @json_option
 def edit(
-    id: str, new_text: str | None, text: str | None, kind: str | None, topic: str | None, as_json: bool
+    id: str,
+    new_text: str | None,
+    text: str | None,
+    kind: str | None,
+    topic: str | None,
+    files: tuple[str, ...],
+    commands: tuple[str, ...],
+    errors: tuple[str, ...],
+    as_json: bool,
 ) -> None:
-    """Change a memory. With only an ID, open its text in your editor."""
+    """Change a memory. With only an ID, open its text in your editor.
+
+    --file, --command and --error each replace their whole list; an empty value clears it.
+    """
     if new_text is not None and text is not None:
         raise click.UsageError("Give the text once: as TEXT or with --text.")
-    changes = Changes(text if new_text is None else new_text, kind, topic)
+    changes = Changes(
+        text if new_text is None else new_text, kind, topic, commands=commands or None, errors=errors or None
+    )
     with opened() as here:
         before = here.gateway.get(id)
+        if files:
+            changes = changes._replace(
+                files=cite(changes.text or before.text, here.project.root, _located(files))
+            )
         if changes == Changes():
             changes = Changes(text_from_editor(before))
         after = before if changes == Changes() else apply_edit(here, before, changes)
@@ -113,8 +154,8 @@ def text_from_editor(memory: Memory) -> str | None:
 
 def apply_edit(here: Workspace, memory: Memory, changes: Changes) -> Memory:
     """Save an edit, unless the memory has changed since it was read. New text cites files afresh."""
-    if changes.text is not None and memory.project in ("", here.project.key):
-        changes = changes._replace(files=cite(changes.text, here.project.root))
+    if changes.text is not None and changes.files is None and memory.project in ("", here.project.key):
+        changes = changes._replace(files=cite_again(memory, changes.text, here.project.root))
     edited = here.gateway.edit(memory.id, changes, memory.revision)
     if _holds_secret(changes.text or "", changes.topic or ""):
         note(_REDACTED)
@@ -171,6 +212,11 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
 
     if database.delete(here.settings.folders, key):
         say("Erased the index of past sessions too. The transcripts are untouched.")
+
+
+def _located(paths: Sequence[str]) -> list[str]:
+    """A path that exists from the current folder means that file. Any other starts at the checkout's root."""
+    return [os.path.abspath(path) if os.path.exists(path) else path for path in paths]
 
 
 def _explain_effects(gateway: Gateway, saved: Saved) -> None:

@@ -1,6 +1,5 @@
 """`doctor`'s checks of one client."""
 
-from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,7 +9,7 @@ from afterword.doctor import codex_trust, probe, registrations
 from afterword.doctor.findings import Finding
 from afterword.doctor.registrations import Registration
 from afterword.errors import AfterwordError
-from afterword.harnesses.event import MAIN_EVENTS
+from afterword.harnesses.event import MAIN_EVENTS, TOOL_EVENTS
 from afterword.harnesses.harness import Harness
 from afterword.install import bundle, changes, commands, manifest, skills
 from afterword.install.hooks_file import HooksFile
@@ -68,8 +67,11 @@ def file_problems(harness: Harness) -> Iterator[Finding]:
 
 def conflicts(harness: Harness, hooks: list[Registration]) -> Iterator[Finding]:
     """Hooks that would run twice, or not at all."""
-    counts = Counter(hook.event for hook in hooks)
-    repeated = [hook for hook in hooks if counts[hook.event] > 1]
+    repeated = [
+        hook
+        for at, hook in enumerate(hooks)
+        if any(_overlap(hook, other) for other in hooks[:at] + hooks[at + 1 :])
+    ]
     if repeated:
         events = ", ".join(dict.fromkeys(hook.event for hook in repeated))
         message = f"Hooks are registered twice, and both would run ({events}): {_places(repeated)}."
@@ -78,6 +80,14 @@ def conflicts(harness: Harness, hooks: list[Registration]) -> Iterator[Finding]:
         message = f"{key} in {path} stops our hooks from running."
         fix = "Remove that setting or, if it is your administrator's, ask for `afterword system-config`."
         yield Finding(harness.name, "hooks", "problem", message, fix)
+
+
+def _overlap(first: Registration, second: Registration) -> bool:
+    """Tool hooks with different matchers are for different tools."""
+    is_divided = (
+        first.event in TOOL_EVENTS and first.matcher and second.matcher and first.matcher != second.matcher
+    )
+    return first.event == second.event and not is_divided
 
 
 def _places(hooks: list[Registration]) -> str:
@@ -115,19 +125,34 @@ def _completeness(
         yield Finding(
             harness.name, "hooks", "problem", f"No hook for {', '.join(missing)}.", _reinstall(harness)
         )
-    if settings is None or settings.learn_from_external_context != ("PostToolUse" in events):
+    if _has_tool_hooks(harness, hooks):
         return
-    if settings.learn_from_external_context:
-        message = "The tool hook is installed, but learnFromExternalContext is true, so it is not needed."
-        yield Finding(harness.name, "tool hook", "warning", message, _reinstall(harness))
-        return
-    message = "learnFromExternalContext is false, but has no effect: the tool hook is not installed."
     others = [hook for hook in hooks if hook.route != "user"]
-    caution = f" Only `install` adds it, so first remove the hooks registered {_places(others)}."
-    yield Finding(harness.name, "tool hook", "problem", message, _reinstall(harness) + caution * bool(others))
+    caution = (
+        f" Only `install` and the plugin add them, so first remove the hooks registered {_places(others)}."
+    )
+    fix = _reinstall(harness) + caution * bool(others)
+    if settings and not settings.learn_from_external_context and "PostToolUse" not in events:
+        message = "learnFromExternalContext is false, but has no effect: the tool hooks are not installed."
+        yield Finding(harness.name, "tool hook", "problem", message, fix)
+    else:
+        message = "Tool hooks are missing, so no note is given when a file is read or a command fails."
+        yield Finding(harness.name, "tool hook", "note" if others else "warning", message, fix)
+
+
+def _has_tool_hooks(harness: Harness, hooks: list[Registration]) -> bool:
+    """A hook without a matcher serves every tool."""
+    found = {(hook.event, hook.matcher) for hook in hooks}
+    return all(
+        (event, "") in found or (event, group.get("matcher")) in found
+        for event, groups in bundle.groups(harness, lambda _: {}).items()
+        for group in groups
+        if event in TOOL_EVENTS
+    )
 
 
 def _runs(harness: Harness, hooks: list[Registration], cwd: str) -> Iterator[Finding]:
+    hooks = list(dict.fromkeys(hook._replace(matcher="") for hook in hooks))
     run = partial(probe.failure, harness, cwd=cwd)
     if hooks[0].route == "system":
         run(hooks[0])  # pipx may have to download, and says so on stderr

@@ -20,6 +20,7 @@ class Registration(NamedTuple):
     file: str
     event: str  # ours
     command: str
+    matcher: str = ""
 
 
 def read_settings(path: str) -> Json:
@@ -46,9 +47,12 @@ def find(harness: Harness) -> list[Registration]:
         for entry in entries(settings):
             is_npm = commands.runs_npm_package(entry.command)
             if entry.event in ours and (is_npm or commands.runs_ours(entry.command)):
-                found.append(Registration("npm" if is_npm else route, path, ours[entry.event], entry.command))
+                matcher = str(settings["hooks"][entry.event][entry.group].get("matcher") or "")
+                found.append(
+                    Registration("npm" if is_npm else route, path, ours[entry.event], entry.command, matcher)
+                )
         if _enables_plugin(lookup(settings, harness.plugins_key)):
-            declared = bundle.declared().items()
+            declared = [pair for pair in bundle.declared().items() if pair[0] in harness.events]
             found += [Registration("plugin", path, event, handler["command"]) for event, handler in declared]
     return found
 

@@ -26,6 +26,8 @@ from afterword.memory.model import (
     Saved,
     Selection,
     Status,
+    TriggeredRequest,
+    Triggers,
 )
 from afterword.redaction.redact import safe, safe_ends
 from afterword.settings.load import Settings
@@ -39,7 +41,7 @@ _BULK_PATIENCE = 300.0
 _IDENTIFIERS = frozenset((
     "id", "memory_id", "search_id", "idempotency_key", "replaces", "superseded", "superseded_by", "by",
     "conflicts", "exclude", "cursor", "project", "projects", "key", "old", "new", "session", "turn", "digest",
-    "kind", "status", "statuses", "origin", "action",
+    "only_in", "triggers_version", "field", "kind", "status", "statuses", "origin", "action",
 ))  # fmt: skip
 
 
@@ -55,6 +57,12 @@ class HttpGateway:
     def recall(self, request: RecallRequest) -> Recall:
         body = {**request._asdict(), "query": _bounded(request.query), "format": wire.RECALL_FORMAT}
         return _read(Recall, self._post("/v1/recall", body))
+
+    def triggers(self, project: str) -> Sequence[Triggers]:
+        return _read(tuple[Triggers, ...], self._get("/v1/triggers", {"project": project}), "triggers")
+
+    def recall_triggered(self, request: TriggeredRequest) -> Recall:
+        return _read(Recall, self._post("/v1/recall/triggered", request))
 
     def propose(self, draft: Draft, idempotency_key: str) -> Saved:
         body = {"idempotency_key": idempotency_key, **wire.encode(draft)}

@@ -22,6 +22,8 @@ from afterword.memory.model import (
     Saved,
     Selection,
     Status,
+    TriggeredRequest,
+    Triggers,
 )
 
 
@@ -31,6 +33,11 @@ class Gateway(Protocol):
     def context(self, request: ContextRequest) -> Context: ...
 
     def recall(self, request: RecallRequest) -> Recall: ...
+
+    def triggers(self, project: str) -> Sequence[Triggers]:
+        """Of the notes that have any: the most needed first, and at most `MAX_TRIGGERED`."""
+
+    def recall_triggered(self, request: TriggeredRequest) -> Recall: ...
 
     def propose(self, draft: Draft, idempotency_key: str) -> Saved:
         """Offer a memory from a hook or an agent; the review policy decides its status."""

@@ -4,9 +4,11 @@ import json
 
 from afterword.base.lean_typing import NamedTuple
 from afterword.errors import InvalidError
+from afterword.harnesses.records import text_at
 
 MAIN_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
-EVENTS = (*MAIN_EVENTS, "SubagentStart", "PostToolUse")
+TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
+EVENTS = (*MAIN_EVENTS, "SubagentStart", *TOOL_EVENTS)
 
 
 class Event(NamedTuple):
@@ -21,10 +23,13 @@ class Event(NamedTuple):
     continued: bool = False  # another Stop hook made the turn go on
     tool: str = ""
     external: bool = False  # the tool brought in text from the web, or from an MCP server other than ours
-    paths: tuple[str, ...] = ()  # the files that the tool read or edited, absolute or from `cwd`
+    paths: tuple[str, ...] = ()  # the files that the tool read or edited, absolute or from `folder`
+    folder: str = ""  # where it ran, if that is not `cwd`
     command: str = ""  # the shell command that it ran
     failed: bool = False  # as far as the client tells
     output: str = ""  # of a command, or of any tool that failed
+    takes_context: bool = True  # the client would pass our answer on to the model
+    transcript: str = ""  # its path
 
 
 class Answer(NamedTuple):
@@ -51,6 +56,7 @@ def read(
         agent_id=agent_id,
         continued=payload.get("stop_hook_active") is True,
         tool=_text(payload, "tool_name"),
+        transcript=text_at(payload, "transcript_path"),
     )
 
 

@@ -21,6 +21,8 @@ class Harness(NamedTuple):
     home_variable: str  # the one that moves its home
     events: dict[str, str]  # our name: the host's, for each event that it has
     read: Callable[[str, dict[str, object]], Event | None]
+    is_headless: Callable[[Event], bool]  # a script may be reading the replies, not a person
+    action_tools: tuple[str, ...]  # the names of the tools that run commands, and read or edit files
     external_tools: tuple[str, ...]  # how the names of its web and MCP tools start
     own_tools: tuple[str, ...]  # how the names of our MCP tools start
 
@@ -35,6 +37,7 @@ class Harness(NamedTuple):
     timeout_unit: int = 1  # the host's units in a second
     system_context_limit: int = 0  # the `additionalContextLimit` of system-wide hooks, if it takes one
     resumes_with_context: bool = True  # a resumed session still holds what hooks injected before
+    reports_compaction: bool = True  # SessionStart runs again after it
     shows_status: bool = True  # it takes `statusMessage`
     trusts_by_position: bool = False  # a hook that moves must be approved again
     has_native_memory: bool = True  # its package has a module `native`
@@ -57,15 +60,18 @@ class Harness(NamedTuple):
     def write(self, name: str, answer: Answer) -> bytes:
         return self.encode(self.events.get(name, ""), answer)
 
-    def declare(self, name: str, handler: dict[str, Any], *, system: bool = False) -> dict[str, Any]:
-        """The group that runs a handler on one of our events. The handler's timeout is in seconds."""
+    def declare(self, name: str, handler: dict[str, Any], *, system: bool = False) -> list[dict[str, Any]]:
+        """The groups that run a handler on one of our events. The handler's timeout is in seconds."""
         handler = handler | {"timeout": handler["timeout"] * self.timeout_unit}
         if not self.shows_status:
             handler.pop("statusMessage", None)
         if system and self.system_context_limit and name != "Stop":
             handler["additionalContextLimit"] = self.system_context_limit
-        matcher = {"matcher": f"^({'|'.join(self.external_tools)}).*"} if name == "PostToolUse" else {}
-        return {**matcher, "hooks": [handler]}
+        if name != "PostToolUse":
+            return [{"hooks": [handler]}]
+        # Two groups, because version 0.1 may have written the first, and Codex would not trust it changed.
+        matchers = (f"^({'|'.join(self.external_tools)}).*", f"^({'|'.join(self.action_tools)})$")
+        return [{"matcher": matcher, "hooks": [handler]} for matcher in matchers]
 
     def is_external(self, tool: str) -> bool:
         """Whether the tool brings in text from the web, or from an MCP server other than ours."""

@@ -8,9 +8,9 @@ from afterword.hooks.run import Run
 from afterword.memory.model import MAX_QUERY, Citation
 from afterword.memory.render import BYTES_PER_TOKEN, FileState
 from afterword.text.clean import keep_ends
-from afterword.text.fact_id import fact_words
+from afterword.text.fact_id import fact_id, fact_words
 
-_ENVELOPE = 450  # the frame and the JSON around it
+_ENVELOPE = 550  # the frame, a reminder, and the JSON around them
 LAST_LINE = 100  # bytes, to say how much was left out
 #: How many bytes of lines one answer may hold.
 ROOM = wire.MAX_OUTPUT - _ENVELOPE - wire.MAX_MESSAGE - LAST_LINE
@@ -19,9 +19,9 @@ _LEAST_NOTE_WORDS = 3
 _LEAST_SENTENCE_WORDS = 7  # a shorter one, such as "All tests pass", recurs without being a quotation
 
 
-def budget(run: Run) -> int:
-    """The tokens to ask a gateway for: the user's budget, as far as an answer can hold it."""
-    return min(run.settings.token_budget, ROOM // BYTES_PER_TOKEN)
+def budget(run: Run, beside: str = "") -> int:
+    """The tokens to ask a gateway for: the user's budget, as far as an answer can hold it `beside` that."""
+    return min(run.settings.token_budget, (ROOM - wire.size(beside)) // BYTES_PER_TOKEN)
 
 
 def room_for_text(run: Run) -> int:
@@ -52,14 +52,19 @@ def fitting(lines: Sequence[str], room: int) -> list[int]:
 
 def note_given(run: Run, ids: Iterable[str], texts: Iterable[str]) -> None:
     """Remember not to send these memories again, and not to capture these texts when they are repeated."""
-    echoes = [_fingerprint(words) for text in texts for words in _quotable(text)]
-    session = run.session
-    run.keep(
-        session._replace(
-            shown=tuple(dict.fromkeys((*session.shown, *ids))),
-            echoes=tuple(dict.fromkeys((*session.echoes, *echoes))),
-        )
-    )
+    echoes = [echo for text in texts for echo in (_whole(text), *map(_fingerprint, _quotable(text)))]
+    run.keep(run.session._replace(echoes=tuple(dict.fromkeys((*run.session.echoes, *echoes)))))
+    note_known(run, ids)
+
+
+def note_known(run: Run, ids: Iterable[str]) -> None:
+    listener = run.listener
+    run.keep_listener(listener._replace(shown=tuple(dict.fromkeys((*listener.shown, *ids)))))
+
+
+def was_given(run: Run, text: str) -> bool:
+    """Whether a memory with just this text was injected into this session."""
+    return _whole(text) in run.session.echoes
 
 
 def is_echo(run: Run, text: str) -> bool:
@@ -77,6 +82,10 @@ def is_echo(run: Run, text: str) -> bool:
         for start in range(len(words))
         for length in lengths.get(_opening(words[start : start + 2]), ())
     )
+
+
+def _whole(text: str) -> str:
+    return fact_id(text)[:10]
 
 
 def _quotable(text: str) -> list[list[str]]:

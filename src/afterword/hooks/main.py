@@ -31,11 +31,18 @@ class _Process:
     def work(self, arguments: list[str]) -> bytes:
         # Imported here, so that even a broken installation fails open.
         from afterword.hooks import wire
+
+        given, event = wire.parse_arguments(arguments), None
+        if given.is_tool_event:
+            from afterword.hooks.tool_filter import event_to_handle
+
+            if (event := event_to_handle(given)) is None:
+                return CONTINUE
         from afterword.hooks.run import Run
 
-        self.run = run = Run(wire.parse_arguments(arguments), self.started)
+        self.run = run = Run(given, self.started)
         self.deadline = run.deadline
-        return run.play()
+        return run.play(event)
 
     def watch(self) -> None:
         """A thread, not a signal: it also ends a run that is stuck inside a C call, such as a DNS look-up."""

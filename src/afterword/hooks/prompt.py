@@ -25,12 +25,17 @@ def user_prompt(run: Run) -> Answer:
     heard = from_prompt(text, full=run.captures_fully)
     if heard.remember or heard.forget:
         run.unmet_request = "that was not saved" if heard.remember else "nothing was forgotten"
-    if not run.settings.learn_from_external_context:
-        run.keep(run.session._replace(external=False))
+    run.check_settings()
+    run.keep(run.session._replace(external=False, given_this_turn=()))
     if (run.own_mode or not heard.is_trivial) and run.has_folder and not run.is_probe:
         state.note_turn_start(run.folders, run.here.project.key, run.session_id, run.own_mode and run.mode)
+    about_notes = ""
+    if switch or heard.wants_note or (run.session.invited and not run.harness.reports_compaction):
+        from afterword.hooks import invite
+
+        about_notes = invite.for_prompt(run, has_new_mode=bool(switch), wants_note=heard.wants_note)
     if heard.is_trivial:
-        return run.answer()
+        return run.answer(about_notes)
 
     dealt_with: list[str] = []
     if heard.remember or heard.forget:
@@ -42,10 +47,10 @@ def user_prompt(run: Run) -> Answer:
 
         propose_rule(run, heard.rule)
     if not run.recalls:
-        return run.answer()
+        return run.answer(about_notes)
     from afterword.hooks.recall import recall
 
-    return run.answer(recall(run, text, dealt_with))
+    return run.answer(recall(run, text, dealt_with, about_notes), about_notes)
 
 
 def _set_mode(run: Run, mode: str) -> None:

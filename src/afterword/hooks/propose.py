@@ -7,6 +7,7 @@ from afterword.capture.candidate import Candidate
 from afterword.errors import UnavailableError
 from afterword.hooks import inject
 from afterword.hooks.run import Run
+from afterword.memory.checks import bounded
 from afterword.memory.model import Saved
 from afterword.redaction.redact import has_secret, safe
 from afterword.text.fact_id import fact_id
@@ -26,15 +27,25 @@ def send(run: Run, here: Workspace, candidate: Candidate, distinction: str) -> S
         turn=run.turn_id,
         kind=candidate.kind,
         topic=candidate.topic if text == candidate.text else "",  # a topic could hold a piece of the secret
-        cues=candidate.cues,
+        cues=bounded(candidate.cues),
+        files=bounded(candidate.files),
+        commands=bounded(candidate.commands),
+        errors=bounded(candidate.errors),
+        replaces=candidate.replaces,
+        scope=candidate.scope,
+        external=run.session.external and candidate.origin == "agent",
     )
     key = "amp:v1:" + digest(run.session_id, run.turn_id, run.event.name + distinction)
     return here.gateway.propose(draft, key)
 
 
+def fingerprint_of(here: Workspace, candidate: Candidate) -> str:
+    return digest(here.project.key, fact_id(candidate.text))[:16]
+
+
 def propose_automatically(run: Run, here: Workspace, candidate: Candidate) -> Saved | None:
     """Unless this session has proposed it already, or it rests on what was injected."""
-    fingerprint = digest(here.project.key, fact_id(candidate.text))[:16]
+    fingerprint = fingerprint_of(here, candidate)
     said = candidate.text if candidate.origin == "stated" else run.event.text
     if fingerprint in run.session.proposed or inject.is_echo(run, said):
         return None

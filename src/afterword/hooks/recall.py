@@ -1,30 +1,41 @@
-"""Recall for one prompt."""
+"""Recall for one prompt, and putting what was recalled before the model."""
 
 import os
 import time
 from collections.abc import Sequence
 
 from afterword.base.digest import digest
-from afterword.hooks import inject
+from afterword.hooks import inject, wire
 from afterword.hooks.run import Run
 from afterword.memory import checks, render
-from afterword.memory.model import MAX_QUERY, Recalled, RecallRequest
+from afterword.memory.model import MAX_QUERY, Recall, Recalled, RecallRequest
 from afterword.redaction.redact import safe, safe_ends
 from afterword.text.clean import counted, one_line, shorten
 
 _NAMED_ON_RECEIPT = 3
 
 
-def recall(run: Run, prompt: str, dealt_with: list[str]) -> str:
-    """`dealt_with` are the ids of memories that this prompt has just saved or asked to forget."""
-    query, now = safe_ends(prompt, MAX_QUERY), int(time.time())
-    known = (*run.session.shown, *dealt_with)
-    request = RecallRequest(query, run.here.project.key, run.session_id, inject.budget(run), exclude=known)
+def recall(run: Run, prompt: str, dealt_with: list[str], beside: str) -> str:
+    """`dealt_with` are the ids that this prompt saved or asked to forget. `beside` shares the answer."""
+    query, known = safe_ends(prompt, MAX_QUERY), (*run.session.shown, *dealt_with)
+    request = RecallRequest(
+        query, run.here.project.key, run.session_id, inject.budget(run, beside), exclude=known
+    )
     found = run.here.gateway.recall(request)
-    results = _as_asked(found.results, request, now) if run.settings.gateway_url else found.results
+    if run.settings.gateway_url:
+        from afterword.hooks import trigger_table
+
+        trigger_table.refresh(run, found.triggers_version)
+        found = found._replace(results=_as_asked(found.results, request))
+    return give(run, found, _excerpts(run, query), beside)
+
+
+def give(run: Run, found: Recall, excerpts: Sequence[str] = (), beside: str = "") -> str:
+    """The block for the model, noted as given, with a receipt for the user."""
+    now, results = int(time.time()), found.results
     lines = [render.entry(result, now, inject.file_state(run)(result.files)) for result in results]
-    lines += [f"- {excerpt}" for excerpt in _excerpts(run, query)]
-    places = inject.fitting(lines, inject.room_for_text(run))
+    lines += [f"- {excerpt}" for excerpt in excerpts]
+    places = inject.fitting(lines, min(inject.room_for_text(run), inject.ROOM - wire.size(beside)))
     if not places:
         return ""
     used = [results[place] for place in places if place < len(results)]
@@ -42,11 +53,11 @@ def _key(result: Recalled) -> str:
     return result.id or digest(result.summary)[:16]
 
 
-def _as_asked(results: Sequence[Recalled], request: RecallRequest, now: int) -> Sequence[Recalled]:
+def _as_asked(results: Sequence[Recalled], request: RecallRequest) -> tuple[Recalled, ...]:
     """A gateway other than ours may ignore the budget, and what the model already has."""
     distinct = {_key(result): result for result in results if result.summary.strip()}
     fresh = (result for key, result in distinct.items() if key not in request.exclude)
-    return [result for result, _ in render.within_limits(fresh, request.budget, now)]
+    return tuple(result for result, _ in render.within_limits(fresh, request.budget, int(time.time())))
 
 
 def _excerpts(run: Run, query: str) -> list[str]:

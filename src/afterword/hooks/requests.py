@@ -4,11 +4,11 @@ import os
 
 from afterword.capture.candidate import Candidate
 from afterword.hooks import propose
+from afterword.hooks.confirm import effects, named, short
 from afterword.hooks.run import Run
 from afterword.memory.checks import is_id
-from afterword.memory.model import MAX_QUERY, MAX_TEXT, SHORT_ID, Memory, Saved
+from afterword.memory.model import MAX_QUERY, MAX_TEXT, Saved
 from afterword.redaction.redact import has_secret, safe, safe_ends
-from afterword.text.clean import one_line, shorten
 
 _SEARCHED = 20
 _LISTED = 3
@@ -27,7 +27,7 @@ def carry_out(run: Run, fact: Candidate | None, unwanted: str | None) -> list[st
 
 def _remember(run: Run, fact: Candidate, ids: list[str]) -> str:
     if not run.learns:
-        return f"that was not saved, because {_obstacle(run)}."
+        return f"that was not saved, because {run.obstacle}."
     text = safe(fact.text)
     if len(text) > MAX_TEXT:
         return f"that was not saved: it has {len(text):,} characters, and the limit is {MAX_TEXT:,}."
@@ -42,20 +42,12 @@ def _remember(run: Run, fact: Candidate, ids: list[str]) -> str:
 
 def _confirmation(saved: Saved, text: str, *, had_secret: bool) -> str:
     verb = "saved for review" if saved.status == "pending" else "saved" if saved.created else "already saved"
-    parts = [f"{verb} “{_glimpse(text, 100)}” [{_short(saved.id)}]."]
-    if had_secret:
-        parts.append("A secret in it was redacted.")
-    if saved.superseded:
-        old = " ".join(map(_short, saved.superseded))
-        parts.append(f"It replaces {old} (undo: `afterword restore {_short(saved.superseded[0])}`).")
-    if saved.conflicts:
-        parts.append(f"It may contradict {' '.join(map(_short, saved.conflicts))}: see `afterword review`.")
-    return " ".join(parts)
+    return " ".join([f"{verb} {named(text, saved.id, 100)}.", *effects(saved, had_secret=had_secret)])
 
 
 def _forget(run: Run, description: str, ids: list[str]) -> str:
     if not run.has_folder or run.mode == "off":
-        return f"nothing was forgotten, because {_obstacle(run)}."
+        return f"nothing was forgotten, because {run.obstacle}."
     from afterword.conflicts.judge import CLEAR_MATCH, matches_description
 
     description = safe_ends(description, MAX_QUERY)
@@ -63,26 +55,11 @@ def _forget(run: Run, description: str, ids: list[str]) -> str:
     clear = [memory for memory in found if matches_description(description, memory.text) >= CLEAR_MATCH]
     if len(clear) == 1:
         run.here.gateway.act(clear[0].id, "forget")
-        return f"forgot {_named(clear[0], 100)}. Undo: `afterword restore {_short(clear[0].id)}`."
+        text, id = clear[0].text, clear[0].id
+        return f"forgot {named(text, id, 100)}. Undo: `afterword restore {short(id)}`."
     if not found:
         return "nothing was forgotten: no memory matches that."
     candidates = (clear or found)[:_LISTED]
     ids += (memory.id for memory in candidates)
-    listed = "; ".join(_named(memory, 60) for memory in candidates)
+    listed = "; ".join(named(memory.text, memory.id, 60) for memory in candidates)
     return f"nothing was forgotten, as no single memory matches. Choose with `afterword forget ID`: {listed}."
-
-
-def _obstacle(run: Run) -> str:
-    return f"the mode is {run.mode}" if run.has_folder else "the working folder no longer exists"
-
-
-def _named(memory: Memory, length: int) -> str:
-    return f"“{_glimpse(memory.text, length)}” [{_short(memory.id)}]"
-
-
-def _glimpse(text: str, length: int) -> str:
-    return shorten(one_line(safe(text)), length)
-
-
-def _short(id: str) -> str:
-    return one_line(safe(id))[:SHORT_ID]

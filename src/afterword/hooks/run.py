@@ -26,6 +26,7 @@ _HANDLERS = {
     "SubagentStart": ("start", "subagent_start"),
     "UserPromptSubmit": ("prompt", "user_prompt"),
     "PostToolUse": ("tool", "tool_used"),
+    "PostToolUseFailure": ("tool", "tool_used"),
     "Stop": ("stop", "stop"),
 }
 
@@ -53,6 +54,10 @@ class Run:
             raise self._settings
         return self._settings
 
+    def check_settings(self) -> None:
+        """Raise if they are broken, so that `doctor` hears of it even from a run that needs none."""
+        _ = self.settings
+
     @cached_property
     def session_id(self) -> str:
         return hashed_session(self.harness.name, self.event.session)
@@ -64,6 +69,15 @@ class Run:
     @cached_property
     def session(self) -> state.Session:
         return state.load_session(self.folders, self.session_id)
+
+    @cached_property
+    def listener_id(self) -> str:
+        """Whose context an answer joins. A subagent has its own, apart from its session's."""
+        return digest(self.session_id, self.event.agent_id)[:32] if self.event.agent else self.session_id
+
+    @property
+    def listener(self) -> state.Session:
+        return state.load_session(self.folders, self.listener_id) if self.event.agent else self.session
 
     @cached_property
     def here(self) -> Workspace:
@@ -97,6 +111,17 @@ class Run:
         return self.has_folder and modes.learns(self.mode)
 
     @property
+    def obstacle(self) -> str:
+        """Why nothing of this turn may be kept, if that is so."""
+        if not self.has_folder:
+            return "the working folder no longer exists"
+        if not self.learns:
+            return f"the mode is {self.mode}"
+        if self.session.external and not self.settings.learn_from_external_context:
+            return "the turn used a web or MCP tool, and learnFromExternalContext is false"
+        return ""
+
+    @property
     def captures_fully(self) -> bool:
         """Never raises: what the user asked for must be known before bad settings end the run."""
         return isinstance(self._settings, Settings) and self._settings.capture == "full"
@@ -110,14 +135,21 @@ class Run:
             state.save_session(self.folders, self.session_id, session)
         self.session = session
 
+    def keep_listener(self, listener: state.Session) -> None:
+        if not self.event.agent:
+            self.keep(listener)
+        elif not self.is_probe:
+            state.save_session(self.folders, self.listener_id, listener)
+
     def start_upkeep(self) -> None:
         if not self.is_probe and os.path.isdir(self.folders.semantic):
             from afterword.hooks.upkeep import start_if_due
 
             start_if_due(self.settings)
 
-    def play(self) -> bytes:
-        event = self.harness.parse(self.event.name, wire.read_payload())
+    def play(self, event: Event | None = None) -> bytes:
+        """Handle the event, which is read from standard input unless it is given."""
+        event = event or self.harness.parse(self.event.name, wire.read_payload())
         if event is None:
             return self.harness.write(self.event.name, Answer())
         self.event = event
@@ -127,8 +159,9 @@ class Run:
             event.name, getattr(sys.modules[f"afterword.hooks.{module}"], function)(self)
         )
 
-    def answer(self, context: str = "") -> Answer:
-        """This context for the model, and the messages so far as one line for the user."""
+    def answer(self, *parts: str) -> Answer:
+        """These parts for the model, and the messages so far as one line for the user."""
+        context = "\n".join(filter(None, parts))
         if not self.messages:
             return Answer(context)
         first, *later = self.messages

@@ -1,9 +1,9 @@
-"""SessionStart and SubagentStart: load the standing context."""
+"""SessionStart and SubagentStart: load the standing context, and invite the agent's notes."""
 
 import time
 
 from afterword.harnesses.event import Answer
-from afterword.hooks import inject, wire
+from afterword.hooks import inject, invite, trigger_table, wire
 from afterword.hooks.run import Run
 from afterword.memory import render
 from afterword.memory.model import Context, ContextRequest
@@ -16,66 +16,67 @@ _WIDEST_CHARACTER = 4  # bytes
 
 
 def session_start(run: Run) -> Answer:
-    if not (run.event.source == "resume" and run.harness.resumes_with_context):
-        run.keep(run.session._replace(shown=()))  # the model no longer has what it was given
+    still_has_context = run.event.source == "resume" and run.harness.resumes_with_context
+    if not still_has_context:
+        run.keep(run.session._replace(shown=(), triggered=(), invited=0))
+    invitation = "" if run.session.invited else invite.invitation(run)
     if not run.recalls:
-        return Answer()
-    context = _fetch(run)
-    block = _given(run, context)
+        return Answer(invitation)
+    context = _fetch(run, invitation)
+    block = _given(run, context, inject.ROOM - wire.size(invitation))
+    trigger_table.refresh(run, context.triggers_version, anew=True)
     if context.waiting and not run.is_probe and state.claim_daily_notice(run.folders):
         run.messages.append(
             f"{counted(context.waiting, 'memory', 'memories')} to review: `afterword review`."
         )
     run.start_upkeep()
-    return run.answer(block)
+    return run.answer(block, invitation)
 
 
 def subagent_start(run: Run) -> Answer:
-    return Answer(_given(run, _fetch(run)) if run.recalls else "")
+    return Answer(_given(run, _fetch(run), inject.ROOM) if run.recalls else "")
 
 
-def _fetch(run: Run) -> Context:
+def _fetch(run: Run, beside: str = "") -> Context:
     request = ContextRequest(
         project=run.here.project.key,
         host=run.settings.host_id,
         session=run.session_id,
-        budget=inject.budget(run),
+        budget=inject.budget(run, beside),
         agent=run.event.agent,
         native=run.harness.name if run.harness.native_is_on(run.here.project.root) else "",
     )
     return run.here.gateway.context(request)
 
 
-def _given(run: Run, context: Context) -> str:
+def _given(run: Run, context: Context, room: int) -> str:
     """The block for the model, noted as given."""
     if context.shown and all(note.summary for note in context.shown):
-        lines, context = _from_records(run, context)
+        lines, context = _from_records(run, context, room)
         ids, texts = [note.id for note in context.shown], [one_line(note.summary) for note in context.shown]
     else:
-        lines = _from_block(run, context)
+        lines = _from_block(run, context, min(room, inject.room_for_text(run)))
         ids = [note.id for note in context.shown if any(_is_entry(line, note.id) for line in lines)]
         texts = list(map(render.text_of, lines))
-    inject.note_given(run, () if run.event.agent else ids, texts)
+    inject.note_given(run, ids, texts)
     return render.frame(lines) if lines else ""
 
 
-def _from_records(run: Run, context: Context) -> tuple[list[str], Context]:
+def _from_records(run: Run, context: Context, room: int) -> tuple[list[str], Context]:
     """The gateway has applied the budget. Labels and escapes may still outgrow the output: then notes go."""
     shown = context.shown[:_MOST_LINES]
     lines = render.start_lines(context._replace(shown=shown), int(time.time()), inject.file_state(run))
-    if sum(map(wire.size, lines)) <= inject.ROOM:
+    if sum(map(wire.size, lines)) <= room:
         return lines, context._replace(shown=shown)
-    kept = tuple(
-        shown[place] for place in inject.fitting(lines[: len(shown)], inject.ROOM - inject.LAST_LINE)
-    )
+    kept = tuple(shown[place] for place in inject.fitting(lines[: len(shown)], room - inject.LAST_LINE))
     context = Context("", kept, left_out=context.left_out + len(context.shown) - len(kept))
     return render.start_lines(context, int(time.time()), inject.file_state(run)), context
 
 
-def _from_block(run: Run, context: Context) -> list[str]:
+def _from_block(run: Run, context: Context, room: int) -> list[str]:
     """For a gateway that sends only text, which may be of any length: redacted, then cut to whole lines."""
     lines = [line for line in safe(context.block).splitlines() if line.strip()]
-    total, room = len(lines), inject.room_for_text(run)
+    total = len(lines)
     if total == 1 and wire.size(lines[0]) > room:  # one long paragraph has no whole entry to keep
         return [shorten(lines[0], room // _WIDEST_CHARACTER - 1)]
     lines = lines[:_MOST_LINES]

@@ -1,4 +1,4 @@
-"""Stop: propose what the turn achieved or found out. It reads no transcript, and tells the model nothing."""
+"""Stop: keep the agent's notes, or else propose what the turn achieved. It tells the model nothing."""
 
 from afterword.capture.doors import from_reply
 from afterword.harnesses.event import Answer
@@ -9,20 +9,24 @@ from afterword.workspace import state
 def stop(run: Run) -> Answer:
     if run.event.agent:
         return Answer()
-    if run.own_mode and run.has_folder:
+    if (run.own_mode or run.session.external) and run.has_folder:
         state.note_turn_end(run.folders, run.here.project.key, run.session_id)
-    if not run.learns:
-        return Answer()
-    if run.event.text and (run.settings.learn_from_external_context or not run.session.external):
+    if run.event.text and (run.learns or (run.captures_fully and "afterword" in run.event.text.lower())):
         _capture(run)
-    if run.session.has_stated:
-        run.here.gateway.note_turn(run.session_id)
-    run.start_upkeep()
+    if run.learns:
+        if run.session.has_stated:
+            run.here.gateway.note_turn(run.session_id)
+        run.start_upkeep()
     return run.answer()
 
 
 def _capture(run: Run) -> None:
-    if candidate := from_reply(run.event.text, full=run.captures_fully):
+    said = from_reply(run.event.text, full=run.captures_fully)
+    if said.notes or said.unread:
+        from afterword.hooks.notes import keep_notes
+
+        keep_notes(run, said)
+    if said.episode and not run.obstacle:
         from afterword.hooks.propose import propose_automatically
 
-        propose_automatically(run, run.here, candidate)
+        propose_automatically(run, run.here, said.episode)

@@ -1,10 +1,97 @@
-"""PostToolUse, which is installed only when `learnFromExternalContext` is false."""
+"""After a tool call: give the notes that it calls for. The call itself is neither stored nor sent."""
 
+import os
+
+from afterword.base.digest import digest
+from afterword.base.files import taking_turns
 from afterword.harnesses.event import Answer
+from afterword.hooks import trigger_table
 from afterword.hooks.run import Run
+from afterword.triggers import keys, match
+from afterword.triggers.match import Hit
+from afterword.workspace import state
+
+#: How many notes each kind of trigger may bring up in one turn, the most telling kind first.
+_A_TURN = {"errors": 2, "commands": 2, "files": 2}
+_MOST_FIRED = 100
+#: A reminder comes when an error has been seen in this many other sessions. After that, it has not helped.
+_SEEN_BEFORE = range(2, 6)
+_LEAST_ERROR_WORDS = 3
 
 
 def tool_used(run: Run) -> Answer:
-    if run.event.external:
-        run.keep(run.session._replace(external=True))
-    return Answer()
+    if not (run.recalls or run.learns):
+        return Answer()
+    hits = (
+        match.hits(trigger_table.current(run), run.event) if run.recalls and run.event.takes_context else []
+    )
+    # Calls run side by side, and each must see what the others have given.
+    with taking_turns(os.path.join(run.folders.state, "running")):
+        if run.event.external and not run.session.external:
+            run.keep(run.session._replace(external=True))
+            state.note_external(run.folders, run.here.project.key, run.session_id)
+        notes = _notes(run, hits)
+        is_covered = any(hit.field == "errors" for hit in hits)
+        return run.answer(notes, "" if is_covered else _reminder(run))
+
+
+def _notes(run: Run, hits: list[Hit]) -> str:
+    listener = run.listener
+    room = {field: most - listener.given_this_turn.count(field) for field, most in _A_TURN.items()}
+    chosen: dict[str, Hit] = {}
+    for hit in sorted(hits, key=_order)[:_MOST_FIRED]:
+        is_known = hit.id in listener.shown  # then it is only counted as needed
+        if hit.id not in chosen and hit.id not in listener.triggered and (is_known or room[hit.field] > 0):
+            room[hit.field] -= not is_known
+            chosen[hit.id] = hit
+    if not chosen:
+        return ""
+    from afterword.hooks import inject, recall
+    from afterword.memory.model import Fired, TriggeredRequest
+
+    fired = tuple(Fired(hit.id, hit.field, hit.place) for hit in chosen.values())
+    found = run.here.gateway.recall_triggered(
+        TriggeredRequest(
+            run.here.project.key, fired, run.session_id, inject.budget(run), run.event.agent, listener.shown
+        )
+    )
+    fields = [chosen[result.id].field for result in found.results if result.id in chosen]
+    run.keep_listener(
+        listener._replace(
+            triggered=(*listener.triggered, *chosen), given_this_turn=(*listener.given_this_turn, *fields)
+        )
+    )
+    return recall.give(run, found)
+
+
+def _order(hit: Hit) -> tuple[int, bool, int, int]:
+    return list(_A_TURN).index(hit.field), not hit.is_exact, -hit.detail, hit.rank
+
+
+def _reminder(run: Run) -> str:
+    """For a command that fails as it did in earlier sessions."""
+    if not (run.event.failed and run.event.command and run.learns and run.captures_fully):
+        return ""
+    fingerprint = _fingerprint(run.event.output)
+    if (
+        not fingerprint
+        or state.note_error(run.folders, run.here.project.key, run.session_id, fingerprint)
+        not in _SEEN_BEFORE
+    ):
+        return ""
+    from afterword.hooks import invite
+    from afterword.memory.render import ERROR_REMINDER
+
+    return invite.reminder(run, "error", ERROR_REMINDER)
+
+
+def _fingerprint(output: str) -> str:
+    """Of the last line that reports an error, or else the last of all. Times, counts and ids are left out."""
+    from afterword.memory.search.query import reports_error
+
+    lines = [
+        [word for word in keys.words_of(line) if word.isalpha()] for line in output[-20_000:].splitlines()
+    ]
+    wordy = [" ".join(words) for words in lines if len(words) >= _LEAST_ERROR_WORDS]
+    last = (list(filter(reports_error, wordy)) or wordy)[-1:]
+    return digest("error", *last)[:10] if last else ""

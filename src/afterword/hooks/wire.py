@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from afterword.base.lean_typing import NamedTuple
 from afterword.errors import InvalidError
 from afterword.harnesses import DEFAULT, NAMES
-from afterword.harnesses.event import EVENTS
+from afterword.harnesses.event import EVENTS, TOOL_EVENTS
 
 MAX_INPUT = 32_000_000
 MAX_OUTPUT = 10_000  # bytes; past that, clients cut the context or swap it for a preview
@@ -18,6 +18,10 @@ class Arguments(NamedTuple):
     event: str
     harness: str = DEFAULT
     gateway_url: str = ""
+
+    @property
+    def is_tool_event(self) -> bool:
+        return self.event in TOOL_EVENTS
 
 
 def parse_arguments(words: Sequence[str]) -> Arguments:

@@ -14,20 +14,17 @@ PACKAGE = Path(__file__).parent.parent
 ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent.parent
 
 
-def declared(*, tool_hook: bool = False) -> dict[str, Json]:
+def declared() -> dict[str, Json]:
     """The handler of each of our events, as the plugin runs it."""
-    names = ["hooks.json", *(["external-context.json"] if tool_hook else [])]
-    files = [json.loads((ROOT / "hooks" / name).read_bytes()) for name in names]
-    return {event: groups[0]["hooks"][0] for file in files for event, groups in file["hooks"].items()}
+    table = json.loads((ROOT / "hooks" / "hooks.json").read_bytes())["hooks"]
+    return {event: groups[0]["hooks"][0] for event, groups in table.items()}
 
 
-def groups(
-    harness: Harness, fields: Callable[[str], Json], *, tool_hook: bool = False, system: bool = False
-) -> dict[str, Json]:
-    """Our group for each event that this host has. `fields` gives an event's command, and any overrides."""
+def groups(harness: Harness, fields: Callable[[str], Json], *, system: bool = False) -> dict[str, list[Json]]:
+    """Our groups for each event that this host has. `fields` gives an event's command, and any overrides."""
     return {
         event: harness.declare(event, handler | fields(event), system=system)
-        for event, handler in declared(tool_hook=tool_hook).items()
+        for event, handler in declared().items()
         if event in harness.events
     }
 

@@ -73,22 +73,34 @@ class HooksFile:
             ["hooks"] if table == {} else [event for event, groups in (table or {}).items() if groups == []]
         )
 
-    def merge(self, wanted: dict[str, Json], is_replaced: CommandTest, keep: Collection[str]) -> None:
+    def merge(self, wanted: dict[str, list[Json]], is_replaced: CommandTest, keep: Collection[str]) -> None:
         """Make the one-handler groups in `wanted` the only entries that match.
 
         What this empties is removed, unless it is in `keep`, which comes from `empty_parts`.
         """
-        found = self.find(is_replaced)
-        firsts = {entry.event: entry for entry in reversed(found) if entry.event in wanted}
-        for event, group in wanted.items():
-            if event in firsts:
-                self._update(firsts[event], group)
-        for entry in reversed(found):
-            if firsts.get(entry.event) != entry:
-                self._remove(entry, keep)
-        for event, group in wanted.items():
-            if event not in firsts:
-                self._add(event, group)
+        spare, missing = self.find(is_replaced), []
+        for event, groups in wanted.items():
+            for group in groups:
+                if entry := self._place_for(
+                    group, groups, [entry for entry in spare if entry.event == event]
+                ):
+                    self._update(entry, group)
+                    spare.remove(entry)
+                else:
+                    missing.append((event, group))
+        for entry in reversed(spare):
+            self._remove(entry, keep)
+        for event, group in missing:
+            self._add(event, group)
+
+    def _place_for(self, group: Json, siblings: list[Json], entries: list[Entry]) -> Entry | None:
+        """The entry that has the group's matcher, else the first that has none of its siblings'."""
+        matchers = {
+            entry: self.settings["hooks"][entry.event][entry.group].get("matcher") for entry in entries
+        }
+        same = [entry for entry in entries if matchers[entry] == group.get("matcher") is not None]
+        taken = [sibling["matcher"] for sibling in siblings if "matcher" in sibling]
+        return next(iter(same or [entry for entry in entries if matchers[entry] not in taken]), None)
 
     def _parse(self) -> JsonText:
         try:

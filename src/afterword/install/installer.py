@@ -44,8 +44,7 @@ def install(targets: Sequence[Harness], *, gateway_url: str, replace_npm: bool, 
     settings = load_settings()
 
     def plans(python: str) -> list[Plan]:
-        tool_hook = not settings.learn_from_external_context
-        return [plan.install(one, python, tool_hook=tool_hook, replace_npm=replace_npm) for one in targets]
+        return [plan.install(one, python, replace_npm=replace_npm) for one in targets]
 
     # Every refusal comes before the lock and the environment, which leave traces.
     expected = runtime.planned()

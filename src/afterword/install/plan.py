@@ -39,7 +39,7 @@ class ReadOnlyError(AfterwordError):
         self.snippet = snippet
 
 
-def wanted_groups(harness: Harness, *, tool_hook: bool) -> dict[str, Json]:
+def wanted_groups(harness: Harness) -> dict[str, list[Json]]:
     """What `install` puts in the hooks file, by the host's event names."""
     launcher = str(Path(harness.home(), commands.LAUNCHER))
 
@@ -49,11 +49,11 @@ def wanted_groups(harness: Harness, *, tool_hook: bool) -> dict[str, Json]:
             return {"command": commands.for_powershell(argv), "shell": "powershell"}
         return {"command": commands.for_sh(argv)}
 
-    groups = bundle.groups(harness, fields, tool_hook=tool_hook)
-    return {harness.event_name(event): group for event, group in groups.items()}
+    groups = bundle.groups(harness, fields)
+    return {harness.event_name(event): groups[event] for event in groups}
 
 
-def install(harness: Harness, python: str, *, tool_hook: bool, replace_npm: bool) -> Plan:
+def install(harness: Harness, python: str, *, replace_npm: bool) -> Plan:
     home = Path(harness.home())
     file, old = HooksFile(harness, home), manifest.load(home)
     npm_hooks = file.find(commands.runs_npm_package)
@@ -64,7 +64,7 @@ def install(harness: Harness, python: str, *, tool_hook: bool, replace_npm: bool
     files = {**bundle.skills(), commands.LAUNCHER: commands.launcher_script(python)}
     record = old or Manifest(created_hooks_file=file.before is None, found_empty=file.empty_parts())
     record = record.model_copy(update={"files": {name: digest_bytes(data) for name, data in files.items()}})
-    wanted = wanted_groups(harness, tool_hook=tool_hook)
+    wanted = wanted_groups(harness)
     file.merge(
         wanted, lambda text: commands.is_ours(text) or commands.runs_npm_package(text), record.found_empty
     )
@@ -75,7 +75,7 @@ def install(harness: Harness, python: str, *, tool_hook: bool, replace_npm: bool
         )
     edit = file.change(drop_bom=drops_bom)
     if edit.before != edit.after and changes.is_read_only(file.path):
-        snippet = {"hooks": {event: [group] for event, group in wanted.items()}}
+        snippet = {"hooks": wanted}
         raise ReadOnlyError(file.path, json.dumps(snippet, indent=2))
 
     displaced = [path for folder in foreign for path in skills.files_in(folder)]

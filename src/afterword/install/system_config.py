@@ -30,7 +30,7 @@ def snippet(harness: Harness, spec: str, gateway_url: str = "") -> str:
         return {"command": f"cd / && PYTHONPATH= {commands.for_sh(argv)}", "timeout": TIMEOUT}
 
     groups = bundle.groups(harness, fields, system=True)
-    table = {harness.event_name(event): [groups[event]] for event in MAIN_EVENTS}
+    table = {harness.event_name(event): groups[event] for event in MAIN_EVENTS}
     if not harness.system_files[0].endswith(".toml"):
         return json.dumps({"hooks": table}, indent=2)
     return "\n\n".join(_toml(event, group["hooks"][0]) for event, (group,) in table.items())

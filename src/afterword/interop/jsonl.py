@@ -104,6 +104,27 @@ class _Row(_Fields):
     promote_at: datetime | None = None
     expires_at: datetime | None = None
     revision: int = Field(1, ge=1, lt=2**31)
+    commands: tuple[_Text, ...] = ()
+    errors: tuple[_Text, ...] = ()
+    external: bool = False
+    only_in: _Text = ""
+    needed: int = Field(0, ge=0)
+
+    @field_validator("commands", "errors", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, items: Any) -> Any:
+        return [items] if isinstance(items, str) else items
+
+    @field_validator("files", mode="before")
+    @classmethod
+    def _a_path_will_do(cls, files: Any) -> Any:
+        files = [files] if isinstance(files, str) else files
+        if not isinstance(files, list):
+            return files
+        return [
+            (file, "") if isinstance(file, str) else {"digest": ""} | file if isinstance(file, dict) else file
+            for file in files
+        ]
 
     @field_validator("source", mode="before")
     @classmethod

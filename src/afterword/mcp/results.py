@@ -21,14 +21,20 @@ def saved_text(draft: Draft, saved: Saved) -> str:
     id = saved.id[:SHORT_ID]
     if saved.status not in ("active", "pending"):
         return f"Not saved: this fact was already {saved.status}, and only the user can bring it back."
-    sentences = [f"Saved {id}." if saved.created else f"Already known as {id}, so nothing was changed."]
+    sentences = [f"Saved {id}." if saved.created else f"Already known as {id}, so nothing was added."]
     if saved.status == "pending":
         sentences.append("It is recalled once the user approves it in `afterword review`.")
-    if saved.created and draft.replaces:
+    if saved.created and draft.scope == "global":
+        sentences.append("It holds in other projects once the user approves it.")
+    if saved.superseded:
+        old = saved.superseded[0][:SHORT_ID]
+        sentences.append(f"It replaces {old}; the user can undo that with `afterword restore {old}`.")
+    elif saved.created and draft.replaces:
         sentences.append(f"{draft.replaces[:SHORT_ID]} stays until the user approves this in review.")
     if others := [other[:SHORT_ID] for other in saved.conflicts if other != draft.replaces]:
         sentences.append(f"It may contradict {', '.join(others)}; the user will choose in review.")
-    if any(has_secret(printable(text)) for text in (draft.text, draft.topic, *draft.tags, *draft.cues)):
+    texts = (draft.text, draft.topic, *draft.tags, *draft.cues, *draft.commands, *draft.errors)
+    if any(has_secret(printable(text)) for text in texts):
         sentences.append("A secret in it was replaced with [REDACTED].")
     return " ".join(sentences)
 

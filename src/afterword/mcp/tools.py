@@ -13,12 +13,13 @@ from afterword import harnesses
 from afterword.base.digest import digest
 from afterword.errors import AfterwordError, NotFoundError, RefusedError
 from afterword.mcp.results import forgotten_text, framed, saved_text
+from afterword.memory.ledger import place_of
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Selection
 from afterword.redaction.redact import safe
 from afterword.settings.load import load_settings
 from afterword.settings.modes import learns, recalls
 from afterword.text.clean import keep_ends
-from afterword.workspace.state import restricted_sessions
+from afterword.workspace.state import is_external_turn, restricted_sessions
 from afterword.workspace.workspace import Workspace
 
 MAX_RESULTS = 25
@@ -63,7 +64,8 @@ class Tools:
                 Selection(here.project.key, ("active",), kind or "", limit=limit, cursor=cursor)
             )
         more = f'\nFor more, call again with cursor "{safe(page.cursor)}".' if page.cursor else ""
-        return (framed(page.memories, here.project.root) or "There are no such memories.") + more
+        held = [memory for memory in page.memories if place_of(memory) in ("", here.project.key)]
+        return (framed(held, here.project.root) or "There are no such memories.") + more
 
     def memory_save(
         self,
@@ -75,6 +77,11 @@ class Tools:
         scope: Annotated[str, Field(description=_SCOPE)] = "project",
         cues: Annotated[Sequence[str], Field(description=_CUES)] = (),
         replaces: Annotated[str, Field(description="The id of a memory that this one corrects")] = "",
+        files: Annotated[Sequence[str], Field(description="It is shown when these are read or edited")] = (),
+        commands: Annotated[Sequence[str], Field(description="It is shown when these are run")] = (),
+        errors: Annotated[
+            Sequence[str], Field(description="It is shown when output has this exact text")
+        ] = (),
     ) -> str:
         """Save a lasting fact, decision or rule for later sessions; the user reviews it.
 
@@ -90,6 +97,10 @@ class Tools:
                 scope=scope,
                 tags=tuple(tags),
                 cues=tuple(cues),
+                files=files,
+                commands=tuple(commands),
+                errors=tuple(errors),
+                external=is_external_turn(here.settings.folders, here.project.key),
                 replaces=replaces and _visible(here, replaces).id,
             )
             # A call is never delivered twice, and the same fact from another call converges by its meaning.
@@ -133,7 +144,7 @@ def _visible(here: Workspace, id: str) -> Memory:
     """To an agent, what is not active or belongs to another project does not exist."""
     with contextlib.suppress(NotFoundError):
         memory = here.gateway.get(id)
-        if memory.status == "active" and memory.project in ("", here.project.key):
+        if memory.status == "active" and place_of(memory) in ("", here.project.key):
             return memory
     raise NotFoundError("This project has no active memory with that id. Find one with memory_search.")
 

@@ -1,9 +1,9 @@
 """How a saved or proposed memory gets in: once, and with the status that the policy gives it."""
 
 from afterword.errors import InvalidError
-from afterword.memory import checks, policy
-from afterword.memory.ledger import Ledger, now
-from afterword.memory.model import Draft, Memory, Saved
+from afterword.memory import checks, policy, usage
+from afterword.memory.ledger import Ledger, now, place_of
+from afterword.memory.model import MAX_ITEMS, Citation, Draft, Memory, Saved
 from afterword.memory.succession import reconcile
 
 PROPOSED_ORIGINS = ("explicit", "stated", "outcome", "lesson", "agent")
@@ -35,11 +35,13 @@ def _from_draft(ledger: Ledger, draft: Draft) -> Memory:
     memory = Memory(**draft._replace(replaces="")._asdict(), author=ledger.caller.name)
     if draft.origin in ("outcome", "lesson"):
         memory = memory._replace(kind="episode")
+    if draft.origin == "agent":  # what it learnt in one project is not yet the user's way in all
+        memory = memory._replace(only_in=draft.project)
     memory = checks.checked(memory)
-    ledger.granted(memory.project)
+    ledger.granted(place_of(memory))
     if draft.replaces:
         old = ledger.find(draft.replaces)
-        if old.project not in ("", memory.project):
+        if old.project not in ("", place_of(memory)):
             raise InvalidError("The memory to replace belongs to another project. Save the new one there.")
         memory = memory._replace(replaces=old.id)
     return policy.admitted(memory, ledger.review_policy, now())
@@ -55,16 +57,41 @@ def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
         if is_barred:
             return Saved(ledger.add(policy.retired(new, "rejected"), action).id, "rejected", created=False)
         return _reconciled(ledger, ledger.add(new, action), created=True)
+    if new.only_in and known.only_in not in ("", new.only_in):  # there it is confined to another project
+        return _admit(ledger, new._replace(scope="project", project=new.only_in, only_in=""), action)
     if new.replaces == known.id:
         new = new._replace(replaces="")
     if _revives(new, known) and not is_barred:
-        revived = ledger.put(new._replace(id=known.id, revision=known.revision), action)
+        revived = ledger.put(new._replace(id=known.id, revision=known.revision, needed=known.needed), action)
         return _reconciled(ledger, revived, created=True)
     if new.reviewed and policy.may_manage(ledger.caller, known):
         confirmed = _confirmed(known, new)
         if confirmed != known:
             return _reconciled(ledger, ledger.put(ledger.needing_approval(confirmed), action), created=False)
+    if policy.is_live(known) and not new.reviewed:
+        _said_again(ledger, known, new)
     return Saved(known.id, known.status, created=False, conflicts=known.conflicts)
+
+
+def _said_again(ledger: Ledger, known: Memory, new: Memory) -> None:
+    """A fact that comes up again is in use. While no person has vouched for it, it gains the new triggers."""
+    if new.origin == "agent" and not known.reviewed and known.author == new.author:
+        joined = known._replace(
+            cues=_joined(known.cues, new.cues),
+            files=tuple(Citation(*pair) for pair in dict(known.files + new.files).items())[:MAX_ITEMS],
+            commands=_joined(known.commands, new.commands),
+            errors=_joined(known.errors, new.errors),
+        )
+        if known.origin != "agent":  # what our rules only guessed at, the agent has now chosen to keep
+            joined = joined._replace(origin="agent", kind=new.kind, external=new.external)
+        if joined != known:
+            known = ledger.put(joined, "said again")
+    if not new.source.session or new.source.session != known.source.session:
+        usage.count(ledger, known, 1, now())
+
+
+def _joined(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(old + new))[:MAX_ITEMS]
 
 
 def _was_turned_down(ledger: Ledger, duplicate: Memory) -> bool:
@@ -97,6 +124,8 @@ def _confirmed(old: Memory, new: Memory) -> Memory:
         pinned=new.pinned or old.pinned,
         replaces=new.replaces or old.replaces,
         files=new.files or old.files,
+        commands=new.commands or old.commands,
+        errors=new.errors or old.errors,
     )
 
 

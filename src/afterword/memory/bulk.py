@@ -72,7 +72,7 @@ def purge_project(ledger: Ledger, project: str | None) -> int:
 
 def scan(ledger: Ledger, project: str, query: str, limit: int) -> list[Memory]:
     """For a query of which nothing is indexed, such as "how to" or "*": the newest that hold it as it is."""
-    wanted, spaces = query.strip().casefold(), ledger.spaces(project)
+    wanted, spaces = query.strip().casefold(), ledger.spaces(project).both
     if not 0 < len(wanted) <= MAX_TEXT or terms(query):
         return []
     active = chain.from_iterable(_pages(ledger, ledger.view, Selection(project, ("active",), limit=MAX_PAGE)))
@@ -163,7 +163,7 @@ def _update(ledger: Ledger, old: Memory, new: Memory) -> bool:
         return False
     if any(duplicate.author == new.author for duplicate in ledger.with_same_fact(new)):
         return False
-    taken = ["text", "scope", "kind", "topic", "tags", "cues", "source", "files"]
+    taken = ["text", "scope", "kind", "topic", "tags", "cues", "source", "files", "commands", "errors"]
     if policy.is_live(new) and (policy.is_live(old) or old.status == "expired"):
         taken += ["status", "reviewed", "private", "promote_at", "expires_at"]
     unlink(ledger, old)

@@ -10,13 +10,14 @@ from afterword.redaction.redact import safe
 from afterword.text.clean import one_line
 
 MAX_ID = 64
+_MOST_NEEDED = 1_000_000
 LATEST_TIME = 253_402_300_799  # the last second of the year 9999
 _ID_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:-")
 
 
 def checked(memory: Memory) -> Memory:
     """The memory as it may be stored."""
-    text = _bounded("text", memory.text, model.MAX_TEXT)
+    text = _within("text", memory.text, model.MAX_TEXT)
     if not text:
         raise InvalidError("A memory needs some text.")
     one_of("kind", memory.kind, model.KINDS)
@@ -32,7 +33,7 @@ def checked(memory: Memory) -> Memory:
     times = (memory.created_at, memory.updated_at, memory.promote_at, memory.expires_at, memory.revision)
     if not all(0 <= time <= LATEST_TIME for time in times):
         raise InvalidError("A time must lie between the years 1970 and 9999.")
-    for field in ("tags", "cues", "files", "conflicts"):
+    for field in ("tags", "cues", "files", "commands", "errors", "conflicts"):
         if len(getattr(memory, field)) > model.MAX_ITEMS:
             raise InvalidError(f"A memory takes at most {model.MAX_ITEMS} {field}. Leave some out.")
     return memory._replace(
@@ -42,9 +43,15 @@ def checked(memory: Memory) -> Memory:
         author=name("author", memory.author),
         tags=_labels("tag", memory.tags),
         cues=_labels("cue", memory.cues),
+        commands=_labels("command", memory.commands),
+        errors=_labels("error", memory.errors),
+        only_in=name("project", memory.only_in) if memory.scope == "global" else "",
+        needed=min(max(0, memory.needed), _MOST_NEEDED),
         source=Source(*(_label("source", part) for part in memory.source)),
         files=tuple(
-            Citation(_label("file", path), _label("digest", d)) for path, d in dict(memory.files).items()
+            Citation(_label("file", path), _label("digest", d))
+            for path, d in dict(memory.files).items()
+            if path.strip()
         ),
     )
 
@@ -81,6 +88,11 @@ def limit(wanted: int) -> int:
     return min(wanted, model.MAX_PAGE)
 
 
+def bounded(items: Sequence[str]) -> tuple[str, ...]:
+    """As much of an agent's list as a memory takes. Nobody is there to shorten what would be refused."""
+    return tuple(item for item in items if len(item) <= model.MAX_NAME)[: model.MAX_ITEMS]
+
+
 def is_id(text: str) -> bool:
     return 0 < len(text) <= MAX_ID and _ID_CHARACTERS.issuperset(text)
 
@@ -96,7 +108,7 @@ def references(memory: Memory) -> list[str]:
     return [*filter(None, (memory.replaces, memory.superseded_by)), *memory.conflicts]
 
 
-def _bounded(field: str, text: str, most: int) -> str:
+def _within(field: str, text: str, most: int) -> str:
     # Redaction can shorten a text a great deal (a private key) or lengthen it, so the limit applies after it.
     cleaned = safe(text) if len(text) <= model.MAX_QUERY else text
     if len(cleaned) > most:
@@ -105,7 +117,7 @@ def _bounded(field: str, text: str, most: int) -> str:
 
 
 def _label(field: str, text: str, most: int = model.MAX_NAME) -> str:
-    return one_line(_bounded(field, text, most)) if text else ""
+    return one_line(_within(field, text, most)) if text else ""
 
 
 def _labels(field: str, texts: Sequence[str]) -> tuple[str, ...]:

@@ -1,81 +1,108 @@
 """The standing context that a session or a subagent starts with."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Sequence
 
-from afterword.memory import checks, policy, render
+from afterword.conflicts.restatement import restates
+from afterword.memory import checks, policy, render, usage
 from afterword.memory.ledger import Ledger, now
 from afterword.memory.model import Context, ContextRequest, Memory, Shown
 from afterword.memory.store import Standing
 
-_MOST_NOTES = 150  # more than the largest budget can show
+_MOST_NOTES = 400  # more than the largest budget can show
 _MOST_WAITING = 1_000
-_PROFILE_FROM = 3
-_RULES = policy.KIND_PRIORITY["preference"]  # from this priority up, a note is given in full
 _FOOTER_TOKENS = 25
 _INDEX_TOKENS = 200
+_PROFILE_SUBJECTS = 4
+_HALF_LIFE = 7 * policy.DAY
 
 
 def build(ledger: Ledger, request: ContextRequest) -> Context:
     context = (_for_subagent if request.agent else _for_session)(ledger, request)
-    return context._replace(block="\n".join(render.start_lines(context, now())))
+    return context._replace(
+        block="\n".join(render.start_lines(context, now())),
+        triggers_version=ledger.store.triggers_version(ledger.spaces(request.project).notes),
+    )
 
 
 def _for_subagent(ledger: Ledger, request: ContextRequest) -> Context:
     standing = _standing(ledger, request, "project", "global")
     own = _standing(ledger, request, f"agent:{checks.name('agent', request.agent)}")
-    shown, _ = _in_full(
-        [memory for memory in standing.memories if memory.pinned] + own.memories, request.budget
-    )
+    notes = [memory for memory in standing.memories if memory.pinned] + own.memories
     total = standing.counts.get(policy.PINNED, 0) + sum(own.counts.values())
-    return Context("", shown, left_out=total - len(shown))
+    shown, left_out, _ = _choose(notes, total, request.budget)
+    return Context("", shown, left_out=left_out)
 
 
 def _for_session(ledger: Ledger, request: ContextRequest) -> Context:
-    standing = _standing(ledger, request, "project", "global")
-    shown, room = _in_full([m for m in standing.memories if policy.priority(m) >= _RULES], request.budget)
-    profile = _profile(standing)
-    if render.tokens(profile) > room - _FOOTER_TOKENS:
-        profile = ""
-    room -= render.tokens(profile) if profile else 0
-    given, left_out = {note.id for note in shown}, sum(standing.counts.values()) - len(shown)
-    topics = _topics([m for m in standing.memories if m.id not in given], left_out, min(room, _INDEX_TOKENS))
+    notes, counts = _standing(ledger, request, "project", "global")
+    shown, left_out, room = _choose(
+        sorted(notes, key=_worth, reverse=True), sum(counts.values()), request.budget
+    )
+    given = {note.id for note in shown}
+    usage.renew_rules(ledger, [note for note in notes if note.id in given])
     view = ledger.view._replace(own_only=not policy.reviews(ledger.caller))
     waiting = ledger.store.count_waiting(view, "" if view.own_only else request.project, _MOST_WAITING)
+    if not left_out:
+        return Context("", shown, waiting)
+    profile = render.profile(_recurring_subjects(notes))
+    if render.tokens(profile) > room - _FOOTER_TOKENS:
+        profile = ""
+    rest = [note for note in notes if note.id not in given]
+    topics = _topics(rest, left_out, min(room - render.tokens(profile), _INDEX_TOKENS))
     return Context("", shown, waiting, left_out, topics, profile)
 
 
 def _standing(ledger: Ledger, request: ContextRequest, *scopes: str) -> Standing:
     native = checks.name("harness", request.native)
-    return ledger.store.standing(ledger.spaces(request.project), scopes, native, _MOST_NOTES)
+    return ledger.store.standing(ledger.spaces(request.project).both, scopes, native, _MOST_NOTES)
 
 
-def _in_full(notes: Sequence[Memory], budget: int) -> tuple[tuple[Shown, ...], int]:
-    """The whole entries that fit with room kept for the footer, and the tokens that they leave."""
-    disputed = [note for note in notes if note.conflicts]
-    if disputed:
-        notes = render.newer_first(notes)
-        disputed = render.newer_first(disputed)
-    shown = []
-    room = budget - _FOOTER_TOKENS
-    for note in notes:
+def _worth(note: Memory) -> tuple[int, float]:
+    return policy.priority(note), note.needed
+
+
+def _choose(notes: Sequence[Memory], total: int, budget: int) -> tuple[tuple[Shown, ...], int, int]:
+    """All entries if they fit, else the first that do. Also how many had no room, and the tokens left."""
+    room = budget - render.FRAME_TOKENS
+    shown, repeats, left = _fitting(notes, room)
+    if len(shown) + repeats < total:
+        kept_free = _FOOTER_TOKENS + room // 20  # for the last line, with a few topics
+        shown, repeats, left = _fitting(notes, room - kept_free)
+        left += kept_free
+    return shown, total - len(shown) - repeats, left
+
+
+def _fitting(notes: Sequence[Memory], room: int) -> tuple[tuple[Shown, ...], int, int]:
+    """The entries that fit, how many notes only repeat one of them, and the tokens left."""
+    disputed = render.newer_first([note for note in notes if note.conflicts])
+    shown: list[Shown] = []
+    repeats = 0
+    for note in render.newer_first(notes) if disputed else notes:
         if len(note.text) > room * render.BYTES_PER_TOKEN:
             continue
+        if not (note.reviewed or note.conflicts) and any(restates(note.text, one.summary) for one in shown):
+            repeats += 1
+            continue
         result = render.recalled(note, disputed if note.conflicts else ())
-        if (cost := render.tokens(render.entry(result, now()))) <= room:
+        if (cost := render.tokens(render.entry(result, now(), lean=True))) <= room:
             room -= cost
             shown.append(Shown(**result._asdict()))
-    return tuple(shown), room + _FOOTER_TOKENS
+    return tuple(shown), repeats, room
 
 
-def _profile(standing: Standing) -> str:
-    notes, counts = standing
-    if sum(bool(note.project) for note in notes) < _PROFILE_FROM:
-        return ""
-    kinds = {kind: counts[rank] for kind, rank in policy.KIND_PRIORITY.items() if rank in counts}
-    subjects = Counter(subject for note in notes for subject in {*note.tags, note.topic} if subject)
-    recurring = [subject for subject, count in subjects.most_common(5) if count > 1]
-    return render.profile(kinds, counts.get(policy.PINNED, 0), recurring)
+def _recurring_subjects(notes: Sequence[Memory]) -> list[str]:
+    """The tags, topics and folders that several notes share."""
+    subjects = Counter(
+        subject
+        for note in notes
+        for subject in dict.fromkeys(
+            (*note.tags, note.topic, *(posixpath.dirname(path) for path, _ in note.files))
+        )
+        if subject
+    )
+    return [subject for subject, count in subjects.most_common(_PROFILE_SUBJECTS) if count > 1]
 
 
 def _topics(notes: Sequence[Memory], left_out: int, budget: int) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from afterword.memory import checks, policy
 from afterword.memory.model import SHORT_ID, AuditEntry, Caller, Memory
 from afterword.memory.search.meaning import Meaning
 from afterword.memory.search.retrieval import index_terms
-from afterword.memory.store import Record, Store
+from afterword.memory.store import Record, Spaces, Store
 from afterword.text.fact_id import fact_id
 
 
@@ -29,7 +29,7 @@ class Ledger:
             raise RefusedError("Your token is not granted this project. Ask an admin for one that is.")
         return project
 
-    def spaces(self, project: str) -> list[str]:
+    def spaces(self, project: str) -> Spaces:
         """Where recall looks: the project, the caller's unapproved notes in it, their global ones."""
         return spaces_for(self.granted(project), self.caller.name)
 
@@ -112,6 +112,7 @@ def record_of(memory: Memory) -> Record:
         terms,
         policy.priority(memory),
         policy.is_waiting(memory),
+        policy.has_triggers(memory),
     )
 
 
@@ -129,15 +130,20 @@ def audience(memory: Memory) -> str:
     return memory.author if memory.private or not memory.project else ""
 
 
+def place_of(memory: Memory) -> str:
+    """The one project in which it is recalled, or nothing if it is recalled in all."""
+    return memory.project or memory.only_in
+
+
 def space_of(memory: Memory) -> str:
-    return _space(memory.project, audience(memory))
+    return _space(place_of(memory), audience(memory), "episodes" if memory.kind == "episode" else "space")
 
 
-def spaces_for(project: str, author: str) -> list[str]:
-    shared = [_space(project, "")] if project else []
-    return list(dict.fromkeys([*shared, _space(project, author), _space("", author)]))
+def spaces_for(project: str, author: str) -> Spaces:
+    readers = dict.fromkeys([*([(project, "")] if project else []), (project, author), ("", author)])
+    return Spaces(*(tuple(_space(*reader, part) for reader in readers) for part in ("space", "episodes")))
 
 
 @lru_cache(maxsize=64)
-def _space(project: str, person: str) -> str:
-    return digest("space", project, person)[:16]
+def _space(project: str, person: str, part: str) -> str:
+    return digest(part, project, person)[:16]

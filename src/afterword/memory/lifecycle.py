@@ -93,7 +93,7 @@ def _pin(ledger: Ledger, memory: Memory) -> Memory:
         return memory
     if ledger.needing_approval(memory) != memory:
         raise RefusedError("Only a reviewer can pin a memory for the whole team. Ask one.")
-    # Pinning vouches for it: nothing unreviewed reaches the SessionStart block.
+    # Pinning vouches for it, so it counts as reviewed from here on.
     return ledger.put(policy.approved(memory)._replace(pinned=True), "pinned")
 
 

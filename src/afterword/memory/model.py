@@ -13,8 +13,9 @@ ACTIONS = ("approve", "reject", "pin", "unpin", "forget", "ask-forget", "restore
 SHORT_ID = 8  # the characters of an id that people and models are shown
 MAX_TEXT = 2_000
 MAX_TOPIC = 100
-MAX_NAME = 300  # a project key, tag, cue, cited path or part of a source
-MAX_ITEMS = 20  # tags, cues, cited files or conflicts of one memory
+MAX_NAME = 300  # a project key, tag, cue, path, command, error or part of a source
+MAX_ITEMS = 20  # tags, cues, files, commands, errors or conflicts of one memory
+MAX_TRIGGERED = 2_000  # notes of one project that a tool call can bring up
 MAX_QUERY = 16_000
 MAX_PAGE = 1_000  # memories in one page, or in one call to import
 
@@ -31,10 +32,10 @@ class Source(NamedTuple):
 
 
 class Citation(NamedTuple):
-    """A file that a memory mentions, as it was when the memory was written."""
+    """A file that a memory is about, as it was when the memory was written."""
 
-    path: str  # relative to the checkout
-    digest: str
+    path: str  # relative to the checkout; also a folder or a pattern
+    digest: str  # empty if there was no such file to read
 
 
 class Draft(NamedTuple):
@@ -52,6 +53,9 @@ class Draft(NamedTuple):
     replaces: str = ""  # an id, or the start of one
     source: Source = Source()
     files: tuple[Citation, ...] = ()
+    commands: tuple[str, ...] = ()  # running one, like touching one of `files`, brings the note up
+    errors: tuple[str, ...] = ()  # and so does one of these in a tool's output
+    external: bool = False  # written in a turn that used web or MCP tools
 
 
 class Memory(NamedTuple):
@@ -80,6 +84,11 @@ class Memory(NamedTuple):
     promote_at: int = 0
     expires_at: int = 0
     revision: int = 1
+    commands: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    external: bool = False
+    only_in: str = ""  # the project that an agent's global note is confined to until it is approved
+    needed: int = 0  # in how many sessions it was called for, or said again
 
 
 class Changes(NamedTuple):
@@ -91,6 +100,8 @@ class Changes(NamedTuple):
     tags: tuple[str, ...] | None = None
     cues: tuple[str, ...] | None = None
     files: tuple[Citation, ...] | None = None
+    commands: tuple[str, ...] | None = None
+    errors: tuple[str, ...] | None = None
 
 
 class Caller(NamedTuple):
@@ -164,6 +175,7 @@ class Context(NamedTuple):
     left_out: int = 0  # notes that had no room
     topics: tuple[str, ...] = ()  # of some of those
     profile: str = ""
+    triggers_version: str = ""  # changes with what `Gateway.triggers` gives; empty if that is nothing
 
 
 class RecallRequest(NamedTuple):
@@ -192,13 +204,40 @@ class Recalled(NamedTuple):
 class Recall(NamedTuple):
     search_id: str
     results: tuple[Recalled, ...]
+    triggers_version: str = ""  # as in `Context`
+
+
+class Triggers(NamedTuple):
+    """What brings one note up after a tool call."""
+
+    id: str
+    files: tuple[Citation, ...] = ()
+    commands: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+
+
+class Fired(NamedTuple):
+    """A trigger that a tool call matched. Nothing of the call itself is in it."""
+
+    id: str
+    field: str  # files, commands or errors
+    place: int  # in that field
+
+
+class TriggeredRequest(NamedTuple):
+    project: str
+    fired: tuple[Fired, ...]  # the most telling first
+    session: str = ""
+    budget: int = 1_000
+    agent: str = ""
+    exclude: tuple[str, ...] = ()  # ids that the model already has: they count as needed, and are not sent
 
 
 class Use(NamedTuple):
     """One memory on a receipt."""
 
     memory: Memory
-    terms: tuple[str, ...]  # the memory's own words that matched
+    terms: tuple[str, ...]  # the memory's own words, or its trigger, that matched
     tokens: int
 
 

@@ -13,8 +13,11 @@ DIRECT_ORIGINS = ("manual", "explicit")
 #: These are in the user's own words. Only such words retire another note unasked.
 USER_ORIGINS = (*DIRECT_ORIGINS, "stated")
 
+# Places in the block that starts a session. They are stored, so a change needs a migration.
 PINNED = 7
-KIND_PRIORITY = {"constraint": 6, "preference": 5, "decision": 4, "pattern": 3, "fact": 2, "reference": 1}
+_OWN_RULES = {"constraint": 6, "preference": 5}  # that a person wrote or approved
+WAYS_AND_CURES = 4
+_OTHER_REVIEWED, _OTHER_UNREVIEWED = 2, 1
 
 
 def admitted(memory: Memory, policy: str, now: int) -> Memory:
@@ -40,7 +43,9 @@ def expiry(memory: Memory, start: int) -> int:
 
 
 def approved(memory: Memory) -> Memory:
-    return memory._replace(status="active", reviewed=True, superseded_by="", promote_at=0, expires_at=0)
+    return memory._replace(
+        status="active", reviewed=True, only_in="", superseded_by="", promote_at=0, expires_at=0
+    )
 
 
 def retired(memory: Memory, status: str, by: str = "") -> Memory:
@@ -64,10 +69,29 @@ def is_waiting(memory: Memory) -> bool:
 
 
 def priority(memory: Memory) -> int:
-    """Its place in the SessionStart block, which holds nothing unreviewed."""
-    if memory.status != "active" or not memory.reviewed:
+    """Its place in the block that starts a session; 0 keeps it out."""
+    # Text from a web page could have steered the agent, and must not open every session unseen.
+    is_agents = memory.origin == "agent" and not memory.external and bool(memory.project or memory.only_in)
+    if memory.status != "active" or not (memory.reviewed or is_agents):
         return 0
-    return PINNED if memory.pinned else KIND_PRIORITY.get(memory.kind, 0)
+    if memory.pinned:
+        return PINNED
+    if memory.kind == "episode":
+        return 0
+    if memory.reviewed and is_rule(memory):
+        return _OWN_RULES[memory.kind]
+    if is_rule(memory) or memory.kind == "pattern" or memory.errors:
+        return WAYS_AND_CURES
+    return _OTHER_REVIEWED if memory.reviewed else _OTHER_UNREVIEWED
+
+
+def is_rule(memory: Memory) -> bool:
+    return memory.kind in _OWN_RULES
+
+
+def has_triggers(memory: Memory) -> bool:
+    is_note = memory.status == "active" and memory.kind != "episode"
+    return is_note and bool(memory.files or memory.commands or memory.errors)
 
 
 def reviews(caller: Caller) -> bool:

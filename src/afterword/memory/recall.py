@@ -1,18 +1,20 @@
-"""Choose what to inject for a prompt, and keep a receipt that explains the choice."""
+"""Choose what to inject for a prompt or a tool call, and keep a receipt that explains the choice."""
 
 import contextlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from afterword.base.digest import digest
 from afterword.errors import UnavailableError
-from afterword.memory import render
+from afterword.memory import checks, render, usage
 from afterword.memory.ledger import Ledger, new_id, now, space_of
-from afterword.memory.model import MAX_QUERY, Memory, Recall, RecallRequest, Receipt, Use
-from afterword.memory.search.retrieval import CANDIDATES, Match, find
+from afterword.memory.model import MAX_QUERY, Memory, Recall, RecallRequest, Receipt, TriggeredRequest, Use
+from afterword.memory.search.retrieval import CANDIDATES, Match, find, indexed_text
 from afterword.memory.store import StoredReceipt
 from afterword.text.clean import keep_ends, printable
 from afterword.text.terms import terms
+
+_Request = RecallRequest | TriggeredRequest
 
 RECEIPTS_KEPT = 200
 _PUNCTUATION = ".,;:!?\"'`*()[]"
@@ -35,17 +37,36 @@ def recall(ledger: Ledger, request: RecallRequest) -> Recall:
     ranked = matches(
         ledger, request.project, request.query, wanted=lambda memory: _may_be_recalled(memory, request)
     )
-    relevant = {match.memory.id: match for match in ranked if match.relevant}
-    found = [match.memory for match in relevant.values()]
-    found = render.newer_first(found + _rivals(ledger, request, found))
-    known = set(request.exclude)
-    results = [render.recalled(memory, found) for memory in found if memory.id not in known]
+    relevant = sorted((match for match in ranked if match.relevant), key=lambda m: m.memory.kind == "episode")
+    found = {match.memory: _places_of(match.terms, match.memory) for match in relevant}
+    version = ledger.store.triggers_version(ledger.spaces(request.project).notes)
+    return _given(ledger, request, found)._replace(triggers_version=version)
+
+
+def recall_triggered(ledger: Ledger, request: TriggeredRequest) -> Recall:
+    at_hand = {
+        memory.id: memory for memory in _active(ledger, request, [fired.id for fired in request.fired])
+    }
+    found: dict[Memory, list[int]] = {}
+    for id, field, place in request.fired:
+        if memory := at_hand.get(id):
+            shown_as = _triggers_of(memory).get((field, place))
+            found.setdefault(memory, [_words_of(memory).index(shown_as)] if shown_as else [])
+    return _given(ledger, request, found)
+
+
+def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]]) -> Recall:
+    """Those that the model lacks and that fit, with a receipt. `found` gives places in `_words_of`."""
+    usage.note_needed(ledger, [memory.id for memory in found], checks.name("session", request.session))
+    # One side of a conflict alone would mislead.
+    rivals = {id for memory in found for id in memory.conflicts} - {memory.id for memory in found}
+    ordered = render.newer_first([*found, *_active(ledger, request, sorted(rivals))])
+    fresh = {memory.id: memory for memory in ordered if memory.id not in request.exclude}
+    results = [render.recalled(memory, ordered) for memory in fresh.values()]
     kept = render.within_limits(results, request.budget, now())
     search_id = new_id()
-    if kept:
-        memories = {memory.id: memory for memory in found}
-        matched = {id: match.terms for id, match in relevant.items()}
-        uses = [_use(memories[result.id], matched.get(result.id, ()), tokens) for result, tokens in kept]
+    # A receipt holds the places of the matched words, not the words, so purging the memory erases them.
+    if uses := [(r.id, _version(fresh[r.id]), found.get(fresh[r.id], []), tokens) for r, tokens in kept]:
         with contextlib.suppress(UnavailableError):
             receipt = StoredReceipt(search_id, now(), request.project, json.dumps(uses))
             ledger.store.add_receipt(ledger.caller.name, receipt, RECEIPTS_KEPT)
@@ -67,7 +88,7 @@ def receipts(ledger: Ledger, project: str, limit: int) -> list[Receipt]:
     return found
 
 
-def _may_be_recalled(memory: Memory, request: RecallRequest) -> bool:
+def _may_be_recalled(memory: Memory, request: _Request) -> bool:
     if memory.scope.startswith("agent:") and memory.scope != f"agent:{request.agent}":
         return False
     is_own_episode = (
@@ -76,31 +97,48 @@ def _may_be_recalled(memory: Memory, request: RecallRequest) -> bool:
     return not is_own_episode and not 0 < memory.expires_at <= now()
 
 
-def _rivals(ledger: Ledger, request: RecallRequest, found: Sequence[Memory]) -> list[Memory]:
-    """What contradicts the memories found: one side alone would mislead."""
-    wanted = {id for memory in found for id in memory.conflicts} - {memory.id for memory in found}
-    spaces = ledger.spaces(request.project)
+def _active(ledger: Ledger, request: _Request, ids: Sequence[str]) -> list[Memory]:
+    """Those of these memories that the request may be given."""
+    spaces = ledger.spaces(request.project).both
     return [
         memory
-        for memory in ledger.store.by_ids(sorted(wanted))
+        for memory in ledger.store.by_ids(ids)
         if memory.status == "active" and space_of(memory) in spaces and _may_be_recalled(memory, request)
     ]
 
 
-def _use(memory: Memory, matched: Sequence[str], tokens: int) -> tuple[str, str, list[int], int]:
-    """A receipt holds the places of the matched words, not the words, so purging the memory erases them."""
-    words, wanted = _words_of(memory), set(matched)
-    places = [place for place, word in enumerate(words) if wanted.intersection(terms(word))]
-    return memory.id, digest(*words)[:8], places, tokens
+def _places_of(matched: Sequence[str], memory: Memory) -> list[int]:
+    words = _words_of(memory)[: len(indexed_text(memory).split())]
+    return [place for place, word in enumerate(words) if not set(matched).isdisjoint(terms(word))]
 
 
 def _matched_words(memory: Memory, version: str, places: Sequence[int]) -> tuple[str, ...]:
-    words = _words_of(memory)
-    if not digest(*words).startswith(version):  # edited since
+    if _version(memory) != version:  # edited since
         return ()
+    words = _words_of(memory)
     return tuple({words[place].casefold(): words[place] for place in places}.values())
 
 
+def _version(memory: Memory) -> str:
+    return digest(*_words_of(memory))[:8]
+
+
 def _words_of(memory: Memory) -> list[str]:
-    indexed = " ".join((memory.text, memory.topic, *memory.tags, *memory.cues))
-    return [word.strip(_PUNCTUATION) for word in indexed.split()]
+    """All that a receipt can point to: each indexed word, then each trigger."""
+    return [
+        *(word.strip(_PUNCTUATION) for word in indexed_text(memory).split()),
+        *_triggers_of(memory).values(),
+    ]
+
+
+def _triggers_of(memory: Memory) -> dict[tuple[str, int], str]:
+    fields = {
+        "files": [file.path for file in memory.files],
+        "commands": memory.commands,
+        "errors": memory.errors,
+    }
+    return {
+        (field, place): f"{field.removesuffix('s')} `{trigger}`"
+        for field, triggers in fields.items()
+        for place, trigger in enumerate(triggers)
+    }

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 
 from afterword import __version__
 from afterword.errors import RefusedError, UnavailableError
-from afterword.memory import checks, policy, recall
+from afterword.memory import checks, policy, recall, usage
 from afterword.memory.ledger import Ledger, now
 from afterword.memory.model import (
     MAX_PAGE,
+    MAX_TRIGGERED,
     AuditEntry,
     Caller,
     Changes,
@@ -28,6 +29,8 @@ from afterword.memory.model import (
     Saved,
     Selection,
     Status,
+    TriggeredRequest,
+    Triggers,
 )
 from afterword.memory.search.meaning import Meaning
 from afterword.memory.store import Store
@@ -48,12 +51,22 @@ class MemoryService:
     def context(self, request: ContextRequest) -> Context:
         from afterword.memory import context
 
+        with contextlib.suppress(UnavailableError):
+            usage.settle(self._ledger)
         self._promote_and_expire(_UPKEEP_AT_START)
         return context.build(self._ledger, request)
 
     def recall(self, request: RecallRequest) -> Recall:
         self._promote_and_expire(_UPKEEP_AT_PROMPT)
         return recall.recall(self._ledger, request)
+
+    def triggers(self, project: str) -> Sequence[Triggers]:
+        notes = self._store.triggered(self._ledger.spaces(project).notes, MAX_TRIGGERED)
+        return [Triggers(note.id, note.files, note.commands, note.errors) for note in notes]
+
+    def recall_triggered(self, request: TriggeredRequest) -> Recall:
+        self._promote_and_expire(_UPKEEP_AT_PROMPT)
+        return recall.recall_triggered(self._ledger, request)
 
     def propose(self, draft: Draft, idempotency_key: str) -> Saved:
         from afterword.memory import admission
@@ -177,5 +190,6 @@ class MemoryService:
 
         upkeep = Ledger(self._store, Caller("(upkeep)", "member"), self._ledger.review_policy, None)
         with contextlib.suppress(UnavailableError), self._store.writing(wait=False):
+            usage.settle(upkeep)  # what was needed lately is not due after all
             for memory in self._store.due(now(), limit):
                 lifecycle.promote_or_expire(upkeep, upkeep.current(memory))

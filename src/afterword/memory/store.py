@@ -16,6 +16,21 @@ class Record(NamedTuple):
     terms: Sequence[str]  # empty unless the memory is active
     priority: int  # its place in the SessionStart block, highest first; 0 keeps it out
     waiting: bool  # in the review queue
+    has_triggers: bool = False  # a tool call can bring it up
+
+
+class Spaces(NamedTuple):
+    """The parts of the index that a search reads. Episodes lie apart, so no number of them can bury a note.
+
+    Those that version 0.1 stored stay among the notes until they change.
+    """
+
+    notes: tuple[str, ...]
+    episodes: tuple[str, ...] = ()
+
+    @property
+    def both(self) -> tuple[str, ...]:
+        return self.notes + self.episodes
 
 
 class Indexed(NamedTuple):
@@ -40,8 +55,16 @@ class View(NamedTuple):
 
 
 class Standing(NamedTuple):
-    memories: list[Memory]  # the first few, by priority and then newest first
+    memories: list[Memory]  # the first few: by priority, then the most needed, then the newest
     counts: dict[int, int]  # of all of them, by priority
+
+
+class Need(NamedTuple):
+    """How often a memory was called for since upkeep last looked."""
+
+    id: str
+    sessions: int
+    at: int  # of the latest
 
 
 class StoredReceipt(NamedTuple):
@@ -95,6 +118,22 @@ class Store(Protocol):
 
     def standing(self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int) -> Standing:
         """Memories that have a priority, except those imported from the tool named by `without`."""
+
+    def triggered(self, spaces: Sequence[str], limit: int) -> list[Memory]:
+        """Notes that have triggers, the most needed first."""
+
+    def triggers_version(self, spaces: Sequence[str]) -> str:
+        """Changes when a note with triggers is written. Empty if there is none."""
+
+    def add_needs(self, ids: Sequence[str], session: str, now: int) -> None:
+        """Like a receipt, this waits for no writer, and may be lost."""
+
+    def needs(self, limit: int) -> list[Need]: ...
+
+    def remove_needs(self, needs: Sequence[Need]) -> None: ...
+
+    def count_use(self, id: str, sessions: int, expires_at: int) -> None:
+        """Add to `needed`, and put off the expiry, if it has one. The revision stays."""
 
     def count_waiting(self, view: View, project: str, limit: int) -> int: ...
 

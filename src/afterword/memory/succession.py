@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from afterword.conflicts.judge import contradicts, replaces
-from afterword.memory import policy
-from afterword.memory.ledger import Ledger, audience, space_of, spaces_for
+from afterword.conflicts.restatement import restates
+from afterword.memory import policy, usage
+from afterword.memory.ledger import Ledger, audience, now, place_of, space_of, spaces_for
 from afterword.memory.model import MAX_ITEMS, Memory
 from afterword.memory.search.retrieval import find
+from afterword.memory.store import Spaces
 
 _NEIGHBOURS = 12
 
@@ -29,14 +31,18 @@ def reconcile(
     # Two rival notes saved in one second must still be ordered, so the later is dated a second after the
     # other. That can date a note up to MAX_ITEMS seconds ahead, and what was just said is newer all the same.
     latest = memory.created_at + (MAX_ITEMS if just_said else 0)
-    date, disputed = memory.created_at, []
+    date, needed, disputed = memory.created_at, memory.needed, []
     for place, old in enumerate(neighbours):
         named, follows = old.id == memory.replaces, old.created_at <= latest
         replaced = named or (follows and replaces(memory.text, old.text))
         if not replaced and not _disagree(memory, old, similarities[place] if similarities else None):
+            if just_said and restates(memory.text, old.text):
+                usage.count(ledger, old, 1, now())
+                needed = max(needed, old.needed + 1)
             continue
         if replaced and (named or by_wording) and _may_retire(ledger, memory, old, named=named):
             retire(ledger, ledger.current(old), "superseded", by=memory.id)
+            needed = max(needed, old.needed)
         elif old.id not in settled:
             disputed.append(old)
         if follows:
@@ -47,7 +53,7 @@ def reconcile(
             ledger.put(old._replace(conflicts=(*old.conflicts, memory.id)))
     memory = ledger.current(memory)
     conflicts = tuple(old.id for old in disputed if _may_name_as_conflict(memory, old))
-    linked = memory._replace(conflicts=conflicts, created_at=date)
+    linked = memory._replace(conflicts=conflicts, created_at=date, needed=needed)
     return memory if linked == memory else ledger.put(linked)
 
 
@@ -78,8 +84,10 @@ def prune(ledger: Ledger, memories: Sequence[Memory], *, more_to_come: bool = Fa
 
 
 def _neighbours(ledger: Ledger, memory: Memory) -> list[Memory]:
-    spaces = spaces_for(memory.project, memory.author)
-    matches = find(ledger.store, spaces, f"{memory.text} {memory.topic}", meaning=ledger.meaning)
+    spaces = spaces_for(place_of(memory), memory.author)
+    matches = find(
+        ledger.store, Spaces(spaces.notes), f"{memory.text} {memory.topic}", meaning=ledger.meaning
+    )
     alike = [
         match.memory
         for match in matches
@@ -87,15 +95,16 @@ def _neighbours(ledger: Ledger, memory: Memory) -> list[Memory]:
         and (match.memory.project, match.memory.scope) == (memory.project, memory.scope)
     ]
     named = ledger.store.by_ids([memory.replaces]) if memory.replaces else []
-    named = [old for old in named if policy.is_live(old) and space_of(old) in spaces]
+    named = [old for old in named if policy.is_live(old) and space_of(old) in spaces.both]
     return list({old.id: old for old in (*named, *alike[:_NEIGHBOURS]) if old.id != memory.id}.values())
 
 
 def _may_retire(ledger: Ledger, new: Memory, old: Memory, *, named: bool) -> bool:
-    in_users_words = new.origin in policy.USER_ORIGINS or (named and new.reviewed)
+    # An agent may correct what no person has vouched for, if it names it.
+    has_standing = new.origin in policy.USER_ORIGINS or (named and (new.reviewed or not old.reviewed))
     reaches_its_readers = old.private or not old.project or not new.private
     in_charge = old.author == new.author or policy.reviews(ledger.caller)
-    return new.status == "active" and in_users_words and reaches_its_readers and in_charge
+    return new.status == "active" and has_standing and reaches_its_readers and in_charge
 
 
 def _disagree(new: Memory, old: Memory, similarity: float | None) -> bool:
@@ -107,5 +116,7 @@ def _disagree(new: Memory, old: Memory, similarity: float | None) -> bool:
 
 def _may_name_as_conflict(memory: Memory, other: Memory) -> bool:
     """A memory names another as a conflict only if all who recall the one also recall the other."""
-    is_recalled = other.status == "active" and space_of(other) in spaces_for(memory.project, audience(memory))
+    is_recalled = (
+        other.status == "active" and space_of(other) in spaces_for(place_of(memory), audience(memory)).both
+    )
     return is_recalled and other.id != memory.id

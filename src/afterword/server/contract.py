@@ -39,6 +39,10 @@ Session = Annotated[Key, Field(description="A hash of the session's id")]
 Time = Annotated[int, Field(ge=0, le=LATEST_TIME, description="Seconds since the epoch; 0 means never")]
 Limit = Annotated[int, Field(ge=1, description=f"More than {MAX_PAGE} is taken as {MAX_PAGE}")]
 Budget = Annotated[int, Field(ge=0, lt=2**31, description="Tokens")]
+TriggersVersion = Annotated[
+    str, Field(description="Changes with the project's triggers; empty if it has none")
+]
+Excluded = Annotated[list[Key], Field(max_length=MAX_EXCLUDED, description="Ids that the model already has")]
 Revision = Annotated[int | None, Field(description="Answer 409 if the memory is no longer at this revision")]
 
 
@@ -71,6 +75,9 @@ class _Content(BaseModel):
     pinned: bool = False
     replaces: Key = ""
     files: Citations = []
+    commands: Labels = Field([], description="Running one of these, or touching one of `files`, brings it up")
+    errors: Labels = Field([], description="One of these in a tool's output brings it up")
+    external: bool = Field(False, description="Written in a turn that used web or MCP tools")
 
 
 class Memory(_Content):
@@ -90,6 +97,10 @@ class Memory(_Content):
     promote_at: Time = 0
     expires_at: Time = 0
     revision: int = 1
+    only_in: Project = Field(
+        "", description="The project that a global note is confined to until it is approved"
+    )
+    needed: int = Field(0, description="In how many sessions it was called for, or said again")
 
 
 class ContextRequest(BaseModel):
@@ -125,6 +136,7 @@ class Context(BaseModel):
     left_out: int = 0
     topics: list[str] = []
     profile: str = ""
+    triggers_version: TriggersVersion = ""
 
 
 class RecallRequest(BaseModel):
@@ -134,12 +146,39 @@ class RecallRequest(BaseModel):
     session: Session = ""
     budget: Budget = 1_000
     agent: Label = ""
-    exclude: list[Key] = Field([], max_length=MAX_EXCLUDED, description="Ids that the model already has")
+    exclude: Excluded = []
 
 
 class Recall(BaseModel):
     search_id: str
     results: list[Recalled]
+    triggers_version: TriggersVersion = ""
+
+
+class Triggers(BaseModel):
+    id: str
+    files: list[Citation] = []
+    commands: list[str] = []
+    errors: list[str] = []
+
+
+class AllTriggers(BaseModel):
+    triggers: list[Triggers]
+
+
+class Fired(BaseModel):
+    id: Key
+    field: Literal["files", "commands", "errors"]
+    place: int = Field(ge=0, lt=MAX_ITEMS, description="Of the trigger in that field")
+
+
+class TriggeredRequest(BaseModel):
+    project: Project
+    fired: list[Fired] = Field(max_length=MAX_PAGE, description="The most telling first")
+    session: Session = ""
+    budget: Budget = 1_000
+    agent: Label = ""
+    exclude: Excluded = []
 
 
 class Draft(_Content):
@@ -200,6 +239,8 @@ class Changes(BaseModel):
     tags: Labels | None = None
     cues: Labels | None = None
     files: Citations | None = None
+    commands: Labels | None = None
+    errors: Labels | None = None
     revision: Revision = None
 
 

@@ -9,7 +9,16 @@ from pydantic import BaseModel
 
 from afterword.gateway import wire
 from afterword.gateway.protocol import Gateway
-from afterword.memory.model import Changes, Citation, ContextRequest, Draft, Memory, RecallRequest, Selection
+from afterword.memory.model import (
+    Changes,
+    Citation,
+    ContextRequest,
+    Draft,
+    Memory,
+    RecallRequest,
+    Selection,
+    TriggeredRequest,
+)
 from afterword.server import contract
 
 T = TypeVar("T")
@@ -46,6 +55,18 @@ def context(body: contract.ContextRequest, service: Service) -> Response:
 def recall(body: contract.RecallRequest, service: Service) -> Response:
     """What bears on a prompt; often nothing."""
     return _reply(service.recall(_record(RecallRequest, body)))
+
+
+@router.get("/triggers", response_model=contract.AllTriggers)
+def triggers(service: Service, project: contract.Project = "") -> Response:
+    """The files, commands and errors that bring notes up. A client matches its tool calls against them."""
+    return _reply({"triggers": service.triggers(project)})
+
+
+@router.post("/recall/triggered", response_model=contract.Recall)
+def recall_triggered(body: contract.TriggeredRequest, service: Service) -> Response:
+    """The notes whose triggers a tool call matched."""
+    return _reply(service.recall_triggered(_record(TriggeredRequest, body)))
 
 
 @router.post("/review/propose", response_model=contract.Saved)
@@ -93,6 +114,8 @@ def edit_memory(id: str, body: contract.Changes, service: Service) -> Response:
         tags=None if body.tags is None else tuple(body.tags),
         cues=None if body.cues is None else tuple(body.cues),
         files=None if body.files is None else tuple(_record(Citation, file) for file in body.files),
+        commands=None if body.commands is None else tuple(body.commands),
+        errors=None if body.errors is None else tuple(body.errors),
     )
     return _reply(service.edit(id, changes, body.revision))
 

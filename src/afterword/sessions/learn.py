@@ -8,7 +8,8 @@ from afterword.base.digest import digest
 from afterword.capture.candidate import Candidate
 from afterword.capture.doors import from_prompt, from_reply
 from afterword.harnesses.transcript import ASSISTANT, TOOL, USER
-from afterword.memory.model import MAX_TEXT, Memory, Source
+from afterword.memory.checks import bounded
+from afterword.memory.model import MAX_TEXT, Citation, Memory, Source
 from afterword.redaction.redact import has_secret
 from afterword.sessions import transcript as reader
 from afterword.sessions.database import Transcript
@@ -30,7 +31,7 @@ def proposals(
     for transcript in transcripts:
         try:
             for message in _candidates(transcript, settings):
-                if proposed := _proposed(message, full=settings.capture == "full"):
+                for proposed in _proposed(message, full=settings.capture == "full"):
                     found.append(_memory(proposed, message, transcript, settings.host_id, project))
         except OSError as error:
             problems.append(f"{os.fsdecode(transcript.path)}: {error.strerror}")
@@ -63,13 +64,16 @@ def _indexed(transcript: Transcript) -> Iterator[Message]:
             yield from reader.messages(transcript.harness, entry.record)
 
 
-def _proposed(message: Message, *, full: bool) -> Candidate | None:
+def _proposed(message: Message, *, full: bool) -> list[Candidate]:
     if message.speaker == ASSISTANT:
-        return from_reply(message.text, full=full)
-    text = printable(message.text)
-    heard = from_prompt(text, full=full)
-    candidate = heard.remember or heard.rule
-    return None if candidate is None or len(candidate.text) > MAX_TEXT or has_secret(text) else candidate
+        said = from_reply(message.text, full=full)
+        found = [*said.notes, said.episode]
+    else:
+        text = printable(message.text)
+        heard = from_prompt(text, full=full)
+        found = [heard.remember, heard.rule]
+        found = [] if any(found) and has_secret(text) else found
+    return [candidate for candidate in found if candidate and len(candidate.text) <= MAX_TEXT]
 
 
 def _memory(
@@ -84,7 +88,10 @@ def _memory(
         topic=candidate.topic,
         status="pending",
         origin=candidate.origin,
-        cues=candidate.cues,
+        cues=bounded(candidate.cues),
+        files=tuple(Citation(path, "") for path in bounded(candidate.files)),
+        commands=bounded(candidate.commands),
+        errors=bounded(candidate.errors),
         reviewed=False,
         source=Source(transcript.harness, host, transcript.session, turn),
         created_at=message.at,

@@ -11,6 +11,7 @@ from afterword.errors import ConfigError
 from afterword.settings.modes import MODES
 
 CAPTURES = ("strict", "full")
+INVITATIONS = ("auto", "always", "never")
 POLICIES = ("auto", "manual")
 TOKEN_BUDGETS = (100, 2_400)  # the most that fits in a hook's 10,000 bytes, with the frame
 DEADLINES = (0.1, 25.0)  # seconds; below the timeout that the installed hooks declare
@@ -30,6 +31,7 @@ class Settings(NamedTuple):
     deadline: float = 5.0
     receipts: bool = True
     learn_from_external_context: bool = True
+    invite_notes: str = "auto"
     auth_command: str = ""
     ca_file: str = ""
     allow_insecure_auth: bool = False
@@ -86,6 +88,9 @@ KEYS = {
     "caFile": Key("ca_file", _is_text, "a path", "The certificate authority of a private gateway"),
     "allowInsecureAuth": _switch("allow_insecure_auth", "Send credentials over plain HTTP"),
     "capture": _choice("capture", CAPTURES, "What the hooks propose"),
+    "inviteNotes": _choice(
+        "invite_notes", INVITATIONS, "Ask the agent for notes; auto leaves headless runs out"
+    ),
     "mode": _choice("mode", MODES, "Whether to recall and to learn"),
     "projectModes": Key(
         "project_modes", _is_mode_table, "a table of projects and modes", "Modes of single projects"

@@ -24,6 +24,10 @@ RECEIPTS = (
     "CREATE INDEX IF NOT EXISTS receipts_by_author ON receipts (author, number)",
 )
 
+#: Which session called for which memory. Upkeep moves these into `memories`, where a prompt may not write.
+NEEDS = """CREATE TABLE IF NOT EXISTS needs (
+    memory_id TEXT NOT NULL, session TEXT NOT NULL, at BIGINT NOT NULL, PRIMARY KEY (memory_id, session))"""
+
 STEPS = (
     Step(
         "memories",
@@ -79,5 +83,26 @@ STEPS = (
             *RECEIPTS,
             "ALTER TABLE receipts SET UNLOGGED",  # disposable, so that a prompt never waits for a disk
         ),
+    ),
+    Step(
+        "notes that are needed, and their triggers",
+        shared=(
+            "ALTER TABLE memories ADD COLUMN needed BIGINT NOT NULL DEFAULT 0",
+            # When a note with triggers was last written, in microseconds. 0 for any other memory.
+            "ALTER TABLE memories ADD COLUMN triggered BIGINT NOT NULL DEFAULT 0",
+            "DROP INDEX memories_standing",
+            """UPDATE memories SET triggered = 1 WHERE status = 'active' AND kind <> 'episode'
+                AND replace(details, '"files": ', '') <> details""",
+            """UPDATE memories SET priority = CASE priority WHEN 3 THEN 4 ELSE 2 END
+                WHERE priority BETWEEN 1 AND 4""",
+            """UPDATE memories
+                SET priority = CASE WHEN kind IN ('preference', 'constraint', 'pattern') THEN 4 ELSE 1 END
+                WHERE status = 'active' AND origin = 'agent' AND reviewed = 0 AND kind <> 'episode'
+                    AND scope <> 'global'""",
+            """CREATE INDEX memories_standing
+                ON memories (space, scope, priority, needed, number, imported_from) WHERE priority > 0""",
+            "CREATE INDEX memories_triggered ON memories (space, triggered) WHERE triggered > 0",
+        ),
+        postgres=(NEEDS, "ALTER TABLE needs SET UNLOGGED"),
     ),
 )

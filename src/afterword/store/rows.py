@@ -1,6 +1,7 @@
 """A memory as a row of the `memories` table, and back."""
 
 import json
+import time
 from collections.abc import Sequence
 
 from afterword.base.lean_typing import Any
@@ -9,12 +10,21 @@ from afterword.memory.model import Citation, Memory, Source
 from afterword.memory.store import Record
 
 _FLAGS = ("pinned", "reviewed", "private", "forget_requested")
-_DETAILS = ("tags", "cues", "source", "files")  # these share one JSON column
+_DETAILS = (
+    "tags",
+    "cues",
+    "source",
+    "files",
+    "commands",
+    "errors",
+    "external",
+    "only_in",
+)  # these share one JSON column
 _PLAIN = tuple(name for name in Memory._fields if name not in (*_FLAGS, *_DETAILS, "conflicts"))
 _READ = (*_PLAIN, *_FLAGS, "conflicts", "details")
 
 READ_COLUMNS = ", ".join(_READ)
-WRITTEN = (*_READ, "fact", "space", "terms", "priority", "waiting", "session", "imported_from")
+WRITTEN = (*_READ, "fact", "space", "terms", "priority", "waiting", "session", "imported_from", "triggered")
 
 
 def to_row(record: Record) -> tuple[Any, ...]:
@@ -25,6 +35,10 @@ def to_row(record: Record) -> tuple[Any, ...]:
         "cues": memory.cues,
         "source": {key: value for key, value in source._asdict().items() if value},
         "files": dict(memory.files),
+        "commands": memory.commands,
+        "errors": memory.errors,
+        "external": memory.external,
+        "only_in": memory.only_in,
     }
     return (
         *(getattr(memory, name) for name in _PLAIN),
@@ -38,6 +52,7 @@ def to_row(record: Record) -> tuple[Any, ...]:
         int(record.waiting),
         source.session,
         source.harness if memory.origin == "imported" else "",
+        time.time_ns() // 1_000 if record.has_triggers else 0,
     )
 
 
@@ -56,6 +71,10 @@ def to_memory(row: Sequence[Any]) -> Memory:
             cues=tuple(details.get("cues", ())),
             source=Source(*(source.get(name, "") for name in Source._fields)),
             files=tuple(Citation(*pair) for pair in details.get("files", {}).items()),
+            commands=tuple(details.get("commands", ())),
+            errors=tuple(details.get("errors", ())),
+            external=details.get("external", False),
+            only_in=details.get("only_in", ""),
         )
     except (ValueError, TypeError, AttributeError):  # SQLite has no checksums, so it cannot notice
         raise UnavailableError("The store is damaged. Restore it from a backup.", "store damaged") from None

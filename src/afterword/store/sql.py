@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from afterword.base.lean_typing import Any, NamedTuple
 from afterword.errors import ConflictError
 from afterword.memory.model import SHORT_ID, AuditEntry, Memory, Page, ProjectSummary, Selection
-from afterword.memory.store import Indexed, Record, Standing, StoredReceipt, TermStats, View
+from afterword.memory.store import Indexed, Need, Record, Standing, StoredReceipt, TermStats, View
 from afterword.store.rows import READ_COLUMNS, WRITTEN, to_memory, to_row
 
 Row = Sequence[Any]
@@ -145,12 +145,45 @@ class SqlStore:
             if here:
                 counts.update({row[0]: row[1] for row in here})
                 found += self.rows(
-                    f"""SELECT {READ_COLUMNS}, priority, number FROM memories WHERE {where}
-                        ORDER BY priority DESC, number DESC LIMIT ?""",
+                    f"""SELECT {READ_COLUMNS}, priority, needed, number FROM memories WHERE {where}
+                        ORDER BY priority DESC, needed DESC, number DESC LIMIT ?""",
                     (*values, limit),
                 )
-        found.sort(key=lambda row: tuple(row[-2:]), reverse=True)
+        found.sort(key=lambda row: tuple(row[-3:]), reverse=True)
         return Standing([to_memory(row) for row in found[:limit]], dict(counts))
+
+    def triggered(self, spaces: Sequence[str], limit: int) -> list[Memory]:
+        where = f"triggered > 0 AND space IN ({marks(spaces)}) ORDER BY needed DESC, number DESC LIMIT ?"
+        return self._memories(where, (*spaces, limit))
+
+    def triggers_version(self, spaces: Sequence[str]) -> str:
+        latest = "(SELECT max(triggered) FROM memories WHERE triggered > 0 AND space = ?)"
+        return " ".join(
+            map(str, filter(None, self.rows(f"SELECT {', '.join([latest] * len(spaces))}", spaces)[0]))
+        )
+
+    def add_needs(self, ids: Sequence[str], session: str, now: int) -> None:
+        self._receipt_rows(
+            f"""INSERT INTO needs (memory_id, session, at) VALUES {", ".join(["(?, ?, ?)"] * len(ids))}
+                ON CONFLICT (memory_id, session) DO UPDATE SET at = excluded.at""",
+            [value for id in ids for value in (id, session, now)],
+        )
+
+    def needs(self, limit: int) -> list[Need]:
+        select = "SELECT memory_id, count(*), max(at) FROM needs GROUP BY memory_id ORDER BY min(at) LIMIT ?"
+        return [Need(*row) for row in self._receipt_rows(select, (limit,))]
+
+    def remove_needs(self, needs: Sequence[Need]) -> None:
+        self._receipt_rows(
+            f"DELETE FROM needs WHERE memory_id IN ({marks(needs)})", [need.id for need in needs]
+        )
+
+    def count_use(self, id: str, sessions: int, expires_at: int) -> None:
+        self.rows(
+            """UPDATE memories SET needed = needed + ?,
+                expires_at = CASE WHEN expires_at BETWEEN 1 AND ? THEN ? ELSE expires_at END WHERE id = ?""",
+            (sessions, expires_at, expires_at, id),
+        )
 
     def count_waiting(self, view: View, project: str, limit: int) -> int:
         visible, values = _visible(view)

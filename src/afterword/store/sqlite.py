@@ -8,7 +8,7 @@ from _thread import RLock  # threading's own, without the cost of importing thre
 from collections.abc import Iterator, Sequence
 
 from afterword.store import sqlite_file
-from afterword.store.migrations import RECEIPTS
+from afterword.store.migrations import NEEDS, RECEIPTS
 from afterword.store.sql import Posting, Row, SqlStore
 
 _PATIENCE = 10.0  # seconds that a command waits for a lock
@@ -99,14 +99,15 @@ class SqliteStore(SqlStore):
         self.many(delete, [_document(posting) for posting in postings])
 
     def _receipt_rows(self, sql: str, values: Row) -> list[Row]:
-        """Receipts have a disposable file of their own, so a prompt never waits for a writer or a disk."""
+        """Receipts and needs have a disposable file, so a prompt never waits for a writer or a disk."""
         path = os.path.splitext(self.path)[0] + "-receipts.db"
         with self._turn:
             try:
                 if self._receipts is None:
                     self._receipts = sqlite_file.connect(path, _RECEIPT_PATIENCE)
                     self._receipts.execute("PRAGMA synchronous = OFF")
-                    for statement in RECEIPTS:
+                    self._receipts.execute("PRAGMA journal_mode = MEMORY")
+                    for statement in (*RECEIPTS, NEEDS):
                         self._receipts.execute(statement.format(**sqlite_file.DIALECT))
                 return self._receipts.execute(sql, values).fetchall()
             except sqlite3.Error as error:

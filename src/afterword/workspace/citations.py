@@ -1,10 +1,10 @@
-"""The files that a memory mentions: record them when it is written, and check them when it is recalled."""
+"""The files that a memory is about: record them when it is written, and check them when it is recalled."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from afterword.base.digest import digest_bytes
-from afterword.memory.model import MAX_NAME, Citation
+from afterword.memory.model import MAX_NAME, Citation, Memory
 
 _MOST_FILES = 8
 _MOST_TRIED = 60
@@ -12,19 +12,25 @@ _HASHED_BYTES = 200_000  # of a larger file, its start and its size
 _SEPARATORS = str.maketrans(dict.fromkeys("`\"'()[]<>,;*“”‘’，。、（）", " "))
 
 
-def cite(text: str, root: str) -> tuple[Citation, ...]:
-    """The files inside the checkout that the text names."""
+def cite(text: str, root: str, named: Iterable[str] = ()) -> tuple[Citation, ...]:
+    """The `named` files, folders and patterns, and the files inside the checkout that the text mentions."""
+    found = {citation.path: citation for name in named if name.strip() and (citation := _named(root, name))}
     words = (
         word.partition("#")[0].partition(":")[0].rstrip(".!?") for word in text.translate(_SEPARATORS).split()
     )
     names = [word for word in dict.fromkeys(words) if "." in word or "/" in word or word.endswith("file")]
-    found = {}
+    most = max(len(found), _MOST_FILES)
     for name in names[:_MOST_TRIED]:
         path = _inside(root, name)
         if path and len(name) <= MAX_NAME and (digest := _digest_of(path)):
             relative = os.path.relpath(path, os.path.realpath(root))
             found[relative] = Citation(relative, digest)
-    return tuple(found.values())[:_MOST_FILES]
+    return tuple(found.values())[:most]
+
+
+def cite_again(memory: Memory, text: str, root: str) -> tuple[Citation, ...]:
+    """For a memory's new text. The files that it had without mentioning them stay."""
+    return cite(text, root, [path for path, _ in memory.files if path not in memory.text])
 
 
 def check(files: Sequence[Citation], root: str) -> str:
@@ -32,13 +38,24 @@ def check(files: Sequence[Citation], root: str) -> str:
     verdict = ""
     for name, digest in files[:_MOST_FILES]:
         path = _inside(root, name)
-        if path is None:
+        if path is None or not digest:
             continue
         if not os.path.exists(path):
             return "stale"
         if _digest_of(path) != digest:
             verdict = "changed"
     return verdict
+
+
+def _named(root: str, name: str) -> Citation:
+    """Relative to the checkout if it lies there, and without a line number."""
+    name = name.strip().replace("\\", "/")
+    file, _, line = name.partition("#")[0].partition(":")
+    name = file if line.replace("-", "").replace(":", "").isdigit() else name
+    path = _inside(root, os.path.expanduser(name))
+    if path is None:
+        return Citation(name, "")
+    return Citation(os.path.relpath(path, os.path.realpath(root)).replace(os.sep, "/"), _digest_of(path))
 
 
 def _inside(root: str, name: str) -> str | None:

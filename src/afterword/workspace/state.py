@@ -6,15 +6,17 @@ import time
 
 from afterword import __version__
 from afterword.base.digest import digest
-from afterword.base.files import make_private_folder, read_record, write_record
+from afterword.base.files import keep_newest, make_private_folder, read_record, write_record
 from afterword.base.folders import Folders
 from afterword.base.lean_typing import Any, NamedTuple
 from afterword.settings.modes import learns
 
 SESSIONS_KEPT = 200
-MOST_SHOWN = 300
-_MOST_ECHOES = 400
+MOST_SHOWN = 500
+_MOST_ECHOES = 600
 _MOST_FINGERPRINTS = 100
+_MOST_ERRORS = 500
+_MOST_SESSIONS_OF_ERROR = 10
 _MOST_DROPPED = 100_000
 _LONGEST_TURN = 3_600
 
@@ -27,6 +29,10 @@ class Session(NamedTuple):
     last_turn: str = ""  # the hashed turn of the last of those
     has_stated: bool = False  # a stated rule is waiting for this session to go quiet
     external: bool = False  # this turn used a web or MCP tool
+    triggered: tuple[str, ...] = ()  # ids of the notes that a tool call has called for
+    given_this_turn: tuple[str, ...] = ()  # for each note that tool calls brought up, the field that matched
+    invited: int = 0  # 0 if the agent was not asked for notes; else 1, plus the prompts since
+    reminded: tuple[str, ...] = ()  # what it has been reminded to write a note about: error, request
 
 
 class Outcome(NamedTuple):
@@ -54,15 +60,14 @@ def save_session(folders: Folders, session: str, state: Session) -> None:
     is_new = not os.path.exists(path)
     bounded = state._replace(
         shown=state.shown[-MOST_SHOWN:],
+        triggered=state.triggered[-MOST_SHOWN:],
         echoes=state.echoes[-_MOST_ECHOES:],
         proposed=state.proposed[-_MOST_FINGERPRINTS:],
     )
     with contextlib.suppress(OSError):
         write_record(path, bounded._asdict())
-        if is_new and len(os.listdir(folder)) > SESSIONS_KEPT:
-            oldest_first = sorted(os.scandir(folder), key=lambda entry: entry.stat().st_mtime)
-            for entry in oldest_first[: -SESSIONS_KEPT * 3 // 4]:
-                os.unlink(entry.path)
+        if is_new:
+            keep_newest(folder, SESSIONS_KEPT)
 
 
 def session_mode(folders: Folders, session: str) -> str:
@@ -100,6 +105,20 @@ def note_turn_start(folders: Folders, project: str, session: str, mode: str) -> 
             write_record(os.path.join(folder, session), {"mode": mode, "in_turn": True, "at": time.time()})
 
 
+def note_external(folders: Folders, project: str, session: str) -> None:
+    """Tell the MCP server that a turn in progress has used a web or MCP tool."""
+    path = os.path.join(_running_folder(folders, project), session)
+    with contextlib.suppress(OSError):
+        write_record(path, read_record(path) | {"external": True, "in_turn": True, "at": time.time()})
+
+
+def is_external_turn(folders: Folders, project: str) -> bool:
+    return any(
+        mark.get("external") and mark.get("in_turn")
+        for mark in _running(_running_folder(folders, project)).values()
+    )
+
+
 def note_turn_end(folders: Folders, project: str, session: str) -> None:
     path = os.path.join(_running_folder(folders, project), session)
     if mark := read_record(path):
@@ -109,7 +128,9 @@ def note_turn_end(folders: Folders, project: str, session: str) -> None:
 
 def restricted_sessions(folders: Folders, project: str) -> set[str]:
     """The modes, other than `on`, that sessions at work in this project have for themselves alone."""
-    return {str(mark.get("mode")) for mark in _running(_running_folder(folders, project)).values()}
+    return {
+        str(mark["mode"]) for mark in _running(_running_folder(folders, project)).values() if "mode" in mark
+    }
 
 
 def outcomes(folders: Folders) -> dict[tuple[str, str], Outcome]:
@@ -147,6 +168,19 @@ def count_dropped(folders: Folders) -> None:
             flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
             with open(os.open(os.path.join(folders.state, "dropped"), flags, 0o600), "wb") as file:
                 file.write(b".")
+
+
+def note_error(folders: Folders, project: str, session: str, fingerprint: str) -> int:
+    """Record that a command failed in this way. Returns in how many other sessions it has."""
+    path = os.path.join(folders.state, "errors", digest("project", project)[:16])
+    record = read_record(path)
+    sessions = str(record.pop(fingerprint, "")).split()
+    if session[:8] not in sessions:
+        record[fingerprint] = " ".join([*sessions[-_MOST_SESSIONS_OF_ERROR:], session[:8]])
+        with contextlib.suppress(OSError):
+            write_record(path, dict(list(record.items())[-_MOST_ERRORS:]))
+            keep_newest(os.path.dirname(path), SESSIONS_KEPT)
+    return len(set(sessions) - {session[:8]})
 
 
 def claim_daily_notice(folders: Folders) -> bool:

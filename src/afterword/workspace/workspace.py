@@ -10,6 +10,8 @@ from afterword.memory.model import Draft, Source
 from afterword.workspace.project import identify
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from afterword.gateway.protocol import Gateway
     from afterword.settings.load import Settings
 
@@ -36,14 +38,27 @@ class Workspace:
         return open_gateway(self.settings, deadline=self._deadline, may_run_model=self._may_run_model)
 
     def draft(
-        self, text: str, origin: str, *, harness: str = "", session: str = "", turn: str = "", **fields: Any
+        self,
+        text: str,
+        origin: str,
+        *,
+        harness: str = "",
+        session: str = "",
+        turn: str = "",
+        files: Iterable[str] = (),
+        **fields: Any,
     ) -> Draft:
-        """A draft for this project, with its source and the files that it cites. `fields` are `Draft`'s."""
+        """A draft for this project, with its source, and citing `files` and those in its text."""
         from afterword.workspace.citations import cite
 
         source = Source(harness, self.settings.host_id, session, turn)
         return Draft(
-            text, self.project.key, origin, source=source, files=cite(text, self.project.root), **fields
+            text,
+            self.project.key,
+            origin,
+            source=source,
+            files=cite(text, self.project.root, files),
+            **fields,
         )
 
     def close(self) -> None:

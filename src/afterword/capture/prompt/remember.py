@@ -14,7 +14,7 @@ from afterword.capture.prompt.orders import (
     without_leading,
 )
 from afterword.text.pasted import is_item
-from afterword.text.phrases import FOR_NOW, after, has, phrases, wording
+from afterword.text.phrases import FOR_NOW, after, has, phrases, without, wording
 from afterword.text.prose import plain, prose, split_line, unwrapped
 from afterword.text.stopwords import STOP_WORDS
 from afterword.text.terms import fold
@@ -96,7 +96,15 @@ _TASK_OPENINGS = phrases(
     escribe | implementa
     """
 )
+_LOOSE = phrases("remember | memoriz* | memoris* | your memory | recuerd* | recordar | tu memoria | *记住*")
+_NOT_ASKED = phrases(
+    """
+    i remember | i dont remember | i cant remember | do you remember | dont you remember | remember when
+    remember me | should remember | recuerdo | recuerdas
+    """
+)
 _MOST_LINES = 100
+_LONGEST_LOOSE = 2_000  # characters; a longer prompt is mostly a plan or a paste
 _LONGEST_SUBJECT = 6
 
 
@@ -108,6 +116,11 @@ def fact_to_remember(prompt: str) -> str:
     numbers = (n for n, line in enumerate(lines) if mentions_remembering(line))
     text = _joined([fact for n in islice(numbers, _MOST_LINES) for fact in _facts_in(lines, n, prompt)])
     return text if any(map(str.isalnum, text)) else ""
+
+
+def may_ask_to_remember(prompt: str) -> bool:
+    words = wording(prose(prompt)) if len(prompt) <= _LONGEST_LOOSE else ""
+    return has(without(words, _NOT_ASKED), _LOOSE) and not has(words, _PASSING)
 
 
 def _facts_in(lines: list[str], number: int, prompt: str) -> Iterator[str]:

@@ -23,6 +23,15 @@ def explicit_request(prompt: str) -> "Candidate | None":
     return Candidate(fact, topic_of(fact), note_kind(fact), "explicit") if fact else None
 
 
+def is_loose_request(prompt: str) -> bool:
+    """Like "make sure to memorize this". A mere suspicion: the agent can tell what is meant."""
+    if not mentions_remembering(prompt):
+        return False
+    from afterword.capture.prompt.remember import may_ask_to_remember
+
+    return may_ask_to_remember(prompt)
+
+
 def forget_request(prompt: str) -> str | None:
     """The description of the memory that the prompt asks to have forgotten."""
     if not mentions_forgetting(prompt):

@@ -14,6 +14,8 @@ SYSTEM_FOLDER = {
     "win32": "C:/Program Files/ClaudeCode",
 }.get(sys.platform, "/etc/claude-code")
 
+_SHELLS = ("Bash", "PowerShell")
+
 
 def home() -> str:
     return folder("CLAUDE_CONFIG_DIR", "~/.claude")
@@ -29,14 +31,21 @@ def read(name: str, payload: dict[str, object]) -> Event:
 
 def _with_tool_call(parsed: Event, payload: Record) -> Event:
     given, response = object_at(payload, "tool_input"), object_at(payload, "tool_response")
-    error, is_shell = text_at(payload, "error"), parsed.tool in ("Bash", "PowerShell")
+    error, is_shell = text_at(payload, "error"), parsed.tool in _SHELLS
     printed = "\n".join(filter(None, (text_at(response, "stdout"), text_at(response, "stderr"))))
     return parsed._replace(
         paths=tuple(filter(None, (text_at(given, "file_path"), text_at(given, "notebook_path")))),
+        folder=parsed.cwd,
         command=text_at(given, "command") if is_shell else "",
         failed=bool(error) and payload.get("is_interrupt") is not True,
         output=error or (printed if is_shell else ""),
     )
+
+
+def is_headless(_: Event) -> bool:
+    """`claude -p` and the SDKs. An editor may drive the SDK for a person, and then says so."""
+    attended = variable("CLAUDE_CODE_SESSION_ATTENDED")
+    return attended == "0" if attended else variable("CLAUDE_CODE_ENTRYPOINT").startswith("sdk")
 
 
 def mcp_file(home: str) -> str:
@@ -52,6 +61,8 @@ HARNESS = Harness(
     home_variable="CLAUDE_CONFIG_DIR",
     events={name: name for name in event.EVENTS},
     read=read,
+    is_headless=is_headless,
+    action_tools=(*_SHELLS, "Read", "Edit", "MultiEdit", "Write", "NotebookEdit"),
     external_tools=("mcp__", "ReadMcpResource", "WebFetch", "WebSearch"),
     own_tools=("mcp__afterword__", "mcp__plugin_afterword_afterword__"),
     hooks_file="settings.json",

@@ -1,5 +1,6 @@
 """Codex's hooks, and where its settings are."""
 
+import json
 import os
 
 from afterword.harnesses import event
@@ -7,6 +8,7 @@ from afterword.harnesses.event import Event
 from afterword.harnesses.harness import Harness, folder
 from afterword.harnesses.records import Record, object_at, text_at
 
+_TRANSCRIPT_END = 300_000  # bytes; a record holds its command's whole output
 _PATCHED = ("*** Update File:", "*** Add File:", "*** Delete File:", "*** Move to:")
 
 
@@ -22,14 +24,50 @@ def read(name: str, payload: dict[str, object]) -> Event | None:
 
 
 def _with_tool_call(parsed: Event, payload: Record) -> Event:
-    """Codex reads files through its shell, edits them with patches, and gives no exit code."""
+    """Codex reads files through its shell, and edits them with patches."""
     command = text_at(object_at(payload, "tool_input"), "command")
     if parsed.tool == "apply_patch":
         lines = (line for line in command.splitlines() if line.startswith(_PATCHED))
         return parsed._replace(paths=tuple(line.partition(":")[2].strip() for line in lines))
     if parsed.tool == "Bash":
-        return parsed._replace(command=command, output=text_at(payload, "tool_response"))
+        ran = _execution(parsed.transcript, text_at(payload, "tool_use_id"))
+        folder = text_at(ran, "cwd").removeprefix("file://")
+        if "%" in folder:
+            from urllib.parse import unquote
+
+            folder = unquote(folder)
+        failed = ran.get("exit_code") not in (0, None)
+        return parsed._replace(
+            command=command, folder=folder, failed=failed, output=text_at(payload, "tool_response")
+        )
     return parsed
+
+
+def _execution(transcript: str, call: str) -> Record:
+    """The transcript's record of a command that has just run: only that has its exit code and its folder."""
+    try:
+        with open(transcript, "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - _TRANSCRIPT_END))
+            end = file.read()
+        if (at := end.rfind(f'"id":"{call}"'.encode())) < 0:
+            return {}
+        record = json.loads(end[end.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0])
+        return object_at(object_at(record, "payload"), "item")
+    except (OSError, ValueError, AttributeError):
+        return {}
+
+
+def is_headless(parsed: Event) -> bool:
+    """`codex exec`. Its transcript says so, unless it keeps none or resumes a person's session."""
+    from afterword.base.ancestors import running
+
+    if (client := running("codex")) and not {"exec", "e"}.isdisjoint(client.arguments):
+        return True
+    try:
+        with open(parsed.transcript, "rb") as file:
+            return object_at(json.loads(file.readline(_TRANSCRIPT_END)), "payload").get("source") == "exec"
+    except (OSError, ValueError, AttributeError):
+        return False
 
 
 def _is_memory_agent(cwd: str) -> bool:
@@ -45,8 +83,10 @@ HARNESS = Harness(
     title="Codex",
     home=home,
     home_variable="CODEX_HOME",
-    events={name: name for name in event.EVENTS},
+    events={name: name for name in event.EVENTS if name != "PostToolUseFailure"},
     read=read,
+    is_headless=is_headless,
+    action_tools=("Bash", "apply_patch"),
     external_tools=("mcp__", "read_mcp_resource", "web"),
     own_tools=("mcp__afterword__",),
     hooks_file="hooks.json",

@@ -30,16 +30,32 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
     given, response = object_at(payload, "tool_input"), object_at(payload, "tool_response")
     error = text_at(object_at(response, "error"), "message")
     parsed = parsed._replace(
-        paths=tuple(filter(None, [text_at(given, "file_path")])), failed=bool(error), output=error
+        paths=tuple(filter(None, [text_at(given, "file_path")])),
+        failed=bool(error),
+        output=error,
+        takes_context=not error,
     )
     if parsed.tool != "run_shell_command":
         return parsed
     # The exit code is a line near the end of what the model is given, and is left out when it is 0.
     ending = text_at(response, "llmContent")[-200:]
     return parsed._replace(
+        folder=os.path.join(parsed.cwd, text_at(given, "dir_path")),
         command=text_at(given, "command"),
         failed=parsed.failed or "\nExit Code: " in ending,
         output=error or text_at(response, "returnDisplay") or text_at(response, "llmContent"),
+    )
+
+
+def is_headless(_: Event) -> bool:
+    """`gemini -p`, or a pipe at either end other than an editor's. Nothing in a hook's input tells."""
+    from afterword.base.ancestors import running
+
+    if (client := running("gemini")) is None:
+        return False
+    flags = {argument.partition("=")[0] for argument in client.arguments}
+    return bool(flags & {"-p", "--prompt"}) or not (
+        client.at_terminal or flags & {"--acp", "--experimental-acp"}
     )
 
 
@@ -55,6 +71,8 @@ HARNESS = Harness(
         "PostToolUse": "AfterTool",
     },
     read=read,
+    is_headless=is_headless,
+    action_tools=("run_shell_command", "read_file", "replace", "write_file"),
     external_tools=("mcp_", "read_mcp_resource", "google_web_search", "web_fetch"),
     own_tools=("mcp_afterword_",),
     hooks_file="settings.json",
@@ -62,6 +80,7 @@ HARNESS = Harness(
     mcp_add="mcp add --scope user afterword {command}",
     timeout_unit=1000,
     resumes_with_context=False,
+    reports_compaction=False,
     shows_status=False,
     has_native_memory=False,
     off_switches=(("hooksConfig.enabled", False),),

@@ -17,7 +17,6 @@ from afterword.text.terms import terms
 # What a shared term gains when the memory is about it, and does not merely mention it.
 _IN_TOPIC = 0.5
 _REPEATED = 0.5
-_SYNONYM = 0.9
 _PHRASE = 0.6
 # Long requests and long memories share more words by chance.
 _LENGTH_POWER = 0.25
@@ -37,7 +36,6 @@ _USUAL_MEMORIES = 35
 _GROWTH = 0.07
 _LEAST_RIVALS = 300
 _RIVALS_PER_HOLDER = 10
-_ROUTINE = 1.6
 # Each further memory must come this near to the best one, and there are never more than five.
 _SHARES_OF_BEST = (0, 0.4, 0.55, 0.7, 0.8)
 
@@ -51,7 +49,9 @@ class Match(NamedTuple):
     """The memory's index terms that the prompt matched."""
 
 
-def rank(question: Question, candidates: Sequence[Indexed], closeness: Mapping[int, float]) -> list[Match]:
+def rank(
+    of_notes: Question, of_episodes: Question, candidates: Sequence[Indexed], closeness: Mapping[int, float]
+) -> list[Match]:
     """The candidates that have anything to do with the question, best first, and newest first among equals.
 
     `closeness` is what `Meaning.closeness` gave, or empty when recall is by keyword alone.
@@ -59,12 +59,13 @@ def rank(question: Question, candidates: Sequence[Indexed], closeness: Mapping[i
     usual = _runner_up_closeness(closeness)
     matches = []
     for candidate in sorted(candidates, key=lambda candidate: -candidate.number):
+        question = of_episodes if candidate.memory.kind == "episode" else of_notes
         score, shared = _keyword_score(question, candidate)
         score += _MEANING * (closeness.get(candidate.number, usual) - usual)
         if shared or score > 0:
             matches.append(Match(candidate.memory, round(score, 6), False, shared))
     matches.sort(key=lambda match: -match.score)
-    threshold = _threshold(question)
+    threshold = _threshold(of_notes)
     for place, (match, share) in enumerate(zip(matches, _SHARES_OF_BEST, strict=False)):
         matches[place] = match._replace(relevant=match.score >= max(threshold, share * matches[0].score))
     return matches
@@ -75,7 +76,7 @@ def _threshold(question: Question) -> float:
     stats = question.stats
     holders = sum(stats.frequency.get(term, 0) for term in (*question.request, *question.passages))
     rivals = max(1, min(stats.memories, _LEAST_RIVALS + _RIVALS_PER_HOLDER * holders))
-    return (_THRESHOLD + _GROWTH * log(rivals / _USUAL_MEMORIES)) * (_ROUTINE if question.routine else 1)
+    return _THRESHOLD + _GROWTH * log(rivals / _USUAL_MEMORIES)
 
 
 def _runner_up_closeness(closeness: Mapping[int, float]) -> float:
@@ -86,7 +87,7 @@ def _runner_up_closeness(closeness: Mapping[int, float]) -> float:
 
 def _keyword_score(question: Question, candidate: Indexed) -> tuple[float, tuple[str, ...]]:
     counts = Counter(candidate.terms)
-    asked = _request_matches(question, counts)
+    asked = {term: question.weights[term] for term in question.request if term in counts}
     pasted = [term for term in counts if term in question.passages]
     if not asked and not pasted:
         return 0, ()
@@ -99,19 +100,6 @@ def _keyword_score(question: Question, candidate: Indexed) -> tuple[float, tuple
     score /= max(1, len(_words(counts)) / _USUAL_WORDS) ** _LENGTH_POWER
     shared = dict.fromkeys((*asked, *pasted))
     return score, _words(shared) or tuple(shared)
-
-
-def _request_matches(question: Question, held: Mapping[str, int]) -> dict[str, float]:
-    """The memory's terms that answer to the request, each with its worth. A typed term counts once."""
-    weights = question.weights
-    matches = {}
-    for term in question.request:
-        if term in held:
-            matches[term] = weights[term]
-        elif others := [other for other in question.synonyms_held.get(term, ()) if other in held]:
-            best = max(others, key=lambda other: (held[other], weights[other]))
-            matches[best] = _SYNONYM * min(weights[term], weights[best])
-    return matches
 
 
 def _paste_score(question: Question, shared: list[str], pairs: set[tuple[str, str]]) -> float:

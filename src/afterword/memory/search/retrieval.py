@@ -1,25 +1,25 @@
 """Fetch a bounded set of candidates for a prompt and rank them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from itertools import chain, combinations
+from itertools import combinations
 
 from afterword.memory.model import Memory
 from afterword.memory.search.meaning import Meaning
 from afterword.memory.search.query import parse
 from afterword.memory.search.ranking import Match, rank
-from afterword.memory.search.weights import Question, weigh
-from afterword.memory.store import Store
+from afterword.memory.search.weights import Question, cut, weigh
+from afterword.memory.store import Spaces, Store, TermStats
 from afterword.text.terms import characters, terms
 
-__all__ = ["CANDIDATES", "Match", "find", "index_terms"]
+__all__ = ["CANDIDATES", "Match", "find", "index_terms", "indexed_text"]
 
 CANDIDATES = 40
+_EPISODES = 12
 # For a second look, when most of the first candidates were not wanted.
 _MORE_CANDIDATES = 200
 _ROWS_PER_GROUP = 64
 _REQUEST_TERMS = 20
-_SYNONYMS = 12
 _PASTED_TERMS = 24
 _COMBINED_TERMS = 8
 _LEAVE_ONE_OUT = 6
@@ -30,15 +30,19 @@ _PASTED_VOTE = 0.4
 Group = tuple[str, ...]
 
 
+def indexed_text(memory: Memory) -> str:
+    return " ".join((memory.text, memory.topic, *memory.tags, *memory.cues, *memory.errors))
+
+
 def index_terms(memory: Memory) -> list[str]:
     """What the store indexes for a memory."""
-    found = terms(" ".join((memory.text, memory.topic, *memory.tags, *memory.cues)))
+    found = terms(indexed_text(memory))
     return found + characters(found)
 
 
 def find(
     store: Store,
-    spaces: Sequence[str],
+    spaces: Spaces,
     query: str,
     *,
     meaning: Meaning | None = None,
@@ -50,21 +54,36 @@ def find(
     `most` is how many the caller can use. Asking for fewer than the default does not narrow the search.
     """
     parsed = parse(query)
-    question = weigh(parsed, partial(store.term_stats, spaces))
-    if not question.stats.memories:
+    wording = cut(parsed)
+    in_notes, in_episodes = (store.term_stats(part, wording.request + wording.pasted) for part in spaces)
+    if not in_notes.memories + in_episodes.memories:
         return []
-    numbers = _by_keyword(store, spaces, question, max(most, CANDIDATES))
-    closeness = meaning.closeness(spaces, parsed, numbers) if meaning else {}
+    # Notes are weighed among notes alone, so that episodes about a subject do not make its words cheap.
+    of_notes = of_episodes = weigh(wording, in_notes)
+    numbers = _by_keyword(store, spaces.notes, of_notes, max(most, CANDIDATES))
+    if in_episodes.memories:
+        of_episodes = weigh(wording, _summed(in_notes, in_episodes))
+        among_episodes = of_episodes._replace(stats=in_episodes)
+        numbers += _by_keyword(
+            store, spaces.episodes, among_episodes, most if most > CANDIDATES else _EPISODES
+        )
+    closeness = meaning.closeness(spaces.both, parsed, numbers) if meaning else {}
     numbers = list(dict.fromkeys(numbers + _best(closeness, _NEAREST)))
     rows = store.indexed(numbers) if numbers else []
     unwanted = {row.number for row in rows if not wanted(row.memory)}
-    if len(unwanted) > CANDIDATES // 2 and most < _MORE_CANDIDATES:
+    if len(unwanted) > _EPISODES * 3 // 4 and most < _MORE_CANDIDATES:
         return find(store, spaces, query, meaning=meaning, most=_MORE_CANDIDATES, wanted=wanted)
     return rank(
-        question,
+        of_notes,
+        of_episodes,
         [row for row in rows if row.number not in unwanted],
         {number: near for number, near in closeness.items() if number not in unwanted},
     )
+
+
+def _summed(first: TermStats, second: TermStats) -> TermStats:
+    frequency = Counter(first.frequency) + Counter(second.frequency)
+    return TermStats(first.memories + second.memories, first.length + second.length, frequency)
 
 
 def _by_keyword(store: Store, spaces: Sequence[str], question: Question, most: int) -> list[int]:
@@ -75,11 +94,10 @@ def _by_keyword(store: Store, spaces: Sequence[str], question: Question, most: i
         return sorted(filter(held, dict.fromkeys(among)), key=lambda term: -weights[term])[:count]
 
     asked = weightiest(question.request, _REQUEST_TERMS)
-    alike = weightiest(chain(*question.synonyms_held.values()), _SYNONYMS)
     worth: dict[Group, float] = {
         (term,): _PASTED_VOTE * weights[term] for term in weightiest(question.passages, _PASTED_TERMS)
     }
-    worth |= {(term,): weights[term] for term in asked + alike}
+    worth |= {(term,): weights[term] for term in asked}
     combined = [term for term in question.request if term in asked[:_COMBINED_TERMS]]
     worth |= {group: sum(map(weights.__getitem__, group)) for group in _narrowing_groups(combined, question)}
     if not worth:

@@ -1,4 +1,4 @@
-"""What recall knows of programmers' words before it has seen a store: which are bland, which alike.
+"""What recall knows of programmers' words before it has seen a store: which say little.
 
 The tables hold plain folded words, so that they are easy to edit. Stemming them all would cost a hook several
 milliseconds, so a look-up stems only the few words that begin like the term.
@@ -7,7 +7,6 @@ milliseconds, so a look-up stems only the few words that begin like the term.
 from bisect import bisect_left
 from functools import cache
 
-from afterword.memory.search.synonyms import SYNONYMS
 from afterword.text.stem import stem
 
 # Words for asking and telling: they fit a request on any subject.
@@ -67,35 +66,13 @@ _COMMON = """
     当前 原来 正常 全部 部分 位置 长度 数量 名称 标题 文字 方式 机制 情况 原因 提示 输入 输出 读取 写入 发送
     操作 管理 定义 数组 循环
 """
-# Requests that the code in front of the agent answers by itself: explaining it, or tidying it.
-_ROUTINE = """
-    explain summarize summarise walk difference rename typo spelling simplify tidy unused comment docstring
-    readme
-    explica explicame resume diferencia renombra errata ortografia simplifica comentario comentado
-    解释 讲讲 区别 意思 总结 改名 别字 拼写 简化 注释
-"""
-
-
-def is_routine(term: str) -> bool:
-    """True for a word that asks for an explanation or a tidy-up, which seldom needs project knowledge."""
-    return bool(_forms(_ROUTINE, term))
 
 
 def specificity(term: str) -> float:
-    """How well a term names a subject. An ordinary word gives 1, and a known idea of software work more."""
+    """How well a term names a subject. A word that is on neither list gives 1."""
     if len(term) == 1:
         return 0.25 if term.isascii() else 0.07
-    if _forms(_BLAND, term):
-        return 0.25
-    return (0.6 if _forms(_COMMON, term) else 1.0) * (1.35 if _forms(SYNONYMS, term) else 1.0)
-
-
-def synonyms(term: str) -> list[str]:
-    """The terms that can stand for this one, in any of the three languages."""
-    forms = _forms(SYNONYMS, term)
-    groups = [line.split() for form in forms for line in SYNONYMS.splitlines() if form in line]
-    words = [word for group in groups if any(form in group for form in forms) for word in group]
-    return [other for other in dict.fromkeys(map(stem, words)) if other != term]
+    return 0.25 if _forms(_BLAND, term) else 0.6 if _forms(_COMMON, term) else 1.0
 
 
 def _forms(table: str, term: str) -> list[str]:

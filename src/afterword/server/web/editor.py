@@ -6,7 +6,7 @@ from starlette.datastructures import QueryParams
 from starlette.responses import Response
 
 from afterword.errors import AfterwordError, ConflictError, InvalidError, RefusedError
-from afterword.memory.model import Changes, Draft, Memory
+from afterword.memory.model import Changes, Citation, Draft, Memory
 from afterword.server.web.items import parse_item
 from afterword.server.web.visit import Visit, redirect, status_code
 
@@ -17,6 +17,9 @@ class Fields(NamedTuple):
     topic: str = ""
     tags: tuple[str, ...] = ()
     cues: tuple[str, ...] = ()
+    files: tuple[Citation, ...] = ()
+    commands: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
 
 
 def show_new(visit: Visit) -> Response:
@@ -44,14 +47,16 @@ def show_edit(visit: Visit) -> Response:
 
 
 def edit(visit: Visit) -> Response:
-    gateway, fields = visit.gateway, _typed(visit.form)
+    gateway = visit.gateway
     id, revision = parse_item(visit.form.get("item", ""))
     memory = gateway.get(id)
+    fields = _typed(visit.form, memory.files)
     try:
         if memory.revision != revision:
             raise ConflictError("Someone changed this memory while you were editing, so yours is not saved.")
         stored = _stored(memory)._asdict()
-        if changes := {name: value for name, value in fields._asdict().items() if value != stored[name]}:
+        sent = {name: value for name, value in fields._asdict().items() if name in visit.form}
+        if changes := {name: value for name, value in sent.items() if value != stored[name]}:
             memory = gateway.edit(id, Changes(**changes), revision)
         done = "edit"
         if "approve" in visit.form:
@@ -78,12 +83,24 @@ def _show(
 
 
 def _stored(memory: Memory) -> Fields:
-    return Fields(memory.text, memory.kind, memory.topic, memory.tags, memory.cues)
+    return Fields(
+        memory.text,
+        memory.kind,
+        memory.topic,
+        memory.tags,
+        memory.cues,
+        memory.files,
+        memory.commands,
+        memory.errors,
+    )
 
 
-def _typed(form: QueryParams) -> Fields:
+def _typed(form: QueryParams, cited: tuple[Citation, ...] = ()) -> Fields:
     def lines(name: str) -> tuple[str, ...]:
         return tuple(filter(None, map(str.strip, form.get(name, "").splitlines())))
 
     text = form.get("text", "").replace("\r\n", "\n").strip()
-    return Fields(text, form.get("kind", "fact"), form.get("topic", "").strip(), lines("tags"), lines("cues"))
+    kind, topic = form.get("kind", "fact"), form.get("topic", "").strip()
+    # The page cannot see the checkout, so only a file that the memory already cites has a digest.
+    files = tuple(Citation(path, dict(cited).get(path, "")) for path in lines("files"))
+    return Fields(text, kind, topic, lines("tags"), lines("cues"), files, lines("commands"), lines("errors"))

@@ -34,8 +34,13 @@ EDITABLE = {
     ),
     "capture": Setting(
         "Capture",
-        "Strict takes finished work and what you ask to remember. Full adds lessons and stated rules.",
+        "Strict takes finished work and your requests. Full adds the agent's notes, lessons and stated rules.",
         {"full": "Full", "strict": "Strict"},
+    ),
+    "inviteNotes": Setting(
+        "Invite notes",
+        "Ask the agent to end a reply with a note when it learns something lasting. Needs full capture.",
+        {"auto": "Except in headless runs", "always": "Always", "never": "Never"},
     ),
     "learnFromExternalContext": Setting(
         "Learn from external context", "Capture from turns that used web or MCP tools.", _ON_OFF

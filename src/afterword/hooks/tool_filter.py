@@ -1,0 +1,19 @@
+"""Let most tool calls go before even the settings are read: an agent waits for hundreds of these hooks."""
+
+from afterword import harnesses
+from afterword.base import folders
+from afterword.harnesses.event import Event
+from afterword.hooks import wire
+from afterword.triggers import match, table
+
+
+def event_to_handle(arguments: wire.Arguments) -> Event | None:
+    """None for a call that succeeded, used no web or MCP tool, and fires no trigger."""
+    event = harnesses.get(arguments.harness).parse(arguments.event, wire.read_payload())
+    if event is None or not event.tool:
+        return None
+    if event.external or (event.failed and event.command):
+        return event
+    ours = folders.find()
+    known = table.read(ours, event.cwd)
+    return None if known and known.is_current(ours) and not match.hits(known, event) else event
