@@ -1,6 +1,6 @@
 """Measure recall on labelled projects, through the service that the hooks and `afterword search` use.
 
-    python -m evals.recall [FILE] [--cues] [--pooled] [--pad N | --single] [--logs] [--semantic | --served] ...
+    python -m evals.recall [FILE] [--cues] [--pooled] [--pad N | --single] [--logs] [--semantic] ...
 
 hit@5 is the share of answerable prompts with a relevant memory among the first five results of a search, and
 kept the share for which one is injected. Silence is the share of the other prompts that inject nothing.

@@ -23,17 +23,17 @@ _REMINDER = (
 #: What the frame around the entries takes of a budget.
 FRAME_TOKENS = 60
 INVITATION = (
-    "Afterword keeps notes between sessions. When a turn teaches you what a later session needs and the repo "
-    "does not show, end your reply with a note: how this user wants work done (above all a correction or "
-    "repeated request), a decision and why, a cause with symptom and cure, a command that fails here and "
-    "what works. Most turns need none. Unfenced; all but line 1 optional:\n"
+    "Afterword keeps notes between sessions. If a turn teaches you something a later session needs and the "
+    "repo does not show, end your reply with a note: how this user wants work done (above all a correction "
+    "or repeated request), a decision and why, a cause with symptom and cure, a command that fails here and "
+    "what works. Most turns need none. Unfenced; only line 1 is required:\n"
     "Afterword note (preference|constraint|decision|pattern|fact): 1-2 standalone sentences\n"
-    "- when: how a later request might put it; another way\n"
+    "- when: words of a later request; others\n"
     "- files: paths\n"
     "- commands: how they start\n"
     "- errors: exact text\n"
-    "- replaces: outdated note's id\n"
-    "- scope: global"
+    "- replaces: old note's id\n"
+    "- scope: global (rare)"
 )
 ERROR_REMINDER = (
     "Afterword: this error has come up in earlier sessions, and no note covers it. If it has a lasting cause "
