@@ -41,12 +41,16 @@ class Turn:
     reply: str = "Done."  # empty: the model ends the turn without any text
     shell: str | None = None  # one shell tool call before the reply
     calls: list[Json] = field(default_factory=list)  # further calls: {"name", "input"}
+    insists: bool = False  # the model makes them even if it is offered no tool
     resume: bool = False  # continue the latest session of this home and cwd
     trust_hooks: bool = True  # False: Codex runs only hooks the user has trusted
     bin: str = field(default_factory=lambda: os.environ.get("HARNESS_BIN", ""))
     path: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     args: list[str] = field(default_factory=list)  # extra client arguments
+    instead: list[str] = field(default_factory=list)  # a command that starts the client by itself
+    files: dict[str, str] = field(default_factory=dict)  # written in HOME, with the model's URL for {url}
+    status: int = 200  # of the model's answers
     sidecar: str | None = None  # a server (say, a gateway) to run beside the client
     sidecar_port: int | None = None  # wait for it on this loopback port
     netns: str = "auto"  # auto, require, or inherit (the caller has made one)
@@ -140,7 +144,10 @@ def mock_model(turn: Turn) -> Iterator[tuple[str, list[Json]]]:
             requests.append({"path": self.path, "body": body})
             route = self.path.partition("?")[0]
             # Side requests (titles, summaries) offer no tools and must not use up a call.
-            call = calls.pop(0) if calls and body.get("tools") else None
+            call = calls.pop(0) if calls and (body.get("tools") or turn.insists) else None
+            if turn.status != 200:
+                self.send_error(turn.status)
+                return
             if route.endswith("/responses"):
                 events = _responses_events(turn.reply, call)
             elif route.endswith("/messages") and body.get("stream"):
@@ -226,7 +233,10 @@ def command(turn: Turn, url: str, scratch: str) -> tuple[list[str], dict[str, st
         }
         args = ["--model=gemini-2.5-flash", *["--yolo"] * (turn.shell is not None)]
         args += [*turn.args, *["--resume=latest"] * turn.resume, f"--prompt={turn.prompt}"]
-    return [os.path.join(turn.bin, turn.client), *args], env | turn.env
+    for name, text in turn.files.items():
+        Path(turn.home, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(turn.home, name).write_text(text.replace("{url}", url), "utf-8")
+    return turn.instead or [os.path.join(turn.bin, turn.client), *args], env | turn.env
 
 
 @contextlib.contextmanager

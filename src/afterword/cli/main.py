@@ -46,6 +46,7 @@ SECTIONS = {
         "import": "transfer:import_memories",
         "export": "transfer:export_memories",
         "sessions": "sessions:sessions",
+        "distill": "distill:distill",
         "mcp": "mcp:mcp",
     },
     "Teams": {

@@ -72,19 +72,26 @@ def list_memories(status: str, as_json: bool) -> None:
 @json_option
 def show(id: str, as_json: bool) -> None:
     """Show one memory with its source and history."""
+    from afterword.distill.passage import passage
+
     with opened() as here:
         memory = here.gateway.get(id)
         history = here.gateway.history(memory.id)
+    said = passage(here.settings.folders, memory.source)
     if as_json:
         from afterword.interop.jsonl import to_record
 
-        print_json(to_record(memory) | {"history": _entry_records(history)})
+        print_json(to_record(memory) | {"history": _entry_records(history), "passage": said or None})
         return
     say(memory.text + "\n")
     events = [
         f"{local_time(entry.at)}  {entry.action} {entry.actor and 'by ' + entry.actor}" for entry in history
     ]
     print_fields([*_details(memory, here.project), *_listed("History", [event.rstrip() for event in events])])
+    if said:
+        say(f"\nDistilled from this turn of {said.pop('date')}:")
+        for part, text in said.items():
+            say(f"\n[{part}]\n{text}")
 
 
 @click.command()

@@ -3,10 +3,12 @@
 import contextlib
 import os
 import shlex
+import time
 from collections.abc import Iterator
 from functools import partial
 
 from afterword.base import folders
+from afterword.distill import spending
 from afterword.doctor.findings import Finding
 from afterword.errors import AfterwordError
 from afterword.gateway import open_gateway
@@ -32,6 +34,7 @@ def check(settings: Settings, cwd: str) -> Iterator[Finding]:
         yield failed("gateway", error)
     yield from _project(project)
     yield _dropped(settings)
+    yield from _distilling(settings)
     if os.path.exists(settings.folders.semantic):
         from afterword.semantic.health import problem
 
@@ -107,6 +110,23 @@ def _dropped(settings: Settings) -> Finding:
     message = f"{counted(count, 'proposal')} dropped as undeliverable."
     fix = "Those are lost. If the count grows, mend the last error of the Stop hook."
     return _finding("dropped", "warning", message, fix) if count else _finding("dropped", "ok", message)
+
+
+def _distilling(settings: Settings) -> Iterator[Finding]:
+    last, parts = spending.last(settings.folders), []
+    if last.at:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last.at))
+        parts.append(
+            f"Last distilled {when}{' in the background' * last.background}: "
+            f"{counted(last.requests, 'request')}, {last.tokens:,} tokens, {counted(last.notes, 'note')}."
+        )
+    if settings.distill == "background":
+        parts.append(f"Background distilling today: {last.day_tokens:,} of {spending.DAILY_TOKENS:,} tokens.")
+    if last.failure:
+        message = " ".join([*parts, f"The last run stopped short ({last.failure})."])
+        yield _finding("distill", "warning", message, "Nothing is lost. `afterword distill` tries again.")
+    elif parts:
+        yield _finding("distill", "ok", " ".join(parts))
 
 
 def failed(check: str, error: AfterwordError) -> Finding:

@@ -11,6 +11,7 @@ from afterword.harnesses import event
 from afterword.harnesses.event import Answer, Event
 
 if TYPE_CHECKING:
+    from afterword.harnesses.child import Question, Reply
     from afterword.harnesses.transcript import Format
 
 
@@ -84,6 +85,13 @@ class Harness(NamedTuple):
     def transcripts(self) -> "Format":
         format: Format = module_of(self.name, "transcripts").FORMAT
         return format
+
+    def ask(self, question: "Question", folder: str) -> "Reply":
+        """Run the client headless in an empty folder, under the user's own sign-in."""
+        from afterword.harnesses.child import Child
+
+        reply: Reply = module_of(self.name, "headless").ask(Child(self.name, folder), question)
+        return reply
 
 
 def module_of(name: str, module: str) -> Any:

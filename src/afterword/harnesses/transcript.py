@@ -24,10 +24,21 @@ class Said(NamedTuple):
     timestamp: object
 
 
+class Call(NamedTuple):
+    """A shell command. Its start and its end may be two records, of which only the first has the command."""
+
+    id: str
+    command: str = ""
+    has_ended: bool = True
+    error: str = ""  # its output, only if it failed
+
+
 class Format(NamedTuple):
     paths: Callable[[str, Report], Iterator[str]]  # from the client's home
     header: Callable[[Record, str], Header | None]
     said: Callable[[Record], Iterator[Said]]
+    calls: Callable[[Record], Iterator[Call]]
+    parts: Callable[[Record], list[Record]] = lambda record: [record]  # of a record that holds many messages
     aliases: Callable[[str], tuple[str, ...]] = lambda folder: ()  # what a header may call this checkout
     alias_is_remote: bool = False  # a header's alias is the URL of a git remote
     is_bookkeeping: Callable[[Record], bool] = lambda record: False  # a file may hold nothing but these

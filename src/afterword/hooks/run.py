@@ -142,10 +142,11 @@ class Run:
             state.save_session(self.folders, self.listener_id, listener)
 
     def start_upkeep(self) -> None:
-        if not self.is_probe and os.path.isdir(self.folders.semantic):
-            from afterword.hooks.upkeep import start_if_due
+        """The runner is not even imported unless one of its jobs is turned on."""
+        if not self.is_probe and (self.settings.distill != "off" or os.path.isdir(self.folders.semantic)):
+            from afterword.hooks.upkeep import start_due
 
-            start_if_due(self.settings)
+            start_due(self.settings, self.here.project.root if self.learns else "")
 
     def play(self, event: Event | None = None) -> bytes:
         """Handle the event, which is read from standard input unless it is given."""

@@ -1,53 +1,103 @@
-"""Embed new memories in a detached child, so that no hook waits for the model."""
+"""Slow jobs, each in a detached child, so that no hook waits for one. Nothing stays resident."""
 
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 
-from afterword.semantic.local import BROKEN, LocalMeaning
-from afterword.settings.load import Settings
-from afterword.store.sqlite import SqliteStore
+from afterword.base.digest import digest
+from afterword.base.files import make_private_folder
+from afterword.base.lean_typing import NamedTuple
+from afterword.settings.load import Settings, load_settings
 
 _LOCK_WAIT = 0.2
-_WORK_SECONDS = 100
-_HARD_LIMIT = 120
-# Made when a child starts and removed when it succeeds. So one runs at a time, and one that cannot work,
-# for want of its model, is tried only now and then.
-_CLAIM = "upkeep"
-_CLAIM_SECONDS = _HARD_LIMIT + 10
+_GRACE = 20  # seconds past its deadline, after which a child is ended
 
 
-def start_if_due(settings: Settings) -> None:
-    """Start the child if some memory has changed since the vectors were made. Never raises for its sake."""
-    if settings.gateway_url:
-        return
+class Job(NamedTuple):
+    """Its functions are given the settings and the checkout of the hook that starts it."""
+
+    #: The job's claim file if it is due, or else nothing. It runs in the hook, so it must be cheap.
+    #: While that file is younger than the job may last, the job is not started again.
+    due: Callable[[Settings, str], str]
+    work: Callable[[Settings, str, float], None]  # also given its deadline, a `time.monotonic()`
+    seconds: int
+    rests: bool  # the claim stays after a success too, so the job runs only once in `seconds`
+
+
+def _embedding_due(settings: Settings, _: str) -> str:
     folder = settings.folders.semantic
+    if settings.gateway_url or not os.path.isdir(folder):
+        return ""
+    from afterword.semantic.local import BROKEN, LocalMeaning
+    from afterword.store.sqlite import SqliteStore
+
     with (
         suppress(*BROKEN),
         closing(SqliteStore(settings.folders.database, time.monotonic() + _LOCK_WAIT)) as store,
     ):
         if LocalMeaning(store, folder, may_run_model=False).is_behind():
+            return os.path.join(folder, "upkeep")
+    return ""
+
+
+def _embed(settings: Settings, _: str, deadline: float) -> None:
+    from afterword.semantic.local import LocalMeaning
+    from afterword.store.sqlite import SqliteStore
+
+    with closing(SqliteStore(settings.folders.database)) as store:
+        meaning = LocalMeaning(store, settings.folders.semantic, may_run_model=True)
+        while meaning.is_behind() and time.monotonic() < deadline:  # another turn may end meanwhile
+            meaning.catch_up(deadline - time.monotonic())
+
+
+def _distilling_due(settings: Settings, checkout: str) -> str:
+    if settings.distill != "background" or not checkout:
+        return ""
+    return os.path.join(settings.folders.state, "upkeep", f"distill-{digest(checkout)[:16]}")
+
+
+def _distil(settings: Settings, checkout: str, deadline: float) -> None:
+    from afterword.distill.background import distil_idle
+
+    distil_idle(settings, checkout, deadline)
+
+
+JOBS = {
+    "embed": Job(_embedding_due, _embed, 100, rests=False),
+    "distill": Job(_distilling_due, _distil, 30 * 60, rests=True),
+}
+
+
+def start_due(settings: Settings, checkout: str) -> None:
+    """`checkout` is empty if the hook's session does not learn. Never raises for a job's sake."""
+    for name, job in JOBS.items():
+        with suppress(OSError):
+            claim, lasts = job.due(settings, checkout), job.seconds + 2 * _GRACE
+            if not claim or (os.path.exists(claim) and abs(time.time() - os.path.getmtime(claim)) < lasts):
+                continue
             from afterword.base import processes
 
-            if processes.claim(os.path.join(folder, _CLAIM), _CLAIM_SECONDS):
-                processes.start([sys.executable, "-P", "-m", __name__, settings.folders.database, folder])
+            make_private_folder(os.path.dirname(claim))
+            if processes.claim(claim, lasts):
+                processes.start(
+                    [sys.executable, "-P", "-m", __name__, name, claim, checkout, settings.gateway_url]
+                )
 
 
-def _work(database: str, folder: str) -> None:
+def _work(name: str, claim: str, checkout: str, gateway_url: str) -> None:
     import threading
 
-    limit = threading.Timer(_HARD_LIMIT, os._exit, (1,))
+    job = JOBS[name]
+    limit = threading.Timer(job.seconds + _GRACE, os._exit, (1,))
     limit.daemon = True
     limit.start()
     if hasattr(os, "nice"):
         os.nice(10)
-    deadline = time.monotonic() + _WORK_SECONDS
-    with closing(SqliteStore(database)) as store:
-        meaning = LocalMeaning(store, folder, may_run_model=True)
-        while meaning.is_behind() and time.monotonic() < deadline:  # another turn may end meanwhile
-            meaning.catch_up(deadline - time.monotonic())
-    os.unlink(os.path.join(folder, _CLAIM))
+    job.work(load_settings(default_gateway_url=gateway_url), checkout, time.monotonic() + job.seconds)
+    if not job.rests:
+        os.unlink(claim)
 
 
 if __name__ == "__main__":

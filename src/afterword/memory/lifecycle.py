@@ -5,8 +5,8 @@ from collections.abc import Callable
 from afterword.errors import ConflictError, InvalidError, RefusedError
 from afterword.memory import checks, policy
 from afterword.memory.ledger import Ledger, now
-from afterword.memory.model import ACTIONS, SHORT_ID, Changes, Memory
-from afterword.memory.succession import reconcile, retire
+from afterword.memory.model import ACTIONS, MAX_ITEMS, SHORT_ID, Changes, Memory
+from afterword.memory.succession import prune, reconcile, retire
 
 
 def act(ledger: Ledger, id: str, action: str, revision: int | None) -> Memory:
@@ -19,6 +19,8 @@ def edit(ledger: Ledger, id: str, changes: Changes, revision: int | None) -> Mem
     given = {field: value for field, value in changes._asdict().items() if value is not None}
     with ledger.store.writing():
         old = _managed(ledger, id, revision)
+        for other in given.pop("conflicts", ()):
+            old = _paired(ledger, _live(old), _live(ledger.find(other)))
         new = checks.checked(old._replace(**given))
         if new == old:
             return old
@@ -56,6 +58,17 @@ def promote_or_expire(ledger: Ledger, memory: Memory) -> None:
         ledger.put(memory._replace(promote_at=0))
     elif memory.promote_at:
         reconcile(ledger, ledger.put(memory._replace(status="active", promote_at=0), "promoted"))
+
+
+def _paired(ledger: Ledger, memory: Memory, other: Memory) -> Memory:
+    """Make each a conflict of the other, as far as those who recall the one also recall the other."""
+    sides = [
+        ledger.put(side._replace(conflicts=(*side.conflicts, rival.id)))
+        for side, rival in ((memory, other), (other, memory))
+        if side.id != rival.id and rival.id not in side.conflicts and len(side.conflicts) < MAX_ITEMS
+    ]
+    prune(ledger, sides)
+    return ledger.current(memory)
 
 
 def _approve(ledger: Ledger, memory: Memory) -> Memory:

@@ -102,6 +102,7 @@ class Changes(NamedTuple):
     files: tuple[Citation, ...] | None = None
     commands: tuple[str, ...] | None = None
     errors: tuple[str, ...] | None = None
+    conflicts: tuple[str, ...] | None = None  # ids of further memories to put beside it for review
 
 
 class Caller(NamedTuple):

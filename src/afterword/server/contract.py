@@ -241,6 +241,7 @@ class Changes(BaseModel):
     files: Citations | None = None
     commands: Labels | None = None
     errors: Labels | None = None
+    conflicts: Labels | None = Field(None, description="Ids of further memories to put beside it for review")
     revision: Revision = None
 
 

@@ -7,15 +7,13 @@ import os
 import sqlite3
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import BinaryIO, NamedTuple
 
-from afterword import harnesses
-from afterword.base.digest import digest, hashed_session
 from afterword.errors import InvalidError
 from afterword.harnesses.transcript import TOOL
 from afterword.redaction.redact import safe
-from afterword.sessions import ownership
+from afterword.sessions import files, ownership
 from afterword.sessions import transcript as reader
 from afterword.sessions.database import Index, Transcript
 from afterword.sessions.transcript import Message, small_hash
@@ -60,7 +58,7 @@ def plan(index: Index, settings: Settings, project: Project, deadline: float = m
     with index.writing():
         known = {transcript.path: transcript for transcript in index.transcripts()}
         ours = []
-        for harness, path, status in _files(report):
+        for harness, path, status in files.listed(lambda error: report.fail(error.filename, error)):
             transcript = known.pop(path, None)
             if transcript is None or _was_replaced(transcript, status):
                 if time.monotonic() > deadline:
@@ -76,7 +74,7 @@ def plan(index: Index, settings: Settings, project: Project, deadline: float = m
         for transcript, status in sorted(ours, key=lambda pair: -pair[1].st_mtime):
             if index.is_private(transcript):
                 _make_private(index, transcript, report)
-            elif transcript.stamp == _stamp(status):
+            elif transcript.stamp == files.stamp(status):
                 report.counts["unchanged"] += 1
             else:
                 unread.append((transcript, status.st_size - transcript.position))
@@ -116,19 +114,9 @@ def catch_up(index: Index, settings: Settings, project: Project, deadline: float
     return Report(Counter(), [], [])
 
 
-def _files(report: Report) -> Iterator[tuple[str, bytes, os.stat_result]]:
-    for harness in map(harnesses.get, harnesses.NAMES):
-        for path in harness.transcripts().paths(
-            harness.home(), lambda error: report.fail(error.filename, error)
-        ):
-            with contextlib.suppress(OSError):  # deleted since it was listed
-                if os.path.isfile(path):
-                    yield harness.name, os.fsencode(path), os.stat(path)
-
-
 def _was_replaced(transcript: Transcript, status: os.stat_result) -> bool:
     """Whether the file has changed in some other way than by growing."""
-    if transcript.stamp == _stamp(status) or transcript.private:
+    if transcript.stamp == files.stamp(status) or transcript.private:
         return False
     if not transcript.session or transcript.stamp.startswith(f"{status.st_size}:"):
         return True
@@ -148,21 +136,11 @@ def _discovered(
     if old:
         index.erase(old)
     try:
-        header = reader.header(harness, os.fsdecode(path))
+        found = files.identified(transcript)
     except (OSError, InvalidError) as error:
         report.fail(path, error)
         return transcript  # not saved, so it is tried and reported again
-    if header is None or header.is_subagent:
-        return index.save(transcript._replace(stamp=_stamp(status)))
-    session = hashed_session(harness, header.session)
-    found = transcript._replace(
-        name=digest(session, os.fsdecode(os.path.basename(path)))[:32],
-        session=session,
-        lineage=hashed_session(harness, header.lineage or header.session),
-        cwd=header.cwd.encode("utf-8", "replace"),
-        alias=ownership.alias_of(harness, header.alias),
-    )
-    return index.save(found)
+    return index.save(found or transcript._replace(stamp=files.stamp(status)))
 
 
 def _forget_gone(index: Index, transcript: Transcript, report: Report) -> None:
@@ -193,7 +171,7 @@ def _read_batch(
     if not current:
         return True
     transcript = current[0]
-    stamp = _stamp(os.fstat(file.fileno()))
+    stamp = files.stamp(os.fstat(file.fileno()))
     position, lines, count, last_at = (
         transcript.position,
         transcript.lines,
@@ -246,10 +224,6 @@ def _described(transcript: Transcript, fault: str, lines: list[int]) -> str:
     others = f" (like {counted(len(lines) - 1, 'later line')})" if len(lines) > 1 else ""
     result = _RESULTS.get(fault, "it was skipped")
     return f"{os.fsdecode(transcript.path)}: line {lines[0]} {fault}{others}; {result}"
-
-
-def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_size}:{status.st_mtime_ns}"
 
 
 def _seal(file: BinaryIO, position: int) -> int:

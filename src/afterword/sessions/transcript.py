@@ -83,11 +83,14 @@ def header(harness: str, path: str) -> Header | None:
     return None
 
 
-def messages(harness: str, record: Record) -> Iterator[Message]:
-    """What a person typed, what the assistant wrote, and the names of the tools that it called."""
+def messages(harness: str, record: Record, *, untyped: bool = False) -> Iterator[Message]:
+    """What a person typed, what the assistant wrote, and the names of the tools that it called.
+
+    With `untyped`, a prompt that nobody typed is given too, without text.
+    """
     for speaker, parts, timestamp in harnesses.get(harness).transcripts().said(record):
         kept = map(typed_text if speaker == USER else str.strip, parts)
-        if text := "\n\n".join(filter(None, kept)):
+        if (text := "\n\n".join(filter(None, kept))) or (untyped and speaker == USER):
             yield Message(speaker, text, _seconds(timestamp))
 
 

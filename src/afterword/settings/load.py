@@ -11,6 +11,7 @@ from afterword.errors import ConfigError
 from afterword.settings.modes import MODES
 
 CAPTURES = ("strict", "full")
+DISTILLING = ("off", "background")
 INVITATIONS = ("auto", "always", "never")
 POLICIES = ("auto", "manual")
 TOKEN_BUDGETS = (100, 2_400)  # the most that fits in a hook's 10,000 bytes, with the frame
@@ -32,6 +33,7 @@ class Settings(NamedTuple):
     receipts: bool = True
     learn_from_external_context: bool = True
     invite_notes: str = "auto"
+    distill: str = "off"
     auth_command: str = ""
     ca_file: str = ""
     allow_insecure_auth: bool = False
@@ -91,6 +93,7 @@ KEYS = {
     "inviteNotes": _choice(
         "invite_notes", INVITATIONS, "Ask the agent for notes; auto leaves headless runs out"
     ),
+    "distill": _choice("distill", DISTILLING, "Distil idle sessions by itself, on your client's quota"),
     "mode": _choice("mode", MODES, "Whether to recall and to learn"),
     "projectModes": Key(
         "project_modes", _is_mode_table, "a table of projects and modes", "Modes of single projects"

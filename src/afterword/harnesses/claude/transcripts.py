@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator
 
+from afterword.harnesses.claude.hooks import HARNESS
 from afterword.harnesses.claude.native import folder_name
 from afterword.harnesses.records import Record, object_at, objects_at, text_at, texts_in, word_at
 from afterword.harnesses.transcript import (
     ASSISTANT,
     TOOL,
     USER,
+    Call,
     Format,
     Header,
     Report,
@@ -55,10 +57,24 @@ def _said(record: Record) -> Iterator[Said]:
         yield Said(USER, texts_in(queued.get("prompt")), timestamp)
 
 
+def _calls(record: Record) -> Iterator[Call]:
+    for part in [] if record.get("isSidechain") else objects_at(object_at(record, "message"), "content"):
+        if part.get("type") == "tool_use" and part.get("name") in HARNESS.action_tools:
+            yield Call(text_at(part, "id"), text_at(object_at(part, "input"), "command"), has_ended=False)
+        elif part.get("type") == "tool_result":
+            error = "\n".join(texts_in(part.get("content"))) or "failed" if part.get("is_error") else ""
+            yield Call(text_at(part, "tool_use_id"), error=error)
+
+
 def _is_bookkeeping(record: Record) -> bool:
     return "type" in record and str(record["type"]).lower() not in (USER, ASSISTANT)
 
 
 FORMAT = Format(
-    _paths, _header, _said, aliases=lambda folder: (folder_name(folder),), is_bookkeeping=_is_bookkeeping
+    _paths,
+    _header,
+    _said,
+    _calls,
+    aliases=lambda folder: (folder_name(folder),),
+    is_bookkeeping=_is_bookkeeping,
 )

@@ -8,6 +8,7 @@ from afterword.harnesses.transcript import (
     ASSISTANT,
     TOOL,
     USER,
+    Call,
     Format,
     Header,
     Report,
@@ -40,7 +41,12 @@ def _header(record: Record, path: str) -> Header | None:
 
 
 def _said(record: Record) -> Iterator[Said]:
-    if word_at(record, "type") != "response_item":  # events repeat these
+    # In code mode only an event tells which tools the model's script called.
+    ran = _completed(record)
+    if ran.get("type") in ("McpToolCall", "WebSearch"):
+        name = f"mcp__{ran['server']}__{text_at(ran, 'tool')}" if "server" in ran else "web_search"
+        yield Said(TOOL, [name], record.get("timestamp"))
+    if word_at(record, "type") != "response_item":  # other events repeat these
         return
     item, timestamp = object_at(record, "payload"), record.get("timestamp")
     kind, role = word_at(item, "type"), word_at(item, "role")
@@ -61,4 +67,17 @@ def _said(record: Record) -> Iterator[Said]:
         yield Said(role, texts_in(content), timestamp)
 
 
-FORMAT = Format(_paths, _header, _said, alias_is_remote=True)
+def _calls(record: Record) -> Iterator[Call]:
+    if (ran := _completed(record)).get("type") == "CommandExecution":
+        words, code = texts_in(ran.get("command")), ran.get("exit_code")
+        command = words[-1] if words[-2:-1] in (["-c"], ["-lc"], ["-Command"]) else " ".join(words)
+        error = f"Exit code {code}\n{text_at(ran, 'aggregated_output')}" if code else ""
+        yield Call(text_at(ran, "id"), command, error=error)
+
+
+def _completed(record: Record) -> Record:
+    event = object_at(record, "payload")
+    return object_at(event, "item") if event.get("type") == "item_completed" else {}
+
+
+FORMAT = Format(_paths, _header, _said, _calls, alias_is_remote=True)

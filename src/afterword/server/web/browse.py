@@ -5,6 +5,8 @@ from itertools import chain, islice, zip_longest
 
 from starlette.responses import Response
 
+from afterword.base import folders
+from afterword.distill.passage import passage
 from afterword.errors import InvalidError
 from afterword.gateway.protocol import Gateway, every
 from afterword.memory.model import KINDS, ORIGINS, STATUSES, Memory, Page, Selection
@@ -46,6 +48,8 @@ def show_memory(visit: Visit) -> Response:
         history=gateway.history(memory.id),
         conflicts=conflicts_of(gateway, [memory]),
         replaced=related(gateway, [memory.replaces]),
+        # A team gateway has nobody's transcripts.
+        passage=passage(folders.find(), memory.source) if visit.site.is_local else {},
         successors=related(gateway, [memory.superseded_by]),
     )
 
