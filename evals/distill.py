@@ -18,9 +18,9 @@ from contextlib import closing
 from itertools import count
 from pathlib import Path
 
-from afterword.distill import progress
 from afterword.distill.backlog import Backlog
-from afterword.distill.run import Run, batches
+from afterword.distill.request import batches
+from afterword.distill.run import Run
 from afterword.distill.turns import turns
 from afterword.gateway.protocol import every
 from afterword.harnesses.child import Reply
@@ -77,16 +77,20 @@ def write_transcripts(history, home, checkout):
         os.utime(path, (seconds(turn["time"]),) * 2)
 
 
-def notes_of(here, backlog, history, batch_ends):
+def notes_of(here, backlog, history):
     numbers = {seconds(turn["time"]): turn["turn"] for turn in history}
-    by_id = {turn.id: numbers[turn.prompt.at] for session in backlog.sessions for turn in turns(session)}
+    by_id, batch_ends = {}, {}
+    for batch in batches(turn for session in backlog.sessions for turn in turns(session)):
+        sent = {turn.id: numbers[turn.prompt.at] for turn in batch.turns}
+        by_id |= sent
+        batch_ends |= dict.fromkeys(sent, max(sent.values()))
     memories = {memory.id: memory for memory in every(here.gateway, Selection(oldest_first=True))}
     for memory in memories.values():
         old = memories.get(memory.replaces)
         yield {
             "project": history[0]["project"],
             "turn": by_id[memory.source.turn],
-            "batch_end": numbers[batch_ends[memory.source.turn]],
+            "batch_end": batch_ends[memory.source.turn],
             **{
                 name: getattr(memory, name)
                 for name in ("kind", "text", "topic", "cues", "commands", "errors")
@@ -119,15 +123,7 @@ def main():
                 raise SystemExit(f"Mend the last answer: {run.failures['claude']}.")
 
         run.distil(backlog.sessions, after=stop_at_nonsense)
-        with progress.opened(here.settings.folders) as done:
-            done.db.execute("DELETE FROM turns")  # in a copy, to list the same batches again
-            done.db.execute("DELETE FROM finished")
-            ends = {
-                turn.id: max(other.prompt.at for other in batch.turns)
-                for batch in batches(backlog, done, backlog.sessions)
-                for turn in batch.turns
-            }
-        notes = sorted(notes_of(here, backlog, history, ends), key=lambda note: note["turn"])
+        notes = sorted(notes_of(here, backlog, history), key=lambda note: note["turn"])
     (folder / "notes.jsonl").write_text("".join(json.dumps(note) + "\n" for note in notes), "utf-8")
     print(f"{len(notes)} notes are in {folder / 'notes.jsonl'}.")
 

@@ -90,11 +90,15 @@ def test_a_real_session_becomes_a_note_and_nothing_else_runs(box, client):
         text for text in (*sent, "diary.txt", "deploy", "contradict") if not model_saw(result, text)
     ] == []
     assert [t for t in (secret, "FILE-BODY", "SKILL-BODY", "TOOL-OUTPUT") if model_saw(result, t)] == []
-    assert json.dumps(result["requests"]).count("You keep the memory") == 1
+    copies = json.dumps(result["requests"]).count("You keep the memory")
+    assert copies == 1 or (client, copies) == ("codex", 2)  # by itself, Codex sends the rules twice
     assert model_saw(result, "additionalProperties")  # the schema
     assert offered(result) == ({"StructuredOutput"} if client == "claude" else set())
     assert list(box.root.glob("ran-*")) == []
     assert transcripts(box) == before
+    assert [
+        path for path in box.home.rglob("*") if path.is_file() and b"Held notes" in path.read_bytes()
+    ] == []
     assert "for 15 tokens: 1 note added" in result["stdout"]
     [made] = [memory for memory in box.json("list") if memory["origin"] == "agent"]
     assert (made["text"], made["commands"], made["source"]["harness"]) == (NOTE, ["pytest"], client)

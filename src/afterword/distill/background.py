@@ -23,7 +23,7 @@ def distil_idle(settings: Settings, folder: str, deadline: float) -> None:
         return is_affordable and time.monotonic() + 2 * TIMEOUT < deadline
 
     backlog = Backlog(settings, identify(folder, settings))
-    with progress.opened(settings.folders, writing=True) as done:
+    with progress.opened(settings.folders) as done:
         due = (
             session
             for session in reversed(backlog.sessions)

@@ -69,17 +69,14 @@ def folder(folders: Folders) -> str:
 
 
 @contextlib.contextmanager
-def opened(folders: Folders, *, writing: bool = False) -> Iterator[Progress]:
-    """Without `writing`, changes go to a temporary copy."""
+def opened(folders: Folders, *, create: bool = False) -> Iterator[Progress]:
+    """Without `create`, it leaves no file behind for a user who has never distilled."""
     path = os.path.join(folder(folders), "progress.db")
-    if writing:
+    if create:
         make_private_folder(folder(folders))
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
     try:
-        with contextlib.closing(sqlite3.connect(path if writing else "")) as db:
-            if not writing and os.path.exists(path):
-                with contextlib.closing(sqlite3.connect(path)) as stored:
-                    stored.backup(db)
+        with contextlib.closing(sqlite3.connect(path if os.path.exists(path) else ":memory:")) as db:
             db.executescript(_SCHEMA)
             yield Progress(db)
     except sqlite3.Error as error:

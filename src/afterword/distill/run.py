@@ -57,7 +57,7 @@ class Run:
         after: Callable[[int], None] = lambda turns: None,
     ) -> None:
         """Stops at the first batch that `may_send` refuses. A client that fails leaves the others at work."""
-        with progress.opened(self._folders, writing=True) as done, self._alone():
+        with progress.opened(self._folders, create=True) as done, self._alone():
             for (project, reader), group in grouped(sessions, client).items():
                 root = self._backlog.projects[project].root
                 with contextlib.closing(Workspace(root, self._backlog.settings)) as here:

@@ -82,21 +82,21 @@ def _is_retry(command: str, failed: str) -> bool:
 
 def _all(transcript: Transcript) -> Iterator[Turn]:
     harness = harnesses.get(transcript.harness)
-    turn = Turn(transcript, Message(USER, "", 0))
+    turn, is_at_work = Turn(transcript, Message(USER, "", 0)), False
     for event in _events(transcript):
         if isinstance(event, Call):
             turn.note_result(event)
         elif event.speaker == ASSISTANT:
-            turn.reply = event.text
+            turn.reply, is_at_work = event.text, False
         elif event.speaker == TOOL:
-            turn.reply = ""  # so that was not the final one
+            turn.reply, is_at_work = "", True  # so that was not the final one
             turn.external |= harness.is_external(event.text)
         elif event.asks_for_privacy:
             return
         elif event.text or turn.reply or not turn.prompt.at:
             yield turn
             # A prompt typed while the agent works, or one that nobody typed, carries the same work on.
-            goes_on = not (turn.reply and event.text)
+            goes_on, is_at_work = is_at_work or not event.text, bool(event.text)
             private = keeps_nothing(event.text) or (goes_on and turn.private)
             turn = Turn(transcript, event, external=goes_on and turn.external, private=private)
     yield turn

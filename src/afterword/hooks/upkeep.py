@@ -7,11 +7,12 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from afterword.base.digest import digest
-from afterword.base.files import make_private_folder
+from afterword.base.files import keep_newest, make_private_folder
 from afterword.base.lean_typing import NamedTuple
 from afterword.settings.load import Settings, load_settings
 
 _LOCK_WAIT = 0.2
+_MOST_CLAIMS = 200
 _GRACE = 20  # seconds past its deadline, after which a child is ended
 
 
@@ -61,6 +62,7 @@ def _distilling_due(settings: Settings, checkout: str) -> str:
 def _distil(settings: Settings, checkout: str, deadline: float) -> None:
     from afterword.distill.background import distil_idle
 
+    keep_newest(os.path.join(settings.folders.state, "upkeep"), _MOST_CLAIMS)
     distil_idle(settings, checkout, deadline)
 
 
