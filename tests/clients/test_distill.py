@@ -1,6 +1,7 @@
 """`afterword distill` through each real client, whose user has hooks, an MCP server and a skill."""
 
 import json
+import os
 import sys
 
 import pytest
@@ -77,11 +78,14 @@ def test_a_real_session_becomes_a_note_and_nothing_else_runs(box, client):
     args = ["-s", "danger-full-access"] * (client == "codex")
     prompt = f"Test the API with {secret}"
     turn(box, client, prompt, shell="sh fail.sh", reply="It needs make api.", args=args)
-    session(box, client).turn(f"Read @{box.home}/diary.txt and @rules.md then $deploy", output="TOOL-OUTPUT")
+    attaching = f"Read @{box.home}/diary.txt and @rules.md then $deploy"
+    os.utime(session(box, client).turn(attaching, output="TOOL-OUTPUT").path, (0, 0))
     box.cli("remember", "Invoices are rounded half-even.")
     config, before = set_traps(box, client), transcripts(box)
 
-    result = distill(box, client, config=config, **answering(client, answer(note(NOTE, commands=["pytest"]))))
+    result = distill(
+        box, client, config=config, **answering(client, answer(note(NOTE, 2, commands=["pytest"])))
+    )
 
     assert result["exit_code"] == 0, result["stderr"]
     assert len(result["requests"]) == 1

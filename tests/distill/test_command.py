@@ -14,7 +14,9 @@ from afterword.harnesses import child
 from tests.distill.support import answer, long_session, note
 from tests.fake_secrets import noise
 from tests.sandbox import BIN
+from tests.server.running import in_thread
 from tests.sessions.recorded import HARNESSES, PROMPT, REPLY, session
+from tests.store.stores import opened
 
 NOTE = "Start Redis before the API tests."
 
@@ -177,3 +179,23 @@ def test_failed_commands_are_sent_with_their_retry_and_no_other(box, client):
     box.cli("distill", "--yes")
     failed = "$ pytest -x api\nNo module named redis\nRetry that worked: uv run pytest -x api"
     assert json.loads(client.sent[0].splitlines()[-1])["failed"] == failed
+
+
+def test_with_a_team_gateway_notes_wait_for_review_and_the_client_gets_no_token(box, client):
+    session(box, "claude").turn()
+    client.will(answer(note(NOTE)))
+    client.will("env > environment; cat 1.json")
+    with opened(str(box.root / "gateway.db")) as store, in_thread(store) as team:
+        box.configure(gatewayUrl=team.url)
+        box.env["AMP_MEMORY_AUTH_HEADER"] = f"Bearer {team.token('ben', 'member')}"
+        assert f"go to {team.url}" in box.cli("distill", "--yes").stdout
+        [waiting] = box.json("list", "--status", "pending")
+        assert box.json("show", waiting["id"])["passage"]["user"] == PROMPT
+    assert "Bearer" not in (client.folder / "environment").read_text()
+
+
+def test_a_terminal_gets_a_progress_bar(box, client):
+    session(box, "claude").turn()
+    in_terminal = "import pty, sys; pty.spawn(sys.argv[1:])"
+    argv = (BIN / "python", "-c", in_terminal, BIN / "afterword", "distill", "--yes")
+    assert "Distilling" in box.run(*argv, env={"TERM": "xterm"}).stdout
