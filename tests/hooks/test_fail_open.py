@@ -67,7 +67,7 @@ def test_broken_settings_are_named_without_their_content(box):
 
 
 def test_a_broken_installation(box):
-    code = "import sys; sys.modules['json'] = None; from afterword.hooks.main import main; main()"
+    code = "import sys; sys.modules['afterword.errors'] = None; from afterword.hooks.main import main; main()"
     assert_failed_open(box.run(BIN / "python", "-c", code, "Stop", stdin="{}"), "ModuleNotFoundError")
 
 

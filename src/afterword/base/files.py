@@ -1,10 +1,10 @@
 """Afterword's own small files: owner-only, and either old or new, never half written."""
 
 import contextlib
-import json
 import os
 from collections.abc import Iterator
 
+from afterword.base import lean_json
 from afterword.base.lean_typing import Any
 
 
@@ -41,14 +41,14 @@ def read_record(path: str) -> dict[str, Any]:
     """A JSON object that we wrote and can do without: empty if it is missing or damaged."""
     try:
         with open(path, "rb") as file:
-            record = json.loads(file.read())
+            record = lean_json.loads(file.read())
     except (OSError, ValueError, RecursionError):
         return {}
     return record if isinstance(record, dict) else {}
 
 
 def write_record(path: str, record: dict[str, Any], *, durable: bool = False) -> None:
-    write_atomically(path, json.dumps(record).encode(), durable=durable)
+    write_atomically(path, lean_json.dumps(record).encode(), durable=durable)
 
 
 def keep_newest(folder: str, most: int) -> None:

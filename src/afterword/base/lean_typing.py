@@ -22,10 +22,15 @@ else:
 
         def __new__(cls, *values, **named):
             if named or len(values) != len(cls._fields):
-                rest, given = cls._fields[len(values) :], cls._field_defaults | named
-                if len(values) > len(cls._fields) or named.keys() - rest or rest - given.keys():
+                defaults = cls._field_defaults
+                try:
+                    values += tuple(
+                        [named.pop(n) if n in named else defaults[n] for n in cls._fields[len(values) :]]
+                    )
+                except KeyError:
+                    values = ()
+                if named or len(values) != len(cls._fields):
                     raise TypeError(f"{cls.__name__} takes the fields {', '.join(cls._fields)}")
-                values += tuple(map(given.__getitem__, rest))
             return tuple.__new__(cls, values)
 
         def _asdict(self):

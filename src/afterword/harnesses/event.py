@@ -1,7 +1,6 @@
 """The one shape that every client's hook input takes, and the one that every answer has."""
 
-import json
-
+from afterword.base import lean_json
 from afterword.base.lean_typing import NamedTuple
 from afterword.errors import InvalidError
 from afterword.harnesses.records import text_at
@@ -67,7 +66,7 @@ def encode(event_name: str, answer: Answer) -> bytes:
         fields["hookSpecificOutput"] = {"hookEventName": event_name, "additionalContext": answer.context}
     if answer.message:
         fields["systemMessage"] = answer.message
-    return json.dumps(fields, ensure_ascii=False).encode("utf-8", "ignore")
+    return lean_json.dumps(fields, ensure_ascii=False).encode("utf-8", "ignore")
 
 
 def _text(payload: dict[str, object], key: str) -> str:

@@ -9,6 +9,7 @@ from afterword.memory.model import MAX_QUERY, Citation
 from afterword.memory.render import BYTES_PER_TOKEN, FileState
 from afterword.text.clean import keep_ends
 from afterword.text.fact_id import fact_id, fact_words
+from afterword.workspace.state import Session
 
 _ENVELOPE = 550  # the frame, a reminder, and the JSON around them
 LAST_LINE = 100  # bytes, to say how much was left out
@@ -53,13 +54,21 @@ def fitting(lines: Sequence[str], room: int) -> list[int]:
 def note_given(run: Run, ids: Iterable[str], texts: Iterable[str]) -> None:
     """Remember not to send these memories again, and not to capture these texts when they are repeated."""
     echoes = [echo for text in texts for echo in (_whole(text), *map(_fingerprint, _quotable(text)))]
-    run.keep(run.session._replace(echoes=tuple(dict.fromkeys((*run.session.echoes, *echoes)))))
-    note_known(run, ids)
+    session = run.session._replace(echoes=tuple(dict.fromkeys((*run.session.echoes, *echoes))))
+    if run.event.agent:
+        run.keep(session)
+        run.keep_listener(_knowing(run.listener, ids))
+    else:
+        run.keep(_knowing(session, ids))
 
 
 def note_known(run: Run, ids: Iterable[str]) -> None:
-    listener = run.listener
-    run.keep_listener(listener._replace(shown=tuple(dict.fromkeys((*listener.shown, *ids)))))
+    """For memories that the model has without being given them."""
+    run.keep(_knowing(run.session, ids))
+
+
+def _knowing(session: Session, ids: Iterable[str]) -> Session:
+    return session._replace(shown=tuple(dict.fromkeys((*session.shown, *ids))))
 
 
 def was_given(run: Run, text: str) -> bool:

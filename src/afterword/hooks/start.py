@@ -59,7 +59,7 @@ def _given(run: Run, context: Context, room: int) -> str:
         ids = [note.id for note in context.shown if any(_is_entry(line, note.id) for line in lines)]
         texts = list(map(render.text_of, lines))
     inject.note_given(run, ids, texts)
-    return render.frame(lines) if lines else ""
+    return render.frame(lines, at_start=True) if lines else ""
 
 
 def _from_records(run: Run, context: Context, room: int) -> tuple[list[str], Context]:

@@ -1,9 +1,9 @@
 """A hook's arguments and standard input, and the limits of its output."""
 
-import json
 import os
 from collections.abc import Sequence
 
+from afterword.base import lean_json
 from afterword.base.lean_typing import NamedTuple
 from afterword.errors import InvalidError
 from afterword.harnesses import DEFAULT, NAMES
@@ -56,7 +56,7 @@ def read_payload() -> dict[str, object]:
 
 def size(text: str) -> int:
     """The bytes that a line takes in the output. Its two quotation marks stand for the escaped line break."""
-    return len(json.dumps(text, ensure_ascii=False).encode("utf-8", "ignore"))
+    return len(lean_json.dumps(text, ensure_ascii=False).encode("utf-8", "ignore"))
 
 
 class _UsageError(InvalidError):
@@ -65,7 +65,7 @@ class _UsageError(InvalidError):
 
 def _parsed(data: bytearray) -> dict[str, object] | None:
     try:
-        payload = json.loads(data.decode("utf-8", "replace").removeprefix("\ufeff"), strict=False)
+        payload = lean_json.loads(data.decode("utf-8", "replace").removeprefix("\ufeff"), strict=False)
     except ValueError:
         return None
     except RecursionError:

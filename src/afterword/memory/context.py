@@ -10,12 +10,14 @@ from afterword.memory.ledger import Ledger, now
 from afterword.memory.model import Context, ContextRequest, Memory, Shown
 from afterword.memory.store import Standing
 
-_MOST_NOTES = 400  # more than the largest budget can show
+_LEAST_ENTRY_TOKENS = 6
+_MOST_NOTES = 400  # as many as the largest budget can show
 _MOST_WAITING = 1_000
 _FOOTER_TOKENS = 25
 _INDEX_TOKENS = 200
 _PROFILE_SUBJECTS = 4
-_HALF_LIFE = 7 * policy.DAY
+# The agent's latest rules have had no time to be needed, and are what the user would have to say again.
+_LATEST_RULES, _LATELY = 3, 7 * policy.DAY
 
 
 def build(ledger: Ledger, request: ContextRequest) -> Context:
@@ -38,7 +40,7 @@ def _for_subagent(ledger: Ledger, request: ContextRequest) -> Context:
 def _for_session(ledger: Ledger, request: ContextRequest) -> Context:
     notes, counts = _standing(ledger, request, "project", "global")
     shown, left_out, room = _choose(
-        sorted(notes, key=_worth, reverse=True), sum(counts.values()), request.budget
+        _by_worth(notes), sum(counts.values()), request.budget
     )
     given = {note.id for note in shown}
     usage.renew_rules(ledger, [note for note in notes if note.id in given])
@@ -56,22 +58,33 @@ def _for_session(ledger: Ledger, request: ContextRequest) -> Context:
 
 def _standing(ledger: Ledger, request: ContextRequest, *scopes: str) -> Standing:
     native = checks.name("harness", request.native)
-    return ledger.store.standing(ledger.spaces(request.project).both, scopes, native, _MOST_NOTES)
+    most = min(_MOST_NOTES, request.budget // _LEAST_ENTRY_TOKENS)
+    return ledger.store.standing(ledger.spaces(request.project).both, scopes, native, most)
 
 
-def _worth(note: Memory) -> tuple[int, float]:
-    return policy.priority(note), note.needed
+def _by_worth(notes: Sequence[Memory]) -> list[Memory]:
+    """Pinned, the user's own rules, then the agent's rules and cures by how often they were needed."""
+    lately = now() - _LATELY
+    recent = [note for note in notes if policy.is_rule(note) and not note.reviewed and note.created_at > lately]
+    latest = {note.id for note in sorted(recent, key=lambda note: -note.created_at)[:_LATEST_RULES]}
+
+    def worth(note: Memory) -> tuple[int, bool, int]:
+        # A rule applies without being called for, while a cure also comes back with its error.
+        return policy.priority(note), note.id in latest, (note.needed + 1) * (2 if policy.is_rule(note) else 1)
+
+    return sorted(notes, key=worth, reverse=True)
 
 
 def _choose(notes: Sequence[Memory], total: int, budget: int) -> tuple[tuple[Shown, ...], int, int]:
     """All entries if they fit, else the first that do. Also how many had no room, and the tokens left."""
     room = budget - render.FRAME_TOKENS
-    shown, repeats, left = _fitting(notes, room)
-    if len(shown) + repeats < total:
-        kept_free = _FOOTER_TOKENS + room // 20  # for the last line, with a few topics
-        shown, repeats, left = _fitting(notes, room - kept_free)
-        left += kept_free
-    return shown, total - len(shown) - repeats, left
+    if total == len(notes):
+        shown, repeats, left = _fitting(notes, room)
+        if len(shown) + repeats == total:
+            return shown, 0, left
+    kept_free = _FOOTER_TOKENS + room // 30  # for the last line, with a few topics
+    shown, repeats, left = _fitting(notes, room - kept_free)
+    return shown, total - len(shown) - repeats, left + kept_free
 
 
 def _fitting(notes: Sequence[Memory], room: int) -> tuple[tuple[Shown, ...], int, int]:
@@ -80,7 +93,7 @@ def _fitting(notes: Sequence[Memory], room: int) -> tuple[tuple[Shown, ...], int
     shown: list[Shown] = []
     repeats = 0
     for note in render.newer_first(notes) if disputed else notes:
-        if len(note.text) > room * render.BYTES_PER_TOKEN:
+        if len(note.text) > (room - 3) * render.BYTES_PER_TOKEN:  # the id takes three
             continue
         if not (note.reviewed or note.conflicts) and any(restates(note.text, one.summary) for one in shown):
             repeats += 1

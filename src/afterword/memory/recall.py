@@ -1,9 +1,9 @@
 """Choose what to inject for a prompt or a tool call, and keep a receipt that explains the choice."""
 
 import contextlib
-import json
 from collections.abc import Callable, Mapping, Sequence
 
+from afterword.base import lean_json
 from afterword.base.digest import digest
 from afterword.errors import UnavailableError
 from afterword.memory import checks, render, usage
@@ -68,7 +68,7 @@ def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]])
     # A receipt holds the places of the matched words, not the words, so purging the memory erases them.
     if uses := [(r.id, _version(fresh[r.id]), found.get(fresh[r.id], []), tokens) for r, tokens in kept]:
         with contextlib.suppress(UnavailableError):
-            receipt = StoredReceipt(search_id, now(), request.project, json.dumps(uses))
+            receipt = StoredReceipt(search_id, now(), request.project, lean_json.dumps(uses))
             ledger.store.add_receipt(ledger.caller.name, receipt, RECEIPTS_KEPT)
     return Recall(search_id, tuple(result for result, _ in kept))
 
@@ -76,7 +76,7 @@ def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]])
 def receipts(ledger: Ledger, project: str, limit: int) -> list[Receipt]:
     found = []
     for stored in ledger.store.receipts(ledger.caller.name, ledger.granted(project), limit):
-        rows = json.loads(stored.uses)
+        rows = lean_json.loads(stored.uses)
         memories = {memory.id: memory for memory in ledger.visible([row[0] for row in rows])}
         uses = tuple(
             Use(memories[id], _matched_words(memories[id], version, places), tokens)

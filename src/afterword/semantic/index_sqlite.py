@@ -1,13 +1,13 @@
 """Vectors in a SQLite file of their own. All of it can be made again from the memories and the model."""
 
-import json
 import os
-import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 
+from afterword.base import lean_json
 from afterword.base.files import make_private_folder
+from afterword.base.lean_sqlite import sqlite3
 from afterword.base.lean_typing import Any
 from afterword.errors import UnavailableError
 from afterword.semantic.index import MOST_SEARCHED, SHORTLIST, Embedded
@@ -54,11 +54,11 @@ class VectorFile:
             connection.executescript(_SCHEMA)
 
     def facts(self) -> dict[str, Any]:
-        return {name: json.loads(value) for name, value in self._read("SELECT name, value FROM facts")}
+        return {name: lean_json.loads(value) for name, value in self._read("SELECT name, value FROM facts")}
 
     def record(self, **facts: Any) -> None:
         with self._writing() as connection:
-            rows = [(name, json.dumps(value)) for name, value in facts.items()]
+            rows = [(name, lean_json.dumps(value)) for name, value in facts.items()]
             connection.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
 
     def tokens(self, tokens: Collection[str]) -> dict[str, bytes]:
@@ -89,7 +89,7 @@ class VectorFile:
 
     def erase(self, numbers: Collection[int]) -> None:
         with self._writing() as connection:
-            among = [json.dumps(list(numbers))]
+            among = [lean_json.dumps(list(numbers))]
             spaces = connection.execute(f"SELECT DISTINCT space FROM vectors WHERE number {_AMONG}", among)
             touched = [space for (space,) in spaces]
             connection.execute(f"DELETE FROM vectors WHERE number {_AMONG}", among)
@@ -97,7 +97,9 @@ class VectorFile:
 
     def _read(self, statement: str, *lists: Collection[Any]) -> list[Any]:
         if self._reader:
-            return self._reader.execute(statement, [json.dumps(list(items)) for items in lists]).fetchall()
+            return self._reader.execute(
+                statement, [lean_json.dumps(list(items)) for items in lists]
+            ).fetchall()
         with self.reading() as file:
             return file._read(statement, *lists)
 

@@ -1,10 +1,9 @@
 """Settings, as every program reads them. `edit` validates and writes them for people."""
 
-import json
 import os
 from collections.abc import Callable
 
-from afterword.base import folders
+from afterword.base import folders, lean_json
 from afterword.base.folders import Folders, variable
 from afterword.base.lean_typing import Any, NamedTuple
 from afterword.errors import ConfigError
@@ -176,11 +175,11 @@ def read_file(path: str) -> dict[str, Any]:
     if len(data) > MAX_FILE_BYTES:
         raise ConfigError(f"{path} is over {MAX_FILE_BYTES:,} bytes. Correct or remove it.")
     try:
-        content = json.loads(data) if data.strip() else {}  # given bytes, json detects a BOM and UTF-16
-    except json.JSONDecodeError as error:
-        cause = f"{error.msg} at line {error.lineno}"
-        raise ConfigError(f"{path} is not valid JSON: {cause}. Correct or remove it.") from None
-    except (ValueError, RecursionError):
+        content = lean_json.loads(data) if data.strip() else {}  # given bytes, json detects a BOM and UTF-16
+    except (ValueError, RecursionError) as error:
+        if hasattr(error, "msg") and hasattr(error, "lineno"):  # a JSONDecodeError
+            cause = f"{error.msg} at line {error.lineno}"
+            raise ConfigError(f"{path} is not valid JSON: {cause}. Correct or remove it.") from None
         raise ConfigError(f"{path} is not UTF-8 JSON of a usable depth. Correct or remove it.") from None
     if not isinstance(content, dict):
         raise ConfigError(f"{path} must hold a JSON object. Correct or remove it.")

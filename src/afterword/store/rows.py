@@ -1,9 +1,9 @@
 """A memory as a row of the `memories` table, and back."""
 
-import json
 import time
 from collections.abc import Sequence
 
+from afterword.base import lean_json
 from afterword.base.lean_typing import Any
 from afterword.errors import UnavailableError
 from afterword.memory.model import Citation, Memory, Source
@@ -44,7 +44,7 @@ def to_row(record: Record) -> tuple[Any, ...]:
         *(getattr(memory, name) for name in _PLAIN),
         *(int(getattr(memory, name)) for name in _FLAGS),
         " ".join(memory.conflicts),
-        json.dumps({key: value for key, value in details.items() if value}, ensure_ascii=False),
+        lean_json.dumps({key: value for key, value in details.items() if value}, ensure_ascii=False),
         record.fact,
         record.space,
         " ".join(record.terms),
@@ -63,7 +63,7 @@ def to_memory(row: Sequence[Any]) -> Memory:
         fields[flag] = bool(fields[flag])
     try:
         fields["conflicts"] = tuple(fields["conflicts"].split())
-        details = json.loads(fields.pop("details"))
+        details = lean_json.loads(fields.pop("details"))
         source = details.get("source", {})  # a later version may have added keys
         return Memory(
             **fields,

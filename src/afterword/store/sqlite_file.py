@@ -2,9 +2,9 @@
 
 import errno
 import os
-import sqlite3
 
 from afterword.base.files import make_private_folder
+from afterword.base.lean_sqlite import sqlite3
 from afterword.errors import AfterwordError, ConflictError, UnavailableError
 from afterword.store.migrations import STEPS
 

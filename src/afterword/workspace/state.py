@@ -17,6 +17,7 @@ _MOST_ECHOES = 600
 _MOST_FINGERPRINTS = 100
 _MOST_ERRORS = 500
 _MOST_SESSIONS_OF_ERROR = 10
+_OUTCOME_SECONDS = 60  # a further success within this time is not worth a write
 _MOST_DROPPED = 100_000
 _LONGEST_TURN = 3_600
 
@@ -147,6 +148,8 @@ def outcomes(folders: Folders) -> dict[tuple[str, str], Outcome]:
 def record_outcome(folders: Folders, harness: str, event: str, failure: str = "") -> None:
     path, now = os.path.join(folders.state, "hooks", f"{harness}-{event}"), int(time.time())
     last = _outcome(path)
+    if not failure and last.failed_at < last.succeeded_at and 0 <= now - last.succeeded_at < _OUTCOME_SECONDS:
+        return
     new = last._replace(failed_at=now, failure=failure) if failure else last._replace(succeeded_at=now)
     with contextlib.suppress(OSError):
         write_record(path, new._replace(version=__version__)._asdict())

@@ -1,8 +1,8 @@
 """Codex's hooks, and where its settings are."""
 
-import json
 import os
 
+from afterword.base import lean_json
 from afterword.harnesses import event
 from afterword.harnesses.event import Event
 from afterword.harnesses.harness import Harness, folder
@@ -51,7 +51,7 @@ def _execution(transcript: str, call: str) -> Record:
             end = file.read()
         if (at := end.rfind(f'"id":"{call}"'.encode())) < 0:
             return {}
-        record = json.loads(end[end.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0])
+        record = lean_json.loads(end[end.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0])
         return object_at(object_at(record, "payload"), "item")
     except (OSError, ValueError, AttributeError):
         return {}
@@ -65,7 +65,9 @@ def is_headless(parsed: Event) -> bool:
         return True
     try:
         with open(parsed.transcript, "rb") as file:
-            return object_at(json.loads(file.readline(_TRANSCRIPT_END)), "payload").get("source") == "exec"
+            return (
+                object_at(lean_json.loads(file.readline(_TRANSCRIPT_END)), "payload").get("source") == "exec"
+            )
     except (OSError, ValueError, AttributeError):
         return False
 
