@@ -75,6 +75,13 @@ class Sandbox:
     def stop(self, reply, **options):
         return self.hook("Stop", last_assistant_message=reply, **options)
 
+    def shell(self, command, output="", *, failed=False, **options):
+        """Claude Code's hook after a command."""
+        call = {"harness": "claude", "tool_name": "Bash", "tool_input": {"command": command}, **options}
+        if failed:
+            return self.hook("PostToolUseFailure", error=f"Exit code 1\n{output}", **call)
+        return self.hook("PostToolUse", tool_response={"stdout": output, "stderr": ""}, **call)
+
     def configure(self, **settings):
         self.data.mkdir(exist_ok=True, mode=0o700)
         (self.data / "config.json").write_text(json.dumps(settings))

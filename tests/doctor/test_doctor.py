@@ -110,11 +110,17 @@ def test_settings_that_are_broken_misspelt_or_off(installed):
     installed.configure(gatewayUri="x", mode="off", learnFromExternalContext=False)
     found = doctor(installed)
     assert "gatewayUri" in found["settings"] and "off" in found["mode"]
-    assert found["tool hook"].startswith("problem")
+
+
+def test_missing_tool_hooks(installed):
+    settings = json.loads(hooks_file(installed, "codex").read_text())
+    del settings["hooks"]["PostToolUse"]
+    hooks_file(installed, "codex").write_text(json.dumps(settings))
+    assert doctor(installed)["tool hook"].startswith("warning")
+    installed.configure(learnFromExternalContext=False)
+    assert doctor(installed)["tool hook"].startswith("problem")
     installed.cli("install")
-    assert "tool hook" not in doctor(installed)
-    installed.configure()
-    assert found["tool hook"] != doctor(installed)["tool hook"]
+    assert not doctor(installed).keys() & {"tool hook", "duplicates"}
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,11 @@ def test_homes(box, monkeypatch, name, variable, moved):
 
 @pytest.mark.parametrize(
     ("name", "sample", "failed"),
-    [("codex", "PostToolUse-shell-failed", False), ("gemini", "AfterTool-shell-failed", True)],
+    [
+        ("codex", "PostToolUse-shell-failed", False),
+        ("claude", "PostToolUseFailure-shell", True),
+        ("gemini", "AfterTool-shell-failed", True),
+    ],
 )
 def test_a_command_reads_the_same_in_every_client(name, sample, failed):
     event = parse(name, sample)

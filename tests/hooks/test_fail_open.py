@@ -38,7 +38,7 @@ def assert_acceptable(result, event):
     if specific := output.get("hookSpecificOutput"):
         assert set(specific) == {"hookEventName", "additionalContext"}
         assert specific["hookEventName"] == event
-        assert event not in ("Stop", "AfterAgent", "PostToolUse", "AfterTool")
+        assert event not in ("Stop", "AfterAgent")
 
 
 @pytest.mark.parametrize(

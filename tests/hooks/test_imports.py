@@ -6,8 +6,8 @@ import pytest
 
 #: The standard library's public modules that an embedded hook may add to a bare interpreter's.
 ALLOWED = {
-    "bisect", "collections", "contextlib", "copyreg", "datetime", "enum", "errno", "functools", "gc",
-    "itertools", "json", "keyword", "math", "operator", "re", "reprlib", "sqlite3", "types",
+    "binascii", "bisect", "collections", "contextlib", "copyreg", "enum", "errno", "fcntl", "functools",
+    "gc", "itertools", "keyword", "math", "operator", "re", "reprlib", "types",
     "unicodedata", "warnings",
 }  # fmt: skip
 WATCH = {"PYTHONPROFILEIMPORTTIME": "1"}
@@ -68,5 +68,16 @@ def test_a_hook_imports_no_other_client_and_no_transcript_reader(box, added):
 
 
 def test_a_trivial_prompt_opens_nothing(box, added):
-    heavy = ("sqlite3", "afterword.gateway", "afterword.redaction", "afterword.capture.prompt.rules")
+    heavy = ("_sqlite3", "afterword.gateway", "afterword.redaction", "afterword.capture.prompt.rules")
     assert among(added(box.prompt, "ok thanks"), *heavy) == set()
+
+
+def test_a_tool_call_that_matches_nothing_reads_neither_settings_nor_store(box):
+    box.cli("remember", "Reloading drops connections", "--command", "caddy reload")
+    box.start()
+    modules = imported(box.shell("ls src", env=WATCH))
+    assert "afterword.triggers.match" in modules
+    assert (
+        among(modules, "_sqlite3", "json", "afterword.hooks.run", "afterword.settings", "afterword.redaction")
+        == set()
+    )

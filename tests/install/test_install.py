@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 import shlex
 import shutil
 import sys
@@ -40,8 +41,14 @@ def test_the_written_command_recalls(box, name):
 def test_fresh_files_follow_each_host(box):
     box.cli("install", *EVERY)
     assert list(json.loads(hooks_file(box, "codex").read_text())) == ["hooks"]
-    assert list(table(box, "codex")) == ["SessionStart", "UserPromptSubmit", "Stop", "SubagentStart"]
-    assert list(table(box, "gemini")) == ["SessionStart", "BeforeAgent", "AfterAgent"]
+    assert list(table(box, "codex")) == [
+        "SessionStart",
+        "UserPromptSubmit",
+        "Stop",
+        "SubagentStart",
+        "PostToolUse",
+    ]
+    assert list(table(box, "gemini")) == ["SessionStart", "BeforeAgent", "AfterAgent", "AfterTool"]
     timeouts = [table(box, name)["SessionStart"][0]["hooks"][0]["timeout"] for name in harnesses.NAMES]
     assert timeouts == [30, 30, 30_000]
 
@@ -287,14 +294,29 @@ def test_the_gateway_url_is_checked_and_saved(box):
     assert "example.test" not in hooks_file(box, "codex").read_text()
 
 
-def test_the_tool_hook_follows_its_setting(box):
-    box.configure(learnFromExternalContext=False)
-    box.cli("install", *EVERY)
-    assert "WebFetch" in table(box, "claude")["PostToolUse"][0]["matcher"]
-    assert "AfterTool" in table(box, "gemini")
-    box.configure()
-    box.cli("install")
-    assert "PostToolUse" not in table(box, "claude")
+@pytest.mark.parametrize(
+    ("name", "event", "tools"),
+    [
+        ("codex", "PostToolUse", ["Bash", "apply_patch", "mcp__a__b"]),
+        ("claude", "PostToolUse", ["Bash", "Read", "Edit", "WebFetch", "mcp__a__b"]),
+        ("gemini", "AfterTool", ["run_shell_command", "read_file", "web_fetch"]),
+    ],
+)
+def test_each_tool_runs_one_hook(box, name, event, tools):
+    box.cli("install", "--harness", name)
+    matchers = [group["matcher"] for group in table(box, name)[event]]
+    assert [sum(bool(re.search(matcher, tool)) for matcher in matchers) for tool in tools] == [1] * len(tools)
+
+
+def test_an_upgrade_only_appends_to_the_tool_hook_of_version_0_1(box):
+    box.cli("install", "--harness", "codex")
+    settings = json.loads(hooks_file(box, "codex").read_text())
+    ours, added = settings["hooks"]["PostToolUse"]
+    assert ours["matcher"] == "^(mcp__|read_mcp_resource|web).*"
+    settings["hooks"]["PostToolUse"] = before = [ours, {"hooks": [{"type": "command", "command": "lint"}]}]
+    hooks_file(box, "codex").write_text(json.dumps(settings))
+    box.cli("install", "--harness", "codex")
+    assert table(box, "codex")["PostToolUse"] == [*before, added]
 
 
 def test_installs_at_the_same_time_give_one_handler(box):

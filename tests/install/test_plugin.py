@@ -37,7 +37,8 @@ def test_the_three_routes_run_the_same_hooks(box, name):
     snippet = box.cli("system-config", "--spec", "afterword==1", "--harness", name).stdout
     system = handlers((tomllib.loads if name == "codex" else json.loads)(snippet)["hooks"])
     installed = handlers(table(box, name))
-    assert list(installed) == list(PLUGIN) and tuple(system) == MAIN_EVENTS
+    plugin = {event: PLUGIN[event] for event in PLUGIN if (name, event) != ("codex", "PostToolUseFailure")}
+    assert list(installed) == list(plugin) and tuple(system) == MAIN_EVENTS
 
     for program, skipped in (
         (f".{name}/afterword/afterword-hook", 0),
@@ -46,11 +47,11 @@ def test_the_three_routes_run_the_same_hooks(box, name):
     ):
         write(box.home / program, f'#!/bin/sh\nshift {skipped}; echo "$@"').chmod(0o700)
     env = {"PATH": f"{box.home}/bin:/bin", **plugin_variables(name)}
-    for event, handler in PLUGIN.items():
+    for event, handler in plugin.items():
         assert installed[event] | {"command": ""} == handler | {"command": ""}
         assert handler["timeout"] > DEADLINES[1]
         for other in (handler, installed[event], system.get(event, handler)):
-            assert other["statusMessage"] == handler["statusMessage"]
+            assert other.get("statusMessage") == handler.get("statusMessage")
             assert run_hook(box, other["command"], env=env).stdout == f"{event} --harness {name}\n"
 
 

@@ -45,8 +45,8 @@ def files(draw):
     return text.replace("\n", draw(st.sampled_from(["\n", "\r\n"]))).encode()
 
 
-def planned(harness, tool_hook=False):
-    return plan.install(harness, sys.executable, tool_hook=tool_hook, replace_npm=False)
+def planned(harness):
+    return plan.install(harness, sys.executable, replace_npm=False)
 
 
 def carry_out(one):
@@ -54,19 +54,21 @@ def carry_out(one):
 
 
 @settings(max_examples=150)
-@given(st.sampled_from(harnesses.NAMES), files(), st.booleans())
-def test_install_then_uninstall_gives_back_any_file_byte_for_byte(name, original, tool_hook):
+@given(st.sampled_from(harnesses.NAMES), files())
+def test_install_then_uninstall_gives_back_any_file_byte_for_byte(name, original):
     with tempfile.TemporaryDirectory() as home:
         harness = harnesses.get(name)._replace(home=lambda: home)
         path = write(Path(home, harness.hooks_file), original)
-        carry_out(planned(harness, tool_hook))
+        carry_out(planned(harness))
         installed = list(entries(json.loads(path.read_bytes())))
         ours = [entry.event for entry in installed if commands.is_ours(entry.command)]
-        assert sorted(ours) == sorted(plan.wanted_groups(harness, tool_hook=tool_hook))
+        assert sorted(ours) == sorted(
+            event for event, groups in plan.wanted_groups(harness).items() for _ in groups
+        )
         assert [e for e in installed if not commands.is_ours(e.command)] == list(
             entries(json.loads(original))
         )
-        assert planned(harness, tool_hook).changes == []
+        assert planned(harness).changes == []
         carry_out(plan.uninstall(harness))
         assert path.read_bytes() == original
 
@@ -101,7 +103,7 @@ def count(event, args):
         if left < 0:
             os.kill(os.getpid(), signal.SIGKILL)
 if sys.argv[1] == "install":
-    one = plan.install(harness, sys.executable, tool_hook=False, replace_npm=False)
+    one = plan.install(harness, sys.executable, replace_npm=False)
 else:
     one = plan.uninstall(harness)
 sys.addaudithook(count)

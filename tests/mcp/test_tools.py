@@ -41,7 +41,18 @@ def test_the_tools_and_their_annotations():
     }
     assert all(tool.annotations.open_world_hint is False for tool in tools.values())
     schema = tools["memory_save"].input_schema
-    assert list(schema["properties"]) == ["text", "kind", "topic", "tags", "scope", "cues", "replaces"]
+    assert list(schema["properties"]) == [
+        "text",
+        "kind",
+        "topic",
+        "tags",
+        "scope",
+        "cues",
+        "replaces",
+        "files",
+        "commands",
+        "errors",
+    ]
     assert schema["required"] == ["text"]
     assert schema["properties"]["kind"]["enum"] == list(NOTE_KINDS)
 

@@ -6,21 +6,73 @@ from afterword.memory.recall import RECEIPTS_KEPT
 from tests.memory.support import BANK, MINUTE, ROUNDING, SHOP
 
 
-def test_the_block_gives_pins_then_constraints_then_preferences_and_the_rest_by_topic(me):
+def texts(person, **fields):
+    return [note.summary for note in person.context(ContextRequest(SHOP, **fields)).shown]
+
+
+def test_the_block_gives_pins_then_the_users_rules_then_the_agents_then_the_rest(me):
+    me.offer("The wombat queue is drained nightly.")
+    me.remember(ROUNDING, kind="decision", topic="money")
+    me.offer("Run the linter first.", kind="preference")
     me.remember("Okapis are shy.", pinned=True)
     me.remember("Never force-push.", kind="constraint")
     me.remember("Answer briefly.", kind="preference", scope="global")
     me.remember("Tag each release.", kind="constraint")
-    me.remember(ROUNDING, kind="decision", topic="money")
-    block = me.block()
-    in_full = [render.text_of(line) for line in block.splitlines() if line.startswith("- [")]
-    assert in_full == ["Okapis are shy.", "Tag each release.", "Never force-push.", "Answer briefly."]
-    assert block.endswith(": money") and ROUNDING not in block
+    assert [line[13:] for line in me.block().splitlines()] == [
+        "Okapis are shy.",
+        "Tag each release.",
+        "Never force-push.",
+        "Answer briefly.",
+        "Run the linter first. (unreviewed)",
+        ROUNDING,
+        "The wombat queue is drained nightly. (unreviewed)",
+    ]
 
 
-def test_the_block_holds_nothing_unreviewed_retired_or_foreign(me, clock):
+def test_notes_that_all_fit_are_all_given(me):
+    me.import_memories(
+        [
+            Memory(
+                f"Service {n} is deployed from its own branch, after the nightly tests have passed.",
+                project=SHOP,
+            )
+            for n in range(36)
+        ]
+    )
+    context = me.context(ContextRequest(SHOP))
+    assert (len(context.shown), context.left_out, context.profile) == (36, 0, "")
+    assert render.tokens(render.frame(context.block.splitlines(), at_start=True)) <= 1_000
+
+
+def test_the_most_needed_and_the_latest_rules_win_a_place(me, clock):
+    cure = "Uploads hang because of the okapi proxy; raise its limit."
+    me.offer(cure, kind="pattern")
+    for session in "abc":
+        me.recalls("uploads hang in the okapi proxy", session=session)
+    rule = Memory("", project=SHOP, kind="preference", origin="agent", reviewed=False)
+    me.import_memories(
+        [
+            rule._replace(
+                text=f"Rule {n}: keep this module free of imports from the others.", created_at=clock.now + n
+            )
+            for n in range(40)
+        ]
+    )
+    given = texts(me, budget=300)
+    assert [text.partition(":")[0] for text in given[:4]] == ["Rule 39", "Rule 38", "Rule 37", cure]
+    assert f"{41 - len(given)} notes left out" in me.block(budget=300)
+
+
+def test_a_fact_in_new_words_is_given_once(me):
+    me.offer("Install packages with pnpm in this monorepo.", kind="preference")
+    me.offer("In this monorepo the user wants pnpm for installing packages.", kind="preference")
+    assert len(texts(me)) == 1 and "left out" not in me.block()
+    assert len(me.everything(statuses=("active",))) == 2
+
+
+def test_the_block_holds_nothing_guessed_external_retired_or_foreign(me, clock):
     rule = {"kind": "constraint"}
-    me.offer("An agent's guess.", **rule)
+    me.offer("From a web page.", external=True, **rule)
     me.offer("Said in passing.", "stated", **rule)
     me.act(me.offer("Fixed the export.", "outcome").id, "approve")
     me.act(me.remember("Forgotten.", pinned=True).id, "forget")

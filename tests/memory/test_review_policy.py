@@ -89,7 +89,7 @@ def test_the_manual_policy_promotes_nothing_not_even_what_was_stated_before_it(s
 def test_what_is_unreviewed_expires_and_can_be_restored(me, clock, origin, days):
     saved = me.offer(ROUNDING, origin)
     clock.advance(days * DAY - 1)
-    assert me.recalls("invoices rounded") == [ROUNDING]
+    assert me.status_of(saved) == "active"
     clock.advance(1)
     assert me.recalls("invoices rounded") == []
     assert (me.status_of(saved), me.queue()) == ("expired", set())

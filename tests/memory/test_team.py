@@ -72,6 +72,7 @@ def test_what_is_out_of_sight_cannot_be_read_changed_or_detected(store, clock, r
     if (role, policy) == ("member", "manual"):
         hidden += [team.alice.remember(OKAPI, pinned=True), team.bob.offer(OKAPI)]
     team.alice.recalls("okapi feed nightly")
+    team.alice.block()  # which counts what her recall needed
     theirs = all_rows(store)[1:]
 
     assert overview(guest) == before

@@ -39,9 +39,7 @@ def _for_subagent(ledger: Ledger, request: ContextRequest) -> Context:
 
 def _for_session(ledger: Ledger, request: ContextRequest) -> Context:
     notes, counts = _standing(ledger, request, "project", "global")
-    shown, left_out, room = _choose(
-        _by_worth(notes), sum(counts.values()), request.budget
-    )
+    shown, left_out, room = _choose(_by_worth(notes), sum(counts.values()), request.budget)
     given = {note.id for note in shown}
     usage.renew_rules(ledger, [note for note in notes if note.id in given])
     view = ledger.view._replace(own_only=not policy.reviews(ledger.caller))
@@ -65,12 +63,18 @@ def _standing(ledger: Ledger, request: ContextRequest, *scopes: str) -> Standing
 def _by_worth(notes: Sequence[Memory]) -> list[Memory]:
     """Pinned, the user's own rules, then the agent's rules and cures by how often they were needed."""
     lately = now() - _LATELY
-    recent = [note for note in notes if policy.is_rule(note) and not note.reviewed and note.created_at > lately]
+    recent = [
+        note for note in notes if policy.is_rule(note) and not note.reviewed and note.created_at > lately
+    ]
     latest = {note.id for note in sorted(recent, key=lambda note: -note.created_at)[:_LATEST_RULES]}
 
     def worth(note: Memory) -> tuple[int, bool, int]:
         # A rule applies without being called for, while a cure also comes back with its error.
-        return policy.priority(note), note.id in latest, (note.needed + 1) * (2 if policy.is_rule(note) else 1)
+        return (
+            policy.priority(note),
+            note.id in latest,
+            (note.needed + 1) * (2 if policy.is_rule(note) else 1),
+        )
 
     return sorted(notes, key=worth, reverse=True)
 

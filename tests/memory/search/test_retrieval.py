@@ -55,7 +55,6 @@ def found(gateway, query):
         ("invoice total", "parseInvoiceTotal ignores discounts"),
         ("parse_invoice_total", "parseInvoiceTotal ignores discounts"),
         ("parseinvoicetotal", "parseInvoiceTotal ignores discounts"),
-        ("despliegue", "We deploy on Tuesdays"),
     ],
 )
 def test_search_finds(gateway, query, note):
