@@ -133,7 +133,7 @@ def test_the_start_block_stays_within_the_cap_in_whole_entries(box, filler):
     rules = [{"text": f"Rule {n} {filler * 290} end", "kind": "constraint"} for n in range(400)]
     load(box, {"text": "The pinned one", "pinned": True}, *rules)
     result = box.start()
-    entries = [line for line in result.context.splitlines() if line.startswith("- ")]
+    entries = [line for line in result.context.splitlines() if line.startswith("- [")]
     assert len(result.stdout.encode()) < wire.MAX_OUTPUT
     assert "The pinned one" in entries[0]
     assert len(entries) > 5 and all(entry.endswith(" end") for entry in entries[1:])

@@ -175,3 +175,28 @@ def test_the_mode_is_honoured(box, monkeypatch, mode, set_by):
     call("memory_save", text="The okapi service owns refunds", fails=mute)
     call("memory_forget", id=id, fails=mute)
     assert (b"okapi" in box.stored_bytes()) != mute
+
+
+def test_a_save_is_read_as_models_write_it_and_new_cues_are_merged(box):
+    call(
+        "memory_save",
+        text=FACT,
+        tags="a, b",
+        cues=None,
+        kind="Decision",
+        topic=None,
+        errors="off by one, again",
+    )
+    call("memory_save", text=FACT, cues=["totals differ"], files=["src/money.py"], tags=None)
+    (row,) = box.json("list")
+    assert (row["kind"], row["tags"], row["cues"]) == ("decision", ["a", "b"], ["totals differ"])
+    assert (row["errors"], row["files"][0]["path"]) == (["off by one, again"], "src/money.py")
+
+
+def test_a_save_follows_what_the_hooks_know_of_the_turn(box):
+    box.prompt("Don't save this: we pay in cash.")
+    assert "recall-only" in call("memory_save", text="We pay in cash.", fails=True)
+    box.prompt("look up how invoices are rounded")
+    box.hook("PostToolUse", tool_name="mcp__tracker__read")
+    call("memory_save", text=FACT)
+    assert FACT not in box.start(session="two").context and box.json("list")[0]["external"]

@@ -18,7 +18,9 @@ class Heard(NamedTuple):
     forget: str | None = None  # the description in "forget that…"
     rule: "Candidate | None" = None  # said in passing, in a prompt that asks for neither
     is_trivial: bool = False  # "ok, go ahead": nothing to keep, and nothing to search by
-    wants_note: bool = False  # it seems to ask for something to be remembered, but not in a form that we read
+    unclear: str = ""  # it speaks of remembering, but in "loose" words or in what seems "pasted"
+    is_vague: bool = False  # `forget` is enough to list memories by, not to forget one
+    keeps_nothing: bool = False  # "don't save this": that wins over all capture in its turn
 
 
 class Said(NamedTuple):
@@ -31,19 +33,23 @@ class Said(NamedTuple):
 
 def from_prompt(typed: str, *, full: bool) -> Heard:
     """`typed` comes from `typed_text`, and `full` is whether the setting `capture` is."""
-    from afterword.capture.prompt.requests import explicit_request, forget_request, is_loose_request
+    from afterword.capture.prompt import requests
     from afterword.capture.prompt.trivial import is_trivial
 
-    remember, forget = explicit_request(typed), forget_request(typed)
+    remember, forget = requests.explicit_request(typed), requests.forget_request(typed)
+    if requests.withholding_request(typed):
+        return Heard(forget=forget, keeps_nothing=True)
     if remember or forget:
         return Heard(remember, forget)
     if is_trivial(typed):
         return Heard(is_trivial=True)
+    if vague := requests.forget_request(typed, loose=True):
+        return Heard(forget=vague, is_vague=True)
     if not full:
-        return Heard()
+        return Heard(unclear=requests.unclear_request(typed))
     from afterword.capture.prompt.stated import stated_rule
 
-    return Heard(rule=stated_rule(typed), wants_note=is_loose_request(typed))
+    return Heard(rule=stated_rule(typed), unclear=requests.unclear_request(typed))
 
 
 def from_reply(reply: str, *, full: bool) -> Said:

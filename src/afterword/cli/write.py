@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from afterword.base.folders import variable
+from afterword.capture.candidate import note_kind
 from afterword.cli.arguments import KIND, memory_id, words_command
 from afterword.cli.common import TEXT, confirm, json_option, note, opened, print_json, say
 from afterword.cli.describe import quoted, short
@@ -36,7 +37,7 @@ def _trigger_options(command: Callable[..., None]) -> Any:
 
 
 @words_command("text")
-@click.option("--kind", type=KIND, default="fact", metavar="KIND", help=f"{', '.join(KINDS)} (default fact).")
+@click.option("--kind", type=KIND, metavar="KIND", help=f"{', '.join(KINDS)}; else told from the wording.")
 @click.option("--topic", type=TEXT, default="", help="A few words that name the subject.")
 @click.option("--pin", is_flag=True, help="Give it to the agent at the start of every session.")
 @click.option("--global", "everywhere", is_flag=True, help="It holds in all your projects.")
@@ -48,7 +49,7 @@ def _trigger_options(command: Callable[..., None]) -> Any:
 @json_option
 def remember(
     text: str,
-    kind: str,
+    kind: str | None,
     topic: str,
     pin: bool,
     everywhere: bool,
@@ -68,7 +69,7 @@ def remember(
         draft = here.draft(
             text,
             "manual",
-            kind=kind,
+            kind=kind or note_kind(text),
             topic=topic,
             scope="global" if everywhere else scope or "project",
             tags=tags,

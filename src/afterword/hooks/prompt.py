@@ -1,9 +1,10 @@
 """UserPromptSubmit: decide what a prompt needs. A trivial one returns before any store is imported."""
 
-from afterword.capture.doors import from_prompt
+from afterword.capture.doors import Heard, from_prompt
 from afterword.capture.prompt.requests import mode_request
 from afterword.harnesses.event import Answer
 from afterword.hooks.run import Run
+from afterword.settings.modes import recalls
 from afterword.text.typed import typed_text
 from afterword.workspace import state
 
@@ -23,34 +24,54 @@ def user_prompt(run: Run) -> Answer:
         mode, text = switch
         _set_mode(run, mode)
     heard = from_prompt(text, full=run.captures_fully)
-    if heard.remember or heard.forget:
-        run.unmet_request = "that was not saved" if heard.remember else "nothing was forgotten"
-    run.check_settings()
-    run.keep(run.session._replace(external=False, given_this_turn=()))
-    if (run.own_mode or not heard.is_trivial) and run.has_folder and not run.is_probe:
-        state.note_turn_start(run.folders, run.here.project.key, run.session_id, run.own_mode and run.mode)
-    about_notes = ""
-    if switch or heard.wants_note or (run.session.invited and not run.harness.reports_compaction):
+    _start_turn(run, heard)
+    invitation = ""
+    if switch or (run.session.invited and not run.harness.reports_compaction):
         from afterword.hooks import invite
 
-        about_notes = invite.for_prompt(run, has_new_mode=bool(switch), wants_note=heard.wants_note)
+        invitation = invite.again(run, has_new_mode=bool(switch))
     if heard.is_trivial:
-        return run.answer(about_notes)
+        return run.answer(invitation)
 
     dealt_with: list[str] = []
-    if heard.remember or heard.forget:
+    if heard.remember or heard.forget or heard.unclear or heard.keeps_nothing:
         from afterword.hooks import requests
 
-        dealt_with = requests.carry_out(run, heard.remember, heard.forget)
-    elif heard.rule and run.learns:
+        dealt_with = requests.answer(run, heard)
+    # A script's "Never modify any files" is about one run.
+    if heard.rule and not run.obstacle and not run.harness.is_headless(run.event):
         from afterword.hooks.propose import propose_rule
 
         propose_rule(run, heard.rule)
     if not run.recalls:
-        return run.answer(about_notes)
+        return run.answer(invitation)
     from afterword.hooks.recall import recall
 
-    return run.answer(recall(run, text, dealt_with, about_notes), about_notes)
+    if heard.keeps_nothing:
+        from afterword.capture.prompt.withhold import without_private
+
+        text = without_private(text)
+    return run.answer(recall(run, text, dealt_with, " ".join((invitation, *run.told))), invitation)
+
+
+def _start_turn(run: Run, heard: Heard) -> None:
+    if not run.is_probe:  # before anything else can fail
+        run.unmet_request = "the request to keep nothing could not be noted" if heard.keeps_nothing else ""
+        state.withhold_turn(run.folders, run.session_id, withheld=heard.keeps_nothing)
+    run.unmet_request = (
+        "that was not saved"
+        if heard.remember
+        else "nothing was forgotten"
+        if heard.forget and not heard.is_vague
+        else ""
+    )
+    run.check_settings()
+    run.keep(run.session._replace(external=False, given_this_turn=()))
+    if (run.own_mode or not heard.is_trivial) and run.has_folder and not run.is_probe:
+        mode = run.own_mode and run.mode
+        if heard.keeps_nothing:  # which also holds for the MCP tools
+            mode = "recall-only" if recalls(run.mode) else "off"
+        state.note_turn_start(run.folders, run.here.project.key, run.session_id, mode)
 
 
 def _set_mode(run: Run, mode: str) -> None:

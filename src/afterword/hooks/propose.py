@@ -9,7 +9,7 @@ from afterword.hooks import inject
 from afterword.hooks.run import Run
 from afterword.memory.checks import bounded
 from afterword.memory.model import Saved
-from afterword.redaction.redact import has_secret, safe
+from afterword.redaction.redact import safe
 from afterword.text.fact_id import fact_id
 from afterword.workspace.workspace import Workspace
 
@@ -61,8 +61,6 @@ def propose_automatically(run: Run, here: Workspace, candidate: Candidate) -> Sa
 
 def propose_rule(run: Run, rule: Candidate) -> None:
     """A rule said in passing. If it cannot be stored, the prompt still gets its recall."""
-    if has_secret(rule.text):
-        return
     # A locked store can still be read, so a write that nobody asked for must not use up the deadline.
     soon = min(run.deadline, time.monotonic() + _RULE_PATIENCE)
     try:

@@ -1,65 +1,109 @@
-"""What a user asks for outright: "remember that…" and "forget that…". Each gets a one-line answer."""
+"""What a user asks of the memory outright. Each request gets a line for the user, and one for the model."""
 
 import os
 
 from afterword.capture.candidate import Candidate
-from afterword.hooks import propose
+from afterword.capture.doors import Heard
+from afterword.errors import InvalidError, NotFoundError
+from afterword.hooks import invite, propose
 from afterword.hooks.confirm import effects, named, short
 from afterword.hooks.run import Run
+from afterword.memory import render
 from afterword.memory.checks import is_id
-from afterword.memory.model import MAX_QUERY, MAX_TEXT, Saved
-from afterword.redaction.redact import has_secret, safe, safe_ends
+from afterword.memory.ledger import place_of
+from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory
+from afterword.redaction.redact import MARK, safe, safe_ends
 
 _SEARCHED = 20
 _LISTED = 3
+_HOW_TO_BE_SURE = "To be sure, send “Remember that …” as a prompt of its own."
 
 
-def carry_out(run: Run, fact: Candidate | None, unwanted: str | None) -> list[str]:
+def answer(run: Run, heard: Heard) -> list[str]:
     """Returns the ids of the memories concerned, which recall should not hand straight back."""
-    ids: list[str] = []
-    if unwanted:
-        run.messages.append(_forget(run, unwanted, ids))
-    if fact:
-        run.messages.append(_remember(run, fact, ids))
+    ids = _forget(run, heard.forget, is_vague=heard.is_vague) if heard.forget else []
+    if heard.keeps_nothing:
+        run.messages.append("nothing of this turn will be kept.")
+        run.told.append(render.WITHHELD)
+    elif heard.remember:
+        ids += _remember(run, heard.remember)
+    elif heard.unclear == "pasted" and run.learns:
+        run.messages.append(f"nothing was saved from text that seems pasted or quoted. {_HOW_TO_BE_SURE}")
+    elif heard.unclear and invite.is_wanted(run):
+        run.messages.append(f"nothing is saved yet; the agent was asked for a note. {_HOW_TO_BE_SURE}")
+        run.told.append(render.REQUEST_REMINDER)
+    elif heard.unclear == "loose":
+        _say(
+            run, "nothing was saved", f", because {run.obstacle}." if run.obstacle else f". {_HOW_TO_BE_SURE}"
+        )
     run.unmet_request = ""
     return ids
 
 
-def _remember(run: Run, fact: Candidate, ids: list[str]) -> str:
-    if not run.learns:
-        return f"that was not saved, because {run.obstacle}."
+def _say(run: Run, outcome: str, more: str = ".") -> None:
+    """`more` is for the user alone, and may quote memories."""
+    run.messages.append(outcome + more)
+    run.told.append(render.request_outcome(outcome))
+
+
+def _remember(run: Run, fact: Candidate) -> list[str]:
     text = safe(fact.text)
+    if run.obstacle:
+        _say(run, f"that was not saved, because {run.obstacle}")
+        return []
     if len(text) > MAX_TEXT:
-        return f"that was not saved: it has {len(text):,} characters, and the limit is {MAX_TEXT:,}."
+        _say(run, f"that was not saved: it has {len(text):,} characters, and the limit is {MAX_TEXT:,}")
+        return []
     # Without a turn id, saying it again after a forget must not pass for a second delivery.
-    distinction = text if run.event.turn else os.urandom(8).hex()
-    saved = propose.send(run, run.here, fact, distinction)
+    saved = propose.send(run, run.here, fact, text if run.event.turn else os.urandom(8).hex())
     if saved.status in ("rejected", "forgotten", "superseded", "expired"):
-        return f"that was not saved: the gateway has it as {saved.status}."
-    ids += filter(is_id, (saved.id, *saved.conflicts))
-    return _confirmation(saved, text, had_secret=has_secret(fact.text))
-
-
-def _confirmation(saved: Saved, text: str, *, had_secret: bool) -> str:
+        _say(run, f"that was not saved: the gateway has it as {saved.status}")
+        return []
     verb = "saved for review" if saved.status == "pending" else "saved" if saved.created else "already saved"
-    return " ".join([f"{verb} {named(text, saved.id, 100)}.", *effects(saved, had_secret=had_secret)])
+    run.messages.append(
+        " ".join([f"{verb} {named(text, saved.id, 100)}.", *effects(saved, had_secret=MARK in text)])
+    )
+    run.told.append(render.request_outcome(f"{verb}, so it needs no note"))
+    return list(filter(is_id, (saved.id, *saved.conflicts)))
 
 
-def _forget(run: Run, description: str, ids: list[str]) -> str:
+def _forget(run: Run, description: str, *, is_vague: bool) -> list[str]:
     if not run.has_folder or run.mode == "off":
-        return f"nothing was forgotten, because {run.obstacle}."
+        if not is_vague:
+            _say(run, f"nothing was forgotten, because {run.obstacle}")
+        return []
     from afterword.conflicts.judge import CLEAR_MATCH, matches_description
 
     description = safe_ends(description, MAX_QUERY)
-    found = run.here.gateway.search(run.here.project.key, description, _SEARCHED)
-    clear = [memory for memory in found if matches_description(description, memory.text) >= CLEAR_MATCH]
-    if len(clear) == 1:
-        run.here.gateway.act(clear[0].id, "forget")
-        text, id = clear[0].text, clear[0].id
-        return f"forgot {named(text, id, 100)}. Undo: `afterword restore {short(id)}`."
+    found = clear = _with_id(run, description)
     if not found:
-        return "nothing was forgotten: no memory matches that."
-    candidates = (clear or found)[:_LISTED]
-    ids += (memory.id for memory in candidates)
-    listed = "; ".join(named(memory.text, memory.id, 60) for memory in candidates)
-    return f"nothing was forgotten, as no single memory matches. Choose with `afterword forget ID`: {listed}."
+        found = list(run.here.gateway.search(run.here.project.key, description, _SEARCHED))
+        clear = [memory for memory in found if matches_description(description, memory.text) >= CLEAR_MATCH]
+    if len(clear) == 1 and not is_vague:
+        text, id = clear[0].text, clear[0].id
+        run.here.gateway.act(id, "forget")
+        run.messages.append(f"forgot {named(text, id, 100)}. Undo: `afterword restore {short(id)}`.")
+        run.told.append(render.request_outcome(f"forgot memory {short(id)}, so disregard it"))
+        return []
+    if candidates := (clear or found)[:_LISTED]:
+        listed = "; ".join(named(memory.text, memory.id, 60) for memory in candidates)
+        _say(
+            run,
+            "nothing was forgotten, as no single memory matches",
+            f". Choose with `afterword forget ID`: {listed}.",
+        )
+    elif not is_vague:
+        _say(run, "nothing was forgotten: no memory matches that")
+    return [memory.id for memory in candidates]
+
+
+def _with_id(run: Run, description: str) -> list[Memory]:
+    """The active memory of this project that has this id, if it is one."""
+    if not description.strip("0123456789abcdef"):
+        try:
+            memory = run.here.gateway.get(description)
+        except (InvalidError, NotFoundError):
+            return []
+        if memory.status == "active" and place_of(memory) in ("", run.here.project.key):
+            return [memory]
+    return []

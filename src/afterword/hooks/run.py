@@ -38,6 +38,7 @@ class Run:
         self.folders = folders.find()
         self.is_probe = bool(folders.variable("AFTERWORD_PROBE"))  # `doctor` must leave no trace
         self.messages: list[str] = []  # for the user, who gets them even if the run fails later
+        self.told: list[str] = []  # for the model: what became of the user's requests
         self.unmet_request = ""  # what to tell the user if the run fails now
         self.is_proposing = False
         self._settings: Settings | ConfigError
@@ -108,15 +109,20 @@ class Run:
 
     @property
     def learns(self) -> bool:
-        return self.has_folder and modes.learns(self.mode)
+        """Whether the session does. See `obstacle` for this turn."""
+        return self.has_folder and modes.learns(self.mode) and state.can_mark(self.folders)
 
     @property
     def obstacle(self) -> str:
         """Why nothing of this turn may be kept, if that is so."""
         if not self.has_folder:
             return "the working folder no longer exists"
-        if not self.learns:
+        if not state.can_mark(self.folders):
+            return "the state folder cannot be written"
+        if not modes.learns(self.mode):
             return f"the mode is {self.mode}"
+        if state.is_turn_withheld(self.folders, self.session_id):
+            return "you asked that nothing of this turn be kept"
         if self.session.external and not self.settings.learn_from_external_context:
             return "the turn used a web or MCP tool, and learnFromExternalContext is false"
         return ""
@@ -161,7 +167,7 @@ class Run:
 
     def answer(self, *parts: str) -> Answer:
         """These parts for the model, and the messages so far as one line for the user."""
-        context = "\n".join(filter(None, parts))
+        context = "\n".join(filter(None, (*parts, *self.told)))
         if not self.messages:
             return Answer(context)
         first, *later = self.messages
@@ -172,7 +178,7 @@ class Run:
         """Nothing, unless the user asked for something and has to hear what became of it."""
         if self.unmet_request:
             self.messages.append(f"{self.unmet_request} ({failure}). See `afterword doctor`.")
-        return self.harness.write(self.event.name, self.answer())
+        return self.harness.write(self.event.name, Answer(message=self.answer().message))
 
     def count_dropped(self) -> None:
         self.is_proposing = False

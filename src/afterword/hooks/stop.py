@@ -9,7 +9,9 @@ from afterword.workspace import state
 def stop(run: Run) -> Answer:
     if run.event.agent:
         return Answer()
-    if (run.own_mode or run.session.external) and run.has_folder:
+    if (
+        run.own_mode or run.session.external or state.is_turn_withheld(run.folders, run.session_id)
+    ) and run.has_folder:
         state.note_turn_end(run.folders, run.here.project.key, run.session_id)
     if run.event.text and (run.learns or (run.captures_fully and "afterword" in run.event.text.lower())):
         _capture(run)

@@ -70,7 +70,7 @@ def _order(hit: Hit) -> tuple[int, bool, int, int]:
 
 def _reminder(run: Run) -> str:
     """For a command that fails as it did in earlier sessions."""
-    if not (run.event.failed and run.event.command and run.learns and run.captures_fully):
+    if not (run.event.failed and run.event.command and run.captures_fully) or run.obstacle:
         return ""
     fingerprint = _fingerprint(run.event.output)
     if (
@@ -80,9 +80,8 @@ def _reminder(run: Run) -> str:
     ):
         return ""
     from afterword.hooks import invite
-    from afterword.memory.render import ERROR_REMINDER
 
-    return invite.reminder(run, "error", ERROR_REMINDER)
+    return invite.error_reminder(run)
 
 
 def _fingerprint(output: str) -> str:

@@ -21,7 +21,9 @@ def saved_text(draft: Draft, saved: Saved) -> str:
     id = saved.id[:SHORT_ID]
     if saved.status not in ("active", "pending"):
         return f"Not saved: this fact was already {saved.status}, and only the user can bring it back."
-    sentences = [f"Saved {id}." if saved.created else f"Already known as {id}, so nothing was added."]
+    sentences = [
+        f"Saved {id}." if saved.created else f"Already known as {id}, which keeps any new cues and triggers."
+    ]
     if saved.status == "pending":
         sentences.append("It is recalled once the user approves it in `afterword review`.")
     if saved.created and draft.scope == "global":

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from afterword import harnesses
 from afterword.base.digest import digest
@@ -28,6 +28,30 @@ _ALLOWS = {"reading": recalls, "changing": learns}
 _Id = Annotated[str, Field(description="A memory's id, or the start of it")]
 _Limit = Annotated[int, Field(ge=1, le=MAX_RESULTS)]
 _NoteKind = Literal["preference", "constraint", "decision", "fact", "pattern", "reference"]
+
+
+def _as_list(value: object) -> object:
+    """Models also send null, or one text with commas."""
+    return (
+        [item.strip() for item in value.replace(";", ",").split(",")]
+        if isinstance(value, str)
+        else value or ()
+    )
+
+
+def _as_items(value: object) -> object:
+    """The same for commands and errors, which may hold commas."""
+    return [value] if isinstance(value, str) else value or ()
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+_List = Annotated[Sequence[str], BeforeValidator(_as_list)]
+_Items = Annotated[Sequence[str], BeforeValidator(_as_items)]
+_Optional = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+_Kind = Annotated[_NoteKind, BeforeValidator(lambda value: _lowered(value) or "fact")]
 _TEXT = f"One fact, in a sentence or two that make sense on their own (at most {MAX_TEXT} characters)"
 _SCOPE = "project; global for what holds in all the user's projects; agent:NAME for one type of subagent"
 _CUES = "Phrases that a later request might use when this matters, in other words than the text"
@@ -54,7 +78,7 @@ class Tools:
 
     def memory_list(
         self,
-        kind: Literal[_NoteKind, "episode"] | None = None,
+        kind: Annotated[Literal[_NoteKind, "episode"] | None, BeforeValidator(_lowered)] = None,
         limit: _Limit = 20,
         cursor: Annotated[str, Field(description="From the previous page")] = "",
     ) -> str:
@@ -71,17 +95,15 @@ class Tools:
         self,
         context: Context,
         text: Annotated[str, Field(description=_TEXT)],
-        kind: _NoteKind = "fact",
-        topic: Annotated[str, Field(description="Two or three words that name the subject")] = "",
-        tags: Sequence[str] = (),
-        scope: Annotated[str, Field(description=_SCOPE)] = "project",
-        cues: Annotated[Sequence[str], Field(description=_CUES)] = (),
-        replaces: Annotated[str, Field(description="The id of a memory that this one corrects")] = "",
-        files: Annotated[Sequence[str], Field(description="It is shown when these are read or edited")] = (),
-        commands: Annotated[Sequence[str], Field(description="It is shown when these are run")] = (),
-        errors: Annotated[
-            Sequence[str], Field(description="It is shown when output has this exact text")
-        ] = (),
+        kind: _Kind = "fact",
+        topic: Annotated[_Optional, Field(description="Two or three words that name the subject")] = "",
+        tags: _List = (),
+        scope: Annotated[_Optional, Field(description=_SCOPE)] = "project",
+        cues: Annotated[_List, Field(description=_CUES)] = (),
+        replaces: Annotated[_Optional, Field(description="The id of a memory that this one corrects")] = "",
+        files: Annotated[_List, Field(description="It is shown when these are read or edited")] = (),
+        commands: Annotated[_Items, Field(description="It is shown when these are run")] = (),
+        errors: Annotated[_Items, Field(description="It is shown when output has this exact text")] = (),
     ) -> str:
         """Save a lasting fact, decision or rule for later sessions; the user reviews it.
 
@@ -94,7 +116,7 @@ class Tools:
                 harness=_harness_of(context),
                 kind=kind,
                 topic=topic,
-                scope=scope,
+                scope=scope.lower() if scope.lower() in ("project", "global") else scope or "project",
                 tags=tuple(tags),
                 cues=tuple(cues),
                 files=files,

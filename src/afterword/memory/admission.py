@@ -74,20 +74,27 @@ def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
 
 
 def _said_again(ledger: Ledger, known: Memory, new: Memory) -> None:
-    """A fact that comes up again is in use. While no person has vouched for it, it gains the new triggers."""
-    if new.origin == "agent" and not known.reviewed and known.author == new.author:
+    """A fact that comes up again is in use. It also gains the new ways of finding it."""
+    if new.origin == "agent" and known.author == new.author:
         joined = known._replace(
+            tags=_joined(known.tags, new.tags),
             cues=_joined(known.cues, new.cues),
-            files=tuple(Citation(*pair) for pair in dict(known.files + new.files).items())[:MAX_ITEMS],
+            files=_joined_files(known, new),
             commands=_joined(known.commands, new.commands),
             errors=_joined(known.errors, new.errors),
         )
-        if known.origin != "agent":  # what our rules only guessed at, the agent has now chosen to keep
+        if (
+            known.origin != "agent" and not known.reviewed
+        ):  # what our rules only guessed at, the agent has now chosen to keep
             joined = joined._replace(origin="agent", kind=new.kind, external=new.external)
         if joined != known:
             known = ledger.put(joined, "said again")
     if not new.source.session or new.source.session != known.source.session:
         usage.count(ledger, known, 1, now())
+
+
+def _joined_files(old: Memory, new: Memory) -> tuple[Citation, ...]:
+    return tuple(Citation(*pair) for pair in dict(old.files + new.files).items())[:MAX_ITEMS]
 
 
 def _joined(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
@@ -119,13 +126,13 @@ def _confirmed(old: Memory, new: Memory) -> Memory:
         origin=old.origin if old.reviewed else new.origin,
         kind=old.kind if new.kind == "fact" and old.kind != "episode" else new.kind,
         topic=new.topic or old.topic,
-        tags=new.tags or old.tags,
-        cues=new.cues or old.cues,
+        tags=_joined(old.tags, new.tags),
+        cues=_joined(old.cues, new.cues),
         pinned=new.pinned or old.pinned,
         replaces=new.replaces or old.replaces,
-        files=new.files or old.files,
-        commands=new.commands or old.commands,
-        errors=new.errors or old.errors,
+        files=_joined_files(old, new),
+        commands=_joined(old.commands, new.commands),
+        errors=_joined(old.errors, new.errors),
     )
 
 

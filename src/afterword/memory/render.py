@@ -43,8 +43,10 @@ ERROR_REMINDER = (
     "and cure, end your reply with an Afterword note, with its `errors` line."
 )
 REQUEST_REMINDER = (
-    "Afterword: if the user is asking you to remember something, end your reply with an Afterword note."
+    "Afterword saved nothing from this prompt. If the user wants something remembered, end your reply with "
+    "an Afterword note."
 )
+WITHHELD = "Afterword keeps nothing of this turn, as the user asked. Write no note, and save nothing."
 _HOW_TO_FETCH = "fetch with the memory_search tool, or `afterword search TOPIC`"
 FILE_LABELS = {"stale": "stale: a file that it cites is gone", "changed": "a file that it cites has changed"}
 _CONFLICT_LABELS = {
@@ -107,6 +109,11 @@ def footer(left_out: int, topics: Sequence[str]) -> str:
 
 def profile(subjects: Sequence[str]) -> str:
     return f"Project profile: most notes are about {', '.join(subjects)}." if subjects else ""
+
+
+def request_outcome(what: str) -> str:
+    """Tell the model what became of a request, so that it can confirm it. `what` holds no memory's text."""
+    return f"Afterword, on the user's request: {what}."
 
 
 def more_lines(count: int) -> str:

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 from afterword import harnesses
 from afterword.base.digest import digest
-from afterword.capture.prompt.requests import mode_request
+from afterword.capture.prompt.requests import mode_request, withholding_request
 from afterword.errors import InvalidError
 from afterword.harnesses.records import Record
 from afterword.harnesses.transcript import USER, Header, is_document
@@ -32,8 +32,10 @@ class Message(NamedTuple):
 
     @property
     def asks_for_privacy(self) -> bool:
-        asked = mode_request(self.text) if self.speaker == USER else None
-        return asked is not None and not learns(asked[0])
+        if self.speaker != USER:
+            return False
+        asked = mode_request(self.text)
+        return (asked is not None and not learns(asked[0])) or withholding_request(self.text)
 
 
 class Entry(NamedTuple):

@@ -26,7 +26,10 @@ def is_pasted(line: str) -> bool:
     is_stamped = words[0][:1].isdigit() and any(word.count(":") > 1 for word in words[:2])
     is_place = words[0].count(":") > 0 and words[0].rpartition(":")[2].isdigit() and stripped.count(": ") > 0
     is_exception = stripped.partition(": ")[0] == words[0] and words[0].endswith(("Error", "Exception"))
-    return is_stamped or is_place or is_exception or _is_log_level(words)
+    is_lint = (
+        words[0].replace(":", "").isdigit() and ":" in words[0] and words[1:2] in (["error"], ["warning"])
+    )
+    return is_lint or is_stamped or is_place or is_exception or _is_log_level(words)
 
 
 def is_item(line: str) -> bool:

@@ -1,45 +1,14 @@
-"""Find the writer's own sentences among code, quotations, logs and pasted documents."""
+"""Lines and sentences of Markdown, and which lines are marked as code, a quotation or a log."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from afterword.text.pasted import is_item, is_pasted
-from afterword.text.phrases import word_set
 
 _FENCES = ("```", "~~~", '"""')
-_DOCUMENT_OPENINGS = ("Base directory for this skill", "Contents of ", "--- Content from referenced files")
-_FRONT_MATTER = ("name:", "description:", "title:", "globs:", "alwaysApply:")
-_DOCUMENT_WORDS = word_set(
-    """
-    says said wrote reads contents readme file document doc docs email message comment review ticket issue
-    guide skill text article paste pasted translate summarize summarise proofread
-    dice dijo escribió contenido archivo fichero documento correo mensaje comentario guía texto traduce
-    """
-)
-_DOCUMENT_SUFFIXES = (".md", ".mdc", ".txt", ".rst")
-_OUTPUT_WORDS = frozenset(
-    (
-        "log",
-        "logs",
-        "output",
-        "error",
-        "errors",
-        "trace",
-        "traceback",
-        "prints",
-        "salida",
-        "registro",
-        "traza",
-    )
-)
 _ABBREVIATIONS = frozenset(("e.g.", "i.e.", "vs.", "cf.", "approx.", "incl.", "p.", "ej.", "aprox.", "núm."))
 _ENDS = (".", "!", "?", "。", "！", "？")
 _WRAPPED_LINE = 40
-
-
-def prose(text: str) -> str:
-    """The text without code fences, quotations, pasted logs, and file, rule or skill bodies."""
-    return "\n".join(_before_pastes(own_lines(text))).strip()
 
 
 def sentences(text: str) -> list[str]:
@@ -67,8 +36,8 @@ def unfenced_lines(text: str) -> Iterator[str]:
             yield line
 
 
-def own_lines(text: str) -> Iterator[str]:
-    """The lines that the writer wrote as prose. Each of the others becomes `` ``` ``."""
+def unmarked_lines(text: str) -> Iterator[str]:
+    """The lines that look like prose. Each of the others becomes `` ``` ``."""
     closing = ""
     for line in unfenced_lines(text):
         stripped = line.strip()
@@ -151,31 +120,6 @@ def _closing_tag(line: str) -> str:
     name = line[1:].partition(">")[0].partition(" ")[0]
     is_tag = ">" in line and name.replace("-", "_").isidentifier() and not line.endswith("/>")
     return f"</{name}>" if is_tag else ""
-
-
-def _before_pastes(own: Iterable[str]) -> Iterator[str]:
-    """Drop what was pasted without a fence: a paragraph of output, or a document, which has no sure end."""
-    lines = list(own)
-    in_output = False
-    for number, line in enumerate(lines):
-        following = [text for text in lines[number + 1 : number + 4] if text.strip()]
-        if _opens_document(line, following):
-            return
-        if in_output:
-            in_output = bool(line.strip()) or lines[number - 1].rstrip().endswith(":")
-            continue
-        yield "" if line == "```" else line
-        if line.rstrip().endswith(":") and following and following[0] != "```":
-            last_words = line.lower().rstrip(": ").replace("`", "").rsplit(None, 5)[-5:]
-            if any(word in _DOCUMENT_WORDS or word.endswith(_DOCUMENT_SUFFIXES) for word in last_words):
-                return
-            in_output = not _OUTPUT_WORDS.isdisjoint(last_words)
-
-
-def _opens_document(line: str, following: list[str]) -> bool:
-    if line.strip() == "---":
-        return any(text.startswith(_FRONT_MATTER) for text in following)
-    return line.startswith(_DOCUMENT_OPENINGS) or (is_heading(line) and bool(following))
 
 
 def _without_links(line: str) -> str:

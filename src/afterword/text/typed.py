@@ -23,7 +23,7 @@ _MACHINE_OPENINGS = (
     "Generate a file named AGENTS.md that serves as a contributor guide",
     "Please analyze this codebase and create a CLAUDE.md file",
     "## Memory Writing Agent",
-    "# AGENTS.md instructions for ",
+    "# AGENTS.md instructions",
     "Base directory for this skill:",
     "Stop hook feedback:",
     "System: Please continue.",

@@ -9,7 +9,7 @@ from afterword.base.digest import digest
 from afterword.base.files import keep_newest, make_private_folder, read_record, write_record
 from afterword.base.folders import Folders
 from afterword.base.lean_typing import Any, NamedTuple
-from afterword.settings.modes import learns
+from afterword.settings.modes import MODES, learns
 
 SESSIONS_KEPT = 200
 MOST_SHOWN = 500
@@ -33,7 +33,7 @@ class Session(NamedTuple):
     triggered: tuple[str, ...] = ()  # ids of the notes that a tool call has called for
     given_this_turn: tuple[str, ...] = ()  # for each note that tool calls brought up, the field that matched
     invited: int = 0  # 0 if the agent was not asked for notes; else 1, plus the prompts since
-    reminded: tuple[str, ...] = ()  # what it has been reminded to write a note about: error, request
+    reminded: bool = False  # to write a note about an error that keeps coming
 
 
 class Outcome(NamedTuple):
@@ -72,8 +72,32 @@ def save_session(folders: Folders, session: str, state: Session) -> None:
 
 
 def session_mode(folders: Folders, session: str) -> str:
-    """The mode that the user set for this session by a prompt, if any."""
-    return str(read_record(_mode_file(folders, session)).get("mode", ""))
+    """The mode that the user set for this session by a prompt, if any. One that cannot be read is `off`."""
+    if not _may_exist(_mode_file(folders, session)):
+        return ""
+    mode = read_record(_mode_file(folders, session)).get("mode")
+    return mode if mode in MODES else "off"
+
+
+def can_mark(folders: Folders) -> bool:
+    """Whether a request for privacy could have been written down. If not, any session may have made one."""
+    folder = os.path.join(folders.state, "private")
+    while not os.path.lexists(folder) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    return os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)
+
+
+def withhold_turn(folders: Folders, session: str, *, withheld: bool) -> None:
+    """Mark the turn that is starting as one from which nothing may be kept, or end the last one's mark."""
+    if withheld:
+        write_record(_turn_file(folders, session), {}, durable=True)
+    else:
+        with contextlib.suppress(OSError):
+            os.unlink(_turn_file(folders, session))
+
+
+def is_turn_withheld(folders: Folders, session: str) -> bool:
+    return _may_exist(_turn_file(folders, session))
 
 
 def set_session_mode(folders: Folders, session: str, mode: str) -> None:
@@ -88,7 +112,7 @@ def note_mode(folders: Folders, session: str, mode: str) -> None:
 
 
 def was_private(folders: Folders, session: str) -> bool:
-    return os.path.exists(os.path.join(folders.state, "private", session))
+    return _may_exist(os.path.join(folders.state, "private", session))
 
 
 def note_turn_start(folders: Folders, project: str, session: str, mode: str) -> None:
@@ -210,6 +234,19 @@ def _running(folder: str) -> dict[str, dict[str, Any]]:
         if not isinstance(mark.get("at"), float) or time.time() - mark["at"] > _LONGEST_TURN:
             mark["in_turn"] = False
     return marks
+
+
+def _may_exist(path: str) -> bool:
+    """True unless the system says that it does not."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return True
+
+
+def _turn_file(folders: Folders, session: str) -> str:
+    return os.path.join(folders.state, "private", f"{session}.turn")
 
 
 def _mode_file(folders: Folders, session: str) -> str:

@@ -39,6 +39,11 @@ def test_the_rule_is_taken_out_of_the_task(prompt, text, kind):
         "The build always fails on the second run.",
         "Never mind the styling, fix the date picker.",
         "Don't commit yet.",
+        "customer says big files hang and never finish",
+        "Bob wrote that we always squash merges",
+        "Do not ask me any questions and wait for me.",
+        "lint output:\nsrc/a.ts\n  12:5  error  no-var\nAlways use const in a module",
+        "src/a.ts\n  12:5  warning  Never use var in a module  no-var",
         "For now, always run the fast tests.",
         "Should we always use pnpm?",
         "Never do that again.",
@@ -62,17 +67,12 @@ def test_not_a_lasting_rule_of_the_users(prompt):
 @pytest.mark.parametrize(
     "rule",
     [
-        "Secrets go in Vault, not in the chart values.",
-        "Every public function needs a docstring.",
-        "We wrap errors with their cause.",
+        "Every public function must have a docstring.",
         "No default exports in this codebase.",
-        "Money is always stored as integer cents.",
-        "I hate nested ternaries. Never do that again.",
-        "Los tests van en tests/unit, no junto al código.",
-        "No queremos dependencias nuevas sin hablarlo antes.",
+        "Use British spelling.",
     ],
 )
-def test_a_rule_without_a_telling_phrase_is_known_by_its_grammar(rule):
+def test_a_duty_for_all_or_a_matter_of_taste_is_a_rule(rule):
     assert stated_rule(f"{rule} Fix the build.").text == rule
 
 

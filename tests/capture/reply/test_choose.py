@@ -6,7 +6,8 @@ from afterword.capture.candidate import MAX_CAPTURED, note_kind, topic_of
 from afterword.capture.prompt.stated import stated_rule
 from afterword.capture.prompt.trivial import is_trivial
 from afterword.capture.reply.choose import turn_candidate
-from afterword.text.prose import prose, sentences
+from afterword.text.authorship import own_words
+from afterword.text.prose import sentences
 
 REPLY = "Fixed the flaky checkout test. The root cause was a Redis key shared between two workers."
 
@@ -76,6 +77,6 @@ def test_any_text_gives_nothing_or_a_well_formed_candidate(text):
     for candidate in filter(None, (turn, stated_rule(text))):
         assert 0 < len(candidate.text) <= MAX_CAPTURED
         assert candidate.topic == topic_of(candidate.text)
-    assert all(sentences(prose(text)))
+    assert all(sentences(own_words(text)))
     assert note_kind(text) in ("preference", "constraint", "decision", "fact")
     assert is_trivial(text) in (True, False)

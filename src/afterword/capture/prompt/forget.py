@@ -8,8 +8,9 @@ from afterword.capture.prompt.orders import (
     points_at_a_thing,
     without_leading,
 )
+from afterword.text.authorship import own_words
 from afterword.text.phrases import FOR_NOW, has, phrases, wording
-from afterword.text.prose import plain, prose, split_line, unwrapped
+from afterword.text.prose import plain, sentences, split_line, unwrapped
 from afterword.text.terms import terms
 
 _FORGET = phrases(
@@ -26,7 +27,10 @@ _MEMORY_NAMES = phrases(
     el recuerdo sobre | el recuerdo de que
     """
 )
-_NOTE_WORDS = ("note", "memory", "rule", "preference")
+_ABOUT_MEMORY = phrases(
+    "that memory | this memory | the memory is | your memory | that note | ese recuerdo | esa nota"
+)
+_NOTE_WORDS = ("note", "memory", "rule", "preference", "thing", "stuff")
 _NOTE_NAMES = phrases(
     """
     the note | the memory | the rule | the fact | your note | your memory | my note | what i said
@@ -45,12 +49,25 @@ _DISMISSALS = phrases(
 
 
 def description_to_forget(prompt: str) -> str:
-    for line in unwrapped(prose(prompt).splitlines()):
+    own = own_words(prompt, dictates=lambda sentence: bool(find_order(sentence, _FORGET)))
+    for line in unwrapped(own.splitlines()):
         if mentions_forgetting(line):
             for sentence in split_line(plain(line)):
                 description = _description(sentence).rstrip(".!。！ ")
                 if terms(description[:1000]):
                     return description
+    return ""
+
+
+def loose_description(prompt: str) -> str:
+    """For "forget bullmq", or "that memory is wrong, we dropped bullmq. forget it". Too vague to act on."""
+    own = own_words(prompt)
+    for sentence in sentences(own):
+        if (order := find_order(sentence, _FORGET)) and not has(wording(sentence), FOR_NOW):
+            opening = opening_of(order.rest)
+            if opening.startswith((" it ", " that ", " this ", " eso ")) or not opening.strip():
+                return own if has(wording(own), _ABOUT_MEMORY) else ""
+            return "" if " , " in opening else " ".join(order.rest)
     return ""
 
 
@@ -64,6 +81,12 @@ def _description(sentence: str) -> str:
     if not order or has(wording(sentence), (*FOR_NOW, " for a moment ")):
         return ""
     opening = opening_of(order.rest)
+    if ids := [
+        word
+        for word in order.rest[:3]
+        if len(word.strip("[]`.,")) >= 6 and not word.strip("[]`.,0123456789abcdef")
+    ]:
+        return ids[0].strip("[]`.,")
     if order.verb.endswith(":"):
         return " ".join(order.rest)
     if opening.startswith(_NOTE_NAMES):

@@ -13,9 +13,10 @@ from afterword.capture.prompt.orders import (
     points_at_a_thing,
     without_leading,
 )
+from afterword.text.authorship import own_words
 from afterword.text.pasted import is_item
 from afterword.text.phrases import FOR_NOW, after, has, phrases, without, wording
-from afterword.text.prose import plain, prose, split_line, unwrapped
+from afterword.text.prose import plain, split_line, unmarked_lines, unwrapped
 from afterword.text.stopwords import STOP_WORDS
 from afterword.text.terms import fold
 
@@ -24,7 +25,9 @@ _REMEMBER = phrases(
     remember | remeber | rember | memorize | memorise | dont forget | do not forget | never forget
     make a note | save to memory | save this to memory | save that to memory | save in memory | add to memory
     add this to memory | commit to memory | commit this to memory | save to your memory | add to your memory
-    store in your memory | recuerda | recuerdalo | recuerde | recuerdes | recorda | recordar | memoriza
+    store in your memory
+    add this to your memory | save this to your memory
+    recuerda | recuerdalo | recuerde | recuerdes | recorda | recordar | memoriza
     acuerdate | acordate | no olvides | no lo olvides | nunca olvides | no te olvides | que no se te olvide
     toma nota | guarda en memoria | guarda en tu memoria | anota | apunta
     """
@@ -69,13 +72,21 @@ _LASTING = FROM_NOW + phrases(
     siempre | nunca | jamas | cada | por defecto | en este repo* | en este proyecto
     """
 )
-_PASSING = FOR_NOW + phrases(
+_THIS_TASK = phrases(
     """
-    this once | this task | this pr | this ticket | this session | this conversation | this chat | tonight
-    at the moment | you are done | you finish | afterwards | you just | we just | i asked | you still
-    we still need | we still have to | esta tarea | este cambio | esta sesion | este pr | ahora mismo
-    cuando termines | cuando acabes | al terminar | acabas de | te pedi
+    for now | this once | this task | this session | this conversation | this chat | por ahora | esta tarea
+    esta sesion
     """
+)
+_PASSING = (
+    FOR_NOW
+    + _THIS_TASK
+    + phrases(
+        """
+    this pr | this ticket | tonight | at the moment | you are done | you finish | afterwards | you just
+    we just | i asked | you still | este cambio | este pr | cuando termines | cuando acabes | al terminar
+    """
+    )
 )
 _HABITUAL = phrases("use | before | after | when | usar | antes de | despues de | cuando")
 _SUBJECTS = phrases("we | i | im | our | my | always | never | siempre | nunca")
@@ -96,31 +107,37 @@ _TASK_OPENINGS = phrases(
     escribe | implementa
     """
 )
-_LOOSE = phrases("remember | memoriz* | memoris* | your memory | recuerd* | recordar | tu memoria | *记住*")
+_LOOSE = phrases(
+    "remember | memoriz* | memoris* | your memory | recuerda que | recordar | tu memoria | *记住*"
+)
 _NOT_ASKED = phrases(
     """
     i remember | i dont remember | i cant remember | do you remember | dont you remember | remember when
-    remember me | should remember | recuerdo | recuerdas
+    remember me | should remember | remember to | you remember what | recuerdo | recuerdas
     """
 )
 _MOST_LINES = 100
-_LONGEST_LOOSE = 2_000  # characters; a longer prompt is mostly a plan or a paste
 _LONGEST_SUBJECT = 6
 
 
-def fact_to_remember(prompt: str) -> str:
-    """Every fact that the prompt asks to keep, as one text."""
+def fact_to_remember(prompt: str, *, anyones: bool = False) -> str:
+    """Every fact that the user asks to keep, as one text. With `anyones`, also from what may be a paste."""
     first, line_break, rest = prompt.strip().partition("\n")
     # An opening line that ends in `init();` is still the user's sentence.
-    lines = list(unwrapped(prose(first.rstrip(";\r") + line_break + rest).splitlines()))
+    text = first.rstrip(";\r") + line_break + rest
+    own = unmarked_lines(text) if anyones else own_words(text, dictates=is_dictation).splitlines()
+    lines = list(unwrapped(own))
     numbers = (n for n, line in enumerate(lines) if mentions_remembering(line))
     text = _joined([fact for n in islice(numbers, _MOST_LINES) for fact in _facts_in(lines, n, prompt)])
     return text if any(map(str.isalnum, text)) else ""
 
 
+def is_dictation(sentence: str) -> bool:
+    return mentions_remembering(sentence) and bool(find_order(plain(sentence), _VERBS + _HEADINGS))
+
+
 def may_ask_to_remember(prompt: str) -> bool:
-    words = wording(prose(prompt)) if len(prompt) <= _LONGEST_LOOSE else ""
-    return has(without(words, _NOT_ASKED), _LOOSE) and not has(words, _PASSING)
+    return has(without(wording(own_words(prompt, dictates=is_dictation)), _NOT_ASKED), _LOOSE)
 
 
 def _facts_in(lines: list[str], number: int, prompt: str) -> Iterator[str]:
@@ -164,7 +181,13 @@ def _fact(sentence: str, previous: str, is_alone: bool) -> str | None:
     if order.verb.endswith((".", "!")) and not has_object:
         return None
     is_lasting = has(wording(sentence), _LASTING)
-    if has(wording(sentence), _PASSING) and not is_lasting:
+    if (
+        has(
+            wording(sentence),
+            _THIS_TASK if order.rest[:1] in (["that"], ["que"]) or order.verb.endswith(":") else _PASSING,
+        )
+        and not is_lasting
+    ):
         return None
     if verb in _KEEP_IN_MIND and not (is_lasting or has_object or (is_alone and not order.before)):
         return None
@@ -191,6 +214,8 @@ def _fact(sentence: str, previous: str, is_alone: bool) -> str | None:
     words = [order.verb, *order.rest]
     lead = len(words) - len(without_leading(order.rest, _POINTERS))
     pauses = [n for n in range(lead) if words[n].endswith((":", ",", "-", "—", "–"))]
+    if not pauses and opening.startswith(_POINTERS):  # "remember this for the docs: …"
+        pauses = [n for n, word in enumerate(words[:_LONGEST_SUBJECT]) if word.endswith(":")][:1]
     if pauses:
         return " ".join(words[pauses[-1] + 1 :])
     return " ".join(rest) if _is_clause(opening) else None
@@ -264,7 +289,7 @@ def _code_below(prompt: str, line: str) -> str:
         code = below.partition("\n")[2].partition("```")[0].strip()
     else:
         code = below.partition("\n\n")[0]
-        code = "" if code.startswith(">") or prose(code) else code
+        code = "" if code.startswith(">") or own_words(code) else code
     return f"```\n{code}\n```" if "\n" in code else code and f"`{code}`"
 
 

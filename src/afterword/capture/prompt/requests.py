@@ -1,14 +1,16 @@
-"""What the user asks of the memory itself: to remember, to forget, or to change mode.
+"""What the user asks of the memory itself: to remember, forget or keep nothing, or to change mode.
 
 This runs on every prompt, so whatever reads sentences is imported only after a hint.
 """
 
 from afterword.base.lean_typing import TYPE_CHECKING
-from afterword.capture.prompt.hints import mentions_forgetting, mentions_remembering
+from afterword.capture.prompt.hints import mentions_forgetting, mentions_remembering, mentions_withholding
 
 if TYPE_CHECKING:
     from afterword.capture.candidate import Candidate
 
+_LONGEST_REQUEST = 200_000  # characters; of a longer prompt, both ends are read
+_LONGEST_UNCLEAR = 4_000  # a longer prompt is mostly a plan or a paste
 _MODES = {"on": "on", "off": "off", "recallonly": "recall-only", "learnonly": "learn-only"}
 
 
@@ -19,26 +21,37 @@ def explicit_request(prompt: str) -> "Candidate | None":
     from afterword.capture.candidate import Candidate, note_kind, topic_of
     from afterword.capture.prompt.remember import fact_to_remember
 
-    fact = fact_to_remember(prompt)
+    fact = fact_to_remember(_redacted(prompt))
     return Candidate(fact, topic_of(fact), note_kind(fact), "explicit") if fact else None
 
 
-def is_loose_request(prompt: str) -> bool:
-    """Like "make sure to memorize this". A mere suspicion: the agent can tell what is meant."""
-    if not mentions_remembering(prompt):
-        return False
-    from afterword.capture.prompt.remember import may_ask_to_remember
+def unclear_request(prompt: str) -> str:
+    """Why a prompt gave no fact to remember: "pasted", "loose", or nothing if it asked for none."""
+    if len(prompt) > _LONGEST_UNCLEAR or not mentions_remembering(prompt):
+        return ""
+    from afterword.capture.prompt.remember import fact_to_remember, may_ask_to_remember
 
-    return may_ask_to_remember(prompt)
+    return (
+        "loose" if may_ask_to_remember(prompt) else "pasted" if fact_to_remember(prompt, anyones=True) else ""
+    )
 
 
-def forget_request(prompt: str) -> str | None:
-    """The description of the memory that the prompt asks to have forgotten."""
+def forget_request(prompt: str, *, loose: bool = False) -> str | None:
+    """The id or a description of the memory that the prompt asks to have forgotten."""
     if not mentions_forgetting(prompt):
         return None
-    from afterword.capture.prompt.forget import description_to_forget
+    from afterword.capture.prompt.forget import description_to_forget, loose_description
 
-    return description_to_forget(prompt) or None
+    return (loose_description if loose else description_to_forget)(_redacted(prompt)) or None
+
+
+def withholding_request(prompt: str) -> bool:
+    """Whether the prompt asks that nothing of its turn be kept."""
+    if not mentions_withholding(prompt):
+        return False
+    from afterword.capture.prompt.withhold import asks_to_withhold
+
+    return asks_to_withhold(prompt)
 
 
 def mode_request(prompt: str) -> tuple[str, str] | None:
@@ -49,3 +62,10 @@ def mode_request(prompt: str) -> tuple[str, str] | None:
         return None
     mode = _MODES.get("".join(setting.lower().replace("-", " ").replace("_", " ").split()).rstrip(".!"))
     return (mode, rest.strip()) if mode else None
+
+
+def _redacted(prompt: str) -> str:
+    """First of all: choosing and joining sentences can part a secret from the label that gives it away."""
+    from afterword.redaction.redact import safe_ends
+
+    return safe_ends(prompt, _LONGEST_REQUEST)

@@ -1,6 +1,4 @@
-"""The words by which people state lasting rules, in English and Spanish, as `wording` spells them.
-The signs that only count together are in `rule_weight`.
-"""
+"""The words by which people state lasting rules, in English and Spanish, as `wording` spells them."""
 
 from afterword.text.phrases import FOR_NOW, FROM_NOW_ON, phrases
 
@@ -75,9 +73,9 @@ PROHIBITIONS = phrases("dont | do not | stop | quit | avoid | no | deja de | evi
 # What an agent is told to give up for good, as opposed to "don't change anything".
 BAD_HABITS = phrases(
     """
-    ask | asking | tell me what | telling me | apolog* | saying | talking | making | creating | adding
+    asking | telling me | apolog* | saying | talking | making | creating | adding
     writing | guessing | assuming | committing | pushing | suggesting | using | add comments | pedirme
-    me preguntes | me pidas | preguntarme | disculparte | usar | anadir | agregar | poner | crear
+    preguntarme | disculparte | usar | anadir | agregar | poner | crear
     """
 )
 NEXT_TIME = phrases("next time | in the future | in future | la proxima vez | para la proxima | en el futuro")
@@ -96,6 +94,20 @@ ALWAYS = phrases("always | alwyas | alway | allways | never | ever | siempre | n
 OBLIGED = phrases(
     """
     must | mustnt | should | shouldnt | has to | have to | debe* | tiene que | tienen que | hay que
+    """
+)
+
+ORDERS = phrases(
+    "use | keep | write | prefer | no | dont | do not | stop | i hate | i like | usa | escribe | odio"
+)
+EVERY = phrases("every | all | each | cada | todos | todas")
+# On these, people have standing views and rarely one for a single task.
+TASTES = phrases(
+    """
+    emoji* | em dash* | spelling | english | semicolons | single quotes | double quotes | snake_case
+    camelcase | commit messages | conventional commits | co-author* | default exports | type hints
+    your replies | your answers | this codebase | this repo | this project | mensajes de commit | comillas
+    este proyecto
     """
 )
 

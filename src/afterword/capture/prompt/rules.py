@@ -1,13 +1,14 @@
 """Tell a rule that outlives the task from an instruction for now.
 
 "Always show the header" and "always run the linter" have one form. What differs is the subject: the product
-being built, or the way the work is done. A few forms are enough alone, and the others are weighed.
+being built, or the way the work is done.
+Only a few sure forms are taken: the agent's notes have the rest.
 """
 
 from afterword.capture.prompt import rule_signs as signs
-from afterword.capture.prompt.rule_weight import ENOUGH, weight
+from afterword.text.authorship import is_reported, own_words
 from afterword.text.phrases import CODE, after, has, wording
-from afterword.text.prose import is_question, prose, sentences
+from afterword.text.prose import is_question, sentences
 from afterword.text.terms import terms
 
 _LONGEST_SENTENCE = 400
@@ -31,12 +32,11 @@ _EMPTY = """
 
 def first_rule(text: str) -> list[str]:
     """The first sentence of the user's own prose that states a lasting rule, with those it depends on."""
-    said = [_trimmed(each) for each in sentences(prose(text)) if len(each) <= _LONGEST_SENTENCE]
-    remark = wording(" ".join(said)) if len(said) <= _LONGEST_REMARK else ""
+    said = [_trimmed(each) for each in sentences(own_words(text)) if len(each) <= _LONGEST_SENTENCE]
     for before, sentence, following in zip(["", *said], said, [*said[1:], ""], strict=False):
         dictated = _dictated(sentence)
         words = wording(dictated or sentence)
-        is_rule = _is_rule(words, remark)
+        is_rule = _is_rule(words, is_remark=len(said) <= _LONGEST_REMARK)
         if dictated and (is_rule or has(words, signs.ALWAYS + signs.OBLIGED)) and _is_assertion(dictated):
             return [dictated]
         if is_rule and _is_assertion(sentence):
@@ -84,13 +84,18 @@ def _dictated(sentence: str) -> str:
 def _is_assertion(sentence: str) -> bool:
     """Whether it says something firm that can be understood without the conversation."""
     words = wording(sentence)
-    if is_question(sentence) or sentence.endswith(":") or words.startswith(signs.ASKING):
+    if (
+        is_question(sentence)
+        or sentence.endswith(":")
+        or words.startswith(signs.ASKING)
+        or is_reported(sentence)
+    ):
         return False
     has_subject = CODE in words or any(map(terms, set(words.split()).difference(_EMPTY.split())))
     return has_subject and not has(words, signs.UNSURE)
 
 
-def _is_rule(words: str, remark: str) -> bool:
+def _is_rule(words: str, *, is_remark: bool) -> bool:
     if has(words, signs.LASTING):
         return True
     if has(words, signs.PASSING):
@@ -102,7 +107,9 @@ def _is_rule(words: str, remark: str) -> bool:
     is_feature = has(words, signs.BEHAVIOUR) and not words.startswith(_OWN_WAYS)
     if not is_feature and any(map(_is_standing_clause, clauses)):
         return True
-    return weight(words, clauses, remark) >= ENOUGH
+    is_duty = has(words, signs.OBLIGED)
+    is_taste = has(words, signs.TASTES) and (is_duty or clauses[0].startswith(signs.ORDERS))
+    return is_remark and not is_feature and (is_taste or (is_duty and words.startswith(signs.EVERY)))
 
 
 def _clauses(words: str) -> list[str]:

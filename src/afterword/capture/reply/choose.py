@@ -2,6 +2,7 @@
 
 from afterword.capture.candidate import Candidate
 from afterword.capture.reply.outcome import completed_work
+from afterword.capture.reply.statements import names_a_subject
 from afterword.redaction.redact import has_secret
 
 # A reply with one of these repeats text that was redacted or injected.
@@ -13,6 +14,8 @@ def turn_candidate(reply: str, *, full: bool) -> Candidate | None:
     if any(echo in reply for echo in _ECHOES):
         return None
     found = _best(reply, full=full)
+    if found and not names_a_subject(found.text):
+        return None
     # Last, because most replies propose nothing and the secret patterns are costly to compile.
     return None if found is None or has_secret(reply) else found
 

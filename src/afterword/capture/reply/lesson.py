@@ -4,6 +4,7 @@ from afterword.capture.candidate import MAX_CAPTURED, Candidate, candidate_from
 from afterword.capture.reply.hedges import CONDITION, DOUBT, INTENT, has_spanish_future, leaves_work_open
 from afterword.capture.reply.outcome import reports_work
 from afterword.capture.reply.statements import Statement, is_about_checks, statements, substance
+from afterword.text.authorship import is_reported, own_words
 from afterword.text.phrases import has, phrases, without, wording
 from afterword.text.prose import is_question
 
@@ -121,7 +122,7 @@ _REMEDY = phrases("now | the fix | fix , | after , | instead | ahora | la soluci
 
 def lesson(reply: str) -> Candidate | None:
     """The one or two unhedged sentences that best explain a fault or a choice."""
-    said = [statement for statement in statements(reply) if statement.whole]
+    said = [statement for statement in statements(own_words(reply, of_agent=True)) if statement.whole]
     scores = [_score(statement) for statement in said]
     best = max(scores, default=0)
     # A weaker explanation will do where the reply is about a fault, or keeps on explaining.
@@ -130,12 +131,18 @@ def lesson(reply: str) -> Candidate | None:
     if best + about_a_fault + keeps_explaining < _THRESHOLD or best < _EXPLAINS:
         return None
     chosen = _with_context(said, scores, scores.index(best))
+    # "This makes sense because…" has lost its subject. "It turns out that…" needs none.
+    if chosen[0].words.startswith(_BACK_REFERENCES) and not chosen[0].words.startswith(" it turn"):
+        return None
     return candidate_from((statement.text for statement in chosen), "episode")
 
 
 def _is_firm(statement: Statement) -> bool:
     return not (
-        has(statement.words, _HEDGES) or is_question(statement.text) or has_spanish_future(statement.text)
+        has(statement.words, _HEDGES)
+        or is_reported(statement.text)
+        or is_question(statement.text)
+        or has_spanish_future(statement.text)
     )
 
 

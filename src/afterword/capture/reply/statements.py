@@ -5,7 +5,8 @@ from itertools import accumulate, takewhile
 from afterword.base.lean_typing import NamedTuple
 from afterword.text.pasted import is_item
 from afterword.text.phrases import CODE, phrases, word_set, wording
-from afterword.text.prose import is_heading, own_lines, plain, split_line, unwrapped
+from afterword.text.prose import is_heading, plain, split_line, unmarked_lines, unwrapped
+from afterword.text.terms import terms
 
 _READ_LIMIT = 12_000
 _LABEL_WORDS = 4
@@ -70,7 +71,7 @@ def statements(reply: str) -> list[Statement]:
     found: list[Statement] = []
     label = " "
     size = 0
-    for line in unwrapped(own_lines(reply)):
+    for line in unwrapped(unmarked_lines(reply)):
         if size + len(line) > _READ_LIMIT:
             return found + _statements_of(_whole_start(line), label, 0)
         size += len(line) + 1
@@ -89,6 +90,16 @@ def substance(statement: Statement) -> int:
     named = sum(" " in code for code in statement.text.split("`")[1::2])
     words = statement.words.split()
     return named + sum(word not in _CEREMONY and word.replace("-", "").isalpha() for word in words)
+
+
+def names_a_subject(text: str) -> bool:
+    """False for "Everything's been resolved", which says only that something was done."""
+    words = [
+        word
+        for word in wording(text.replace("'s ", " ").replace("’s ", " ")).split()
+        if word not in _CEREMONY
+    ]
+    return "`" in text or any(terms(word) and not word.endswith(("ed", "ado", "ido")) for word in words)
 
 
 def is_about_checks(statement: Statement) -> bool:

@@ -1,0 +1,123 @@
+"""Whose words are these? Only a writer's own can save, forget or teach anything.
+
+Marked text is easy: fences, quotations, logs. A paste without marks is known by what introduces it ("what do
+you think of this email") or by its own form (a greeting, a heading). When in doubt, words count as another's.
+"""
+
+from collections.abc import Callable
+
+from afterword.text.pasted import is_item
+from afterword.text.phrases import has, phrases, wording
+from afterword.text.prose import is_heading, is_question, split_line, unmarked_lines
+
+_MARKED = "```"
+_DOCUMENT_OPENINGS = (
+    *("base directory for this skill", "contents of ", "--- content from referenced files"),
+    *("from:", "subject:", "asunto:", "name:", "title:", "description:", "globs:", "---------- forwarded"),
+)
+_GREETINGS = phrases("hi | hello | hey | dear | good morning | team | hola | estimad* | querid* | buenas")
+_SAYS = phrases("says | said | wrote that | according to | told me | tells me | dice | dijo | segun")
+_REPORTS = _SAYS + phrases("wrote | writes | reads | sent | replied | escribio | envio")  # before a colon
+#: Whatever follows one of these is the text to be worked on.
+_TEXT_TASKS = phrases(
+    """
+    translat* | proofread* | proof-read* | reword | rephrase | summariz* | summaris* | the grammar
+    spellcheck | traduc* | revisa la ortografia
+    """
+)
+_DOCUMENTS = phrases(
+    """
+    email* | e-mail* | mail | message | text | ticket | issue | comment | review | article | page | draft
+    doc | docs | document | file | readme | guide | skill | contents | paste* | *_md | *_mdc | *_txt | *_rst
+    correo | mensaje | texto | comentario | archivo | fichero | documento | guia | contenido
+    """
+)
+_OUTPUT = phrases(
+    "log | logs | output | error | errors | trace | traceback | prints | salida | registro | traza"
+)
+_POINTERS = phrases(
+    "this | these | following | below | above | here is | heres | esto | este | esta | siguiente"
+)
+_LONGEST_INTRODUCTION = 200  # characters
+
+
+def own_words(text: str, *, of_agent: bool = False, dictates: Callable[[str], bool] = lambda _: False) -> str:
+    """The text without what was pasted, quoted, or handed over to be translated or checked.
+
+    An agent's quotation ends with its paragraph; a user's paste has no sure end, so nothing after it counts.
+    After a sentence that `dictates`, such as "Remember this:", the writer is still speaking.
+    """
+    lines = list(unmarked_lines(text))
+    filled = [place for place, line in enumerate(lines) if line.strip()]
+    following = dict(zip(filled, [lines[place] for place in filled[1:]], strict=False))
+    if (
+        not of_agent
+        and len(filled) > 1
+        and _points_back(lines[filled[-1]], dictates)
+        and _MARKED not in lines
+    ):
+        return lines[filled[-1]]
+    kept: list[str] = []
+    skipping = ""  # "next": up to the end of the next paragraph; "this": of this one
+    for place, line in enumerate(lines):
+        if skipping:
+            skipping = "this" if line.strip() else "next" if skipping == "next" else ""
+            kept.append("")
+            continue
+        if not of_agent and _opens_document(line, following.get(place, "")):
+            break
+        own, introduced = _divided(line, following.get(place, ""), of_agent, dictates)
+        kept.append("" if own == _MARKED else own)
+        if introduced == "document" and not of_agent:
+            break
+        skipping = introduced and ("next" if own == line else "this")
+    return "\n".join(kept).strip()
+
+
+def _divided(line: str, following: str, of_agent: bool, dictates: Callable[[str], bool]) -> tuple[str, str]:
+    """The writer's part of a line, and what that introduces: a document, output, or nothing."""
+    said = split_line(line[:2_000])
+    for place, sentence in enumerate(said):
+        head, colon, rest = f"{sentence.replace('：', ': ')} ".partition(": ")
+        if dictates(head):
+            break
+        words, is_last = wording(head[-_LONGEST_INTRODUCTION:]), place == len(said) - 1 and not rest.strip()
+        if is_last and following in ("", _MARKED):
+            break  # it introduces nothing, or something whose end is marked
+        if colon and has(words, _REPORTS):
+            introduced = "document"
+        elif of_agent:
+            continue
+        elif has(words, _TEXT_TASKS) or ((colon or has(words, _POINTERS)) and has(words, _DOCUMENTS)):
+            introduced = "document"
+        elif colon and is_last and has(words, _OUTPUT):
+            introduced = "output"
+        elif is_last and (colon or is_question(sentence) or has(words, _POINTERS)) and not is_item(following):
+            introduced = "document"
+        else:
+            continue
+        return line if is_last else " ".join([*said[:place], head + colon.strip()]), introduced
+    return line, ""
+
+
+def is_reported(sentence: str) -> bool:
+    """Like "customer says big files never finish": someone else's claim, without quotation marks."""
+    return has(wording(sentence).replace(" i said ", " "), _SAYS)
+
+
+def _opens_document(line: str, following: str) -> bool:
+    if not following:
+        return False
+    is_greeting = (
+        line.rstrip().endswith((",", ":", "!"))
+        and len(line.split()) <= 4
+        and wording(line).startswith(_GREETINGS)
+    )
+    return is_greeting or is_heading(line) or line.lower().startswith(_DOCUMENT_OPENINGS)
+
+
+def _points_back(last: str, dictates: Callable[[str], bool]) -> bool:
+    """Like "translate the above" or "what do you make of this email?", after the text in question."""
+    words = wording(last) if len(last) <= _LONGEST_INTRODUCTION and not dictates(last) else ""
+    is_about_text = has(words, _TEXT_TASKS) or has(words, _DOCUMENTS) or is_question(last)
+    return is_about_text and has(words, _POINTERS)
