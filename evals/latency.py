@@ -26,6 +26,16 @@ PEAK_MEMORY = (
 )
 
 
+def with_triggers(number, row):
+    """Every tenth memory names a file, a command and an error."""
+    triggers = {
+        "files": [f"src/part{number}/main.py"],
+        "commands": [f"make target{number}"],
+        "errors": [f"cannot open widget{number}"],
+    }
+    return row if number % 10 else row | triggers
+
+
 class Bench:
     """An installed copy of this checkout, and one home with a repository and a store of `size` memories."""
 
@@ -38,7 +48,8 @@ class Bench:
             self.project.mkdir(parents=True)
             self.run("git", "init", "-q")
             self.run("git", "remote", "add", "origin", "git@git.example.test:team/shop.git")
-            self.rows.write_text("".join(json.dumps(row) + "\n" for row in self.corpus.rows(size)))
+            rows = (with_triggers(*numbered) for numbered in enumerate(self.corpus.rows(size)))
+            self.rows.write_text("".join(json.dumps(row) + "\n" for row in rows))
             started = time.perf_counter()
             self.run(self.bin / "afterword", "import", self.rows)
             print(f"imported {size:,} rows in {time.perf_counter() - started:.1f} s")
@@ -82,6 +93,16 @@ class Bench:
     def long_prompt(self, number):
         pasted = "\n".join(self.corpus.text(20) for _ in range(100))
         return {"prompt": f"{self.prompt(number)['prompt']}\n\n{pasted}"}
+
+    def tool_call(self, command):
+        output = "\n".join(self.corpus.text(10) for _ in range(30))
+        return {"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": output}
+
+    def idle_call(self, _):
+        return self.tool_call("cd src && ls -la | head")
+
+    def matching_call(self, _):
+        return self.tool_call("make target0")
 
     @staticmethod
     def reply(_):
@@ -139,6 +160,8 @@ def main():
             bench.measure("prompt of 2,000 words", "UserPromptSubmit", bench.long_prompt, runs)
             bench.measure("trivial prompt", "UserPromptSubmit", lambda _: {"prompt": "ok, go ahead"}, runs)
             bench.measure("SessionStart", "SessionStart", lambda _: {"source": "startup"}, runs)
+            bench.measure("tool call, no match", "PostToolUse", bench.idle_call, runs)
+            bench.measure("tool call that recalls", "PostToolUse", bench.matching_call, runs)
             bench.measure("Stop that proposes", "Stop", bench.reply, runs)
             if size != options.sizes[0]:
                 continue

@@ -129,8 +129,11 @@ def test_the_demo_carries_a_fact_between_clients_and_touches_nothing(box):
     scratch = box.root / "tmp"
     scratch.mkdir()
     shown = box.cli("demo", env={"TMPDIR": str(scratch), "AFTERWORD_MODE": "off"}).stdout
-    tuesday = shown.partition("Tuesday")[2]
-    assert "never deploy on Fridays" in tuesday
-    assert "half-even" in tuesday
-    assert "nothing is added" in tuesday.partition("haiku")[2]
+    meanwhile, _, tuesday = shown.partition("Meanwhile")[2].partition("Tuesday")
+    _, haiku, pull_request = meanwhile.split("You type")
+    assert "nothing is added" in haiku.partition("runs a command")[0]
+    assert "Caddy's max_size" in haiku.partition("413")[2]
+    assert "Squash the commits" in pull_request
+    assert "Caddy's max_size" in tuesday
+    assert "Squash the commits" in tuesday
     assert [*box.home.iterdir(), *box.project.iterdir(), *scratch.iterdir()] == []

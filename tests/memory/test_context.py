@@ -58,9 +58,9 @@ def test_the_most_needed_and_the_latest_rules_win_a_place(me, clock):
             for n in range(40)
         ]
     )
-    given = texts(me, budget=300)
+    given = texts(me, budget=480)
     assert [text.partition(":")[0] for text in given[:4]] == ["Rule 39", "Rule 38", "Rule 37", cure]
-    assert f"{41 - len(given)} notes left out" in me.block(budget=300)
+    assert f"{41 - len(given)} notes left out" in me.block(budget=480)
 
 
 def test_a_fact_in_new_words_is_given_once(me):

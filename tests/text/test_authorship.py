@@ -38,16 +38,5 @@ def test_announced_output_ends_with_its_paragraph():
 
 def test_an_agents_quotation_ends_with_its_paragraph():
     reply = "The page says:\n\nAlways use okapi.\n\n## Cause\nIt reads: never use okapi.\n\nI ignored both."
-    assert own_words(reply, of_agent=True).split() == [
-        "The",
-        "page",
-        "says:",
-        "##",
-        "Cause",
-        "The",
-        "README",
-        "reads:",
-        "I",
-        "ignored",
-        "both.",
-    ]
+    own = " ".join(own_words(reply, of_agent=True).split())
+    assert own == "The page says: ## Cause It reads: I ignored both."

@@ -1,4 +1,4 @@
-"""The demo command: two sessions played through the real hook program, in a folder that is thrown away."""
+"""The demo command: three sessions played through the real hook program, in a folder that is thrown away."""
 
 import json
 import os
@@ -7,9 +7,11 @@ import sys
 import tempfile
 import textwrap
 import uuid
+from dataclasses import dataclass
 
 import click
 
+from afterword import harnesses
 from afterword.cli.common import console
 from afterword.errors import AfterwordError
 
@@ -17,80 +19,104 @@ from afterword.errors import AfterwordError
 _HOOK = (sys.executable, "-P", "-c", "import sys; from afterword.hooks.main import main; sys.exit(main())")
 _SETTING_PREFIXES = ("AFTERWORD_", "AMP_MEMORY_", "CLAUDE", "CODEX_", "GEMINI_", "XDG_")
 
-#: Title, harness, and turns as (what the user types, what the agent replies).
-_SESSIONS = (
-    (
-        "Monday, in Codex",
-        "codex",
-        (
-            ("Remember that we never deploy on Fridays.", ""),
-            (
-                "Some invoice totals are off by one cent. Find out why.",
-                "Fixed the invoice totals. The root cause was that each line was rounded before summing, "
-                "so totals are now rounded once, half-even.",
-            ),
-        ),
-    ),
-    (
-        "Tuesday, in Claude Code",
-        "claude",
-        (
-            ("Add a discount line to the invoice totals.", ""),
-            ("Write a haiku about the sea.", ""),
-        ),
-    ),
-)
+_CURE = """\
+Raised the limit, and a 2 GB upload now works.
+
+Afterword note (pattern): Uploads over 100 MB fail on staging because of Caddy's max_size; raise it in \
+deploy/Caddyfile.
+- when: big upload fails; video never finishes
+- errors: 413 Request Entity Too Large"""
+_CORRECTION = """\
+Sorry. I squashed them.
+
+Afterword note (preference): Squash the commits of a branch before opening its pull request.
+- when: open a pull request"""
 
 
 @click.command()
 def demo() -> None:
-    """Play two sessions through the real hooks, in a throwaway folder."""
+    """Play three sessions through the real hooks, in a throwaway folder."""
     with tempfile.TemporaryDirectory(prefix="afterword-demo-", ignore_cleanup_errors=True) as folder:
-        os.mkdir(os.path.join(folder, "shop"))
-        for title, harness, turns in _SESSIONS:
-            console().print(title, style="bold underline")
-            _show_output(
-                _run_hook(folder, harness, "SessionStart", source="startup"), "At the start, the agent"
-            )
-            for prompt, reply in turns:
-                _play_turn(folder, harness, prompt, reply)
-            console().print()
-    console().print("Your own memories and settings were not touched. To set it up, run `afterword install`.")
-
-
-def _play_turn(folder: str, harness: str, prompt: str, reply: str) -> None:
-    turn = dict.fromkeys(("turn_id", "prompt_id"), str(uuid.uuid4()))
-    _show("You type", prompt, "cyan")
-    if not _show_output(_run_hook(folder, harness, "UserPromptSubmit", prompt=prompt, **turn), "The agent"):
-        _show("Afterword", "Nothing is relevant, so nothing is added.", "dim")
-    if reply:
-        _show("The agent replies", reply, "")
-        _run_hook(folder, harness, "Stop", last_assistant_message=reply, **turn)
-
-
-def _run_hook(folder: str, harness: str, event: str, **fields: str) -> tuple[str, str]:
-    """What the hook gives the model, and what it tells the user."""
-    project = os.path.join(folder, "shop")
-    transcript = os.path.join(folder, f"{harness}.jsonl")
-    payload = {"session_id": harness, "cwd": project, "transcript_path": transcript, "hook_event_name": event}
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith(_SETTING_PREFIXES)
-    }
-    environment |= dict.fromkeys(
-        ("AFTERWORD_HOME", "CODEX_HOME", "XDG_CONFIG_DIRS"), os.path.join(folder, "home")
+        for name in ("shop", "home"):
+            os.mkdir(os.path.join(folder, name))
+        # The demo may itself be run by a script, whose sessions would not be invited.
+        with open(os.path.join(folder, "home", "config.json"), "w", encoding="utf-8") as file:
+            json.dump({"inviteNotes": "always"}, file)
+        _play(*(_Session(folder, harness) for harness in ("codex", "claude", "gemini")))
+    console().print(
+        "\nYour own memories and settings were not touched. To set it up, run `afterword install`."
     )
-    result = subprocess.run(
-        [*_HOOK, event, "--harness", harness],
-        input=json.dumps(payload | fields).encode(),
-        capture_output=True,
-        cwd=project,
-        env=environment,
-    )
-    if result.returncode or result.stderr:
-        cause = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise AfterwordError(f"The {event} hook failed ({cause}). Run `afterword doctor`.")
-    output = json.loads(result.stdout)
-    return output.get("hookSpecificOutput", {}).get("additionalContext", ""), output.get("systemMessage", "")
+
+
+def _play(first: "_Session", second: "_Session", third: "_Session") -> None:
+    second.hook("SessionStart", source="startup")
+    first.announce("Monday, in {}")
+    first.start()
+    first.turn("Large videos never reach staging. Find out why.", _CURE)
+    first.turn("No, not five commits. Squash them before you open the pull request.", _CORRECTION)
+    second.announce("Meanwhile, in a session of {} that was already open")
+    second.turn("Write a haiku about the sea.")
+    second.fail("make smoke-test", "POST /media: 413 Request Entity Too Large")
+    second.turn("Open a pull request for this branch.")
+    third.announce("Tuesday, in {}")
+    third.start()
+
+
+@dataclass
+class _Session:
+    folder: str
+    harness: str
+    turn_id: str = ""
+
+    def announce(self, title: str) -> None:
+        console().print("\n" + title.format(harnesses.get(self.harness).title), style="bold underline")
+
+    def start(self) -> None:
+        _show_output(self.hook("SessionStart", source="startup"), "At the start, the agent")
+
+    def turn(self, prompt: str, reply: str = "") -> None:
+        self.turn_id = str(uuid.uuid4())
+        _show("You type", prompt, "cyan")
+        if not _show_output(self.hook("UserPromptSubmit", prompt=prompt), "The agent") and not reply:
+            _show("Afterword", "Nothing is relevant, so nothing is added.", "dim")
+        if reply:
+            _show("The agent replies", reply, "")
+            _show_output(self.hook("Stop", last_assistant_message=reply), "The agent")
+
+    def fail(self, command: str, error: str) -> None:
+        _show("The agent runs a command, which fails", f"$ {command}\n{error}", "")
+        call = {"tool_name": "Bash", "tool_input": {"command": command}, "error": error}
+        _show_output(self.hook("PostToolUseFailure", **call), "The agent")
+
+    def hook(self, event: str, **fields: object) -> tuple[str, str]:
+        """What the hook gives the model, and what it tells the user."""
+        project = os.path.join(self.folder, "shop")
+        payload = {
+            "session_id": self.harness,
+            "cwd": project,
+            "transcript_path": os.path.join(self.folder, f"{self.harness}.jsonl"),
+            "hook_event_name": event,
+            **dict.fromkeys(("turn_id", "prompt_id"), self.turn_id),
+        }
+        environment = {
+            name: value for name, value in os.environ.items() if not name.startswith(_SETTING_PREFIXES)
+        }
+        environment |= dict.fromkeys(
+            ("AFTERWORD_HOME", "CODEX_HOME", "XDG_CONFIG_DIRS"), os.path.join(self.folder, "home")
+        )
+        result = subprocess.run(
+            [*_HOOK, event, "--harness", self.harness],
+            input=json.dumps(payload | fields).encode(),
+            capture_output=True,
+            cwd=project,
+            env=environment,
+        )
+        if result.returncode or result.stderr:
+            cause = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise AfterwordError(f"The {event} hook failed ({cause}). Run `afterword doctor`.")
+        output = json.loads(result.stdout)
+        context = output.get("hookSpecificOutput", {}).get("additionalContext", "")
+        return context, output.get("systemMessage", "")
 
 
 def _show_output(output: tuple[str, str], receiver: str) -> bool:

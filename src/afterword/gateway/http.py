@@ -41,7 +41,7 @@ _BULK_PATIENCE = 300.0
 _IDENTIFIERS = frozenset((
     "id", "memory_id", "search_id", "idempotency_key", "replaces", "superseded", "superseded_by", "by",
     "conflicts", "exclude", "cursor", "project", "projects", "key", "old", "new", "session", "turn", "digest",
-    "only_in", "triggers_version", "field", "kind", "status", "statuses", "origin", "action",
+    "only_in", "related", "triggers_version", "field", "kind", "status", "statuses", "origin", "action",
 ))  # fmt: skip
 
 

@@ -13,6 +13,7 @@ from afterword.redaction.redact import safe, safe_ends
 from afterword.text.clean import counted, one_line, shorten
 
 _NAMED_ON_RECEIPT = 3
+_MOST_RELATED = 50
 
 
 def recall(run: Run, prompt: str, dealt_with: list[str], beside: str) -> str:
@@ -27,6 +28,7 @@ def recall(run: Run, prompt: str, dealt_with: list[str], beside: str) -> str:
 
         trigger_table.refresh(run, found.triggers_version)
         found = found._replace(results=_as_asked(found.results, request))
+    run.keep(run.session._replace(related=tuple(filter(checks.is_id, found.related[:_MOST_RELATED]))))
     return give(run, found, _excerpts(run, query), beside)
 
 
@@ -71,7 +73,7 @@ def _excerpts(run: Run, query: str) -> list[str]:
 def _receipt(used: list[Recalled], excerpts: int) -> str:
     parts = []
     if used:
-        names = dict.fromkeys(shorten(one_line(safe(result.topic or result.summary)), 40) for result in used)
+        names = dict.fromkeys(shorten(one_line(safe(_name(result))), 40) for result in used)
         listed = "; ".join(list(names)[:_NAMED_ON_RECEIPT]) + (
             "; …" if len(names) > _NAMED_ON_RECEIPT else ""
         )
@@ -79,3 +81,10 @@ def _receipt(used: list[Recalled], excerpts: int) -> str:
     if excerpts:
         parts.append(f"{counted(excerpts, 'excerpt')} from past sessions")
     return f"recalled {' and '.join(parts)}." + (" See `afterword why`." if used else "")
+
+
+def _name(result: Recalled) -> str:
+    """The topic of an agent's note is only our guess, and its first words read better."""
+    return (
+        result.summary if not result.reviewed and result.kind != "episode" else result.topic or result.summary
+    )

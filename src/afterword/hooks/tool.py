@@ -12,7 +12,7 @@ from afterword.triggers.match import Hit
 from afterword.workspace import state
 
 #: How many notes each kind of trigger may bring up in one turn, the most telling kind first.
-_A_TURN = {"errors": 2, "commands": 2, "files": 2}
+_A_TURN = {"errors": 2, "commands": 2, "files": 3, "folders": 1}
 _MOST_FIRED = 100
 #: A reminder comes when an error has been seen in this many other sessions. After that, it has not helped.
 _SEEN_BEFORE = range(2, 6)
@@ -37,12 +37,12 @@ def tool_used(run: Run) -> Answer:
 
 def _notes(run: Run, hits: list[Hit]) -> str:
     listener = run.listener
-    room = {field: most - listener.given_this_turn.count(field) for field, most in _A_TURN.items()}
+    room = {kind: most - listener.given_this_turn.count(kind) for kind, most in _A_TURN.items()}
     chosen: dict[str, Hit] = {}
-    for hit in sorted(hits, key=_order)[:_MOST_FIRED]:
+    for hit in sorted(hits, key=lambda hit: _order(hit, run.session.related))[:_MOST_FIRED]:
         is_known = hit.id in listener.shown  # then it is only counted as needed
-        if hit.id not in chosen and hit.id not in listener.triggered and (is_known or room[hit.field] > 0):
-            room[hit.field] -= not is_known
+        if hit.id not in chosen and hit.id not in listener.triggered and (is_known or room[_kind(hit)] > 0):
+            room[_kind(hit)] -= not is_known
             chosen[hit.id] = hit
     if not chosen:
         return ""
@@ -55,17 +55,23 @@ def _notes(run: Run, hits: list[Hit]) -> str:
             run.here.project.key, fired, run.session_id, inject.budget(run), run.event.agent, listener.shown
         )
     )
-    fields = [chosen[result.id].field for result in found.results if result.id in chosen]
+    kinds = [_kind(chosen[result.id]) for result in found.results if result.id in chosen]
     run.keep_listener(
         listener._replace(
-            triggered=(*listener.triggered, *chosen), given_this_turn=(*listener.given_this_turn, *fields)
+            triggered=(*listener.triggered, *chosen), given_this_turn=(*listener.given_this_turn, *kinds)
         )
     )
     return recall.give(run, found)
 
 
-def _order(hit: Hit) -> tuple[int, bool, int, int]:
-    return list(_A_TURN).index(hit.field), not hit.is_exact, -hit.detail, hit.rank
+def _kind(hit: Hit) -> str:
+    return hit.field if hit.is_exact else "folders"
+
+
+def _order(hit: Hit, related: tuple[str, ...]) -> tuple[int, ...]:
+    """A busy file has many notes. Those that share words with the prompt come first."""
+    nearness = related.index(hit.id) if hit.id in related else len(related)
+    return list(_A_TURN).index(_kind(hit)), nearness, -hit.detail, hit.rank
 
 
 def _reminder(run: Run) -> str:

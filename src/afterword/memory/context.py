@@ -17,7 +17,8 @@ _FOOTER_TOKENS = 25
 _INDEX_TOKENS = 200
 _PROFILE_SUBJECTS = 4
 # The agent's latest rules have had no time to be needed, and are what the user would have to say again.
-_LATEST_RULES, _LATELY = 3, 7 * policy.DAY
+_LATELY = 7 * policy.DAY
+_TOKENS_PER_LATEST_RULE = 160  # of the budget; so they take about a third of it
 
 
 def build(ledger: Ledger, request: ContextRequest) -> Context:
@@ -39,7 +40,7 @@ def _for_subagent(ledger: Ledger, request: ContextRequest) -> Context:
 
 def _for_session(ledger: Ledger, request: ContextRequest) -> Context:
     notes, counts = _standing(ledger, request, "project", "global")
-    shown, left_out, room = _choose(_by_worth(notes), sum(counts.values()), request.budget)
+    shown, left_out, room = _choose(_by_worth(notes, request.budget), sum(counts.values()), request.budget)
     given = {note.id for note in shown}
     usage.renew_rules(ledger, [note for note in notes if note.id in given])
     view = ledger.view._replace(own_only=not policy.reviews(ledger.caller))
@@ -60,13 +61,16 @@ def _standing(ledger: Ledger, request: ContextRequest, *scopes: str) -> Standing
     return ledger.store.standing(ledger.spaces(request.project).both, scopes, native, most)
 
 
-def _by_worth(notes: Sequence[Memory]) -> list[Memory]:
+def _by_worth(notes: Sequence[Memory], budget: int) -> list[Memory]:
     """Pinned, the user's own rules, then the agent's rules and cures by how often they were needed."""
     lately = now() - _LATELY
     recent = [
         note for note in notes if policy.is_rule(note) and not note.reviewed and note.created_at > lately
     ]
-    latest = {note.id for note in sorted(recent, key=lambda note: -note.created_at)[:_LATEST_RULES]}
+    latest = {
+        note.id
+        for note in sorted(recent, key=lambda note: -note.created_at)[: budget // _TOKENS_PER_LATEST_RULE]
+    }
 
     def worth(note: Memory) -> tuple[int, bool, int]:
         # A rule applies without being called for, while a cure also comes back with its error.

@@ -205,6 +205,7 @@ class Recall(NamedTuple):
     search_id: str
     results: tuple[Recalled, ...]
     triggers_version: str = ""  # as in `Context`
+    related: tuple[str, ...] = ()  # ids of notes with triggers that came near to being results, best first
 
 
 class Triggers(NamedTuple):

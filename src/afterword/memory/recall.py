@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from afterword.base import lean_json
 from afterword.base.digest import digest
 from afterword.errors import UnavailableError
-from afterword.memory import checks, render, usage
+from afterword.memory import checks, policy, render, usage
 from afterword.memory.ledger import Ledger, new_id, now, space_of
 from afterword.memory.model import MAX_QUERY, Memory, Recall, RecallRequest, Receipt, TriggeredRequest, Use
 from afterword.memory.search.retrieval import CANDIDATES, Match, find, indexed_text
@@ -17,6 +17,7 @@ from afterword.text.terms import terms
 _Request = RecallRequest | TriggeredRequest
 
 RECEIPTS_KEPT = 200
+_RELATED = 15
 _PUNCTUATION = ".,;:!?\"'`*()[]"
 
 
@@ -40,7 +41,8 @@ def recall(ledger: Ledger, request: RecallRequest) -> Recall:
     relevant = sorted((match for match in ranked if match.relevant), key=lambda m: m.memory.kind == "episode")
     found = {match.memory: _places_of(match.terms, match.memory) for match in relevant}
     version = ledger.store.triggers_version(ledger.spaces(request.project).notes)
-    return _given(ledger, request, found)._replace(triggers_version=version)
+    near = [match.memory.id for match in ranked if not match.relevant and policy.has_triggers(match.memory)]
+    return _given(ledger, request, found)._replace(triggers_version=version, related=tuple(near[:_RELATED]))
 
 
 def recall_triggered(ledger: Ledger, request: TriggeredRequest) -> Recall:

@@ -152,6 +152,7 @@ class RecallRequest(BaseModel):
 class Recall(BaseModel):
     search_id: str
     results: list[Recalled]
+    related: list[str] = Field([], description="Ids of notes with triggers that came near to being results")
     triggers_version: TriggersVersion = ""
 
 

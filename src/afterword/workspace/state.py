@@ -31,7 +31,8 @@ class Session(NamedTuple):
     has_stated: bool = False  # a stated rule is waiting for this session to go quiet
     external: bool = False  # this turn used a web or MCP tool
     triggered: tuple[str, ...] = ()  # ids of the notes that a tool call has called for
-    given_this_turn: tuple[str, ...] = ()  # for each note that tool calls brought up, the field that matched
+    related: tuple[str, ...] = ()  # ids of the notes that came near to the last prompt, best first
+    given_this_turn: tuple[str, ...] = ()  # for each note that tool calls brought up, the kind of its trigger
     invited: int = 0  # 0 if the agent was not asked for notes; else 1, plus the prompts since
     reminded: bool = False  # to write a note about an error that keeps coming
 

@@ -49,8 +49,8 @@ _CHAT = """
     probemos vuelve intentarlo probar aplicalos terminaste
 """
 _GIT_CHORES = """
-    commit commits committed push pushed pull merge amend stage force git pr draft open create branch ship
-    commitea sube subelo subelos abre crea rama
+    commit commits committed push pushed pull merge merged amend stage force git pr draft open create branch
+    ship commitea sube subelo subelos abre crea rama
 """
 # With one of these, git is the subject of a question or a rule rather than a chore.
 _ABOUT = "how why where which what when who always never dont como donde cual cuando siempre nunca"

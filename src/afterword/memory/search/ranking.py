@@ -10,32 +10,46 @@ from math import log, sqrt
 
 from afterword.base.lean_typing import NamedTuple
 from afterword.memory.model import Memory
+from afterword.memory.search.vocabulary import is_bland
 from afterword.memory.search.weights import Question
 from afterword.memory.store import Indexed
 from afterword.text.terms import terms
 
 # What a shared term gains when the memory is about it, and does not merely mention it.
-_IN_TOPIC = 0.5
-_REPEATED = 0.5
+_IN_TOPIC = 0.25
+_REPEATED = 0.25
 _PHRASE = 0.6
+# Most wrong injections rest on one shared word, used in another sense.
+_LONE_TERM = 0.85
 # Long requests and long memories share more words by chance.
-_LENGTH_POWER = 0.25
+_REQUEST_POWER = 0.33
+_MEMORY_POWER = 0.25
 _USUAL_WORDS = 30
 
-_PASTED = 0.2
-_PASTED_TOGETHER = 0.9
-_PASTED_PHRASE = 1.0
+_PASTED = 0.15
+_PASTED_TOGETHER = 0.65
+_PASTED_PHRASE = 0.75
 _SHORT_PASTE = 8
 
-_MEANING = 3.0
+_MEANING = 2.0
 _RUNNERS_UP = range(3, 15)
 
 # The threshold for a store of the usual size, and its rise for each e-fold more.
-_THRESHOLD = 0.75
+_THRESHOLD = 0.49
 _USUAL_MEMORIES = 35
-_GROWTH = 0.07
+_GROWTH = 0.045
 _LEAST_RIVALS = 300
 _RIVALS_PER_HOLDER = 10
+# Cues and vectors are further chances of a false match, so each raises it.
+_WITH_CUES, _GROWTH_WITH_CUES, _MOST_CUE_GROWTH = 0.09, 0.15, 1.5
+_WITH_MEANING = 0.1
+# Our rules cut these from a reply. An outcome is seldom of use to later work.
+_WITH_ORIGIN = {"outcome": 0.2, "lesson": 0.0}
+# In a real project most memories share words with most prompts. What those in these places score is chance.
+_BY_CHANCE = range(3, 9)
+_OVER_CHANCE, _OVER_CHANCE_MARGIN = 1.9, 0.15
+# A note that holds this much of a request answers it, however many others do too.
+_WHOLE_REQUEST = 0.8
 # Each further memory must come this near to the best one, and there are never more than five.
 _SHARES_OF_BEST = (0, 0.4, 0.55, 0.7, 0.8)
 
@@ -59,24 +73,65 @@ def rank(
     usual = _runner_up_closeness(closeness)
     matches = []
     for candidate in sorted(candidates, key=lambda candidate: -candidate.number):
-        question = of_episodes if candidate.memory.kind == "episode" else of_notes
-        score, shared = _keyword_score(question, candidate)
+        score, shared = _keyword_score(
+            of_episodes if candidate.memory.kind == "episode" else of_notes, candidate
+        )
         score += _MEANING * (closeness.get(candidate.number, usual) - usual)
         if shared or score > 0:
             matches.append(Match(candidate.memory, round(score, 6), False, shared))
     matches.sort(key=lambda match: -match.score)
-    threshold = _threshold(of_notes)
-    for place, (match, share) in enumerate(zip(matches, _SHARES_OF_BEST, strict=False)):
-        matches[place] = match._replace(relevant=match.score >= max(threshold, share * matches[0].score))
-    return matches
+    raised = _WITH_MEANING * bool(closeness)
+    notes = [match for match in matches if match.memory.kind != "episode"]
+    # An episode takes no note's place, and is given only if the prompt is more about it than about any note.
+    episodes = [match for match in matches if not notes or match.score > notes[0].score]
+    worthy = _standing_out(of_notes, notes, _chance(notes), raised)
+    worthy += _standing_out(of_episodes, episodes, _chance(matches), raised)
+    chosen = {match.memory.id for match in worthy}
+    return [match._replace(relevant=True) if match.memory.id in chosen else match for match in matches]
 
 
-def _threshold(question: Question) -> float:
-    """The more memories compete for a prompt's words, the better the best match that chance will bring."""
+def _standing_out(question: Question, matches: Sequence[Match], chance: float, raised: float) -> list[Match]:
+    """Those of the best few notes, or the best few episodes, that are worth injecting."""
+    size = _size(question)
+    threshold = _THRESHOLD + _GROWTH * size + raised
+    with_cues = _WITH_CUES + _GROWTH_WITH_CUES * min(max(0, size), _MOST_CUE_GROWTH)
+    chosen = []
+    for match, share in zip(matches, _SHARES_OF_BEST, strict=False):
+        memory = match.memory
+        needed = threshold + with_cues * bool(memory.cues) + _WITH_ORIGIN.get(memory.origin, 0)
+        if memory.kind != "episode" and _holds_whole_request(question, match):
+            needed = min(needed, _THRESHOLD)
+        elif memory.origin in _WITH_ORIGIN and not _asks_about_the_work(match):
+            continue
+        else:
+            needed = max(needed, _OVER_CHANCE * chance + _OVER_CHANCE_MARGIN)
+        if match.score >= max(needed, share * matches[0].score):
+            chosen.append(match)
+    return chosen
+
+
+def _chance(matches: Sequence[Match]) -> float:
+    return sum(max(0, match.score) for match in matches[_BY_CHANCE.start : _BY_CHANCE.stop]) / len(_BY_CHANCE)
+
+
+def _holds_whole_request(question: Question, match: Match) -> bool:
+    held = [question.weights[term] for term in question.request if term in match.terms]
+    is_whole = sum(held) >= _WHOLE_REQUEST * question.request_weight
+    return is_whole and len(held) > 1 and not question.pasted_words
+
+
+def _asks_about_the_work(match: Match) -> bool:
+    """Not so for "merged" or "check the reviews": it takes two words that name something."""
+    naming = [term for term in match.terms if not is_bland(term)]
+    return len(naming) > 1 or not match.terms  # with no term at all, it was found by meaning
+
+
+def _size(question: Question) -> float:
+    """In e-folds above the usual: the more memories compete, the better the best match by chance."""
     stats = question.stats
     holders = sum(stats.frequency.get(term, 0) for term in (*question.request, *question.passages))
     rivals = max(1, min(stats.memories, _LEAST_RIVALS + _RIVALS_PER_HOLDER * holders))
-    return _THRESHOLD + _GROWTH * log(rivals / _USUAL_MEMORIES)
+    return log(rivals / _USUAL_MEMORIES)
 
 
 def _runner_up_closeness(closeness: Mapping[int, float]) -> float:
@@ -94,12 +149,20 @@ def _keyword_score(question: Question, candidate: Indexed) -> tuple[float, tuple
     pairs = set(pairwise(candidate.terms))
     topic = terms(candidate.memory.topic)
     evidence = _PHRASE * _phrases(pairs & question.request_pairs, question.weights)
+    evidence += max((_cue_score(terms(cue), asked) for cue in candidate.memory.cues), default=0)
     for term, worth in asked.items():
         evidence += worth * (1 + _IN_TOPIC * (term in topic) + _REPEATED * (counts[term] > 1))
-    score = evidence / (1 + question.request_weight) ** _LENGTH_POWER + _paste_score(question, pasted, pairs)
-    score /= max(1, len(_words(counts)) / _USUAL_WORDS) ** _LENGTH_POWER
+    evidence *= _LONE_TERM if len(asked) == 1 else 1
+    score = evidence / (1 + question.request_weight) ** _REQUEST_POWER + _paste_score(question, pasted, pairs)
+    score /= max(1, len(_words(counts)) / _USUAL_WORDS) ** _MEMORY_POWER
     shared = dict.fromkeys((*asked, *pasted))
     return score, _words(shared) or tuple(shared)
+
+
+def _cue_score(cue: list[str], asked: Mapping[str, float]) -> float:
+    """A request that says all of a cue counts its words twice. One that says half gains a quarter of that."""
+    held = [asked[term] for term in cue if term in asked]
+    return sum(held) * (len(held) / len(cue)) ** 2 if held else 0
 
 
 def _paste_score(question: Question, shared: list[str], pairs: set[tuple[str, str]]) -> float:

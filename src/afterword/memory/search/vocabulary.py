@@ -5,7 +5,7 @@ milliseconds, so a look-up stems only the few words that begin like the term.
 """
 
 from bisect import bisect_left
-from functools import cache
+from functools import cache, lru_cache
 
 from afterword.text.stem import stem
 
@@ -68,11 +68,16 @@ _COMMON = """
 """
 
 
+@lru_cache(maxsize=4_096)
 def specificity(term: str) -> float:
     """How well a term names a subject. A word that is on neither list gives 1."""
     if len(term) == 1:
         return 0.25 if term.isascii() else 0.07
     return 0.25 if _forms(_BLAND, term) else 0.6 if _forms(_COMMON, term) else 1.0
+
+
+def is_bland(term: str) -> bool:
+    return specificity(term) <= 0.25
 
 
 def _forms(table: str, term: str) -> list[str]:
