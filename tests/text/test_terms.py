@@ -20,13 +20,38 @@ from afterword.text.terms import characters, fold, plain_words, terms
         "migrate migrations migración migraciones migrar MIGRACION",
         "guardar guarda guardado guardando guardan guardarlo",
         "error errors errores",
+        "миграция Миграции миграцию миграций миграциями",
+        "счёт счета счетов счетами",
+        "система систем системами",
+        "ошибка ошибок ошибки",
+        "рахунок рахунки рахунків",
+        "τιμολόγιο ΤΙΜΟΛΟΓΙΑ τιμολογίων",
+        "فاتورة الفاتورة بالفاتورة والفاتورة الْفَاتُورَةُ فاتـــورة",
+        "إعدادات الاعدادات إعداد",
+        "חשבונית החשבונית בחשבוניות חֶשְׁבּוֹנִית",
+        "מסמך המסמכים",
+        "फ़ाइल फाइलें फ़ाइलों",
+        "ışık Işık IŞIK isik",
+        "błąd BŁĄD blad",
     ],
 )
 def test_forms_of_a_word_meet(forms):
     assert len(set(terms(forms))) == 1
 
 
-@pytest.mark.parametrize("words", ["data date", "format form", "header head", "file fill", "string str"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "काम कीमत",
+        "формат форма",
+        "переменная перемещение",
+        "data date",
+        "format form",
+        "header head",
+        "file fill",
+        "string str",
+    ],
+)
 def test_different_words_stay_apart(words):
     assert len(set(terms(words))) == 2
 
@@ -56,12 +81,19 @@ def test_accents_composed_or_not():
         ("缓存", "订单服务的缓存在每晚重建"),
         ("배포", "배포는 금요일에 하지 않는다"),
         ("デプロイ", "金曜日はデプロイしない"),
+        ("ใบแจ้งหนี้", "ระบบส่งใบแจ้งหนี้ทุกวันศุกร์"),
+        ("ค่า", "ตั้งค่าระบบ"),
+        ("redis", "ใช้Redisเป็นแคช"),
         ("redis", "用Redis做缓存"),
     ],
 )
 def test_text_without_spaces(word, sentence):
     assert terms(word)
     assert set(terms(word)) <= set(terms(sentence))
+
+
+def test_a_greek_letter_as_a_symbol_stays_in_its_word():
+    assert terms("50µs Δt") == ["50μs", "δt"]
 
 
 def test_characters_are_chinese_only():
@@ -76,8 +108,9 @@ def test_plain_words_are_not_stemmed():
     assert plain_words("the parseInvoices 缓存 está Rápido") == ["parse", "invoices", "rapido"]
 
 
-@given(st.text() | st.text("aZ9_-é缓 .ßİ", max_size=120))
+@given(st.text() | st.text("aZ9_-é缓 .ßİ", max_size=120) | st.text("aяίَا้เกिकּש", max_size=120))
 def test_every_term_is_short_and_plain(text):
     for term in terms(text):
-        assert term.isalnum()
+        assert term
+        assert all(char.isalnum() or unicodedata.category(char)[0] == "M" for char in term)
         assert len(term) <= 40

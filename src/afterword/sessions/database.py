@@ -5,8 +5,11 @@ erased by deleting one range. The price is a look-up for each session at search 
 """
 
 import contextlib
+import math
 import os
+import re
 import sqlite3
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,7 +20,7 @@ from afterword.workspace import state
 
 NOT_INDEXED = "This project's sessions are not indexed. Run `afterword sessions index` to opt in."
 _REBUILD = "Run `afterword sessions delete --all`, then `afterword sessions index`."
-_VERSION = 1
+_VERSION = 2
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS projects (key TEXT PRIMARY KEY);
@@ -38,9 +41,18 @@ _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS postings (
         transcript INTEGER, term INTEGER, numbers TEXT NOT NULL, PRIMARY KEY (transcript, term)
     ) WITHOUT ROWID;
+    -- Transcripts that an earlier tokenizer read. Only an index of version 1 has any to put here.
+    CREATE TABLE IF NOT EXISTS outdated (transcript INTEGER PRIMARY KEY);
+    INSERT OR IGNORE INTO outdated SELECT id FROM transcripts WHERE messages > 0;
     PRAGMA user_version = {_VERSION};
     COMMIT;
 """
+# The letters whose terms changed with version 2, from Greek to Khmer and "ıłŁ": in UTF-8, and as JSON escapes.
+_CHANGED_LETTERS = (
+    rb"[\xcd-\xe0]|\xe1[\x80-\x9f\xbc-\xbf]|\xc4\xb1|\xc5[\x81\x82]",
+    rb"\\u(?:0[3-9a-fA-F]|1[0-7]|0131|014[12])",
+)
+_LARGEST_LOOK = 32 << 20  # bytes; a larger transcript is read again without a look for those letters
 
 
 class Transcript(NamedTuple):
@@ -121,7 +133,7 @@ def opened(folders: Folders, project: str, *, opt_in: bool = False, wait: float 
         with contextlib.closing(sqlite3.connect(path, timeout=wait, isolation_level=None)) as db:
             db.execute("PRAGMA secure_delete = ON")
             version = db.execute("PRAGMA user_version").fetchone()[0]
-            if version not in (0, _VERSION):
+            if version not in range(_VERSION + 1):
                 raise UnavailableError(f"The session index was written by another version. {_REBUILD}")
             if opt_in and not version:
                 db.executescript(_SCHEMA)
@@ -129,6 +141,11 @@ def opened(folders: Folders, project: str, *, opt_in: bool = False, wait: float 
                 db.execute("INSERT OR IGNORE INTO projects VALUES (?)", (project,))
             elif not version or not db.execute("SELECT 1 FROM projects WHERE key = ?", (project,)).fetchone():
                 raise NotFoundError(NOT_INDEXED)
+            with contextlib.suppress(sqlite3.OperationalError):  # locked or read-only: the old terms serve
+                if 0 < version < _VERSION:
+                    db.executescript(_SCHEMA)
+                _rewind_outdated(db, project, math.inf if opt_in else time.monotonic() + wait)
+            db.rollback()
             yield Index(db, folders, project)
     except sqlite3.Error as error:
         is_passing = any(
@@ -158,6 +175,37 @@ def delete(folders: Folders, project: str | None) -> bool:
     with contextlib.suppress(OSError):
         os.rmdir(os.path.dirname(path))  # without the folder, the prompt hook does not even look
     return existed
+
+
+def _rewind_outdated(db: sqlite3.Connection, project: str, deadline: float) -> None:
+    """Mark as unread the transcripts whose terms may have changed. Each commits by itself."""
+    for id, path in db.execute(
+        "SELECT id, path FROM outdated JOIN transcripts ON id = transcript WHERE project = ? ORDER BY last_at DESC",
+        (project,),
+    ).fetchall():
+        db.execute("BEGIN IMMEDIATE")
+        with db:
+            if db.execute("DELETE FROM outdated WHERE transcript = ?", (id,)).rowcount and _may_differ(path):
+                for table in ("postings", "messages"):
+                    db.execute(f"DELETE FROM {table} WHERE transcript = ?", (id,))
+                db.execute(
+                    "UPDATE transcripts SET stamp = '', position = 0, lines = 0, messages = 0 WHERE id = ?",
+                    (id,),
+                )
+        if time.monotonic() > deadline:
+            return
+
+
+def _may_differ(path: bytes) -> bool:
+    try:
+        if os.path.getsize(path) > _LARGEST_LOOK:
+            return True
+        with open(path, "rb") as file:
+            content = file.read()
+    except OSError:
+        return True
+    plain, escaped = _CHANGED_LETTERS
+    return bool(re.search(plain, content.translate(None, bytes(range(128)))) or re.search(escaped, content))
 
 
 def _path(folders: Folders) -> str:

@@ -105,4 +105,11 @@ STEPS = (
         ),
         postgres=(NEEDS, "ALTER TABLE needs SET UNLOGGED"),
     ),
+    Step(
+        "terms for more scripts",  # `reindex` does the work, which could outlast a hook
+        shared=(
+            "CREATE TABLE reindexing (highest BIGINT NOT NULL, changed BIGINT NOT NULL)",
+            "INSERT INTO reindexing SELECT number, 0 FROM memories ORDER BY number DESC LIMIT 1",
+        ),
+    ),
 )

@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 
 import psycopg
 
-from afterword.store import postgres_connection
+from afterword.errors import AfterwordError
+from afterword.store import postgres_connection, reindex
 from afterword.store.migrations import BLOCK_BITS
 from afterword.store.postgres_connection import LOCK_SECONDS, WRITE_LOCK, Connection
 from afterword.store.sql import Posting, Row, SqlStore
@@ -31,6 +32,9 @@ class PostgresStore(SqlStore):
         self._pool = postgres_connection.open_pool(url)
         self._thread = _ThisThread()
         self._turn = threading.Lock()  # writers queue here, so they leave the pool's connections to readers
+        with contextlib.suppress(AfterwordError):  # a store that is locked or read-only keeps its old terms
+            if self.rows("SELECT 1 FROM reindexing"):
+                reindex.carry_on(self, None)
 
     def rows(self, sql: str, values: Row = ()) -> list[Row]:
         with _explaining():

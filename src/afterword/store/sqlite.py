@@ -7,12 +7,14 @@ import time
 from _thread import RLock  # threading's own, without the cost of importing threading
 from collections.abc import Iterator, Sequence
 
+from afterword.errors import AfterwordError
 from afterword.store import sqlite_file
 from afterword.store.migrations import NEEDS, RECEIPTS
 from afterword.store.sql import Posting, Row, SqlStore
 
 _PATIENCE = 10.0  # seconds that a command waits for a lock
 _RECEIPT_PATIENCE = 0.1
+_REINDEX_SECONDS = 0.25  # of a hook's time
 
 
 class SqliteStore(SqlStore):
@@ -131,9 +133,19 @@ class SqliteStore(SqlStore):
                         connection.close()
                         raise
                     self._connection = connection
+                    self._reindex()
                 yield self._connection
             except sqlite3.Error as error:
                 raise sqlite_file.explained(error, self.path) from None
+
+    def _reindex(self) -> None:
+        with contextlib.suppress(AfterwordError):  # a store that is locked or read-only keeps its old terms
+            if self.rows("SELECT 1 FROM reindexing"):
+                from afterword.store.reindex import carry_on
+
+                carry_on(
+                    self, None if self._deadline is None else min(_REINDEX_SECONDS, self._patience() / 4)
+                )
 
     def _patience(self) -> float:
         if self._deadline is None:

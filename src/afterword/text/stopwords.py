@@ -1,5 +1,8 @@
 """Words that say nothing about a subject, folded as `terms.fold` leaves them."""
 
+import os
+from functools import cache
+
 _ENGLISH = """
     a about above after again against ago all almost already also although always am an and another any
     anyone anything are aren around as at be because been before being below between both but by can cannot
@@ -36,3 +39,23 @@ _CJK = """
 """
 
 STOP_WORDS = frozenset((_ENGLISH + _SPANISH + _CJK).split())
+
+_WORD_BREAKS = str.maketrans(dict.fromkeys(",;:!?¿¡()\"'’‘“”„«»…-–—،؛؟।", " "))
+
+
+def words_of(text: str) -> list[str]:
+    """The words in lower case, with their accents, parted at hyphens and apostrophes as well."""
+    parts = text.replace("İ", "i").lower().translate(_WORD_BREAKS).split()
+    return [word for part in parts if (word := part.rstrip("."))]
+
+
+@cache
+def signs() -> frozenset[str]:
+    """Frequent stop words of other languages in Latin script, which English, Spanish and code hardly use."""
+    return frozenset(stop_list("signs").split())
+
+
+def stop_list(name: str) -> str:
+    """One of the files in `stop_lists`, whose NOTICE says where they come from."""
+    with open(os.path.join(os.path.dirname(__file__), "stop_lists", f"{name}.txt"), "rb") as file:
+        return file.read().decode()

@@ -15,6 +15,8 @@ _PART_BOUNDARY = re.compile(r"[_-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-
 _SYMBOL_NAMES = {"c++": "cpp", "c#": "csharp", "f#": "fsharp"}
 # Chinese particles: a pair of characters that holds one is almost never a word.
 _PARTICLES = str.maketrans("的了吗呢吧啊把", " " * 7)
+#: Latin letters that have no accent to lose, but are often typed as another. The capital of "ı" is "I".
+RESPELT = str.maketrans("ıłŁ", "ilL")
 
 
 def fold(text: str) -> str:
@@ -26,7 +28,7 @@ def terms(text: str) -> list[str]:
     """The text's search terms, in order and with repeats.
 
     Words are stemmed and stop words dropped. An identifier gives its parts and then their joined form.
-    Chinese, Japanese and Korean give overlapping pairs of characters.
+    Chinese, Japanese and Korean give overlapping pairs of characters. `scripts` has the other scripts' rules.
     """
     return [term for chunk in text.split() for term in _chunk_terms(chunk)]
 
@@ -51,6 +53,11 @@ def is_cjk(character: str) -> bool:
     return "\u2e80" <= character <= "\ud7ff" or "\U00020000" <= character <= "\U0003ffff"
 
 
+def has_other_script(text: str) -> bool:
+    """True if any character is from the part of Unicode between Latin and CJK, where `scripts` applies."""
+    return not text.isascii() and any("\u0370" <= char <= "\u17ff" for char in set(text))
+
+
 def _unaccented(text: str) -> str:
     if text.isascii():
         return text
@@ -63,7 +70,22 @@ def _chunk_terms(chunk: str) -> tuple[str, ...]:
 
 
 def _cut(chunk: str) -> tuple[str, ...]:
-    chunk = _unaccented(chunk)
+    if chunk.isascii():
+        return _cut_words(chunk)
+    chunk = _unaccented(chunk).translate(RESPELT)
+    # A Greek letter or two among Latin ones is a symbol, as in "50μs".
+    other = [char for char in chunk if "\u0370" <= char <= "\u17ff"]
+    if len(other) <= 2 and all(char <= "\u03ff" for char in other):
+        return _cut_words(chunk)
+    from afterword.text import scripts
+
+    found: list[str] = []
+    for script, run in scripts.runs(chunk):
+        found += scripts.run_terms(script, run) if script else _cut_words(run)
+    return tuple(found)
+
+
+def _cut_words(chunk: str) -> tuple[str, ...]:
     if "+" in chunk or "#" in chunk:
         for symbol, name in _SYMBOL_NAMES.items():
             chunk = chunk.replace(symbol, name).replace(symbol.upper(), name)

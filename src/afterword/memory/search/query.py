@@ -4,8 +4,8 @@ from itertools import takewhile
 
 from afterword.base.lean_typing import NamedTuple
 from afterword.text.pasted import is_pasted
-from afterword.text.stopwords import STOP_WORDS
-from afterword.text.terms import fold, is_cjk
+from afterword.text.stopwords import STOP_WORDS, signs, words_of
+from afterword.text.terms import fold, has_other_script, is_cjk, terms
 
 # Longer than this, prose is a pasted document: people ask at its start or its end.
 _REQUEST_WORDS = 80
@@ -51,9 +51,26 @@ def parse(prompt: str) -> Query:
     return Query(" ".join(request), passages)
 
 
+def prompt_terms(text: str) -> list[str]:
+    """The terms to search by. Another language's stop words are loaded only for a text that shows it."""
+    if not _may_be_foreign(text):
+        return terms(text)
+    from afterword.text.languages import subject_terms
+
+    return subject_terms(text)
+
+
 def reports_error(passage: str) -> bool:
     """True for the kind of line for whose sake a log gets pasted."""
     return any(map(passage.lower().__contains__, _TROUBLE))
+
+
+def _may_be_foreign(text: str) -> bool:
+    return (
+        not signs().isdisjoint(words_of(text))
+        or has_other_script(text)
+        or (not text.isascii() and any("ぁ" <= char <= "ゖ" or "가" <= char <= "힣" for char in set(text)))
+    )
 
 
 def _unfence(prompt: str) -> tuple[list[str], list[str]]:
@@ -84,7 +101,7 @@ def _is_typed(line: str, *, lenient: bool) -> bool:
     words = line.split()
     if is_pasted(line):
         return False
-    if is_cjk(line[0]):
+    if is_cjk(line[0]) or (lenient and has_other_script(line[0])):  # vowel signs do not count as letters
         return True
     if not lenient and any(word.endswith(":") for word in words[:-1]):
         return False

@@ -4,10 +4,10 @@ from itertools import chain, pairwise
 from math import log
 
 from afterword.base.lean_typing import NamedTuple
-from afterword.memory.search.query import Query, reports_error
+from afterword.memory.search.query import Query, prompt_terms, reports_error
 from afterword.memory.search.vocabulary import specificity
 from afterword.memory.store import TermStats
-from afterword.text.terms import characters, terms
+from afterword.text.terms import characters
 
 _MOST_REQUEST_TERMS = 100
 _MOST_PASTED_TERMS = 200
@@ -51,12 +51,12 @@ class Question(NamedTuple):
 
 
 def cut(query: Query) -> Wording:
-    typed = _ends(terms(query.request), _MOST_REQUEST_TERMS)
+    typed = _ends(prompt_terms(query.request), _MOST_REQUEST_TERMS)
     words = list(dict.fromkeys(typed))
     # A search for a word or two means those words, not others that share a character with them.
     request = list(dict.fromkeys(words + characters(words))) if len(words) > 3 else words
     errors, others = _errors_and_others(query.pasted)
-    lines = [terms(passage) for passage in errors + others]
+    lines = [prompt_terms(passage) for passage in errors + others]
     pasted = _ends([term for term in dict.fromkeys(chain(*lines)) if term not in request], _MOST_PASTED_TERMS)
     fading = _SHORT_LOG / max(_SHORT_LOG, len(query.pasted))
     return Wording(request, set(pairwise(typed)), pasted, lines, len(errors), fading)
