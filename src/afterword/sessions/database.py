@@ -47,7 +47,7 @@ _SCHEMA = f"""
     PRAGMA user_version = {_VERSION};
     COMMIT;
 """
-# The letters whose terms changed with version 2, from Greek to Khmer and "ıłŁ": in UTF-8, and as JSON escapes.
+# The letters whose terms changed in version 2, Greek to Khmer and "ıłŁ": in UTF-8, and as JSON escapes.
 _CHANGED_LETTERS = (
     rb"[\xcd-\xe0]|\xe1[\x80-\x9f\xbc-\xbf]|\xc4\xb1|\xc5[\x81\x82]",
     rb"\\u(?:0[3-9a-fA-F]|1[0-7]|0131|014[12])",
@@ -180,7 +180,8 @@ def delete(folders: Folders, project: str | None) -> bool:
 def _rewind_outdated(db: sqlite3.Connection, project: str, deadline: float) -> None:
     """Mark as unread the transcripts whose terms may have changed. Each commits by itself."""
     for id, path in db.execute(
-        "SELECT id, path FROM outdated JOIN transcripts ON id = transcript WHERE project = ? ORDER BY last_at DESC",
+        "SELECT id, path FROM outdated JOIN transcripts ON id = transcript "
+        "WHERE project = ? ORDER BY last_at DESC",
         (project,),
     ).fetchall():
         db.execute("BEGIN IMMEDIATE")

@@ -23,14 +23,17 @@ _BY_SCRIPT = {
 }
 _SURE_SIGNS = 3
 _LONGEST_WORD = 12
-_LONGEST_THAI_STOP_WORD = 6  # clusters
+_THAI_WORD = 6  # clusters, at most, in nearly all words
 _JOINED_CONJUNCTIONS = "وفוש"
 _KANA = "[ぁ-ゖ]"
 _HANGUL = "[가-힣]+"
 # What follows a Korean stem: a form of "do", "become" or "be", a polite ending, or particles.
 _KOREAN_ENDING = (
-    "(?<=..)[하합해했한할함되됩돼됐된될].*|(?:[습입]니[다까]|[으주]?세요|[어아나까에예]요|[는인]가요?)$"
+    "(?<=..)[하합해했한할함되됩돼됐된될].*|(?:[습입]?니[다까]|[으주]?세요|[어아나까에예]요|[는인]가요?)$"
     "|(?:에서|에게|으로|부터|까지|처럼|보다|[에로와과])?[은는이가을를의도만]?$"
+)
+_KOREAN_AUXILIARY = (
+    "[있없않했됐]|[합입됩]니|(?:[하되][는고여기지면나]|해[야서요줘]|[대위관][한해])(?:서|요)?$"
 )
 
 
@@ -57,8 +60,11 @@ def _latin_stop_words(words: list[str]) -> frozenset[str]:
     familiar = {word for word in distinct if fold(word) in STOP_WORDS}
     held = distinct & stops
     is_ahead = len(held - familiar) > len(familiar - held)
-    is_more_than_a_name = len(held) > 1 or not all(map(str.isascii, distinct))
-    return stops if len(shown) >= _SURE_SIGNS or (is_ahead and is_more_than_a_name) else frozenset()
+    strong = [word for word in shown if len(word) > 2 or not word.isascii()]  # "du" and "et" prove little
+    is_more_than_a_name = len(held - familiar) > 1 or (
+        strong and (len(held) > 1 or not "".join(distinct).isascii())
+    )
+    return stops if len(strong) >= _SURE_SIGNS or (is_ahead and is_more_than_a_name) else frozenset()
 
 
 def _likeliest(codes: list[str], words: list[str]) -> frozenset[str]:
@@ -109,13 +115,13 @@ def _chunk_terms(chunk: str, stops: frozenset[str], is_japanese: bool) -> list[s
 
 
 def _is_japanese_subject(term: str) -> bool:
-    """Hiragana spell the grammar. Only after a stem, as in 丸め, can one be part of a subject."""
-    return not (re.match(_KANA, term) or term[-1] in "はがをにのでともへや")
+    """Hiragana spell the grammar, except after a stem, as in 丸め. ョン and ート end all kinds of words."""
+    return not (re.match(_KANA, term) or term[-1] in "はがをにのでともへや" or term[0] in "ーッャュョ")
 
 
 def _korean_terms(word: str) -> list[str]:
     stem = word[0] + re.sub(_KOREAN_ENDING, "", word, count=1)[1:]
-    if word in _list("ko") or stem in _list("ko"):
+    if word in _list("ko") or stem in _list("ko") or re.match(_KOREAN_AUXILIARY, word):
         return []
     return terms(word[: max(2, len(stem))])
 
@@ -127,7 +133,9 @@ def _unspaced_terms(run: str) -> list[str]:
         return [] if run in stops else clusters
     kept = list(clusters)
     for start in range(len(clusters)):
-        for end in range(start + 1, min(start + _LONGEST_THAI_STOP_WORD, len(clusters)) + 1):
+        for end in range(start + 1, min(start + _THAI_WORD, len(clusters)) + 1):
             if "".join(clusters[start:end]) in stops:
                 kept[start:end] = [""] * (end - start)
-    return [first + second for first, second in pairwise(kept) if first and second]
+    pairs = [first + second for first, second in pairwise(kept) if first and second]
+    # In a sentence, the shortest pairs are mostly scraps that many words share.
+    return [pair for pair in pairs if len(pair) > 2 or len(clusters) <= _THAI_WORD]

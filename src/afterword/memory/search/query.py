@@ -11,6 +11,7 @@ from afterword.text.terms import fold, has_other_script, is_cjk, terms
 _REQUEST_WORDS = 80
 _PASSAGE_WORDS = 25
 _WORD_EDGES = ".,;:!?¿¡()\"'`’“”"
+_ONLY_ENGLISH = frozenset(("the", "and", "with", "this", "that", "how", "what", "why", "does", "you", "it"))
 _TROUBLE = (
     "err",
     "fail",
@@ -66,8 +67,9 @@ def reports_error(passage: str) -> bool:
 
 
 def _may_be_foreign(text: str) -> bool:
+    words = set(words_of(text))
     return (
-        not signs().isdisjoint(words_of(text))
+        len(words & signs()) > len(words & _ONLY_ENGLISH)
         or has_other_script(text)
         or (not text.isascii() and any("ぁ" <= char <= "ゖ" or "가" <= char <= "힣" for char in set(text)))
     )
