@@ -175,6 +175,7 @@ def test_search_finds_another_form_of_a_word(box, word, note):
         "is IST a valid timezone",
         "rename sont",
         "¿dónde están las facturas del año pasado?",
+        "si no se da el fichero, ¿dónde van los datos?",
         "订单服务的缓存在每晚重建",
         "latency — about 50µs — isn’t good",
     ],

@@ -13,7 +13,8 @@ from afterword.store.rows import READ_COLUMNS, to_memory
 from afterword.store.sql import Posting, SqlStore, marks
 from afterword.text.terms import RESPELT, has_other_script
 
-_ROWS_SEEN, _ROWS_CHANGED = 2_000, 100  # at most, in one batch
+# The most rows in one batch. Larger batches are quicker, but a hook must be able to stop soon.
+_ROWS_SEEN, _ROWS_CHANGED, _ROWS_CHANGED_IN_A_HOOK = 2_000, 900, 100
 
 
 def carry_on(store: SqlStore, seconds: float | None) -> None:
@@ -21,12 +22,12 @@ def carry_on(store: SqlStore, seconds: float | None) -> None:
     started = time.monotonic()
     while True:
         with store.writing(wait=seconds is None):
-            is_done = _batch(store)
+            is_done = _batch(store, _ROWS_CHANGED if seconds is None else _ROWS_CHANGED_IN_A_HOOK)
         if is_done or (seconds is not None and time.monotonic() - started > seconds):
             return
 
 
-def _batch(store: SqlStore) -> bool:
+def _batch(store: SqlStore, most: int) -> bool:
     """True once nothing is left."""
     state = store.rows("SELECT highest, changed FROM reindexing")  # another process may have gone on
     if not state:
@@ -41,8 +42,8 @@ def _batch(store: SqlStore) -> bool:
         if changed:  # the entry also tells the vectors, whose stamps cover the terms, that they are behind
             store.add_audit(AuditEntry(int(time.time()), "", "reindex"))
         return True
-    numbers = [number for number, terms in seen if _may_change(terms)][:_ROWS_CHANGED]
-    reached = numbers[-1] if len(numbers) == _ROWS_CHANGED else seen[-1][0]
+    numbers = [number for number, terms in seen if _may_change(terms)][:most]
+    reached = numbers[-1] if len(numbers) == most else seen[-1][0]
     changed += _renew(store, numbers) if numbers else 0
     store.rows("UPDATE reindexing SET highest = ?, changed = ?", (reached - 1, changed))
     return False
