@@ -101,7 +101,7 @@ def _standing_out(question: Question, matches: Sequence[Match], chance: float, r
         needed = threshold + with_cues * bool(memory.cues) + _WITH_ORIGIN.get(memory.origin, 0)
         if memory.kind != "episode" and _holds_whole_request(question, match):
             needed = min(needed, _THRESHOLD)
-        elif memory.origin in _WITH_ORIGIN and not _asks_about_the_work(match):
+        elif not _names_its_subject(match):
             continue
         else:
             needed = max(needed, _OVER_CHANCE * chance + _OVER_CHANCE_MARGIN)
@@ -120,10 +120,10 @@ def _holds_whole_request(question: Question, match: Match) -> bool:
     return is_whole and len(held) > 1 and not question.pasted_words
 
 
-def _asks_about_the_work(match: Match) -> bool:
-    """Not so for "merged" or "check the reviews": it takes two words that name something."""
-    naming = [term for term in match.terms if not is_bland(term)]
-    return len(naming) > 1 or not match.terms  # with no term at all, it was found by meaning
+def _names_its_subject(match: Match) -> bool:
+    """Bland words never do. An episode takes two others, so "merged" and "check the reviews" get none."""
+    naming = sum(not is_bland(term) for term in match.terms)
+    return naming > (match.memory.origin in _WITH_ORIGIN) or not match.terms  # then it was found by meaning
 
 
 def _size(question: Question) -> float:
