@@ -11,6 +11,7 @@ pytestmark = needs_clients
 REPLY = """I raised the limit.
 
 Afterword note (pattern): Uploads hang on staging because of the quokka limit; raise it in the proxy.
+That is the only place where it is set.
 - when: video never finishes
 - errors: 413 Request Entity Too Large"""
 INVITED = "end your reply with a note"
@@ -25,8 +26,8 @@ def test_a_note_arrives_at_the_start_on_a_prompt_and_after_a_failing_command(box
     assert [row["origin"] for row in box.json("list")] == ["agent"]
     assert model_saw(turn(box, second, "Hello"), "quokka limit")
 
-    box.configure(tokenBudget=150, inviteNotes="always")  # and a pinned note fills the start block
-    box.cli("remember", "Releases are cut from the wombat branch. " * 6, "--pin")
+    box.configure(tokenBudget=120, inviteNotes="always")  # and a pinned note fills the start block
+    box.cli("remember", "Releases are cut from the wombat branch. " * 3, "--pin")
     opened = turn(box, second, "Hello")
     assert model_saw(opened, INVITED) and not model_saw(opened, "raise it in the proxy")
     assert model_saw(turn(box, second, "Why does the video never finish?"), "raise it in the proxy")
