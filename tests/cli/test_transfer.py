@@ -158,7 +158,7 @@ def test_any_file_is_read_or_refused_in_one_line(data):
     try:
         assert all(memory.text for memory in read(data))
     except InvalidError as error:
-        assert str(error).startswith("rows.jsonl, line ")
+        assert str(error).startswith(("rows.jsonl, line ", "rows.jsonl, item "))
         assert "\n" not in str(error)
 
 
@@ -170,6 +170,8 @@ def test_any_file_is_read_or_refused_in_one_line(data):
         CLEAN.replace("\n", "\n \n\n").encode(),
         CLEAN.replace("\n", "\n\ufeff").encode(),
         CLEAN.strip().encode(),
+        json.dumps([*map(json.loads, CLEAN.splitlines())]).encode("utf-8-sig"),
+        ("\n" + json.dumps([*map(json.loads, CLEAN.splitlines())], indent=2)).encode("utf-16"),
         CLEAN.replace("text", "Text").replace("decision", "DECISION").encode(),
         CLEAN.replace("}", ', "topic": null, "status": "", "unknown": [1]}').encode(),
         CLEAN.replace("✓", r"✓\ud83d").encode(),
@@ -210,6 +212,33 @@ def test_files_as_people_save_them(data):
 def test_a_bad_line_is_named_with_its_cause(line, cause):
     with pytest.raises(InvalidError, match=f"line 3: .*{cause}"):
         read(CLEAN.encode() + line)
+
+
+def test_a_json_array_is_read_with_its_triggers(box):
+    row = {"text": "Use the shim", "files": "a.py", "commands": ["make"], "errors": "E1", "cues": "a build"}
+    assert box.json("import", "-", stdin=json.dumps([row | {"tags": "a, b"}], indent=1))["added"] == 1
+    [stored] = box.json("list")
+    assert stored["files"][0]["path"] == "a.py"
+    lists = [stored[name] for name in ("commands", "errors", "cues", "tags")]
+    assert lists == [["make"], ["E1"], ["a build"], ["a", "b"]]
+    assert box.json("import", "-", stdin=box.cli("list", "--json").stdout)["skipped"] == 1
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b'[{"text": "x"}, {"note": "y"}]', "item 2: `text`"),
+        (b'[{"text": "x"}, "y"]', "item 2: it is not a JSON object"),
+        (b'\n[\n{"text": "x"},\n{"text"', "line 4: it is not valid JSON"),
+        (b'[{"text": "x"}]\n[{"text": "y"}]', "line 2: it is not valid JSON"),
+        (b'[\n{"text": "se\xf1al"}]', "line 2: it is not UTF-8"),
+        (b"[" + b" " * jsonl.MAX_ARRAY, "over 20,000,000"),
+    ],
+    ids=lambda value: str(value[:30]),
+)
+def test_a_bad_array_is_refused_with_its_place(data, message):
+    with pytest.raises(InvalidError, match=message):
+        read(data)
 
 
 def test_a_bad_last_line_imports_nothing(box):

@@ -1,8 +1,13 @@
+import html
 import json
+import re
 
 import pytest
 import yaml
+from markdown_it import MarkdownIt
 
+from afterword.interop.to_markdown import document
+from afterword.memory.model import Memory
 from tests.interop.sources import FACT, NOTE, bring, claude_folder, rows, snapshot, write
 
 
@@ -98,3 +103,24 @@ def test_markdown_is_one_document(box):
     assert box.cli("export", "--to", "markdown", env={"TZ": "UTC"}).stdout == expected
     box.cli("export", "--to", "markdown", box.root / "out.md", env={"TZ": "UTC"})
     assert (box.root / "out.md").read_text() == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<script>alert(1)</script> is blocked",
+        "Use `x` and <img src=x onerror=y>",
+        "<!-- hidden --> and &amp; stay",
+        "Odd ` tick <b>and</b>\n\n<div>\nmore",
+        "Escaped \\`<b>` tick",
+        "![logo](https://example.test/a.png)",
+    ],
+)
+def test_html_is_exported_as_text(text):
+    page = MarkdownIt().render(document("<i>", [Memory(text, topic="<u>")]))
+    assert set(re.findall(r"<(\w+|!)", page)) <= {"h1", "h2", "ul", "li", "p", "em"}
+    assert set(text.split()) <= set(html.unescape(re.sub("<.*?>", "", page)).split())
+
+
+def test_code_is_exported_as_it_is():
+    assert "- Return `Vec<u8>` if a < b" in document("shop", [Memory("Return `Vec<u8>` if a < b")])

@@ -1,10 +1,7 @@
 import json
 import os
 
-import pytest
-
 from afterword.interop import claude
-from afterword.interop.markdown import front_matter, items
 from afterword.settings.load import load_settings
 from afterword.workspace.project import identify
 from tests.fake_secrets import noise
@@ -32,8 +29,8 @@ def test_a_folder_gives_one_memory_for_each_fact(box):
     stored = rows(box)
     assert set(stored) == {
         FACT,
-        "CI runs on Jenkins",
-        "Staging listens on port 5433\n- only through the VPN",
+        "Build: CI runs on Jenkins",
+        "Build: Staging listens on port 5433\n- only through the VPN",
         "Never do: Deploy on Friday",
     }
     row = stored[FACT]
@@ -57,7 +54,7 @@ def test_a_changed_source_updates_its_own_memory(box):
     index = write(claude_folder(box) / "MEMORY.md", LISTS)
     bring(box, "claude")
     before = rows(box)
-    box.cli("pin", before["CI runs on Jenkins"]["id"])
+    box.cli("pin", before["Build: CI runs on Jenkins"]["id"])
     box.cli("forget", before["Never do: Deploy on Friday"]["id"])
     write(note, NOTE.replace(FACT, "Use fakes."))
     write(index, LISTS.replace("- CI runs on Jenkins", "- Logs go to Loki\n- CI runs on Buildkite"))
@@ -65,9 +62,9 @@ def test_a_changed_source_updates_its_own_memory(box):
     after = rows(box)
     assert len(after) == 4
     assert after["Use fakes."]["id"] == before[FACT]["id"]
-    assert after["CI runs on Buildkite"]["id"] == before["CI runs on Jenkins"]["id"]
-    assert after["CI runs on Buildkite"]["pinned"]
-    write(index, "- Logs go to Loki\n- CI runs on Buildkite\n- CI runs on Jenkins")
+    assert after["Build: CI runs on Buildkite"]["id"] == before["Build: CI runs on Jenkins"]["id"]
+    assert after["Build: CI runs on Buildkite"]["pinned"]
+    write(index, "## Build\n- Logs go to Loki\n- CI runs on Buildkite\n- CI runs on Jenkins")
     note.unlink()
     printed = bring(box, "claude").stdout
     assert "1 added, 0 updated" in printed
@@ -180,18 +177,3 @@ def test_a_long_fact_is_divided_and_secrets_are_redacted(box):
     assert "makes 2 memories" in bring(box, "claude").stderr
     assert " ".join(sorted(rows(box))) == f"{body} [REDACTED]"
     assert secret.encode() not in box.stored_bytes()
-
-
-@pytest.mark.parametrize(
-    ("markdown", "facts"),
-    [
-        ("Never do these:\n- a\n\n- b\n\nOther", ["Never do these: a", "Never do these: b", "Other"]),
-        ("To ship:\n1. build\n2. push", ["To ship:\n\n1. build\n2. push"]),
-        ("1. a\n2. b", ["a", "b"]),
-        ("Run it\n```sh\n# not a heading\n- x\n```", ["Run it\n\n```sh\n# not a heading\n- x\n```"]),
-        ("- a\n\n**Why:** b\n\n<!-- c -->\n\n---\n- d", ["a\n\n**Why:** b", "d"]),
-        ("    - a\n    - b", ["a", "b"]),
-    ],
-)
-def test_what_belongs_together_stays_together(markdown, facts):
-    assert [item.text for item in items(front_matter(markdown)[1])] == facts

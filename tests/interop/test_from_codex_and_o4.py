@@ -63,7 +63,7 @@ def test_codexs_memories_are_pending_and_stay_with_their_project(box):
     assert here["Short answers"]["kind"] == "preference"
     assert here["Use UTC in logs."]["created_at"] == "2026-04-05T06:07:08Z"
     there = rows(box, "pending", cwd=other)
-    row = there["A stale lock stalls the export; delete it"]
+    row = there["Failures and how to do differently: A stale lock stalls the export; delete it"]
     assert (row["kind"], row["topic"], row["created_at"]) == (
         "pattern",
         "Billing exports",
@@ -77,7 +77,7 @@ def test_codexs_memories_are_pending_and_stay_with_their_project(box):
 def test_codexs_raw_memories_serve_until_they_are_summed_up(box):
     write(box.root / "codex/memories_v2/raw_memories.md", "## Thread `1`\ncwd: /gone\n\n- Exports are CSV")
     bring(box, "codex", env={"CODEX_HOME": str(box.root / "codex")})
-    assert list(rows(box, "pending")) == ["Exports are CSV"]
+    assert list(rows(box, "pending")) == ["In /gone: Exports are CSV"]
 
 
 def database(path, script):

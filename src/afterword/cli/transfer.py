@@ -25,9 +25,9 @@ from afterword.cli.common import (
 )
 from afterword.errors import AfterwordError, InvalidError, NotFoundError
 from afterword.gateway.protocol import Gateway, every
-from afterword.interop import claude, jsonl, merge, to_claude, to_markdown
-from afterword.interop.discover import TOOLS, preview
-from afterword.interop.facts import Findings
+from afterword.interop import claude, jsonl, merge, plain, to_claude, to_markdown
+from afterword.interop.discover import MARKDOWN, READERS, preview
+from afterword.interop.facts import Findings, is_missing
 from afterword.memory.model import MAX_PAGE, SHORT_ID, Imported, Memory, Selection
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line, shorten
@@ -75,11 +75,11 @@ def export_memories(file: str | None, everything: bool, target: str | None) -> N
 @click.option("--dry-run", is_flag=True, help="Check and preview, and write nothing.")
 @json_option
 def import_memories(file: str | None, source: str | None, dry_run: bool, as_json: bool) -> None:
-    """Read memories from a JSON Lines FILE (- for stdin) or another tool."""
+    """Read memories from a JSON or Markdown FILE, or from another tool."""
     if as_json and (source or dry_run):
         raise click.UsageError("--json cannot be combined with --from or --dry-run.")
-    if source:
-        _import_native(source, file, dry_run=dry_run)
+    if source or (file and plain.is_markdown(file)):
+        _import_native(source or MARKDOWN, file, dry_run=dry_run, as_json=as_json)
         return
     if not file:
         raise click.UsageError("Give a FILE, or --from.")
@@ -145,15 +145,15 @@ def write_file(path: str, lines: Iterable[bytes]) -> int:
     return data.count(b"\n")
 
 
-def _import_native(source: str, path: str | None, *, dry_run: bool) -> None:
+def _import_native(source: str, path: str | None, *, dry_run: bool, as_json: bool) -> None:
     place = _absolute(path)
-    if place and not place.exists():
+    if place and is_missing(place):
         raise NotFoundError(f"{path} does not exist. Name the folder or file that holds the memory.")
     with opened(record=False) as looked_at:
         settings, project = looked_at.settings, looked_at.project
-    found = TOOLS[source].read(settings, project, place)
-    if not found.facts:
-        _report_nothing(TOOLS[source].title, found, was_named=place is not None)
+    found = READERS[source].read(settings, project, place)
+    if not found.facts and (found.problems or not as_json):
+        _report_nothing(READERS[source].title, found, was_named=place is not None)
         return
     if dry_run:
         planned = preview(source, settings, project, found)
@@ -167,12 +167,19 @@ def _import_native(source: str, path: str | None, *, dry_run: bool) -> None:
             )
             rows = [step.memory for step in planned.steps if step.action != merge.SKIP]
             done = import_in_batches(here.gateway, iter(rows), len(rows))
+            merge.finish(here.gateway, planned, found)
         done = done._replace(skipped=done.skipped + len(planned.steps) - len(rows))
     _print_findings(found)
+    if as_json:
+        print_json(done._asdict())
+        for line in _next_steps(planned, project.key):
+            note(line)
+        return
     summary = f"{done.added:,} added, {done.updated:,} updated, {done.skipped:,} skipped (already there)"
     summary += f", {len(found.problems):,} not imported (see above)." if found.problems else "."
     say(f"Dry run, nothing written: {summary}" if dry_run else summary)
-    _print_next_steps(planned, project.key)
+    for line in _next_steps(planned, project.key):
+        say(line)
 
 
 def _export_native(target: str, path: str | None) -> None:
@@ -215,7 +222,7 @@ def _report_nothing(title: str, found: Findings, *, was_named: bool) -> None:
 
 
 def _print_findings(found: Findings) -> None:
-    for line in (*found.remarks, *(f"Not imported: {problem}." for problem in found.problems)):
+    for line in (*dict.fromkeys(found.remarks), *(f"Not imported: {problem}." for problem in found.problems)):
         note(one_line(safe(line)))
 
 
@@ -229,14 +236,21 @@ def _print_steps(steps: list[merge.Step]) -> None:
         print_table(("ACTION", "STATUS", "KIND", "SCOPE", "FILE", "TEXT"), rows)
 
 
-def _print_next_steps(planned: merge.Merge, project: str) -> None:
-    pending = [row for action, row in planned.steps if action != merge.SKIP and row.status == "pending"]
-    if pending:
+def _next_steps(planned: merge.Merge, project: str) -> Iterator[str]:
+    written = [row for action, row in planned.steps if action != merge.SKIP]
+    if everywhere := sum(not row.project for row in written):
+        yield f"{everywhere:,} global: for every project, not only this one."
+    if pending := [row for row in written if row.status == "pending"]:
         others = sum(row.project not in ("", project) for row in pending)
         where = f" ({others:,} in the folders of other projects)" if others else ""
-        say(f"{len(pending):,} pending: approve or reject with `afterword review`{where}.")
-    if planned.gone:
-        ids = " ".join(memory.id[:SHORT_ID] for memory in planned.gone[:10]) + (
-            " …" if planned.gone[10:] else ""
-        )
-        say(f"{len(planned.gone):,} no longer in the source, but kept until you `afterword forget`: {ids}")
+        yield f"{len(pending):,} pending: approve or reject with `afterword review`{where}."
+    if joined := [old for old, _ in planned.joined]:
+        yield f"{len(joined):,} superseded by a memory that holds the same words in context: {_ids(joined)}"
+    if planned.parted:
+        yield f"{len(planned.parted):,} restored, as facts of their own again: {_ids(planned.parted)}"
+    if gone := planned.gone:
+        yield f"{len(gone):,} no longer in the source, but kept until you `afterword forget`: {_ids(gone)}"
+
+
+def _ids(memories: list[Memory]) -> str:
+    return " ".join(memory.id[:SHORT_ID] for memory in memories)

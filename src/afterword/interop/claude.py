@@ -1,10 +1,13 @@
 """Claude Code's auto memory, which Localix shares, and its subagents' memory."""
 
+import json
+import os
 from pathlib import Path
 
+from afterword.errors import InvalidError
 from afterword.harnesses.claude import native
 from afterword.harnesses.claude.hooks import HARNESS
-from afterword.interop.facts import Findings
+from afterword.interop.facts import Findings, is_missing, read_text
 from afterword.interop.notes import read_agents, read_folder
 from afterword.settings.load import Settings
 from afterword.workspace.project import Project
@@ -16,10 +19,11 @@ def memory_folder(project: Project, home: Path | None = None) -> Path:
 
 def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     found = Findings()
-    if path and (path / ".claude").is_dir():
+    if path and os.path.isdir(path / ".claude"):
         path /= ".claude"
-    if path is None or ((path / "projects").is_dir() and not (path / "MEMORY.md").exists()):
+    if path is None or (os.path.isdir(path / "projects") and is_missing(path / "MEMORY.md")):
         home = path or Path(HARNESS.home())
+        _check_settings(home / "settings.json", found)
         read_folder(memory_folder(project, home), project, found)
         read_agents(home, project, found, of_project=False)
         if path is None and Path(project.root, ".claude") != home:
@@ -29,6 +33,19 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     else:
         is_users = path.is_relative_to(Path(HARNESS.home(), "agent-memory"))
         read_folder(
-            path / "memory" if (path / "memory").is_dir() else path, project, found, of_project=not is_users
+            path / "memory" if os.path.isdir(path / "memory") else path,
+            project,
+            found,
+            of_project=not is_users,
         )
     return found
+
+
+def _check_settings(path: Path, found: Findings) -> None:
+    try:
+        if os.path.isfile(path):
+            json.loads(read_text(path) or "{}")
+    except (OSError, InvalidError, ValueError, RecursionError):
+        found.remarks.append(
+            f"{path} cannot be read. If it sets `autoMemoryDirectory`, give that folder as the path."
+        )

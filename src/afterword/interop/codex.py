@@ -2,23 +2,32 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from afterword.harnesses.codex.hooks import HARNESS
 from afterword.interop.facts import EVERYWHERE, Fact, Findings, Placing, seconds
-from afterword.interop.markdown import Item, items
+from afterword.interop.markdown import HEADING, TEXT, Block, blocks, items
 from afterword.interop.notes import Note, notes_in
+from afterword.memory.model import MAX_NAME
 from afterword.settings.load import Settings
-from afterword.text.clean import counted
+from afterword.text.clean import counted, one_line, shorten
 from afterword.workspace.project import Project, identify
 
 _STORES = ("memories", "memories_v2")
-_DISTILLED = ("memory.md", "memory_summary.md")
+_DISTILLED = "memory.md"
 _WORKING = ("raw_memories.md", "rollout_summaries", "phase2_workspace_diff.md")
 # Sections that only tell Codex where to look.
 _ROUTING = ("rollout_summary_files", "keywords", "what's in memory", "what’s in memory")
+# Sections that only say what kind of memory follows.
+_OWN_TITLES = (
+    "user profile",
+    "user preferences",
+    "general tips",
+    "reusable knowledge",
+    "references",
+    "raw memories",
+)
 _BOOKKEEPING = re.compile(
     r"v\d+$|(?:scope|applies_to|updated_at|cwd|thread_id|rollout_path|rollout_summary_file|git_branch|keywords"
     r"|task|task_group|task_outcome):.*",
@@ -35,9 +44,16 @@ _SECTION_KINDS = {
 def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     found = Findings()
     stores = [(path or Path(HARNESS.home())) / name for name in _STORES]
-    for store in stores if path is None or any(map(Path.is_dir, stores)) else [path]:
+    for store in stores if path is None or any(map(os.path.isdir, stores)) else [path]:
         notes = list(notes_in(store, project, found))
-        is_distilled = any(note.path.name.lower() == _DISTILLED[0] and items(note.body) for note in notes)
+        is_distilled = any(
+            path.name.lower() == _DISTILLED for path in found.unread if path.parent == store
+        ) or any(
+            block.kind != HEADING
+            for note in notes
+            if note.path.name.lower() == _DISTILLED
+            for block in blocks(note.body)
+        )
         left_out = []
         for note in notes:
             parts = [part.lower() for part in note.path.relative_to(store).parts]
@@ -73,33 +89,59 @@ def _requested(note: Note, found: Findings) -> Iterator[Fact]:
 
 
 def _generated(note: Note, settings: Settings) -> Iterator[tuple[Fact, Placing]]:
-    groups: dict[str, list[Item]] = defaultdict(list)
-    for item in items(note.body):
-        groups[next(filter(_opens_group, item.headings), "")].append(item)
-    for title, group in groups.items():
-        text = "\n".join(item.text for item in group)
-        placing = _placing(text, settings)
+    for title, group in _groups(blocks(note.body)):
+        text = "\n".join(block.text for block in group)
+        placing = _placing(title, text, settings)
         at = max(map(seconds, re.findall(r"updated_at[=:] ?([\w:.+-]+)", text)), default=0)
-        for item in group:
-            lines = [line for line in item.text.split("\n") if item.is_listed or not _BOOKKEEPING.match(line)]
-            body = re.sub(r" ?\[Task \d+\]", "", "\n".join(lines)).strip()
-            if body and not any(heading.lower() in _ROUTING for heading in item.headings):
-                section = item.headings[-1].lower() if item.headings else ""
-                kind = next((kind for word, kind in _SECTION_KINDS.items() if word in section), "")
-                # Codex's own section titles, such as "Failures and how to do differently", are no topic.
-                fact = note.part(item._replace(text=body, headings=() if kind or title else item.headings))
-                topic = title.partition(":")[2].strip() or fact.topic
-                yield fact._replace(kind=kind, topic=topic, at=at or fact.at), placing
+        for item in items(list(_without_bookkeeping(group))):
+            if any(heading.lower() in _ROUTING for heading in item.headings):
+                continue
+            section = item.headings[-1].lower() if item.headings else ""
+            kind = next((kind for word, kind in _SECTION_KINDS.items() if word in section), "")
+            headings = tuple(heading for heading in item.headings if heading.lower() not in _OWN_TITLES)
+            fact = note.part(item._replace(headings=headings))
+            topic = title.partition(":")[2].strip() or ("" if kind else fact.topic)
+            yield fact._replace(kind=kind, topic=topic, at=at or fact.at), placing
 
 
-def _opens_group(heading: str) -> bool:
-    return heading.lower().startswith(("task group", "thread "))
+def _groups(document: list[Block]) -> list[tuple[str, list[Block]]]:
+    """Each task group's title and blocks. What belongs to none comes first, with no title."""
+    groups: list[tuple[str, list[Block]]] = [("", [])]
+    above: list[Block] = []
+    depth = 0  # of the open group's heading
+    for block in document:
+        if block.kind == HEADING:
+            above = [heading for heading in above if heading.depth < block.depth]
+            if one_line(block.text).lower().startswith(("task group", "thread ")):
+                groups.append((block.text, [*above, block._replace(text="")]))
+                depth = block.depth
+                continue
+            above.append(block)
+            # Only a title of the top level ends a group: a model is not strict about the others.
+            depth = 0 if block.depth == 1 else depth
+        groups[-1 if depth else 0][1].append(block)
+    return groups
 
 
-def _placing(text: str, settings: Settings) -> Placing:
+def _without_bookkeeping(group: list[Block]) -> Iterator[Block]:
+    for block in group:
+        lines = [
+            line for line in block.text.split("\n") if block.kind != TEXT or not _BOOKKEEPING.match(line)
+        ]
+        text = re.sub(r" ?\[Task \d+\]", "", "\n".join(lines)).strip()
+        if text or block.kind == HEADING:
+            yield block._replace(text=text)
+
+
+def _placing(title: str, text: str, settings: Settings) -> Placing:
     """A group of facts about one folder of this machine stays with that folder's project."""
-    named = re.search(r"^(?:applies_to: *cwd=|cwd: *)([^;\n]+)", text, re.IGNORECASE | re.MULTILINE)
-    folder = os.path.expanduser(named[1].strip(" `\"'")) if named else ""
+    named = re.search(
+        r"^ *(?:applies_to *:.*?\bcwd *=|cwd *:) *([^;\n]+)", text, re.IGNORECASE | re.MULTILINE
+    )
+    written = named[1].strip(" `\"'“”") if named else ""
+    folder = os.path.expanduser(written)
     if os.path.isabs(folder) and os.path.isdir(folder):
         return Placing(identify(folder, settings, record=False).key)
-    return EVERYWHERE
+    return EVERYWHERE._replace(
+        meant_for=shorten(written or title.partition(":")[2].strip() or title, MAX_NAME)
+    )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from afterword.errors import AfterwordError
 from afterword.gateway import open_gateway
-from afterword.interop import claude, codex, merge, o4
+from afterword.interop import claude, codex, merge, o4, plain
 from afterword.interop.facts import Findings
 from afterword.settings.load import Settings, load_settings
 from afterword.text.clean import counted
@@ -25,6 +25,8 @@ TOOLS = {
     "codex": Tool("Codex", codex.read),
     "o4": Tool("o4", o4.read),
 }
+MARKDOWN = "markdown"
+READERS = TOOLS | {MARKDOWN: Tool("Markdown", plain.read)}
 
 
 def importable(cwd: str) -> list[str]:

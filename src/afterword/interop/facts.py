@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -27,6 +28,9 @@ class Fact(NamedTuple):
     cues: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     exported: str = ""  # the id of the memory that it is an unchanged export of
+    headings: tuple[str, ...] = ()  # that it stands under, as it does under `leads`
+    leads: tuple[str, ...] = ()
+    parts: tuple[str, ...] = ()  # the list items and paragraphs that `text` is made of
 
 
 class Placing(NamedTuple):
@@ -35,6 +39,7 @@ class Placing(NamedTuple):
     project: str  # empty: every project
     scope: str = "project"
     pending: bool = True
+    meant_for: str = ""  # the narrower scope that the source names, if no project could be found for it
 
 
 EVERYWHERE = Placing("", "global")
@@ -46,21 +51,33 @@ class Findings:
     problems: list[str] = field(default_factory=list)  # each about something that could not be imported
     remarks: list[str] = field(default_factory=list)
     looked_in: list[Path] = field(default_factory=list)
+    unread: set[Path] = field(default_factory=set)  # there, but they could not be read
 
     def fail(self, path: Path | str, cause: Exception | str) -> None:
-        self.problems.append(f"{path}: {getattr(cause, 'strerror', None) or cause}")
+        problem = f"{path}: {getattr(cause, 'strerror', None) or cause}"
+        if problem not in self.problems[-1:]:
+            self.problems.append(problem)
+
+
+def is_missing(path: Path | str) -> bool:
+    """False for what is there, or may be, but cannot be reached."""
+    try:
+        os.lstat(path)
+    except (OSError, ValueError) as error:
+        return not isinstance(error, PermissionError)
+    return False
 
 
 def files_in(place: Path, suffixes: tuple[str, ...], found: Findings) -> Iterator[Path]:
     """The file itself, or a folder's files of these types. No tool keeps memory in a hidden folder."""
     found.looked_in.append(place)
-    if not place.is_dir():
-        yield from [place] if os.path.lexists(place) else []
+    if not os.path.isdir(place):
+        yield from [] if is_missing(place) else [place]
         return
     seen = 0
     for folder, folders, names in os.walk(place, onerror=lambda error: found.fail(error.filename, error)):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for link in filter(Path.is_symlink, (Path(folder, name) for name in folders)):
+        for link in filter(os.path.islink, (Path(folder, name) for name in folders)):
             found.fail(link, "it is a link to a folder; give that folder as the path to import it")
         if (seen := seen + len(names)) > MAX_FILES:
             raise InvalidError(f"{place} holds over {MAX_FILES:,} files. Name the memory folder itself.")
@@ -73,7 +90,7 @@ def check_source(path: Path, repository: Path | None) -> None:
     """A stranger's link could otherwise pull any of the user's files into the memory."""
     if repository and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(repository)):
         raise InvalidError("it links to a file outside the repository")
-    if not path.is_file():
+    if not stat.S_ISREG(path.stat().st_mode):
         raise InvalidError("it is not an ordinary file")
 
 

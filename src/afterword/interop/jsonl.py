@@ -1,4 +1,4 @@
-"""Memories as JSON objects, one a line: what `export` writes, `import` reads and `--json` prints."""
+"""Memories as JSON objects: what `export` writes, `import` reads and `--json` prints."""
 
 import io
 import json
@@ -14,7 +14,10 @@ from afterword.memory.model import Citation, Memory, Source
 from afterword.text.clean import printable
 
 MAX_LINE = 1_000_000  # characters; the largest memory takes under a third of that, fully escaped
+MAX_ARRAY = 20_000_000  # characters; unlike lines, an array is read all at once
 
+_NOT_UNICODE = "it is not UTF-8 or UTF-16. Save it as UTF-8."
+_NOT_AN_OBJECT = 'it is not a JSON object, such as {"text": "A fact."}.'
 _TIMES = ("created_at", "updated_at", "promote_at", "expires_at")
 _IDS = ("id", "replaces", "superseded_by", "conflicts")
 #: A shorter id in a row with no project is one file's own numbering, which the next file would reuse.
@@ -110,10 +113,15 @@ class _Row(_Fields):
     only_in: _Text = ""
     needed: int = Field(0, ge=0)
 
-    @field_validator("commands", "errors", mode="before")
+    @field_validator("cues", "commands", "errors", mode="before")
     @classmethod
     def _one_is_a_list(cls, items: Any) -> Any:
         return [items] if isinstance(items, str) else items
+
+    @field_validator("tags", mode="before")
+    @classmethod
+    def _commas_part_tags(cls, tags: Any) -> Any:
+        return tags.split(",") if isinstance(tags, str) else tags
 
     @field_validator("files", mode="before")
     @classmethod
@@ -157,41 +165,85 @@ class _Row(_Fields):
 
 def read(stream: io.BufferedReader, name: str, here: str) -> Iterator[Memory]:
     """A file's memories, checked and redacted. A row that names no project goes into `here`."""
-    for number, line in _lines(stream, name):
-        try:
-            yield _parsed(line).memory(here)
-        except InvalidError as error:
-            cause = str(error)[0].lower() + str(error)[1:]
-            raise InvalidError(f"{name}, line {number}: {cause} Nothing was imported.") from None
-
-
-def _lines(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, str]]:
     text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), errors="surrogateescape")
-    number = 1
+    place = "line 1"
     try:
-        while line := text.readline(MAX_LINE + 1):
-            line.encode()  # fails on the bytes that could not be decoded, so on the right line
-            if line.strip("\ufeff \t\n"):
-                yield number, line.lstrip("\ufeff")  # joined files have a byte order mark each
-            number += 1
+        for count, (number, line) in enumerate(_lines(text)):
+            place = f"line {number}"
+            if count or not line.lstrip().startswith("["):
+                yield _row(_line(line)).memory(here)
+                continue
+            for position, fields in enumerate(_array(line, text, number), 1):
+                place = f"item {position}"
+                yield _row(fields).memory(here)
     except UnicodeError:
-        raise InvalidError(f"{name}, line {number}: it is not UTF-8 or UTF-16. Save it as UTF-8.") from None
+        raise InvalidError(f"{name}, {place}: {_NOT_UNICODE}") from None
+    except InvalidError as error:
+        place = f"line {error.number}" if isinstance(error, _BadLineError) else place
+        cause = str(error)[0].lower() + str(error)[1:]
+        raise InvalidError(f"{name}, {place}: {cause} Nothing was imported.") from None
 
 
-def _parsed(line: str) -> _Row:
+class _BadLineError(InvalidError):
+    def __init__(self, number: int, cause: str) -> None:
+        super().__init__(cause)
+        self.number = number
+
+
+def _lines(text: io.TextIOWrapper) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
+        _check_decoded(line, number)
+        if line.strip("\ufeff \t\n"):  # joined files have a byte order mark each
+            yield number, line if len(line) > MAX_LINE else line.lstrip("\ufeff")
+
+
+def _check_decoded(text: str, first_line: int) -> None:
+    try:
+        text.encode()  # fails on the bytes that could not be decoded
+    except UnicodeEncodeError as error:
+        raise _BadLineError(first_line + text.count("\n", 0, error.start), _NOT_UNICODE) from None
+
+
+def _line(line: str) -> object:
     if len(line) > MAX_LINE:
         raise InvalidError(f"it is over {MAX_LINE:,} characters long. Put one memory on each line.")
     if not line.lstrip().startswith("{"):
-        raise InvalidError('it is not a JSON object. Put one on each line, such as {"text": "A fact."}.')
+        raise InvalidError(f"{_NOT_AN_OBJECT} Markdown is read from a file named *.md.")
     try:
-        return _Row.model_validate(json.loads(line))
+        return _loaded(line)
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at column {error.pos + 1}"
+        raise InvalidError(f"it is not valid JSON ({cause}). Each line must hold one whole object.") from None
+
+
+def _array(start: str, rest: io.TextIOWrapper, first_line: int) -> list[object]:
+    text = start + rest.read(MAX_ARRAY + 1 - len(start))
+    if len(text) > MAX_ARRAY:
+        raise InvalidError(f"the array is over {MAX_ARRAY:,} characters long. Put one object on each line.")
+    _check_decoded(text, first_line)
+    try:
+        return list(_loaded(text))
+    except json.JSONDecodeError as error:
+        cause = f"it is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno}). Correct it."
+        raise _BadLineError(first_line + error.lineno - 1, cause) from None
+
+
+def _loaded(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError:
+        raise
+    except (ValueError, RecursionError):
+        raise InvalidError("it nests too deeply or holds too long a number. Correct it.") from None
+
+
+def _row(fields: object) -> _Row:
+    if not isinstance(fields, dict):
+        raise InvalidError(_NOT_AN_OBJECT)
+    try:
+        return _Row.model_validate(fields)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         field, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
         cause = "it is missing or empty" if first["type"] == "missing" else cause[0].lower() + cause[1:]
         raise InvalidError(f"`{field}` cannot be used: {cause}. Correct it.") from None
-    except json.JSONDecodeError as error:
-        cause = f"{error.msg.removesuffix(' at')} at column {error.pos + 1}"
-        raise InvalidError(f"it is not valid JSON ({cause}). Each line must hold one whole object.") from None
-    except (ValueError, RecursionError):
-        raise InvalidError("it nests too deeply or holds too long a number. Correct it.") from None

@@ -1,140 +1,243 @@
-"""Read Markdown as people and models write it: loose front matter, and facts under headings."""
+"""Divide Markdown into facts, each with all the headings and lead-ins that it stands under."""
 
 import re
 import textwrap
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import yaml
 from markdown_it import MarkdownIt
 
-_FIELD = re.compile(r"\s*([A-Za-z_][\w-]*)\s*:(.*)")
-_FENCE = re.compile(r"\s*(-{3,}|\.{3})\s*")
-_KNOWN_FIELDS = {"name", "description", "type", "metadata", "modified"}
-_MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:\s|$)")
-_LONGEST_LEAD = 300  # of a heading or lead-in, which is repeated for each item
-_LONGEST_ITEM = 10_000
-_CONTINUATIONS = ("why:", "how to apply:")
+from afterword.interop.standalone import is_english, stands_alone
+from afterword.text.clean import keep_ends, one_line
+
+HEADING, TEXT, BULLET, STEPS, CODE = "heading", "text", "bullet", "steps", "code"
+GAP = "gap"  # a list item that is no fact, such as a line of an index
+MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:\s|$)")
+LONGEST_LEAD = 600  # characters, since it is repeated for each item
+_LONGEST_RUN = 800  # bytes of items that only may depend on each other; more would crowd a recall
+_TITLE = re.compile(
+    r"(?:(?:project|auto|agent) )?(?:memory|memories|notes)(?: index)?|\w+\.md", re.IGNORECASE
+)
+_KINDS = {"heading_open": HEADING, "fence": CODE, "ordered_list_open": STEPS, "list_item_open": BULLET}
+
+
+class Block(NamedTuple):
+    kind: str
+    text: str
+    depth: int = 0  # of a heading
+    introduces: bool = False  # a list item that the rest of its list may hang on
 
 
 class Item(NamedTuple):
-    """A list item or a paragraph, with whatever belongs to it."""
+    """Blocks that belong together."""
 
     headings: tuple[str, ...]
-    text: str
-    is_listed: bool = False
+    leads: tuple[str, ...]
+    blocks: list[Block]
+
+    @property
+    def text(self) -> str:
+        if len(self.blocks) == 1:
+            return self.blocks[0].text
+        text, last = "", ""
+        for kind, written, *_ in self.blocks:
+            text += "\n" if kind == last == BULLET else "\n\n"
+            text, last = text + (f"- {nested(written)}" if kind == BULLET else written), kind
+        return text.strip()
 
 
-def front_matter(text: str) -> tuple[dict[str, str], str]:
-    """The fields, with lower-case keys and those under `metadata` lifted, and the body."""
-    text = _trimmed(text)
-    lines = text.split("\n")
-    start = 1 if _FENCE.fullmatch(lines[0]) else 0
-    end = start
-    if start:
-        end = next((number for number in range(1, len(lines)) if _FENCE.fullmatch(lines[number])), start)
-    if end == start:  # a fence is missing, so the fields end where they stop looking like fields
-        while (
-            end < len(lines) and (found := _FIELD.fullmatch(lines[end])) and found[1].lower() in _KNOWN_FIELDS
-        ):
-            end += 1
-    fields = _fields(lines[start:end])
-    is_closed = end < len(lines) and _FENCE.fullmatch(lines[end]) is not None
-    if not fields or not (start or is_closed or len(fields) > 1):
-        return {}, text
-    if is_closed and _KNOWN_FIELDS.isdisjoint(fields) and any(map(_is_prose, lines[start:end])):
-        return {}, text  # facts between two rules
-    return fields, _trimmed("\n".join(lines[end + is_closed :]))
-
-
-def items(body: str) -> list[Item]:
-    found: list[Item] = []
-    lead = ""  # such as "Never do these:", without which the items after it would say the opposite
-    for kind, item in _blocks(body):
-        last = found[-1] if found and found[-1].headings == item.headings else None
-        if last and kind == "bullet" and not last.is_listed and last.text.rstrip("*").endswith(":"):
-            lead = (
-                found.pop().text + " "
-                if len(last.text) <= _LONGEST_LEAD
-                else f"…{last.text[-_LONGEST_LEAD:]} "
-            )
-        elif kind != "bullet" or not last:
-            lead = ""
-        if last and kind != "bullet" and _continues(last, kind, item):
-            found[-1] = last._replace(text=f"{last.text}\n\n{item.text}")
-        elif kind == "steps":
-            found += (item._replace(text=text, is_listed=True) for text in _steps(item.text))
-        else:
-            found.append(item._replace(text=lead + item.text))
-    return found
-
-
-def _trimmed(text: str) -> str:
-    return textwrap.dedent(text).strip()
-
-
-def _continues(last: Item, kind: str, item: Item) -> bool:
-    is_reason = item.text[:20].replace("*", "").lower().startswith(_CONTINUATIONS)
-    belongs = kind == "code" or is_reason or last.text.rstrip("*").endswith(":")
-    return belongs and len(last.text) < _LONGEST_ITEM
-
-
-def _steps(numbered: str) -> list[str]:
-    """With nothing to introduce it, a numbered list is a list of facts."""
-    steps = re.split(r"^ {0,2}\d{1,9}[.)](?:\s|$)", numbered, flags=re.MULTILINE)
-    return list(filter(None, map(str.strip, steps)))
-
-
-def _blocks(body: str) -> Iterator[tuple[str, Item]]:
+def blocks(body: str) -> list[Block]:
     lines = body.split("\n")
-    titles: dict[int, str] = {}
-    # Inline markup is kept as written. `[a]: b` is text, and a rule under a line makes no heading.
-    tokens = MarkdownIt().disable(["inline", "reference", "lheading", "html_block", "code"]).parse(body)
+    found = []
+    # Inline markup is kept as written, and `[a]: b` is text.
+    tokens = MarkdownIt().disable(["inline", "reference", "html_block", "code"]).parse(body)
     in_bullets = False
     for position, token in enumerate(tokens):
         if token.level == 0:
             in_bullets = token.type == "bullet_list_open"
-        is_bullet = in_bullets and token.level == 1
-        if not token.map or not (token.level == 0 or is_bullet) or token.type in ("hr", "bullet_list_open"):
+        if not token.map or token.level != int(in_bullets) or token.type == "hr":
             continue
-        if token.type == "heading_open":
-            depth = len(token.markup)
-            titles = {level: title for level, title in titles.items() if level < depth}
-            titles[depth] = tokens[position + 1].content[:_LONGEST_LEAD]
-            continue
-        first, *rest = lines[token.map[0] : token.map[1]]
-        if is_bullet:
-            first, rest = _MARKER.sub("", first, count=1), textwrap.dedent("\n".join(rest)).split("\n")
-        text = "\n".join(line.rstrip() for line in (first, *rest)).strip()
-        kind = (
-            "bullet" if is_bullet else {"fence": "code", "ordered_list_open": "steps"}.get(token.type, "text")
-        )
-        if text and not (text.startswith("<!--") and text.find("-->") == len(text) - 3):
-            yield kind, Item(tuple(titles.values()), text, is_bullet)
+        kind = _KINDS.get(token.type, TEXT)
+        first, *rest = "\n".join(map(str.rstrip, lines[token.map[0] : token.map[1]])).rstrip().split("\n")
+        if kind == HEADING:
+            text = tokens[position + 1].content
+            is_sentence = token.markup == "-" and ("\n" in text or text.endswith((".", "。")))  # above a rule
+            block = Block(TEXT, text) if is_sentence else Block(kind, text, int(token.tag[1]))
+        elif kind == BULLET:
+            text = f"{MARKER.sub('', first, count=1)}\n{textwrap.dedent(chr(10).join(rest))}".strip()
+            ends_outdented = bool(rest) and not rest[-1][0].isspace()  # a lead-in with no blank line above
+            block = Block(kind, text, introduces=ends_outdented or ends_in_colon(text))
+        else:
+            block = Block(kind, "\n".join((first, *rest)).strip())
+        is_comment = block.text.startswith("<!--") and block.text.find("-->") == len(block.text) - 3
+        if block.text and not is_comment:
+            found.append(block)
+    return found
 
 
-def _is_prose(line: str) -> bool:
-    return bool(line.strip()) and not line[0].isspace() and not _FIELD.fullmatch(line)
+def items(document: Sequence[Block]) -> list[Item]:
+    """A heading with no text opens a section, and adds nothing to its items."""
+    english = is_english("\n".join(block.text for block in document if block.kind in (TEXT, BULLET)))
+    found: list[Item] = []
+    above: list[tuple[Block, tuple[str, ...]]] = []  # each open heading, and what introduces its subsections
+    for heading, content, has_subsections in _sections(document):
+        above = [entry for entry in above if entry[0].depth < heading.depth]
+        is_title = heading.depth == 1 and _TITLE.fullmatch(heading.text)
+        if heading.depth and not content and not has_subsections and not is_title:
+            if len(heading.text.split()) > 2 or not heading.text.isascii():  # a statement set as a heading
+                content, heading = [Block(TEXT, heading.text)], heading._replace(text="")
+        elif is_title:
+            heading = heading._replace(text="")
+        section = _Section(english)
+        section.read(content, has_subsections)
+        inherited = tuple(lead for _, leads in above for lead in leads)
+        above.append((heading, section.outer))
+        headings = tuple(one_line(block.text) for block, _ in above if block.text)
+        found += (Item(headings, inherited + item.leads, item.blocks) for item in section.items)
+    return _with_spare_leads(found, document)
 
 
-def _fields(lines: list[str]) -> dict[str, str]:
-    """Models often write front matter that is not YAML, such as a colon in a description."""
-    by_line = {}
-    for found in filter(None, map(_FIELD.fullmatch, lines)):
-        by_line[found[1].lower()] = found[2].strip().strip("'\"")
-    try:
-        parsed = yaml.load("\n".join(lines), yaml.BaseLoader)  # every value stays a string
-    except (yaml.YAMLError, RecursionError, ValueError):
-        return by_line
-    fields = _lowered(parsed)
-    fields = _lowered(fields.get("metadata")) | fields
-    for key, value in fields.items():
-        if isinstance(value, list):
-            by_line[key] = ", ".join(part for part in value if isinstance(part, str))
-        elif isinstance(value, str):
-            by_line[key] = value.strip()
-    return by_line
+def context(headings: Sequence[str], leads: Sequence[str]) -> str:
+    """What goes in front of an item."""
+    path = " > ".join(heading.rstrip(":： ") for heading in headings)
+    parts = (f"{path}:" if path else "", " ".join(leads))
+    return " ".join(keep_ends(part, LONGEST_LEAD) for part in parts if part)
 
 
-def _lowered(mapping: object) -> dict[str, object]:
-    return {str(key).lower(): value for key, value in mapping.items()} if isinstance(mapping, dict) else {}
+def in_context(before: str, text: str) -> str:
+    opens_a_block = MARKER.match(text) or text.startswith(("```", "~~~", "|", ">", "#"))
+    return f"{before}{chr(10) if opens_a_block else ' '}{text}" if before else text
+
+
+def nested(text: str) -> str:
+    return textwrap.indent(text, "  ").lstrip()
+
+
+def ends_in_colon(text: str) -> bool:
+    return unicodedata.normalize("NFKC", text.rstrip("*_ ")[-1:]) in (":", "፦", "៖")
+
+
+def is_label(text: str) -> bool:
+    """A paragraph that is set as a lead-in or as a heading."""
+    is_set_off = text[:1] + text[-1:] in ("**", "__", "<>", "[]", "【】") or text.startswith("#")
+    return ends_in_colon(text) or (is_set_off and "\n" not in text)
+
+
+def _sections(document: Sequence[Block]) -> Iterator[tuple[Block, list[Block], bool]]:
+    heading = Block(HEADING, "")
+    content: list[Block] = []
+    for block in document:
+        if block.kind == HEADING:
+            yield heading, content, block.depth > heading.depth
+            heading, content = block, []
+        else:
+            content.append(block)
+    yield heading, content, False
+
+
+def _with_spare_leads(found: list[Item], document: Sequence[Block]) -> list[Item]:
+    """A paragraph that no item carries in full is a fact itself, unless it only announces an index."""
+    carried = {block.text for item in found for block in item.blocks}
+    for leads in {item.leads for item in found}:
+        carried.update(leads if sum(map(len, leads)) + len(leads) <= LONGEST_LEAD else ())
+    titles: dict[int, str] = {}
+    for block in document:
+        if block.kind == HEADING:
+            titles = {depth: title for depth, title in titles.items() if depth < block.depth}
+            titles[block.depth] = "" if block.depth == 1 and _TITLE.fullmatch(block.text) else block.text
+        elif block.kind == TEXT and block.text not in carried and not _is_caption(block.text):
+            found.append(Item(tuple(filter(None, titles.values())), (), [block]))
+    return found
+
+
+def _is_caption(text: str) -> bool:
+    return is_label(text) and text.isascii() and len(text.split()) <= 2
+
+
+class _Section:
+    """Groups the blocks between two headings."""
+
+    def __init__(self, english: bool) -> None:
+        self.items: list[Item] = []
+        self.outer: tuple[str, ...] = ()  # introduces the rest of the section, and its subsections
+        self._english = english
+        self._lead: tuple[str, ...] = ()  # introduces the current list
+        self._list: list[Item] = []  # the latest items, to which the next block may belong
+        self._takes = ""  # the kind of block that the last item takes without question
+
+    def read(self, content: list[Block], has_subsections: bool) -> None:
+        kinds = [BULLET if block.kind == GAP else block.kind for block in content]
+        more_follows = has_subsections or BULLET in kinds
+        was_outer = False
+        for place, block in enumerate(content):
+            ahead = kinds[place + 1 : place + 3]
+            is_outer = False
+            if block.kind == GAP:
+                self._list, self._takes = [], ""
+            elif block.kind == BULLET:
+                self._bullet(block)
+            elif block.kind != TEXT:
+                self._join(block)
+                self._takes = BULLET if block.kind == STEPS else self._takes
+            elif ahead[:1] == [BULLET] and (not self._list or is_label(block.text) or self._alone(block)):
+                self._lead, self._list, self._takes = (block.text,), [], ""
+            elif is_label(block.text):
+                is_outer = (
+                    ahead == [TEXT, BULLET]
+                    or (ahead[:1] == [TEXT] and is_label(content[place + 1].text))
+                    or (has_subsections and not ahead)
+                )
+                self._lead, self._list = (), []
+                if not is_outer:
+                    self._start(block)
+                    self._takes = TEXT if ahead[:1] == [TEXT] else BULLET
+            elif not self.items and more_follows and ahead[:1] in ([], [TEXT]) and not self._alone(block):
+                is_outer = True
+            else:
+                self._paragraph(block)
+            if is_outer:
+                self.outer = (*self.outer[-LONGEST_LEAD:], block.text) if was_outer else (block.text,)
+            was_outer = is_outer
+
+    def _bullet(self, block: Block) -> None:
+        if self._takes and self._list:
+            self._join(block)
+        elif not self._list or self._alone(block):
+            self._start(block)
+        elif len(run := self._list[-1].blocks) > 1 and _size([*run, block]) > _LONGEST_RUN:
+            self._start(run[-1], block)  # again, so that no item is without the one before it
+        else:
+            self._join(block)
+        if block.introduces:
+            self._takes = BULLET
+
+    def _paragraph(self, block: Block) -> None:
+        if self._takes != TEXT and (not self._list or self._alone(block)):
+            self._lead, self._list = (), []
+            self._start(block)
+        else:  # it may be about the whole list, as "None of the above is allowed" is
+            if len(self._list) > 1:
+                merged = list({id(part): part for item in self._list for part in item.blocks}.values())
+                del self.items[-len(self._list) :]
+                self._list = []
+                self._start(*merged)
+            self._join(block)
+        self._takes = TEXT if self._takes == TEXT else BULLET
+
+    def _start(self, *run: Block) -> None:
+        self._list.append(Item((), self.outer + self._lead, list(run)))
+        self.items.append(self._list[-1])
+
+    def _join(self, block: Block) -> None:
+        if self._list:
+            self._list[-1].blocks.append(block)
+        else:
+            self._start(block)
+
+    def _alone(self, block: Block) -> bool:
+        return self._english and stands_alone(block.text)
+
+
+def _size(run: list[Block]) -> int:
+    return sum(len(block.text.encode()) for block in run)

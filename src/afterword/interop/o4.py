@@ -1,5 +1,6 @@
 """o4's Markdown files and SQLite databases. Its session-memory.json is private, and never read."""
 
+import os
 from pathlib import Path
 
 from afterword.errors import InvalidError
@@ -19,7 +20,7 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
         raise InvalidError(
             f"{path} is private to you, and no model sees it. Name a memory folder or database."
         )
-    if path and (path / ".o4").is_dir():
+    if path and os.path.isdir(path / ".o4"):
         path /= ".o4"
     if path and path.name != ".o4":
         is_users = path.is_relative_to(home) and not path.is_relative_to(home / "projects")
@@ -42,7 +43,7 @@ def has_unnamed_projects() -> bool:
 
 def _read_place(place: Path, project: Project, found: Findings, *, of_project: bool) -> None:
     is_note = place.suffix.lower() in SUFFIXES
-    if is_note or not place.is_file():
+    if is_note or not os.path.isfile(place):
         read_folder(place, project, found, of_project=of_project)
     repository = repository_of(place, project.root)
     for path in [] if is_note else files_in(place, _DATABASES, found):
