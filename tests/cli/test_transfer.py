@@ -201,6 +201,7 @@ def test_files_as_people_save_them(data):
         (b'{"text": "x", "status": "gone"}', "status"),
         (b'{"text": "x", "scope": "team"}', "scope"),
         (b'{"text": "x", "created_at": "01/02/2024"}', "`created_at`"),
+        (b'{"text": "x", "created_at": "20260302"}', "date or seconds"),
         (b'{"text": "x", "created_at": "1900-01-01"}', "1970"),
         (b'{"text": "se\xf1al"}', "UTF-8"),
         (b'{"text": "%s"}' % (b"x " * MAX_TEXT), "2,000"),

@@ -50,6 +50,7 @@ def facts(box, markdown, name="MEMORY.md"):
         ),
         ("**Never**\n\nGit:\n- Rebase\n\nDB:\n- Drop", ["**Never** Git: Rebase", "**Never** DB: Drop"]),
         ("Always:\n- Test\n\nNever:\n- Skip", ["Always: Test", "Never: Skip"]),
+        ("Never:\n- Rebase\n\nDatabase:\n- Drop", ["Never:\n\n- Rebase\n\nDatabase:\n\n- Drop"]),
         ("Banned.\n- Use the VPN\n- Run the linter", ["Banned. Use the VPN", "Banned. Run the linter"]),
         ("## Old\nAll below is wrong.\n### Git\n- Rebase", ["Old > Git: All below is wrong. Rebase"]),
         ("- Never:\n- Run the job\n- Use the VPN", ["- Never:\n- Run the job\n- Use the VPN"]),
@@ -75,7 +76,7 @@ def test_an_item_keeps_what_it_stands_under(box, markdown, expected):
 
 def test_a_description_introduces_a_bare_list(box):
     assert facts(box, "---\ndescription: Banned\n---\n- Rebase\n- Drop", "a.md") == [
-        "Banned\n- Rebase\n- Drop"
+        "Banned:\n- Rebase\n- Drop"
     ]
 
 
@@ -256,6 +257,13 @@ def test_a_forgotten_item_does_not_return_inside_its_list(box):
     write(path, path.read_text() + "\n- Vier")
     assert "0 added, 1 updated" in bring(box, "claude").stdout
     assert list(rows(box)) == ["Niemals:\n- Eins\n- […]\n- Drei\n- Vier"]
+
+
+def test_numbered_facts_are_joined_without_the_forgotten_one(box):
+    path = write(claude_folder(box) / "rules.md", "## Banned\n1. Rebase\n2. Drop\n3. Amend")
+    box.cli("forget", imported_before(box, path, "Rebase", "Drop", "Amend")[0])
+    bring(box, "claude")
+    assert list(rows(box)) == ["Banned:\n1. […]\n2. Drop\n3. Amend"]
 
 
 def test_an_item_that_was_joined_can_stand_alone_again(box):

@@ -33,6 +33,7 @@ from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line, shorten
 
 _PREVIEWED = 160
+_LISTED = 50
 _SPOOLED_FROM = 8_000_000  # bytes; a smaller import needs no temporary folder
 
 
@@ -253,4 +254,4 @@ def _next_steps(planned: merge.Merge, project: str) -> Iterator[str]:
 
 
 def _ids(memories: list[Memory]) -> str:
-    return " ".join(memory.id[:SHORT_ID] for memory in memories)
+    return " ".join(memory.id[:SHORT_ID] for memory in memories[:_LISTED]) + " …" * (len(memories) > _LISTED)

@@ -145,6 +145,13 @@ class _Row(_Fields):
         word, colon, name = scope.strip().partition(":")
         return word.lower() + colon + name
 
+    @field_validator(*_TIMES, mode="before")
+    @classmethod
+    def _digits_are_no_date(cls, moment: Any) -> Any:
+        if isinstance(moment, str) and moment.strip().isdecimal() and len(moment.strip()) in (4, 6, 8):
+            raise ValueError("it could be a date or seconds; write a date as 2026-03-02")
+        return moment
+
     @field_validator(*_TIMES)
     @classmethod
     def _utc_unless_said(cls, moment: datetime) -> datetime:

@@ -19,6 +19,7 @@ _LONGEST_RUN = 800  # bytes of items that only may depend on each other; more wo
 _TITLE = re.compile(
     r"(?:(?:project|auto|agent) )?(?:memory|memories|notes)(?: index)?|\w+\.md", re.IGNORECASE
 )
+_STEP = re.compile(r"^ {0,2}\d{1,9}[.)](?:\s|$)", re.MULTILINE)
 _KINDS = {"heading_open": HEADING, "fence": CODE, "ordered_list_open": STEPS, "list_item_open": BULLET}
 
 
@@ -45,6 +46,12 @@ class Item(NamedTuple):
             text += "\n" if kind == last == BULLET else "\n\n"
             text, last = text + (f"- {nested(written)}" if kind == BULLET else written), kind
         return text.strip()
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """Each paragraph, list item and numbered step."""
+        split = (_STEP.split(block.text) if block.kind == STEPS else [block.text] for block in self.blocks)
+        return tuple(part.strip() for parts in split for part in parts if part.strip())
 
 
 def blocks(body: str) -> list[Block]:
@@ -93,7 +100,7 @@ def items(document: Sequence[Block]) -> list[Item]:
         section.read(content, has_subsections)
         inherited = tuple(lead for _, leads in above for lead in leads)
         above.append((heading, section.outer))
-        headings = tuple(one_line(block.text) for block, _ in above if block.text)
+        headings = tuple(one_line(_bounded(block.text)) for block, _ in above if block.text)
         found += (Item(headings, inherited + item.leads, item.blocks) for item in section.items)
     return _with_spare_leads(found, document)
 
@@ -101,7 +108,7 @@ def items(document: Sequence[Block]) -> list[Item]:
 def context(headings: Sequence[str], leads: Sequence[str]) -> str:
     """What goes in front of an item."""
     path = " > ".join(heading.rstrip(":： ") for heading in headings)
-    parts = (f"{path}:" if path else "", " ".join(leads))
+    parts = (f"{path}:" if path else "", " ".join(lead + ":" * lead[-1:].isalnum() for lead in leads))
     return " ".join(keep_ends(part, LONGEST_LEAD) for part in parts if part)
 
 
@@ -151,6 +158,11 @@ def _with_spare_leads(found: list[Item], document: Sequence[Block]) -> list[Item
     return found
 
 
+def _bounded(text: str) -> str:
+    """Cheap to repeat, and still over the limit if it was."""
+    return keep_ends(text, 2 * LONGEST_LEAD)
+
+
 def _is_caption(text: str) -> bool:
     return is_label(text) and text.isascii() and len(text.split()) <= 2
 
@@ -180,8 +192,12 @@ class _Section:
             elif block.kind != TEXT:
                 self._join(block)
                 self._takes = BULLET if block.kind == STEPS else self._takes
+            elif ahead[:1] == [BULLET] and self._may_be_under_lead(block):
+                self._merge(*(Block(TEXT, lead) for lead in self._lead))
+                self._join(block)
+                self._takes = BULLET
             elif ahead[:1] == [BULLET] and (not self._list or is_label(block.text) or self._alone(block)):
-                self._lead, self._list, self._takes = (block.text,), [], ""
+                self._lead, self._list, self._takes = (_bounded(block.text),), [], ""
             elif is_label(block.text):
                 is_outer = (
                     ahead == [TEXT, BULLET]
@@ -197,7 +213,8 @@ class _Section:
             else:
                 self._paragraph(block)
             if is_outer:
-                self.outer = (*self.outer[-LONGEST_LEAD:], block.text) if was_outer else (block.text,)
+                outer = (*self.outer, block.text) if was_outer else (block.text,)
+                self.outer = outer if len(joined := " ".join(outer)) <= LONGEST_LEAD else (_bounded(joined),)
             was_outer = is_outer
 
     def _bullet(self, block: Block) -> None:
@@ -217,13 +234,22 @@ class _Section:
             self._lead, self._list = (), []
             self._start(block)
         else:  # it may be about the whole list, as "None of the above is allowed" is
-            if len(self._list) > 1:
-                merged = list({id(part): part for item in self._list for part in item.blocks}.values())
-                del self.items[-len(self._list) :]
-                self._list = []
-                self._start(*merged)
+            self._merge()
             self._join(block)
         self._takes = TEXT if self._takes == TEXT else BULLET
+
+    def _may_be_under_lead(self, block: Block) -> bool:
+        """A second lead-in, such as "Database:", may or may not end the reach of the first."""
+        has_first = self._lead or (self._list and is_label(self._list[0].blocks[0].text))
+        return bool(has_first and self._list and not self.outer) and not self._alone(block)
+
+    def _merge(self, *lead: Block) -> None:
+        """Make one item of the current list, with its lead-in inside if that is given."""
+        if lead or len(self._list) > 1:
+            merged = {id(part): part for item in self._list for part in item.blocks}
+            del self.items[-len(self._list) :]
+            self._lead, self._list = () if lead else self._lead, []
+            self._start(*lead, *merged.values())
 
     def _start(self, *run: Block) -> None:
         self._list.append(Item((), self.outer + self._lead, list(run)))

@@ -203,6 +203,10 @@ class _Planner:
     def _write(self, memory: Memory, old: Memory | None) -> str:
         if old:
             memory = memory._replace(id=self.outdated.pop(old.id).id)
+            if (old.status, memory.status) == ("active", "pending"):
+                self._found.remarks.append(
+                    f"Memory {old.id[:SHORT_ID]} now has words that were not approved, and waits for review."
+                )
         elif memory.id in self._ids:  # that of a memory whose fact has since been reworded or moved
             memory = memory._replace(id=_id(memory.id, memory.source.digest))
         self._ids.add(memory.id)
@@ -229,7 +233,7 @@ def _placed(found: Findings, own: list[Memory]) -> Iterator[tuple[Fact, Placing]
             continue
         found.remarks.append(
             f"{file}: “{placing.meant_for}” is not a folder on this machine, so its "
-            f"{counted(len(facts), 'fact')} would be global: once approved, they apply in every project."
+            f"{counted(len(facts), 'fact')} would be global: if approved, for every project."
         )
         for fact in facts:
             yield fact._replace(headings=(f"In {placing.meant_for}", *fact.headings)), placing

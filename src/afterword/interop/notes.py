@@ -22,7 +22,19 @@ from afterword.interop.facts import (
     seconds,
 )
 from afterword.interop.front_matter import front_matter
-from afterword.interop.markdown import BULLET, GAP, HEADING, MARKER, TEXT, Block, Item, blocks, items
+from afterword.interop.markdown import (
+    BULLET,
+    GAP,
+    HEADING,
+    MARKER,
+    STEPS,
+    TEXT,
+    Block,
+    Item,
+    blocks,
+    ends_in_colon,
+    items,
+)
 from afterword.memory.model import KINDS
 from afterword.redaction.redact import redact
 from afterword.text.clean import counted, one_line
@@ -98,7 +110,7 @@ class Note:
             topic="" if heading.lower().endswith("memory") else heading,
             headings=item.headings,
             leads=self._limits + item.leads,
-            parts=tuple(block.text for block in item.blocks),
+            parts=item.parts,
         )
 
 
@@ -167,6 +179,8 @@ def _facts(note: Note, found: Findings) -> list[Fact]:
     document = blocks(note.body)
     kinds = [block.kind for block in document]
     is_plain = BULLET not in kinds and HEADING not in dropwhile(HEADING.__eq__, kinds)
+    for before, block in pairwise([Block(TEXT, ""), *document]):  # numbered facts, unless they are introduced
+        is_plain &= block.kind != STEPS or (before.kind == TEXT and ends_in_colon(before.text))
     is_described = not note.fields.keys().isdisjoint(("name", "description", "type"))
     if not is_index and (is_described or is_plain):
         if (fact := note.whole()).text:

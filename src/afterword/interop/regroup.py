@@ -39,7 +39,7 @@ def fragments(incoming: list[Incoming], earlier: Iterable[Memory]) -> dict[int, 
     by_digest, by_line = defaultdict(list), defaultdict(list)
     lines = [_lines(fact.text if fact.text in memory.text else memory.text) for memory, fact in incoming]
     for place, (memory, fact) in enumerate(incoming):
-        for form in _bare_forms(memory, fact):
+        for form in _bare_forms(incoming[place]):
             by_digest[digest(form, fact.kind, *memory.cues, *memory.tags)].append((place, form))
         for line in {*lines[place], *_lines("\n".join(fact.leads))}:
             by_line[line].append(place)
@@ -63,13 +63,13 @@ def fragments(incoming: list[Incoming], earlier: Iterable[Memory]) -> dict[int, 
 
 def without_settled(new: Incoming, parts: list[Fragment]) -> Memory | None:
     """The memory less the items that a person has dealt with; None if that is all of them."""
-    memory, fact = new
+    memory = new.memory
     settled = [part.written for part in parts if part.is_settled and not part.is_lead]
     if not settled:
         return memory
     ends = {end for text in settled for line in _lines(text) for end in _endings(line)}
-    own = [text for text in fact.parts if text in memory.text or nested(text) in memory.text]
-    dealt_with = [text for text in own if not ends.isdisjoint(_lines(text))]
+    own = _parts(new)
+    dealt_with = [text for text in own if ends.issuperset(_lines(text)[: None if text[0] in "`~" else 1])]
     if len(dealt_with) == len(own):
         return None
     text = memory.text
@@ -100,11 +100,21 @@ def words(text: str) -> set[str]:
     return {word for line in _lines(text) for word in re.findall(r"\w+", line.casefold())}
 
 
-def _bare_forms(memory: Memory, fact: Fact) -> set[str]:
-    """Each part, and all of them, with no more than the nearest heading and lead-in."""
+def _parts(new: Incoming) -> list[str]:
+    """Of a piece of a divided fact, its lines."""
+    if new.fact.text in new.memory.text:
+        return list(new.fact.parts)
+    return [line for line in _lines(new.memory.text) if not line.endswith(":")]
+
+
+def _bare_forms(new: Incoming) -> set[str]:
+    """The fact, and each part and short run of parts, with no more than the nearest heading and lead-in."""
+    fact, parts = new.fact, _parts(new)
+    labels = [part for part in parts if part.rstrip("*").endswith(":")]
     headings = ("", *(f"{heading.rstrip(':')}: " for heading in fact.headings[-1:]))
-    leads = ("", *(f"{lead} " for lead in fact.leads[-1:]))
-    texts = [text for text in (fact.text, *fact.parts) if text in memory.text or nested(text) in memory.text]
+    leads = ("", *(f"{lead} " for lead in (*fact.leads[-1:], *labels[:5])))
+    texts = {"\n\n".join(parts[start : start + size]) for start in range(len(parts)) for size in (1, 2, 3)}
+    texts.update([fact.text] if fact.text in new.memory.text else [])
     return {heading + lead + text for heading in headings for lead in leads for text in texts}
 
 
