@@ -1,12 +1,12 @@
 """Choose what to inject for a prompt or a tool call, and keep a receipt that explains the choice."""
 
 import contextlib
-import json
 from collections.abc import Callable, Mapping, Sequence
 
+from afterword.base import lean_json
 from afterword.base.digest import digest
 from afterword.errors import UnavailableError
-from afterword.memory import checks, render, usage
+from afterword.memory import checks, policy, render, usage
 from afterword.memory.ledger import Ledger, new_id, now, space_of
 from afterword.memory.model import MAX_QUERY, Memory, Recall, RecallRequest, Receipt, TriggeredRequest, Use
 from afterword.memory.search.retrieval import CANDIDATES, Match, find, indexed_text
@@ -17,6 +17,7 @@ from afterword.text.terms import terms
 _Request = RecallRequest | TriggeredRequest
 
 RECEIPTS_KEPT = 200
+_RELATED = 15
 _PUNCTUATION = ".,;:!?\"'`*()[]"
 
 
@@ -40,7 +41,8 @@ def recall(ledger: Ledger, request: RecallRequest) -> Recall:
     relevant = sorted((match for match in ranked if match.relevant), key=lambda m: m.memory.kind == "episode")
     found = {match.memory: _places_of(match.terms, match.memory) for match in relevant}
     version = ledger.store.triggers_version(ledger.spaces(request.project).notes)
-    return _given(ledger, request, found)._replace(triggers_version=version)
+    near = [match.memory.id for match in ranked if not match.relevant and policy.has_triggers(match.memory)]
+    return _given(ledger, request, found)._replace(triggers_version=version, related=tuple(near[:_RELATED]))
 
 
 def recall_triggered(ledger: Ledger, request: TriggeredRequest) -> Recall:
@@ -68,7 +70,7 @@ def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]])
     # A receipt holds the places of the matched words, not the words, so purging the memory erases them.
     if uses := [(r.id, _version(fresh[r.id]), found.get(fresh[r.id], []), tokens) for r, tokens in kept]:
         with contextlib.suppress(UnavailableError):
-            receipt = StoredReceipt(search_id, now(), request.project, json.dumps(uses))
+            receipt = StoredReceipt(search_id, now(), request.project, lean_json.dumps(uses))
             ledger.store.add_receipt(ledger.caller.name, receipt, RECEIPTS_KEPT)
     return Recall(search_id, tuple(result for result, _ in kept))
 
@@ -76,7 +78,7 @@ def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]])
 def receipts(ledger: Ledger, project: str, limit: int) -> list[Receipt]:
     found = []
     for stored in ledger.store.receipts(ledger.caller.name, ledger.granted(project), limit):
-        rows = json.loads(stored.uses)
+        rows = lean_json.loads(stored.uses)
         memories = {memory.id: memory for memory in ledger.visible([row[0] for row in rows])}
         uses = tuple(
             Use(memories[id], _matched_words(memories[id], version, places), tokens)
