@@ -15,7 +15,8 @@ from afterword.server import contract
 REPLIES = ("Context", "Recall", "Recalled", "Saved")
 RECORDS = (
     *REPLIES, "AuditEntry", "Caller", "Citation", "ContextRequest", "Draft", "Imported", "Memory", "Page",
-    "ProjectSummary", "Receipt", "Selection", "Shown", "Source", "Use", "Fired", "TriggeredRequest", "Triggers",
+    "ProjectSummary", "Receipt", "Selection", "Shown", "Source", "Use",
+    "Fired", "TriggeredRequest", "Triggers",
 )  # fmt: skip
 
 

@@ -27,6 +27,15 @@ class Folders(NamedTuple):
         return os.path.join(self.data, "semantic")
 
     @property
+    def handoffs(self) -> str:
+        return os.path.join(self.data, "handoffs")
+
+    @property
+    def following(self) -> str:
+        """Which clients' own memories each project keeps importing."""
+        return os.path.join(self.data, "following")
+
+    @property
     def sessions(self) -> str:
         """The index of past sessions."""
         return os.path.join(self.data, "sessions")

@@ -31,9 +31,11 @@ from afterword.interop.facts import Findings, is_missing
 from afterword.memory.model import MAX_PAGE, SHORT_ID, Imported, Memory, Selection
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line, shorten
+from afterword.workspace import following
 
 _PREVIEWED = 160
 _LISTED = 50
+_FOLLOWED = ("claude", "codex")
 _SPOOLED_FROM = 8_000_000  # bytes; a smaller import needs no temporary folder
 
 
@@ -73,12 +75,25 @@ def export_memories(file: str | None, everything: bool, target: str | None) -> N
     type=click.Choice(("claude", "codex", "o4"), case_sensitive=False),
     help="Import that tool's own memory. FILE is then where to find it, and is optional.",
 )
+@click.option(
+    "--follow/--no-follow", default=None, help="Keep importing that memory when it changes, or stop doing so."
+)
 @click.option("--dry-run", is_flag=True, help="Check and preview, and write nothing.")
 @json_option
-def import_memories(file: str | None, source: str | None, dry_run: bool, as_json: bool) -> None:
+def import_memories(
+    file: str | None, source: str | None, follow: bool | None, dry_run: bool, as_json: bool
+) -> None:
     """Read memories from a JSON or Markdown FILE, or from another tool."""
     if as_json and (source or dry_run):
         raise click.UsageError("--json cannot be combined with --from or --dry-run.")
+    if follow is not None:
+        if source not in _FOLLOWED or dry_run:
+            raise click.UsageError("--follow and --no-follow need --from claude or codex, and no --dry-run.")
+        if follow:
+            _follow(source, file)
+        else:
+            _unfollow(source)
+        return
     if source or (file and plain.is_markdown(file)):
         _import_native(source or MARKDOWN, file, dry_run=dry_run, as_json=as_json)
         return
@@ -144,6 +159,24 @@ def write_file(path: str, lines: Iterable[bytes]) -> int:
     except OSError as error:
         raise AfterwordError(f"{path} cannot be written: {error.strerror}. Name another file.") from None
     return data.count(b"\n")
+
+
+def _follow(source: str, path: str | None) -> None:
+    place = _absolute(path)
+    with opened() as here:
+        settings, project = here.settings, here.project
+    places = list(map(str, READERS[source].read(settings, project, place).looked_in))
+    followed = following.Followed(source, str(place or ""), places, following.stamp_of(places))
+    _import_native(source, path, dry_run=False, as_json=False)
+    following.follow(settings.folders, project.key, followed)
+    say(f"Following {READERS[source].title}'s memory for {project.label}. To stop, give --no-follow instead.")
+
+
+def _unfollow(source: str) -> None:
+    with opened(record=False) as here:
+        was_followed = following.unfollow(here.settings.folders, here.project.key, source)
+    state = "is no longer followed here; what was imported stays" if was_followed else "was not followed here"
+    say(f"{READERS[source].title}'s memory {state}.")
 
 
 def _import_native(source: str, path: str | None, *, dry_run: bool, as_json: bool) -> None:

@@ -14,6 +14,7 @@ from afterword.cli.common import TEXT, confirm, json_option, note, opened, print
 from afterword.cli.describe import quoted, short
 from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway.protocol import Gateway, memory_from
+from afterword.handoff import records as handoffs
 from afterword.memory.model import KINDS, Changes, Memory, Saved
 from afterword.redaction.redact import has_secret, safe
 from afterword.text.clean import counted, printable
@@ -201,6 +202,7 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
         if id is not None:
             full_id = here.gateway.get(id).id
             here.gateway.purge(full_id)
+            handoffs.erase(here.settings.folders, None)  # any of them may quote it
             say(f"Erased {short(full_id)}.")
             return
         if not yes:
@@ -209,6 +211,7 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
             confirm(f"Erase all memories of {what}{where} for good?")
         key = None if everything else here.project.key
         say(f"Erased {counted(here.gateway.purge_project(key), 'memory', 'memories')}.")
+    handoffs.erase(here.settings.folders, key)
     from afterword.sessions import database
 
     if database.delete(here.settings.folders, key):

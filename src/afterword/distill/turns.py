@@ -17,11 +17,6 @@ _MOST_FAILURES = 5
 _MOST_RUNNING = 100
 
 
-def keeps_nothing(prompt: str) -> bool:
-    """Whether the user asked that this turn not be kept."""
-    return "<private>" in prompt.lower()
-
-
 @dataclass
 class Turn:
     transcript: Transcript
@@ -30,7 +25,6 @@ class Turn:
     failures: list[Call] = field(default_factory=list)
     retries: dict[str, str] = field(default_factory=dict)  # by a failure's id, the first retry that worked
     external: bool = False  # it used a web or MCP tool
-    private: bool = False
 
     @property
     def id(self) -> str:
@@ -66,8 +60,8 @@ class Turn:
 
 
 def turns(transcript: Transcript) -> Iterator[Turn]:
-    """Those that may be kept, up to the point, if any, at which the user turned memory off."""
-    return (turn for turn in _all(transcript) if not turn.private and (turn.prompt.text or turn.reply))
+    """Those that may be kept, up to the point, if any, at which the user asked for privacy."""
+    return (turn for turn in _all(transcript) if turn.prompt.text or turn.reply)
 
 
 def asks_for_privacy(transcript: Transcript) -> bool:
@@ -97,8 +91,7 @@ def _all(transcript: Transcript) -> Iterator[Turn]:
             yield turn
             # A prompt typed while the agent works, or one that nobody typed, carries the same work on.
             goes_on, is_at_work = is_at_work or not event.text, bool(event.text)
-            private = keeps_nothing(event.text) or (goes_on and turn.private)
-            turn = Turn(transcript, event, external=goes_on and turn.external, private=private)
+            turn = Turn(transcript, event, external=goes_on and turn.external)
     yield turn
 
 

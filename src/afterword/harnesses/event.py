@@ -1,5 +1,7 @@
 """The one shape that every client's hook input takes, and the one that every answer has."""
 
+import os
+
 from afterword.base import lean_json
 from afterword.base.lean_typing import NamedTuple
 from afterword.errors import InvalidError
@@ -23,12 +25,19 @@ class Event(NamedTuple):
     tool: str = ""
     external: bool = False  # the tool brought in text from the web, or from an MCP server other than ours
     paths: tuple[str, ...] = ()  # the files that the tool read or edited, absolute or from `folder`
+    edits: bool = False  # it changed them
     folder: str = ""  # where it ran, if that is not `cwd`
     command: str = ""  # the shell command that it ran
     failed: bool = False  # as far as the client tells
     output: str = ""  # of a command, or of any tool that failed
     takes_context: bool = True  # the client would pass our answer on to the model
     transcript: str = ""  # its path
+
+
+def edited(event: Event) -> list[str]:
+    """The absolute paths that a tool call has changed."""
+    paths = event.paths if event.edits and not event.failed else ()
+    return [os.path.join(event.folder or event.cwd, path) for path in paths if "\0" not in path]
 
 
 class Answer(NamedTuple):

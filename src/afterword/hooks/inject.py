@@ -22,7 +22,7 @@ _LEAST_SENTENCE_WORDS = 7  # a shorter one, such as "All tests pass", recurs wit
 
 def budget(run: Run, beside: str = "") -> int:
     """The tokens to ask a gateway for: the user's budget, as far as an answer can hold it `beside` that."""
-    return min(run.settings.token_budget, (ROOM - wire.size(beside)) // BYTES_PER_TOKEN)
+    return min(run.settings.token_budget - run.tokens_spent, (ROOM - wire.size(beside)) // BYTES_PER_TOKEN)
 
 
 def room_for_text(run: Run) -> int:

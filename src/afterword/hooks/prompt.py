@@ -1,9 +1,13 @@
 """UserPromptSubmit: decide what a prompt needs. A trivial one returns before any store is imported."""
 
+import os
+
 from afterword.capture.doors import Heard, from_prompt
 from afterword.capture.prompt.requests import mode_request
+from afterword.handoff import may_ask_to_go_on
 from afterword.harnesses.event import Answer
 from afterword.hooks.run import Run
+from afterword.settings.load import TOKEN_BUDGETS
 from afterword.settings.modes import recalls
 from afterword.text.typed import typed_text
 from afterword.workspace import state
@@ -24,14 +28,16 @@ def user_prompt(run: Run) -> Answer:
         mode, text = switch
         _set_mode(run, mode)
     heard = from_prompt(text, full=run.captures_fully)
-    _start_turn(run, heard)
+    is_first = not run.session.last_prompt
+    _start_turn(run, heard, has_new_mode=bool(switch))
     invitation = ""
     if switch or (run.session.invited and not run.harness.reports_compaction):
         from afterword.hooks import invite
 
         invitation = invite.again(run, has_new_mode=bool(switch))
+    picked_up = _picked_up(run, text, is_first=is_first)
     if heard.is_trivial:
-        return run.answer(invitation)
+        return run.answer(picked_up, invitation)
 
     dealt_with: list[str] = []
     if heard.remember or heard.forget or heard.unclear or heard.keeps_nothing:
@@ -43,21 +49,35 @@ def user_prompt(run: Run) -> Answer:
         from afterword.hooks.propose import propose_rule
 
         propose_rule(run, heard.rule)
-    if not run.recalls:
-        return run.answer(invitation)
+    run.tokens_spent = len(picked_up.encode()) // 4
+    if not run.recalls or run.settings.token_budget - run.tokens_spent < TOKEN_BUDGETS[0]:
+        return run.answer(picked_up, invitation)
     from afterword.hooks.recall import recall
 
     if heard.keeps_nothing:
         from afterword.capture.prompt.withhold import without_private
 
         text = without_private(text)
-    return run.answer(recall(run, text, dealt_with, " ".join((invitation, *run.told))), invitation)
+    recalled = recall(run, text, dealt_with, " ".join((picked_up, invitation, *run.told)))
+    return run.answer(picked_up, recalled, invitation)
 
 
-def _start_turn(run: Run, heard: Heard) -> None:
+def _picked_up(run: Run, text: str, *, is_first: bool) -> str:
+    if not (run.captures_fully and may_ask_to_go_on(text) and os.path.isdir(run.folders.handoffs)):
+        return ""
+    from afterword.hooks import handoff
+
+    return handoff.on_request(run, text, is_first=is_first) if run.recalls else ""
+
+
+def _start_turn(run: Run, heard: Heard, *, has_new_mode: bool) -> None:
     if not run.is_probe:  # before anything else can fail
         run.unmet_request = "the request to keep nothing could not be noted" if heard.keeps_nothing else ""
         state.withhold_turn(run.folders, run.session_id, withheld=heard.keeps_nothing)
+        if heard.keeps_nothing or has_new_mode:  # an interrupted turn's list must not grow
+            from afterword.handoff import edits
+
+            edits.take(run.folders, run.session_id)
     run.unmet_request = (
         "that was not saved"
         if heard.remember
@@ -66,7 +86,8 @@ def _start_turn(run: Run, heard: Heard) -> None:
         else ""
     )
     run.check_settings()
-    run.keep(run.session._replace(external=False, given_this_turn=()))
+    last_prompt = "trivial" if heard.is_trivial else "real"
+    run.keep(run.session._replace(external=False, given_this_turn=(), last_prompt=last_prompt))
     if (run.own_mode or not heard.is_trivial) and run.has_folder and not run.is_probe:
         mode = run.own_mode and run.mode
         if heard.keeps_nothing:  # which also holds for the MCP tools

@@ -20,7 +20,12 @@ def recall(run: Run, prompt: str, dealt_with: list[str], beside: str) -> str:
     """`dealt_with` are the ids that this prompt saved or asked to forget. `beside` shares the answer."""
     query, known = safe_ends(prompt, MAX_QUERY), (*run.session.shown, *dealt_with)
     request = RecallRequest(
-        query, run.here.project.key, run.session_id, inject.budget(run, beside), exclude=known
+        query,
+        run.here.project.key,
+        run.session_id,
+        inject.budget(run, beside),
+        exclude=known,
+        native=run.native,
     )
     found = run.here.gateway.recall(request)
     if run.settings.gateway_url:

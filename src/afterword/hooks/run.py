@@ -41,6 +41,7 @@ class Run:
         self.told: list[str] = []  # for the model: what became of the user's requests
         self.unmet_request = ""  # what to tell the user if the run fails now
         self.is_proposing = False
+        self.tokens_spent = 0  # of `tokenBudget`, before the gateway is asked
         self._settings: Settings | ConfigError
         try:
             self._settings = load_settings(default_gateway_url=arguments.gateway_url)
@@ -128,6 +129,11 @@ class Run:
         return ""
 
     @property
+    def native(self) -> str:
+        """The harness, if the model has its client's own memory, and so whatever was imported from it."""
+        return self.harness.name if self.session.has_native and not self.event.agent else ""
+
+    @property
     def captures_fully(self) -> bool:
         """Never raises: what the user asked for must be known before bad settings end the run."""
         return isinstance(self._settings, Settings) and self._settings.capture == "full"
@@ -149,7 +155,8 @@ class Run:
 
     def start_upkeep(self) -> None:
         """The runner is not even imported unless one of its jobs is turned on."""
-        if not self.is_probe and (self.settings.distill != "off" or os.path.isdir(self.folders.semantic)):
+        has_folder = any(map(os.path.isdir, (self.folders.semantic, self.folders.following)))
+        if not self.is_probe and (has_folder or self.settings.distill != "off"):
             from afterword.hooks.upkeep import start_due
 
             start_due(self.settings, self.here.project.root if self.learns else "")

@@ -1,6 +1,8 @@
 """SessionStart and SubagentStart: load the standing context, and invite the agent's notes."""
 
+import os
 import time
+from collections.abc import Sequence
 
 from afterword.harnesses.event import Answer
 from afterword.hooks import inject, invite, trigger_table, wire
@@ -22,8 +24,12 @@ def session_start(run: Run) -> Answer:
     invitation = "" if run.session.invited else invite.invitation(run)
     if not run.recalls:
         return Answer(invitation)
-    context = _fetch(run, invitation)
-    block = _given(run, context, inject.ROOM - wire.size(invitation))
+    run.keep(run.session._replace(has_native=run.harness.native_is_on(run.here.project.root)))
+    left_off = _left_off(run)
+    run.tokens_spent = sum(map(render.tokens, left_off))
+    beside = " ".join((invitation, *left_off))
+    context = _fetch(run, beside)
+    block = _given(run, context, inject.ROOM - wire.size(beside), left_off)
     trigger_table.refresh(run, context.triggers_version, anew=True)
     if context.waiting and not run.is_probe and state.claim_daily_notice(run.folders):
         run.messages.append(
@@ -37,6 +43,14 @@ def subagent_start(run: Run) -> Answer:
     return Answer(_given(run, _fetch(run), inject.ROOM) if run.recalls else "")
 
 
+def _left_off(run: Run) -> list[str]:
+    if not (run.captures_fully and os.path.isdir(run.folders.handoffs)):
+        return []
+    from afterword.hooks import handoff
+
+    return handoff.at_start(run)
+
+
 def _fetch(run: Run, beside: str = "") -> Context:
     request = ContextRequest(
         project=run.here.project.key,
@@ -44,12 +58,12 @@ def _fetch(run: Run, beside: str = "") -> Context:
         session=run.session_id,
         budget=inject.budget(run, beside),
         agent=run.event.agent,
-        native=run.harness.name if run.harness.native_is_on(run.here.project.root) else "",
+        native=run.native,
     )
     return run.here.gateway.context(request)
 
 
-def _given(run: Run, context: Context, room: int) -> str:
+def _given(run: Run, context: Context, room: int, left_off: Sequence[str] = ()) -> str:
     """The block for the model, noted as given."""
     if context.shown and all(note.summary for note in context.shown):
         lines, context = _from_records(run, context, room)
@@ -59,7 +73,7 @@ def _given(run: Run, context: Context, room: int) -> str:
         ids = [note.id for note in context.shown if any(_is_entry(line, note.id) for line in lines)]
         texts = list(map(render.text_of, lines))
     inject.note_given(run, ids, texts)
-    return render.frame(lines, at_start=True) if lines else ""
+    return render.frame((*lines, *left_off), at_start=True) if lines or left_off else ""
 
 
 def _from_records(run: Run, context: Context, room: int) -> tuple[list[str], Context]:

@@ -1,6 +1,7 @@
 """Stop: keep the agent's notes, or else propose what the turn achieved. It tells the model nothing."""
 
 from afterword.capture.doors import from_reply
+from afterword.handoff import edits
 from afterword.harnesses.event import Answer
 from afterword.hooks.run import Run
 from afterword.workspace import state
@@ -13,6 +14,11 @@ def stop(run: Run) -> Answer:
         run.own_mode or run.session.external or state.is_turn_withheld(run.folders, run.session_id)
     ) and run.has_folder:
         state.note_turn_end(run.folders, run.here.project.key, run.session_id)
+    changed = edits.take(run.folders, run.session_id)
+    if run.captures_fully and not run.obstacle and not run.is_probe:
+        from afterword.hooks import handoff
+
+        handoff.keep(run, changed)
     if run.event.text and (run.learns or (run.captures_fully and "afterword" in run.event.text.lower())):
         _capture(run)
     if run.learns:

@@ -22,6 +22,10 @@ _LEAST_ERROR_WORDS = 3
 def tool_used(run: Run) -> Answer:
     if not (run.recalls or run.learns):
         return Answer()
+    if run.event.edits:
+        from afterword.hooks import handoff
+
+        handoff.note_edit(run)
     hits = (
         match.hits(trigger_table.current(run), run.event) if run.recalls and run.event.takes_context else []
     )
@@ -52,7 +56,13 @@ def _notes(run: Run, hits: list[Hit]) -> str:
     fired = tuple(Fired(hit.id, hit.field, hit.place) for hit in chosen.values())
     found = run.here.gateway.recall_triggered(
         TriggeredRequest(
-            run.here.project.key, fired, run.session_id, inject.budget(run), run.event.agent, listener.shown
+            run.here.project.key,
+            fired,
+            run.session_id,
+            inject.budget(run),
+            run.event.agent,
+            listener.shown,
+            run.native,
         )
     )
     kinds = [_kind(chosen[result.id]) for result in found.results if result.id in chosen]

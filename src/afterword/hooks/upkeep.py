@@ -66,7 +66,26 @@ def _distil(settings: Settings, checkout: str, deadline: float) -> None:
     distil_idle(settings, checkout, deadline)
 
 
+def _following_due(settings: Settings, checkout: str) -> str:
+    if not checkout or not os.path.isdir(settings.folders.following):
+        return ""
+    from afterword.workspace.following import followed
+    from afterword.workspace.project import identify
+
+    project = identify(checkout, settings, record=False).key
+    if not any(source.has_changed for source in followed(settings.folders, project)):
+        return ""
+    return os.path.join(settings.folders.state, "upkeep", f"follow-{digest(project)[:16]}")
+
+
+def _follow(settings: Settings, checkout: str, _: float) -> None:
+    from afterword.interop.follow import catch_up
+
+    catch_up(settings, checkout)
+
+
 JOBS = {
+    "follow": Job(_following_due, _follow, 100, rests=False),
     "embed": Job(_embedding_due, _embed, 100, rests=False),
     "distill": Job(_distilling_due, _distil, 30 * 60, rests=True),
 }

@@ -186,6 +186,7 @@ class RecallRequest(NamedTuple):
     budget: int = 1_000
     agent: str = ""
     exclude: tuple[str, ...] = ()  # ids that the model already has
+    native: str = ""  # as in `ContextRequest`
 
 
 class Recalled(NamedTuple):
@@ -233,6 +234,7 @@ class TriggeredRequest(NamedTuple):
     budget: int = 1_000
     agent: str = ""
     exclude: tuple[str, ...] = ()  # ids that the model already has: they count as needed, and are not sent
+    native: str = ""  # as in `ContextRequest`
 
 
 class Use(NamedTuple):

@@ -93,6 +93,8 @@ def receipts(ledger: Ledger, project: str, limit: int) -> list[Receipt]:
 def _may_be_recalled(memory: Memory, request: _Request) -> bool:
     if memory.scope.startswith("agent:") and memory.scope != f"agent:{request.agent}":
         return False
+    if request.native and (memory.origin, memory.source.harness) == ("imported", request.native):
+        return False
     is_own_episode = (
         memory.kind == "episode" and bool(request.session) and memory.source.session == request.session
     )

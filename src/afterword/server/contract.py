@@ -147,6 +147,7 @@ class RecallRequest(BaseModel):
     budget: Budget = 1_000
     agent: Label = ""
     exclude: Excluded = []
+    native: Label = ""
 
 
 class Recall(BaseModel):
@@ -180,6 +181,7 @@ class TriggeredRequest(BaseModel):
     budget: Budget = 1_000
     agent: Label = ""
     exclude: Excluded = []
+    native: Label = ""
 
 
 class Draft(_Content):

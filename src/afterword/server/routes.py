@@ -116,6 +116,7 @@ def edit_memory(id: str, body: contract.Changes, service: Service) -> Response:
         files=None if body.files is None else tuple(_record(Citation, file) for file in body.files),
         commands=None if body.commands is None else tuple(body.commands),
         errors=None if body.errors is None else tuple(body.errors),
+        conflicts=None if body.conflicts is None else tuple(body.conflicts),
     )
     return _reply(service.edit(id, changes, body.revision))
 

@@ -51,6 +51,11 @@ def identify(cwd: str, settings: Settings, *, record: bool = True) -> Project:
     return Project(key, root, main_root, reason, aliases.former)
 
 
+def branch_of(root: str) -> str:
+    """Empty outside git, and where no branch is checked out."""
+    return _read(os.path.join(_git_folder(root), "HEAD")).partition("refs/heads/")[2].strip()
+
+
 def normalise_remote(url: str, base: str = "") -> str:
     """`host/path`, the same for each way of writing one remote, with no credential."""
     url = printable(url).strip()
@@ -140,10 +145,15 @@ def _repository(folder: str) -> tuple[str, str]:
     return root, common
 
 
-def _common_folder(root: str) -> str:
+def _git_folder(root: str) -> str:
     git = os.path.join(root, ".git")
     if os.path.isfile(git):  # a worktree or a submodule
         git = os.path.join(root, _read(git).removeprefix("gitdir:").strip())
+    return git
+
+
+def _common_folder(root: str) -> str:
+    git = _git_folder(root)
     if not os.path.isfile(os.path.join(git, "HEAD")):
         return ""
     return os.path.realpath(os.path.join(git, _read(os.path.join(git, "commondir")).strip()))

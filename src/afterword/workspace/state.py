@@ -34,6 +34,8 @@ class Session(NamedTuple):
     related: tuple[str, ...] = ()  # ids of the notes that came near to the last prompt, best first
     given_this_turn: tuple[str, ...] = ()  # for each note that tool calls brought up, the kind of its trigger
     invited: int = 0  # 0 if the agent was not asked for notes; else 1, plus the prompts since
+    last_prompt: str = ""  # "trivial" or "real"; empty before the first
+    has_native: bool = False  # the client loads its own memory
     reminded: bool = False  # to write a note about an error that keeps coming
 
 

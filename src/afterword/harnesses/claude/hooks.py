@@ -14,6 +14,7 @@ SYSTEM_FOLDER = {
     "win32": "C:/Program Files/ClaudeCode",
 }.get(sys.platform, "/etc/claude-code")
 
+_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _SHELLS = ("Bash", "PowerShell")
 
 
@@ -35,6 +36,7 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
     printed = "\n".join(filter(None, (text_at(response, "stdout"), text_at(response, "stderr"))))
     return parsed._replace(
         paths=tuple(filter(None, (text_at(given, "file_path"), text_at(given, "notebook_path")))),
+        edits=parsed.tool in _EDITORS,
         folder=parsed.cwd,
         command=text_at(given, "command") if is_shell else "",
         failed=bool(error) and payload.get("is_interrupt") is not True,
@@ -62,7 +64,7 @@ HARNESS = Harness(
     events={name: name for name in event.EVENTS},
     read=read,
     is_headless=is_headless,
-    action_tools=(*_SHELLS, "Read", "Edit", "MultiEdit", "Write", "NotebookEdit"),
+    action_tools=(*_SHELLS, "Read", *_EDITORS),
     external_tools=("mcp__", "ReadMcpResource", "WebFetch", "WebSearch"),
     own_tools=("mcp__afterword__", "mcp__plugin_afterword_afterword__"),
     hooks_file="settings.json",

@@ -28,7 +28,7 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
     command = text_at(object_at(payload, "tool_input"), "command")
     if parsed.tool == "apply_patch":
         lines = (line for line in command.splitlines() if line.startswith(_PATCHED))
-        return parsed._replace(paths=tuple(line.partition(":")[2].strip() for line in lines))
+        return parsed._replace(paths=tuple(line.partition(":")[2].strip() for line in lines), edits=True)
     if parsed.tool == "Bash":
         ran = _execution(parsed.transcript, text_at(payload, "tool_use_id"))
         folder = text_at(ran, "cwd").removeprefix("file://")

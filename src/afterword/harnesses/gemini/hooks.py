@@ -31,6 +31,7 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
     error = text_at(object_at(response, "error"), "message")
     parsed = parsed._replace(
         paths=tuple(filter(None, [text_at(given, "file_path")])),
+        edits=parsed.tool in ("replace", "write_file"),
         failed=bool(error),
         output=error,
         takes_context=not error,

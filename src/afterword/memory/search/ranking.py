@@ -41,7 +41,7 @@ _GROWTH = 0.045
 _LEAST_RIVALS = 300
 _RIVALS_PER_HOLDER = 10
 # Cues and vectors are further chances of a false match, so each raises it.
-_WITH_CUES, _GROWTH_WITH_CUES, _MOST_CUE_GROWTH = 0.09, 0.15, 1.5
+_WITH_CUES, _GROWTH_WITH_CUES, _MOST_CUE_GROWTH = 0.13, 0.15, 1.5
 _WITH_MEANING = 0.1
 # Our rules cut these from a reply. An outcome is seldom of use to later work.
 _WITH_ORIGIN = {"outcome": 0.2, "lesson": 0.0}
