@@ -3,22 +3,39 @@
 import re
 
 _TERMINAL_CODE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)"
-# Controls, surrogates, and invisible characters that hide or reorder text. Joiners stay: scripts need them.
-_UNSAFE_RANGES = (
-    (0x00, 0x08), (0x0E, 0x1F), (0x7F, 0x9F), (0x200B, 0x200B), (0x202A, 0x202E), (0x2060, 0x2069),
-    (0xD800, 0xDFFF), (0xFEFF, 0xFEFF), (0xE0000, 0xE007F),
+_LINE_BREAKS = "\r\v\f\u2028\u2029"
+# Unicode's Default_Ignorable_Code_Point outside category Cf: variation selectors, fillers and reserved codes.
+_IGNORABLE = (
+    (0x034F, 0x034F), (0x115F, 0x1160), (0x17B4, 0x17B5), (0x180B, 0x180F), (0x2065, 0x2065),
+    (0x3164, 0x3164), (0xFE00, 0xFE0F), (0xFFA0, 0xFFA0), (0xFFF0, 0xFFF8), (0xE0000, 0xE0FFF),
 )  # fmt: skip
+_JOINERS = "\u200c\u200d"
+_EMOJI_STYLES = "\ufe0e\ufe0f"
+_KEYCAP = "\u20e3"
+# Normalising sorts a run of marks in quadratic time. Unicode's stream-safe format allows this many.
+_MOST_MARKS = 30
+_HALFWIDTH_MARKS = "\uff9e\uff9f"  # letters by category, marks once normalised
 
 
 def printable(text: str) -> str:
-    """The text without terminal codes, control characters and lone surrogates. Line breaks become `\\n`."""
-    if text.isprintable():
+    """The text without terminal codes, controls, invisible characters and endless runs of marks.
+
+    Line breaks become `\\n`. An invisible character stays only where a script or an emoji needs it.
+    """
+    if text.isascii() and text.isprintable():
         return text
     if "\x1b" in text:
         text = re.sub(_TERMINAL_CODE, "", text)
     text = text.replace("\r\n", "\n")
-    unsafe = {ord(char): "\n" if char in "\r\v\f" else None for char in set(text) if _is_unsafe(char)}
-    return text.translate(unsafe) if unsafe else text
+    present = set(text)
+    controls = {
+        ord(char): "\n" if char in _LINE_BREAKS else None
+        for char in present
+        if not char.isprintable() and _is_control(char)
+    }
+    if controls:
+        text = text.translate(controls)
+    return text if text.isascii() else _visible(text, present)
 
 
 def one_line(text: str) -> str:
@@ -42,7 +59,47 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def _is_unsafe(char: str) -> bool:
-    if char.isprintable():
-        return False
-    return char in "\r\v\f" or any(low <= ord(char) <= high for low, high in _UNSAFE_RANGES)
+def _is_control(char: str) -> bool:
+    is_surrogate = "\ud800" <= char <= "\udfff"
+    return char not in "\t\n" and (char < "\xa0" or is_surrogate or char in _LINE_BREAKS)
+
+
+def _visible(text: str, present: set[str]) -> str:
+    from unicodedata import category
+
+    kinds = {char: category(char) for char in present if not char.isascii()}
+    hidden = {char for char, kind in kinds.items() if kind == "Cf" or _is_ignorable(char, kind)}
+    marks = {char for char, kind in kinds.items() if kind[0] == "M" or char in _HALFWIDTH_MARKS} | hidden
+    if not marks:
+        return text
+    kept: list[str] = []
+    base, run = " ", 0
+    for place, char in enumerate(text):
+        if char not in marks:
+            base, run = char, 0
+        elif run == _MOST_MARKS:
+            continue
+        elif char in hidden:
+            last = kept[-1] if kept else base
+            is_repeat = last in hidden and not (last in _EMOJI_STYLES and char in _JOINERS)
+            if is_repeat or not _is_needed(char, base, text[place + 1 : place + 2]):
+                continue
+            run += 1
+        else:
+            run += 1
+        kept.append(char)
+    return "".join(kept)
+
+
+def _is_ignorable(char: str, category: str) -> bool:
+    return category in ("Mn", "Lo", "Cn") and any(low <= ord(char) <= high for low, high in _IGNORABLE)
+
+
+def _is_needed(char: str, base: str, following: str) -> bool:
+    """Whether an invisible character shapes the letter or emoji before it, as in Persian or in "⚠️"."""
+    is_symbol = not base.isascii() and not base.isspace() and (not base.isalpha() or base == "\u2139")
+    if char in _EMOJI_STYLES:
+        return is_symbol or (base in "0123456789#*" and following == _KEYCAP)
+    if char in _JOINERS:
+        return is_symbol or "\u0600" <= base < "\u1d00" or "\ua800" <= base < "\uac00" or base > "\ufb4f"
+    return "\u180b" <= char <= "\u180f" and "\u1820" <= base <= "\u18aa"  # Mongolian's own selectors
