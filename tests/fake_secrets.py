@@ -28,7 +28,7 @@ def noise(length: int, alphabet: str = _SOLID) -> str:
 def _key(prefix: str, length: int, alphabet: str = _SOLID) -> Sample:
     secret = prefix + noise(length, alphabet)
     return Sample(
-        secret, secret, f"Keys from this vendor start with {prefix} and look like {prefix}short-name"
+        secret, secret, f"Those from this vendor start with {prefix} and look like {prefix}short-name"
     )
 
 

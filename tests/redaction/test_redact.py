@@ -251,7 +251,8 @@ def test_generated_passwords_full_of_symbols(place):
 def test_an_ordinary_prompt_loads_no_patterns():
     script = (
         "import sys; from afterword.redaction.redact import redact;"
-        "redact('Why does the token refresh fail?'); print(*sys.modules)"
+        "redact('Why does the token refresh fail? See **useAuthStore** in v2/login.ts:42, please!');"
+        "print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert {name for name in loaded.split() if name.startswith("afterword.redaction.")} == {

@@ -6,11 +6,16 @@ Labels such as "key" and "token" are common in ordinary prompts, so they are rea
 from collections.abc import Iterator
 
 # How much a label says: any value of a password is secret, a token's if it is no word, a key's if random.
-# After a scheme, such as Bearer, a space alone leads to the value.
-PASSWORD, TOKEN, KEY, SCHEME = "password", "token", "key", "scheme"
+# After a scheme, such as Bearer, a space alone leads to the value. After a login, a user's name comes first.
+PASSWORD, TOKEN, KEY, SCHEME, LOGIN = "password", "token", "key", "scheme", "login"
 WINDOW = 200
+#: How many characters may stand between a label and a value that looks secret.
+REACH = 240
+MARK = "[REDACTED]"
 
 Span = tuple[int, int]
+#: Where a label starts and ends, and its kind.
+Mention = tuple[int, int, str]
 
 _LABELS = {
     "pass": PASSWORD,
@@ -27,18 +32,18 @@ _LABELS = {
     "密钥": TOKEN,
     "令牌": TOKEN,
     "key": KEY,
-    "auth": KEY,
-    "credential": KEY,
-    "sig": KEY,
-    "salt": KEY,
-    "_pat": KEY,
+}
+# These lead to no value by themselves, but mark one nearby that looks secret.
+_HINTS = {
+    **dict.fromkeys(("auth", "sig", "salt", "pat", "hmac", "psk"), KEY),
+    **dict.fromkeys(("cred", "login", "log in", "sign in"), LOGIN),
 }
 _ENDINGS = {
     "pass": ("word", "phrase", "code", "wd"),
     "pw": ("d",),
     "secret": ("o",),
     "auth": ("orization",),
-    "credential": ("s",),
+    "cred": ("ential",),
     "sig": ("nature",),
 }
 _SECRET_KEYS = (
@@ -52,7 +57,7 @@ _NOT_SECRETS = (
 )  # fmt: skip
 _ACCOUNTS = (
     "db", "database", "mysql", "pg", "redis", "smtp", "mail", "ftp", "admin", "root", "user", "store",
-    "key", "require",
+    "key", "require", "become", "sudo", "ssh",
 )  # fmt: skip
 _VARIANTS = (
     "prod", "production", "staging", "stage", "dev", "test", "local", "live", "old", "new", "base", "value",
@@ -91,6 +96,53 @@ def labels(text: str, lowered: str) -> Iterator[Label]:
                     yield label
 
 
+def mentions(text: str, lowered: str) -> list[Mention]:
+    """Each label that is a word of a sentence or of a name, in order."""
+    found = []
+    for stem, kind in (_LABELS | _HINTS).items():
+        start = -1
+        while (start := lowered.find(stem, start + 1)) >= 0:
+            end = _word_end(lowered, start, stem)
+            qualifier = lowered[max(0, start - 40) : start].rstrip("_-. ")
+            is_api_key = stem == "key" and qualifier.endswith(_SECRET_KEYS)
+            may_be_joined = is_api_key or end - start > 4 or not stem.isascii() or text[start:end].isupper()
+            end += lowered.startswith("s", end) and _is_break(text, end + 1)
+            is_word = (may_be_joined or _is_break(text, start)) and _is_break(text, end)
+            if is_word and not _is_excused(stem, qualifier) and not _is_plain(text, lowered, start, end):
+                found.append((start, end, TOKEN if is_api_key else kind))
+    return sorted(found)
+
+
+def _word_end(lowered: str, start: int, stem: str) -> int:
+    end = start + len(stem)
+    return end + next(
+        (len(ending) for ending in _ENDINGS.get(stem, ()) if lowered.startswith(ending, end)), 0
+    )
+
+
+def _is_break(text: str, place: int) -> bool:
+    """Whether a word of a name may end here, as in `apiKey` and `API_KEY`."""
+    pair = text[max(0, place - 1) : place + 1]
+    if len(pair) < 2 or not (pair.isascii() and pair.isalpha()):
+        return True
+    return pair[1].isupper() and (pair[0].islower() or text[place + 1 : place + 2].islower())
+
+
+def _is_plain(text: str, lowered: str, start: int, end: int) -> bool:
+    """Whether it is the everyday word, as in "the tests pass", unlike `vault_pass` or "user ana pass …"."""
+    if lowered[start:end] != "pass":
+        return lowered[start:end] == "basic"
+    line = lowered[max(0, start - 40) : start].rpartition("\n")[2]
+    is_named = (
+        line.endswith(("_", "-", ".")) or text[start - 1 : start].isalpha() or text.startswith("_", end)
+    )
+    return not (is_named or "user" in line or line.rstrip().endswith((*_ACCOUNTS, "the", "my")))
+
+
+def _is_excused(stem: str, qualifier: str) -> bool:
+    return stem in ("key", "token") and qualifier.endswith(_NOT_SECRETS)
+
+
 def _is_talk(text: str, label: Label) -> bool:
     """Whether an ordinary word follows, as in "the token refresh"."""
     word = text[label.value_start : label.value_start + WINDOW].partition(" ")[0].rstrip(".,;:!?)")
@@ -99,8 +151,7 @@ def _is_talk(text: str, label: Label) -> bool:
 
 
 def _label_at(text: str, lowered: str, start: int, stem: str) -> Label | None:
-    end = start + len(stem)
-    end += next((len(ending) for ending in _ENDINGS.get(stem, ()) if lowered.startswith(ending, end)), 0)
+    end = _word_end(lowered, start, stem)
     word = lowered[start:end]
     suffix = lowered[end : end + 16]
     suffix = suffix[: len(suffix) - len(suffix.lstrip(_NAME))]
@@ -109,21 +160,21 @@ def _label_at(text: str, lowered: str, start: int, stem: str) -> Label | None:
     before = lowered[max(0, start - 40) : start]
     prefix = before[len(before.rstrip(_NAME)) :]
     qualifier = before.rstrip("_-. ")
-    is_joined = prefix[-1:].isalpha() and not (text[start].isupper() and text[start - 1].islower())
-    if qualifier.endswith(_NOT_SECRETS) and stem in ("key", "token") and not qualifier.endswith("api"):
+    if _is_excused(stem, qualifier):
         return None
     name = text[start - len(prefix) : end + len(suffix)]
     kind = _LABELS[stem]
-    if word == "key" and qualifier.endswith(_SECRET_KEYS):
+    if word == "key":
+        if not qualifier.endswith(_SECRET_KEYS):
+            return None
         kind, prefix = TOKEN, prefix or qualifier
     elif word in ("pass", "pw"):
-        is_account = prefix.rstrip("_-").endswith(_ACCOUNTS) or (name.isupper() and prefix.endswith("_"))
+        owner = qualifier if word == "pw" else prefix.rstrip("_-")  # "root pw", but not "let the user pass"
+        is_account = owner.endswith(_ACCOUNTS) or (name.isupper() and prefix.endswith("_"))
         is_field = not prefix and lowered[end : end + 4].lstrip("\"' ").startswith((":", "="))
         is_login = prefix == "--" or (is_field and ("user" in before or "login" in before))
         if not (is_account or is_login):
             return None
-    elif is_joined and word in ("key", "sig") and not before.endswith(("\\n", "\\t")):
-        return None
     return Label(kind, name, end + len(suffix), is_bare=not prefix and not name.isupper())
 
 
@@ -140,6 +191,8 @@ def _link(window: str, label: Label) -> tuple[str, str]:
         if sign in ":：":
             return _after_colon(value)
         return ("=" if len(closed) - len(value) == 1 else " = "), value
+    if label.name.lower().startswith(("set", "with")) and window.startswith(('("', "('")):
+        return " = ", window[1:]
     if window.startswith(">") and "</" in window:
         return ">", window[1:]
     if not label.is_bare and (field := rest.lstrip(",\r\n \\\"'")).startswith(

@@ -5,10 +5,9 @@ Every prompt passes through here, so each kind of rule is loaded only for a text
 
 from collections.abc import Iterator
 
-from afterword.redaction.labels import Span, labels
+from afterword.redaction.labels import MARK as MARK
+from afterword.redaction.labels import REACH, Span, labels, mentions
 from afterword.text.clean import keep_ends, printable
-
-MARK = "[REDACTED]"
 
 # A secret in `patterns` is as long as a key, or stands beside one of these.
 _PLACE_SIGNS = (
@@ -29,6 +28,7 @@ _PLACE_SIGNS = (
 _KEY_CHARACTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+/=.%"
 _OUTLINE = bytes.maketrans(_KEY_CHARACTERS, b"x" * len(_KEY_CHARACTERS))
 _SHORTEST_KEY = b"x" * 20
+_CLASSES = bytes.maketrans(_KEY_CHARACTERS[:62] + b"@$/.:", b"A" * 26 + b"a" * 26 + b"0" * 10 + b"!!   ")
 _PASSES = 4
 
 
@@ -75,7 +75,8 @@ def _replaced(text: str, spans: list[Span]) -> str:
 def _secrets(text: str) -> Iterator[Span]:
     # Offsets must hold in both texts, and "İ" is the one letter that grows in lower case.
     lowered = text.replace("İ", "I").lower()
-    has_long_word = _SHORTEST_KEY in text.encode("ascii", "replace").translate(_OUTLINE)
+    narrow = text.encode("ascii", "replace")
+    has_long_word = _SHORTEST_KEY in narrow.translate(_OUTLINE)
     if has_long_word:
         from afterword.redaction.keys import vendor_keys
 
@@ -85,6 +86,22 @@ def _secrets(text: str) -> Iterator[Span]:
 
         yield from placed_secrets(text, lowered)
     yield from _labelled_secrets(text, lowered)
+    found = mentions(text, lowered) if _has_odd_word(narrow) else []
+    if any(_has_odd_word(narrow[max(0, start - REACH) : end + REACH + 20]) for start, end, _ in found):
+        from afterword.redaction.nearby import secrets_near
+
+        yield from secrets_near(text, found)
+
+
+def _has_odd_word(text: bytes) -> bool:
+    """Whether a word mixes letters with digits, or keeps changing case, or is longer than words are."""
+    for word in set(text.translate(_CLASSES).split()):
+        is_mixed = b"a!a" in word or (b"0" in word and (b"a" in word or b"A" in word))
+        changes = word.count(b"aA") + word.count(b"AAa")
+        is_uneven = changes and (word.count(b"A") * 7 > len(word) * 2 or changes > 2)
+        if len(word) >= 6 and (is_mixed or is_uneven or b"a" * 20 in word or b"A" * 20 in word):
+            return True
+    return False
 
 
 def _labelled_secrets(text: str, lowered: str) -> Iterator[Span]:

@@ -6,10 +6,9 @@ A value is judged within a bounded window, and only an accepted one is followed 
 import re
 
 from afterword.redaction import values as values
-from afterword.redaction.labels import KEY, PASSWORD, SCHEME, TOKEN, WINDOW, Label, Span
+from afterword.redaction.labels import PASSWORD, SCHEME, TOKEN, WINDOW, Label, Span
 
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "「": "」"}
-_CREDENTIAL_NAMES = ("authorization", "auth", "_auth", "sig", "x-amz-signature")
 _FIRST_CJK = "\u2e80"
 # The name of the next field, after a value that may itself hold a comma or an ampersand.
 _NEXT_FIELD = r'"?(?:[a-z_]{1,2}|[A-Za-z][a-z_]{2}[\w.-]*|[A-Z_]{3}\w*)"?[=:]'
@@ -97,8 +96,9 @@ def _secret_length(line: str, before: str, label: Label, link: str) -> int:
         return 0 if is_adjective else _credentials_length(line, label)
     if word.rstrip(".,;:!?)").isalpha() and word[0].isascii() and link == " " and not label.is_option:
         plain = word.rstrip(".,;:!?)")
-        is_long_enough = len(plain) >= (20 if label.kind == KEY else 12)
-        return len(plain) if is_long_enough and (values.is_random(plain) or values.is_scrambled(plain)) else 0
+        return (
+            len(plain) if len(plain) >= 12 and (values.is_random(plain) or values.is_scrambled(plain)) else 0
+        )
     if not (word.isascii() and word.rstrip(".,").isalpha()):
         word = line[: _value_length(line, before, label, link)]
     plain = word.rstrip(".,;:?)")
@@ -170,10 +170,6 @@ def _is_one_generated_value(word: str) -> bool:
 def _is_secret(value: str, label: Label, link: str) -> bool:
     """Judge a value that is neither words, code nor a placeholder."""
     is_prose = link in ("is", " ") and not label.is_option
-    if label.kind == KEY:
-        is_credential = label.name.isupper() or label.name.lower() in _CREDENTIAL_NAMES
-        is_random = values.is_random(value) or (is_credential and values.is_scrambled(value))
-        return link != " " and is_random and (is_credential or not values.is_digest(value))
     if label.kind == SCHEME:
         return _credentials_length(value, label) == len(value)
     if values.is_scrambled(value) and not (is_prose and label.is_bare and _is_phrase(value)):
@@ -201,7 +197,7 @@ def _is_phrase(value: str) -> bool:
 
 def _words_length(line: str, first: str, label: Label, link: str, is_literal: bool) -> int:
     """How much of the line is a password made of plain words; 0 if the words only talk about one."""
-    if label.kind == KEY or first[0] >= _FIRST_CJK or (link == " " and not is_literal):
+    if first[0] >= _FIRST_CJK or (link == " " and not is_literal):
         return 0
     if is_literal:
         is_described = values.is_function_word(first) or (link == " " and values.is_ordinary_word(first))

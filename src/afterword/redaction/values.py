@@ -43,9 +43,16 @@ _ORDINARY_ENDINGS = ("ed", "ing", "ly", "ble", "less", "ive", "tion", "ada", "ad
 _TECHNICAL_NAMES = (
     r"(?i:(?:sha|md|base|b|utf|oauth|aes|rsa|[hre]s|ed|argon|pbkdf|uuid|uuidv|v|s|x|ec|int|u)-?"
 )
-_TECHNICAL_NAMES += (
-    r"(?:[1-8]|16|32|64|128|256|384|509|512|2048|4096|25519)|k8s|2fa|1password|auth0)(?![0-9])"
-)
+_TECHNICAL_NAMES += r"(?:[1-8]|16|32|64|128|256|384|509|512|2048|4096|25519)"
+_TECHNICAL_NAMES += r"|secp\d{3}[kr]1|latin-?1|k8s|2fa|1password|auth0)(?![0-9])"
+# Each letter, and the letters that commonly follow it: 93% of the pairs in the standard library's words.
+_FOLLOWERS = """
+    a:bcdgiklmnprstuvwxy b:aceilorsuy c:acehiklmorstu d:adeilorsu e:abcdefgilmnopqrstvwxy f:aefilorsu
+    g:aehilnorsu h:aeiort i:abcdefglmnoprstvxz j:aeosu k:eis l:adeilostuy m:abeimopsu n:acdefgiklnopstuv
+    o:bcdfgiklmnoprstuvw p:aeiloprstuy q:u r:acdefgiklmnoprstuy s:acehiklmopstuy t:acdefhilmoprstuy
+    u:abceilmnprst v:aei w:aeinor x:eipt y:npst z:e
+"""
+_COMMON_PAIRS = frozenset(row[0] + letter for row in _FOLLOWERS.split() for letter in row[2:])
 
 
 def is_function_word(word: str) -> bool:
@@ -113,14 +120,14 @@ def is_code(value: str, rest_of_line: str) -> bool:
     if not found:
         return value[0] in "[{(" and (len(value) == 1 or value[1] in "\"'[{()]}")
     name = re.sub(r"\??\.|::|->", ".", found[1])
-    if not all(map(is_wordlike, name.split("."))) and not (
-        found[2] and re.search(r"[a-z]{4}|[A-Z]_[A-Z]{3}|^[a-z]+\.", name)
-    ):
+    is_member = "." in name and any(word in name.lower().rpartition(".")[2] for word in _LABEL_WORDS)
+    is_called = found[2] and re.search(r"[a-z]{4}|[A-Z]_[A-Z]{3}|^[a-z]+\.", name)
+    if not (is_member or is_called or all(map(is_wordlike, name.split(".")))):
         return False
     if found[2]:
         closing = {"(": ")", "[": "]", "<": ">"}[found[2][-1]]
         is_closed = re.search(rf"\{closing}(?:[\s.,;:?)\]}}>`\"']|$)", rest_of_line)
-        return bool(is_closed) or rest_of_line.rstrip().endswith(("(", "[", ","))
+        return bool(is_closed) or rest_of_line.rstrip().endswith(("(", "[", ",", "({"))
     is_compound = "_" in name or (name[0].islower() and not name.islower())
     is_named = is_compound and any(word in name.lower() for word in _LABEL_WORDS)
     is_variable = "." in name or is_named or name in _TYPES or value[0] in "([{"
@@ -159,9 +166,72 @@ def is_random(value: str) -> bool:
     return any(not is_wordlike(piece) and not (piece.isalpha() and piece.islower()) for piece in long)
 
 
+def is_generated(value: str) -> bool:
+    """Whether no person would write it: too often a character is not what the one before leads to."""
+    if len(value) < 8 or not value.isascii() or re.fullmatch(r"[\W\d_TZ]*|(?:0x|#)?[0-9a-fA-F]*", value):
+        return False
+    runs = re.findall("[A-Za-z0-9]+", value)
+    length = sum(map(len, runs))
+    pieces = re.findall(r"[A-Z]?[a-z]{4,}|[A-Z][a-z]{2,}", value)
+    in_words = sum(len(piece) for piece in pieces if _surprises(piece) <= len(piece) // 6)
+    is_alphabet = any(part in value for part in ("bcdefg", "BCDEFG")) or len(set(value)) < 7
+    if is_alphabet or in_words * 2 > length or (in_words >= 9 and in_words * 5 > length * 2):
+        return False
+    has_both_cases, has_digit = not (value.islower() or value.isupper()), any(map(str.isdigit, value))
+    if has_both_cases and has_digit:
+        surprises = _surprises(value)
+    elif max(map(len, runs)) >= (6 if has_both_cases else 8 if has_digit else 20):
+        surprises = sum(map(_surprises, runs))
+    else:
+        return False
+    return surprises >= (4 if has_digit else 5) and surprises >= 0.36 * length
+
+
+def is_name(value: str) -> bool:
+    return len(value) > 2 and _surprises(value) < 0.3 * len(value) and not is_digest(value)
+
+
+def is_chosen(value: str) -> bool:
+    """Whether it is the kind of password that people make up: a word with digits or symbols."""
+    plain = re.sub(_TECHNICAL_NAMES, "a", value).rstrip("!")
+    is_measure = value[0].isdigit() and value.lstrip("0123456789.-").islower()
+    is_marked = bool(re.search(r"[A-Za-z][@$#!%&*]*\d|[a-z][_-]\d\d|[A-Za-z][@$!][a-z]{2}", plain))
+    return is_marked and not (is_measure or re.search(r"^#?[0-9a-fA-F]+$|[./:=(\[{<,;]|\d_", value))
+
+
+def is_file(value: str) -> bool:
+    """Whether it is a path, a file's name or an address."""
+    folders = [name for name in value.split("/")[:-1] if name.islower() and is_name(name) and name.isalpha()]
+    is_rooted = value.startswith(("/", "./", "../", "~/"))
+    return len(folders) > (not is_rooted) or bool(re.search(r"\w\.[a-z]{2,4}(?::[\d:-]+)?$", value))
+
+
+def is_expression(value: str) -> bool:
+    """Whether it is minified code, a template or a regular expression."""
+    if is_opaque(value) and "|" not in value:
+        return False
+    signs = r"a-z|A-Z|0-9|\$\{\w+\}|\(\?[:P]|\|\w+\|\w+\||\w\.[a-z]{3}|&&|\|\||==."
+    return len(value) > 64 or bool(re.search(signs, value))
+
+
+def has_code_signs(value: str) -> bool:
+    return not is_opaque(value) and bool(re.search(r"[(\[{}\]),;]|\w\.\w|=\w+&", value))
+
+
+def _surprises(value: str) -> int:
+    """How many times it changes case, goes between letters, digits and symbols, or pairs unlikely letters."""
+    count = 0
+    for run in re.split(r"[-_./:]", re.sub(_TECHNICAL_NAMES, "-", value)):
+        pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|\W", run)
+        count += max(0, len(pieces) - 1)
+        for word in map(str.lower, filter(str.isalpha, pieces)):
+            count += sum(word[place : place + 2] not in _COMMON_PAIRS for place in range(len(word) - 1))
+    return count
+
+
 def is_digest(value: str) -> bool:
-    """Whether the value ends in a hash or a UUID."""
-    return bool(re.search(r"(?:^|[-_:/])[0-9a-fA-F-]{16,}$", value))
+    """Whether the value is written as hashes and UUIDs are."""
+    return len(value) >= 16 and bool(re.fullmatch(r"(?:0x)?(?=.*\d)(?=.*[a-fA-F])[0-9a-fA-F-]+", value))
 
 
 def _is_path(value: str) -> bool:
