@@ -23,6 +23,10 @@ PLACES = [
     "the token for this session is §.",
     "I rotated the secret. The new one is §",
     "TWILIO_AUTH=§",
+    "GITHUB_PAT=§",
+    "Authorization: §",
+    '{"auth": "§"}',
+    "https://example.test/a?X-Amz-Signature=§",
 ]
 PASSWORD_PLACES = [
     "ansible_become_pass: §",
@@ -43,7 +47,9 @@ PASSWORD_PLACES = [
 ]
 
 
-@pytest.mark.parametrize("value", [RANDOM, noise(32, HEX), f"{noise(9)}+{noise(9)}/{noise(22)}=="])
+@pytest.mark.parametrize(
+    "value", [RANDOM, noise(32, HEX), f"acme_production_{noise(20)}", f"{noise(9)}+{noise(9)}/{noise(22)}=="]
+)
 @pytest.mark.parametrize("place", PLACES + PASSWORD_PLACES)
 def test_a_label_anywhere_near_a_generated_value_is_enough(place, value):
     redacted = place.replace("§", MARK)

@@ -19,7 +19,7 @@ _MOST_WORDS_IF_UNSURE = 8
 _MOST_LINES = 4
 _WORD = r"[^\s\"'`\\«»\u2010-\uffff]{6,}+"
 _NAME = r"[-(\[{<*_|@$?&/.]{0,4}([A-Za-z_][\w.-]{0,80}+)[\])*]{0,2}(?:=>|:=|=(?!=*$)|[:(>|,;?])"
-_NEXT_FIELD = r"[?&,;](?:[a-z_]{3}|[A-Z][a-z]{3}|[A-Z_]{4})[\w.-]{0,40}[=:]|</[a-zA-Z]|$"
+_NEXT_FIELD = r"[?&,;](?:[a-z_]{3}|[A-Z][a-z]{3}|[A-Z_]{4}|[Xx]-[A-Za-z]{3})[\w.-]{0,40}[=:]|</[a-zA-Z]|$"
 # As in `admin / …`, `as admin:…` and `("admin", "…")`.
 _AFTER_USER = r"""(?:\w[`'"]? ?/ ?|\s[`'"]?[\w@.]+:|^\w*\(["'][\w@.-]+["'], ?)[`'"]?$"""
 # What these name is not the label's value, as in "the token fix is in commit …".
@@ -89,6 +89,12 @@ def _look(text: str, start: int, end: int) -> str:
         return GENERATED
     if not values.is_opaque(value) and values.is_scrambled(value):
         return SYMBOLS
+    # A vendor's words may stand around the random part, as in `acme_production_…`.
+    longest = max(re.split("[-_]", value), key=len)
+    if values.is_digest(longest):
+        return DIGEST
+    if len(longest) >= 16 and longest.isalnum() and values.is_generated(longest):
+        return GENERATED
     return CHOSEN if values.is_chosen(value) else ""
 
 
@@ -116,7 +122,7 @@ def _is_labelled(text: str, span: Span, look: str, mention: Mention) -> bool:
     if look == SYMBOLS:
         return bool(link)
     if look == CHOSEN:
-        is_variable = text[start - 1 : start] not in "'\"`" and re.search(r"\w[(\[]|\{| = $|, $", gap)
+        is_variable = text[start - 1 : start] not in "'\"`" and re.search(r"(?<! )[(\[]|\{| = $|, $", gap)
         is_token = kind == TOKEN and link in _FIRM_LINKS and end - start >= 8
         return not is_variable and (is_token or (kind == PASSWORD and bool(link)))
     # The shapes of commits, checksums and ids.
@@ -124,9 +130,11 @@ def _is_labelled(text: str, span: Span, look: str, mention: Mention) -> bool:
     if not (_OTHER_NAMES.isdisjoint(words) or (is_owned and not is_common)):
         return False
     if kind in (KEY, LOGIN):
-        label = text[max(0, label_start - 1) : label_end]
-        is_setting = link == "name" and (label[1:].isupper() or (label[0] in "_-" and not is_common))
-        return is_setting or (link != "name" and link in _FIRM_LINKS and "-" not in text[start:end])
+        if link != "name":
+            return link in _FIRM_LINKS and "-" not in text[start:end]
+        # `"key": …` is mostly a row's or a cache's, unlike `STRIPE_KEY=…`, `stripe_key: …` or `auth=…`.
+        is_plain = text[label_start:label_end] in ("key", "keys", "Key", "Keys", "login")
+        return not is_plain or (text.endswith(("_", "-"), 0, label_start) and not is_common)
     return link in _FIRM_LINKS or (bool(link) and not is_common)
 
 
