@@ -7,7 +7,7 @@ from afterword.hooks import wire
 from afterword.hooks.run import Run
 from afterword.memory.model import MAX_QUERY, Citation
 from afterword.memory.render import BYTES_PER_TOKEN, FileState
-from afterword.text.clean import keep_ends
+from afterword.text.clean import keep_ends, printable
 from afterword.text.fact_id import fact_id, fact_words
 from afterword.workspace.state import Session
 
@@ -85,7 +85,7 @@ def is_echo(run: Run, text: str) -> bool:
     for opening, _, rest in (echo.partition(":") for echo in echoes):
         if (length := rest.partition(":")[0]).isdecimal():
             lengths.setdefault(opening, set()).add(int(length))
-    words = fact_words(keep_ends(text, MAX_QUERY))
+    words = fact_words(printable(keep_ends(text, MAX_QUERY)))
     return any(
         _fingerprint(words[start : start + length]) in echoes
         for start in range(len(words))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from itertools import dropwhile
 
 from afterword.memory.checks import is_id
 from afterword.memory.model import KINDS, MAX_TEXT, MAX_TOPIC, SHORT_ID, Citation, Context, Memory, Recalled
@@ -195,11 +196,15 @@ def _dated(created_at: int, now: int, *, lean: bool) -> list[str]:
 
 def _defused(line: str) -> str:
     """Without any tag that could end our frame or a harness's own."""
-    if "<" not in line:
+    if "<" not in line and "＜" not in line:
         return line
-    first, *rest = line.split("<")
-    return first + "".join(("‹" if _opens_frame_tag(part) else "<") + part for part in rest)
+    first, *rest = line.replace("＜", "<＜").split("<")
+    return first + "".join(
+        f"‹{part.removeprefix('＜')}" if _opens_frame_tag(part) else part if part[:1] == "＜" else f"<{part}"
+        for part in rest
+    )
 
 
 def _opens_frame_tag(after_bracket: str) -> bool:
-    return after_bracket.lstrip("/ \t").lower().startswith(("afterword", "system-reminder", "hook_context"))
+    name = "".join(dropwhile(lambda char: not char.isalpha(), after_bracket))
+    return name.lower().startswith(("afterword", "system-reminder", "hook_context"))

@@ -1,5 +1,7 @@
 """Separate what a person typed from what a harness or an editor put into the prompt."""
 
+from afterword.text.clean import printable
+
 # Blocks that are added around typed text, or that make up a whole prompt.
 _WRAPPERS = """
     afterword-memory hook_context system-reminder system_reminder user-prompt-submit-hook session-start-hook
@@ -32,7 +34,7 @@ _MACHINE_OPENINGS = (
 
 def typed_text(prompt: str) -> str:
     """The part of a prompt that the person typed; empty when nobody typed it."""
-    text = prompt.strip()
+    text = printable(prompt).strip()
     if "<" in text and not text.startswith(_MACHINE_OPENINGS):
         text = _unwrapped(text)
     if "[Image" in text:

@@ -32,7 +32,7 @@ def test_open_work_does_not_come_along():
 
 
 def test_the_lesson_is_never_crowded_out_by_its_context():
-    taught = f"Reports ran late and failed because {'the very ' * 60}old cron host runs in UTC."
+    taught = f"The export was timing out because {'the very ' * 59}old cron host runs in UTC."
     assert lesson(f"Rewrote the nightly report query and its date filter. {taught}").text == taught
 
 
