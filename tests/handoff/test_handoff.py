@@ -58,7 +58,12 @@ def test_asking_to_go_on_gets_the_record_once(box, prompt):
 
 @pytest.mark.parametrize(
     "prompt",
-    ["where is the login form?", "what was left on the payroll export?", "make the loop continue on errors"],
+    [
+        "where is the login form?",
+        "what was left on the payroll export?",
+        "make the loop continue on errors",
+        "it says:\n```\nwhere were we\n```",
+    ],
 )
 def test_other_prompts_do_not(box, prompt):
     work(box)

@@ -138,3 +138,17 @@ def test_receipts_are_bounded_for_each_person(store, team):
         team.alice.recalls("invoices rounded")
     counts = [len(store.receipts(name, "", 1_000)) for name in ("alice", "bob", "adam")]
     assert counts == [RECEIPTS_KEPT, 1, 0]
+
+
+def test_the_latest_lessons_stand_in_until_an_agent_writes_a_note(me, clock):
+    subjects = ("exports", "invoices", "uploads", "logins", "reports", "backups")
+    lessons = [f"The {subject} failed because of fault {number}." for number, subject in enumerate(subjects)]
+    for lesson in lessons[:5]:
+        me.offer(lesson, "lesson")
+    assert texts(me, session="new") == []
+    me.offer(lessons[5], "lesson")
+    me.offer("Renamed the payroll module.", "outcome")
+    me.offer("A page says that DNS was the cause.", "lesson", external=True)
+    assert texts(me, session="new") == lessons[:1:-1]
+    me.offer("Use pnpm.", kind="preference")
+    assert texts(me, session="new") == ["Use pnpm."]

@@ -1,12 +1,14 @@
 """Tell whether a prompt asks to go on with earlier work, and choose the session that it means."""
 
 from afterword.handoff.records import Handoff
+from afterword.text.authorship import own_words
 from afterword.text.phrases import has, phrases, wording
 from afterword.text.prose import sentences
 from afterword.text.terms import terms
 
 _READ = 600  # characters at a prompt's start
 _LONGEST_ASKING = 25  # words
+_OPENING = 5  # words, in which a loose phrase must stand
 # These can only mean an earlier session.
 _SURE = phrases(
     """
@@ -38,10 +40,11 @@ def meant(
     prompt: str, handoffs: list[Handoff], session: str, branch: str, *, is_first: bool
 ) -> Handoff | None:
     """`handoffs` are newest first. None also where it is the session's own, which the model has."""
-    for sentence in sentences(prompt[:_READ]):
+    for sentence in sentences(own_words(prompt[:_READ])):
         words = wording(sentence)
         is_sure = has(words, _SURE)
-        if len(words.split()) > _LONGEST_ASKING or not (is_sure or has(words, _LOOSE)):
+        opening = f" {' '.join(words.split()[:_OPENING])} "
+        if len(words.split()) > _LONGEST_ASKING or not (is_sure or has(opening, _LOOSE)):
             continue
         asking = " ".join(phrase for phrase in _SURE if phrase in words)
         subject = set(terms(sentence)) - set(terms(f"{_FRAME} {asking}"))

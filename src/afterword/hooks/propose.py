@@ -33,7 +33,7 @@ def send(run: Run, here: Workspace, candidate: Candidate, distinction: str) -> S
         errors=bounded(candidate.errors),
         replaces=candidate.replaces,
         scope=candidate.scope,
-        external=run.session.external and candidate.origin == "agent",
+        external=run.session.external and candidate.origin in ("agent", "lesson"),
     )
     key = "amp:v1:" + digest(run.session_id, run.turn_id, run.event.name + distinction)
     return here.gateway.propose(draft, key)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from afterword.conflicts.restatement import restates
 from afterword.memory import checks, policy, render, usage
 from afterword.memory.ledger import Ledger, now
-from afterword.memory.model import Context, ContextRequest, Memory, Shown
+from afterword.memory.model import Context, ContextRequest, Memory, Selection, Shown
 from afterword.memory.store import Standing
 
 _LEAST_ENTRY_TOKENS = 6
@@ -19,6 +19,7 @@ _PROFILE_SUBJECTS = 4
 # The agent's latest rules have had no time to be needed, and are what the user would have to say again.
 _LATELY = 7 * policy.DAY
 _TOKENS_PER_LATEST_RULE = 160  # of the budget; so they take about a third of it
+_LESSONS = 5
 
 
 def build(ledger: Ledger, request: ContextRequest) -> Context:
@@ -46,6 +47,8 @@ def _for_session(ledger: Ledger, request: ContextRequest) -> Context:
     view = ledger.view._replace(own_only=not policy.reviews(ledger.caller))
     waiting = ledger.store.count_waiting(view, "" if view.own_only else request.project, _MOST_WAITING)
     if not left_out:
+        if not any(note.origin == "agent" for note in notes):
+            shown += _fitting(_latest_lessons(ledger, request), room)[0]
         return Context("", shown, waiting)
     profile = render.profile(_recurring_subjects(notes))
     if render.tokens(profile) > room - _FOOTER_TOKENS:
@@ -53,6 +56,18 @@ def _for_session(ledger: Ledger, request: ContextRequest) -> Context:
     rest = [note for note in notes if note.id not in given]
     topics = _topics(rest, left_out, min(room - render.tokens(profile), _INDEX_TOKENS))
     return Context("", shown, waiting, left_out, topics, profile)
+
+
+def _latest_lessons(ledger: Ledger, request: ContextRequest) -> list[Memory]:
+    """They stand in where no agent writes notes. Among only a few, prompts find the right one anyway."""
+    selection = Selection(request.project, ("active",), origin="lesson", limit=_LESSONS)
+    page = ledger.store.page(ledger.view._replace(own_only=True), selection)
+    return [
+        lesson
+        for lesson in (page.memories if page.cursor and request.project else ())
+        if not (lesson.external or lesson.pinned or lesson.source.session == request.session)
+        and lesson.created_at > now() - _LATELY
+    ]
 
 
 def _standing(ledger: Ledger, request: ContextRequest, *scopes: str) -> Standing:

@@ -60,7 +60,7 @@ def _commands_and_paths(event: Event) -> tuple[list[list[str]], dict[str, bool]]
         if program == "cd" and arguments:
             folder = os.path.join(folder, os.path.expanduser(arguments[-1]))
             continue
-        if program == "git":  # it names files that the agent has dealt with already
+        if "git" in (program, *arguments[:1]):  # it names files that the agent has dealt with already
             continue
         # Some clients have no tool for reading but the shell, so any argument may be a file.
         for word in (program, *arguments) if "/" in program else arguments:
