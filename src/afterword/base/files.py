@@ -47,6 +47,16 @@ def read_record(path: str) -> dict[str, Any]:
     return record if isinstance(record, dict) else {}
 
 
+def read_fields(path: str, defaults: dict[str, Any]) -> dict[str, Any]:
+    """A record's fields. One that is missing or of another type has its default; a list holds strings."""
+    record, fields = read_record(path), {}
+    for name, default in defaults.items():
+        value = record.get(name)
+        value = tuple(map(str, value)) if isinstance(value, list) else value
+        fields[name] = value if type(value) is type(default) else default
+    return fields
+
+
 def write_record(path: str, record: dict[str, Any], *, durable: bool = False) -> None:
     write_atomically(path, lean_json.dumps(record).encode(), durable=durable)
 

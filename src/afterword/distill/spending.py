@@ -4,7 +4,7 @@ import os
 import time
 from typing import NamedTuple
 
-from afterword.base.files import read_record, write_record
+from afterword.base.files import read_fields, write_record
 from afterword.base.folders import Folders
 
 DAILY_TOKENS = 200_000  # in the background
@@ -23,9 +23,8 @@ class Spending(NamedTuple):
 
 def last(folders: Folders) -> Spending:
     """With today's count, whichever day the run was on."""
-    record, today = read_record(_path(folders)), time.strftime("%Y-%m-%d")
-    defaults = Spending._field_defaults
-    found = Spending(**{k: record[k] for k, v in defaults.items() if type(record.get(k)) is type(v)})
+    found = Spending(**read_fields(_path(folders), Spending._field_defaults))
+    today = time.strftime("%Y-%m-%d")
     return found if found.day == today else found._replace(day=today, day_tokens=0)
 
 

@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 
 from afterword.base.digest import digest
-from afterword.base.files import keep_newest, read_record, write_record
+from afterword.base.files import keep_newest, read_fields, write_record
 from afterword.base.folders import Folders
-from afterword.base.lean_typing import Any, NamedTuple
+from afterword.base.lean_typing import NamedTuple
 
 LIFETIME = 14 * 86_400
 _KEPT = 30  # sessions of one project
@@ -34,13 +34,9 @@ def recent(folders: Folders, project: str) -> list[Handoff]:
 
 
 def own(folders: Folders, project: str, session: str) -> Handoff | None:
-    record = read_record(os.path.join(_folder(folders, project), session))
-    fields: dict[str, Any] = {}
-    for name, default in Handoff._field_defaults.items():
-        value = record.get(name)
-        value = tuple(map(str, value)) if isinstance(value, list) else value
-        fields[name] = value if type(value) is type(default) else default
-    handoff = Handoff(**fields)
+    handoff = Handoff(
+        **read_fields(os.path.join(_folder(folders, project), session), Handoff._field_defaults)
+    )
     return handoff if handoff.session == session and handoff.at > time.time() - LIFETIME else None
 
 

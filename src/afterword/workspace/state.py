@@ -6,7 +6,7 @@ import time
 
 from afterword import __version__
 from afterword.base.digest import digest
-from afterword.base.files import keep_newest, make_private_folder, read_record, write_record
+from afterword.base.files import keep_newest, make_private_folder, read_fields, read_record, write_record
 from afterword.base.folders import Folders
 from afterword.base.lean_typing import Any, NamedTuple
 from afterword.settings.modes import MODES, learns
@@ -49,13 +49,7 @@ class Outcome(NamedTuple):
 
 
 def load_session(folders: Folders, session: str) -> Session:
-    record = read_record(os.path.join(folders.state, "sessions", session))
-    fields: dict[str, Any] = {}
-    for name, default in Session._field_defaults.items():
-        value = record.get(name)
-        value = tuple(map(str, value)) if isinstance(value, list) else value
-        fields[name] = value if type(value) is type(default) else default
-    return Session(**fields)
+    return Session(**read_fields(os.path.join(folders.state, "sessions", session), Session._field_defaults))
 
 
 def save_session(folders: Folders, session: str, state: Session) -> None:
@@ -257,6 +251,4 @@ def _mode_file(folders: Folders, session: str) -> str:
 
 
 def _outcome(path: str) -> Outcome:
-    record = read_record(path)
-    defaults = Outcome._field_defaults
-    return Outcome(**{k: record[k] if type(record.get(k)) is type(v) else v for k, v in defaults.items()})
+    return Outcome(**read_fields(path, Outcome._field_defaults))

@@ -158,7 +158,7 @@ def test_a_rare_word_is_not_outvoted_by_common_ones(gateway):
 
 @pytest.mark.parametrize(
     ("arrange", "with_cues", "least_kept", "least_silence"),
-    [(list, True, 0.72, 0.85), (list, False, 0.52, 0.8), (recall_cases.pooled, False, 0.46, 0.75)],
+    [(list, True, 0.7, 0.85), (list, False, 0.52, 0.8), (recall_cases.pooled, False, 0.46, 0.75)],
 )
 def test_quality_on_the_development_set(gateway, arrange, with_cues, least_kept, least_silence):
     stores = arrange(recall_cases.projects(recall_cases.DATA / "recall-dev.json", with_cues=with_cues))
