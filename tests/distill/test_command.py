@@ -82,7 +82,8 @@ def test_what_is_private_stays_out(box, client, harness):
     by_variable = session(box, harness).turn("HIDDEN by the variable")
     box.prompt("Hello", harness=harness, session=by_variable.id, env={"AFTERWORD_MODE": "off"})
     mixed = session(box, harness).turn("<private>HIDDEN prompt</private>", "HIDDEN reply")
-    mixed.turn("<task-notification>Done</task-notification>", "HIDDEN follow-up").turn("Open")
+    mixed.turn("<task-notification>Done</task-notification>", "HIDDEN follow-up").turn("HIDDEN later")
+    session(box, harness).turn("Open")
     box.cli("distill", "--yes", "--with", "claude")
     assert "Open" in client.sent[0] and "HIDDEN" not in "".join(client.sent)
 
