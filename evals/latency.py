@@ -41,7 +41,7 @@ class Bench:
 
     def __init__(self, folder, size):
         self.bin, self.home, self.corpus = folder / "venv" / "bin", folder / str(size), Corpus()
-        self.project = self.home / "shop"
+        self.project, self.size = self.home / "shop", size
         self.env = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
         self.rows = self.home / "rows.jsonl"
         if not self.home.exists():
@@ -102,7 +102,7 @@ class Bench:
         return self.tool_call("cd src && ls -la | head")
 
     def matching_call(self, _):
-        return self.tool_call("make target0")
+        return self.tool_call(f"make target{self.size - 10}")
 
     @staticmethod
     def reply(_):

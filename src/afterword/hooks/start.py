@@ -30,7 +30,7 @@ def session_start(run: Run) -> Answer:
     beside = " ".join((invitation, *left_off))
     context = _fetch(run, beside)
     block = _given(run, context, inject.ROOM - wire.size(beside), left_off)
-    trigger_table.refresh(run, context.triggers_version, anew=True)
+    trigger_table.refresh(run, context.triggers_version)
     if context.waiting and not run.is_probe and state.claim_daily_notice(run.folders):
         run.messages.append(
             f"{counted(context.waiting, 'memory', 'memories')} to review: `afterword review`."

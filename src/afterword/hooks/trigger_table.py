@@ -3,40 +3,52 @@
 import contextlib
 import os
 
+from afterword.base.digest import digest
 from afterword.errors import AfterwordError
 from afterword.hooks.run import Run
 from afterword.memory.checks import is_id
+from afterword.memory.model import TriggeredRequest
 from afterword.triggers import table
 from afterword.triggers.table import Table
 
 
-def refresh(run: Run, version: str, *, anew: bool = False) -> None:
+def refresh(run: Run, version: str) -> None:
     """At a session's start or a prompt. `version` is what the gateway has just said of its triggers."""
-    stamp = table.remote_stamp(version) if run.settings.gateway_url else table.local_stamp(run.folders)
     known = table.read(run.folders, run.event.cwd)
-    if not run.is_probe and (anew or known is None or known.made_from != stamp):
+    if not run.is_probe and (known is None or known.edition != _edition(run, version)):
         with contextlib.suppress(AfterwordError):  # the notes that are in hand still go to the model
-            _remade(run, stamp, has_triggers=bool(version))
+            _remade(run, _stamp(run), version)
 
 
 def current(run: Run) -> Table:
-    known = table.read(run.folders, run.event.cwd)
-    if run.settings.gateway_url:
-        return (
-            known if known and known.is_remote else _remade(run, table.remote_stamp(""), has_triggers=False)
-        )
-    stamp = table.local_stamp(run.folders)
+    known, stamp = table.read(run.folders, run.event.cwd), _stamp(run)
     if known and known.made_from == stamp:
         return known
-    return _remade(run, stamp, has_triggers=os.path.exists(run.folders.database))
+    if run.settings.gateway_url or not os.path.exists(run.folders.database):
+        return _remade(run, stamp, "")
+    # Most writes to the store leave its triggers as they were.
+    version = run.here.gateway.recall_triggered(TriggeredRequest(run.here.project.key, ())).triggers_version
+    if known is None or known.edition != _edition(run, version):
+        return _remade(run, stamp, version)
+    table.write(run.folders, run.event.cwd, known := known._replace(made_from=stamp))
+    return known
 
 
-def _remade(run: Run, stamp: str, *, has_triggers: bool) -> Table:
-    project = run.here.project
-    notes = (
-        [note for note in run.here.gateway.triggers(project.key) if is_id(note.id)] if has_triggers else []
-    )
-    inside = os.path.relpath(os.path.realpath(run.event.cwd), project.root)
-    made = table.build(stamp, 0 if inside == os.curdir else inside.count(os.sep) + 1, notes)
-    table.write(run.folders, run.event.cwd, made)
+def _stamp(run: Run) -> str:
+    return table.REMOTE if run.settings.gateway_url else table.local_stamp(run.folders)
+
+
+def _edition(run: Run, version: str) -> str:
+    return digest(run.settings.gateway_url, run.here.project.key, str(_depth(run)), version)[:16]
+
+
+def _remade(run: Run, stamp: str, version: str) -> Table:
+    notes = run.here.gateway.triggers(run.here.project.key) if version else []
+    made = table.build(stamp, _depth(run), (note for note in notes if is_id(note.id)))
+    table.write(run.folders, run.event.cwd, made := made._replace(edition=_edition(run, version)))
     return made
+
+
+def _depth(run: Run) -> int:
+    inside = os.path.relpath(os.path.realpath(run.event.cwd), run.here.project.root)
+    return 0 if inside == os.curdir else inside.count(os.sep) + 1

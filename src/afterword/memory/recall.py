@@ -54,6 +54,8 @@ def recall_triggered(ledger: Ledger, request: TriggeredRequest) -> Recall:
         if memory := at_hand.get(id):
             shown_as = _triggers_of(memory).get((field, place))
             found.setdefault(memory, [_words_of(memory).index(shown_as)] if shown_as else [])
+    if not request.fired:  # a hook asks whether its table is current
+        return Recall("", (), ledger.store.triggers_version(ledger.spaces(request.project).notes))
     return _given(ledger, request, found)
 
 

@@ -157,7 +157,8 @@ class SqlStore:
         return self._memories(where, (*spaces, limit))
 
     def triggers_version(self, spaces: Sequence[str]) -> str:
-        latest = "(SELECT max(triggered) FROM memories WHERE triggered > 0 AND space = ?)"
+        """The latest change, and the count, which also shows a note that has gone."""
+        latest = "(SELECT max(triggered) || '.' || count(*) FROM memories WHERE triggered > 0 AND space = ?)"
         return " ".join(
             map(str, filter(None, self.rows(f"SELECT {', '.join([latest] * len(spaces))}", spaces)[0]))
         )

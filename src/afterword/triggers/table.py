@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from afterword.base.folders import Folders
     from afterword.memory.model import Triggers
 
-_FORMAT = "1"
+_FORMAT = "2"
 _TABLES_KEPT = 100
-_REMOTE = "gateway "
+REMOTE = "gateway"
 
 
 class Line(NamedTuple):
@@ -35,14 +35,15 @@ class Line(NamedTuple):
 
 
 class Table(NamedTuple):
-    made_from: str  # `local_stamp` or `remote_stamp`
+    made_from: str  # `local_stamp`, or `REMOTE`
     depth: int  # how many folders the working folder lies below the checkout's root
     checksums: str
     lines: str
+    edition: str = "-"  # a hash of the project, and of what the store called this version of its triggers
 
     @property
     def is_remote(self) -> bool:
-        return self.made_from.startswith(_REMOTE)
+        return self.made_from == REMOTE
 
     def is_current(self, folders: Folders) -> bool:
         """A gateway's is as current as can be known without asking it."""
@@ -50,8 +51,8 @@ class Table(NamedTuple):
 
     def starting_with(self, first_keys: Iterable[str]) -> Iterator[Line]:
         """The triggers whose first key may be one of these."""
-        known = set(self.checksums.split())
-        for checksum in known.intersection(map(_checksum, first_keys)) if known else ():
+        asked = set(map(_checksum, first_keys))
+        for checksum in asked.intersection(self.checksums.split()):
             for rest in self.lines.split(f"\n{checksum} ")[1:]:
                 id, field, place, rank, *hashes = rest.partition("\n")[0].split()
                 yield Line(id, field, int(place), int(rank), hashes)
@@ -64,10 +65,6 @@ def local_stamp(folders: Folders) -> str:
     except OSError:
         return "no store"
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
-
-
-def remote_stamp(version: str) -> str:
-    return _REMOTE + digest(version)[:16]
 
 
 def hashed(key: str) -> str:
@@ -88,9 +85,9 @@ def build(made_from: str, depth: int, notes: Iterable[Triggers]) -> Table:
 def read(folders: Folders, cwd: str) -> Table | None:
     try:
         with open(_path(folders, cwd), encoding="ascii") as file:
-            format, depth, made_from = file.readline().rstrip("\n").split(" ", 2)
+            format, depth, edition, made_from = file.readline().rstrip("\n").split(" ", 3)
             checksums, lines = file.readline(), file.read()
-        return Table(made_from, int(depth), checksums, "\n" + lines) if format == _FORMAT else None
+        return Table(made_from, int(depth), checksums, "\n" + lines, edition) if format == _FORMAT else None
     except (OSError, ValueError):
         return None
 
@@ -100,7 +97,7 @@ def write(folders: Folders, cwd: str, table: Table) -> None:
 
     from afterword.base.files import keep_newest, write_atomically
 
-    text = f"{_FORMAT} {table.depth} {table.made_from}\n{table.checksums}{table.lines}"
+    text = f"{_FORMAT} {table.depth} {table.edition} {table.made_from}\n{table.checksums}{table.lines}"
     with contextlib.suppress(OSError):  # then each call makes it again
         write_atomically(_path(folders, cwd), text.encode(), durable=False)
         keep_newest(os.path.dirname(_path(folders, cwd)), _TABLES_KEPT)
