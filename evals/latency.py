@@ -41,7 +41,7 @@ class Bench:
 
     def __init__(self, folder, size):
         self.bin, self.home, self.corpus = folder / "venv" / "bin", folder / str(size), Corpus()
-        self.project, self.size = self.home / "shop", size
+        self.project = self.home / "shop"
         self.env = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
         self.rows = self.home / "rows.jsonl"
         if not self.home.exists():
@@ -53,6 +53,10 @@ class Bench:
             started = time.perf_counter()
             self.run(self.bin / "afterword", "import", self.rows)
             print(f"imported {size:,} rows in {time.perf_counter() - started:.1f} s")
+        notes = [
+            row for row in map(json.loads, self.rows.read_text().splitlines()) if row["kind"] != "episode"
+        ]
+        self.command = [row["commands"][0] for row in notes if "commands" in row][-1]
         self.corpus.random.seed(1)  # or a paste would repeat the stored rows
 
     def run(self, *argv, stdin=b"", env=None):
@@ -102,7 +106,7 @@ class Bench:
         return self.tool_call("cd src && ls -la | head")
 
     def matching_call(self, _):
-        return self.tool_call(f"make target{self.size - 10}")
+        return self.tool_call(self.command)
 
     @staticmethod
     def reply(_):
