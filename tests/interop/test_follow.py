@@ -42,3 +42,15 @@ def test_it_stops_when_told_and_in_a_mode_that_does_not_learn(box):
 
 def test_only_a_client_can_be_followed(box):
     assert "--from claude or codex" in box.cli("import", "rows.jsonl", "--follow", check=False).stderr
+
+
+def test_a_note_that_the_clients_own_index_holds_is_not_given_again(box):
+    for text in (FACT, "Use pnpm here."):
+        box.cli("remember", text)
+    box.cli("export", "--to", "claude")
+    index = claude_folder(box) / "MEMORY.md"
+    write(index, index.read_text().replace("Use pnpm here", "Never use pnpm here"))
+    context = box.start(harness="claude").context
+    assert FACT not in context and "Use pnpm here." in context
+    assert not box.prompt("which port does staging listen on?", harness="claude").context
+    assert FACT in box.start().context

@@ -82,6 +82,10 @@ class Harness(NamedTuple):
         """Whether the client loads its own memory. Settings that it could not read count as unset."""
         return self.has_native_memory and bool(module_of(self.name, "native").is_on(self.home(), cwd))
 
+    def native_index(self, main_root: str) -> str:
+        """The file of its own memory that the client loads, if `native_is_on`."""
+        return str(module_of(self.name, "native").index_file(self.home(), main_root))
+
     def transcripts(self) -> "Format":
         format: Format = module_of(self.name, "transcripts").FORMAT
         return format

@@ -1,5 +1,7 @@
 """Put lines before the model, within the output limit, and keep track of what it has been given."""
 
+import contextlib
+import os
 from collections.abc import Iterable, Sequence
 
 from afterword.base.digest import digest
@@ -16,6 +18,7 @@ LAST_LINE = 100  # bytes, to say how much was left out
 #: How many bytes of lines one answer may hold.
 ROOM = wire.MAX_OUTPUT - _ENVELOPE - wire.MAX_MESSAGE - LAST_LINE
 _LABEL_ROOM = 400  # for the labels about files, which the gateway could not count
+_NATIVE_LINES, _NATIVE_CHARACTERS = 200, 25_000  # what Claude Code loads of its index
 _LEAST_NOTE_WORDS = 3
 _LEAST_SENTENCE_WORDS = 7  # a shorter one, such as "All tests pass", recurs without being a quotation
 
@@ -39,6 +42,21 @@ def file_state(run: Run) -> FileState:
         return check(files, run.here.project.root)
 
     return state_of
+
+
+def natively_loaded(run: Run, texts: Sequence[str]) -> set[str]:
+    """Those of the texts that the model has as a whole line of its client's own memory."""
+    if not (texts and run.native) or not os.path.isfile(
+        path := run.harness.native_index(run.here.project.main_root)
+    ):
+        return set()
+    with contextlib.suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as file:
+        lines = file.read(_NATIVE_CHARACTERS).splitlines()[:_NATIVE_LINES]
+        # A line is a fact, or a link and then the fact, as `export --to claude` writes it.
+        parts = (part for line in lines for part in (line, line.partition(".md)")[2]))
+        facts = {tuple(fact_words(part.lstrip(" -*—–:"))) for part in parts}
+        return {text for text in texts if tuple(fact_words(text)) in facts}
+    return set()
 
 
 def fitting(lines: Sequence[str], room: int) -> list[int]:

@@ -39,7 +39,8 @@ def recall(run: Run, prompt: str, dealt_with: list[str], beside: str) -> str:
 
 def give(run: Run, found: Recall, excerpts: Sequence[str] = (), beside: str = "") -> str:
     """The block for the model, noted as given, with a receipt for the user."""
-    now, results = int(time.time()), found.results
+    now, known = int(time.time()), inject.natively_loaded(run, [result.summary for result in found.results])
+    results = [result for result in found.results if result.summary not in known]
     lines = [render.entry(result, now, inject.file_state(run)(result.files)) for result in results]
     lines += [f"- {excerpt}" for excerpt in excerpts]
     places = inject.fitting(lines, min(inject.room_for_text(run), inject.ROOM - wire.size(beside)))

@@ -78,12 +78,13 @@ def _given(run: Run, context: Context, room: int, left_off: Sequence[str] = ()) 
 
 def _from_records(run: Run, context: Context, room: int) -> tuple[list[str], Context]:
     """The gateway has applied the budget. Labels and escapes may still outgrow the output: then notes go."""
-    shown = context.shown[:_MOST_LINES]
+    known = inject.natively_loaded(run, [note.summary for note in context.shown[:_MOST_LINES]])
+    shown = tuple(note for note in context.shown[:_MOST_LINES] if note.summary not in known)
     lines = render.start_lines(context._replace(shown=shown), int(time.time()), inject.file_state(run))
     if sum(map(wire.size, lines)) <= room:
         return lines, context._replace(shown=shown)
     kept = tuple(shown[place] for place in inject.fitting(lines[: len(shown)], room - inject.LAST_LINE))
-    context = Context("", kept, left_out=context.left_out + len(context.shown) - len(kept))
+    context = Context("", kept, left_out=context.left_out + len(context.shown) - len(known) - len(kept))
     return render.start_lines(context, int(time.time()), inject.file_state(run)), context
 
 

@@ -26,6 +26,11 @@ def is_on(home: str, cwd: str) -> bool:
     return switch.lower() in ("0", "false", "no", "off") or settings.get("autoMemoryEnabled") is not False
 
 
+def index_file(home: str, main_root: str) -> str:
+    """The part that every session loads."""
+    return os.path.join(memory_folder(home, main_root), "MEMORY.md")
+
+
 def memory_folder(home: str, main_root: str) -> str:
     """Only the user's own settings can move it: a repository's must not choose what is read or written."""
     moved = read_record(os.path.join(home, "settings.json")).get("autoMemoryDirectory")

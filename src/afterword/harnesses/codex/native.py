@@ -1,4 +1,4 @@
-"""Codex's own memory: whether it is on."""
+"""Codex's own memory: whether it is on, and what it loads."""
 
 import os
 
@@ -19,3 +19,8 @@ def is_on(home: str, cwd: str) -> bool:
         return False
     is_enabled = object_at(settings, "features").get("memories") is True
     return is_enabled and object_at(settings, "memories").get("use_memories") is not False
+
+
+def index_file(home: str, main_root: str) -> str:
+    """The part that every session loads."""
+    return os.path.join(home, "memories", "memory_summary.md")
