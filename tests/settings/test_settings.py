@@ -96,6 +96,7 @@ def test_the_hooks_checks_accept_whatever_config_set_writes(box):
         "off",
         "full",
         "manual",
+        "always",
         "https://a.example.test",
         "x",
         True,
