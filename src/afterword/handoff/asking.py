@@ -1,12 +1,12 @@
 """Tell whether a prompt asks to go on with earlier work, and choose the session that it means."""
 
+from afterword.handoff import ASKED_WITHIN
 from afterword.handoff.records import Handoff
 from afterword.text.authorship import own_words
 from afterword.text.phrases import has, phrases, wording
 from afterword.text.prose import sentences
 from afterword.text.terms import terms
 
-_READ = 600  # characters at a prompt's start
 _LONGEST_ASKING = 25  # words
 _OPENING = 5  # words, in which a loose phrase must stand
 # These can only mean an earlier session.
@@ -40,7 +40,7 @@ def meant(
     prompt: str, handoffs: list[Handoff], session: str, branch: str, *, is_first: bool
 ) -> Handoff | None:
     """`handoffs` are newest first. None also where it is the session's own, which the model has."""
-    for sentence in sentences(own_words(prompt[:_READ])):
+    for sentence in sentences(own_words(prompt[:ASKED_WITHIN])):
         words = wording(sentence)
         is_sure = has(words, _SURE)
         opening = f" {' '.join(words.split()[:_OPENING])} "

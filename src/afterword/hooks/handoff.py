@@ -83,7 +83,9 @@ def on_request(run: Run, prompt: str, *, is_first: bool) -> str:
     inject.note_given(run, [key], [handoff.ended])
     if run.settings.receipts:
         run.messages.append(f"picked up from {handoff.client}, {render.age(handoff.at, int(time.time()))}.")
-    return render.frame(lines)
+    block = render.frame(lines)
+    run.tokens_spent = len(block.encode()) // render.BYTES_PER_TOKEN
+    return block
 
 
 def _within(lines: list[str], budget: int) -> list[str]:

@@ -49,7 +49,6 @@ def user_prompt(run: Run) -> Answer:
         from afterword.hooks.propose import propose_rule
 
         propose_rule(run, heard.rule)
-    run.tokens_spent = len(picked_up.encode()) // 4
     if not run.recalls or run.settings.token_budget - run.tokens_spent < TOKEN_BUDGETS[0]:
         return run.answer(picked_up, invitation)
     from afterword.hooks.recall import recall

@@ -41,13 +41,9 @@ class Table(NamedTuple):
     lines: str
     edition: str = "-"  # a hash of the project, and of what the store called this version of its triggers
 
-    @property
-    def is_remote(self) -> bool:
-        return self.made_from == REMOTE
-
     def is_current(self, folders: Folders) -> bool:
         """A gateway's is as current as can be known without asking it."""
-        return self.is_remote or self.made_from == local_stamp(folders)
+        return self.made_from == REMOTE or self.made_from == local_stamp(folders)
 
     def starting_with(self, first_keys: Iterable[str]) -> Iterator[Line]:
         """The triggers whose first key may be one of these."""
