@@ -27,7 +27,7 @@ def open_existing(path: str) -> sqlite3.Connection:
     """Never creates the file. SQLite undoes what a crash left half written, unless the file is read-only."""
     sqlite_file.check_version()
     address = f"{Path(os.path.abspath(path)).as_uri()}?mode=rw"
-    return sqlite3.connect(address, _PATIENCE, isolation_level=None, uri=True)
+    return sqlite3.connect(address, timeout=_PATIENCE, isolation_level=None, uri=True)
 
 
 def in_memory() -> sqlite3.Connection:
