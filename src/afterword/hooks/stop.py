@@ -22,8 +22,6 @@ def stop(run: Run) -> Answer:
     if run.event.text and (run.learns or (run.captures_fully and "afterword" in run.event.text.lower())):
         _capture(run)
     if run.learns:
-        if run.session.has_stated:
-            run.here.gateway.note_turn(run.session_id)
         run.start_upkeep()
     return run.answer()
 
