@@ -15,12 +15,14 @@ from afterword.memory.model import (
     Changes,
     Context,
     ContextRequest,
+    Decision,
     Draft,
     Memory,
     Recall,
     Recalled,
     RecallRequest,
     Saved,
+    Seen,
     Source,
 )
 from afterword.server import contract
@@ -40,8 +42,7 @@ def test_the_four_routes_work_with_a_gateway_that_gives_only_the_required_fields
         assert gateway.recall(ASK) == Recall("s1", (Recalled("Use tabs.", "style", "team"),))
         assert gateway.propose(draft, "amp:v1:00") == Saved("m1", "pending")
         assert gateway.save(draft) == Saved("m2", "active")
-        gateway.note_turn("abc")
-    context, recall, proposal, saved, _ = (seen.json for seen in server.seen)
+    context, recall, proposal, saved = (seen.json for seen in server.seen)
     assert context.items() >= {"project": "example.test/shop", "host_id": "laptop", "session": "abc"}.items()
     assert recall.items() >= {"query": "how do we indent?", "format": "compact-v2", "session": "abc"}.items()
     assert (
@@ -54,10 +55,22 @@ def test_the_four_routes_work_with_a_gateway_that_gives_only_the_required_fields
         assert model.model_validate(body).model_dump() == body
 
 
-def test_a_route_that_another_gateway_lacks_is_named_as_such():
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda gateway: gateway.get("abc"),
+        lambda gateway: gateway.versions("abc"),
+        lambda gateway: gateway.decide(Decision("pin", (Seen("abc"),))),
+        lambda gateway: gateway.undo(),
+        lambda gateway: gateway.preview(ContextRequest("example.test/shop")),
+    ],
+)
+def test_a_missing_route_is_asked_once_and_says_to_upgrade(call):
     with serving() as server, client(server.url) as gateway, pytest.raises(BadReplyError) as caught:
-        gateway.get("abc")
+        call(gateway)
     assert caught.value.kind == "no such route (404)"
+    assert "Upgrade the gateway" in str(caught.value)
+    assert len(server.seen) == 1
 
 
 @respx.mock

@@ -70,7 +70,6 @@ def test_propose_then_review(gateway):
     rule = Draft("Never deploy on Fridays", SHOP, "stated", source=Source(session="s1"))
     first, again = gateway.propose(rule, "key"), gateway.propose(rule, "key")
     assert (first.status, first.created, again.id, again.created) == ("pending", True, first.id, False)
-    gateway.note_turn("s1")
     (waiting,) = gateway.page(Selection(SHOP, ("pending", "active"), waiting=True)).memories
     assert gateway.act(first.id, "approve", waiting.revision).status == "active"
     with pytest.raises(ConflictError, match="has changed"):

@@ -84,16 +84,6 @@ def system_config_file() -> str:
     return os.path.join(first if os.path.isabs(first) else default, APP, "config.json")
 
 
-def former_system_config_file() -> str:
-    """A file that is still where 0.1.0 looked, if that was elsewhere: ProgramData, or Homebrew's prefix."""
-    if sys.platform == "linux":
-        return ""
-    import platformdirs
-
-    path = os.path.join(platformdirs.site_config_dir(APP, appauthor=False), "config.json")
-    return path if path != system_config_file() and os.path.isfile(path) else ""
-
-
 def npm_config_file(codex_home: str | None = None) -> str:
     """The settings of the npm package that Afterword replaces."""
     home = os.path.abspath(codex_home) if codex_home else variable("CODEX_HOME") or "~/.codex"

@@ -77,7 +77,7 @@ def _consolidate(gateway: Gateway, relation: str, kept: Memory, other: Memory) -
     may_retire = not other.reviewed and _standing(kept) >= _standing(other) and kept.scope == other.scope
     if relation == "contradict" or not may_retire:
         pairing = Decision("edit", (Seen(other.id),), Changes(conflicts=(kept.id,)), automatic=True)
-        paired = gateway.decide(pairing).memories[0]  # a 0.1 gateway changes nothing
+        paired = gateway.decide(pairing).memories[0]
         return ["paired"] if paired.conflicts != other.conflicts else []
     gateway.decide(Decision("supersede", (Seen(kept.id), Seen(other.id)), automatic=True))
     if relation == "same" and not kept.reviewed and kept.external >= other.external:

@@ -15,7 +15,7 @@ from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import ContextRequest, RecallRequest
 from afterword.settings import edit
-from afterword.settings.load import Settings, system_file_in_force
+from afterword.settings.load import Settings
 from afterword.store import backups, repair
 from afterword.sync.status import states
 from afterword.text.clean import counted
@@ -61,11 +61,7 @@ def describe_store(settings: Settings) -> str:
 
 
 def _settings(settings: Settings, project: Project) -> Iterator[Finding]:
-    if former := folders.former_system_config_file():
-        use = "read only by this Python" if former == system_file_in_force() else "not read"
-        fix = f"Move its settings to {folders.system_config_file()}, and delete it."
-        yield _finding("settings", "warning", f"{former} is {use}.", fix)
-    for path in (settings.folders.config_file, system_file_in_force()):
+    for path in (settings.folders.config_file, folders.system_config_file()):
         if unknown := edit.unknown_keys(path):
             message = f"{path} has keys that nothing reads: {', '.join(unknown)}."
             yield _finding("settings", "warning", message, "`afterword config list` shows the right names.")

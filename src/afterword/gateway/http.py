@@ -1,7 +1,6 @@
 """A team's gateway, over HTTP."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -71,8 +70,7 @@ class HttpGateway:
 
     def preview(self, start: ContextRequest, prompt: RecallRequest | None = None) -> Preview:
         prompt = prompt and prompt._replace(query=_bounded(prompt.query))
-        with _since_0_2("preview a session"):
-            return _read(Preview, self._post("/v1/preview", {"start": start, "prompt": prompt}))
+        return _read(Preview, self._post("/v1/preview", {"start": start, "prompt": prompt}))
 
     def triggers(self, project: str) -> Sequence[Triggers]:
         return _read(tuple[Triggers, ...], self._get("/v1/triggers", {"project": project}), "triggers")
@@ -84,10 +82,6 @@ class HttpGateway:
         self._check_limit(draft)
         body = {"idempotency_key": idempotency_key, **wire.encode(draft)}
         return _read(Saved, self._post("/v1/review/propose", body))
-
-    def note_turn(self, session: str) -> None:
-        with contextlib.suppress(NoRouteError):  # another gateway has no rules that wait
-            self._post("/v1/turns", {"session": session})
 
     def save(self, draft: Draft) -> Saved:
         self._check_limit(draft)
@@ -108,22 +102,13 @@ class HttpGateway:
         return _read(tuple[AuditEntry, ...], self._get(_path(id) + "/history"), "entries")
 
     def versions(self, id: str) -> Sequence[Version]:
-        try:
-            return _read(tuple[Version, ...], self._get(_path(id) + "/versions"), "versions")
-        except NoRouteError:  # version 0.1 keeps none
-            return ()
+        return _read(tuple[Version, ...], self._get(_path(id) + "/versions"), "versions")
 
     def decide(self, decision: Decision) -> Decided:
-        try:
-            return _read(Decided, self._post("/v1/decisions", decision, _BULK_PATIENCE))
-        except NoRouteError:
-            from afterword.gateway import stepwise
-
-            return stepwise.decide(self, decision)
+        return _read(Decided, self._post("/v1/decisions", decision, _BULK_PATIENCE))
 
     def undo(self, decision: str = "") -> Sequence[Undone]:
-        with _since_0_2("undo a decision"):
-            answer = self._post("/v1/undo", {"decision": decision}, _BULK_PATIENCE)
+        answer = self._post("/v1/undo", {"decision": decision}, _BULK_PATIENCE)
         return _read(tuple[Undone, ...], answer, "undone")
 
     def edit(self, id: str, changes: Changes, revision: int | None = None) -> Memory:
@@ -158,7 +143,7 @@ class HttpGateway:
     def audit(self, limit: int, selection: AuditSelection | None = None) -> Sequence[AuditEntry]:
         wanted = {name: value for name, value in (selection or AuditSelection())._asdict().items() if value}
         entries = _read(tuple[AuditEntry, ...], self._get("/v1/audit", {"limit": limit, **wanted}), "entries")
-        if wanted and entries and not entries[0].number:  # version 0.1 has ignored the selection
+        if wanted and entries and not entries[0].number:  # a gateway that numbers none ignores the selection
             raise NoRouteError(_UPGRADE.format("narrow its audit trail"))
         return entries
 
@@ -175,7 +160,7 @@ class HttpGateway:
         self._transport.close()
 
     def _check_limit(self, draft: Draft) -> None:
-        """Beforehand, since version 0.1 would save the note for the whole project."""
+        """Refuse a limited note that the gateway would save for the whole project."""
         if (draft.branch or draft.path) and not self._keeps_limits():
             raise InvalidError(_UPGRADE.format("limit a note to a branch or folder"))
 
@@ -190,14 +175,6 @@ class HttpGateway:
 
     def _post(self, path: str, body: Any, patience: float = PATIENCE) -> Any:
         return self._transport.call("POST", path, wire.encode(body, _clean), patience=patience)
-
-
-@contextlib.contextmanager
-def _since_0_2(what: str) -> Iterator[None]:
-    try:
-        yield
-    except NoRouteError:
-        raise NoRouteError(_UPGRADE.format(what)) from None
 
 
 def _read(kind: type[T], answer: Any, field: str = "") -> T:

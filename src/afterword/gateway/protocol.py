@@ -51,9 +51,6 @@ class Gateway(Protocol):
     def propose(self, draft: Draft, idempotency_key: str) -> Saved:
         """Offer a memory from a hook or an agent; the review policy decides its status."""
 
-    def note_turn(self, session: str) -> None:
-        """Restart the wait of the rules that were stated in this session."""
-
     def save(self, draft: Draft) -> Saved:
         """Store what a person wrote."""
 

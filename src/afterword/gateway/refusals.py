@@ -42,7 +42,10 @@ def _meaning(status: int) -> tuple[type[AfterwordError], str, str]:
         message = "The gateway or a proxy refused the request ({}). Ask its operator what the token may do."
         return RefusedError, "refused", message
     if status in (404, 405, 501):
-        message = "The gateway has no route for this ({}). Check that gatewayUrl names `afterword serve`."
+        message = (
+            "The gateway has no route for this ({}). "
+            "Upgrade the gateway, or check that gatewayUrl names `afterword serve`."
+        )
         return NoRouteError, "no such route", message
     if status == 413:
         message = "The request is too large for the gateway or its proxy ({}). Send less, or raise the limit."

@@ -218,7 +218,7 @@ class ContextRequest(NamedTuple):
 
 
 class Shown(NamedTuple):
-    """A memory that a context block holds in full, with the fields of `Recalled`. Version 0.1 gives two."""
+    """A memory that a context block holds in full, with the fields of `Recalled`."""
 
     id: str
     files: tuple[Citation, ...] = ()
@@ -364,4 +364,4 @@ class Status(NamedTuple):
     policy: str
     version: str
     warnings: tuple[str, ...] = ()  # each with its fix
-    limits: bool = False  # it keeps a note's branch and path, which version 0.1 drops
+    limits: bool = False  # it keeps a note's branch and path

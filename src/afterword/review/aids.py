@@ -59,10 +59,7 @@ def idle(gateway: Gateway, project: str, days: int = IDLE_DAYS) -> list[Memory]:
     Only those that the caller may forget and, in one project, none that also hold in others.
     Pinned notes and rules are left out: they work by opening sessions, which does not count as being needed.
     """
-    if starting_ids(gateway, ContextRequest(project)) is None:  # in version 0.1, every note would seem idle
-        raise BadReplyError(
-            "This gateway does not count which notes are needed. Ask its operator to upgrade it."
-        )
+    gateway.preview(ContextRequest(project))  # fails on a gateway too old to count, where all would seem idle
     since, caller = time.time() - days * policy.DAY, gateway.status().caller
     return [
         memory
@@ -87,7 +84,7 @@ def is_pinned_for_start(memory: Memory) -> bool:
 
 
 def starting_ids(gateway: Gateway, request: ContextRequest) -> set[str] | None:
-    """None from a gateway that cannot say."""
+    """Ask what a session starts with. Give None if the gateway cannot say: a save must not fail on that."""
     try:
         return {note.id for note in gateway.preview(request).start.shown}
     except BadReplyError:

@@ -52,7 +52,7 @@ def _changes(body: contract.Edit) -> Changes:
 
 
 def _readable(memories: Sequence[Memory], *, knows_limits: bool) -> tuple[Memory, ...]:
-    """A client of version 0.1 would give its agent a branch's note as if it held everywhere."""
+    """Put each limit into the text for a client that would take a branch's note to hold everywhere."""
     return tuple(memories if knows_limits else map(spelled_out, memories))
 
 
@@ -105,9 +105,8 @@ def save_memory(body: contract.Draft, service: Service) -> Response:
 
 
 @router.post("/turns", status_code=204)
-def note_turn(body: contract.Turn, service: Service) -> None:
-    """Restart the wait of the rules that were stated in a session."""
-    service.note_turn(body.session)
+def note_turn(body: contract.Turn) -> None:
+    """Accepted and ignored."""
 
 
 @router.post("/search", response_model=contract.Memories)

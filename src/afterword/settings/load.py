@@ -1,7 +1,6 @@
 """Settings, as every program reads them. `edit` validates and writes them for people."""
 
 import os
-import sys
 from collections.abc import Callable
 
 from afterword.base import folders, lean_json
@@ -120,7 +119,7 @@ KEYS = {
 def load_settings(*, default_gateway_url: str = "", codex_home: str | None = None) -> Settings:
     """Merge the variables and files. `default_gateway_url` is the hook's flag."""
     ours = folders.find()
-    npm_file, system_file = folders.npm_config_file(codex_home), system_file_in_force()
+    npm_file, system_file = folders.npm_config_file(codex_home), folders.system_config_file()
     user, system = values_in(ours.config_file), values_in(system_file)
     npm = values_in(npm_file, only=("gatewayUrl", "hostId"))
     url_sources = (
@@ -143,19 +142,6 @@ def load_settings(*, default_gateway_url: str = "", codex_home: str | None = Non
         or _host_name()
     )
     return Settings(ours, **fields)
-
-
-def system_file_in_force() -> str:
-    """Passing over a file in its former place could move a whole team to the embedded store unawares."""
-    path, former = folders.system_config_file(), folders.former_system_config_file()
-    if not former or os.path.exists(path):
-        return path
-    if sys.platform == "win32":
-        raise ConfigError(
-            f"{former} is not read, since any user could have written it. "
-            f"Ask an administrator to check it and move it to {path}, or to delete it."
-        )
-    return former
 
 
 def values_in(path: str, only: tuple[str, ...] = ()) -> dict[str, Any]:

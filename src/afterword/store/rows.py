@@ -61,7 +61,6 @@ def _own_values(memory: Memory) -> tuple[Any, ...]:
         "tags": memory.tags,
         "cues": memory.cues,
         "source": {key: value for key, value in memory.source._asdict().items() if value and key != "branch"},
-        # Apart, since a 0.1.0 replica that is still running takes an unknown key in `source` for damage.
         "from_branch": memory.source.branch,
         "files": dict(memory.files),
         "commands": memory.commands,

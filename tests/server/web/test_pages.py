@@ -105,27 +105,16 @@ def test_undo_names_its_decision_and_refuses_after_a_later_change(team):
     assert team.statuses(id) == ["active"]
 
 
-def test_a_gateway_of_the_first_version_offers_no_undo_and_calls_no_note_idle(team, monkeypatch):
+def test_a_gateway_without_a_preview_asks_for_an_upgrade_and_calls_no_note_idle(team, monkeypatch):
     def no_route(*_):
-        raise NoRouteError("Ask its operator to upgrade it.")
+        raise NoRouteError("Upgrade the gateway.")
 
-    decide, audit = MemoryService.decide, MemoryService.audit
-    monkeypatch.setattr(MemoryService, "decide", lambda *args: decide(*args)._replace(id=""))
-    monkeypatch.setattr(MemoryService, "audit", lambda me, n, only=None: no_route() if only else audit(me, n))
     monkeypatch.setattr(MemoryService, "preview", no_route)
-    id, other, client = (
-        team.approved("Logs are JSON."),
-        team.approved("Use pnpm.", project=BILLING),
-        team.client("admin"),
-    )
-    answer = client.submit("/act", action="pin", item=team.item(id), back="/ui/memories")
-    assert (
-        "Pinned 1" in words(answer) and 'name="decision"' not in answer.text and "no room" not in answer.text
-    )
+    team.approved("Use pnpm.", project=BILLING)
     for path in ("/preview", "/memories/idle"):
-        assert "upgrade it" in words(client.get(path, params={"project": BILLING, "days": 0}))
-    trail = client.get("/audit", params={"project": SHOP}).text
-    assert id[:8] in trail and other[:8] not in trail
+        answer = team.client("admin").get(path, params={"project": BILLING, "days": 0})
+        assert answer.status_code == 502 and "Upgrade the gateway" in words(answer)
+        assert "Use pnpm" not in answer.text
 
 
 def test_a_note_for_all_projects_takes_no_branch_and_a_new_one_needs_a_place(team):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from starlette.responses import Response
 
 from afterword.distill.passage import passage
-from afterword.errors import BadReplyError, InvalidError
+from afterword.errors import InvalidError
 from afterword.gateway.protocol import every
 from afterword.memory import render
-from afterword.memory.model import KINDS, MAX_PAGE, ORIGINS, STATUSES, AuditSelection, Selection
+from afterword.memory.model import KINDS, ORIGINS, STATUSES, AuditSelection, Selection
 from afterword.review import aids
 from afterword.review.preview import try_prompt
 from afterword.review.queue import conflicts_of
@@ -63,11 +63,7 @@ def show_memory(visit: Visit) -> Response:
 
 def show_idle(visit: Visit) -> Response:
     days = number(visit, "days", aids.IDLE_DAYS)
-    try:
-        notes = aids.idle(visit.gateway, visit.project, days)
-    except BadReplyError as error:
-        return visit.show("idle", days=days, notes=(), error=error)
-    return visit.show("idle", days=days, notes=notes, error=None)
+    return visit.show("idle", days=days, notes=aids.idle(visit.gateway, visit.project, days))
 
 
 def show_preview(visit: Visit) -> Response:
@@ -83,11 +79,8 @@ def show_preview(visit: Visit) -> Response:
         "recalls": recalls(mode),
     }
     if not visit.project:
-        return visit.show("preview", 200, trial=None, error=None, **values)
-    try:
-        trial = try_prompt(visit.gateway, visit.settings._replace(token_budget=budget), visit.project, prompt)
-    except BadReplyError as error:  # version 0.1 has no preview
-        return visit.show("preview", 200, trial=None, error=error, **values)
+        return visit.show("preview", 200, trial=None, **values)
+    trial = try_prompt(visit.gateway, visit.settings._replace(token_budget=budget), visit.project, prompt)
     lines = render.start_lines(trial.preview.start, int(time.time()))
     block = render.frame(lines, at_start=True) if lines else ""
     return visit.show("preview", 200, trial=trial, block=block, tokens=render.tokens(block), **values)
@@ -100,11 +93,7 @@ def show_receipts(visit: Visit) -> Response:
 def show_audit(visit: Visit) -> Response:
     person = visit.query.get("person", "").strip()
     selection = AuditSelection(person, visit.project, number(visit, "cursor"))
-    try:
-        found = visit.gateway.audit(AUDIT_ENTRIES + 1, selection)
-    except BadReplyError:  # version 0.1 gives only its latest entries
-        latest = visit.gateway.audit(MAX_PAGE)
-        found = [one for one in latest if person in ("", one.actor) and visit.project in ("", one.project)]
+    found = visit.gateway.audit(AUDIT_ENTRIES + 1, selection)
     entries = found[:AUDIT_ENTRIES]
     cursor = entries[-1].number if len(found) > len(entries) else ""
     return visit.show("audit", entries=entries, person=person, cursor=cursor)

@@ -48,7 +48,7 @@ def add(visit: Visit) -> Response:
         saved = visit.gateway.save(draft)
     except (ConflictError, InvalidError, RefusedError) as error:
         return _show(visit, fields, error=error)
-    done = _who_gets(draft, memory_from(visit.gateway, draft, saved)) if saved.created else "known"
+    done = _who_gets(memory_from(visit.gateway, draft, saved)) if saved.created else "known"
     return redirect(visit.memory_link(saved.id, **actions.notice(done, saved.decision, saved.superseded)))
 
 
@@ -93,11 +93,9 @@ def restore_wording(visit: Visit) -> Response:
     raise ConflictError("That wording is no longer among the earlier ones. Reload the memory's page.")
 
 
-def _who_gets(draft: Draft, memory: Memory) -> str:
+def _who_gets(memory: Memory) -> str:
     if memory.edit_of:
         return "propose"
-    if (draft.branch or draft.path.strip("/")) and not (memory.branch or memory.path):
-        return "add-unlimited"  # by version 0.1
     return "add-unshared" if memory.private else "add-own" if memory.author and not memory.project else "add"
 
 

@@ -46,7 +46,6 @@ NOTICES = {
     "propose": "Your edit waits for a reviewer. The approved text stands until one accepts it.",
     "add-own": "Saved the memory, for you alone.",
     "add-unshared": "Saved the memory. The team gets it once a reviewer approves it.",
-    "add-unlimited": "Saved it for the whole project: this gateway knows no branches or folders.",
     "disputed": "Saved your changes, but did not approve: it now disagrees with another memory.",
     "add": "Saved the memory.",
     "known": "That was already remembered. Here it is.",
