@@ -1,15 +1,30 @@
 """A throwaway home in which tests run the real programs with a cleared environment."""
 
+import contextlib
+import io
 import json
 import os
 import subprocess
 import sys
+import threading
 import uuid
 from pathlib import Path
+from unittest import mock
+
+from click import formatting
+from click.testing import CliRunner
+
+from afterword.cli.main import main
 
 BIN = Path(sys.executable).parent
 REPOSITORY = Path(__file__).parent.parent
+LOCALE = "C.UTF-8"
 CONTINUE = '{"continue": true}'
+#: These commands take over signals and streams, replace the process, or load libraries that read the
+#: environment only once.
+PROCESS_COMMANDS = {"serve", "ui", "mcp", "setup", "semantic"}
+#: Python and its libraries read variables that start so only once.
+STARTUP_VARIABLES = ("PYTHON", "LANG", "LC_", "TZ", "TMPDIR", "HF_", "LD_")
 
 
 class Sandbox:
@@ -25,7 +40,7 @@ class Sandbox:
             "AFTERWORD_HOME": str(self.data),
             "XDG_CONFIG_DIRS": str(root / "etc"),
             "PATH": os.pathsep.join([str(BIN), "/usr/bin", "/bin"]),
-            "LANG": "C.UTF-8",
+            "LANG": LOCALE,
         }
 
     def run(self, *argv, stdin="", cwd=None, env=None, timeout=120):
@@ -40,8 +55,16 @@ class Sandbox:
             timeout=timeout,
         )
 
-    def cli(self, *args, check=True, **options):
-        result = self.run(BIN / "afterword", *args, **options)
+    def cli(self, *args, check=True, process=False, stdin="", cwd=None, env=None):
+        """Run `afterword` inside the test's process, which saves starting Python, wherever that is the same.
+
+        The command then sees what the test has patched. Pass `process=True` if the process is the point.
+        """
+        args, env = [str(arg) for arg in args], self.env | (env or {})
+        if process or _needs_process(args, env):
+            result = self.run(BIN / "afterword", *args, stdin=stdin, cwd=cwd, env=env)
+        else:
+            result = _run_here(args, stdin, cwd or self.project, env)
         assert not check or result.returncode == 0, result.stderr
         return result
 
@@ -95,3 +118,35 @@ class Sandbox:
     def stored_bytes(self):
         """Everything that Afterword has written, for checks that some text is nowhere."""
         return b"\n".join(path.read_bytes() for path in self.data.rglob("*") if path.is_file())
+
+
+def _needs_process(args, env):
+    startup = {name: value for name, value in env.items() if name.startswith(STARTUP_VARIABLES)}
+    return (
+        threading.current_thread() is not threading.main_thread()  # threads share one environment and folder
+        or startup != {"LANG": LOCALE}
+        or not PROCESS_COMMANDS.isdisjoint(args[:1])
+        or "-" in args  # read from the file descriptor, which click's runner does not replace
+        or (Path(env.get("AFTERWORD_HOME", "")) / "semantic").exists()  # a loaded model would stay in memory
+    )
+
+
+def _run_here(args, stdin, cwd, env):
+    """Call the program's `main`, and give what `subprocess.run` would. A crash fails the test."""
+    argv = [str(BIN / "afterword"), *args]
+    with (
+        mock.patch.dict(os.environ, env, clear=True),
+        mock.patch.object(sys, "argv", argv),
+        contextlib.chdir(cwd),
+        CliRunner().isolation(stdin.encode("utf-8", "surrogateescape")) as (stdout, stderr, _),
+    ):
+        formatting.FORCED_WIDTH = None  # the runner sets its own width for the help, and restores this
+        try:
+            main()
+        except SystemExit as end:
+            sys.stderr.flush()
+            return subprocess.CompletedProcess(argv, end.code or 0, _as_text(stdout), _as_text(stderr))
+
+
+def _as_text(stream):
+    return io.TextIOWrapper(io.BytesIO(stream.getvalue()), "utf-8", "surrogateescape").read()
