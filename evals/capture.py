@@ -3,8 +3,7 @@
     python evals/capture.py [FOLDER] [--show RULE]
 
 FOLDER holds `replies.jsonl` and `prompts.jsonl`. Each row has `text`, `label`, `lang` and `source`.
-A reply's label is `completed`, `mixed` or `none`, and its `flags` may hold `lesson`. A prompt's label is
-`trivial` or `substantive`, and `durable` is true when it states a lasting rule.
+A reply's label is `completed`, `mixed` or `none`. A prompt's label is `trivial` or `substantive`.
 """
 
 import argparse
@@ -26,30 +25,17 @@ class Rule(NamedTuple):
     captured: Callable[[str], str | None]
 
 
-def reply_gives(origin: str, text: str) -> str | None:
-    found = from_reply(text, full=origin == "lesson").episode
-    return f"[{found.topic}] {found.text}" if found and found.origin == origin else None
-
-
-def prompt_gives(text: str) -> str | None:
-    """As in the hook, a rule that comes with "remember that…" is taken as a request."""
-    heard = from_prompt(typed_text(text), full=True)
-    found = heard.remember or heard.rule
-    return f"[{found.kind}: {found.topic}] {found.text}" if found else None
+def outcome_of(text: str) -> str | None:
+    found = from_reply(text, full=False).episode
+    return f"[{found.topic}] {found.text}" if found else None
 
 
 def is_trivial(text: str) -> bool:
-    return from_prompt(typed_text(text), full=False).is_trivial
+    return from_prompt(typed_text(text)).is_trivial
 
 
 RULES = {
-    "strict": Rule(
-        "replies", lambda row: row["label"] == "completed", lambda text: reply_gives("outcome", text)
-    ),
-    "lesson": Rule(
-        "replies", lambda row: "lesson" in row.get("flags", ()), lambda text: reply_gives("lesson", text)
-    ),
-    "stated": Rule("prompts", lambda row: bool(row.get("durable")), prompt_gives),
+    "strict": Rule("replies", lambda row: row["label"] == "completed", outcome_of),
     "skipped": Rule("prompts", lambda row: row["label"] == "trivial", lambda t: t if is_trivial(t) else None),
     "served": Rule("prompts", lambda row: row["label"] != "trivial", lambda t: None if is_trivial(t) else t),
 }

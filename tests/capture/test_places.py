@@ -39,7 +39,7 @@ GLOBAL, PROJECT = ("global", "", ""), ("project", "", "")
     ],
 )
 def test_a_request_names_its_place(prompt, text, place):
-    fact = from_prompt(prompt, full=True).remember
+    fact = from_prompt(prompt).remember
     assert (fact.text.lower(), (fact.scope, fact.branch, fact.path)) == (text.lower(), place)
 
 
@@ -48,7 +48,6 @@ def test_a_request_names_its_place(prompt, text, place):
     [
         ("Remember that we install pnpm globally", "install pnpm globally"),
         ("Remember that globally installed tools are slow", "globally installed"),
-        ("Remember globally installed tools are slow", "globally installed"),
         ("Fix the tests on this branch, and remember that we use pnpm", "use pnpm"),
         ("Remember that we use pnpm. Then fix the tests in this package.", "use pnpm"),
         ("Remember that we use Jenkins, except on this branch", "except on this branch"),
@@ -61,13 +60,13 @@ def test_a_request_names_its_place(prompt, text, place):
     ],
 )
 def test_other_uses_of_the_words_limit_nothing(prompt, kept):
-    fact = from_prompt(prompt, full=True).remember
+    fact = from_prompt(prompt).remember
     assert (fact.scope, fact.branch, fact.path) == PROJECT
     assert kept in fact.text.lower()
 
 
 def test_requests_for_different_places_are_left_to_the_agent():
-    heard = from_prompt("Remember for this branch: we use Drone. Remember that logs go to Loki.", full=True)
+    heard = from_prompt("Remember for this branch: we use Drone. Remember that logs go to Loki.")
     assert (heard.remember, heard.unclear) == (None, "loose")
 
 

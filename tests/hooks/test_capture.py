@@ -1,4 +1,4 @@
-"""What the hooks store: finished work, requests, stated rules; and the modes that stop them."""
+"""What the hooks store: finished work and requests; and the modes that stop them."""
 
 import contextlib
 import json
@@ -13,8 +13,6 @@ import pytest
 
 from afterword.base import folders
 from afterword.base.digest import hashed_session
-from afterword.gateway import open_gateway
-from afterword.memory.model import Selection
 from afterword.settings.load import load_settings
 from afterword.workspace import state
 from afterword.workspace.project import identify
@@ -172,21 +170,51 @@ def test_forgetting_takes_one_clear_match_and_otherwise_lists(box):
     assert ["8080" in memory["text"] for memory in box.json("list")] == [True]
 
 
-def test_a_stated_rule_waits_for_its_session_to_go_quiet(box, monkeypatch):
-    assert box.prompt(RULE).stdout.strip() == CONTINUE
-    with contextlib.closing(sqlite3.connect(box.data / "memory.db")) as database, database:
-        database.execute("UPDATE memories SET promote_at = promote_at - 1700")  # the session goes on a while
-    box.stop("Noted.")
-    start = time.time()
+def test_a_rule_said_in_passing_is_not_stored_so_it_cannot_outlast_a_forget(box):
+    assert box.prompt("From now on, always squash commits before merging.").stdout.strip() == CONTINUE
+    assert stored(box) == []
+    box.stop("Afterword note (preference): We squash commits before merging.")
+    assert "afterword restore" in box.prompt("Forget that we squash commits before merging.").message
+    assert [memory["status"] for memory in stored(box)] == ["forgotten"]
 
-    def status_after(minutes):
-        monkeypatch.setattr(time, "time", lambda: start + 60 * minutes)
-        with contextlib.closing(open_gateway(load_settings())) as gateway:
-            [rule] = gateway.page(Selection()).memories
-        return rule.origin, rule.status, rule.reviewed
 
-    assert status_after(25) == ("stated", "pending", False)
-    assert status_after(31) == ("stated", "active", False)
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Test plan:\n1. Open the calendar\n2. Expect no spinner (because today is earlier)",
+        "The export was timing out because the query loaded every order. Shall I fix it?",
+    ],
+)
+def test_a_reason_in_a_reply_is_not_kept(box, reply):
+    assert box.stop(reply).stderr == ""
+    assert stored(box) == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_private"),
+    [
+        ("The export is 4 GB, so don't keep it in memory.", False),
+        ("Stream the file without storing it in memory, and never put it in memory.", False),
+        ("La exportación ocupa 4 GB, así que no lo guardes en memoria.", False),
+        ("I am ill, but don't keep this in your memory.", True),
+        ("I am ill, but don't save this to memory.", True),
+        ("I am ill, but don't save this in memory.", True),
+        ("I am ill. Don't keep it in memory or in your notes.", True),
+        ("Estoy enfermo, pero no lo guardes en tu memoria.", True),
+        ("Estoy enfermo, pero no guardes esto.", True),
+    ],
+)
+def test_a_programs_memory_is_not_a_request_for_privacy(box, prompt, is_private):
+    assert ("nothing of this turn" in box.prompt(prompt).stdout) == is_private
+    box.stop("Afterword note (fact): The export is streamed from disk.")
+    assert len(stored(box)) == (0 if is_private else 1)
+
+
+def test_a_session_record_with_a_retired_field_still_loads(box):
+    record = box.data / "state" / "sessions" / "old"
+    record.parent.mkdir(parents=True)
+    record.write_text(json.dumps({"shown": ["7dd29d3b"], "has_stated": True, "invited": 1}))
+    assert state.load_session(folders.find(), "old") == state.Session(shown=("7dd29d3b",), invited=1)
 
 
 def test_with_a_gateway_little_leaves_the_machine_unasked(box):

@@ -6,7 +6,7 @@ import pytest
 from tests.fake_secrets import noise
 from tests.sessions.recorded import HARNESSES, REPLY, session
 
-LESSON = "The root cause was a stale lock file: the exporter waits for it for ever when the worker is killed."
+NOTE = "Afterword note (pattern): A stale lock file makes the exporter wait for ever."
 
 
 def learnt(box):
@@ -19,12 +19,12 @@ def learnt(box):
 def test_learn_fills_the_queue_once(box, harness):
     past = session(box, harness).turn()
     past.turn("Remember that staging listens on port 5433", "Noted.")
-    past.turn("From now on, always use pnpm in this repo", LESSON)
+    past.turn("From now on, always use pnpm in this repo", NOTE)
     past.turn("Remember that the key is ghp_" + noise(36), "I haven't fixed the export yet.")
     session(box, harness).turn("Remember that okapis are secret").turn("afterword: off")
     queue = {row["origin"]: row for row in learnt(box)}
-    assert len(box.json("review")) == 4
-    assert set(queue) == {"outcome", "explicit", "stated", "lesson"}
+    assert len(box.json("review")) == 3
+    assert set(queue) == {"outcome", "explicit", "agent"}
     assert "5433" in queue["explicit"]["text"]
     assert queue["outcome"]["text"] == REPLY
     for row in queue.values():
@@ -34,17 +34,17 @@ def test_learn_fills_the_queue_once(box, harness):
             harness,
         )
     assert past.id.encode() not in (box.data / "memory.db").read_bytes()
-    box.cli("review", "reject", queue["stated"]["id"])
+    box.cli("review", "reject", queue["agent"]["id"])
     box.start()
     box.stop("Hello")  # upkeep neither promotes nor expires them
-    assert len(learnt(box)) == 3
+    assert len(learnt(box)) == 2
     assert box.json("list") == []
 
 
 def test_strict_capture_takes_only_requests_and_finished_work(box):
     box.configure(capture="strict")
     session(box).turn("From now on, always use pnpm in this repo").turn(
-        "Remember that CI runs on Buildkite", LESSON
+        "Remember that CI runs on Buildkite", NOTE
     )
     assert {row["origin"] for row in learnt(box)} == {"outcome", "explicit"}
 
@@ -52,7 +52,7 @@ def test_strict_capture_takes_only_requests_and_finished_work(box):
 @pytest.mark.parametrize("harness", HARNESSES)
 def test_turns_that_used_outside_text_can_be_left_out(box, harness):
     box.configure(learnFromExternalContext=False)
-    session(box, harness).turn(reply=LESSON, tool="mcp__tracker__read").turn()
+    session(box, harness).turn(reply=NOTE, tool="mcp__tracker__read").turn()
     assert [row["text"] for row in learnt(box)] == [REPLY]
 
 

@@ -16,7 +16,6 @@ class Heard(NamedTuple):
 
     remember: "Candidate | None" = None  # the fact of "remember that…"
     forget: str | None = None  # the description in "forget that…"
-    rule: "Candidate | None" = None  # said in passing, in a prompt that asks for neither
     is_trivial: bool = False  # "ok, go ahead": nothing to keep, and nothing to search by
     unclear: str = ""  # it speaks of remembering, but in "loose" words or in what seems "pasted"
     is_vague: bool = False  # `forget` is enough to list memories by, not to forget one
@@ -28,11 +27,11 @@ class Said(NamedTuple):
 
     notes: "tuple[Candidate, ...]" = ()  # that the agent wrote for the purpose
     unread: int = 0  # further notes: past the limit, or not at the reply's end
-    episode: "Candidate | None" = None  # the outcome or a lesson, of a reply without notes
+    episode: "Candidate | None" = None  # the outcome of a reply without notes
 
 
-def from_prompt(typed: str, *, full: bool) -> Heard:
-    """`typed` comes from `typed_text`, and `full` is whether the setting `capture` is."""
+def from_prompt(typed: str) -> Heard:
+    """Read the requests in a prompt. `typed` comes from `typed_text`."""
     from afterword.capture.prompt import requests
     from afterword.capture.prompt.trivial import is_trivial
 
@@ -45,15 +44,11 @@ def from_prompt(typed: str, *, full: bool) -> Heard:
         return Heard(is_trivial=True)
     if vague := requests.forget_request(typed, loose=True):
         return Heard(forget=vague, is_vague=True)
-    if not full:
-        return Heard(unclear=requests.unclear_request(typed))
-    from afterword.capture.prompt.stated import stated_rule
-
-    return Heard(rule=stated_rule(typed), unclear=requests.unclear_request(typed))
+    return Heard(unclear=requests.unclear_request(typed))
 
 
 def from_reply(reply: str, *, full: bool) -> Said:
-    """`reply` is an agent's last message of a turn."""
+    """Read an agent's last message of a turn. Its notes count only if the setting `capture` is `full`."""
     from afterword.text.clean import printable
 
     reply, unread = printable(reply), 0
@@ -65,4 +60,4 @@ def from_reply(reply: str, *, full: bool) -> Said:
             return Said(tuple(notes[:MAX_NOTES]), unread + len(notes[MAX_NOTES:]))
     from afterword.capture.reply.choose import turn_candidate
 
-    return Said(unread=unread, episode=turn_candidate(reply, full=full))
+    return Said(unread=unread, episode=turn_candidate(reply))

@@ -27,7 +27,7 @@ def user_prompt(run: Run) -> Answer:
     if switch := mode_request(text):
         mode, text = switch
         _set_mode(run, mode)
-    heard = from_prompt(text, full=run.captures_fully)
+    heard = from_prompt(text)
     is_first = not run.session.last_prompt
     _start_turn(run, heard, has_new_mode=bool(switch))
     invitation = ""
@@ -44,11 +44,6 @@ def user_prompt(run: Run) -> Answer:
         from afterword.hooks import requests
 
         dealt_with = requests.answer(run, heard)
-    # A script's "Never modify any files" is about one run.
-    if heard.rule and not run.obstacle and not run.harness.is_headless(run.event):
-        from afterword.hooks.propose import propose_rule
-
-        propose_rule(run, heard.rule)
     if not run.recalls or run.settings.token_budget - run.tokens_spent < TOKEN_BUDGETS[0]:
         return run.answer(picked_up, invitation)
     from afterword.hooks.recall import recall

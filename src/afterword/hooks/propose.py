@@ -1,10 +1,7 @@
 """Send a candidate to the gateway, once."""
 
-import time
-
 from afterword.base.digest import digest
 from afterword.capture.candidate import Candidate
-from afterword.errors import UnavailableError
 from afterword.hooks import inject
 from afterword.hooks.run import Run
 from afterword.memory.checks import bounded
@@ -13,8 +10,6 @@ from afterword.redaction.redact import safe
 from afterword.text.fact_id import fact_id
 from afterword.workspace.limits import placed
 from afterword.workspace.workspace import Workspace
-
-_RULE_PATIENCE = 1.0
 
 
 def send(run: Run, here: Workspace, candidate: Candidate, distinction: str) -> Saved:
@@ -34,7 +29,7 @@ def send(run: Run, here: Workspace, candidate: Candidate, distinction: str) -> S
         errors=bounded(candidate.errors),
         replaces=candidate.replaces,
         scope=candidate.scope,
-        external=run.session.external and candidate.origin in ("agent", "lesson"),
+        external=run.session.external and candidate.origin == "agent",
     )
     draft = placed(here, draft, here.project.root, candidate.branch, candidate.path)
     key = "amp:v1:" + digest(run.session_id, run.turn_id, run.event.name + distinction)
@@ -48,8 +43,7 @@ def fingerprint_of(here: Workspace, candidate: Candidate) -> str:
 def propose_automatically(run: Run, here: Workspace, candidate: Candidate) -> Saved | None:
     """Unless this session has proposed it already, or it rests on what was injected."""
     fingerprint = fingerprint_of(here, candidate)
-    said = candidate.text if candidate.origin == "stated" else run.event.text
-    if fingerprint in run.session.proposed or inject.is_echo(run, said):
+    if fingerprint in run.session.proposed or inject.is_echo(run, run.event.text):
         return None
     # Another Stop hook can make a turn go on and finish more work under the same turn id.
     occasion = digest(run.turn_id, run.event.name)[:16]
@@ -59,18 +53,3 @@ def propose_automatically(run: Run, here: Workspace, candidate: Candidate) -> Sa
     run.is_proposing = False
     run.keep(run.session._replace(proposed=(*run.session.proposed, fingerprint), last_turn=occasion))
     return saved
-
-
-def propose_rule(run: Run, rule: Candidate) -> None:
-    """A rule said in passing. If it cannot be stored, the prompt still gets its recall."""
-    # A locked store can still be read, so a write that nobody asked for must not use up the deadline.
-    soon = min(run.deadline, time.monotonic() + _RULE_PATIENCE)
-    try:
-        saved = propose_automatically(
-            run, run.here if run.settings.gateway_url else run.workspace(soon), rule
-        )
-    except UnavailableError:
-        run.count_dropped()
-        return
-    if saved and saved.status == "pending":
-        run.keep(run.session._replace(has_stated=True))

@@ -35,7 +35,7 @@ def try_prompt(gateway: Gateway, settings: Settings, project: str, prompt: str) 
     """In the order of `hooks.prompt.user_prompt`."""
     start, typed = start_request(settings, project), typed_text(prompt)
     mode, text = mode_request(typed) or (settings.mode_in(project), typed)
-    heard = from_prompt(text, full=settings.capture == "full")
+    heard = from_prompt(text)
     if not (typed and recalls(mode)) or heard.is_trivial:
         return Trial(
             gateway.preview(start), "untyped" if not typed else "trivial" if recalls(mode) else "mode"

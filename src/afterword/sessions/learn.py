@@ -70,9 +70,8 @@ def _proposed(message: Message, *, full: bool) -> list[Candidate]:
         found = [*said.notes, said.episode]
     else:
         text = printable(message.text)
-        heard = from_prompt(text, full=full)
-        found = [heard.remember, heard.rule]
-        found = [] if any(found) and has_secret(text) else found
+        fact = from_prompt(text).remember
+        found = [fact] if fact and not has_secret(text) else []
     return [candidate for candidate in found if candidate and len(candidate.text) <= MAX_TEXT]
 
 

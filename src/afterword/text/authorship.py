@@ -16,8 +16,13 @@ _DOCUMENT_OPENINGS = (
     *("from:", "subject:", "asunto:", "name:", "title:", "description:", "globs:", "---------- forwarded"),
 )
 _GREETINGS = phrases("hi | hello | hey | dear | good morning | team | hola | estimad* | querid* | buenas")
-_SAYS = phrases("says | said | wrote that | according to | told me | tells me | dice | dijo | segun")
-_REPORTS = _SAYS + phrases("wrote | writes | reads | sent | replied | escribio | envio")  # before a colon
+#: Before a colon, these introduce someone else's words.
+_REPORTS = phrases(
+    """
+    says | said | according to | told me | tells me | wrote | writes | reads | sent | replied
+    dice | dijo | segun | escribio | envio
+    """
+)
 #: Whatever follows one of these is the text to be worked on.
 _TEXT_TASKS = phrases(
     """
@@ -41,21 +46,16 @@ _POINTERS = phrases(
 _LONGEST_INTRODUCTION = 200  # characters
 
 
-def own_words(text: str, *, of_agent: bool = False, dictates: Callable[[str], bool] = lambda _: False) -> str:
+def own_words(text: str, *, dictates: Callable[[str], bool] = lambda _: False) -> str:
     """The text without what was pasted, quoted, or handed over to be translated or checked.
 
-    An agent's quotation ends with its paragraph; a user's paste has no sure end, so nothing after it counts.
+    A paste has no sure end, so nothing after it counts.
     After a sentence that `dictates`, such as "Remember this:", the writer is still speaking.
     """
     lines = list(unmarked_lines(text))
     filled = [place for place, line in enumerate(lines) if line.strip()]
     following = dict(zip(filled, [lines[place] for place in filled[1:]], strict=False))
-    if (
-        not of_agent
-        and len(filled) > 1
-        and _points_back(lines[filled[-1]], dictates)
-        and _MARKED not in lines
-    ):
+    if len(filled) > 1 and _points_back(lines[filled[-1]], dictates) and _MARKED not in lines:
         return lines[filled[-1]]
     kept: list[str] = []
     skipping = ""  # "next": up to the end of the next paragraph; "this": of this one
@@ -64,17 +64,17 @@ def own_words(text: str, *, of_agent: bool = False, dictates: Callable[[str], bo
             skipping = "this" if line.strip() else "next" if skipping == "next" else ""
             kept.append("")
             continue
-        if not of_agent and _opens_document(line, following.get(place, "")):
+        if _opens_document(line, following.get(place, "")):
             break
-        own, introduced = _divided(line, following.get(place, ""), of_agent, dictates)
+        own, introduced = _divided(line, following.get(place, ""), dictates)
         kept.append("" if own == _MARKED else own)
-        if introduced == "document" and not of_agent:
+        if introduced == "document":
             break
         skipping = introduced and ("next" if own == line else "this")
     return "\n".join(kept).strip()
 
 
-def _divided(line: str, following: str, of_agent: bool, dictates: Callable[[str], bool]) -> tuple[str, str]:
+def _divided(line: str, following: str, dictates: Callable[[str], bool]) -> tuple[str, str]:
     """The writer's part of a line, and what that introduces: a document, output, or nothing."""
     said = split_line(line[:2_000])
     for place, sentence in enumerate(said):
@@ -84,11 +84,8 @@ def _divided(line: str, following: str, of_agent: bool, dictates: Callable[[str]
         words, is_last = wording(head[-_LONGEST_INTRODUCTION:]), place == len(said) - 1 and not rest.strip()
         if is_last and following in ("", _MARKED):
             break  # it introduces nothing, or something whose end is marked
-        if colon and has(words, _REPORTS):
-            introduced = "document"
-        elif of_agent:
-            continue
-        elif has(words, _TEXT_TASKS) or ((colon or has(words, _POINTERS)) and has(words, _DOCUMENTS)):
+        names_document = (colon or has(words, _POINTERS)) and has(words, _DOCUMENTS)
+        if names_document or has(words, _TEXT_TASKS) or (colon and has(words, _REPORTS)):
             introduced = "document"
         elif colon and is_last and has(words, _OUTPUT):
             introduced = "output"
@@ -98,11 +95,6 @@ def _divided(line: str, following: str, of_agent: bool, dictates: Callable[[str]
             continue
         return line if is_last else " ".join([*said[:place], head + colon.strip()]), introduced
     return line, ""
-
-
-def is_reported(sentence: str) -> bool:
-    """Like "customer says big files never finish": someone else's claim, without quotation marks."""
-    return has(wording(sentence).replace(" i said ", " "), _SAYS)
 
 
 def _opens_document(line: str, following: str) -> bool:

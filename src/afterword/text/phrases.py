@@ -21,11 +21,6 @@ def phrases(table: str) -> Phrases:
     return tuple(filter(str.strip, spaced.replace("* ", "").replace(" *", "").split("|")))
 
 
-FROM_NOW_ON = phrases(
-    """
-    from now on | going forward | for future reference | in future sessions | a partir de ahora | en adelante
-    """
-)
 FOR_NOW = phrases(
     """
     for now | right now | this time | today | for this one | this change | this fix | por ahora | de momento

@@ -28,7 +28,6 @@ class Session(NamedTuple):
     echoes: tuple[str, ...] = ()  # fingerprints of injected sentences, which must not be captured again
     proposed: tuple[str, ...] = ()  # fingerprints of delivered proposals
     last_turn: str = ""  # the hashed turn of the last of those
-    has_stated: bool = False  # a stated rule is waiting for this session to go quiet
     external: bool = False  # this turn used a web or MCP tool
     triggered: tuple[str, ...] = ()  # ids of the notes that a tool call has called for
     related: tuple[str, ...] = ()  # ids of the notes that came near to the last prompt, best first

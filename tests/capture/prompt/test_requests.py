@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from afterword.capture.doors import Heard, from_prompt
 from afterword.capture.prompt import forget, remember
 from afterword.capture.prompt.hints import mentions_forgetting, mentions_remembering
 from afterword.capture.prompt.requests import (
@@ -28,7 +29,6 @@ FACTS = {
     "remember that we must\nnever push to main": "We must never push to main",
     "remember that we use pnpm\nrun the tests": "We use pnpm",
     "remember that bug and feature branches start from main": "bug and feature branches start from main",
-    "remember we use tabs": "We use tabs",
     "remember to always run `ruff check .` first": "Always run `ruff check .` first",
     "Always remember to sign commits": "Always sign commits",
     "From now on, remember not to push to main": "Do not push to main",
@@ -64,8 +64,6 @@ FACTS = {
     "don't forget to always sign commits": "Always sign commits",
     "can you remember that the port is 5433?": "The port is 5433",
     "The port is 5433. Can you remember that?": "The port is 5433.",
-    "remember the staging port is 5433": "The staging port is 5433",
-    "pls remeber that we use pnpm thanks": "We use pnpm",
     "keep in mind that the API is versioned": "The API is versioned",
     "We use pnpm. Keep that in mind.": "We use pnpm.",
     "for future reference, the port is 5433": "The port is 5433",
@@ -74,9 +72,7 @@ FACTS = {
     "make a note that we use pnpm": "We use pnpm",
     "save this to memory: we use pnpm": "We use pnpm",
     "no olvides que usamos pnpm": "Usamos pnpm",
-    "que no se te olvide que usamos pnpm": "Usamos pnpm",
     "¿puedes recordar que usamos pnpm?": "Usamos pnpm",
-    "acordate de que usamos pnpm": "Usamos pnpm",
     "ten en cuenta que usamos pnpm": "Usamos pnpm",
     "toma nota: el puerto es 5433": "El puerto es 5433",
     "请记住：我们周五不发布": "我们周五不发布",
@@ -137,10 +133,48 @@ def test_other_talk_of_remembering_is_no_request(prompt):
     assert explicit_request(prompt) is None
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "remember we use tabs",
+        "remember the staging port is 5433",
+        "pls remeber that we use pnpm thanks",
+        "que no se te olvide que usamos pnpm",
+        "acordate de que usamos pnpm",
+        "Remember globally installed tools are slow",
+        "note to self: the cron runs at 3am",
+        "don't forget we use pnpm",
+        "keep in mind the API is versioned",
+        "add to your memory that the port is 5433",
+        "make sure to memorize that the port is 5433",
+    ],
+)
+def test_a_looser_request_is_left_to_the_agent(prompt):
+    assert from_prompt(prompt) == Heard(unclear="loose")
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "forget what I said about tabs",
+        "forget we use npm",
+        "forget the staging port rule",
+        "forget everything about Jenkins",
+        "delete the memory about the staging port",
+        "stop remembering that we use npm",
+        "borra de tu memoria que usamos npm",
+    ],
+)
+def test_a_looser_request_to_forget_only_lists(prompt):
+    heard = from_prompt(prompt)
+    assert heard.is_vague
+    assert prompt.endswith(heard.forget)
+
+
 def test_the_early_exit_lets_every_way_of_asking_through():
-    verbs = remember._VERBS + remember._HEADINGS
+    verbs = remember._VERBS + remember._HEADINGS + remember._LOOSE_VERBS
     assert [verb for verb in verbs if not mentions_remembering(verb)] == []
-    assert [verb for verb in forget._FORGET if not mentions_forgetting(verb)] == []
+    assert [verb for verb in forget._LOOSE_VERBS if not mentions_forgetting(verb)] == []
 
 
 def test_a_fact_has_a_topic_and_a_kind():
@@ -161,18 +195,13 @@ def test_a_long_fact_is_never_cut():
         ("Please forget that CI runs on Jenkins. Then fix the build.", "CI runs on Jenkins"),
         ("forget that `make ship` deploys", "`make ship` deploys"),
         ("Forget the note about the staging port", "the staging port"),
-        ("forget what I said about tabs", "tabs"),
+        ("Forget that deploy rule.", "deploy rule"),
+        ("forget 7dd29d3b", "7dd29d3b"),
         ("olvida que usamos npm", "usamos npm"),
         ("Olvídate de que el puerto es 5433", "el puerto es 5433"),
         ("请忘记数据库端口是5433", "数据库端口是5433"),
         ("can you forget that we use npm?", "we use npm"),
-        ("forget we use npm", "we use npm"),
-        ("forget the staging port rule", "the staging port"),
-        ("forget everything about Jenkins", "Jenkins"),
-        ("delete the memory about the staging port", "the staging port"),
-        ("stop remembering that we use npm", "we use npm"),
         ("¿puedes olvidar que usamos npm?", "usamos npm"),
-        ("borra de tu memoria que usamos npm", "usamos npm"),
         ("delete the memory cache", None),
         ("remove the note about Jenkins from the README", None),
         ("forget about the tests", None),

@@ -3,7 +3,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from afterword.capture.candidate import MAX_CAPTURED, note_kind, topic_of
-from afterword.capture.prompt.stated import stated_rule
 from afterword.capture.prompt.trivial import is_trivial
 from afterword.capture.reply.choose import turn_candidate
 from afterword.text.authorship import own_words
@@ -12,18 +11,11 @@ from afterword.text.prose import sentences
 REPLY = "Fixed the flaky checkout test. The root cause was a Redis key shared between two workers."
 
 
-def test_a_lesson_is_preferred_only_under_full_capture():
-    assert turn_candidate(REPLY, full=True).origin == "lesson"
-    assert turn_candidate(REPLY, full=False).origin == "outcome"
+def test_finished_work_is_an_outcome_and_a_mixed_reply_gives_nothing():
+    assert turn_candidate(REPLY).origin == "outcome"
+    assert turn_candidate(f"{REPLY} I haven't deployed it.") is None
 
 
-def test_a_mixed_reply_gives_only_its_lesson():
-    mixed = f"{REPLY} I haven't deployed it."
-    assert "deployed" not in turn_candidate(mixed, full=True).text
-    assert turn_candidate(mixed, full=False) is None
-
-
-@pytest.mark.parametrize("full", [True, False])
 @pytest.mark.parametrize(
     "rest",
     [
@@ -32,13 +24,13 @@ def test_a_mixed_reply_gives_only_its_lesson():
         "<afterword-memory>Deploys use make ship.</afterword-memory>",
     ],
 )
-def test_a_secret_or_an_echo_suppresses_everything(rest, full):
-    assert turn_candidate(f"{REPLY}\n{rest}", full=full) is None
+def test_a_secret_or_an_echo_suppresses_everything(rest):
+    assert turn_candidate(f"{REPLY}\n{rest}") is None
 
 
 @pytest.mark.parametrize("filler", ["A", "word ", "line\n", "`", '"a ', "[a](", "<a>\n", "also, ", "“"])
 def test_a_huge_reply_gives_a_bounded_candidate(filler):
-    candidate = turn_candidate(f"{REPLY}\n\n{filler * 25_000}", full=False)
+    candidate = turn_candidate(f"{REPLY}\n\n{filler * 25_000}")
     assert candidate.text.startswith("Fixed the flaky checkout test.")
     assert len(candidate.text) <= MAX_CAPTURED
 
@@ -73,8 +65,7 @@ PIECES = (
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join))
 def test_any_text_gives_nothing_or_a_well_formed_candidate(text):
-    turn = turn_candidate(text, full=True)
-    for candidate in filter(None, (turn, stated_rule(text))):
+    if candidate := turn_candidate(text):
         assert 0 < len(candidate.text) <= MAX_CAPTURED
         assert candidate.topic == topic_of(candidate.text)
     assert all(sentences(own_words(text)))

@@ -1,1 +1,1 @@
-"""What a prompt asks of the memory, and the rules that it states."""
+"""What a prompt asks of the memory."""

@@ -1,4 +1,11 @@
-"""Read the description of a memory out of "forget that…"."""
+"""Read the description of a memory out of "forget that…".
+
+    forget that FACT               olvida que usamos npm; forget: we use npm
+    forget the note about TOPIC    olvida la nota sobre el puerto
+    forget ID                      forget memory [7dd29d3b]
+
+Looser wording forgets nothing: `loose_description` gives words to list the likely memories by.
+"""
 
 from afterword.capture.prompt.hints import mentions_forgetting
 from afterword.capture.prompt.orders import (
@@ -13,33 +20,24 @@ from afterword.text.phrases import FOR_NOW, has, phrases, wording
 from afterword.text.prose import plain, sentences, split_line, unwrapped
 from afterword.text.terms import terms
 
-_FORGET = phrases(
+_FORGET = phrases("forget | olvida | olvidate | olvidar")
+_LOOSE_VERBS = _FORGET + phrases(
     """
-    forget | stop remembering | remove from your memory | delete from your memory | olvida | olvidate
-    olvidar | borra de tu memoria | elimina de tu memoria
-    """
-)
-# These are about a memory only when they name one: "delete the memory about…".
-_DELETE = phrases("delete | remove | erase | drop | borra | elimina")
-_MEMORY_NAMES = phrases(
-    """
-    the memory about | the memory that says | the memory saying | your memory about | your memory of
-    el recuerdo sobre | el recuerdo de que
+    stop remembering | remove from your memory | delete from your memory | delete the memory about
+    remove the memory about | borra de tu memoria | elimina de tu memoria | borra el recuerdo
     """
 )
 _ABOUT_MEMORY = phrases(
     "that memory | this memory | the memory is | your memory | that note | ese recuerdo | esa nota"
 )
-_NOTE_WORDS = ("note", "memory", "rule", "preference", "thing", "stuff")
-_NOTE_NAMES = phrases(
+_THE_NOTE = phrases(
     """
-    the note | the memory | the rule | the fact | your note | your memory | my note | what i said
-    what i told you | what you know | la nota | el recuerdo | la regla | lo que dije | lo que te dije
-    everything | everything you know | todo lo que sabes
+    the note about | the note that | the note that says | the memory about | the memory that
+    the memory that says | la nota sobre | la nota de | el recuerdo sobre
     """
 )
-_NOTE_LINKS = phrases(", | that | about | on | saying | that says | que | sobre | de | de que | acerca de")
 _SAID = phrases("i said | i told you | i ever said | te dije que | dije que")
+# After "forget that", these change the subject: "forget that and fix the build".
 _DISMISSALS = phrases(
     """
     , | - | and | for | then | now | please | last | previous | i asked | i mentioned | i even | it happened
@@ -63,9 +61,10 @@ def loose_description(prompt: str) -> str:
     """For "forget bullmq", or "that memory is wrong, we dropped bullmq. forget it". Too vague to act on."""
     own = own_words(prompt)
     for sentence in sentences(own):
-        if (order := find_order(sentence, _FORGET)) and not has(wording(sentence), FOR_NOW):
+        if (order := find_order(sentence, _LOOSE_VERBS)) and not has(wording(sentence), FOR_NOW):
             opening = opening_of(order.rest)
-            if opening.startswith((" it ", " that ", " this ", " eso ")) or not opening.strip():
+            points_back = opening.startswith((" it ", " that ", " this ", " eso ")) or not opening.strip()
+            if points_back and wording(order.verb).startswith(_FORGET):
                 return own if has(wording(own), _ABOUT_MEMORY) else ""
             return "" if " , " in opening else " ".join(order.rest)
     return ""
@@ -74,9 +73,6 @@ def loose_description(prompt: str) -> str:
 def _description(sentence: str) -> str:
     if "忘" in sentence:
         return in_chinese(sentence, ("忘记", "忘掉")) or ""
-    deletion = find_order(sentence, _DELETE)
-    if deletion and opening_of(deletion.rest).startswith(_MEMORY_NAMES):
-        return " ".join(without_leading(deletion.rest, _MEMORY_NAMES))
     order = find_order(sentence, _FORGET)
     if not order or has(wording(sentence), (*FOR_NOW, " for a moment ")):
         return ""
@@ -89,21 +85,8 @@ def _description(sentence: str) -> str:
         return ids[0].strip("[]`.,")
     if order.verb.endswith(":"):
         return " ".join(order.rest)
-    if opening.startswith(_NOTE_NAMES):
-        named = without_leading(order.rest, _NOTE_NAMES)
-        return (
-            " ".join(without_leading(named, _NOTE_LINKS))
-            if opening_of(named).startswith(_NOTE_LINKS[1:])
-            else ""
-        )
-    if opening.startswith((" the ", " about the ")) and order.rest[-1].rstrip(".!") in _NOTE_WORDS:
-        return "" if " , " in opening else " ".join(without_leading(order.rest[:-1], (" about ",)))
-    if opening.startswith((" we ", " i prefer ")) and order.verb[-1].isalpha():
-        return (
-            ""
-            if has(opening, phrases("ever | even | had | did | talked | discussed"))
-            else " ".join(order.rest)
-        )
+    if opening.startswith(_THE_NOTE):
+        return " ".join(without_leading(order.rest, _THE_NOTE))
     that = 2 if opening.startswith(" de que ") else 1
     if not opening.startswith((" that ", " que ", " de que ")) or not order.rest[that - 1][-1].isalpha():
         return ""

@@ -1,14 +1,19 @@
-"""Find where a sentence gives the agent an order, such as "please remember" or "olvida"."""
+"""Find where a sentence gives the agent an order, such as "please remember" or "olvida".
+
+An order is a verb that opens a clause, after nothing but lead-ins: "Fix the build, and please remember…".
+It is not in a quotation, nor in a question other than "can you…?".
+"""
 
 from itertools import pairwise
 
 from afterword.base.lean_typing import NamedTuple
-from afterword.text.phrases import FROM_NOW_ON, Phrases, after, has, phrases, wording
+from afterword.text.phrases import Phrases, after, has, phrases, wording
 from afterword.text.stopwords import STOP_WORDS
 from afterword.text.terms import fold
 
-FROM_NOW = FROM_NOW_ON + phrases(
+FROM_NOW = phrases(
     """
+    from now on | going forward | for future reference | in future sessions | a partir de ahora | en adelante
     in future | in the future | for the future | next time | for next time | for later | for future sessions
     for good | permanently | de ahora en adelante | en el futuro | para el futuro | para la proxima
     para la proxima vez | la proxima vez | para siempre

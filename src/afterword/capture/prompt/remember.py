@@ -1,4 +1,15 @@
-"""Read the fact out of "remember that…", in the user's own words."""
+"""Read the fact out of "remember that…", in the user's own words.
+
+A request is one of these, where `orders` finds the verb and what may stand before it:
+
+    VERB that FACT      remember that we use pnpm; recuerda que usamos pnpm
+    VERB: FACT          save this to memory: we use pnpm; remember globally: tabs
+    VERB to HABIT       remember to always sign commits
+    FACT. VERB that.    We use pnpm. Remember that.
+    HEADING, FACT       for future reference, we use pnpm
+
+Looser wording gives no fact. `may_ask_to_remember` notices it, so that the agent can be asked for a note.
+"""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -10,6 +21,7 @@ from afterword.capture.prompt.orders import (
     FROM_NOW,
     GLOBALLY,
     PLACES,
+    Order,
     find_order,
     in_chinese,
     opening_of,
@@ -19,55 +31,27 @@ from afterword.capture.prompt.orders import (
 from afterword.text.authorship import own_words
 from afterword.text.pasted import is_item
 from afterword.text.phrases import FOR_NOW, after, has, phrases, without, wording
-from afterword.text.prose import plain, split_line, unmarked_lines, unwrapped
+from afterword.text.prose import plain, sentences, split_line, unmarked_lines, unwrapped
 from afterword.text.stopwords import STOP_WORDS
 from afterword.text.terms import fold
 
 _REMEMBER = phrases(
     """
-    remember | remeber | rember | memorize | memorise | dont forget | do not forget | never forget
-    make a note | save to memory | save this to memory | save that to memory | save in memory | add to memory
-    add this to memory | commit to memory | commit this to memory | save to your memory | add to your memory
-    store in your memory
-    add this to your memory | save this to your memory
-    recuerda | recuerdalo | recuerde | recuerdes | recorda | recordar | memoriza
-    acuerdate | acordate | no olvides | no lo olvides | nunca olvides | no te olvides | que no se te olvide
-    toma nota | guarda en memoria | guarda en tu memoria | anota | apunta
-    """
-)
-# These open a note without a verb, so a whole statement must follow.
-_HEADINGS = phrases(
-    """
-    for future reference | note for later | note for the future | note for next time | note to self
-    note for future reference | para futuras referencias | para referencia futura | nota para el futuro
-    nota para despues | nota para mas tarde
+    remember | dont forget | do not forget | make a note | save to memory | save this to memory
+    save that to memory | recuerda | recuerdalo | recordar | acuerdate | no olvides | no lo olvides
+    no te olvides | toma nota
     """
 )
 # Within a task these give its background. They ask for a note when they stand alone, or say "always".
 _KEEP_IN_MIND = phrases(
-    """
-    keep in mind | keep that in mind | keep this in mind | bear in mind | ten en cuenta | tenlo en cuenta
-    ten presente
-    """
+    "keep in mind | keep that in mind | keep this in mind | ten en cuenta | tenlo en cuenta"
 )
 _VERBS = _REMEMBER + _KEEP_IN_MIND
-# These are as often about a comment in the code, or a pointer.
-_ALSO_ABOUT_CODE = phrases("make a note | anota | apunta")
-_DICTATIONS = phrases("that | this , | que | esto ,")
+_HEADINGS = phrases("for future reference | note for later")
 _OBJECTS = phrases("that | this | lo | recuerdalo | tenlo")
+_THAT = phrases("that | que | de que")
+_PAUSES = (":", ",", "-", "—", "–")
 _ASKING = phrases("what | how | why | where | which | is there | do | does | como | donde | cual")
-_FINITE_VERBS = phrases(
-    """
-    is | are | isnt | arent | has | uses | use | runs | lives | needs | requires | must | should | goes | cant
-    listens | means | only | always | never | es | son | usa | usamos | corre | debe
-    """
-)
-_NOT_SUBJECTS = phrases(
-    """
-    me | that | which | who | when | where | what | how | why | if | whether | we | i | you | time | so | and
-    , | cuando | que | como | donde | si | cual
-    """
-)
 _POINTERS = (*ASIDES, *phrases("this | these | the following | esto | lo siguiente"))
 _LASTING = FROM_NOW + phrases(
     """
@@ -92,10 +76,6 @@ _PASSING = (
     )
 )
 _HABITUAL = phrases("use | before | after | when | usar | antes de | despues de | cuando")
-_SUBJECTS = phrases("we | i | im | our | my | always | never | siempre | nunca")
-_PAST_EVENT = phrases(
-    "we had | we were | i had | i was | we did | i said | i told | we talked | we discussed"
-)
 _CONTINUATIONS = phrases(
     """
     except | but | unless | only | not | never | otherwise | it | its | they | that is | thats | because
@@ -113,6 +93,17 @@ _TASK_OPENINGS = phrases(
 _LOOSE = phrases(
     "remember | memoriz* | memoris* | your memory | recuerda que | recordar | tu memoria | *记住*"
 )
+# Given as orders, these are left to the agent too.
+_LOOSE_VERBS = phrases(
+    """
+    remeber | rember | never forget | bear in mind | save in memory | add to memory | add this to memory
+    commit to memory | commit this to memory | note to self | note for the future | note for next time
+    note for future reference | recuerde | recuerdes | recorda | memoriza | acordate | nunca olvides
+    que no se te olvide | guarda en memoria | ten presente | para futuras referencias
+    para referencia futura | nota para el futuro | nota para despues | nota para mas tarde
+    anota | apunta que | apunta esto
+    """
+)
 _NOT_ASKED = phrases(
     """
     i remember | i dont remember | i cant remember | do you remember | dont you remember | remember when
@@ -120,7 +111,7 @@ _NOT_ASKED = phrases(
     """
 )
 _MOST_LINES = 100
-_LONGEST_SUBJECT = 6
+_LONGEST_LABEL = 6  # words before the colon of "remember this for the docs: …"
 
 
 def fact_to_remember(prompt: str, *, anyones: bool = False) -> str:
@@ -136,7 +127,8 @@ def fact_to_remember(prompt: str, *, anyones: bool = False) -> str:
 
 
 def is_dictation(sentence: str) -> bool:
-    return mentions_remembering(sentence) and bool(find_order(plain(sentence), _VERBS + _HEADINGS))
+    verbs = _VERBS + _HEADINGS + _LOOSE_VERBS
+    return mentions_remembering(sentence) and bool(find_order(plain(sentence), verbs))
 
 
 def openings(prompt: str) -> list[str]:
@@ -153,7 +145,26 @@ def openings(prompt: str) -> list[str]:
 
 
 def may_ask_to_remember(prompt: str) -> bool:
-    return has(without(wording(own_words(prompt, dictates=is_dictation)), _NOT_ASKED), _LOOSE)
+    """Tell whether the user's own words may ask for a note, in whatever form."""
+    own = own_words(prompt, dictates=is_dictation)
+    said = sentences(own)
+    return has(without(wording(own), _NOT_ASKED), _LOOSE) or any(
+        _is_loose_order(sentence, is_alone=len(said) == 1) for sentence in said
+    )
+
+
+def _is_loose_order(sentence: str, *, is_alone: bool) -> bool:
+    """Notice another verb ("note to self: …"), or a fact without "that" ("don't forget we use pnpm")."""
+    if find_order(sentence, _LOOSE_VERBS):
+        return True
+    order = find_order(sentence, _VERBS)
+    return bool(
+        order
+        and len(order.rest) > 2
+        and _is_for_later(order, sentence, is_alone)
+        and not _is_reminder(opening_of(order.rest), order.verb)
+        and _verb_of(order) != " make a note "
+    )
 
 
 def _facts_in(lines: list[str], number: int, prompt: str) -> Iterator[str]:
@@ -186,73 +197,72 @@ def _whole_line(lines: list[str], number: int) -> str:
 
 
 def _fact(sentence: str, previous: str, is_alone: bool) -> str | None:
-    """The fact in one sentence; empty if the sentence only announces it."""
+    """Return the fact in one sentence: empty if the sentence only announces it, None if it is no request."""
     if "记住" in sentence:
         return in_chinese(sentence, ("记住",))
     order = find_order(sentence, _VERBS) or find_order(sentence, _HEADINGS)
-    if not order:
+    if not order or not _is_for_later(order, sentence, is_alone):
         return None
-    verb = wording(order.verb.strip("(,:"))
-    has_object = has(verb, _OBJECTS)
-    if order.verb.endswith((".", "!")) and not has_object:
-        return None
-    is_lasting = has(wording(sentence), _LASTING)
-    if (
-        has(
-            wording(sentence),
-            _THIS_TASK if order.rest[:1] in (["that"], ["que"]) or order.verb.endswith(":") else _PASSING,
-        )
-        and not is_lasting
-    ):
-        return None
-    if verb in _KEEP_IN_MIND and not (is_lasting or has_object or (is_alone and not order.before)):
-        return None
+    verb = _verb_of(order)
     rest = without_leading(order.rest, ASIDES)
-    asides = order.rest[: len(order.rest) - len(rest)]
-    if asides and rest and f" {asides[-1]} " in GLOBALLY and fold(rest[0]) not in STOP_WORDS:
-        rest = [asides[-1], *rest]  # "remember globally installed tools are slow"
+    asides = opening_of(order.rest[: len(order.rest) - len(rest)])
     opening = opening_of(rest)
-    if verb in _HEADINGS and rest and not opening.startswith((" that ", " que ")):
+    if asides.endswith(GLOBALLY) and rest and fold(rest[0]) not in STOP_WORDS and not _after_pause(order):
+        return None  # "remember globally installed tools are slow"
+
+    if verb in _HEADINGS and rest and not opening.startswith(_THAT):  # HEADING, FACT
         note = " ".join(rest)
         return note if len(rest) > 2 and _is_statement(note) and not opening.startswith(_ASKING) else None
-    if verb in _ALSO_ABOUT_CODE and not (order.verb.endswith(":") or opening.startswith(_DICTATIONS)):
-        return None
-    if not after(opening, (*_POINTERS, " that ", " it ", " eso ")).strip():
+    if verb == " make a note " and not (order.verb.endswith(":") or opening.startswith((*_THAT, " this , "))):
+        return None  # "make a note in the README"
+    if not after(opening, (*_POINTERS, " that ", " it ", " eso ")).strip():  # FACT. VERB that.
         earlier = " ".join(order.before).rstrip(",;:—–- ") or previous
         is_fact = _is_statement(earlier) and len(earlier.split()) > 2
         return "" if sentence.endswith(":") else earlier if is_fact else None
-    if opening.startswith((" that ", " que ", " de que ")):
+    if opening.startswith(_THAT):  # VERB that FACT
         fact = without_leading(rest[2 if opening.startswith(" de ") else 1 :], (" - ",))
         return None if points_at_a_thing(opening_of(fact)) else " ".join(fact)
-    if _is_reminder(opening, order.verb):
-        is_placed = has(order.lead_in + opening_of(asides), PLACES + GLOBALLY)
+    if _is_reminder(opening, order.verb):  # VERB to HABIT
+        is_placed = has(order.lead_in + asides, PLACES + GLOBALLY)
         is_habit = is_alone and (is_placed or has(wording(" ".join(rest)), _HABITUAL + EVERYWHERE))
-        return _instruction(rest, order.lead_in) if is_lasting or is_habit else None
-    if opening.startswith(_SUBJECTS) and not opening.startswith(_PAST_EVENT):
-        return " ".join(rest)
-    # What follows the last pause after the verb: "remember this for next time: …".
+        return _instruction(rest, order.lead_in) if is_habit or has(wording(sentence), _LASTING) else None
+    # VERB: FACT. A place does as well as the colon: "remember globally I prefer tabs".
+    return _after_pause(order) or (" ".join(rest) if has(asides, PLACES + GLOBALLY) else None)
+
+
+def _verb_of(order: Order) -> str:
+    return wording(order.verb.strip("(,:"))
+
+
+def _is_for_later(order: Order, sentence: str, is_alone: bool) -> bool:
+    """Tell a request for a note from advice on the task at hand, such as "remember that for this task…"."""
+    verb, words = _verb_of(order), wording(sentence)
+    has_object = has(verb, _OBJECTS)
+    if order.verb.endswith((".", "!")) and not has_object:
+        return False
+    if has(words, _LASTING):
+        return True
+    is_dictated = order.rest[:1] in (["that"], ["que"]) or order.verb.endswith(":")
+    if has(words, _THIS_TASK if is_dictated else _PASSING):
+        return False
+    return verb not in _KEEP_IN_MIND or has_object or (is_alone and not order.before)
+
+
+def _after_pause(order: Order) -> str:
+    """Return what follows the colon or comma after the verb, as in "remember this for next time: …"."""
     words = [order.verb, *order.rest]
     lead = len(words) - len(without_leading(order.rest, _POINTERS))
-    pauses = [n for n in range(lead) if words[n].endswith((":", ",", "-", "—", "–"))]
-    if not pauses and opening.startswith(_POINTERS):  # "remember this for the docs: …"
-        pauses = [n for n, word in enumerate(words[:_LONGEST_SUBJECT]) if word.endswith(":")][:1]
-    if pauses:
-        return " ".join(words[pauses[-1] + 1 :])
-    return " ".join(rest) if _is_clause(opening) else None
-
-
-def _is_clause(opening: str) -> bool:
-    """Tell "remember the port is 5433" from "remember the tab that is open"."""
-    words = [f" {word} " for word in opening.split()[:_LONGEST_SUBJECT]]
-    verb = next((n for n, word in enumerate(words) if word in _FINITE_VERBS), 0)
-    return verb > 0 and not has("".join(words[:verb]), _NOT_SUBJECTS)
+    pauses = [n for n in range(lead) if words[n].endswith(_PAUSES)]
+    if not pauses and opening_of(without_leading(order.rest, ASIDES)).startswith(_POINTERS):
+        pauses = [n for n, word in enumerate(words[:_LONGEST_LABEL]) if word.endswith(":")][:1]
+    return " ".join(words[pauses[-1] + 1 :]) if pauses else ""
 
 
 def _is_reminder(opening: str, verb: str) -> bool:
     if opening.startswith((" to ", " not to ", " never to ", " always to ")):
         return True
     first = after(opening, phrases("de | siempre | no | nunca")).split()[:1]
-    is_spanish = has(wording(verb), phrases("rec* | acuerdate | acordate | olvide*"))
+    is_spanish = has(wording(verb), phrases("rec* | acuerdate | olvide*"))
     return is_spanish and verb[-1].isalpha() and any(word.endswith(("ar", "er", "ir")) for word in first)
 
 

@@ -9,22 +9,12 @@ from afterword.redaction.redact import has_secret
 _ECHOES = ("[REDACTED", "afterword-memory")
 
 
-def turn_candidate(reply: str, *, full: bool) -> Candidate | None:
-    """A lesson when `full` allows one, else the outcome of completed work."""
+def turn_candidate(reply: str) -> Candidate | None:
+    """Return the outcome of completed work, unless the reply holds a secret or an echo."""
     if any(echo in reply for echo in _ECHOES):
         return None
-    found = _best(reply, full=full)
-    if found and not names_a_subject(found.text):
+    found = completed_work(reply)
+    if not (found and names_a_subject(found.text)):
         return None
     # Last, because most replies propose nothing and the secret patterns are costly to compile.
-    return None if found is None or has_secret(reply) else found
-
-
-def _best(reply: str, *, full: bool) -> Candidate | None:
-    if full:
-        from afterword.capture.reply.lesson import lesson
-
-        if learned := lesson(reply):
-            return learned._replace(origin="lesson")
-    outcome = completed_work(reply)
-    return outcome and outcome._replace(origin="outcome")
+    return None if has_secret(reply) else found._replace(origin="outcome")

@@ -13,7 +13,7 @@ _NEGATION = phrases(
     shouldnt | mustnt | nunca | jamas | nada | nadie | ningun* | ni | sin | tampoco | imposible
     """
 )
-DOUBT = phrases(
+_DOUBT = phrases(
     """
     maybe | perhaps | probabl* | possibly | presumably | likely | unlikely | apparently | hopefully | might
     may | seem | seems | seemed | looks like | i think | i believe | i suspect | i guess | i assume | i expect
@@ -24,7 +24,7 @@ DOUBT = phrases(
     en teoria | seguramente | aparentemente | podria* | deberia* | seria
     """
 )
-CONDITION = phrases(
+_CONDITION = phrases(
     """
     if | unless | provided that | as long as | in case | depending on | as soon as | once you | once the
     once it | once we | once that | once this | once they | once ci | when you | whenever you | after you
@@ -32,7 +32,7 @@ CONDITION = phrases(
     cuando quieras | cuando puedas | cuando confirmes | cuando me | cuando se | una vez
     """
 )
-INTENT = phrases(
+_INTENT = phrases(
     """
     will | shall | going to | about to | plan to | planning to | intend to | let me | lets | i can | we can
     i need | you need | want me | you want | happy to | next step* | next we | next , | next up | next i
@@ -77,7 +77,7 @@ _SETTLED = phrases(
     you can now see | siguen pasando | sigue funcionando
     """
 )
-_HEDGES = _NEGATION + DOUBT + CONDITION + INTENT
+_HEDGES = _NEGATION + _DOUBT + _CONDITION + _INTENT
 _ORDERS = phrases(
     """
     run | rerun | re-run | reload | restart | refresh the | rebuild the | reinstall | try | make sure
@@ -132,18 +132,18 @@ def is_unsettled(reply: str) -> bool:
     return (
         has(_open_wording(words.values()), _HEDGES)
         or has(_open_wording(paragraphs), _RESERVATIONS)
-        or any(map(leaves_work_open, words.values()))
-        or any(is_question(sentence) or has_spanish_future(sentence) for sentence in said)
+        or any(map(_leaves_work_open, words.values()))
+        or any(is_question(sentence) or _has_spanish_future(sentence) for sentence in said)
     )
 
 
-def has_spanish_future(sentence: str) -> bool:
+def _has_spanish_future(sentence: str) -> bool:
     """Spanish marks the future and the conditional on the verb, where no phrase table can see them."""
     words = (word.strip(".,;:()") for word in sentence.lower().split())
     return any(word.endswith(_FUTURE_ENDINGS) and word not in _NOT_FUTURE for word in words)
 
 
-def leaves_work_open(words: str) -> bool:
+def _leaves_work_open(words: str) -> bool:
     """Whether a wording tells of pending work, gives the user an order, or counts failures."""
     counts = (words.partition(failure)[0].rpartition(" ")[2] for failure in _FAILURES if failure in words)
     return (

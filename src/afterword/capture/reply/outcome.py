@@ -100,7 +100,7 @@ def completed_work(reply: str) -> Candidate | None:
     return candidate_from(_summary(said), "episode")
 
 
-def reports_work(statement: Statement) -> bool:
+def _reports_work(statement: Statement) -> bool:
     """Whether it has the form of "Added…", "I have fixed…", "… has been removed" or "… is complete"."""
     words = statement.words
     if _opens_with_work(words) or has(words, _FINISHED):
@@ -126,7 +126,7 @@ def _reports_completion(statement: Statement) -> bool:
         or statement.label.startswith(_CHANGES)
         or has(statement.words, _SUCCESS)
         or _tells_new_behaviour(statement.words)
-        or reports_work(statement)
+        or _reports_work(statement)
     )
 
 
@@ -144,7 +144,7 @@ def _summary(said: list[Statement]) -> list[str]:
     chosen: list[str] = []
     for index in useful:
         statement = said[index]
-        if reports_work(statement) or has(statement.words, _RESULT):
+        if _reports_work(statement) or has(statement.words, _RESULT):
             text = statement.text if statement.whole else with_list(said, index)
             if text and text not in chosen:
                 chosen.append(text)
@@ -168,7 +168,7 @@ def _detail(said: list[Statement], headline: str) -> list[str]:
 def _is_useful(statement: Statement) -> bool:
     if len(statement.text) >= MAX_CAPTURED or has(statement.words, _FILLER) or is_about_checks(statement):
         return False
-    return substance(statement) >= 2 or (reports_work(statement) and _has_object(statement))
+    return substance(statement) >= 2 or (_reports_work(statement) and _has_object(statement))
 
 
 def _has_object(statement: Statement) -> bool:
