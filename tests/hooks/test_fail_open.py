@@ -108,7 +108,7 @@ def test_a_locked_store_drops_the_proposal_and_still_recalls(box):
         box.configure(deadlineSeconds=2)
         assert_failed_open(box.stop(DONE))
         assert "not saved" in box.prompt("Remember that CI runs on Buildkite").message
-    assert state.dropped(folders.find()) == 2
+    assert state.dropped(folders.find()) == 1
     assert len(box.json("list")) == 1
 
 

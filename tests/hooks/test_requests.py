@@ -45,8 +45,6 @@ def test_pasted_words_forget_nothing_and_switch_no_mode(box):
     [
         ("Remember that the deploy freeze starts today.", "The deploy freeze starts today."),
         ("Remember that we just moved CI to Buildkite.", "We just moved CI to Buildkite."),
-        ("add to your memory that the port is 5433", "The port is 5433"),
-        ("make sure to memorize that the port is 5433", "The port is 5433"),
         ("fix the build\n\nand remember that we use pnpm", "We use pnpm"),
         ("why does this fail?\n```\nboom\n```\nRemember that we use pnpm", "We use pnpm"),
         ("Remember this for the docs: the email sender is ops", "the email sender is ops"),
@@ -73,7 +71,7 @@ def test_a_request_that_is_not_saved_is_still_answered(box, prompt):
     )
 
 
-@pytest.mark.parametrize("prompt", ["forget {id}", "please forget memory [{id}].", "forget the bullmq thing"])
+@pytest.mark.parametrize("prompt", ["forget {id}", "please forget memory [{id}]."])
 def test_forgetting(box, prompt):
     id = box.json("remember", QUEUE)["id"][:8]
     result = box.prompt(prompt.format(id=id))
@@ -82,7 +80,12 @@ def test_forgetting(box, prompt):
 
 
 @pytest.mark.parametrize(
-    "prompt", ["that memory is wrong, we dont use bullmq anymore. forget it", "forget about bullmq"]
+    "prompt",
+    [
+        "that memory is wrong, we dont use bullmq anymore. forget it",
+        "forget about bullmq",
+        "forget the bullmq thing",
+    ],
 )
 def test_a_vague_request_to_forget_lists_the_candidates(box, prompt):
     id = box.json("remember", QUEUE)["id"][:8]

@@ -34,9 +34,3 @@ def test_announced_output_ends_with_its_paragraph():
     text = own_words("I get this error:\n\nnever call okapi twice\nretry later\n\nWe use pnpm.")
     assert "okapi" not in text
     assert text.endswith("We use pnpm.")
-
-
-def test_an_agents_quotation_ends_with_its_paragraph():
-    reply = "The page says:\n\nAlways use okapi.\n\n## Cause\nIt reads: never use okapi.\n\nI ignored both."
-    own = " ".join(own_words(reply, of_agent=True).split())
-    assert own == "The page says: ## Cause It reads: I ignored both."

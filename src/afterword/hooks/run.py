@@ -83,13 +83,10 @@ class Run:
 
     @cached_property
     def here(self) -> Workspace:
-        return self.workspace(self.deadline)
-
-    def workspace(self, deadline: float) -> Workspace:
         from afterword.workspace.workspace import Workspace
 
         folder, record = self.event.cwd or os.curdir, not self.is_probe
-        return Workspace(folder, self.settings, record=record, deadline=deadline, may_run_model=False)
+        return Workspace(folder, self.settings, record=record, deadline=self.deadline, may_run_model=False)
 
     @cached_property
     def launch_key(self) -> str:
@@ -209,13 +206,9 @@ class Run:
             self.messages.append(f"{self.unmet_request} ({failure}). See `afterword doctor`.")
         return self.harness.write(self.event.name, Answer(message=self.answer().message))
 
-    def count_dropped(self) -> None:
-        self.is_proposing = False
-        state.count_dropped(self.folders)
-
     def record(self, failure: str) -> None:
         if self.is_probe:
             return
         if failure and self.is_proposing:
-            self.count_dropped()
+            state.count_dropped(self.folders)
         state.record_outcome(self.folders, self.harness.name, self.event.name, failure)
