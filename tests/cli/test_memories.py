@@ -52,9 +52,15 @@ def test_remember_says_what_it_replaced_and_how_to_undo_it(box):
     assert get(old).status == "active"
 
 
-def test_remember_says_what_it_contradicts(box):
-    old = save("The API server listens on port 8080")
-    assert f"contradict {old[:8]}" in box.cli("remember", "The API server listens on port 9090").stdout
+def test_remember_names_similar_notes_and_a_command_that_replaces_one(box):
+    old = save("We use npm")
+    assert "similar" not in box.cli("remember", "Refunds take a week").stdout
+    shown = box.cli("remember", "We switched from npm to pnpm").stdout
+    assert f"It is similar to {old[:8]}: We use npm" in shown and get(old).status == "active"
+    _, *command = shown.split("`")[1].replace("ID", old[:8]).split()
+    assert f"It replaces {old[:8]}" in box.cli(*command).stdout and get(old).status == "superseded"
+    similar = box.json("remember", "Refunds take a month")["similar"]
+    assert [note["text"] for note in similar] == ["Refunds take a week"]
 
 
 def test_a_global_note_is_seen_from_other_projects(box):

@@ -14,7 +14,10 @@ def disagreeing(box):
     """An older and a newer note that contradict each other."""
     row = {"text": "The API server listens on port 8080", "created_at": "2020-01-01"}
     box.cli("import", write_rows(box.root / "rows", [row]))
-    return box.json("list")[0]["id"], save("The API server listens on port 9090")
+    old, new = box.json("list")[0]["id"], save("The API server listens on port 9090")
+    with contextlib.closing(open_gateway(load_settings())) as gateway:
+        gateway.edit(new, Changes(conflicts=(old,)))
+    return old, new
 
 
 def test_a_pipe_gets_the_queue_as_a_table(box):

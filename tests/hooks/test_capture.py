@@ -154,13 +154,6 @@ def test_planted_secrets_survive_nowhere(box):
     assert "redacted" in said
 
 
-def test_a_request_can_replace_a_note(box):
-    old = box.json("remember", "CI runs on Jenkins")
-    message = box.prompt("Remember that CI now runs on Buildkite instead of Jenkins").message
-    assert f"afterword restore {old['id'][:8]}" in message
-    assert [memory["id"] for memory in box.json("list", "--status", "superseded")] == [old["id"]]
-
-
 def test_forgetting_takes_one_clear_match_and_otherwise_lists(box):
     box.cli("remember", "The orders service listens on port 8080")
     box.cli("remember", "The billing service listens on port 9090")

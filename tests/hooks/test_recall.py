@@ -166,7 +166,7 @@ def test_a_cited_file_is_checked(box):
 
 def test_of_two_that_disagree_the_newer_comes_first_and_a_superseded_one_never(box):
     old = box.json("remember", "CI runs on Jenkins")
-    box.cli("remember", "CI runs on Buildkite")
+    box.stop(f"Afterword note: CI runs on Buildkite\n- replaces: {old['id']}", session="earlier")
     newer, older = box.prompt("why is Jenkins red?").context.splitlines()[2:-1]
     assert "Buildkite" in newer and "conflict: newer" in newer
     assert "Jenkins" in older and "conflict: older" in older

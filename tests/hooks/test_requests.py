@@ -1,5 +1,8 @@
 """Only the user's own words count, a plain request always gets an answer, and privacy wins."""
 
+import json
+import time
+
 import pytest
 
 from afterword.memory import render
@@ -171,3 +174,49 @@ def test_a_request_is_redacted_before_it_is_read(box, name):
 
 def test_remember_tells_the_kind_from_the_wording(box):
     assert box.json("remember", "Never push to main")["kind"] == "constraint"
+
+
+@pytest.mark.parametrize("mode", ["on", "learn-only"])
+def test_a_request_names_similar_notes_and_the_user_can_replace_one(box, mode):
+    old = box.json("remember", "We use npm")["id"][:8]
+    box.configure(mode=mode)
+    assert "similar" not in box.prompt("Remember that refunds take a week").message
+    result = box.prompt("Remember that we switched from npm to pnpm")
+    assert f"“We use npm” [{old}]" in result.message and len(box.json("list")) == 3
+    framed = result.context.partition(f"<{render.TAG}>")[2].partition(f"</{render.TAG}>")[0]
+    assert framed.count(f"[{old}] We use npm") == result.context.count("We use npm") == (mode == "on")
+    _, *command = result.message.split("`")[1].replace("ID", old).split()
+    box.cli(*command)
+    assert [note["text"] for note in box.json("list", "--status", "superseded")] == ["We use npm"]
+
+
+@pytest.mark.parametrize("agents_copy", [True, False])
+def test_forgetting_reaches_a_rule_that_waits_to_become_active(box, agents_copy):
+    due = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 1800))
+    rule = {"origin": "stated", "status": "pending", "promote_at": due}
+    rows = [{"text": text, **rule} for text in ("Always squash commits before merging", "Never force-push")]
+    rows += [{"text": "Squash a branch's commits before it is merged.", "origin": "agent"}] * agents_copy
+    (box.root / "rows").write_text("\n".join(map(json.dumps, rows)))
+    box.cli("import", box.root / "rows")
+    assert "forgot" in box.prompt("Forget that we squash commits").message
+    forgotten = box.json("list", "--status", "forgotten")
+    assert len(forgotten) == 1 + agents_copy and not any(note.get("promote_at") for note in forgotten)
+    assert [note["text"] for note in box.json("list", "--status", "pending")] == ["Never force-push"]
+
+
+@pytest.mark.parametrize(
+    ("description", "text", "is_forgotten"),
+    [
+        ("we deploy on fridays", "Deploys happen on Friday afternoons.", True),
+        ("we never deploy on fridays", "Never deploy on Fridays.", True),
+        ("usamos la migracion manual", "Usamos la migración manual.", True),
+        ("we deploy on Fridays", "Never deploy on Fridays.", False),
+        ("staging is on Heroku", "Staging isn't on Heroku.", False),
+        ("the staging database port is 5433", "The staging database port is 6543.", False),
+        ("the billing service listens on port 8080", "The search service listens on port 8080.", False),
+    ],
+)
+def test_forgetting_needs_every_term_and_the_same_negation(box, description, text, is_forgotten):
+    id = box.json("remember", text)["id"][:8]
+    assert id in box.prompt(f"Forget that {description}").message
+    assert (box.json("list") == []) == is_forgotten

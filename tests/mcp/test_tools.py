@@ -202,3 +202,13 @@ def test_a_save_follows_what_the_hooks_know_of_the_turn(box):
     box.hook("PostToolUse", tool_name="mcp__tracker__read")
     call("memory_save", text=FACT)
     assert FACT not in box.start(session="two").context and box.json("list")[0]["external"]
+
+
+def test_a_save_names_similar_notes_unless_the_session_only_learns(box):
+    old = propose("We use npm")
+    assert "similar" not in call("memory_save", text=FACT)
+    framed = call("memory_save", text="We switched from npm to pnpm").partition("<afterword-memory>")[2]
+    assert f"[{old[:8]}] We use npm" in framed and get(old).status == "active"
+    assert "It replaces" in call("memory_save", text="We switched from npm to pnpm", replaces=old[:8])
+    box.configure(mode="learn-only")
+    assert "switched" not in call("memory_save", text="The docs site uses npm instead of pnpm")

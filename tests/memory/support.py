@@ -1,12 +1,13 @@
 """People who use the memory service, and a clock that tests can move."""
 
+import time
 import uuid
 from collections import Counter
 
 from afterword.gateway.protocol import every
 from afterword.memory import policy
 from afterword.memory.ledger import record_of
-from afterword.memory.model import Caller, ContextRequest, Draft, RecallRequest, Selection
+from afterword.memory.model import Caller, Changes, ContextRequest, Draft, Memory, RecallRequest, Selection
 from afterword.memory.service import MemoryService
 from afterword.store.rows import READ_COLUMNS, to_memory
 
@@ -42,6 +43,26 @@ class Person(MemoryService):
 
     def offer(self, text, origin="agent", project=SHOP, key="", **fields):
         return self.propose(Draft(text, project, origin, **fields), key or uuid.uuid4().hex)
+
+    def dispute(self, one, *others):
+        """Put notes in conflict, as the distiller does."""
+        return self.edit(one.id, Changes(conflicts=tuple(other.id for other in others)))
+
+    def rivals(self):
+        """Store JENKINS and a newer BUILDKITE in conflict, as an earlier release flagged them."""
+        old, new = (uuid.uuid4().hex[:16] for _ in range(2))
+        self.import_memories([
+            Memory(JENKINS, old, project=SHOP, conflicts=(new,), created_at=int(time.time()) - 1),
+            Memory(BUILDKITE, new, project=SHOP, conflicts=(old,)),
+        ])  # fmt: skip
+        return self.get(old), self.get(new)
+
+    def waiting_rule(self, text, **fields):
+        """Store a stated rule as 0.2.0 did, to become active in 30 minutes."""
+        id, due = uuid.uuid4().hex[:16], int(time.time()) + 30 * MINUTE
+        rule = Memory(text, id, project=SHOP, origin="stated", status="pending", promote_at=due, **fields)
+        self.import_memories([rule])
+        return self.get(id)
 
     def results(self, query, project=SHOP, **fields):
         return self.recall(RecallRequest(query, project, **fields)).results

@@ -44,10 +44,9 @@ def backup(tmp_path, clock):
         source=Source("codex", "host", "session", "turn", "file", "digest"),
         files=(Citation("docs/tone.md", "abc"),),
     )
-    me.remember(JENKINS)
-    me.remember(BUILDKITE)
+    me.rivals()
     me.remember("Tag each release.", replaces=me.remember("Name each release.").id)
-    me.offer("Never force-push.", "stated")
+    me.waiting_rule("Never force-push.")
     me.offer("Mock the clock.", scope="agent:tester")
     me.act(me.offer("Skip the tests.").id, "reject")
     me.act(me.remember("Okapis are shy.").id, "forget")
@@ -222,8 +221,8 @@ def test_an_admin_can_restore_a_teams_authors(team):
 
 def test_a_move_takes_everything_and_leaves_nothing_in_use_behind(store, me):
     import_all(me, [Memory(f"Note {n}.", project=SHOP) for n in range(250)])
-    for text in (JENKINS, BUILDKITE, ROUNDING):
-        me.remember(text)
+    me.rivals()
+    me.remember(ROUNDING)
     me.remember(ROUNDING, BANK)
     everywhere = me.get(me.remember("Answer briefly.", scope="global").id)
     assert me.move_project(SHOP, BANK) == 252

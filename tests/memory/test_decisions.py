@@ -109,7 +109,7 @@ def test_of_simultaneous_decisions_through_two_replicas_exactly_one_wins(databas
         for round in range(10):
             team, project, start = Team(first), f"project-{round}", threading.Barrier(4)
             old = team.approved(team.alice, JENKINS, project=project)
-            pair = as_seen(team.rita.get(team.bob.offer(BUILDKITE, project=project).id), old)
+            pair = as_seen(team.rita.get(team.bob.offer(BUILDKITE, project=project, replaces=old.id).id), old)
             wishes = [("replace", pair), ("replace", pair[::-1]), ("keep-both", pair), ("reject", pair[:1])]
 
             def attempt(reviewer, wish, start=start):
@@ -185,6 +185,8 @@ def test_one_stale_item_stops_a_whole_decision(store, team):
 def test_keeping_both_of_three_rivals_settles_only_that_pair(store, clock, review_policy):
     me = Person(store, policy=review_policy)
     a, b, c = me.remember(JENKINS), me.remember(BUILDKITE), me.offer(DRONE)
+    me.dispute(a, b)
+    me.dispute(c, a, b)
     decide(me, "keep-both", c, a)
     assert [set(me.get(one.id).conflicts) for one in (a, b, c)] == [{b.id}, {a.id, c.id}, {b.id}]
     decide(me, "keep-both", b, c)
@@ -242,7 +244,7 @@ def test_reviewers_still_see_an_unshared_note_that_one_of_them_retired(team):
 def test_undoing_a_save_brings_back_the_pinned_note_that_it_retired(store, me):
     old = me.remember(JENKINS, pinned=True)
     before = state(store)
-    saved = me.remember(SWITCHED)
+    saved = me.remember(SWITCHED, replaces=old.id)
     assert saved.superseded == (old.id,)
     assert [(one.action, one.erased) for one in me.undo(saved.decision)] == [
         ("saved", True),

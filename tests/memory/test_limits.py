@@ -54,12 +54,12 @@ def test_a_branchs_note_is_reported_however_low_it_ranks(me):
     assert me.context(ContextRequest(SHOP, branch="main")).elsewhere == ((id, "v2"),)
 
 
-def test_only_notes_for_the_same_place_are_rivals(me):
+def test_only_notes_for_the_same_place_are_similar(me):
     for text, limit in ((JENKINS, {}), (DRONE, {"branch": "v2"}), ("CI runs on Travis", {"path": "api"})):
         saved = me.remember(text, topic="ci", **limit)
-        assert (saved.superseded, saved.conflicts) == ((), ())
+        assert (saved.superseded, saved.conflicts, saved.similar) == ((), (), ())
     saved = me.remember("CI runs on Buildkite", topic="ci", branch="v2")
-    assert [me.get(id).text for id in saved.superseded + saved.conflicts] == [DRONE]
+    assert [note.summary for note in saved.similar] == [DRONE]
 
 
 @pytest.mark.parametrize("how", ["remember", "offer"])
@@ -100,11 +100,11 @@ def test_a_person_who_says_it_again_elsewhere_ends_its_tie_to_a_branch(me):
     assert [result.from_branch for result in me.results("Drone CI")] == [""]
 
 
-def test_a_limit_ends_a_conflict_and_lifting_it_starts_one(me, store):
+def test_a_limit_ends_a_conflict(me, store):
     old, new = me.remember(JENKINS, topic="ci").id, me.offer(DRONE, topic="ci").id
+    me.edit(new, Changes(conflicts=(old,)))
     assert me.get(old).conflicts == (new,)
     assert me.edit(new, Changes(branch="v2")).conflicts == me.get(old).conflicts == ()
-    assert me.edit(new, Changes(branch="")).conflicts == (old,)
     assert_conflicts_are_live(store)
 
 

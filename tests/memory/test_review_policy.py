@@ -3,17 +3,16 @@
 import pytest
 
 from afterword.errors import ConflictError, InvalidError
-from afterword.memory.model import Changes, Draft, Source
+from afterword.memory.model import Changes, Draft
 from tests.memory.support import DAY, MINUTE, ROUNDING, SHOP, Person, Team
 
-ONE, TWO = Source(session="one"), Source(session="two")
 AUTOMATIC = ("outcome", "lesson", "agent", "stated")
 
 
 @pytest.mark.parametrize(
     ("policy", "expected"),
     [
-        ("auto", ["active", "active", "unreviewed", "unreviewed", "unreviewed", "pending"]),
+        ("auto", ["active", "active", "unreviewed", "unreviewed", "unreviewed", "unreviewed"]),
         ("manual", ["active", "active", "pending", "pending", "pending", "pending"]),
     ],
 )
@@ -54,33 +53,17 @@ def test_a_proposal_cannot_pass_for_a_persons_save_or_pin_itself(me):
     assert not me.get(me.offer(ROUNDING, pinned=True).id).pinned
 
 
-def test_a_stated_rule_waits_thirty_minutes_after_its_own_sessions_last_turn(me, clock):
-    busy = me.offer(ROUNDING, "stated", source=ONE)
-    quiet = me.offer("Always deploy from the release branch.", "stated", source=TWO)
+def test_a_stored_waiting_rule_becomes_active_by_itself(me, clock):
+    rule = me.waiting_rule(ROUNDING)
     clock.advance(30 * MINUTE - 1)
-    me.note_turn("one")
-    assert me.status_of(quiet) == "pending"
-    clock.advance(1)
-    assert (me.status_of(busy), me.status_of(quiet)) == ("pending", "active")
-    clock.advance(30 * MINUTE - 2)
-    assert me.recalls("invoices rounded") == []
+    assert (me.status_of(rule), me.recalls("invoices rounded")) == ("pending", [])
     clock.advance(1)
     assert [result.reviewed for result in me.results("invoices rounded")] == [False]
 
 
-def test_one_persons_turn_does_not_delay_anothers_rule(store, clock):
-    team = Team(store, "auto")
-    saved = team.alice.offer(ROUNDING, "stated", source=ONE)
-    clock.advance(20 * MINUTE)
-    team.bob.note_turn("one")
-    clock.advance(10 * MINUTE)
-    assert team.alice.status_of(saved) == "active"
-
-
 def test_the_manual_policy_promotes_nothing_not_even_what_was_stated_before_it(store, me, clock):
     careful = Person(store, policy="manual")
-    before, after = me.offer(ROUNDING, "stated"), careful.offer("Never force-push.", "stated")
-    careful.note_turn("")
+    before, after = me.waiting_rule(ROUNDING), careful.offer("Never force-push.", "stated")
     clock.advance(DAY)
     assert careful.status_of(before) == careful.status_of(after) == "pending"
 

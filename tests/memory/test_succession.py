@@ -13,6 +13,7 @@ from tests.memory.support import (
     ROUNDING,
     SHOP,
     SWITCHED,
+    Person,
     Team,
     assert_conflicts_are_live,
 )
@@ -24,10 +25,9 @@ def labels(person):
     return [(result.summary, result.conflict) for result in person.results(QUESTION)]
 
 
-@pytest.mark.parametrize("named", [True, False])
-def test_a_newer_note_retires_the_older_until_that_is_undone(me, named):
+def test_a_newer_note_retires_the_older_until_that_is_undone(me):
     old = me.remember(JENKINS)
-    new = me.remember(BUILDKITE, replaces=old.id[:8]) if named else me.remember(SWITCHED)
+    new = me.remember(BUILDKITE, replaces=old.id[:8])
     assert new.superseded == (old.id,)
     assert me.recalls(QUESTION) == [me.get(new.id).text]
     assert me.get(old.id).superseded_by == new.id
@@ -70,30 +70,107 @@ def test_a_note_does_not_replace_itself(me):
 @pytest.mark.parametrize("origin", ["agent", "lesson"])
 def test_an_agents_text_retires_nothing_by_itself(me, clock, origin):
     old = me.remember(JENKINS)
-    worded, named = me.offer(SWITCHED, origin), me.offer(BUILDKITE, origin, replaces=old.id)
+    named = me.offer(BUILDKITE, origin, replaces=old.id)
     clock.advance(DAY)
-    assert me.status_of(old) == "active" and old.id in worded.conflicts and old.id in named.conflicts
-    me.act(worded.id, "approve")
-    assert me.status_of(old) == "active"
+    assert me.status_of(old) == "active" and old.id in named.conflicts
     me.act(named.id, "approve")
     assert me.get(old.id).superseded_by == named.id
 
 
-def test_a_stated_change_takes_effect_after_its_wait_and_rejecting_it_undoes_that(me, clock):
-    old, new = me.remember(JENKINS), me.offer(SWITCHED, "stated")
-    assert labels(me) == [(JENKINS, "")]
-    clock.advance(30 * MINUTE)
-    assert me.recalls(QUESTION) == [SWITCHED]
-    me.act(new.id, "reject")
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ("The SDK is published on npm", "We switched from npm to pnpm"),
+        ("We use Heroku for the API and Fly for the workers", "We no longer use Heroku"),
+        ("We use pnpm", "The docs site uses npm instead of pnpm"),
+        ("We use npm", "We switched from npm to pnpm"),
+        (JENKINS, BUILDKITE),
+    ],
+)
+def test_a_save_names_a_similar_note_and_neither_retires_nor_flags_it(me, older, newer):
+    me.remember(ROUNDING)
+    old = me.get(me.remember(older).id)
+    new = me.remember(newer)
+    assert [(note.id, note.summary) for note in new.similar] == [(old.id, older)]
+    assert me.get(old.id) == old and me.status_of(new) == "active" and me.queue() == set()
+
+
+def test_wording_does_nothing_on_an_edit_an_approval_or_a_restore(me):
+    old = me.get(me.remember(JENKINS).id)
+    new = Person(me._store, policy="manual").offer(SWITCHED)
+    for action in ("approve", "forget", "restore"):
+        me.act(new.id, action)
+    me.edit(new.id, Changes("CI now runs on Buildkite instead of Jenkins."))
+    assert me.get(old.id) == old and me.queue() == set()
+
+
+def test_a_save_names_at_most_three_notes_and_none_that_is_hidden_retired_or_unlike(team):
+    team.alice.remember(JENKINS)
+    team.alice.remember(JENKINS, scope="global")
+    team.approved(team.alice, JENKINS, project=BANK)
+    team.approved(team.alice, ROUNDING)
+    team.bob.act(team.bob.remember("CI runs on Drone.").id, "forget")
+    assert team.bob.remember(BUILDKITE).similar == ()
+    assert [len(team.bob.remember(f"CI runs job {n}.").similar) for n in range(5)] == [1, 2, 3, 3, 3]
+
+
+def test_an_edit_makes_a_saved_note_replace_another(me):
+    old, new, foreign = me.remember(JENKINS), me.remember(SWITCHED), me.remember(JENKINS, BANK)
+    for wrong in (new, foreign):
+        with pytest.raises(InvalidError):
+            me.edit(new.id, Changes(replaces=wrong.id))
+    me.edit(new.id, Changes(replaces=old.id[:8]))
+    assert me.get(old.id).superseded_by == new.id
+    me.undo()
+    assert me.status_of(old) == "active"
+
+
+def test_a_members_edit_replaces_a_team_note_only_on_approval(team):
+    old, new = team.approved(team.alice, JENKINS), team.bob.remember(SWITCHED)
+    assert team.bob.edit(new.id, Changes(replaces=old.id)).conflicts == (old.id,)
+    assert team.alice.status_of(old) == "active"
+    team.rita.act(new.id, "approve")
+    assert team.alice.status_of(old) == "superseded"
+
+
+@pytest.mark.parametrize("old_by", ["agent", "explicit"])
+@pytest.mark.parametrize("new_by", ["agent", "explicit"])
+def test_an_agent_repeats_a_note_with_replaces_and_gains_no_standing(me, old_by, new_by):
+    old, new = me.offer(JENKINS, old_by), me.offer(SWITCHED, new_by)
+    again = me.offer(SWITCHED, replaces=old.id)
+    expected = ((old.id,), ()) if old_by == new_by == "agent" else ((), (old.id,))
+    assert (again.id, again.superseded, again.conflicts) == (new.id, *expected)
+
+
+def test_rejecting_a_note_brings_back_what_it_replaced(me):
+    old = me.offer(JENKINS)
+    me.act(me.offer(SWITCHED, replaces=old.id).id, "reject")
     assert labels(me) == [(JENKINS, "")] and me.status_of(old) == "active"
 
 
-def test_a_stated_change_does_not_retire_what_was_saved_during_its_wait(me, clock):
-    me.offer(SWITCHED, "stated")
-    clock.advance(5)
-    later = me.remember(JENKINS)
+def test_a_stored_waiting_rule_becomes_active_with_its_conflict_and_retires_nothing(me, clock):
+    old = me.remember(JENKINS)
+    clock.advance(1)
+    me.waiting_rule(SWITCHED, conflicts=(old.id,))
+    assert labels(me) == [(JENKINS, "")]
     clock.advance(30 * MINUTE)
-    assert me.status_of(later) == "active"
+    assert labels(me) == [(SWITCHED, "newer"), (JENKINS, "older")]
+
+
+def test_a_stored_conflict_outlasts_edits_and_saving_either_side_again(me):
+    old, new = me.rivals()
+    me.edit(new.id, Changes("CI runs on Buildkite agents."))
+    me.edit(old.id, Changes(topic="builds"))
+    me.remember(JENKINS, tags=("ci",))
+    assert (me.get(old.id).conflicts, me.get(new.id).conflicts) == ((new.id,), (old.id,))
+
+
+def test_approving_a_note_keeps_a_pending_notes_conflict_with_it(me):
+    old = me.offer(JENKINS)
+    rule = me.waiting_rule(SWITCHED, conflicts=(old.id,))
+    me.act(old.id, "approve")
+    assert me.get(rule.id).conflicts == (old.id,)
+    assert me.remember(SWITCHED).conflicts == (old.id,)
 
 
 def test_going_back_to_an_earlier_choice_revives_its_note(me):
@@ -104,14 +181,18 @@ def test_going_back_to_an_earlier_choice_revives_its_note(me):
 
 
 def test_a_contradiction_keeps_both_and_puts_the_newer_first(me):
-    old, new = me.remember(JENKINS), me.remember(BUILDKITE)
+    old, new = me.rivals()
     assert (new.conflicts, me.get(old.id).conflicts) == ((old.id,), (new.id,))
     assert labels(me) == [(BUILDKITE, "newer"), (JENKINS, "older")]
     assert me.queue() == {old.id, new.id}
 
 
 def test_many_sides_saved_in_one_second_keep_their_order(me):
-    ids = [me.remember(f"The request timeout is {seconds} seconds.").id for seconds in (10, 20, 30, 40, 50)]
+    ids = [me.remember("The request timeout is 10 seconds.").id]
+    for seconds in (20, 30, 40, 50):
+        ids.append(me.offer(f"The request timeout is {seconds} seconds.", replaces=ids[-1]).id)
+        me.edit(ids[-1], Changes(conflicts=tuple(ids[:-1])))
+        me.act(ids[-1], "pin")
     assert [result.id for result in me.results("request timeout")] == ids[::-1]
 
 
@@ -122,25 +203,23 @@ def test_neighbouring_facts_are_left_alone(me):
 
 
 def test_keeping_both_ends_the_conflict_on_both_sides(me):
-    me.remember(JENKINS)
-    me.act(me.remember(BUILDKITE).id, "approve")
+    me.act(me.rivals()[1].id, "approve")
     assert sorted(labels(me)) == [(BUILDKITE, ""), (JENKINS, "")] and me.queue() == set()
 
 
 def test_choosing_a_side_retires_the_other_and_undoing_that_asks_again(me):
-    old, new = me.remember(JENKINS), me.remember(BUILDKITE)
+    old, new = me.rivals()
     me.supersede(new.id, old.id)
     assert labels(me) == [(JENKINS, "")] and me.queue() == set()
     with pytest.raises(ConflictError):
         me.supersede(old.id, new.id)
-    me.act(new.id, "restore")
+    me.undo()
     assert labels(me) == [(BUILDKITE, "newer"), (JENKINS, "older")]
 
 
 ENDINGS = {
     "forget": lambda me, id, clock: me.act(id, "forget"),
     "reject": lambda me, id, clock: me.act(id, "reject"),
-    "edit": lambda me, id, clock: me.edit(id, Changes(ROUNDING)),
     "purge": lambda me, id, clock: me.purge(id),
     "expire": lambda me, id, clock: clock.advance(90 * DAY),
 }
@@ -149,30 +228,22 @@ ENDINGS = {
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_a_conflict_ends_with_either_side(me, clock, ending):
     old = me.remember(JENKINS)
-    ENDINGS[ending](me, me.offer(BUILDKITE).id, clock)
+    ENDINGS[ending](me, me.offer(BUILDKITE, replaces=old.id).id, clock)
     assert me.get(old.id).conflicts == () and labels(me) == [(JENKINS, "")]
 
 
 @pytest.mark.parametrize("ending", ["move", "purge"])
 def test_a_conflict_ends_when_one_author_takes_their_memories_away(store, ending):
     team = Team(store, "auto")
-    team.alice.remember(JENKINS)
-    assert team.bob.remember(BUILDKITE).conflicts
+    assert team.bob.remember(BUILDKITE, replaces=team.alice.remember(JENKINS).id).conflicts
     assert (team.bob.move_project(SHOP, BANK) if ending == "move" else team.bob.purge_project(SHOP)) == 1
     assert_conflicts_are_live(store)
     assert team.rita.queue() == set()
 
 
-def test_approval_flags_a_contradiction_that_the_reviewer_was_not_shown(team):
-    hers, his = team.alice.offer(JENKINS), team.bob.offer(BUILDKITE)
-    team.rita.act(hers.id, "approve")
-    assert team.rita.act(his.id, "approve").conflicts == (hers.id,)
-    assert labels(team.alice) == [(BUILDKITE, "newer"), (JENKINS, "older")]
-
-
 def test_a_members_change_of_a_team_fact_takes_effect_on_approval(team):
     old = team.approved(team.alice, JENKINS)
-    new = team.bob.remember(SWITCHED)
+    new = team.bob.remember(SWITCHED, replaces=old.id)
     assert labels(team.bob) == [(SWITCHED, "newer"), (JENKINS, "older")]
     assert labels(team.alice) == [(JENKINS, "")] and team.alice.get(old.id)._replace(needed=0) == old
     team.rita.act(new.id, "approve")

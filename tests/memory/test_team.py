@@ -138,6 +138,7 @@ def test_a_shared_memory_names_no_private_one(team):
     personal = team.alice.remember("Answer briefly.", scope="global")
     shared = team.approved(team.alice, ROUNDING, replaces=personal.id)
     team.rita.edit(shared.id, Changes(BUILDKITE))
+    team.alice.dispute(private, shared)
     team.bob.recalls("CI runs on Buildkite")
     seen = (overview(team.bob), team.bob.get(shared.id), team.bob.remember(BUILDKITE))
     assert shared.id in repr(seen) and private.id not in repr(seen) and personal.id not in repr(seen)

@@ -189,8 +189,6 @@ def test_standing_and_due_memories(store):
     standing = store.standing([HERE], ["project"], "claude", 2)
     assert (ids(standing.memories), standing.counts) == (["high", "later"], {7: 1, 1: 2})
     assert [ids(store.due(now, 10)) for now in (9, 10, 50)] == [[], ["rule"], ["rule", "high"]]
-    store.postpone("", "s", 99)
-    assert ids(store.due(50, 10)) == ["high"]
 
 
 def test_keys_receipts_and_the_audit_trail(store):

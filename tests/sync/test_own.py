@@ -78,7 +78,10 @@ def test_opposite_answers_to_one_conflict_lose_neither_side(world):
     a, b = world.machine("a"), world.machine("b")
     first, second = a.me.remember(JENKINS).id, b.me.remember(BUILDKITE).id
     settle(a, b)
-    assert a.me.queue() == {first, second}  # written apart, and found to disagree when they met
+    assert a.me.queue() == set()  # wording alone flags nothing
+    a.me.edit(first, Changes(conflicts=(second,)))
+    settle(a, b)
+    assert b.me.queue() == {first, second}
     a.me.supersede(first, second)
     b.me.supersede(second, first)
     settle(a, b)
@@ -326,6 +329,6 @@ def test_undoing_a_save_leaves_what_another_machine_did_meanwhile(world, first, 
 
 def test_what_is_said_now_replaces_a_note_from_a_clock_that_is_ahead(world):
     a, b = world.machine("a"), world.machine("b", 1_000 * DAY)
-    b.me.remember(JENKINS)
+    old = b.me.remember(JENKINS)
     settle(b, a)
-    assert a.me.remember(SWITCHED).superseded
+    assert a.me.remember(SWITCHED, replaces=old.id).superseded

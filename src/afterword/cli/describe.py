@@ -21,7 +21,11 @@ def short(id: str) -> str:
 
 def quoted(memory: Memory) -> str:
     """Enough of a memory to recognise it in a one-line message."""
-    return f"{short(memory.id)}: {shorten(one_line(memory.text), _QUOTED)}"
+    return quoted_text(memory.id, memory.text)
+
+
+def quoted_text(id: str, text: str) -> str:
+    return f"{short(id)}: {shorten(one_line(text), _QUOTED)}"
 
 
 def local_time(seconds: int) -> str:

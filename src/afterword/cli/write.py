@@ -11,12 +11,13 @@ from afterword.base.folders import variable
 from afterword.capture.candidate import note_kind
 from afterword.cli.arguments import KIND, TextCommand, chosen_scope, memory_id, place_options, words_command
 from afterword.cli.common import TEXT, current_folder, json_option, note, opened, print_json, say
-from afterword.cli.describe import quoted, say_undone, short
+from afterword.cli.describe import quoted, quoted_text, say_undone, short
 from afterword.cli.places import moved, warn_of_unknown_branch, where
 from afterword.cli.seen import note_seen
 from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway.protocol import Gateway, memory_from
 from afterword.memory.model import KINDS, Changes, Decided, Decision, Draft, Memory, Saved
+from afterword.memory.render import replace_command
 from afterword.redaction.redact import has_secret
 from afterword.review import aids
 from afterword.review.queue import as_seen
@@ -100,7 +101,8 @@ def remember(
             _warn_if_no_room(here, memory_from(here.gateway, draft, saved))
         if as_json:
             outcome = {"created": saved.created, "redacted": redacted, "superseded": saved.superseded}
-            _print_record(memory_from(here.gateway, draft, saved), **outcome)
+            similar = [{"id": other.id, "text": other.summary} for other in saved.similar]
+            _print_record(memory_from(here.gateway, draft, saved), **outcome, similar=similar)
             return
         say(_saved_line(here, draft, saved))
         if redacted:
@@ -118,6 +120,7 @@ def remember(
 @click.option("--topic", type=TEXT, help="The new topic.")
 @place_options
 @_trigger_options
+@click.option("--replaces", type=TEXT, metavar="ID", help="The memory that this one supersedes.")
 @json_option
 def edit(
     id: str,
@@ -132,6 +135,7 @@ def edit(
     files: tuple[str, ...],
     commands: tuple[str, ...],
     errors: tuple[str, ...],
+    replaces: str | None,
     as_json: bool,
 ) -> None:
     """Change a memory. With only an ID, open its text in your editor.
@@ -145,7 +149,12 @@ def edit(
     with opened() as here:
         before = here.gateway.get(id)
         changes = moved(here, before, scope, branch, path)._replace(
-            text=text, kind=kind, topic=topic, commands=commands or None, errors=errors or None
+            text=text,
+            kind=kind,
+            topic=topic,
+            commands=commands or None,
+            errors=errors or None,
+            replaces=replaces or None,
         )
         if files:
             changes = changes._replace(
@@ -154,10 +163,15 @@ def edit(
         if changes == Changes():
             changes = Changes(text_from_editor(before))
         after = before if changes == Changes() else apply_edit(here, before, changes).memories[0]
+        replaced = here.gateway.get(replaces) if replaces else None
     if as_json:
         _print_record(after)
     elif after.id != before.id:
         say(_PROPOSED.format(quoted(after)))
+    elif replaced and replaced.superseded_by == after.id:
+        say(f"Edited {quoted(after)}\nIt replaces {quoted(replaced)}\n`afterword undo` takes that back.")
+    elif replaced and replaced.id in after.conflicts:
+        say(f"Edited {quoted(after)}\nUntil that is approved in review, this stays: {quoted(replaced)}")
     else:
         say("Nothing was changed." if after == before else f"Edited {quoted(after)}")
         if where(after) != where(before):
@@ -285,6 +299,10 @@ def _explain_effects(gateway: Gateway, saved: Saved) -> None:
         say(f"It may contradict {quoted(gateway.get(other))}")
     if saved.conflicts:
         say("Both are kept. Choose with `afterword review`.")
+    for note_like_it in saved.similar:
+        say(f"It is similar to {quoted_text(note_like_it.id, note_like_it.summary)}")
+    if saved.similar:
+        say(f"If it makes one outdated, run `{replace_command(saved.id)}`.")
 
 
 def _warn_if_no_room(here: Workspace, memory: Memory) -> None:

@@ -1,1 +1,1 @@
-"""Whether one note retires or contradicts another."""
+"""Whether two notes state one fact."""

@@ -19,7 +19,7 @@ def restates(first: str, second: str) -> bool:
     if len(shared) < max(_LEAST_SHARED, _SHARE_OF_SHORTER * len(one), _SHARE_OF_LONGER * len(other)):
         return False
     own, others = ([term for term in side if term not in shared] for side in (one, other))
-    if any(char.isdigit() for term in own + others for char in term) or _denies(first) != _denies(second):
+    if any(char.isdigit() for term in own + others for char in term) or denies(first) != denies(second):
         return False
     # One sentence with a word swapped is two facts: "staging runs on…" and "production runs on…".
     is_same_sentence = [term for term in one if term in shared] == [term for term in other if term in shared]
@@ -36,5 +36,7 @@ def _gaps(side: tuple[str, ...], shared: set[str]) -> set[int]:
     return {len(shared.intersection(side[:place])) for place, term in enumerate(side) if term not in shared}
 
 
-def _denies(text: str) -> bool:
-    return not _NEGATIONS.isdisjoint(fold(text).replace("'", "").replace("’", "").replace(",", " ").split())
+def denies(text: str) -> bool:
+    """Tell whether the text holds a negation, such as "never" or "isn't"."""
+    words = [word.strip(".;:!?") for word in fold(text).replace("’", "'").replace(",", " ").split()]
+    return any(word in _NEGATIONS or word.endswith("n't") for word in words)

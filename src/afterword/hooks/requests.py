@@ -1,18 +1,25 @@
 """What a user asks of the memory outright. Each request gets a line for the user, and one for the model."""
 
 import os
+import time
 
 from afterword.capture.candidate import Candidate
 from afterword.capture.doors import Heard
+from afterword.conflicts.restatement import denies, restates
 from afterword.errors import AfterwordError, InvalidError, NotFoundError, RefusedError
-from afterword.hooks import invite, limits, propose
+from afterword.gateway.protocol import every
+from afterword.hooks import inject, invite, limits, propose
 from afterword.hooks.confirm import effects, in_doubt, named, short
 from afterword.hooks.run import Run
 from afterword.memory import render
 from afterword.memory.checks import is_id
 from afterword.memory.ledger import place_of
-from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory
+from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Saved, Selection
+from afterword.memory.policy import is_live
+from afterword.memory.similar import MOST_SIMILAR
 from afterword.redaction.redact import MARK, safe, safe_ends
+from afterword.text.fact_id import fact_id
+from afterword.text.terms import terms
 
 _SEARCHED = 20
 _LISTED = 3
@@ -78,7 +85,24 @@ def _remember(run: Run, fact: Candidate) -> list[str]:
         run.messages.append(f"it is yours for now: {_NEEDS_APPROVAL}.")
         outcome += f"; {_NEEDS_APPROVAL}"
     run.told.append(render.request_outcome(outcome))
+    _name_similar(run, saved)
     return list(filter(is_id, (saved.id, *saved.conflicts)))
+
+
+def _name_similar(run: Run, saved: Saved) -> None:
+    """Show the user, and the model if the session recalls, the notes that the new one might replace."""
+    similar = [other for other in saved.similar if is_id(other.id)][:MOST_SIMILAR]
+    if not (similar and is_id(saved.id)):
+        return
+    # The command comes first, since a long message loses its end.
+    listed = "; ".join(named(other.summary, other.id, 50) for other in similar)
+    run.messages.append(f"to retire a similar note, run `{render.replace_command(saved.id)}`: {listed}.")
+    if run.recalls and (entries := render.similar_entries(similar, inject.budget(run), int(time.time()))):
+        block = render.frame(entries.values())
+        run.told += [render.similar_to_request(saved.id), block]
+        run.tokens_spent += render.tokens(block)
+        whole = [other for other in similar if other in entries]  # recall may give the rest of a long one
+        inject.note_given(run, (other.id for other in whole), (other.summary for other in whole))
 
 
 def _is_kept_from_team(run: Run, id: str) -> bool:
@@ -93,15 +117,19 @@ def _forget(run: Run, description: str, *, is_vague: bool) -> list[str]:
         if not is_vague:
             _say(run, f"nothing was forgotten, because {run.obstacle}")
         return []
-    from afterword.conflicts.judge import CLEAR_MATCH, matches_description
-
     description = safe_ends(description, MAX_QUERY)
     found = clear = _with_id(run, description)
     if not found:
         found = list(run.here.gateway.search(run.here.project.key, description, _SEARCHED))
-        clear = [memory for memory in found if matches_description(description, memory.text) >= CLEAR_MATCH]
-    if len(clear) == 1 and not is_vague:
-        _forget_one(run, clear[0])
+    pending = _own_pending(run)
+    if not clear:
+        clear = [memory for memory in (*found, *pending) if _is_described(memory, description)]
+    # A rule that waits to become active is often a second copy of the agent's note of the same turn.
+    notes = [memory for memory in clear if not memory.promote_at] or clear
+    if len(notes) == 1 and not is_vague:
+        copies = [rule for rule in pending if rule.promote_at and restates(rule.text, notes[0].text)]
+        for memory in dict.fromkeys((*notes, *clear, *copies)):
+            _forget_one(run, memory)
         return []
     if candidates := (clear or found)[:_LISTED]:
         listed = "; ".join(named(memory.text, memory.id, 60) for memory in candidates)
@@ -113,6 +141,28 @@ def _forget(run: Run, description: str, *, is_vague: bool) -> list[str]:
     elif not is_vague:
         _say(run, "nothing was forgotten: no memory matches that")
     return [memory.id for memory in candidates]
+
+
+def _own_pending(run: Run) -> list[Memory]:
+    """List the user's notes here that are not active yet, which a search does not find."""
+    gateway, project = run.here.gateway, run.here.project.key
+    pending = [
+        memory
+        for memory in every(gateway, Selection(project, ("pending",)))
+        if not memory.edit_of and place_of(memory) in ("", project)
+    ]
+    user = gateway.status().caller.name if pending else ""
+    return [memory for memory in pending if memory.author == user]
+
+
+def _is_described(memory: Memory, description: str) -> bool:
+    """Tell whether the note holds all the described terms, with the same negation.
+
+    "We deploy on Fridays" describes "Deploys happen on Friday afternoons", and not "Never deploy on Fridays".
+    """
+    if not (wanted := set(terms(description))):
+        return fact_id(description) == fact_id(memory.text)
+    return wanted <= set(terms(memory.text)) and denies(description) == denies(memory.text)
 
 
 def _forget_one(run: Run, memory: Memory) -> None:
@@ -131,12 +181,12 @@ def _forget_one(run: Run, memory: Memory) -> None:
 
 
 def _with_id(run: Run, description: str) -> list[Memory]:
-    """The active memory of this project that has this id, if it is one."""
+    """The active or pending memory of this project that has this id, if it is one."""
     if not description.strip("0123456789abcdef"):
         try:
             memory = run.here.gateway.get(description)
         except (InvalidError, NotFoundError):
             return []
-        if memory.status == "active" and place_of(memory) in ("", run.here.project.key):
+        if is_live(memory) and place_of(memory) in ("", run.here.project.key):
             return [memory]
     return []

@@ -40,14 +40,19 @@ def saved_text(draft: Draft, saved: Saved) -> str:
         sentences.append(f"It replaces {old}; the user can undo that with `afterword restore {old}`.")
     elif saved.created and draft.replaces and (draft.branch or draft.path) and not saved.conflicts:
         sentences.append(f"{draft.replaces[:SHORT_ID]} stays.")
-    elif saved.created and draft.replaces:
+    elif draft.replaces and (saved.created or draft.replaces in saved.conflicts):
         sentences.append(f"{draft.replaces[:SHORT_ID]} stays until the user approves this in review.")
     if others := [other[:SHORT_ID] for other in saved.conflicts if other != draft.replaces]:
         sentences.append(f"It may contradict {', '.join(others)}; the user will choose in review.")
     texts = (draft.text, draft.topic, *draft.tags, *draft.cues, *draft.commands, *draft.errors)
     if any(has_secret(printable(text)) for text in texts):
         sentences.append("A secret in it was replaced with [REDACTED].")
-    return " ".join(sentences)
+    if not (entries := render.similar_entries(saved.similar, render.SIMILAR_TOKENS, int(time.time()))):
+        return " ".join(sentences)
+    sentences.append(
+        "These notes are similar, and stay. If yours makes one outdated, save yours again with `replaces`."
+    )
+    return " ".join(sentences) + "\n" + render.frame(entries.values())
 
 
 def forgotten_text(memory: Memory) -> str:

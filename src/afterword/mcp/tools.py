@@ -132,7 +132,12 @@ class Tools:
             )
             draft = placed(here, draft, self._folder, branch, path)
             # A call is never delivered twice, and the same fact from another call converges by its meaning.
-            return saved_text(draft, here.gateway.propose(draft, f"amp:v1:{digest(uuid.uuid4().hex)}"))
+            saved = here.gateway.propose(draft, f"amp:v1:{digest(uuid.uuid4().hex)}")
+            try:
+                _check_mode(here, "reading")
+            except RefusedError:  # a session that only learns is shown no notes
+                saved = saved._replace(similar=())
+            return saved_text(draft, saved)
 
     def memory_forget(self, id: _Id) -> str:
         """Forget a memory that is wrong. If the user wrote or approved it, this waits for their consent."""

@@ -2,14 +2,19 @@
 
 from contextlib import AbstractContextManager
 
+from afterword.conflicts.restatement import restates
 from afterword.errors import InvalidError
-from afterword.memory import checks, edits, policy, usage
-from afterword.memory.ledger import Ledger, by_lock, now, place_of
+from afterword.memory import checks, edits, policy, render, usage
+from afterword.memory.ledger import Ledger, by_lock, now, place_of, spaces_for
 from afterword.memory.model import MAX_ITEMS, Citation, Draft, Memory, Saved
-from afterword.memory.succession import reconcile
+from afterword.memory.search.retrieval import find
+from afterword.memory.similar import beside, most_similar
+from afterword.memory.store import Spaces
+from afterword.memory.succession import pair, reconcile, to_replace
 from afterword.text.fact_id import fact_id
 
 PROPOSED_ORIGINS = ("explicit", "stated", "outcome", "lesson", "agent")
+_NEIGHBOURS = 12
 _KEY_LIFETIME = 30 * policy.DAY  # after that a repeat still converges, on the semantic id
 
 
@@ -49,10 +54,7 @@ def _from_draft(ledger: Ledger, draft: Draft) -> Memory:
     memory = checks.checked(memory)
     ledger.granted(place_of(memory))
     if draft.replaces:
-        old = ledger.find(draft.replaces)
-        if old.project not in ("", place_of(memory)):
-            raise InvalidError("The memory to replace belongs to another project. Save the new one there.")
-        memory = _replacing(memory, old)
+        memory = _replacing(memory, to_replace(ledger, memory, draft.replaces))
     return policy.admitted(memory, ledger.review_policy, now())
 
 
@@ -87,8 +89,8 @@ def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
     if new.replaces == known.id:
         new = new._replace(replaces="")
     if _revives(new, known) and not is_barred:
-        revived = ledger.put(new._replace(id=known.id, revision=known.revision, needed=known.needed), action)
-        return _reconciled(ledger, revived, created=True)
+        kept = {name: getattr(known, name) for name in ("id", "revision", "needed", "conflicts")}
+        return _reconciled(ledger, ledger.put(new._replace(**kept), action), created=True)
     if new.reviewed and policy.may_manage(ledger.caller, known):
         confirmed = _confirmed(known, new)
         if confirmed != known:
@@ -98,6 +100,8 @@ def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
             return _reconciled(ledger, stored, created=False)
     if policy.is_live(known) and not new.reviewed:
         _said_again(ledger, known, new)
+        if new.replaces and known.author == new.author and not edits.must_propose(ledger, known):
+            return _named_afterwards(ledger, ledger.current(known), new.replaces)
     return Saved(known.id, known.status, created=False, conflicts=known.conflicts)
 
 
@@ -140,6 +144,18 @@ def _said_again(ledger: Ledger, known: Memory, new: Memory) -> None:
         usage.count(ledger, known, 1, now())
 
 
+def _named_afterwards(ledger: Ledger, known: Memory, old_id: str) -> Saved:
+    """Take the `replaces` with which an agent repeats a note, having been shown a similar one."""
+    if not known.reviewed:
+        if known.replaces != old_id:
+            known = ledger.put(known._replace(replaces=old_id), "said again")
+        return _reconciled(ledger, known, created=False)
+    # The note is a person's, and the agent does not get their standing by repeating it.
+    if policy.is_live(old := ledger.find(old_id)):
+        known = pair(ledger, known, old)
+    return Saved(known.id, known.status, created=False, conflicts=known.conflicts)
+
+
 def _joined_files(old: Memory, new: Memory) -> tuple[Citation, ...]:
     return tuple(Citation(*pair) for pair in dict(old.files + new.files).items())[:MAX_ITEMS]
 
@@ -162,7 +178,7 @@ def _revives(new: Memory, old: Memory) -> bool:
     """A person may bring anything back. A proposal never undoes a person's decision."""
     if new.reviewed:
         return old.status != "active"
-    return old.status == "expired" or (old.status == "superseded" and new.origin == "stated")
+    return old.status == "expired"
 
 
 def _confirmed(old: Memory, new: Memory) -> Memory:
@@ -191,4 +207,25 @@ def _reconciled(ledger: Ledger, memory: Memory, *, created: bool) -> Saved:
     before = {old.id for old in ledger.store.superseded_by(memory.id)}
     memory = reconcile(ledger, memory, just_said=True)
     superseded = tuple(old.id for old in ledger.store.superseded_by(memory.id) if old.id not in before)
-    return Saved(memory.id, memory.status, created, superseded, memory.conflicts)
+    neighbours = _neighbours(ledger, memory)
+    memory = _credit_restated(ledger, memory, neighbours)
+    # A note that was already there may be a teammate's, whose private neighbours the caller must not see.
+    is_callers_note = created and memory.kind != "episode"
+    similar = tuple(map(render.recalled, most_similar(memory, neighbours))) if is_callers_note else ()
+    return Saved(memory.id, memory.status, created, superseded, memory.conflicts, similar=similar)
+
+
+def _neighbours(ledger: Ledger, memory: Memory) -> list[Memory]:
+    notes = Spaces(spaces_for(place_of(memory), memory.author).notes)
+    matches = find(ledger.store, notes, f"{memory.text} {memory.topic}", meaning=ledger.meaning)
+    return beside(memory, (match.memory for match in matches))[:_NEIGHBOURS]
+
+
+def _credit_restated(ledger: Ledger, memory: Memory, neighbours: list[Memory]) -> Memory:
+    """Count a fact that comes up again in other words as needed, in both its notes."""
+    needed = memory.needed
+    for old in neighbours:
+        if old.id not in memory.conflicts and restates(memory.text, old.text):
+            usage.count(ledger, old, 1, now())
+            needed = max(needed, old.needed + 1)
+    return memory if needed == memory.needed else ledger.put(memory._replace(needed=needed))

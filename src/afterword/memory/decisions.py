@@ -24,6 +24,8 @@ def decide(ledger: Ledger, decision: Decision) -> Decided:
     found = [ledger.find(item.id) for item in items]
     if decision.changes.scope:  # it may move between its project and its author's global notes
         found += [found[0]._replace(project=project) for project in ("", found[0].only_in)]
+    if decision.changes.replaces:
+        found.append(ledger.find(decision.changes.replaces))
     places = by_lock(found)
     if decision.changes.project:
         places[ledger.granted(decision.changes.project)] = []

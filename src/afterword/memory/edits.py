@@ -5,7 +5,7 @@ from afterword.errors import ConflictError, InvalidError, RefusedError
 from afterword.memory import checks, policy
 from afterword.memory.ledger import Ledger, edit_key, new_id, now
 from afterword.memory.model import SHORT_ID, Changes, Memory
-from afterword.memory.succession import pair, reconcile, retire
+from afterword.memory.succession import pair, reconcile, retire, to_replace
 
 
 def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:
@@ -13,6 +13,10 @@ def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:
     given = {field: value for field, value in changes._asdict().items() if value is not None}
     for other in given.pop("conflicts", ()):
         old = pair(ledger, checks.standalone(old), checks.standalone(ledger.find(other)))
+    if changes.replaces:
+        given["replaces"] = checks.live(checks.standalone(to_replace(ledger, old, changes.replaces))).id
+        if given["replaces"] == old.id:
+            raise InvalidError("A memory cannot replace itself. Name the other one.")
     new = old._replace(**given)
     if new.scope == "global" and (changes.branch or changes.path):
         raise InvalidError("A global note cannot be limited to a branch or folder. Make it a project's.")
@@ -93,5 +97,5 @@ def _change(ledger: Ledger, old: Memory, new: Memory, action: str) -> Memory:
             )
     new = put_or_propose(ledger, old, new, action)
     if policy.is_live(new) and not new.edit_of and (reworded or moved or new.replaces != old.replaces):
-        return reconcile(ledger, new, by_wording=reworded)
+        return reconcile(ledger, new)
     return new

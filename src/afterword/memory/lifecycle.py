@@ -7,7 +7,7 @@ from afterword.errors import ConflictError, RefusedError, UnavailableError
 from afterword.memory import checks, edits, policy, usage
 from afterword.memory.ledger import Ledger, by_lock, now
 from afterword.memory.model import SHORT_ID, Memory
-from afterword.memory.succession import pair, reconcile, retire, unlink
+from afterword.memory.succession import reconcile, retire, unlink
 
 
 def promote_and_expire(ledger: Ledger, due: Sequence[Memory]) -> None:
@@ -33,12 +33,9 @@ def _promote_or_expire(ledger: Ledger, memory: Memory) -> None:
 
 def approve_over(ledger: Ledger, memory: Memory, other: Memory) -> Memory:
     """Approve a memory that was weighed against one other. What else is open about it stays open."""
-    still_open = ledger.store.by_ids(memory.conflicts)
-    if not (memory.reviewed and memory.status == "active" and not memory.private):
-        memory = _approved(ledger, memory, settled=(other.id,), retires=not still_open)
-    for rival in still_open if policy.is_live(memory) else ():
-        memory = pair(ledger, memory, ledger.current(rival))
-    return memory
+    if memory.reviewed and memory.status == "active" and not memory.private:
+        return memory
+    return _approved(ledger, memory, settled=(other.id,))
 
 
 def _approve(ledger: Ledger, memory: Memory) -> Memory:
@@ -49,20 +46,20 @@ def _approve(ledger: Ledger, memory: Memory) -> Memory:
         return memory
     if memory.edit_of:
         return edits.accept(ledger, memory)
-    return _approved(ledger, memory, settled=memory.conflicts, retires=True)
+    return _approved(ledger, memory, settled=memory.conflicts)
 
 
-def _approved(ledger: Ledger, memory: Memory, *, settled: Sequence[str], retires: bool) -> Memory:
+def _approved(ledger: Ledger, memory: Memory, *, settled: Sequence[str]) -> Memory:
+    """Approve a memory, and end its conflicts with those in `settled`, which the person has seen."""
     if duplicate := next(filter(policy.is_shared, ledger.with_same_fact(memory)), None):
         return retire(ledger, memory, "superseded", by=duplicate.id)
-    approved = ledger.put(policy.approved(memory)._replace(private=False, conflicts=()), "approved")
-    # The wording of what was already in use has had its effect, which a person may have undone since.
-    was_held_back = memory.status == "pending" or memory.private
-    if was_held_back or memory.only_in or memory.replaces in memory.conflicts:
-        return reconcile(
-            ledger, approved, by_wording=was_held_back and retires, by_name=retires, settled=settled
-        )
-    unlink(ledger, approved)
+    still_open = tuple(id for id in memory.conflicts if id not in settled)
+    approved = ledger.put(policy.approved(memory)._replace(private=False, conflicts=still_open), "approved")
+    # What was already in use has had its effect, which a person may have undone since.
+    was_held_back = memory.status == "pending" or memory.private or bool(memory.only_in)
+    if was_held_back or memory.replaces in memory.conflicts:
+        approved = reconcile(ledger, approved, may_retire=not still_open, settled=settled)
+    unlink(ledger, approved, among=settled)
     return approved
 
 
@@ -123,7 +120,7 @@ def _restore(ledger: Ledger, memory: Memory) -> Memory:
     if not memory.reviewed:
         status = "pending" if ledger.review_policy == "manual" else "active"
         memory = memory._replace(status=status, expires_at=policy.expiry(memory, now()))
-    return reconcile(ledger, ledger.put(memory, "restored"), by_wording=False)
+    return reconcile(ledger, ledger.put(memory, "restored"))
 
 
 def _was_withdrawn_by_caller(ledger: Ledger, memory: Memory) -> bool:

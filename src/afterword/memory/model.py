@@ -87,7 +87,7 @@ class Memory(NamedTuple):
     files: tuple[Citation, ...] = ()
     replaces: str = ""
     superseded_by: str = ""
-    conflicts: tuple[str, ...] = ()  # ids of the memories that it seems to contradict
+    conflicts: tuple[str, ...] = ()  # ids of the memories that it is in conflict with
     created_at: int = 0
     updated_at: int = 0
     promote_at: int = 0
@@ -121,6 +121,7 @@ class Changes(NamedTuple):
     project: str | None = None  # for a global note that becomes a project's
     branch: str | None = None
     path: str | None = None
+    replaces: str | None = None  # the id of a note that this one is to supersede
 
 
 class Seen(NamedTuple):
@@ -189,6 +190,21 @@ class Page(NamedTuple):
     cursor: str  # for the next page; empty after the last
 
 
+class Recalled(NamedTuple):
+    """One result of recall. A gateway other than ours may give only the first three fields."""
+
+    summary: str
+    topic: str = ""
+    scope: str = ""  # of a limited note, its limit in words: clients of every version show this field
+    id: str = ""
+    kind: str = ""
+    created_at: int = 0
+    reviewed: bool = True
+    conflict: str = ""  # "newer" or "older" of two that disagree
+    files: tuple[Citation, ...] = ()
+    from_branch: str = ""  # where it was captured; only the client can tell whether that is merged
+
+
 class Saved(NamedTuple):
     id: str
     status: str
@@ -196,6 +212,7 @@ class Saved(NamedTuple):
     superseded: tuple[str, ...] = ()
     conflicts: tuple[str, ...] = ()
     decision: str = ""  # for `undo`, if a person saved it
+    similar: tuple[Recalled, ...] = ()  # active notes that a new one might replace, the most alike first
 
 
 class Imported(NamedTuple):
@@ -260,21 +277,6 @@ class RecallRequest(NamedTuple):
     native: str = ""  # this and the next two are as in `ContextRequest`
     branch: str = ""
     folder: str = ""
-
-
-class Recalled(NamedTuple):
-    """One result of recall. A gateway other than ours may give only the first three fields."""
-
-    summary: str
-    topic: str = ""
-    scope: str = ""  # of a limited note, its limit in words: clients of every version show this field
-    id: str = ""
-    kind: str = ""
-    created_at: int = 0
-    reviewed: bool = True
-    conflict: str = ""  # "newer" or "older" of two that disagree
-    files: tuple[Citation, ...] = ()
-    from_branch: str = ""  # where it was captured; only the client can tell whether that is merged
 
 
 class Recall(NamedTuple):

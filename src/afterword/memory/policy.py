@@ -7,7 +7,6 @@ from afterword.memory.model import Caller, Memory, Source
 from afterword.memory.store import View
 
 DAY = 86_400
-STATED_WAIT = 30 * 60
 EPISODE_LIFETIME = 30 * DAY
 NOTE_LIFETIME = 90 * DAY
 
@@ -15,8 +14,6 @@ _BY_USE_AND_TIME = ("revision", "updated_at", "needed", "promote_at", "expires_a
 
 #: A person asked for these to be saved.
 DIRECT_ORIGINS = ("manual", "explicit")
-#: These are in the user's own words. Only such words retire another note unasked.
-USER_ORIGINS = (*DIRECT_ORIGINS, "stated")
 
 # Places in the block that starts a session. They are stored, so a change needs a migration.
 PINNED = 7
@@ -31,11 +28,7 @@ def admitted(memory: Memory, policy: str, now: int) -> Memory:
     if memory.origin in DIRECT_ORIGINS:
         return memory._replace(status="active", reviewed=True)
     memory = memory._replace(status="pending", reviewed=False, pinned=False, expires_at=expiry(memory, now))
-    if policy == "manual":
-        return memory
-    if memory.origin == "stated":
-        return memory._replace(promote_at=now + STATED_WAIT)
-    return memory._replace(status="active")
+    return memory if policy == "manual" else memory._replace(status="active")
 
 
 def needs_team_approval(memory: Memory, policy: str) -> bool:

@@ -23,6 +23,8 @@ TAG = "afterword-memory"
 BYTES_PER_TOKEN = 4
 MAX_NOTES = 12
 MAX_EPISODES = 3
+SIMILAR_TOKENS = 400
+_SIMILAR_LENGTH = 300
 
 #: Given the files that a memory cites, what `citations.check` says of them.
 FileState = Callable[[Sequence[Citation]], str]
@@ -130,6 +132,26 @@ def profile(subjects: Sequence[str]) -> str:
 def request_outcome(what: str) -> str:
     """Tell the model what became of a request, so that it can confirm it. `what` holds no memory's text."""
     return f"Afterword, on the user's request: {what}."
+
+
+def similar_to_request(id: str) -> str:
+    """Introduce the notes that are like one that the user has just asked to be saved."""
+    return (
+        "These earlier notes are similar, and stay. If the new one makes one outdated, tell the user that "
+        f"`{replace_command(id)}` retires it."
+    )
+
+
+def replace_command(new: str, old: str = "ID") -> str:
+    """Give the command by which a person makes a saved note replace another."""
+    return f"afterword edit {new[:SHORT_ID]} --replaces {old[:SHORT_ID]}"
+
+
+def similar_entries(similar: Sequence[Recalled], budget: int, now: int) -> dict[Recalled, str]:
+    """Name the notes that a save found similar, each by the start of its text, as far as they fit."""
+    cut = (one._replace(summary=shorten(one_line(safe(one.summary)), _SIMILAR_LENGTH)) for one in similar)
+    fitting = within_limits(cut, min(budget, SIMILAR_TOKENS), now)
+    return {result: entry(result, now) for result, _ in fitting}
 
 
 def more_lines(count: int) -> str:

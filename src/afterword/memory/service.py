@@ -93,11 +93,6 @@ class MemoryService:
         self._embed()
         return saved
 
-    def note_turn(self, session: str) -> None:
-        self._store.postpone(
-            self._ledger.caller.name, checks.name("session", session), now() + policy.STATED_WAIT
-        )
-
     def save(self, draft: Draft) -> Saved:
         from afterword.memory import admission
 

@@ -142,9 +142,6 @@ class Store(Protocol):
     def due(self, now: int, limit: int) -> list[Memory]:
         """Memories whose time to be promoted or to expire has come."""
 
-    def postpone(self, author: str, session: str, until: int) -> None:
-        """Move the promotion time of one session's memories."""
-
     def standing(self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int) -> Standing:
         """Memories that have a priority, except those imported from the tool named by `without`."""
 

@@ -1,16 +1,19 @@
-"""Keep memories true: retire what a new one replaces, and link those that disagree."""
+"""Retire the note that a new one names, and keep track of conflicts. Wording alone does neither."""
 
 from collections.abc import Sequence
 
-from afterword.conflicts.judge import contradicts, replaces
-from afterword.conflicts.restatement import restates
-from afterword.memory import policy, usage
+from afterword.errors import InvalidError
+from afterword.memory import policy
 from afterword.memory.ledger import Ledger, audience, now, place_of, space_of, spaces_for
 from afterword.memory.model import MAX_ITEMS, Memory
-from afterword.memory.search.retrieval import find
-from afterword.memory.store import Spaces
 
-_NEIGHBOURS = 12
+
+def to_replace(ledger: Ledger, memory: Memory, id: str) -> Memory:
+    """Find the note that `memory` is to replace."""
+    old = ledger.find(id)
+    if old.project not in ("", place_of(memory)):
+        raise InvalidError("The memory to replace belongs to another project. Save the new one there.")
+    return old
 
 
 def reconcile(
@@ -18,59 +21,27 @@ def reconcile(
     memory: Memory,
     *,
     just_said: bool = False,
-    by_wording: bool = True,
-    by_name: bool = True,
+    may_retire: bool = True,
     settled: Sequence[str] = (),
 ) -> Memory:
-    """Compare a stored, live memory with the active notes most like it. Returns it as it is afterwards.
+    """Carry out a stored, live memory's `replaces`, and return the memory as it is afterwards.
 
-    Without `by_wording` it retires only what it names, and without `by_name` not that either.
-    `settled` are conflicts that a person has accepted.
+    Where it may not retire that note, such as an agent's against a person's, the two are in conflict.
+    That is so unless a person has accepted both, and the note is in `settled`.
+    Its other conflicts stay, unless it has moved out of their reach.
     """
-    neighbours = _neighbours(ledger, memory)
-    texts = [old.text for old in neighbours]
-    similarities = ledger.meaning.similarities(memory.text, texts) if ledger.meaning and texts else None
-    # Two rival notes saved in one second must still be ordered, so the later is dated a second after the
-    # other. That can date a note up to MAX_ITEMS seconds ahead, and what was just said is newer all the same.
-    latest = memory.created_at + (MAX_ITEMS if just_said else 0)
-    date, needed, disputed = memory.created_at, memory.needed, []
-    for place, old in enumerate(neighbours):
-        named = old.id == memory.replaces
-        follows = old.created_at <= latest or (
-            just_said and old.created_at > now()
-        )  # by a clock that is ahead
-        replaced = named or (follows and replaces(memory.text, old.text))
-        if not replaced and not _disagree(memory, old, similarities[place] if similarities else None):
-            if just_said and restates(memory.text, old.text):
-                usage.count(ledger, old, 1, now())
-                needed = max(needed, old.needed + 1)
-            continue
-        if replaced and (by_name if named else by_wording) and _may_retire(ledger, memory, old, named=named):
-            retire(ledger, ledger.current(old), "superseded", by=memory.id)
-            needed = max(needed, old.needed)
+    rivals = list(memory.conflicts)
+    if old := _named(ledger, memory):
+        if may_retire and _may_retire(ledger, memory, old):
+            retire(ledger, old, "superseded", by=memory.id)
         elif old.id not in settled:
-            disputed.append(old)
-        if follows:
-            date = max(date, old.created_at + 1)
-    unlink(ledger, memory)
-    for old in map(ledger.current, disputed):
-        if _may_name_as_conflict(old, memory) and len(old.conflicts) < MAX_ITEMS:
-            ledger.put(old._replace(conflicts=(*old.conflicts, memory.id)))
-    memory = ledger.current(memory)
-    conflicts = tuple(old.id for old in disputed if _may_name_as_conflict(memory, old))
-    linked = memory._replace(conflicts=conflicts, created_at=date, needed=needed)
-    return memory if linked == memory else ledger.put(linked)
-
-
-def disagreeing(ledger: Ledger, memory: Memory) -> list[Memory]:
-    """The active notes that cannot both be true with this one, whichever of two is the newer."""
-    return [
-        other
-        for other in _neighbours(ledger, memory)
-        if replaces(memory.text, other.text)
-        or replaces(other.text, memory.text)
-        or _disagree(memory, other, None)
-    ]
+            rivals.append(old.id)
+        memory = _placed_after(ledger, ledger.current(memory), ledger.current(old), just_said=just_said)
+    # A note that was pending or private could not be named by its rivals until now.
+    for rival in filter(policy.is_live, ledger.store.by_ids(rivals)):
+        memory = pair(ledger, memory, rival)
+    prune(ledger, [memory, *ledger.store.disputing(memory.id)])
+    return ledger.current(memory)
 
 
 def retire(ledger: Ledger, memory: Memory, status: str, by: str = "") -> Memory:
@@ -88,10 +59,11 @@ def pair(ledger: Ledger, memory: Memory, other: Memory) -> Memory:
     return ledger.current(memory)
 
 
-def unlink(ledger: Ledger, memory: Memory) -> None:
-    """End the conflicts that others have with this memory."""
+def unlink(ledger: Ledger, memory: Memory, among: Sequence[str] | None = None) -> None:
+    """End the conflicts that others have with this memory: all, or those `among` these ids."""
     for other in ledger.store.disputing(memory.id):
-        ledger.put(other._replace(conflicts=tuple(id for id in other.conflicts if id != memory.id)))
+        if among is None or other.id in among:
+            ledger.put(other._replace(conflicts=tuple(id for id in other.conflicts if id != memory.id)))
 
 
 def prune(ledger: Ledger, memories: Sequence[Memory], *, more_to_come: bool = False) -> None:
@@ -108,36 +80,31 @@ def prune(ledger: Ledger, memories: Sequence[Memory], *, more_to_come: bool = Fa
             ledger.put(memory._replace(conflicts=kept))
 
 
-def _neighbours(ledger: Ledger, memory: Memory) -> list[Memory]:
-    spaces = spaces_for(place_of(memory), memory.author)
-    matches = find(
-        ledger.store, Spaces(spaces.notes), f"{memory.text} {memory.topic}", meaning=ledger.meaning
+def _named(ledger: Ledger, memory: Memory) -> Memory | None:
+    """Find the live note that it replaces, among those that its author recalls."""
+    spaces = spaces_for(place_of(memory), memory.author).both
+    named = ledger.store.by_ids([memory.replaces]) if memory.replaces not in ("", memory.id) else []
+    return next((old for old in named if policy.is_live(old) and space_of(old) in spaces), None)
+
+
+def _placed_after(ledger: Ledger, new: Memory, old: Memory, *, just_said: bool) -> Memory:
+    """Date a note after the one that it names, and credit it with the uses of one that it retired."""
+    # Two notes saved in one second must still be ordered, so the later is dated a second after the other.
+    # What was just said is the newer even if the other comes from a clock that is ahead.
+    follows = old.created_at <= new.created_at or (just_said and old.created_at >= now())
+    placed = new._replace(
+        created_at=max(new.created_at, old.created_at + 1) if follows else new.created_at,
+        needed=max(new.needed, old.needed) if old.superseded_by == new.id else new.needed,
     )
-    alike = [
-        match.memory
-        for match in matches
-        if match.memory.kind != "episode"
-        and (match.memory.project, match.memory.scope) == (memory.project, memory.scope)
-        and policy.limit_of(match.memory) == policy.limit_of(memory)
-    ]
-    named = ledger.store.by_ids([memory.replaces]) if memory.replaces else []
-    named = [old for old in named if policy.is_live(old) and space_of(old) in spaces.both]
-    return list({old.id: old for old in (*named, *alike[:_NEIGHBOURS]) if old.id != memory.id}.values())
+    return new if placed == new else ledger.put(placed)
 
 
-def _may_retire(ledger: Ledger, new: Memory, old: Memory, *, named: bool) -> bool:
-    # An agent may correct what no person has vouched for, if it names it.
-    has_standing = new.origin in policy.USER_ORIGINS or (named and (new.reviewed or not old.reviewed))
+def _may_retire(ledger: Ledger, new: Memory, old: Memory) -> bool:
+    # An agent may correct what no person has vouched for.
+    has_standing = new.origin in policy.DIRECT_ORIGINS or new.reviewed or not old.reviewed
     reaches_its_readers = old.private or not old.project or not new.private
     in_charge = old.author == new.author or policy.reviews(ledger.caller)
     return new.status == "active" and has_standing and reaches_its_readers and in_charge
-
-
-def _disagree(new: Memory, old: Memory, similarity: float | None) -> bool:
-    same_topic = bool(new.topic) and new.topic.casefold() == old.topic.casefold()
-    return new.kind != "episode" and contradicts(
-        new.text, old.text, same_topic=same_topic, similarity=similarity
-    )
 
 
 def _may_name_as_conflict(memory: Memory, other: Memory) -> bool:

@@ -8,13 +8,10 @@ from afterword.gateway.protocol import Gateway, every
 from afterword.memory import policy
 from afterword.memory.ledger import place_of
 from afterword.memory.model import MAX_PAGE, WORDING, Changes, ContextRequest, Memory, Selection
-from afterword.text.terms import terms
+from afterword.memory.similar import most_similar
 
 IDLE_DAYS = 30
 _SEARCHED = 10
-_MOST_SIMILAR = 3
-# Of the shorter note's terms. "Standup has been pushed to 10:00" and "Standup is at 9:30" share one of three.
-_LEAST_SHARED = 0.25
 
 
 class Difference(NamedTuple):
@@ -25,21 +22,7 @@ class Difference(NamedTuple):
 
 def similar(gateway: Gateway, memory: Memory) -> list[Memory]:
     """Active notes that this one might replace, the most alike first. The reviewer judges whether it does."""
-    own = set(terms(memory.text))
-
-    def is_alike(other: Memory) -> bool:
-        theirs = set(terms(other.text))
-        return len(own & theirs) >= max(1, _LEAST_SHARED * min(len(own), len(theirs)))
-
-    return [
-        other
-        for other in gateway.search(place_of(memory), memory.text, _SEARCHED)
-        if other.id not in (memory.id, *memory.conflicts)
-        and other.kind != "episode"
-        and (other.project, other.scope) == (memory.project, memory.scope)
-        and policy.limit_of(other) == policy.limit_of(memory)
-        and is_alike(other)
-    ][:_MOST_SIMILAR]
+    return most_similar(memory, gateway.search(place_of(memory), memory.text, _SEARCHED))
 
 
 def differences(old: Memory, new: Memory, fields: tuple[str, ...]) -> list[Difference]:

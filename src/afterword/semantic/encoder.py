@@ -44,10 +44,6 @@ class Encoder:
         unit: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
         return unit
 
-    def similarities(self, text: str, others: Sequence[str]) -> list[float]:
-        vectors = self.embed([text, *others])
-        return [float(cosine) for cosine in vectors[1:] @ vectors[0]]
-
     def token_ids(self, text: str) -> list[int]:
         """With the marks that open and close a text."""
         readable = text.encode("utf-8", "ignore").decode()

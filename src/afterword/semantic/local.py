@@ -42,14 +42,6 @@ class LocalMeaning:
             return closeness(self._store, index, baseline, spaces, vector, numbers)
         return {}
 
-    def similarities(self, text: str, others: Sequence[str]) -> list[float] | None:
-        if self._may_run_model:
-            with suppress(*BROKEN):
-                baseline = Baseline(*self._index.facts()["background"])
-                if baseline.reads(text):
-                    return self._encoder.similarities(text, others)
-        return None
-
     def refresh(self) -> None:
         with suppress(*BROKEN):  # a lock's timeout is an OSError too
             if self._may_run_model and self.is_behind():

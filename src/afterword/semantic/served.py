@@ -64,9 +64,6 @@ class ServedMeaning:
             return {}
         return {number: _SPREAD * near for number, near in found.items()}
 
-    def similarities(self, text: str, others: Sequence[str]) -> list[float] | None:
-        return self._encoder.similarities(text, others) if self._baseline.reads(text) else None
-
     def refresh(self) -> None:
         if self._embedding.acquire(timeout=_LOCK_WAIT):
             self._embed_and_release(_WRITE_SECONDS)

@@ -231,6 +231,7 @@ class Saved(BaseModel):
     superseded: list[str] = []
     conflicts: list[str] = []
     decision: str = Field("", description="For `/v1/undo`, if a person saved it")
+    similar: list[Recalled] = Field([], description="Active notes that a new one might replace")
 
 
 class Turn(BaseModel):
@@ -280,6 +281,7 @@ class Edit(BaseModel):
     commands: Labels | None = None
     errors: Labels | None = None
     conflicts: Labels | None = Field(None, description="Ids of further memories to put beside it for review")
+    replaces: Label | None = Field(None, description="The id of a note that this one is to supersede")
     scope: Label | None = None
     project: Project | None = None
     branch: Label | None = None

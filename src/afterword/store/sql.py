@@ -130,13 +130,6 @@ class SqlStore(Trail):
         )
         return list({memory.id: memory for memory in found}.values())[:limit]
 
-    def postpone(self, author: str, session: str, until: int) -> None:
-        with self.writing(f"turns of {author}"):
-            self.rows(
-                "UPDATE memories SET promote_at = ? WHERE promote_at > 0 AND author = ? AND session = ?",
-                (until, author, session),
-            )
-
     def standing(self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int) -> Standing:
         where = "priority > 0 AND space = ? AND scope = ? AND imported_from <> ?"
         found: list[Row] = []

@@ -16,7 +16,6 @@ from afterword.handoff import records as handoffs
 from afterword.memory import bulk, policy
 from afterword.memory.ledger import Ledger, now
 from afterword.memory.model import Caller
-from afterword.memory.succession import disagreeing, pair
 from afterword.settings.load import Settings
 from afterword.store.sqlite import SqliteStore
 from afterword.sync import files, projects, remotes
@@ -31,7 +30,6 @@ from afterword.workspace.aliases import label_of
 
 _ATTEMPTS = 6
 _MERGED_AT_ONCE = 200  # in one transaction, which hooks wait for
-_MOST_COMPARED = 200
 _MOST_SKIPPED = 20
 _LOCK_SECONDS = 60
 
@@ -184,8 +182,6 @@ class Exchange:
                 changed.update(ledger.changes)
         with self._ledger.changing() as ledger:
             self._rules.tidy(ledger, ids)
-        if changed:
-            self._pair_rivals(changed)
         others = self._ledger.store.by_ids(list(changed.difference(ids)))
         proposed_edits = {memory.id for memory in others if memory.edit_of and policy.is_live(memory)}
         self._received |= changed.intersection(ids) | proposed_edits
@@ -195,19 +191,6 @@ class Exchange:
             bulk.scrub(self._ledger, arrivals.erased)
         elif self._ledger.meaning and arrivals.erased:
             self._ledger.meaning.erase(arrivals.erased)
-
-    def _pair_rivals(self, arrived: set[str]) -> None:
-        """A note written here and one written elsewhere have not been compared yet, and may disagree."""
-        new_here = (
-            id for id in self.progress.candidates() if id not in arrived and not self.progress.base(id).theirs
-        )
-        for memory in self._ledger.store.by_ids(list(itertools.islice(new_here, _MOST_COMPARED))):
-            rivals = disagreeing(self._ledger, memory) if policy.is_live(memory) else []
-            for id in (rival.id for rival in rivals if rival.id in arrived):
-                with self._ledger.changing() as ledger:
-                    sides = ledger.store.by_ids([memory.id, id])
-                    if len(sides) == 2 and all(map(policy.is_live, sides)):
-                        pair(ledger, *sides)
 
     def _send(self, head: str, aliases: Mapping[str, str]) -> int:
         if isinstance(self._rules, OwnMachines):

@@ -138,7 +138,7 @@ class Teammates:
             note = _arrived(theirs, is_trusted=self._is_trusted)
             note = note._replace(source=_TEAMMATE, created_at=note.created_at or now(), updated_at=now())
             ledger.add_records([record_of(note)], SYNCED)
-            reconcile(ledger, note, by_wording=False)
+            reconcile(ledger, note)
 
     def _take_away(self, ledger: Ledger, arrivals: Arrivals, ours: Memory, why: str) -> None:
         if why == files.PURGED and (self._is_trusted or ours.source == _TEAMMATE):
@@ -170,7 +170,7 @@ class Teammates:
             # Also a trusted edit, if it was not made from our wording.
             edits.propose(ledger, ours, changes, proposal_id(ours))
             return
-        reconcile(ledger, ledger.put(new, SYNCED), by_wording=False)
+        reconcile(ledger, ledger.put(new, SYNCED))
 
 
 def _mark(memory: Memory) -> str:

@@ -142,15 +142,17 @@ def test_a_reviewer_still_sees_an_unshared_note_that_they_retired(team, open_pag
     assert team.state() == before
 
 
-def test_a_save_says_which_pinned_note_it_retired_and_can_be_undone(team, open_page):
+def test_a_save_offers_to_replace_a_similar_pinned_note_and_that_can_be_undone(team, open_page):
     team.policy = "auto"
     team.approved("CI runs on Jenkins.", pinned=True)
-    before, page = team.state(), open_page("new", "admin")
+    page = open_page("new", "admin")
     page.get_by_label("Text").fill("We switched CI from Jenkins to Buildkite.")
     click(page, "Save")
+    before = team.state()
+    click(page, "Replaces this one")
     assert "It retired the pinned note CI runs on Jenkins." in toast(page)
     decide(page, "u")
-    assert team.state() == before and "CI runs on Jenkins." in read(page)
+    assert team.state() == before
 
 
 def test_a_proposal_shows_its_source_and_can_replace_a_similar_note(team, open_page):

@@ -86,9 +86,9 @@ def test_a_proposed_replacement_is_shown_beside_what_it_would_retire(team, keep,
     assert team.statuses(old, new) == [status, "active"]
 
 
-def test_an_edit_that_starts_a_conflict_is_not_approved_with_it(team):
-    team.approved("The request timeout is 30 seconds.")
-    id, client = team.propose("Logs are JSON."), team.client("reviewer")
+def test_an_edit_of_a_note_in_conflict_is_not_approved_with_it(team):
+    old = team.approved("The request timeout is 30 seconds.")
+    id, client = team.propose("Logs are JSON.", replaces=old), team.client("reviewer")
     form = {"item": team.item(id), "text": "The request timeout is 60 seconds.", "approve": "yes"}
     answer = client.submit(f"/memories/{id}/edit", **form)
     assert "did not approve" in words(answer) and "Keep both" in words(answer)
@@ -241,3 +241,12 @@ def test_only_a_small_difference_is_marked():
     assert [piece for piece, differs in pieces if differs] == ["22.1"]
     assert "".join(piece for piece, _ in pieces) == "We use Node 22.1, not Deno."
     assert differences("Tabs win here.", "Indent with spaces.") == [("Tabs win here.", False)]
+
+
+@pytest.mark.parametrize("role", ["member", "reviewer"])
+def test_a_save_names_similar_notes_and_a_way_to_replace_one(team, role):
+    team.policy = "auto"
+    old = team.approved("We use npm")
+    shown = words(team.client(role).submit("/new", text="We switched from npm to pnpm", project=SHOP))
+    assert "We use npm" in shown and old[:8] in shown and team.statuses(old) == ["active"]
+    assert ("Replaces this one" if role == "reviewer" else f"--replaces {old[:8]}") in shown

@@ -14,9 +14,6 @@ class Meaning(Protocol):
         A memory that has no vector yet is left out.
         """
 
-    def similarities(self, text: str, others: Sequence[str]) -> list[float] | None:
-        """The model's cosine between `text` and each of `others`, or None where the model may not run."""
-
     def refresh(self) -> None:
         """Embed what has been written since the last call. Runs the model, so hooks never call it."""
 

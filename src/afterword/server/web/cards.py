@@ -19,11 +19,12 @@ class Cards:
     def named(self, ids: Iterable[str]) -> list[Memory]:
         return related(self._gateway, ids)
 
-    def similar(self, memory: Memory) -> list[Memory]:
-        """For a proposal that the caller can decide."""
+    def similar(self, memory: Memory, done: str = "") -> list[Memory]:
+        """For a proposal that the caller can decide, or a note that they have just added, as `done` says."""
         is_proposal = policy.is_waiting(memory) and not (memory.edit_of or memory.forget_requested)
         may_decide = is_proposal and policy.may_decide(self._you, memory)
-        return aids.similar(self._gateway, memory) if may_decide else []
+        is_new = done.startswith("add") and memory.status == "active"
+        return aids.similar(self._gateway, memory) if may_decide or is_new else []
 
     def differences(self, old: Memory, new: Memory) -> list[aids.Difference]:
         """What a proposed edit would change, or how an earlier wording differs."""

@@ -34,7 +34,7 @@ EDITABLE = {
     ),
     "capture": Setting(
         "Capture",
-        "Strict takes finished work and requests. Full adds the agent's notes, lessons and stated rules.",
+        "Strict takes finished work and requests. Full adds the agent's notes.",
         {"full": "Full", "strict": "Strict"},
     ),
     "inviteNotes": Setting(

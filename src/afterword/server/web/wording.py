@@ -46,7 +46,7 @@ NOTICES = {
     "propose": "Your edit waits for a reviewer. The approved text stands until one accepts it.",
     "add-own": "Saved the memory, for you alone.",
     "add-unshared": "Saved the memory. The team gets it once a reviewer approves it.",
-    "disputed": "Saved your changes, but did not approve: it now disagrees with another memory.",
+    "disputed": "Saved your changes, but did not approve: it is in conflict with another memory.",
     "add": "Saved the memory.",
     "known": "That was already remembered. Here it is.",
     "settings": "Saved the settings. They hold from the next prompt.",
