@@ -143,8 +143,9 @@ def test_two_reviewers_cannot_overwrite_each_other(team):
     assert team.rita.get(seen.id).text == "Invoices are rounded up."
 
 
-def test_an_action_that_does_not_fit_names_the_next_step(me):
-    saved = me.offer(ROUNDING, "stated")
+def test_an_action_that_does_not_fit_names_the_next_step(store):
+    me = Person(store, policy="manual")
+    saved = me.offer(ROUNDING)
     with pytest.raises(ConflictError, match="Approve it first"):
         me.act(saved.id, "pin")
     with pytest.raises(ConflictError, match="nothing to restore"):

@@ -33,7 +33,7 @@ def test_a_newer_note_retires_the_older_until_that_is_undone(me):
     assert me.get(old.id).superseded_by == new.id
     assert [entry.action for entry in me.history(old.id)] == ["saved", "superseded"]
     me.act(old.id, "restore")
-    assert me.recalls(QUESTION) == [me.get(new.id).text, JENKINS]
+    assert sorted(labels(me)) == [(BUILDKITE, ""), (JENKINS, "")]
     me.act(new.id, "approve")
     me.edit(new.id, Changes(topic="builds"))
     assert (me.status_of(old), me.queue()) == ("active", set())
