@@ -69,9 +69,9 @@ def test_save_then_find_it_in_every_way(gateway):
 def test_propose_then_review(gateway):
     rule = Draft("Never deploy on Fridays", SHOP, "stated", source=Source(session="s1"))
     first, again = gateway.propose(rule, "key"), gateway.propose(rule, "key")
-    assert (first.status, first.created, again.id, again.created) == ("pending", True, first.id, False)
+    assert (first.status, first.created, again.id, again.created) == ("active", True, first.id, False)
     (waiting,) = gateway.page(Selection(SHOP, ("pending", "active"), waiting=True)).memories
-    assert gateway.act(first.id, "approve", waiting.revision).status == "active"
+    assert gateway.act(first.id, "approve", waiting.revision).reviewed
     with pytest.raises(ConflictError, match="has changed"):
         gateway.act(first.id, "reject", waiting.revision)
     assert [entry.action for entry in gateway.history(first.id)] == ["proposed", "approved"]

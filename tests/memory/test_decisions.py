@@ -65,6 +65,8 @@ def random_decision(chance, memories):
     action = chance.choice([*DECISIONS, "approve", "edit"])
     count = chance.choice((1, 1, 3)) if action in ACTIONS else 2 if action in PAIR_ACTIONS else 1
     items = chance.choices(memories, [1 + 3 * policy.is_waiting(memory) for memory in memories], k=count)
+    if action == "unpin":  # few notes are pinned, so chance alone would seldom pick one
+        items[0] = next((memory for memory in memories if memory.pinned), items[0])
     if count == 2 and items[0].conflicts:
         items[1] = next(memory for memory in memories if memory.id == items[0].conflicts[0])
     changes = chance.choice((Changes(chance.choice(TEXTS)), Changes(tags=(str(chance.random()),))))

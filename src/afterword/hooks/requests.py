@@ -7,7 +7,6 @@ from afterword.capture.candidate import Candidate
 from afterword.capture.doors import Heard
 from afterword.conflicts.restatement import denies, restates
 from afterword.errors import AfterwordError, InvalidError, NotFoundError, RefusedError
-from afterword.gateway.protocol import every
 from afterword.hooks import inject, invite, limits, propose
 from afterword.hooks.confirm import effects, in_doubt, named, short
 from afterword.hooks.run import Run
@@ -145,6 +144,8 @@ def _forget(run: Run, description: str, *, is_vague: bool) -> list[str]:
 
 def _own_pending(run: Run) -> list[Memory]:
     """List the user's notes here that are not active yet, which a search does not find."""
+    from afterword.gateway.protocol import every  # which imports `typing`, too slow for a save
+
     gateway, project = run.here.gateway, run.here.project.key
     pending = [
         memory

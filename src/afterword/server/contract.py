@@ -281,7 +281,7 @@ class Edit(BaseModel):
     commands: Labels | None = None
     errors: Labels | None = None
     conflicts: Labels | None = Field(None, description="Ids of further memories to put beside it for review")
-    replaces: Label | None = Field(None, description="The id of a note that this one is to supersede")
+    replaces: Label | None = Field(default=None, description="The id of a note that this one is to supersede")
     scope: Label | None = None
     project: Project | None = None
     branch: Label | None = None

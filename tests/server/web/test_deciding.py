@@ -58,6 +58,8 @@ def test_each_button_is_one_decision_whose_undo_is_exact(team, open_page, addres
 def test_keeping_both_of_three_rivals_settles_only_that_pair(team, open_page):
     team.policy = "auto"
     a, b, c = (team.propose(f"CI runs on {name}.") for name in ("Jenkins", "Buildkite", "Drone"))
+    team.admin.edit(b, Changes(conflicts=(a,)))
+    team.admin.edit(c, Changes(conflicts=(a, b)))
     page = open_page()
     click(card(page, a, c), "Keep both")
     assert set(queued(page)) == {f"{a} {b}", f"{b} {c}"}
