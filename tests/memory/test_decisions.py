@@ -88,7 +88,7 @@ def test_any_decision_followed_by_its_undo_is_the_identity(store, clock, review_
             if len(memories) < 3 or chance.random() < 0.2:
                 person.offer(chance.choice(TEXTS), chance.choice(("agent", "stated")), replaces=old)
             elif chance.random() < 0.15:
-                decision = person.remember(chance.choice(TEXTS), replaces=old, pinned=step % 7 == 0).decision
+                decision = person.remember(chance.choice(TEXTS), replaces=old, pinned=step % 2 == 0).decision
             else:
                 action = (wanted := random_decision(chance, memories)).action
                 decision = person.decide(wanted).id
