@@ -65,8 +65,6 @@ def random_decision(chance, memories):
     action = chance.choice([*DECISIONS, "approve", "edit"])
     count = chance.choice((1, 1, 3)) if action in ACTIONS else 2 if action in PAIR_ACTIONS else 1
     items = chance.choices(memories, [1 + 3 * policy.is_waiting(memory) for memory in memories], k=count)
-    if action == "unpin":  # few notes are pinned, so chance alone would seldom pick one
-        items[0] = next((memory for memory in memories if memory.pinned), items[0])
     if count == 2 and items[0].conflicts:
         items[1] = next(memory for memory in memories if memory.id == items[0].conflicts[0])
     changes = chance.choice((Changes(chance.choice(TEXTS)), Changes(tags=(str(chance.random()),))))
@@ -76,7 +74,10 @@ def random_decision(chance, memories):
 @pytest.mark.parametrize("review_policy", ["manual", "auto"])
 def test_any_decision_followed_by_its_undo_is_the_identity(store, clock, review_policy):
     chance, team, undone = random.Random(15), Team(store, review_policy), Counter()
-    for step in range(500):
+    every_kind = {*DECISIONS, "save"} - {"ask-forget"}
+    for step in range(5_000):
+        if step >= 500 and set(undone) == every_kind:  # the rarest, such as unpinning, can take longer
+            break
         if step % 50 == 0:
             team.adam.purge_project(SHOP)
         person = chance.choice((team.alice, team.bob, team.rita, team.rita, team.rita))
@@ -88,7 +89,7 @@ def test_any_decision_followed_by_its_undo_is_the_identity(store, clock, review_
             if len(memories) < 3 or chance.random() < 0.2:
                 person.offer(chance.choice(TEXTS), chance.choice(("agent", "stated")), replaces=old)
             elif chance.random() < 0.15:
-                decision = person.remember(chance.choice(TEXTS), replaces=old, pinned=step % 2 == 0).decision
+                decision = person.remember(chance.choice(TEXTS), replaces=old, pinned=step % 7 == 0).decision
             else:
                 action = (wanted := random_decision(chance, memories)).action
                 decision = person.decide(wanted).id
@@ -101,7 +102,7 @@ def test_any_decision_followed_by_its_undo_is_the_identity(store, clock, review_
             undone[action] += 1
         support.assert_conflicts_are_live(store)
     support.assert_index_is_true(store)
-    assert set(undone) == {*DECISIONS, "save"} - {"ask-forget"}
+    assert set(undone) == every_kind
 
 
 @pytest.mark.parametrize("database", ["postgres"], indirect=True)

@@ -23,8 +23,8 @@ def search(page, words, **filters):
 
 def test_conflicts_come_first_and_the_counts_are_true(team, open_page):
     team.conflict()
-    team.approved("The request timeout is 30 seconds.")
-    team.propose("The request timeout is 60 seconds.")
+    old = team.approved("The request timeout is 30 seconds.")
+    team.propose("The request timeout is 60 seconds.", replaces=old)
     team.admin.import_memories(
         [Memory(f"Shard{n} filled{n}.", project=SHOP, status="pending") for n in range(55)]
     )
