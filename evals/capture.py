@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from afterword.capture.doors import from_prompt, from_reply
-from afterword.text.typed import typed_text
+from afterword.text.clean import typed_text
 
 Row = dict[str, Any]
 BUNDLED = Path(__file__).parent / "data" / "capture-examples"

@@ -18,14 +18,14 @@ from contextlib import closing
 from itertools import count
 from pathlib import Path
 
-from afterword.distill.backlog import Backlog
-from afterword.distill.request import batches
-from afterword.distill.run import Run
-from afterword.distill.turns import turns
+from afterword.clients.child import Reply
 from afterword.gateway.protocol import every
-from afterword.harnesses.child import Reply
 from afterword.memory.model import Selection
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
+from afterword.transcripts.distill.backlog import Backlog
+from afterword.transcripts.distill.request import batches
+from afterword.transcripts.distill.run import Run
+from afterword.transcripts.distill.turns import turns
 from afterword.workspace.workspace import Workspace
 from evals.replay import read, seconds
 

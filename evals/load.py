@@ -22,7 +22,7 @@ from afterword.errors import BadReplyError, UnavailableError
 from afterword.gateway.http import HttpGateway
 from afterword.gateway.protocol import every
 from afterword.memory.model import MAX_PAGE, Draft, Memory, RecallRequest, Selection
-from afterword.settings.load import Settings
+from afterword.settings import Settings
 from evals.corpus import Corpus
 from tests import postgres
 from tests.sandbox import Sandbox

@@ -16,12 +16,12 @@ from statistics import mean
 from typing import NamedTuple
 from unittest import mock
 
-from afterword.capture.prompt.trivial import is_trivial
+from afterword.capture.trivial import is_trivial
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
+from afterword.memory import ranking
 from afterword.memory.model import MAX_PAGE, Caller, Memory, RecallRequest
-from afterword.memory.search import ranking
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from evals import recall_cases as cases
 from evals.recall_cases import Case, Prompt
 
@@ -98,8 +98,8 @@ def gateway_for(options: argparse.Namespace) -> Iterator[Gateway]:
         settings = load_settings()._replace(gateway_url="")
         if options.served:
             from afterword.memory.service import MemoryService
-            from afterword.semantic.served import open_meaning
             from afterword.server.database import open_database
+            from afterword.store.semantic.served import open_meaning
 
             with closing(open_database(options.database, settings.folders)) as store:
                 yield MemoryService(store, Caller(), "auto", open_meaning(store, options.model))

@@ -10,9 +10,9 @@ import time
 from afterword.base.folders import Folders
 from afterword.gateway import open_gateway
 from afterword.memory.model import MAX_PAGE, Changes, Memory
-from afterword.settings.load import Settings
-from afterword.sync import exchange, setup
-from afterword.sync.remotes import OWN_BRANCH, Remote
+from afterword.settings import Settings
+from afterword.transfer.sync import exchange, setup
+from afterword.transfer.sync.remotes import OWN_BRANCH, Remote
 
 
 class Pair:

@@ -15,7 +15,7 @@ def test_the_public_names():
 
 def test_importing_the_package_loads_none_of_it(box):
     code = "import sys, afterword; print([name for name in sys.modules if name.startswith('afterword.')])"
-    assert box.run(BIN / "python", "-c", code).stdout == "['afterword.base', 'afterword.base.lean_typing']\n"
+    assert box.run(BIN / "python", "-c", code).stdout == "['afterword.base', 'afterword.base.lean']\n"
 
 
 def test_remember_search_list_and_forget(box):

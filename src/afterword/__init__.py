@@ -1,6 +1,6 @@
 """One memory for coding agents. What `__all__` names is the Python API; every other module is internal."""
 
-from afterword.base.lean_typing import TYPE_CHECKING
+from afterword.base.lean import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from afterword.api import ProjectMemory, open_memory

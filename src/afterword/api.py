@@ -7,9 +7,9 @@ from typing import Self
 from afterword.errors import InvalidError
 from afterword.gateway.protocol import every, memory_from, search_everywhere
 from afterword.memory.model import MAX_QUERY, Memory, Selection
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from afterword.text.clean import keep_ends
-from afterword.workspace.limits import placed
+from afterword.workspace.placement import placed
 from afterword.workspace.workspace import Workspace
 
 

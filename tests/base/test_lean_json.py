@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword.base import lean_json
+from afterword.base import lean
 from tests.sandbox import BIN
 
 VALUES = st.recursive(
@@ -16,15 +16,15 @@ VALUES = st.recursive(
 
 @given(VALUES, st.booleans())
 def test_it_writes_and_reads_what_json_does(value, ascii):
-    text = lean_json.dumps(value, ensure_ascii=ascii)
+    text = lean.dump_json(value, ensure_ascii=ascii)
     assert text == json.dumps(value, ensure_ascii=ascii)
-    assert lean_json.loads(f" {text}\n") == lean_json.loads(text.encode("utf-16")) == value
+    assert lean.load_json(f" {text}\n") == lean.load_json(text.encode("utf-16")) == value
 
 
 @pytest.mark.parametrize("text", ["", "{", '{"a": 1} x', '"a\nb"', "[1,]"])
 def test_its_errors_are_jsons(text):
     with pytest.raises(json.JSONDecodeError):
-        lean_json.loads(text)
+        lean.load_json(text)
 
 
 def test_good_input_needs_no_json_module(box):

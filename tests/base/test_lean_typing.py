@@ -5,10 +5,10 @@ import typing
 
 import pytest
 
-from afterword.base import lean_typing
+from afterword.base import lean
 
 
-@pytest.fixture(params=[typing, lean_typing], ids=["typing", "ours"])
+@pytest.fixture(params=[typing, lean], ids=["typing", "ours"])
 def point(request):
     class Point(request.param.NamedTuple):
         x: int

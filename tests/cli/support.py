@@ -12,7 +12,7 @@ import uuid
 
 from afterword.gateway import open_gateway
 from afterword.memory.model import Draft
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from afterword.workspace.project import identify
 from tests.sandbox import BIN
 

@@ -9,7 +9,7 @@ import afterword
 from afterword.cli.common import require_extra
 from afterword.cli.main import cli
 from afterword.errors import AfterwordError
-from afterword.settings.load import KEYS
+from afterword.settings import KEYS
 from tests.cli import manual
 from tests.cli.support import refusal, save, write_rows
 from tests.sandbox import BIN, REPOSITORY

@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 import afterword
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from tests.cli.support import refusal, texts, write_rows
 from tests.mcp.support import call
 from tests.server.running import in_thread

@@ -9,7 +9,7 @@ import pytest
 
 from afterword.errors import UnavailableError
 from afterword.hooks import upkeep
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from afterword.store import backups, repair
 from tests.cli.support import refusal, save, texts
 from tests.store.damage import DAMAGE

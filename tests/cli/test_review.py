@@ -4,7 +4,7 @@ import pytest
 
 from afterword.gateway import open_gateway
 from afterword.memory.model import Changes
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from tests.cli.support import act, get, on_terminal, propose, refusal, save, write_rows
 
 FACTS = ("The cache is rebuilt nightly", "Refunds take a week", "Logs go to Loki", "Staging has no email")

@@ -17,9 +17,9 @@ from afterword.base.folders import Folders
 from afterword.cli.main import cli
 from afterword.errors import ConflictError, InvalidError
 from afterword.gateway import open_gateway
-from afterword.interop import jsonl
 from afterword.memory.model import ACTIONS, MAX_TEXT, STATUSES, Changes, Draft
-from afterword.settings.load import Settings
+from afterword.settings import Settings
+from afterword.transfer import jsonl
 from tests.cli.support import act, on_terminal, other_project, propose, refusal, save, texts, write_rows
 from tests.sandbox import BIN
 

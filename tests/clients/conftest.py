@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.install.support import copy_repository
+from tests.setup.install.support import copy_repository
 
 
 @pytest.fixture(scope="session")

@@ -9,10 +9,10 @@ import pytest
 from tests.clients import needs_clients
 from tests.clients.drive import Turn, model_saw, run
 from tests.clients.support import turn, variables
-from tests.distill.support import answer, note
 from tests.fake_secrets import noise
 from tests.sandbox import BIN
-from tests.sessions.recorded import HARNESSES, session
+from tests.transcripts.distill.support import answer, note
+from tests.transcripts.sessions.recorded import HARNESSES, session
 
 pytestmark = [needs_clients, pytest.mark.parametrize("client", HARNESSES)]
 

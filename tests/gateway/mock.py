@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from afterword.gateway.http import HttpGateway
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 
 MINIMAL = {
     "/v1/context": {"safe_prompt_block": "Use tabs."},

@@ -229,7 +229,7 @@ def test_a_hooks_client_loads_nothing_heavy_and_no_certificates(box):
     script = """
 import ssl, sys, time
 ssl.SSLContext.load_verify_locations = ssl.SSLContext.set_default_verify_paths = None
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from afterword.gateway import open_gateway
 from afterword.memory.model import RecallRequest
 open_gateway(load_settings(), deadline=time.monotonic() + 60).recall(RecallRequest("tabs", "p"))

@@ -21,7 +21,7 @@ from afterword.memory.model import (
     Selection,
     Source,
 )
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from tests.server.running import SHOP, in_thread
 from tests.store.stores import empty_database, opened
 

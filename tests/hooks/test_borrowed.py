@@ -4,9 +4,9 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.harnesses.test_more_clients import recorded
-from tests.install.support import write
+from tests.clients.dialects.test_more_clients import recorded
 from tests.sandbox import BIN
+from tests.setup.install.support import write
 
 NOTE = "Done.\n\nAfterword note (pattern): Uploads hang on staging because of the quokka limit."
 

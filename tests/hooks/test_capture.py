@@ -12,9 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from afterword.base import folders
-from afterword.base.digest import hashed_session
-from afterword.settings.load import load_settings
-from afterword.workspace import state
+from afterword.base.lean import hashed_session
+from afterword.settings import load_settings
+from afterword.workspace import session as state
 from afterword.workspace.project import identify
 from tests.fake_secrets import SAMPLES
 from tests.gateway import mock

@@ -64,11 +64,11 @@ def test_recall_imports_nothing_that_writes_or_sends(box, added):
 
 def test_a_hook_imports_no_other_client_and_no_transcript_reader(box, added):
     unused = ("claude", "gemini", "qwen", "copilot", "opencode", "cursor", "transcript", "codex.transcripts")
-    assert among(added(box.start), *(f"afterword.harnesses.{name}" for name in unused)) == set()
+    assert among(added(box.start), *(f"afterword.clients.{name}" for name in unused)) == set()
 
 
 def test_a_trivial_prompt_opens_nothing(box, added):
-    heavy = ("_sqlite3", "afterword.gateway", "afterword.redaction", "afterword.capture.prompt.remember")
+    heavy = ("_sqlite3", "afterword.gateway", "afterword.redaction", "afterword.capture.remember")
     assert among(added(box.prompt, "ok thanks"), *heavy) == set()
 
 
@@ -76,7 +76,7 @@ def test_a_tool_call_that_matches_nothing_reads_neither_settings_nor_store(box):
     box.cli("remember", "Reloading drops connections", "--command", "caddy reload")
     box.start()
     modules = imported(box.shell("ls src", env=WATCH))
-    assert "afterword.triggers.match" in modules
+    assert "afterword.workspace.triggers.match" in modules
     assert (
         among(modules, "_sqlite3", "json", "afterword.hooks.run", "afterword.settings", "afterword.redaction")
         == set()

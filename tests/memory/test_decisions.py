@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError
+from afterword.gateway.review import as_seen
 from afterword.memory import policy
 from afterword.memory.ledger import CHANGES_KEPT
 from afterword.memory.model import (
@@ -22,7 +23,6 @@ from afterword.memory.model import (
     RecallRequest,
     Seen,
 )
-from afterword.review.queue import as_seen
 from tests.memory import support
 from tests.memory.support import (
     BANK,

@@ -100,8 +100,8 @@ def keep_synced(box, target):
 
 
 def keep_postgres(export, target):
-    from afterword.interop import jsonl
     from afterword.memory.service import MemoryService
+    from afterword.transfer import jsonl
 
     with postgres.running(postgres.find_programs()) as cluster, cluster.database() as url:
         with contextlib.closing(PostgresStore(url)) as store, export.open("rb") as rows:

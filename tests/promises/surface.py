@@ -8,10 +8,10 @@ import click
 
 import afterword
 from afterword.cli.main import cli
-from afterword.harnesses import NAMES, get
+from afterword.clients import NAMES, get
 from afterword.mcp.server import build_server
 from afterword.server.app import create_app
-from afterword.settings.load import KEYS
+from afterword.settings import KEYS
 from afterword.store.sqlite import SqliteStore
 
 RECORD = Path(__file__).with_name("surface.txt")

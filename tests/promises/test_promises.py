@@ -9,11 +9,11 @@ import pytest
 from click.testing import CliRunner
 
 from afterword.cli.main import cli
-from afterword.interop import jsonl
 from afterword.memory.model import Selection
 from afterword.memory.service import MemoryService
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from afterword.store import tokens
+from afterword.transfer import jsonl
 from tests.postgres import postgres_url  # noqa: F401
 from tests.promises import record, surface
 

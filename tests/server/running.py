@@ -15,7 +15,7 @@ from afterword.gateway.http import HttpGateway
 from afterword.memory.model import Caller
 from afterword.server import run
 from afterword.server.app import create_app
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from afterword.store import tokens
 from tests.sandbox import BIN
 from tests.store.stores import opened

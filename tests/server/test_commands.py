@@ -15,8 +15,8 @@ import pytest
 
 from afterword.redaction.redact import safe
 from tests import postgres as fixtures
-from tests.semantic import conftest as semantic_fixtures
 from tests.server.running import SHOP, Replica
+from tests.store.semantic import conftest as semantic_fixtures
 
 postgres_url, model = fixtures.postgres_url, semantic_fixtures.model
 

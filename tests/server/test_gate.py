@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from afterword.errors import RefusedError
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, Caller
 from afterword.memory.service import MemoryService
-from afterword.server import limits
+from afterword.server import throttle
 from afterword.store import tokens
 from tests.server import running
 from tests.server.running import SHOP, in_thread
@@ -167,14 +167,14 @@ def test_a_large_body_is_refused_before_it_is_sent_or_as_it_arrives(team):
 
 
 def test_a_body_that_never_ends_is_refused(team, monkeypatch):
-    monkeypatch.setattr(limits, "BODY_SECONDS", 0.1)
+    monkeypatch.setattr(throttle, "BODY_SECONDS", 0.1)
     headers = (f"Authorization: Bearer {team.token()}", "Content-Length: 9")
     assert " 408 " in first_line_of_answer(team, *headers, body=b"{")
 
 
 def test_a_rate_limit_refills_evenly_up_to_one_minutes_worth():
     now = 0.0
-    rate = limits.RateLimit(6, lambda: now)
+    rate = throttle.RateLimit(6, lambda: now)
 
     def allowed():
         count = 0
@@ -192,7 +192,7 @@ def test_a_rate_limit_refills_evenly_up_to_one_minutes_worth():
 
 
 def test_one_tokens_rate_does_not_limit_anothers(team):
-    with in_thread(team.store, rate=limits.RateLimit(2, lambda: 0.0)) as limited:
+    with in_thread(team.store, rate=throttle.RateLimit(2, lambda: 0.0)) as limited:
         ana, ben = limited.http(limited.token("ana")), limited.http(limited.token("ben"))
         responses = [client.get("/v1/status") for client in (ana, ana, ana, ben)]
     assert [response.status_code for response in responses] == [200, 200, 429, 200]
@@ -200,8 +200,8 @@ def test_one_tokens_rate_does_not_limit_anothers(team):
 
 
 def test_an_address_is_limited_in_its_failures_and_in_nothing_else(team, monkeypatch):
-    monkeypatch.setattr(limits, "REFUSALS_PER_MINUTE", 3)
-    with in_thread(team.store, strangers=limits.Strangers(lambda: 0.0)) as limited:
+    monkeypatch.setattr(throttle, "REFUSALS_PER_MINUTE", 3)
+    with in_thread(team.store, strangers=throttle.Strangers(lambda: 0.0)) as limited:
         stranger, wrong, token = limited.http(), limited.http("awt_wrong"), limited.token()
 
         def failures():
@@ -217,12 +217,12 @@ def test_an_address_is_limited_in_its_failures_and_in_nothing_else(team, monkeyp
 
 
 def test_addresses_behind_a_proxy_on_loopback_are_counted_apart(team, monkeypatch):
-    monkeypatch.setattr(limits, "OPEN_REQUESTS_PER_MINUTE", 1)
+    monkeypatch.setattr(throttle, "OPEN_REQUESTS_PER_MINUTE", 1)
     senders = {
         "192.0.2.1": 200, "192.0.2.2": 200, "::ffff:192.0.2.1": 429,
         "2001:db8::1": 200, "2001:db8::2": 429, "2001:db8:0:1::1": 200,
     }  # fmt: skip
-    with in_thread(team.store, strangers=limits.Strangers(lambda: 0.0)) as limited:
+    with in_thread(team.store, strangers=throttle.Strangers(lambda: 0.0)) as limited:
         proxy = limited.http()
         for path in ("/metrics", "/healthz"):
             found = {one: proxy.get(path, headers={"X-Forwarded-For": one}).status_code for one in senders}
@@ -230,8 +230,8 @@ def test_addresses_behind_a_proxy_on_loopback_are_counted_apart(team, monkeypatc
 
 
 def test_a_rate_limit_forgets_whoever_it_has_not_seen_for_longest(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_COUNTED", 2)
-    rate = limits.RateLimit(1, lambda: 0.0)
+    monkeypatch.setattr(throttle, "MAX_COUNTED", 2)
+    rate = throttle.RateLimit(1, lambda: 0.0)
     rate.spend("busy")
     for other in "abca":
         rate.spend(other)
@@ -241,7 +241,7 @@ def test_a_rate_limit_forgets_whoever_it_has_not_seen_for_longest(monkeypatch):
 
 def test_recalls_take_turns_in_order_but_never_wait_for_good():
     async def story(patience):
-        turns, events = limits.Turns(1, patience), []
+        turns, events = throttle.Turns(1, patience), []
 
         async def recall(name):
             async with turns.turn():

@@ -9,7 +9,7 @@ import pytest
 from afterword.errors import UnavailableError
 from afterword.memory import admission
 from afterword.memory.model import Draft, RecallRequest
-from afterword.server import limits
+from afterword.server import throttle
 from afterword.server.web.guard import form_token
 from afterword.store import queues, tokens
 from tests import postgres as fixtures
@@ -86,7 +86,7 @@ def test_other_projects_are_written_while_some_are_stuck(postgres_url, waiting, 
             assert tokens.revoke(store, team.token("ben"))
 
 
-@pytest.mark.parametrize("limit", [(queues, "MAX_QUEUE"), (limits, "MAX_WRITERS")], ids=["place", "all"])
+@pytest.mark.parametrize("limit", [(queues, "MAX_QUEUE"), (throttle, "MAX_WRITERS")], ids=["place", "all"])
 def test_one_writer_too_many_is_refused_at_once(team, waiting, monkeypatch, limit):
     gateway = team.gateway()
     gateway.save(NOTE)

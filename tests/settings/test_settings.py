@@ -8,8 +8,8 @@ import pytest
 
 from afterword.base import folders
 from afterword.errors import ConfigError
-from afterword.settings import edit
-from afterword.settings.load import KEYS, load_settings
+from afterword.settings import KEYS, load_settings
+from afterword.workspace import configure
 
 
 def write(path, **values):
@@ -112,7 +112,7 @@ def test_the_hooks_checks_accept_whatever_config_set_writes(box):
         accepted = 0
         for value in values:
             try:
-                written = edit.checked({key: value})[key]
+                written = configure.checked({key: value})[key]
             except ConfigError:
                 assert not is_valid(value) or key == "gatewayUrl", (key, value)
             else:

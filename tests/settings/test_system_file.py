@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import platformdirs
 import pytest
 
+from afterword import settings
 from afterword.base import folders
-from afterword.settings import load
-from tests.install.support import write
+from tests.setup.install.support import write
 
 URL = "https://memory.example.test"
 
@@ -42,7 +42,7 @@ def test_a_file_in_program_data_is_not_obeyed(box, on, monkeypatch):
     on("win32")
     former = write(box.root / "ProgramData/afterword/config.json", {"authCommand": "echo anyone"})
     monkeypatch.setattr(platformdirs, "site_config_dir", lambda *_, **__: str(former.parent))
-    assert load.load_settings().auth_command == ""
+    assert settings.load_settings().auth_command == ""
     newer = write(box.root / "Program Files/config.json", {"gatewayUrl": URL})
     monkeypatch.setattr(folders, "system_config_file", lambda: str(newer))
-    assert (load.load_settings().gateway_url, load.load_settings().auth_command) == (URL, "")
+    assert (settings.load_settings().gateway_url, settings.load_settings().auth_command) == (URL, "")

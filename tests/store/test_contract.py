@@ -10,7 +10,7 @@ import pytest
 from afterword.errors import ConflictError, UnavailableError
 from afterword.memory.ledger import spaces_for
 from afterword.memory.model import AuditEntry, Caller, Citation, Memory, RecallRequest, Selection, Source
-from afterword.memory.search.retrieval import find
+from afterword.memory.ranking import find
 from afterword.memory.service import MemoryService
 from afterword.memory.store import Record, StoredReceipt, TermStats, View
 from afterword.store.migrations import BLOCK_BITS

@@ -11,13 +11,13 @@ import pytest
 
 from afterword.base import folders
 from afterword.memory.model import Caller, Memory
-from afterword.memory.search.retrieval import index_terms
+from afterword.memory.ranking import index_terms
 from afterword.memory.service import MemoryService
-from afterword.semantic.index import version
 from afterword.store import migrations, reindex, sqlite_file
+from afterword.store.semantic.index import version
 from afterword.store.sqlite import SqliteStore
-from tests.sessions.recorded import session
 from tests.store import stores
+from tests.transcripts.sessions.recorded import session
 
 database = stores.database
 NOTES = ["Миграции запускаются по ночам", "ระบบส่งใบแจ้งหนี้ทุกวันศุกร์", "Invoices are rounded", "Błąd płatności"]

@@ -6,7 +6,7 @@ import contextlib
 import pytest
 
 from afterword.memory.model import Caller, Draft, RecallRequest
-from afterword.memory.search.query import prompt_terms
+from afterword.memory.query import prompt_terms
 from afterword.memory.service import MemoryService
 from afterword.store.sqlite import SqliteStore
 from afterword.text.terms import terms

@@ -1,6 +1,6 @@
 import pytest
 
-from afterword.text.typed import typed_text
+from afterword.text.clean import typed_text
 
 QUESTION = "How do we run the API tests?"
 

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from afterword.base import folders
-from afterword.base.digest import digest
+from afterword.base.lean import digest
 from afterword.errors import InvalidError
 from afterword.memory.model import Draft
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from afterword.workspace import aliases
 from afterword.workspace.project import identify, normalise_remote
 from tests.cli.support import gateway, refusal, save, texts, write_rows

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from afterword.memory.model import Citation
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from afterword.workspace import citations
 from afterword.workspace.project import identify, normalise_remote
 from tests.fake_secrets import noise

@@ -5,8 +5,8 @@ import os
 import time
 from collections.abc import Iterator
 
-from afterword.base import lean_json
-from afterword.base.lean_typing import Any
+from afterword.base import lean
+from afterword.base.lean import Any
 
 #: Seconds between tries to replace a file. Only Windows refuses while another process has it open.
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if os.name == "nt" else ()
@@ -54,7 +54,7 @@ def read_record(path: str) -> dict[str, Any]:
     """A JSON object that we wrote and can do without: empty if it is missing or damaged."""
     try:
         with open(path, "rb") as file:
-            record = lean_json.loads(file.read())
+            record = lean.load_json(file.read())
     except (OSError, ValueError, RecursionError):
         return {}
     return record if isinstance(record, dict) else {}
@@ -71,7 +71,7 @@ def read_fields(path: str, defaults: dict[str, Any]) -> dict[str, Any]:
 
 
 def write_record(path: str, record: dict[str, Any], *, durable: bool = False) -> None:
-    write_atomically(path, lean_json.dumps(record).encode(), durable=durable)
+    write_atomically(path, lean.dump_json(record).encode(), durable=durable)
 
 
 def keep_newest(folder: str, most: int) -> None:

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from afterword.base.lean_typing import NamedTuple
+from afterword.base.lean import NamedTuple
 
 APP = "afterword"
 

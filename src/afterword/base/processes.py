@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 
-from afterword.base.lean_typing import Any
+from afterword.base.lean import Any
 
 WINDOWS = sys.platform == "win32"
 # Windows' flags for a new process, which `subprocess` names only there.

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from afterword.base.lean_typing import NamedTuple
-from afterword.text.phrases import has, phrases, word_set, wording
+from afterword.base.lean import NamedTuple
+from afterword.text.phrases import has, normalized, phrases, word_set
 from afterword.text.terms import terms
 
 MAX_CAPTURED = 600
@@ -100,7 +100,7 @@ def topic_of(text: str) -> str:
 
 def note_kind(text: str) -> str:
     """Class something the user said as a preference, constraint, decision or fact."""
-    words = wording(text[:MAX_CAPTURED])
+    words = normalized(text[:MAX_CAPTURED])
     for kind, table in (
         ("preference", _PREFERENCE),
         ("decision", _DECISION),

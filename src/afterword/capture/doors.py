@@ -3,7 +3,7 @@
 Every prompt comes through here, so each door imports its rules only when it needs them.
 """
 
-from afterword.base.lean_typing import TYPE_CHECKING, NamedTuple
+from afterword.base.lean import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from afterword.capture.candidate import Candidate
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 MAX_NOTES = 3
 
 
-class Heard(NamedTuple):
+class PromptRequests(NamedTuple):
     """What a prompt holds for the memory."""
 
     remember: "Candidate | None" = None  # the fact of "remember that…"
@@ -22,7 +22,7 @@ class Heard(NamedTuple):
     keeps_nothing: bool = False  # "don't save this": that wins over all capture in its turn
 
 
-class Said(NamedTuple):
+class ReplyFindings(NamedTuple):
     """What a reply holds for the memory."""
 
     notes: "tuple[Candidate, ...]" = ()  # that the agent wrote for the purpose
@@ -30,34 +30,34 @@ class Said(NamedTuple):
     episode: "Candidate | None" = None  # the outcome of a reply without notes
 
 
-def from_prompt(typed: str) -> Heard:
+def from_prompt(typed: str) -> PromptRequests:
     """Read the requests in a prompt. `typed` comes from `typed_text`."""
-    from afterword.capture.prompt import requests
-    from afterword.capture.prompt.trivial import is_trivial
+    from afterword.capture import requests
+    from afterword.capture.trivial import is_trivial
 
     remember, forget = requests.explicit_request(typed), requests.forget_request(typed)
     if requests.withholding_request(typed):
-        return Heard(forget=forget, keeps_nothing=True)
+        return PromptRequests(forget=forget, keeps_nothing=True)
     if remember or forget:
-        return Heard(remember, forget)
+        return PromptRequests(remember, forget)
     if is_trivial(typed):
-        return Heard(is_trivial=True)
+        return PromptRequests(is_trivial=True)
     if vague := requests.forget_request(typed, loose=True):
-        return Heard(forget=vague, is_vague=True)
-    return Heard(unclear=requests.unclear_request(typed))
+        return PromptRequests(forget=vague, is_vague=True)
+    return PromptRequests(unclear=requests.unclear_request(typed))
 
 
-def from_reply(reply: str, *, full: bool) -> Said:
+def from_reply(reply: str, *, full: bool) -> ReplyFindings:
     """Read an agent's last message of a turn. Its notes count only if the setting `capture` is `full`."""
     from afterword.text.clean import printable
 
     reply, unread = printable(reply), 0
     if full and "afterword" in reply.lower():
-        from afterword.capture.reply.notes import read
+        from afterword.capture.notes import read
 
         notes, unread = read(reply)
         if notes:
-            return Said(tuple(notes[:MAX_NOTES]), unread + len(notes[MAX_NOTES:]))
-    from afterword.capture.reply.choose import turn_candidate
+            return ReplyFindings(tuple(notes[:MAX_NOTES]), unread + len(notes[MAX_NOTES:]))
+    from afterword.capture.choose import turn_candidate
 
-    return Said(unread=unread, episode=turn_candidate(reply))
+    return ReplyFindings(unread=unread, episode=turn_candidate(reply))

@@ -8,7 +8,7 @@ import click
 
 from afterword.cli.common import TEXT
 from afterword.memory.model import KINDS
-from afterword.workspace.limits import CURRENT
+from afterword.workspace.placement import CURRENT
 
 KIND = click.Choice(KINDS, case_sensitive=False)
 memory_id = click.argument("id", type=TEXT)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from afterword.errors import AfterwordError, InvalidError
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from afterword.text.clean import one_line, printable
 
 if TYPE_CHECKING:

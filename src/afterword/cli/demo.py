@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import click
 
-from afterword import harnesses
+from afterword import clients
 from afterword.cli.common import console
 from afterword.errors import AfterwordError
 
@@ -67,7 +67,7 @@ class _Session:
     turn_id: str = ""
 
     def announce(self, title: str) -> None:
-        console().print("\n" + title.format(harnesses.get(self.harness).title), style="bold underline")
+        console().print("\n" + title.format(clients.get(self.harness).title), style="bold underline")
 
     def start(self) -> None:
         _show_output(self.hook("SessionStart", source="startup"), "At the start, the agent")

@@ -100,7 +100,7 @@ def print_fields(fields: Sequence[tuple[str, str]]) -> None:
 
 def _print_array(memories: Iterable[Memory]) -> None:
     """One memory on each line, as it arrives, so that a long list is never held whole."""
-    from afterword.interop.jsonl import to_record
+    from afterword.transfer.jsonl import to_record
 
     before = "[\n"
     for memory in memories:

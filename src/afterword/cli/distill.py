@@ -6,18 +6,18 @@ from datetime import datetime
 
 import click
 
-from afterword import harnesses
+from afterword import clients
 from afterword.cli.common import confirm, note, opened, print_table, progress, say
-from afterword.distill.backlog import Backlog
-from afterword.distill.progress import opened as opened_progress
-from afterword.distill.run import Run, batches, estimate, grouped
 from afterword.errors import InvalidError
 from afterword.redaction.redact import safe
-from afterword.sessions.database import Transcript
-from afterword.sessions.search import SHORT_NAME
-from afterword.sessions.snippets import day
-from afterword.settings.modes import learns
+from afterword.settings import learns
 from afterword.text.clean import counted, one_line
+from afterword.transcripts.distill.backlog import Backlog
+from afterword.transcripts.distill.progress import opened as opened_progress
+from afterword.transcripts.distill.run import Run, batches, estimate, grouped
+from afterword.transcripts.sessions.database import Transcript
+from afterword.transcripts.sessions.search import SHORT_NAME
+from afterword.transcripts.sessions.snippets import day
 
 _LISTED = 20
 
@@ -28,7 +28,7 @@ _LISTED = 20
 @click.option(
     "--with",
     "client",
-    type=click.Choice([harness.name for harness in harnesses.every() if harness.has_transcripts]),
+    type=click.Choice([harness.name for harness in clients.every() if harness.has_transcripts]),
     help="Send every session to this client. Default: each to the one that wrote it.",
 )
 @click.option("--since", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", help="Skip earlier turns.")
@@ -90,7 +90,7 @@ def _show_plan(
     say()
     for reader, sessions in Counter(client or session.harness for session in turns).items():
         cost = f"about {round(tokens[reader], -3):,} tokens of your quota"
-        say(f"{counted(sessions, 'session')} to {harnesses.get(reader).title}: {cost}.")
+        say(f"{counted(sessions, 'session')} to {clients.get(reader).title}: {cost}.")
     say("Sent, redacted: prompts, final replies, failed commands and their retries, and the notes held.")
     if backlog.settings.gateway_url:
         say(f"The new notes go to {safe(backlog.settings.gateway_url)}, where reviewers can read them.")
@@ -106,6 +106,6 @@ def _show_result(run: Run, planned: int) -> None:
         )
     for client, cause in run.failures.items():
         note(
-            f"afterword: {harnesses.get(client).title}: {cause}. Nothing is lost: "
+            f"afterword: {clients.get(client).title}: {cause}. Nothing is lost: "
             "run `afterword distill` again later, or name another client with --with."
         )

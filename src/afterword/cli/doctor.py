@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from afterword import __version__, harnesses
+from afterword import __version__, clients
 from afterword.cli.common import current_folder, json_option, print_json, say
-from afterword.doctor.examine import examine
-from afterword.doctor.findings import Finding
-from afterword.interop.discover import importable
 from afterword.redaction.redact import safe
+from afterword.setup.doctor.examine import examine
+from afterword.setup.doctor.findings import Finding
 from afterword.text.clean import counted, one_line
+from afterword.transfer.discover import importable
 
 _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "red"}
 
@@ -25,7 +25,7 @@ def move_homes(**homes: str) -> list[str]:
     """Make each flag act as the client's own variable does. Returns the harnesses that had a flag."""
     given = {name: os.path.abspath(Path(home).expanduser()) for name, home in homes.items() if home.strip()}
     for name, home in given.items():
-        harness = harnesses.get(name)
+        harness = clients.get(name)
         if home != harness.home():
             os.environ[harness.home_variable] = home
     return list(given)
@@ -53,7 +53,7 @@ def doctor(as_json: bool, codex_home: str) -> None:
         print_json({"version": __version__, "ok": not problems, "findings": rows})
     else:
         for subject, group in itertools.groupby(findings, lambda one: one.subject):
-            click.secho("Memory" if subject == "memory" else harnesses.get(subject).title, bold=True)
+            click.secho("Memory" if subject == "memory" else clients.get(subject).title, bold=True)
             for finding in group:
                 print_finding(finding)
         say(f"\nAfterword {__version__}: {counted(problems, 'problem')}, {counted(warnings, 'warning')}.")

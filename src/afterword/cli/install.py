@@ -6,26 +6,26 @@ from typing import Any
 
 import click
 
-from afterword import harnesses
+from afterword import clients
 from afterword.base import folders
 from afterword.cli.common import current_folder, note, say
 from afterword.cli.doctor import codex_home_option, move_homes, print_finding
-from afterword.doctor import check_harness, codex_trust, mcp_setup, registrations
-from afterword.doctor.check_memory import describe_store
+from afterword.clients.client import Client
 from afterword.errors import AfterwordError, NotFoundError
-from afterword.harnesses.harness import Harness
-from afterword.install import changes, installer
-from afterword.install import system_config as system
-from afterword.install.plan import Plan, ReadOnlyError
-from afterword.interop.discover import importable
-from afterword.onboarding import undo
 from afterword.redaction.redact import redact
-from afterword.settings import edit
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
+from afterword.setup.doctor import check_harness, codex_trust, mcp_setup, registrations
+from afterword.setup.doctor.check_memory import describe_store
+from afterword.setup.install import changes, installer
+from afterword.setup.install import system_config as system
+from afterword.setup.install.plan import Plan, ReadOnlyError
+from afterword.setup.onboarding import undo
+from afterword.transfer.discover import importable
+from afterword.workspace import configure
 
-_HARNESS = click.Choice(harnesses.NAMES, case_sensitive=False)
-_TITLES = ", ".join(harness.title for harness in harnesses.every()) + "."
-_SYSTEM_WIDE = [harness for harness in harnesses.every() if harness.system_files]
+_HARNESS = click.Choice(clients.NAMES, case_sensitive=False)
+_TITLES = ", ".join(harness.title for harness in clients.every()) + "."
+_SYSTEM_WIDE = [harness for harness in clients.every() if harness.system_files]
 
 
 def _target_options(command: Callable[..., None]) -> Any:
@@ -48,10 +48,10 @@ def _target_options(command: Callable[..., None]) -> Any:
     return command
 
 
-def _named(names: Sequence[str], codex_home: str, claude_home: str) -> list[Harness]:
+def _named(names: Sequence[str], codex_home: str, claude_home: str) -> list[Client]:
     """The harnesses that the flags ask for, by name or else by home."""
     moved = move_homes(codex=codex_home, claude=claude_home)
-    return [harnesses.get(name) for name in dict.fromkeys(names or moved)]
+    return [clients.get(name) for name in dict.fromkeys(names or moved)]
 
 
 @click.command()
@@ -73,7 +73,7 @@ def install(
     if not targets:
         raise NotFoundError(
             "No coding agent was found here. Install one, or name it: "
-            f"`afterword install --harness {'|'.join(harnesses.NAMES)}`."
+            f"`afterword install --harness {'|'.join(clients.NAMES)}`."
         )
     cwd = current_folder()
     try:
@@ -121,7 +121,7 @@ def _print_next_steps(done: installer.Installed, cwd: str) -> None:
 @click.option("--gateway-url", expose_value=False, hidden=True)  # so that `install`'s flags work here too
 def uninstall(names: Sequence[str], codex_home: str, claude_home: str, dry_run: bool) -> None:
     """Remove the hooks, the skills and what `setup` registered. The memories stay."""
-    targets = _named(names, codex_home, claude_home) or harnesses.every()
+    targets = _named(names, codex_home, claude_home) or clients.every()
     undone = undo.take_back(targets, dry_run=dry_run)  # first, so that a hooks file that we made can go
     for line in undone.lines:
         say(line)
@@ -164,15 +164,15 @@ def _print_plan(plan: Plan, outcome: str, *, dry_run: bool) -> None:
     "--harness",
     "name",
     type=click.Choice([harness.name for harness in _SYSTEM_WIDE], case_sensitive=False),
-    default=harnesses.DEFAULT,
+    default=clients.DEFAULT,
     show_default=True,
     help=", ".join(harness.title for harness in _SYSTEM_WIDE) + ".",
 )
 @click.option("--gateway-url", default="", metavar="URL", help="The hooks' default gateway.")
 def system_config(spec: str, name: str, gateway_url: str) -> None:
     """Print hooks for all users of a machine, with nothing installed per user."""
-    harness, gateway_url = harnesses.get(name), gateway_url.strip()
-    edit.checked({"gatewayUrl": gateway_url})
+    harness, gateway_url = clients.get(name), gateway_url.strip()
+    configure.checked({"gatewayUrl": gateway_url})
     say(system.snippet(harness, spec, gateway_url))
     note(f"Add this to {harness.system_files[0]}, for {harness.title}. Every user needs pipx on PATH.")
     note(

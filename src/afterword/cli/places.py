@@ -4,7 +4,7 @@ from afterword.cli.common import current_folder, note
 from afterword.errors import InvalidError
 from afterword.memory import render
 from afterword.memory.model import Changes, Memory
-from afterword.workspace.limits import branch_named, branches_of, folder_named
+from afterword.workspace.placement import branch_named, branches_of, folder_named
 from afterword.workspace.project import label_of
 from afterword.workspace.workspace import Workspace
 

@@ -7,9 +7,9 @@ import click
 from afterword.cli.common import TEXT, json_option, opened, print_json, print_table, say
 from afterword.cli.describe import print_fields
 from afterword.errors import InvalidError, NotFoundError
-from afterword.sync import projects as syncing
-from afterword.sync.remotes import configured
 from afterword.text.clean import counted
+from afterword.transfer.sync import projects as syncing
+from afterword.transfer.sync.remotes import configured
 from afterword.workspace.aliases import Aliases, label_of
 
 

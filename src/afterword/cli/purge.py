@@ -5,10 +5,10 @@ import click
 from afterword.cli.common import TEXT, confirm, opened, say
 from afterword.cli.describe import short
 from afterword.cli.seen import forget_seen
-from afterword.handoff import records as handoffs
 from afterword.redaction.redact import safe
-from afterword.sync.remotes import Remote, configured
 from afterword.text.clean import counted
+from afterword.transfer.sync.remotes import Remote, configured
+from afterword.workspace.handoff import records as handoffs
 from afterword.workspace.workspace import Workspace
 
 
@@ -45,7 +45,7 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
     forget_seen(here.settings.folders)
     handoffs.erase(here.settings.folders, key)
     _say_what_sync_keeps(here)
-    from afterword.sessions import database
+    from afterword.transcripts.sessions import database
 
     if database.delete(here.settings.folders, key):
         say("Erased the index of past sessions too. The transcripts are untouched.")

@@ -19,6 +19,7 @@ from afterword.cli.describe import (
 )
 from afterword.cli.seen import note_seen
 from afterword.gateway.protocol import every, search_everywhere
+from afterword.gateway.review import differences, related
 from afterword.memory import render
 from afterword.memory.model import (
     MAX_PAGE,
@@ -31,8 +32,6 @@ from afterword.memory.model import (
     Receipt,
     Selection,
 )
-from afterword.review.aids import differences
-from afterword.review.queue import related
 from afterword.text.clean import counted, keep_ends, one_line
 from afterword.workspace.citations import check
 from afterword.workspace.project import Project
@@ -95,7 +94,7 @@ def list_memories(status: str, all_projects: bool, as_json: bool) -> None:
 @json_option
 def show(id: str, as_json: bool) -> None:
     """Show one memory with its source and history."""
-    from afterword.distill.passage import passage
+    from afterword.transcripts.distill.passage import passage
 
     with opened() as here:
         memory = here.gateway.get(id)
@@ -104,7 +103,7 @@ def show(id: str, as_json: bool) -> None:
     note_seen(here.settings.folders, [memory])
     said = passage(here.settings.folders, memory.source)
     if as_json:
-        from afterword.interop.jsonl import iso_time, to_record
+        from afterword.transfer.jsonl import iso_time, to_record
 
         earlier = [to_record(one.memory) | {"until": iso_time(one.until)} for one in versions]
         more = {"history": _entry_records(history), "earlier": earlier, "passage": said or None}
@@ -225,7 +224,7 @@ def _receipt_text(receipt: Receipt) -> str:
 
 
 def _receipt_record(receipt: Receipt) -> dict[str, Any]:
-    from afterword.interop.jsonl import iso_time, to_record
+    from afterword.transfer.jsonl import iso_time, to_record
 
     uses = [
         to_record(use.memory) | {"terms": use.terms, "tokens": use.tokens, "edited_since": use.edited}
@@ -235,6 +234,6 @@ def _receipt_record(receipt: Receipt) -> dict[str, Any]:
 
 
 def _entry_records(entries: Sequence[AuditEntry]) -> list[dict[str, Any]]:
-    from afterword.interop.jsonl import iso_time
+    from afterword.transfer.jsonl import iso_time
 
     return [entry._asdict() | {"at": iso_time(entry.at)} for entry in entries]

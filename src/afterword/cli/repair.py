@@ -9,7 +9,7 @@ from afterword.base.folders import Folders
 from afterword.cli.common import confirm, say
 from afterword.errors import InvalidError, NotFoundError
 from afterword.memory.model import SHORT_ID
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from afterword.store import backups
 from afterword.store import repair as mending
 from afterword.text.clean import counted

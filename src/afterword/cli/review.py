@@ -10,11 +10,11 @@ from afterword.cli.describe import print_memories, short
 from afterword.cli.review_steps import report, step_through
 from afterword.cli.seen import check_as_seen, note_seen
 from afterword.errors import ConflictError, NotFoundError
+from afterword.gateway import review as aids
 from afterword.gateway.protocol import Gateway, every
+from afterword.gateway.review import as_seen
 from afterword.memory.model import Decision, Memory, Selection
 from afterword.memory.policy import is_live
-from afterword.review import aids
-from afterword.review.queue import as_seen
 from afterword.text.clean import counted
 
 

@@ -9,15 +9,15 @@ from afterword.cli.common import TEXT, console, say
 from afterword.cli.describe import how_old, labels, provenance, quoted, say_undone, short
 from afterword.cli.places import moved, where
 from afterword.cli.write import apply_edit, text_from_editor
-from afterword.distill.passage import passage
 from afterword.errors import ConflictError, InvalidError, RefusedError
+from afterword.gateway import review
 from afterword.gateway.protocol import every
+from afterword.gateway.review import as_seen, related, waiting
 from afterword.memory.model import Changes, Decided, Decision, Memory, Selection
 from afterword.memory.policy import is_live, is_waiting
-from afterword.review import aids
-from afterword.review.queue import as_seen, related, waiting
 from afterword.text.clean import counted, one_line, printable, shorten
-from afterword.workspace.limits import CURRENT
+from afterword.transcripts.distill.passage import passage
+from afterword.workspace.placement import CURRENT
 from afterword.workspace.project import label_of
 from afterword.workspace.workspace import Workspace
 
@@ -102,7 +102,7 @@ class _Steps:
         )
         for part, text in passage(self._here.settings.folders, memory.source).items():
             say(f"From its turn ({part}): {shorten(one_line(text), _PASSAGE)}")
-        alike = {} if replaced else dict(enumerate(aids.similar(self._gateway, memory), 1))
+        alike = {} if replaced else dict(enumerate(review.similar(self._gateway, memory), 1))
         for number, other in alike.items():
             say(f"Similar note {number} is {quoted(other)}")
         choices = {"a": "approve", "e": "edit", "r": "reject", "w": "where"}
@@ -120,7 +120,7 @@ class _Steps:
     def _ask_about_edit(self, proposal: Memory, notes: Sequence[Memory]) -> None:
         for note in notes:
             say(f"{proposal.author or 'Someone'} proposes to change {quoted(note)}")
-            for field, old, new in aids.differences(note, proposal, proposal.edited):
+            for field, old, new in review.differences(note, proposal, proposal.edited):
                 say(f"- {field}: {one_line(old)}\n+ {field}: {one_line(new)}")
         answer = self._ask({"a": "approve", "e": "edit", "r": "reject"}, proposal)
         if answer == "edit":

@@ -7,7 +7,7 @@ import click
 
 from afterword.cli.common import progress, require_extra, say
 from afterword.errors import ConfigError
-from afterword.settings.load import load_settings
+from afterword.settings import load_settings
 from afterword.text.clean import counted
 
 
@@ -30,7 +30,7 @@ def enable(model: str | None) -> None:
             "Start it with `afterword serve --semantic-model NAME_OR_FOLDER`."
         )
     require_extra("semantic", "Recall by meaning")
-    from afterword.semantic import models, setup
+    from afterword.store.semantic import models, setup
     from afterword.store.sqlite import SqliteStore
 
     found = models.locate(model or models.DEFAULT)
@@ -42,7 +42,7 @@ def enable(model: str | None) -> None:
 @semantic.command()
 def disable() -> None:
     """Delete the model and the vectors. The memories stay."""
-    from afterword.semantic import setup
+    from afterword.store.semantic import setup
 
     removed = setup.disable(Path(load_settings().folders.semantic))
     say(

@@ -12,11 +12,11 @@ import click
 from afterword.base import folders
 from afterword.cli.common import TEXT, json_option, note, print_json, print_table, require_extra, say
 from afterword.memory.model import ROLES, Caller
-from afterword.settings.load import POLICIES
+from afterword.settings import POLICIES
 from afterword.text.clean import counted
 
 if TYPE_CHECKING:
-    from afterword.memory.search.meaning import Meaning
+    from afterword.memory.query import Meaning
     from afterword.server.database import Database
     from afterword.store.tokens import Token
 
@@ -178,7 +178,7 @@ def _opened(database: str) -> Iterator[Database]:
 
 
 def _meaning(store: Database, model: str) -> Meaning:
-    from afterword.semantic.served import open_meaning
+    from afterword.store.semantic.served import open_meaning
 
     return open_meaning(store, model)
 

@@ -25,13 +25,12 @@ from afterword.cli.common import (
 from afterword.errors import InvalidError, NotFoundError
 from afterword.memory.model import Memory
 from afterword.redaction.redact import safe
-from afterword.sessions import database, indexer, search
-from afterword.sessions.database import Index, Transcript
-from afterword.sessions.search import SHORT_NAME, Passage
-from afterword.sessions.snippets import day, snippet
-from afterword.settings.load import Settings, load_settings
-from afterword.settings.modes import learns
+from afterword.settings import Settings, learns, load_settings
 from afterword.text.clean import counted, one_line, shorten
+from afterword.transcripts.sessions import database, indexer, search
+from afterword.transcripts.sessions.database import Index, Transcript
+from afterword.transcripts.sessions.search import SHORT_NAME, Passage
+from afterword.transcripts.sessions.snippets import day, snippet
 from afterword.workspace.project import Project, identify
 
 _NAMED_PROBLEMS = 20
@@ -157,7 +156,7 @@ def show_session(id: str, context: int, as_json: bool) -> None:
 def learn_from_sessions(yes: bool) -> None:
     """Fill the review queue from past sessions."""
     from afterword.cli.transfer import import_in_batches
-    from afterword.sessions.learn import proposals
+    from afterword.transcripts.sessions.learn import proposals
 
     problems: list[str] = []
     with _up_to_date() as (settings, project, index):

@@ -10,9 +10,8 @@ from afterword.base import folders
 from afterword.cli.common import TEXT, json_option, note, opened, print_json, print_table, say
 from afterword.errors import ConfigError
 from afterword.redaction.redact import safe
-from afterword.settings import edit
-from afterword.settings.load import KEYS, Settings, known_key, load_settings
-from afterword.settings.modes import MODES
+from afterword.settings import KEYS, MODES, Settings, known_key, load_settings
+from afterword.workspace import configure
 
 _MEANINGS = {
     "on": "memories are recalled and learned",
@@ -35,10 +34,10 @@ def mode(new: str | None, everywhere: bool, as_json: bool) -> None:
         settings, project = here.settings, here.project
     settings.mode_in(project.key)  # a bad AFTERWORD_MODE stops the command before it changes anything
     if new and everywhere:
-        edit.update({"mode": new})
+        configure.update({"mode": new})
     elif new:
         # Back to normal leaves no entry behind that would outrank a later `mode off --global`.
-        edit.set_project_mode(project.key, None if new == settings.mode == "on" else new)
+        configure.set_project_mode(project.key, None if new == settings.mode == "on" else new)
     settings = load_settings()
     own_modes = settings.project_modes or {}
     in_force = settings.mode_in(project.key)
@@ -77,8 +76,8 @@ def get_setting(key: str, as_json: bool) -> None:
 def set_setting(key: str, value: str) -> None:
     """Save a setting. An empty value unsets it."""
     key = _known(key)
-    wanted = edit.checked({key: _parsed(key, value.strip())})[key]
-    edit.update({key: wanted})
+    wanted = configure.checked({key: _parsed(key, value.strip())})[key]
+    configure.update({key: wanted})
     say(f"Unset {key}." if wanted is None else f"Set {key} to {_spelled(wanted)}.")
     if key == "gatewayUrl":
         _note_other_gateway()
@@ -97,7 +96,7 @@ def list_settings(as_json: bool) -> None:
         rows = [(key, _spelled(value) or "-", KEYS[key].meaning) for key, value in values.items()]
         print_table(("SETTING", "VALUE", "MEANING"), rows)
         note(f"Your settings are in {path}.")
-    for key in edit.unknown_keys(path):
+    for key in configure.unknown_keys(path):
         note(f"{path} has the key {safe(key)}, which is no setting. Correct or remove it.")
 
 

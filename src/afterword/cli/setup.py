@@ -9,19 +9,19 @@ from collections.abc import Iterator
 
 import click
 
-from afterword import harnesses
+from afterword import clients
 from afterword.cli.common import current_folder, progress, say
 from afterword.cli.doctor import print_finding
-from afterword.doctor.examine import examine
 from afterword.errors import AfterwordError, InvalidError
-from afterword.install.runtime import Runtime
-from afterword.onboarding import history, hooks, mcp, native, stale
-from afterword.onboarding.offer import Offer
-from afterword.onboarding.record import Record, load
-from afterword.onboarding.sample import sample
-from afterword.onboarding.survey import Survey
 from afterword.redaction.redact import safe
-from afterword.settings.load import Settings, load_settings
+from afterword.settings import Settings, load_settings
+from afterword.setup.doctor.examine import examine
+from afterword.setup.install.runtime import Runtime
+from afterword.setup.onboarding import history, hooks, mcp, native, stale
+from afterword.setup.onboarding.offer import Offer
+from afterword.setup.onboarding.record import Record, load
+from afterword.setup.onboarding.sample import sample
+from afterword.setup.onboarding.survey import Survey
 from afterword.text.clean import counted, one_line
 
 
@@ -55,7 +55,7 @@ def setup(ctx: click.Context, yes: bool) -> None:
         for harness in hooked.clients:
             run.step(mcp.move_offers(record, harness, hooked.runtime.program))
         run.step(mcp.offers(record, hooked.clients, hooked.runtime.program))
-        for harness in harnesses.every():
+        for harness in clients.every():
             run.step(native.offers(record, survey, harness))
         run.step(history.index_offers(record, survey))
         run.step(history.distill_offers(record, survey, hooked.clients))
@@ -117,7 +117,7 @@ class _Run:
 
 def _sync_offers(ctx: click.Context, record: Record, settings: Settings) -> Iterator[Offer]:
     from afterword.cli.sync import setup as set_up_sync
-    from afterword.sync.remotes import configured
+    from afterword.transfer.sync.remotes import configured
 
     def ask_for_remote() -> None:
         try:
@@ -139,7 +139,7 @@ def _print_verdict(cwd: str) -> bool:
     click.secho(f"\nDoctor: {counted(problems, 'problem')}, {counted(warnings, 'warning')}", bold=True)
     for finding in findings:
         if finding.level in ("problem", "warning"):
-            title = "" if finding.subject == "memory" else harnesses.get(finding.subject).title
+            title = "" if finding.subject == "memory" else clients.get(finding.subject).title
             is_named = title in finding.message
             print_finding(finding if is_named else finding._replace(message=f"{title}: {finding.message}"))
     return bool(problems)

@@ -4,13 +4,13 @@ import click
 
 from afterword.cli.common import TEXT, json_option, note, opened, print_json, say
 from afterword.errors import AfterwordError, InvalidError
-from afterword.interop.jsonl import iso_time
-from afterword.settings.load import Settings, load_settings
-from afterword.sync import exchange, remotes
-from afterword.sync import setup as setting_up
-from afterword.sync.remotes import Remote
-from afterword.sync.status import states
+from afterword.settings import Settings, load_settings
 from afterword.text.clean import counted
+from afterword.transfer.jsonl import iso_time
+from afterword.transfer.sync import exchange, remotes
+from afterword.transfer.sync import setup as setting_up
+from afterword.transfer.sync.remotes import Remote
+from afterword.transfer.sync.status import states
 
 _NONE = "Sync is not set up. Run `afterword sync setup REMOTE`, with a private git repository."
 _LISTED = 5

@@ -27,14 +27,14 @@ from afterword.cli.common import (
 )
 from afterword.errors import AfterwordError, InvalidError, NotFoundError
 from afterword.gateway.protocol import Gateway, every
-from afterword.interop import claude, jsonl, merge, plain, to_claude, to_markdown
-from afterword.interop.discover import MARKDOWN, READERS, preview
-from afterword.interop.facts import Findings, is_missing
 from afterword.memory.model import MAX_PAGE, SHORT_ID, Imported, Memory, Selection
 from afterword.memory.render import spelled_out
 from afterword.redaction.redact import safe
 from afterword.store import repair
 from afterword.text.clean import counted, one_line, shorten
+from afterword.transfer import claude, jsonl, merge, plain, to_claude, to_markdown
+from afterword.transfer.discover import MARKDOWN, READERS, preview
+from afterword.transfer.facts import Findings, is_missing
 from afterword.workspace import aliases, following
 from afterword.workspace.project import identify
 from afterword.workspace.workspace import Workspace

@@ -15,15 +15,15 @@ from afterword.cli.describe import quoted, quoted_text, say_undone, short
 from afterword.cli.places import moved, warn_of_unknown_branch, where
 from afterword.cli.seen import note_seen
 from afterword.errors import AfterwordError, InvalidError
+from afterword.gateway import review
 from afterword.gateway.protocol import Gateway, memory_from
+from afterword.gateway.review import as_seen
 from afterword.memory.model import KINDS, Changes, Decided, Decision, Draft, Memory, Saved
 from afterword.memory.render import replace_command
 from afterword.redaction.redact import has_secret
-from afterword.review import aids
-from afterword.review.queue import as_seen
 from afterword.text.clean import counted, printable
 from afterword.workspace.citations import cite, cite_again
-from afterword.workspace.limits import placed
+from afterword.workspace.placement import placed
 from afterword.workspace.workspace import Workspace
 
 _REDACTED = "A secret in it was replaced with [REDACTED]."
@@ -250,7 +250,7 @@ def restore(id: str, wording: int | None, as_json: bool) -> None:
                 raise InvalidError(
                     f"It has {counted(len(versions), 'earlier wording')}. See `afterword show`."
                 )
-            memory = apply_edit(here, memory, aids.wording_of(versions[wording - 1].memory)).memories[0]
+            memory = apply_edit(here, memory, review.wording_of(versions[wording - 1].memory)).memories[0]
     if as_json:
         _print_record(memory)
     else:
@@ -268,7 +268,7 @@ def undo(as_json: bool) -> None:
     with opened() as here:
         undone = here.gateway.undo()
     if as_json:
-        from afterword.interop.jsonl import to_record
+        from afterword.transfer.jsonl import to_record
 
         print_json([to_record(one.memory) | {"undone": one.action, "erased": one.erased} for one in undone])
     else:
@@ -306,7 +306,7 @@ def _explain_effects(gateway: Gateway, saved: Saved) -> None:
 
 
 def _warn_if_no_room(here: Workspace, memory: Memory) -> None:
-    if aids.has_no_room(here.gateway, memory, here.project.key, here.settings.token_budget):
+    if review.has_no_room(here.gateway, memory, here.project.key, here.settings.token_budget):
         note(
             "It is pinned, but has no room in what a session starts with. "
             "Shorten it, unpin others, or raise tokenBudget."
@@ -325,6 +325,6 @@ def _holds_secret(*texts: str) -> bool:
 
 
 def _print_record(memory: Memory, **more: object) -> None:
-    from afterword.interop.jsonl import to_record
+    from afterword.transfer.jsonl import to_record
 
     print_json(to_record(memory) | more)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from afterword.base.lean_typing import TYPE_CHECKING
+from afterword.base.lean import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from afterword.gateway.protocol import Gateway
-    from afterword.settings.load import Settings
+    from afterword.settings import Settings
 
 
 def open_gateway(settings: Settings, *, deadline: float | None = None, may_run_model: bool = True) -> Gateway:

@@ -3,9 +3,9 @@
 import os
 
 from afterword.memory.model import Caller
-from afterword.memory.search.meaning import Meaning
+from afterword.memory.query import Meaning
 from afterword.memory.service import MemoryService
-from afterword.settings.load import Settings
+from afterword.settings import Settings
 from afterword.store.sqlite import SqliteStore
 
 
@@ -18,6 +18,6 @@ def open_embedded(settings: Settings, deadline: float | None, *, may_run_model: 
 def meaning_of(store: SqliteStore, settings: Settings, *, may_run_model: bool) -> Meaning | None:
     if not os.path.isdir(folder := settings.folders.semantic):
         return None
-    from afterword.semantic.local import LocalMeaning
+    from afterword.store.semantic.local import LocalMeaning
 
     return LocalMeaning(store, folder, may_run_model=may_run_model)

@@ -37,7 +37,7 @@ from afterword.memory.model import (
 )
 from afterword.memory.render import spelled_out
 from afterword.redaction.redact import safe, safe_ends
-from afterword.settings.load import Settings
+from afterword.settings import Settings
 from afterword.text.clean import printable
 
 T = TypeVar("T")

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     import httpx
 
-    from afterword.settings.load import Settings
+    from afterword.settings import Settings
 
 MAX_HOOK_REPLY_BYTES = 4_000_000
 MAX_REPLY_BYTES = 64_000_000

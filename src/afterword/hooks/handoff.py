@@ -4,15 +4,15 @@ import contextlib
 import os
 import time
 
-from afterword.base.digest import digest
 from afterword.base.files import make_private_folder
-from afterword.handoff import edits, records, wording
-from afterword.harnesses.event import edited
+from afterword.base.lean import digest
+from afterword.clients.event import edited
 from afterword.hooks import inject
 from afterword.hooks.run import Run
 from afterword.memory import render
 from afterword.redaction.redact import safe
 from afterword.text.clean import shorten
+from afterword.workspace.handoff import edits, records, wording
 from afterword.workspace.project import branch_of
 
 _MOST_FILES, _LONGEST_NAME = 12, 120
@@ -31,7 +31,7 @@ def keep(run: Run, changed: list[str]) -> None:
     """At the end of a turn that may be kept, unless it was only "thanks" and its answer."""
     if run.session.last_prompt == "trivial" and not changed and len(run.event.text) < _SMALL_TALK:
         return
-    from afterword.handoff.summary import summarise
+    from afterword.workspace.handoff.summary import summarise
 
     project = run.here.project
     before = records.own(run.folders, project.key, run.session_id) or records.Handoff()
@@ -71,7 +71,7 @@ def at_start(run: Run) -> list[str]:
 
 def on_request(run: Run, prompt: str, *, is_first: bool) -> str:
     """The record that the prompt asks to go on with, if any, noted as given."""
-    from afterword.handoff.asking import meant
+    from afterword.workspace.handoff.asking import meant
 
     recent = records.recent(run.folders, run.here.project.key)
     handoff = meant(prompt, recent, run.session_id, _branch(run), is_first=is_first)

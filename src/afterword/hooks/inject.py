@@ -4,8 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterable, Sequence
 
-from afterword.base.digest import digest
-from afterword.base.lean_typing import Any
+from afterword.base.lean import Any, digest
 from afterword.hooks import wire
 from afterword.hooks.run import Run
 from afterword.memory.model import MAX_NAME, MAX_QUERY, Citation, Recalled, Shown
@@ -14,7 +13,7 @@ from afterword.redaction.redact import safe
 from afterword.text.clean import keep_ends, one_line, printable
 from afterword.text.fact_id import fact_id, fact_words
 from afterword.workspace.project import branch_of
-from afterword.workspace.state import Session
+from afterword.workspace.session import Session
 
 _ENVELOPE = 550  # the frame, a reminder, and the JSON around them
 LAST_LINE = 100  # bytes, to say how much was left out

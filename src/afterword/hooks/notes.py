@@ -1,7 +1,7 @@
 """Keep the notes that end a reply, and tell the user in one line what became of them."""
 
 from afterword.capture.candidate import Candidate
-from afterword.capture.doors import MAX_NOTES, Said
+from afterword.capture.doors import MAX_NOTES, ReplyFindings
 from afterword.errors import InvalidError, NotFoundError
 from afterword.hooks import inject, limits, propose
 from afterword.hooks.confirm import effects, in_doubt, named
@@ -14,7 +14,7 @@ from afterword.text.clean import counted
 _QUOTED = 120  # characters, for all the notes of a reply together
 
 
-def keep_notes(run: Run, said: Said) -> None:
+def keep_notes(run: Run, said: ReplyFindings) -> None:
     if run.obstacle:
         if said.notes:
             run.messages.append(f"{_not_kept(len(said.notes))}, because {run.obstacle}.")

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from afterword.base.files import keep_newest, write_record
 from afterword.hooks.run import Run
-from afterword.workspace.state import SESSIONS_KEPT
+from afterword.workspace.session import SESSIONS_KEPT
 
 _PAUSE = 0.01
 

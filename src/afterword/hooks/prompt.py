@@ -2,15 +2,14 @@
 
 import os
 
-from afterword.capture.doors import Heard, from_prompt
-from afterword.capture.prompt.requests import mode_request
-from afterword.handoff import may_ask_to_go_on
-from afterword.harnesses.event import Answer
+from afterword.capture.doors import PromptRequests, from_prompt
+from afterword.capture.requests import mode_request
+from afterword.clients.event import Answer
 from afterword.hooks.run import Run
-from afterword.settings.load import TOKEN_BUDGETS
-from afterword.settings.modes import recalls
-from afterword.text.typed import typed_text
-from afterword.workspace import state
+from afterword.settings import TOKEN_BUDGETS, recalls
+from afterword.text.clean import typed_text
+from afterword.workspace import session
+from afterword.workspace.handoff import may_ask_to_go_on
 
 _MODE_EFFECTS = {
     "on": "it recalls and learns",
@@ -49,7 +48,7 @@ def user_prompt(run: Run) -> Answer:
     from afterword.hooks.recall import recall
 
     if heard.keeps_nothing:
-        from afterword.capture.prompt.withhold import without_private
+        from afterword.capture.withhold import without_private
 
         text = without_private(text)
     recalled = recall(run, text, dealt_with, " ".join((picked_up, invitation, *run.told)))
@@ -64,12 +63,12 @@ def _picked_up(run: Run, text: str, *, is_first: bool) -> str:
     return handoff.on_request(run, text, is_first=is_first) if run.recalls else ""
 
 
-def _start_turn(run: Run, heard: Heard, *, has_new_mode: bool) -> None:
+def _start_turn(run: Run, heard: PromptRequests, *, has_new_mode: bool) -> None:
     if not run.is_probe:  # before anything else can fail
         run.unmet_request = "the request to keep nothing could not be noted" if heard.keeps_nothing else ""
-        state.withhold_turn(run.folders, run.session_id, withheld=heard.keeps_nothing)
+        session.withhold_turn(run.folders, run.session_id, withheld=heard.keeps_nothing)
         if heard.keeps_nothing or has_new_mode:  # an interrupted turn's list must not grow
-            from afterword.handoff import edits
+            from afterword.workspace.handoff import edits
 
             edits.take(run.folders, run.session_id)
     if heard.remember:
@@ -85,11 +84,11 @@ def _start_turn(run: Run, heard: Heard, *, has_new_mode: bool) -> None:
         mode = run.own_mode and run.mode
         if heard.keeps_nothing:  # which also holds for the MCP tools
             mode = "recall-only" if recalls(run.mode) else "off"
-        state.note_turn_start(run.folders, run.launch_key, run.session_id, mode)
+        session.note_turn_start(run.folders, run.launch_key, run.session_id, mode)
 
 
 def _set_mode(run: Run, mode: str) -> None:
     run.unmet_request = "the mode was not changed"
-    state.set_session_mode(run.folders, run.session_id, mode)
+    session.set_session_mode(run.folders, run.session_id, mode)
     run.unmet_request = ""
     run.messages.append(f"{mode} for this session: {_MODE_EFFECTS[mode]}.")

@@ -1,6 +1,6 @@
 """Send a candidate to the gateway, once."""
 
-from afterword.base.digest import digest
+from afterword.base.lean import digest
 from afterword.capture.candidate import Candidate
 from afterword.hooks import inject
 from afterword.hooks.run import Run
@@ -8,7 +8,7 @@ from afterword.memory.checks import bounded
 from afterword.memory.model import Saved
 from afterword.redaction.redact import safe
 from afterword.text.fact_id import fact_id
-from afterword.workspace.limits import placed
+from afterword.workspace.placement import placed
 from afterword.workspace.workspace import Workspace
 
 

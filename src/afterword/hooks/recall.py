@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 
-from afterword.base.digest import digest
+from afterword.base.lean import digest
 from afterword.hooks import inject, wire
 from afterword.hooks.run import Run
 from afterword.memory import checks, render
@@ -73,7 +73,7 @@ def _as_asked(results: Sequence[Recalled], request: RecallRequest) -> tuple[Reca
 def _excerpts(run: Run, query: str) -> list[str]:
     if not os.path.isdir(run.folders.sessions):
         return []
-    from afterword.sessions.recall import excerpts
+    from afterword.transcripts.sessions.recall import excerpts
 
     return excerpts(run.settings, run.here.project, query, run.session_id)
 

@@ -4,8 +4,7 @@ import os
 import time
 
 from afterword.capture.candidate import Candidate
-from afterword.capture.doors import Heard
-from afterword.conflicts.restatement import denies, restates
+from afterword.capture.doors import PromptRequests
 from afterword.errors import AfterwordError, InvalidError, NotFoundError, RefusedError
 from afterword.hooks import inject, invite, limits, propose
 from afterword.hooks.confirm import effects, in_doubt, named, short
@@ -15,6 +14,7 @@ from afterword.memory.checks import is_id
 from afterword.memory.ledger import place_of
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Saved, Selection
 from afterword.memory.policy import is_live
+from afterword.memory.restatement import denies, restates
 from afterword.memory.similar import MOST_SIMILAR
 from afterword.redaction.redact import MARK, safe, safe_ends
 from afterword.text.fact_id import fact_id
@@ -26,7 +26,7 @@ _HOW_TO_BE_SURE = "To be sure, send “Remember that …” as a prompt of its o
 _NEEDS_APPROVAL = "a reviewer must approve it before the team gets it"
 
 
-def answer(run: Run, heard: Heard) -> list[str]:
+def answer(run: Run, heard: PromptRequests) -> list[str]:
     """Returns the ids of the memories concerned, which recall should not hand straight back."""
     ids = _forget(run, heard.forget, is_vague=heard.is_vague) if heard.forget else []
     if heard.keeps_nothing:

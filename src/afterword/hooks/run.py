@@ -6,16 +6,14 @@ import os
 import sys
 from functools import cached_property
 
-from afterword import harnesses
+from afterword import clients, settings
 from afterword.base import folders
-from afterword.base.digest import digest, hashed_session
-from afterword.base.lean_typing import TYPE_CHECKING
+from afterword.base.lean import TYPE_CHECKING, digest, hashed_session
+from afterword.clients.event import Answer, Event
 from afterword.errors import ConfigError
-from afterword.harnesses.event import Answer, Event
 from afterword.hooks import wire
-from afterword.settings import modes
-from afterword.settings.load import Settings, load_settings
-from afterword.workspace import state
+from afterword.settings import Settings, load_settings
+from afterword.workspace import session as state
 
 if TYPE_CHECKING:
     from afterword.workspace.workspace import Workspace
@@ -33,7 +31,7 @@ _HANDLERS = {
 
 class Run:
     def __init__(self, arguments: wire.Arguments, started: float) -> None:
-        self.harness = harnesses.get(arguments.harness)
+        self.harness = clients.get(arguments.harness)
         self.event = Event(arguments.event)
         self.folders = folders.find()
         self.is_probe = bool(folders.variable("AFTERWORD_PROBE"))  # `doctor` must leave no trace
@@ -114,12 +112,12 @@ class Run:
 
     @property
     def recalls(self) -> bool:
-        return self.has_folder and modes.recalls(self.mode)
+        return self.has_folder and settings.recalls(self.mode)
 
     @property
     def learns(self) -> bool:
         """Whether the session does. See `obstacle` for this turn."""
-        return self.has_folder and modes.learns(self.mode) and state.can_mark(self.folders)
+        return self.has_folder and settings.learns(self.mode) and state.can_mark(self.folders)
 
     @property
     def obstacle(self) -> str:
@@ -128,7 +126,7 @@ class Run:
             return "the working folder no longer exists"
         if not state.can_mark(self.folders):
             return "the state folder cannot be written"
-        if not modes.learns(self.mode):
+        if not settings.learns(self.mode):
             return f"the mode is {self.mode}"
         if state.is_turn_withheld(self.folders, self.session_id):
             return "you asked that nothing of this turn be kept"
@@ -174,7 +172,7 @@ class Run:
         """Handle the event, which is read from standard input unless it is given."""
         if event is None:
             arguments, event = wire.read_event(wire.Arguments(self.event.name, self.harness.name))
-            self.harness = harnesses.get(arguments.harness)
+            self.harness = clients.get(arguments.harness)
         if event is None:
             return self.harness.write(self.event.name, Answer())
         self.event = event

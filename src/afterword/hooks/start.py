@@ -4,14 +4,14 @@ import os
 import time
 from collections.abc import Sequence
 
-from afterword.harnesses.event import Answer
+from afterword.clients.event import Answer
 from afterword.hooks import inject, invite, trigger_table, wire
 from afterword.hooks.run import Run
 from afterword.memory import render
 from afterword.memory.model import Context, ContextRequest
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line, shorten
-from afterword.workspace import state
+from afterword.workspace import session
 
 _MOST_LINES = 2_000
 _WIDEST_CHARACTER = 4  # bytes
@@ -35,7 +35,7 @@ def session_start(run: Run) -> Answer:
         from afterword.hooks.limits import tell_of_ended_branches
 
         tell_of_ended_branches(run, context.elsewhere)
-    if context.waiting and not run.is_probe and state.claim_daily_notice(run.folders):
+    if context.waiting and not run.is_probe and session.claim_daily_notice(run.folders):
         run.messages.append(
             f"{counted(context.waiting, 'memory', 'memories')} to review: `afterword review`."
         )

@@ -1,19 +1,19 @@
 """Stop: keep the agent's notes, or else propose what the turn achieved. It tells the model nothing."""
 
 from afterword.capture.doors import from_reply
-from afterword.handoff import edits
-from afterword.harnesses.event import Answer
+from afterword.clients.event import Answer
 from afterword.hooks.run import Run
-from afterword.workspace import state
+from afterword.workspace import session
+from afterword.workspace.handoff import edits
 
 
 def stop(run: Run) -> Answer:
     if run.event.agent:
         return Answer()
     if (
-        run.own_mode or run.session.external or state.is_turn_withheld(run.folders, run.session_id)
+        run.own_mode or run.session.external or session.is_turn_withheld(run.folders, run.session_id)
     ) and run.has_folder:
-        state.note_turn_end(run.folders, run.launch_key, run.session_id)
+        session.note_turn_end(run.folders, run.launch_key, run.session_id)
     changed = edits.take(run.folders, run.session_id)
     if run.captures_fully and not run.obstacle and not run.is_probe:
         from afterword.hooks import handoff

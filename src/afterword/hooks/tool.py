@@ -2,14 +2,14 @@
 
 import os
 
-from afterword.base.digest import digest
 from afterword.base.files import taking_turns
-from afterword.harnesses.event import Answer
+from afterword.base.lean import digest
+from afterword.clients.event import Answer
 from afterword.hooks import trigger_table
 from afterword.hooks.run import Run
-from afterword.triggers import keys, match
-from afterword.triggers.match import Hit
-from afterword.workspace import state
+from afterword.workspace import session
+from afterword.workspace.triggers import keys, match
+from afterword.workspace.triggers.match import Hit
 
 #: How many notes each kind of trigger may bring up in one turn, the most telling kind first.
 _A_TURN = {"errors": 2, "commands": 2, "files": 3, "folders": 1}
@@ -33,7 +33,7 @@ def tool_used(run: Run) -> Answer:
     with taking_turns(os.path.join(run.folders.state, "running")):
         if run.event.external and not run.session.external:
             run.keep(run.session._replace(external=True))
-            state.note_external(run.folders, run.launch_key, run.session_id)
+            session.note_external(run.folders, run.launch_key, run.session_id)
         notes = _notes(run, hits)
         is_covered = any(hit.field == "errors" for hit in hits)
         return run.answer(notes, "" if is_covered else _reminder(run))
@@ -94,7 +94,7 @@ def _reminder(run: Run) -> str:
     fingerprint = _fingerprint(run.event.output)
     if (
         not fingerprint
-        or state.note_error(run.folders, run.here.project.key, run.session_id, fingerprint)
+        or session.note_error(run.folders, run.here.project.key, run.session_id, fingerprint)
         not in _SEEN_BEFORE
     ):
         return ""
@@ -105,7 +105,7 @@ def _reminder(run: Run) -> str:
 
 def _fingerprint(output: str) -> str:
     """Of the last line that reports an error, or else the last of all. Times, counts and ids are left out."""
-    from afterword.memory.search.query import reports_error
+    from afterword.memory.query import reports_error
 
     lines = [
         [word for word in keys.words_of(line) if word.isalpha()] for line in output[-20_000:].splitlines()

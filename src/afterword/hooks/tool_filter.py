@@ -1,9 +1,9 @@
 """Let most tool calls go before even the settings are read: an agent waits for hundreds of these hooks."""
 
 from afterword.base import folders
-from afterword.base.digest import hashed_session
-from afterword.harnesses.event import Event, edited
-from afterword.triggers import match, table
+from afterword.base.lean import hashed_session
+from afterword.clients.event import Event, edited
+from afterword.workspace.triggers import match, table
 
 
 def needs_handling(harness: str, event: Event) -> bool:
@@ -14,7 +14,7 @@ def needs_handling(harness: str, event: Event) -> bool:
         return True
     ours = folders.find()
     if paths := edited(event):
-        from afterword.handoff import edits
+        from afterword.workspace.handoff import edits
 
         if not edits.add(ours, hashed_session(harness, event.session), paths):
             return True

@@ -3,13 +3,13 @@
 import contextlib
 import os
 
-from afterword.base.digest import digest
+from afterword.base.lean import digest
 from afterword.errors import AfterwordError
 from afterword.hooks.run import Run
 from afterword.memory.checks import is_id
 from afterword.memory.model import TriggeredRequest
-from afterword.triggers import table
-from afterword.triggers.table import Table
+from afterword.workspace.triggers import table
+from afterword.workspace.triggers.table import Table
 
 
 def refresh(run: Run, version: str) -> None:

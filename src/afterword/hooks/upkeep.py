@@ -6,10 +6,9 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
-from afterword.base.digest import digest
 from afterword.base.files import keep_newest, make_private_folder
-from afterword.base.lean_typing import NamedTuple
-from afterword.settings.load import Settings, load_settings
+from afterword.base.lean import NamedTuple, digest
+from afterword.settings import Settings, load_settings
 
 _LOCK_WAIT = 0.2
 _MOST_CLAIMS = 200
@@ -36,7 +35,7 @@ def _embedding_due(settings: Settings, _: str) -> str:
     folder = settings.folders.semantic
     if settings.gateway_url or not os.path.isdir(folder):
         return ""
-    from afterword.semantic.local import BROKEN, LocalMeaning
+    from afterword.store.semantic.local import BROKEN, LocalMeaning
     from afterword.store.sqlite import SqliteStore
 
     with (
@@ -49,7 +48,7 @@ def _embedding_due(settings: Settings, _: str) -> str:
 
 
 def _embed(settings: Settings, _: str, deadline: float) -> None:
-    from afterword.semantic.local import LocalMeaning
+    from afterword.store.semantic.local import LocalMeaning
     from afterword.store.sqlite import SqliteStore
 
     with closing(SqliteStore(settings.folders.database)) as store:
@@ -65,7 +64,7 @@ def _distilling_due(settings: Settings, checkout: str) -> str:
 
 
 def _distil(settings: Settings, checkout: str, deadline: float) -> None:
-    from afterword.distill.background import distil_idle
+    from afterword.transcripts.distill.background import distil_idle
 
     keep_newest(_claims(settings), _MOST_CLAIMS)
     distil_idle(settings, checkout, deadline)
@@ -84,7 +83,7 @@ def _following_due(settings: Settings, checkout: str) -> str:
 
 
 def _follow(settings: Settings, checkout: str, _: float) -> None:
-    from afterword.interop.follow import catch_up
+    from afterword.transfer.follow import catch_up
 
     catch_up(settings, checkout)
 
@@ -114,13 +113,13 @@ def _back_up(settings: Settings, _: str, __: float) -> None:
 def _sync_due(settings: Settings, _: str) -> str:
     if settings.gateway_url or not os.path.isdir(settings.folders.sync):
         return ""
-    from afterword.sync.remotes import is_due
+    from afterword.transfer.sync.remotes import is_due
 
     return os.path.join(_claims(settings), "sync") if is_due(settings.folders) else ""
 
 
 def _sync(settings: Settings, _: str, __: float) -> None:
-    from afterword.sync.exchange import in_background
+    from afterword.transfer.sync.exchange import in_background
 
     in_background(settings)
 

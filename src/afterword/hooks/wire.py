@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 
-from afterword import harnesses
-from afterword.base import lean_json
-from afterword.base.lean_typing import NamedTuple
+from afterword import clients
+from afterword.base import lean
+from afterword.base.lean import NamedTuple
+from afterword.clients import DEFAULT, NAMES
+from afterword.clients.event import EVENTS, TOOL_EVENTS, Event
 from afterword.errors import InvalidError
-from afterword.harnesses import DEFAULT, NAMES
-from afterword.harnesses.event import EVENTS, TOOL_EVENTS, Event
 
 MAX_INPUT = 32_000_000
 MAX_OUTPUT = 10_000  # bytes; past that, clients cut the context or swap it for a preview
@@ -45,8 +45,8 @@ def parse_arguments(words: Sequence[str]) -> Arguments:
 
 def read_event(arguments: Arguments) -> tuple[Arguments, Event | None]:
     """The arguments, with the client that really calls, and its event: None if no hook should act on it."""
-    payload, declared = read_payload(), harnesses.get(arguments.harness)
-    harness = harnesses.caller(declared, payload)
+    payload, declared = read_payload(), clients.get(arguments.harness)
+    harness = clients.caller(declared, payload)
     is_served = harness is declared or harness.stands_in(arguments.event)
     event = harness.parse(arguments.event, payload) if is_served else None
     return arguments._replace(harness=harness.name), event
@@ -66,7 +66,7 @@ def read_payload() -> dict[str, object]:
 
 def size(text: str) -> int:
     """The bytes that a line takes in the output. Its two quotation marks stand for the escaped line break."""
-    return len(lean_json.dumps(text, ensure_ascii=False).encode("utf-8", "ignore"))
+    return len(lean.dump_json(text, ensure_ascii=False).encode("utf-8", "ignore"))
 
 
 class _UsageError(InvalidError):
@@ -75,7 +75,7 @@ class _UsageError(InvalidError):
 
 def _parsed(data: bytearray) -> dict[str, object] | None:
     try:
-        payload = lean_json.loads(data.decode("utf-8", "replace").removeprefix("\ufeff"), strict=False)
+        payload = lean.load_json(data.decode("utf-8", "replace").removeprefix("\ufeff"), strict=False)
     except ValueError:
         return None
     except RecursionError:

@@ -9,8 +9,8 @@ import os
 from typing import Any, BinaryIO
 
 from afterword import __version__
-from afterword.harnesses.child import record_in
-from afterword.harnesses.records import Record, object_at, text_at
+from afterword.clients.child import record_in
+from afterword.clients.records import Record, object_at, text_at
 
 NAME = "afterword"
 INSTRUCTIONS = (

@@ -8,7 +8,7 @@ from afterword.memory.model import SHORT_ID, Draft, Memory, Saved
 from afterword.redaction.redact import has_secret, safe
 from afterword.text.clean import printable
 from afterword.workspace.citations import check
-from afterword.workspace.limits import branches_of
+from afterword.workspace.placement import branches_of
 from afterword.workspace.workspace import Workspace
 
 

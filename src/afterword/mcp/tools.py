@@ -9,18 +9,17 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BeforeValidator, Field
 
-from afterword import harnesses
-from afterword.base.digest import digest
+from afterword import clients
+from afterword.base.lean import digest
 from afterword.errors import AfterwordError, NotFoundError, RefusedError
 from afterword.mcp.results import forgotten_text, framed, saved_text
 from afterword.memory.ledger import place_of
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Selection
 from afterword.redaction.redact import safe
-from afterword.settings.load import load_settings
-from afterword.settings.modes import learns, recalls
+from afterword.settings import learns, load_settings, recalls
 from afterword.text.clean import keep_ends
-from afterword.workspace.limits import placed
-from afterword.workspace.state import is_external_turn, restricted_sessions
+from afterword.workspace.placement import placed
+from afterword.workspace.session import is_external_turn, restricted_sessions
 from afterword.workspace.workspace import Workspace
 
 MAX_RESULTS = 25
@@ -146,7 +145,7 @@ class Tools:
 
     def session_search(self, query: Annotated[str, Field(description="Keywords")], limit: _Limit = 5) -> str:
         """Search what the user and the assistant said in this project's past sessions."""
-        from afterword.sessions.tool import search_sessions
+        from afterword.transcripts.sessions.tool import search_sessions
 
         with self._opened("reading") as here:
             return search_sessions(here.settings, self._folder, keep_ends(query, MAX_QUERY), limit)
@@ -185,4 +184,4 @@ def _visible(here: Workspace, id: str) -> Memory:
 def _harness_of(context: Context) -> str:
     client = context.session.client_params
     name = client.client_info.name.lower() if client else ""
-    return next((harness for harness in harnesses.NAMES if harness in name), "")
+    return next((harness for harness in clients.NAMES if harness in name), "")

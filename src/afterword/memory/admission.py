@@ -2,15 +2,15 @@
 
 from contextlib import AbstractContextManager
 
-from afterword.conflicts.restatement import restates
 from afterword.errors import InvalidError
 from afterword.memory import checks, edits, policy, render, usage
 from afterword.memory.ledger import Ledger, by_lock, now, place_of, spaces_for
 from afterword.memory.model import MAX_ITEMS, Citation, Draft, Memory, Saved
-from afterword.memory.search.retrieval import find
+from afterword.memory.ranking import find
+from afterword.memory.replacing import pair, reconcile, to_replace
+from afterword.memory.restatement import restates
 from afterword.memory.similar import beside, most_similar
 from afterword.memory.store import Spaces
-from afterword.memory.succession import pair, reconcile, to_replace
 from afterword.text.fact_id import fact_id
 
 PROPOSED_ORIGINS = ("explicit", "stated", "outcome", "lesson", "agent")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from afterword.base.digest import digest
+from afterword.base.lean import digest
 from afterword.errors import InvalidError, RefusedError, UnavailableError
 from afterword.memory import checks, edits, policy
 from afterword.memory.ledger import (
@@ -17,8 +17,8 @@ from afterword.memory.ledger import (
     with_references,
 )
 from afterword.memory.model import MAX_PAGE, MAX_TEXT, WORDING, Imported, Memory, Selection
+from afterword.memory.replacing import prune, retire, unlink
 from afterword.memory.store import Record, View
-from afterword.memory.succession import prune, retire, unlink
 from afterword.text.fact_id import fact_id
 from afterword.text.terms import terms
 

@@ -4,10 +4,10 @@ import posixpath
 from collections import Counter
 from collections.abc import Sequence
 
-from afterword.conflicts.restatement import restates
 from afterword.memory import checks, policy, render, usage
 from afterword.memory.ledger import Ledger, now
 from afterword.memory.model import Context, ContextRequest, Elsewhere, Memory, Selection, Shown
+from afterword.memory.restatement import restates
 
 _LEAST_ENTRY_TOKENS = 6
 _MOST_NOTES = 400  # as many as the largest budget can show

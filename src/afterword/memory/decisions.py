@@ -15,7 +15,7 @@ from afterword.memory.model import (
     Decision,
     Memory,
 )
-from afterword.memory.succession import retire
+from afterword.memory.replacing import retire
 
 
 def decide(ledger: Ledger, decision: Decision) -> Decided:

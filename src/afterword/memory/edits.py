@@ -1,11 +1,11 @@
 """Changing what a memory says. A member's change to a shared note waits beside it, as a proposal."""
 
-from afterword.base.lean_typing import Any
+from afterword.base.lean import Any
 from afterword.errors import ConflictError, InvalidError, RefusedError
 from afterword.memory import checks, policy
 from afterword.memory.ledger import Ledger, edit_key, new_id, now
 from afterword.memory.model import SHORT_ID, Changes, Memory
-from afterword.memory.succession import pair, reconcile, retire, to_replace
+from afterword.memory.replacing import pair, reconcile, retire, to_replace
 
 
 def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:

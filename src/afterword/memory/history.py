@@ -6,8 +6,8 @@ from afterword.errors import ConflictError, NotFoundError, RefusedError
 from afterword.memory import checks, edits, policy
 from afterword.memory.ledger import Ledger, by_lock
 from afterword.memory.model import ROLES, SHORT_ID, WORDING, Memory, Undone, Version
+from afterword.memory.replacing import prune, unlink
 from afterword.memory.store import Change
-from afterword.memory.succession import prune, unlink
 
 
 def undo(ledger: Ledger, decision: str) -> list[Undone]:

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from afterword.base.digest import digest
+from afterword.base.lean import digest
 from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.memory import checks, policy
 from afterword.memory.model import SHORT_ID, AuditEntry, Caller, Memory
-from afterword.memory.search.meaning import Meaning
-from afterword.memory.search.retrieval import index_terms
+from afterword.memory.query import Meaning
+from afterword.memory.ranking import index_terms
 from afterword.memory.store import LIMITED, Change, Record, Spaces, Store
 from afterword.text.fact_id import fact_id
 

@@ -7,7 +7,7 @@ from afterword.errors import ConflictError, RefusedError, UnavailableError
 from afterword.memory import checks, edits, policy, usage
 from afterword.memory.ledger import Ledger, by_lock, now
 from afterword.memory.model import SHORT_ID, Memory
-from afterword.memory.succession import reconcile, retire, unlink
+from afterword.memory.replacing import reconcile, retire, unlink
 
 
 def promote_and_expire(ledger: Ledger, due: Sequence[Memory]) -> None:

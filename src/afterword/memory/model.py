@@ -1,6 +1,6 @@
 """The records that every layer shares. Times are whole seconds since the epoch; 0 means never."""
 
-from afterword.base.lean_typing import NamedTuple
+from afterword.base.lean import NamedTuple
 
 NOTE_KINDS = ("preference", "constraint", "decision", "fact", "pattern", "reference")
 KINDS = (*NOTE_KINDS, "episode")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from afterword.base.digest import digest
+from afterword.base.lean import digest
 from afterword.memory.model import Caller, Memory, Source
 from afterword.memory.store import View
 

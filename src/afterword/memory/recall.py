@@ -3,8 +3,8 @@
 import contextlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from afterword.base import lean_json
-from afterword.base.digest import digest
+from afterword.base import lean
+from afterword.base.lean import digest
 from afterword.errors import UnavailableError
 from afterword.memory import checks, policy, render, usage
 from afterword.memory.ledger import Ledger, new_id, now, space_of
@@ -18,7 +18,7 @@ from afterword.memory.model import (
     TriggeredRequest,
     Use,
 )
-from afterword.memory.search.retrieval import CANDIDATES, Match, find, indexed_text
+from afterword.memory.ranking import CANDIDATES, Match, find, indexed_text
 from afterword.memory.store import StoredReceipt
 from afterword.text.clean import keep_ends, printable
 from afterword.text.terms import terms
@@ -103,7 +103,7 @@ def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]])
     # A receipt holds the places of the matched words, not the words, so purging the memory erases them.
     if uses := [(memory.id, _version(memory), found.get(memory, []), tokens) for memory, _, tokens in kept]:
         with contextlib.suppress(UnavailableError):
-            receipt = StoredReceipt(search_id, now(), request.project, lean_json.dumps(uses))
+            receipt = StoredReceipt(search_id, now(), request.project, lean.dump_json(uses))
             ledger.store.add_receipt(ledger.caller.name, receipt, RECEIPTS_KEPT)
     return Recall(search_id, tuple(result for _, result, _ in kept))
 
@@ -123,7 +123,7 @@ def _fitting(
 def receipts(ledger: Ledger, project: str, limit: int) -> list[Receipt]:
     found = []
     for stored in ledger.store.receipts(ledger.caller.name, ledger.granted(project), limit):
-        rows = lean_json.loads(stored.uses)
+        rows = lean.load_json(stored.uses)
         memories = {memory.id: memory for memory in ledger.visible([row[0] for row in rows])}
         uses = tuple(
             Use(memories[id], _words_at(memories[id], places), tokens)

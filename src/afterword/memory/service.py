@@ -40,7 +40,7 @@ from afterword.memory.model import (
     Undone,
     Version,
 )
-from afterword.memory.search.meaning import Meaning
+from afterword.memory.query import Meaning
 from afterword.memory.store import Store
 
 #: How many due memories one call promotes or expires: few while a prompt waits.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-from afterword.base.lean_typing import NamedTuple, Protocol
+from afterword.base.lean import NamedTuple, Protocol
 from afterword.memory.model import AuditEntry, AuditSelection, Memory, Page, ProjectSummary, Selection
 
 #: Starts the `fact` of a note with a branch or a path, so that the index of facts finds those too. The

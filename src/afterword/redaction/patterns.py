@@ -6,7 +6,7 @@ To keep matching linear, an expression either fails within a bounded distance or
 import re
 from collections.abc import Iterator
 
-from afterword.base.lean_typing import NamedTuple
+from afterword.base.lean import NamedTuple
 
 
 class Setting(NamedTuple):

@@ -14,12 +14,12 @@ from afterword import __version__
 from afterword.errors import AfterwordError
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import Caller
-from afterword.memory.search.meaning import Meaning
+from afterword.memory.query import Meaning
 from afterword.memory.service import MemoryService
 from afterword.server import contract, problems, routes
 from afterword.server.gate import PAGE, Gate
-from afterword.server.limits import RateLimit, Strangers
 from afterword.server.observe import Observer, note_failure
+from afterword.server.throttle import RateLimit, Strangers
 from afterword.server.web import create_web_app
 from afterword.store import tokens
 

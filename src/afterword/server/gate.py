@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from afterword.errors import AfterwordError
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import Caller
-from afterword.server import limits
+from afterword.server import throttle
 from afterword.server.observe import note_failure
 from afterword.server.problems import response_to
 from afterword.store.tokens import ExpiredError, Token
@@ -41,16 +41,16 @@ class Gate:
         *,
         find_token: Callable[[str], Token | None],
         service_for: Callable[[Caller], Gateway],
-        rate: limits.RateLimit,
-        strangers: limits.Strangers,
+        rate: throttle.RateLimit,
+        strangers: throttle.Strangers,
     ) -> None:
         self._app = app
         self._find_token = find_token
         self._service_for = service_for
         self._rate = rate
         self._strangers = strangers
-        self._recalls = limits.Turns()
-        self._writers = limits.Writers()
+        self._recalls = throttle.Turns()
+        self._writers = throttle.Writers()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -77,7 +77,7 @@ class Gate:
         if path in OPEN_PATHS:
             self._strangers.count_open(request)
         if path in OPEN_PATHS or path.startswith(PAGE + "/"):
-            return await limits.read_body(request, limits.MAX_BODY_BYTES)
+            return await throttle.read_body(request, throttle.MAX_BODY_BYTES)
         try:
             token = await self._authenticate(request)
         except (HTTPException, ExpiredError):
@@ -86,9 +86,9 @@ class Gate:
         request.state.token_id = token.id
         request.state.service = self._service_for(token.caller)
         self._rate.spend(token.id)
-        limit = limits.MAX_IMPORT_BYTES if path == "/v1/import" else limits.MAX_BODY_BYTES
-        body = await limits.read_body(request, limit)
-        limits.check_shape(body)
+        limit = throttle.MAX_IMPORT_BYTES if path == "/v1/import" else throttle.MAX_BODY_BYTES
+        body = await throttle.read_body(request, limit)
+        throttle.check_shape(body)
         return body
 
     async def _authenticate(self, request: Request) -> Token:

@@ -14,7 +14,7 @@ from typing import Any
 from afterword.base.files import taking_turns
 from afterword.errors import AfterwordError, InvalidError, UnavailableError
 from afterword.store import health, salvage, sqlite_file
-from afterword.store.assembly import Assembly
+from afterword.store.rebuild import Assembly
 
 KEPT = 3
 DAMAGED = "damaged-"  # starts the name of a file that `repair` has kept aside

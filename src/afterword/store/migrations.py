@@ -1,6 +1,6 @@
 """The schema, as a list of steps. Released steps never change: append a new one."""
 
-from afterword.base.lean_typing import NamedTuple
+from afterword.base.lean import NamedTuple
 
 
 class Step(NamedTuple):

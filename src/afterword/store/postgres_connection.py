@@ -6,7 +6,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from afterword.base.digest import digest
+from afterword.base.lean import digest
 from afterword.errors import AfterwordError, ConflictError, InvalidError, UnavailableError
 from afterword.redaction.redact import safe
 from afterword.store.migrations import STEPS

@@ -8,7 +8,7 @@ import time
 
 from afterword.errors import UnavailableError
 from afterword.memory.model import AuditEntry
-from afterword.memory.search.retrieval import index_terms
+from afterword.memory.ranking import index_terms
 from afterword.store.rows import READ_COLUMNS, to_memory
 from afterword.store.sql import Posting, SqlStore, marks
 from afterword.text.terms import RESPELT, has_other_script

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from afterword.base.files import taking_turns, write_atomically
 from afterword.errors import InvalidError, UnavailableError
 from afterword.store import backups, health, salvage, sqlite_file
-from afterword.store.assembly import Assembly
+from afterword.store.rebuild import Assembly
 from afterword.text.clean import counted
 
 

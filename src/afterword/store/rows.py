@@ -3,8 +3,8 @@
 import time
 from collections.abc import Sequence
 
-from afterword.base import lean_json
-from afterword.base.lean_typing import Any
+from afterword.base import lean
+from afterword.base.lean import Any
 from afterword.errors import UnavailableError
 from afterword.memory.model import Citation, Memory, Source
 from afterword.memory.store import Record
@@ -49,11 +49,11 @@ def to_row(record: Record) -> tuple[Any, ...]:
 
 def to_text(memory: Memory) -> str:
     """A whole memory in one column, for the history."""
-    return lean_json.dumps(dict(zip(_READ, _own_values(memory), strict=True)), ensure_ascii=False)
+    return lean.dump_json(dict(zip(_READ, _own_values(memory), strict=True)), ensure_ascii=False)
 
 
 def from_text(text: str) -> Memory:
-    return _memory(lean_json.loads(text))
+    return _memory(lean.load_json(text))
 
 
 def _own_values(memory: Memory) -> tuple[Any, ...]:
@@ -76,7 +76,7 @@ def _own_values(memory: Memory) -> tuple[Any, ...]:
         *(getattr(memory, name) for name in _PLAIN),
         *(int(getattr(memory, name)) for name in _FLAGS),
         " ".join(memory.conflicts),
-        lean_json.dumps({key: value for key, value in details.items() if value}, ensure_ascii=False),
+        lean.dump_json({key: value for key, value in details.items() if value}, ensure_ascii=False),
     )
 
 
@@ -90,7 +90,7 @@ def _memory(fields: dict[str, Any]) -> Memory:
         fields[flag] = bool(fields[flag])
     try:
         fields["conflicts"] = tuple(fields["conflicts"].split())
-        details = lean_json.loads(fields.pop("details"))
+        details = lean.load_json(fields.pop("details"))
         source = details.get("source", {}) | {
             "branch": details.get("from_branch", "")
         }  # a later version may have added keys

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from afterword.base.lean_typing import Any, NamedTuple
+from afterword.base.lean import Any, NamedTuple
 from afterword.errors import ConflictError
 from afterword.memory.model import SHORT_ID, Memory, Page, ProjectSummary, Selection
 from afterword.memory.store import LIMITED, Indexed, Need, Record, Standing, StoredReceipt, TermStats, View
+from afterword.store.history import Trail
 from afterword.store.rows import READ_COLUMNS, WRITTEN, to_memory, to_row
 from afterword.store.statements import Row as Row
 from afterword.store.statements import marks as marks
-from afterword.store.trail import Trail
 
 # As expressions, `project` here and `number` in `limited` keep the planner to the index of facts.
 _IN_PROJECT = "project || '' = ?"

@@ -6,9 +6,9 @@ import time
 from _thread import RLock  # threading's own, without the cost of importing threading
 from collections.abc import Iterator, Sequence
 
-from afterword.base.lean_sqlite import sqlite3
 from afterword.errors import AfterwordError
 from afterword.store import sqlite_file
+from afterword.store.lean_sqlite import sqlite3
 from afterword.store.migrations import NEEDS, RECEIPTS
 from afterword.store.sql import Posting, Row, SqlStore
 

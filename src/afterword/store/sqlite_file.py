@@ -5,8 +5,8 @@ import errno
 import os
 
 from afterword.base.files import make_private_folder
-from afterword.base.lean_sqlite import sqlite3
 from afterword.errors import AfterwordError, ConflictError, UnavailableError
+from afterword.store.lean_sqlite import sqlite3
 from afterword.store.migrations import STEPS
 
 DIALECT = {"number": "INTEGER PRIMARY KEY AUTOINCREMENT", "ascii": "TEXT"}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 
-from afterword.base.lean_typing import Any
+from afterword.base.lean import Any
 
 Row = Sequence[Any]
 _VALUES_PER_QUERY = 900  # old SQLite builds take at most 999 parameters

@@ -5,7 +5,7 @@ import secrets
 import time
 from typing import NamedTuple
 
-from afterword.base.digest import digest
+from afterword.base.lean import digest
 from afterword.errors import InvalidError, NotFoundError, RefusedError
 from afterword.memory import checks
 from afterword.memory.model import ROLES, AuditEntry, Caller

@@ -6,9 +6,8 @@ you think of this email") or by its own form (a greeting, a heading). When in do
 
 from collections.abc import Callable
 
-from afterword.text.pasted import is_item
-from afterword.text.phrases import has, phrases, wording
-from afterword.text.prose import is_heading, is_question, split_line, unmarked_lines
+from afterword.text.phrases import has, normalized, phrases
+from afterword.text.prose import is_heading, is_item, is_question, split_line, unmarked_lines
 
 _MARKED = "```"
 _DOCUMENT_OPENINGS = (
@@ -81,7 +80,10 @@ def _divided(line: str, following: str, dictates: Callable[[str], bool]) -> tupl
         head, colon, rest = f"{sentence.replace('：', ': ')} ".partition(": ")
         if dictates(head):
             break
-        words, is_last = wording(head[-_LONGEST_INTRODUCTION:]), place == len(said) - 1 and not rest.strip()
+        words, is_last = (
+            normalized(head[-_LONGEST_INTRODUCTION:]),
+            place == len(said) - 1 and not rest.strip(),
+        )
         if is_last and following in ("", _MARKED):
             break  # it introduces nothing, or something whose end is marked
         names_document = (colon or has(words, _POINTERS)) and has(words, _DOCUMENTS)
@@ -103,13 +105,13 @@ def _opens_document(line: str, following: str) -> bool:
     is_greeting = (
         line.rstrip().endswith((",", ":", "!"))
         and len(line.split()) <= 4
-        and wording(line).startswith(_GREETINGS)
+        and normalized(line).startswith(_GREETINGS)
     )
     return is_greeting or is_heading(line) or line.lower().startswith(_DOCUMENT_OPENINGS)
 
 
 def _points_back(last: str, dictates: Callable[[str], bool]) -> bool:
     """Like "translate the above" or "what do you make of this email?", after the text in question."""
-    words = wording(last) if len(last) <= _LONGEST_INTRODUCTION and not dictates(last) else ""
+    words = normalized(last) if len(last) <= _LONGEST_INTRODUCTION and not dictates(last) else ""
     is_about_text = has(words, _TEXT_TASKS) or has(words, _DOCUMENTS) or is_question(last)
     return is_about_text and has(words, _POINTERS)

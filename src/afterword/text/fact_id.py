@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from afterword.base.digest import digest
+from afterword.base.lean import digest
 
 _OPENING = "\"'`([¿¡“‘«"
 _CLOSING = "\"'`)].,;:!”’»"

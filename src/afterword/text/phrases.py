@@ -33,7 +33,7 @@ def word_set(table: str) -> frozenset[str]:
     return frozenset(table.split())
 
 
-def wording(text: str) -> str:
+def normalized(text: str) -> str:
     """The writer's own words: folded, without apostrophes, a space around each and a comma for each pause."""
     for opening, closing in _QUOTES:
         text = _masked(text, opening, closing)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import groupby, pairwise
 
-from afterword.base.lean_typing import NamedTuple
+from afterword.base.lean import NamedTuple
 
 _LONGEST = 40
 _SHORTEST_STEM = 3

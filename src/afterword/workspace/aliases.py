@@ -7,9 +7,9 @@ import contextlib
 import os
 from collections.abc import Mapping
 
-from afterword.base.digest import digest
 from afterword.base.files import read_record, write_record
 from afterword.base.folders import Folders
+from afterword.base.lean import digest
 from afterword.errors import InvalidError
 from afterword.redaction.redact import safe
 

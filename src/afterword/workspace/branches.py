@@ -5,8 +5,8 @@ import os
 import time
 from functools import cached_property
 
-from afterword.base.digest import digest
 from afterword.base.files import read_record, write_record
+from afterword.base.lean import digest
 from afterword.memory.model import Recalled
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten

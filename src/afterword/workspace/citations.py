@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from afterword.base.digest import digest_bytes
+from afterword.base.lean import digest_bytes
 from afterword.memory.model import MAX_NAME, Citation, Memory
 
 _MOST_FILES = 8

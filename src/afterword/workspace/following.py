@@ -5,10 +5,9 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from afterword.base.digest import digest
 from afterword.base.files import read_record, write_record
 from afterword.base.folders import Folders
-from afterword.base.lean_typing import NamedTuple
+from afterword.base.lean import NamedTuple, digest
 
 _MOST_FILES = 2_000  # that a hook looks at
 

@@ -3,11 +3,10 @@
 import contextlib
 import os
 
-from afterword.base.digest import digest
-from afterword.base.lean_typing import NamedTuple
+from afterword.base.lean import NamedTuple, digest
 from afterword.errors import AfterwordError, InvalidError
 from afterword.redaction.redact import safe
-from afterword.settings.load import Settings
+from afterword.settings import Settings
 from afterword.text.clean import printable
 from afterword.workspace.aliases import MAX_KEY, Aliases
 from afterword.workspace.aliases import label_of as label_of

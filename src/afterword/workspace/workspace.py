@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from afterword.base.lean_typing import TYPE_CHECKING, Any
+from afterword.base.lean import TYPE_CHECKING, Any
 from afterword.gateway import open_gateway
 from afterword.memory.model import Draft, Source
 from afterword.workspace.project import identify
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from afterword.gateway.protocol import Gateway
-    from afterword.settings.load import Settings
+    from afterword.settings import Settings
 
 
 class Workspace:

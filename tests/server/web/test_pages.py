@@ -4,11 +4,11 @@ import re
 import pytest
 
 from afterword.gateway.refusals import NoRouteError
+from afterword.gateway.review import Search
 from afterword.memory.model import MAX_TEXT, Changes, Memory, RecallRequest, Selection, Source
 from afterword.memory.service import MemoryService
-from afterword.review.search import Search
+from afterword.server.web.labels import differences
 from afterword.server.web.visit import PAGE_SIZE
-from afterword.server.web.wording import differences
 from tests.server.web.team import BILLING, SHOP, field, words
 
 

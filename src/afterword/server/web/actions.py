@@ -6,9 +6,9 @@ from typing import Any
 from starlette.responses import Response
 
 from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError, RefusedError
+from afterword.gateway.review import related
 from afterword.memory import policy
 from afterword.memory.model import Decided, Decision
-from afterword.review.queue import related
 from afterword.server.web.items import BAD_FORM, items_in, parse_item
 from afterword.server.web.visit import PAGE_SIZE, Visit, redirect, status_code
 

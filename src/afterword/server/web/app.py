@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 from afterword.errors import AfterwordError, UnavailableError
 from afterword.server.observe import note_failure
-from afterword.server.web import actions, browse, editor, guard, queue, settings, sign_in, tokens, wording
+from afterword.server.web import actions, browse, editor, guard, labels, queue, settings, sign_in, tokens
 from afterword.server.web.visit import Site, Visit, status_code
 
 View = Callable[[Visit], Response]
@@ -85,7 +85,7 @@ def _endpoint(site: Site, view: View, *, is_public: bool) -> Callable[[Request],
             note_failure(request, error)
             # On a team gateway the cause names the server's files and hosts, so it goes only to the log.
             is_for_operator = isinstance(error, UnavailableError) and not site.is_local
-            response = _problem(visit, status_code(error), wording.DOWN if is_for_operator else str(error))
+            response = _problem(visit, status_code(error), labels.DOWN if is_for_operator else str(error))
         response.headers.update({**guard.HEADERS, **response.headers})
         return response
 

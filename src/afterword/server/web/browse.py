@@ -5,19 +5,17 @@ from collections.abc import Sequence
 
 from starlette.responses import Response
 
-from afterword.distill.passage import passage
 from afterword.errors import InvalidError
+from afterword.gateway import review
 from afterword.gateway.protocol import every
+from afterword.gateway.review import Search, conflicts_of
 from afterword.memory import render
 from afterword.memory.model import KINDS, ORIGINS, STATUSES, AuditSelection, Selection
-from afterword.review import aids
-from afterword.review.preview import try_prompt
-from afterword.review.queue import conflicts_of
-from afterword.review.search import Search
 from afterword.server.web.paging import Window, number
+from afterword.server.web.preview import try_prompt
 from afterword.server.web.visit import PAGE_SIZE, Visit
-from afterword.settings.load import TOKEN_BUDGETS
-from afterword.settings.modes import recalls
+from afterword.settings import TOKEN_BUDGETS, recalls
+from afterword.transcripts.distill.passage import passage
 
 AUDIT_ENTRIES = 100
 
@@ -62,8 +60,8 @@ def show_memory(visit: Visit) -> Response:
 
 
 def show_idle(visit: Visit) -> Response:
-    days = number(visit, "days", aids.IDLE_DAYS)
-    return visit.show("idle", days=days, notes=aids.idle(visit.gateway, visit.project, days))
+    days = number(visit, "days", review.IDLE_DAYS)
+    return visit.show("idle", days=days, notes=review.idle(visit.gateway, visit.project, days))
 
 
 def show_preview(visit: Visit) -> Response:

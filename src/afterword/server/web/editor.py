@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 from starlette.datastructures import QueryParams
 from starlette.responses import Response
 
-from afterword.base.digest import digest
+from afterword.base.lean import digest
 from afterword.errors import AfterwordError, ConflictError, InvalidError, RefusedError
+from afterword.gateway import review
 from afterword.gateway.protocol import memory_from
 from afterword.memory import policy
 from afterword.memory.model import Changes, Citation, Decision, Draft, Memory
-from afterword.review import aids
 from afterword.server.web import actions
 from afterword.server.web.items import items_in, parse_item
 from afterword.server.web.visit import Visit, redirect, status_code
@@ -88,7 +88,7 @@ def restore_wording(visit: Visit) -> Response:
     for version in visit.gateway.versions(seen.id):
         if str(version.memory.revision) == visit.form.get("revision"):
             return actions.decide(
-                visit, Decision("edit", (seen,), aids.wording_of(version.memory)), "wording"
+                visit, Decision("edit", (seen,), review.wording_of(version.memory)), "wording"
             )
     raise ConflictError("That wording is no longer among the earlier ones. Reload the memory's page.")
 

@@ -15,7 +15,7 @@ from afterword.gateway.protocol import Gateway
 from afterword.server.web.app import build_app
 from afterword.server.web.guard import same_secret
 from afterword.server.web.visit import Site
-from afterword.settings.load import Settings, load_settings
+from afterword.settings import Settings, load_settings
 
 HOST = "127.0.0.1"
 

@@ -4,8 +4,8 @@ from itertools import accumulate
 
 from starlette.responses import Response
 
+from afterword.gateway.review import waiting
 from afterword.memory.policy import is_waiting
-from afterword.review.queue import waiting
 from afterword.server.web.paging import Window
 from afterword.server.web.visit import Visit
 

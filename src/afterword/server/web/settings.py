@@ -6,8 +6,8 @@ from starlette.responses import Response
 
 from afterword.errors import ConfigError, RefusedError
 from afterword.server.web.visit import Visit, redirect
-from afterword.settings import edit
-from afterword.settings.load import DEADLINES, KEYS, TOKEN_BUDGETS, load_settings
+from afterword.settings import DEADLINES, KEYS, TOKEN_BUDGETS, load_settings
+from afterword.workspace import configure
 
 _ON_OFF = {"true": "On", "false": "Off"}
 
@@ -74,7 +74,7 @@ def save_settings(visit: Visit) -> Response:
         key: form[key] or None for key in EDITABLE if key in form and form[key] != form.get(f"was-{key}")
     }
     try:
-        edit.update(changes)
+        configure.update(changes)
     except ConfigError as error:
         return show_settings(visit, error)
     return redirect(visit.link("/settings", done="settings"))

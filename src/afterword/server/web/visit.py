@@ -22,10 +22,10 @@ from afterword.errors import (
 )
 from afterword.gateway.protocol import Gateway
 from afterword.memory import model, policy
-from afterword.server.web import guard, wording
+from afterword.server.web import guard, labels
 from afterword.server.web.cards import Cards
 from afterword.server.web.items import item_of
-from afterword.settings.load import Settings, load_settings
+from afterword.settings import Settings, load_settings
 from afterword.store.sql import SqlStore
 from afterword.workspace.project import label_of
 
@@ -47,7 +47,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(wording=wording, model=model, policy=policy, item_of=item_of, label_of=label_of)
+_templates.globals.update(wording=labels, model=model, policy=policy, item_of=item_of, label_of=label_of)
 _templates.filters.update(item_of=item_of)
 
 

@@ -1,0 +1,118 @@
+"""The few names of `typing` that modules on the hook path use. Type checkers see the real ones.
+
+Importing `typing`, and compiling a constructor for each of some forty named tuples, took a seventh of a
+prompt hook's time.
+"""
+
+import sys
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    from typing import Any, NamedTuple, Protocol
+else:
+    from operator import itemgetter
+
+    Any = Protocol = object
+
+    class NamedTuple(tuple):
+        def __init_subclass__(cls):
+            cls._fields = cls.__match_args__ = tuple(cls.__annotations__)
+            cls._field_defaults = {name: vars(cls)[name] for name in cls._fields if name in vars(cls)}
+            for place, name in enumerate(cls._fields):
+                setattr(cls, name, property(itemgetter(place)))
+
+        def __new__(cls, *values, **named):
+            if named or len(values) != len(cls._fields):
+                defaults = cls._field_defaults
+                try:
+                    values += tuple(
+                        [named.pop(n) if n in named else defaults[n] for n in cls._fields[len(values) :]]
+                    )
+                except KeyError:
+                    values = ()
+                if named or len(values) != len(cls._fields):
+                    raise TypeError(f"{cls.__name__} takes the fields {', '.join(cls._fields)}")
+            return tuple.__new__(cls, values)
+
+        def _asdict(self):
+            return dict(zip(self._fields, self, strict=True))
+
+        def _replace(self, **changes):
+            changed = tuple.__new__(type(self), map(changes.pop, self._fields, self))
+            if changes:
+                raise TypeError(f"{type(self).__name__} has no field {next(iter(changes))}")
+            return changed
+
+        def __getnewargs__(self):
+            return tuple(self)
+
+        def __repr__(self):
+            fields = ", ".join(f"{name}={value!r}" for name, value in self._asdict().items())
+            return f"{type(self).__name__}({fields})"
+
+
+__all__ = ["TYPE_CHECKING", "Any", "NamedTuple", "Protocol"]
+
+
+# SHA-256 without hashlib, which loads OpenSSL and would cost a hook a tenth of its time.
+
+if TYPE_CHECKING:
+    from hashlib import sha256
+else:
+    try:
+        sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+    except ImportError:
+        from hashlib import sha256
+
+
+def digest(*parts: str) -> str:
+    """The hex digest of some strings, which are kept apart so that ("ab", "c") differs from ("a", "bc")."""
+    return digest_bytes("\0".join(parts).encode("utf-8", "surrogatepass"))
+
+
+def digest_bytes(data: bytes) -> str:
+    return sha256(data).hexdigest()
+
+
+def hashed_session(harness: str, session_id: str) -> str:
+    """The only form in which a harness's session id is stored or sent."""
+    return digest("session", harness, session_id)[:32]
+
+
+# `json.loads` and `json.dumps` for the hook path. Importing `json` takes a twentieth of a hook's time.
+# Whatever the C functions do not take at once goes to `json` itself, so the results and errors are its own.
+
+
+class _Defaults:
+    """What the C scanner reads from a `JSONDecoder`."""
+
+    object_hook = object_pairs_hook = None
+    parse_int, parse_float, parse_constant = int, float, float
+
+    def __init__(self, strict: bool) -> None:
+        self.strict = strict
+
+
+def load_json(data: str | bytes, *, strict: bool = True) -> Any:
+    try:
+        text = (data if isinstance(data, str) else data.decode()).strip(" \t\r\n")
+        value, end = __import__("_json").make_scanner(_Defaults(strict))(text, 0)
+        if end == len(text):
+            return value
+    except Exception:
+        pass
+    import json
+
+    return json.loads(data, strict=strict)
+
+
+def dump_json(value: Any, *, ensure_ascii: bool = True) -> str:
+    try:
+        fast = __import__("_json")
+        quote = fast.encode_basestring_ascii if ensure_ascii else fast.encode_basestring
+        return "".join(fast.make_encoder({}, None, quote, None, ": ", ", ", False, False, True)(value, 0))
+    except Exception:
+        import json
+
+        return json.dumps(value, ensure_ascii=ensure_ascii)

@@ -1,1 +1,0 @@
-"""What a prompt asks of the memory."""

@@ -1,1 +1,0 @@
-"""What an agent's reply achieved or found out."""

@@ -1,0 +1,43 @@
+"""One package for each client. A hook imports only the one that called it."""
+
+from afterword.base.folders import variable
+from afterword.clients.client import Client, module_of
+from afterword.errors import InvalidError
+
+NAMES: tuple[str, ...] = (
+    "codex",
+    "claude",
+    "gemini",
+    "qwen",
+    "copilot",
+    "opencode",
+    "cursor",
+)
+DEFAULT = "codex"  # for a command without `--harness`, as the npm package's are
+
+
+def get(name: str) -> Client:
+    if name not in NAMES:
+        raise InvalidError(f"That is not a known harness. Use one of: {', '.join(NAMES)}.")
+    harness: Client = module_of(name, "hooks").HARNESS
+    return harness
+
+
+def every() -> list[Client]:
+    return [get(name) for name in NAMES]
+
+
+def caller(declared: Client, payload: dict[str, object]) -> Client:
+    """The client that runs a hook. Some also run Claude Code's hooks, or load its plugins.
+
+    A variable alone proves nothing: Claude Code inherits it when it is started from the other client.
+    """
+    if not declared.plugins_key:
+        return declared
+    if "cursor_version" in payload:
+        return get("cursor")
+    if "timestamp" in payload and variable("COPILOT_PROJECT_DIR"):
+        return get("copilot")
+    if "timestamp" in payload and variable("QWEN_PROJECT_DIR"):
+        return get("qwen")
+    return declared

@@ -1,0 +1,94 @@
+"""Cursor's hooks, and where its settings are."""
+
+import os
+import sys
+
+from afterword.base import lean
+from afterword.base.folders import variable
+from afterword.clients import event
+from afterword.clients.client import Client, is_scripted, system_folder
+from afterword.clients.event import Answer, Event
+from afterword.clients.records import Record, end_of, last_first, object_at, text_at, texts_in
+
+_EDITORS = ("Write", "Delete")
+# The name of an MCP tool does not say whose it is.
+_OURS = ("memory_search", "memory_get", "memory_list", "memory_save", "memory_forget", "session_search")
+
+
+def system_files(platform: str) -> tuple[str, ...]:
+    return (f"{system_folder(platform, 'Cursor', 'cursor')}/hooks.json",)
+
+
+def read(name: str, payload: dict[str, object]) -> Event:
+    renamed = {"session_id": payload.get("conversation_id") or payload.get("session_id")}
+    parsed = event.read(name, payload | renamed, turn="generation_id", reply="text")
+    if parsed.tool:
+        parsed = _with_tool_call(parsed, payload)
+    # Claude Code's Stop hook is run on `stop`, which has no reply.
+    if payload.get("hook_event_name") == "stop" and payload.get("status") == "completed":
+        parsed = parsed._replace(text=_reply_in(parsed.transcript))
+    # A user's hook starts in ~/.cursor, and `cwd` is only a tool's.
+    roots = texts_in(payload.get("workspace_roots"))
+    return parsed._replace(cwd=variable("CURSOR_PROJECT_DIR") or next(iter(roots), parsed.cwd))
+
+
+def _reply_in(transcript: str) -> str:
+    last = next((record for record in last_first(end_of(transcript)) if "role" in record), {})
+    is_reply = last.get("role") == "assistant"
+    return "\n".join(filter(None, texts_in(object_at(last, "message").get("content")))) if is_reply else ""
+
+
+def _with_tool_call(parsed: Event, payload: Record) -> Event:
+    given, error = object_at(payload, "tool_input"), text_at(payload, "error_message")
+    parsed = parsed._replace(failed=bool(error) and payload.get("is_interrupt") is not True, output=error)
+    if parsed.tool != "Shell":
+        path = text_at(given, "file_path") or text_at(given, "path")
+        is_on_file = path and parsed.tool in ("Read", *_EDITORS)
+        return parsed._replace(paths=(path,) if is_on_file else (), edits=parsed.tool in _EDITORS)
+    output = text_at(payload, "tool_output")  # an object, as JSON in a string
+    result = next(last_first(output.encode("utf-8", "replace")), {})
+    printed = "\n".join(filter(None, (text_at(result, key) for key in ("stdout", "stderr", "output"))))
+    return parsed._replace(
+        folder=text_at(given, "working_directory") or parsed.cwd,
+        command=text_at(given, "command"),
+        failed=parsed.failed or result.get("exitCode") not in (0, None),
+        output=error or (printed if result else output),
+    )
+
+
+def encode(_: str, answer: Answer) -> bytes:
+    """It shows a hook's message only when the hook blocks."""
+    fields = {"continue": True} | ({"additional_context": answer.context} if answer.context else {})
+    return lean.dump_json(fields, ensure_ascii=False).encode("utf-8", "ignore")
+
+
+HARNESS = Client(
+    name="cursor",
+    title="Cursor (untested)",
+    home=lambda: os.path.abspath(os.path.expanduser("~/.cursor")),
+    home_variable="",
+    events={
+        "SessionStart": "sessionStart",
+        "UserPromptSubmit": "beforeSubmitPrompt",
+        "Stop": "afterAgentResponse",
+        "PostToolUse": "postToolUse",
+        "PostToolUseFailure": "postToolUseFailure",
+    },
+    read=read,
+    is_headless=lambda _: is_scripted("cursor-agent") or is_scripted("agent"),
+    action_tools=(),
+    external_tools=("MCP:", "WebFetch", "WebSearch"),
+    own_tools=tuple(f"MCP:{tool}" for tool in _OURS),
+    hooks_file="hooks.json",
+    mcp_file=lambda home: os.path.join(home, "mcp.json"),
+    mcp_add="",
+    mcp_remove="",
+    encode=encode,
+    file_version=1,
+    has_groups=False,
+    reports_compaction=False,
+    shows_status=False,
+    has_native_memory=False,
+    has_transcripts=False,
+    system_files=system_files(sys.platform),
+)

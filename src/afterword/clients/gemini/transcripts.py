@@ -1,0 +1,76 @@
+"""Where Gemini CLI keeps its transcripts, and what their records say."""
+
+import os
+from collections.abc import Iterator
+
+from afterword.base.lean import digest
+from afterword.clients.records import Record, object_at, objects_at, text_at, texts_in, word_at
+from afterword.clients.transcript import (
+    ASSISTANT,
+    TOOL,
+    USER,
+    Call,
+    Format,
+    Header,
+    Report,
+    Said,
+    is_document,
+    is_log,
+    paths_in,
+)
+
+
+def _paths(home: str, report: Report) -> Iterator[str]:
+    for folder in paths_in(os.path.join(home, "tmp"), report):
+        paths = set(paths_in(os.path.join(folder, "chats"), report))
+        # Older versions wrote one JSON document, which resuming copies to a `.jsonl` beside it.
+        yield from (path for path in paths if is_log(path) or (is_document(path) and f"{path}l" not in paths))
+
+
+def project_root(folder: str) -> str:
+    """The working folder that one of the folders in `tmp` stands for."""
+    try:
+        with open(os.path.join(folder, ".project_root"), encoding="utf-8-sig", errors="replace") as file:
+            return file.readline().strip()
+    except OSError:
+        return ""
+
+
+def _header(record: Record, path: str) -> Header | None:
+    if not (session := text_at(record, "sessionId")):
+        return None
+    cwd = project_root(os.path.dirname(os.path.dirname(path)))
+    return Header(session, cwd, text_at(record, "projectHash"), is_subagent=record.get("kind") == "subagent")
+
+
+def _parts(record: Record) -> list[Record]:
+    return [*objects_at(record, "messages"), *objects_at(object_at(record, "$set"), "messages")] or [record]
+
+
+def _said(record: Record) -> Iterator[Said]:
+    for message in _parts(record):
+        kind, timestamp = word_at(message, "type"), message.get("timestamp")
+        if kind == "gemini":
+            yield Said(ASSISTANT, texts_in(message.get("content")), timestamp)
+            yield from (
+                Said(TOOL, [text_at(call, "name")], timestamp) for call in objects_at(message, "toolCalls")
+            )
+        elif kind == USER and not any("functionResponse" in part for part in objects_at(message, "content")):
+            # `content` also holds the files that the prompt named.
+            parts = texts_in(message.get("displayContent") or message.get("content"))
+            typed = "\n".join(part for part in parts if not part.lstrip().startswith("<session_context>"))
+            yield Said(USER, [typed.partition("--- Content from referenced files ---")[0]], timestamp)
+
+
+def _calls(message: Record) -> Iterator[Call]:
+    for call in objects_at(message, "toolCalls"):
+        for result in objects_at(call, "result") if call.get("name") == "run_shell_command" else ():
+            response = object_at(object_at(result, "functionResponse"), "response")
+            output = text_at(response, "output")
+            error = text_at(response, "error")
+            if "\nExit Code: " in output[-200:]:  # the line is left out when the code is 0
+                error = text_at(call, "resultDisplay") or output
+            yield Call(text_at(call, "id"), text_at(object_at(call, "args"), "command"), error=error)
+
+
+FORMAT = Format(_paths, _header, _said, _calls, _parts, aliases=lambda folder: (digest(folder),))

@@ -1,0 +1,66 @@
+"""OpenCode has plugins, not hooks. Ours, `plugins/afterword.js`, runs the hooks and writes their input."""
+
+import os
+
+from afterword.clients import event
+from afterword.clients.client import Client, folder
+from afterword.clients.event import Event
+from afterword.clients.records import Record, end_of, object_at, text_at
+
+_EDITORS = ("edit", "write", "apply_patch")
+_OURS = "afterword_"
+
+
+def home() -> str:
+    """On every platform. `OPENCODE_CONFIG_DIR` adds a folder, and does not move this one."""
+    return os.path.join(folder("XDG_CONFIG_HOME", "~/.config"), "opencode")
+
+
+def read(name: str, payload: dict[str, object]) -> Event:
+    parsed = event.read(name, payload)._replace(headless=payload.get("headless") is True)
+    return _with_tool_call(parsed, payload) if parsed.tool else parsed
+
+
+def _with_tool_call(parsed: Event, payload: Record) -> Event:
+    given = object_at(payload, "tool_input")
+    if parsed.tool == "bash":
+        return parsed._replace(
+            folder=os.path.join(parsed.cwd, text_at(given, "workdir")),
+            command=text_at(given, "command"),
+            failed=payload.get("exit_code") not in (0, None),
+            output=text_at(payload, "output"),
+        )
+    return parsed._replace(
+        paths=tuple(filter(None, (text_at(given, "filePath"), *event.patched(text_at(given, "patchText"))))),
+        edits=parsed.tool in _EDITORS,
+        external=payload.get("is_mcp") is True and not parsed.tool.startswith(_OURS),
+    )
+
+
+def mcp_file(home: str) -> str:
+    """It reads both files. One that names our server comes first, and then one that exists."""
+    paths = (os.path.join(home, name) for name in ("opencode.json", "opencode.jsonc"))
+    return max(paths, key=lambda path: (b'"afterword"' in end_of(path), os.path.exists(path)))
+
+
+HARNESS = Client(
+    name="opencode",
+    title="OpenCode",
+    home=home,
+    home_variable="",
+    events={name: name for name in event.EVENTS if name != "PostToolUseFailure"},
+    read=read,
+    is_headless=lambda parsed: parsed.headless,
+    action_tools=(),
+    external_tools=("webfetch", "websearch", "codesearch", "read_mcp_resource"),
+    own_tools=(_OURS,),
+    hooks_file="afterword/hooks.json",
+    mcp_file=mcp_file,
+    mcp_add="mcp add afterword -- {command}",
+    mcp_remove="",
+    mcp_key="mcp",
+    own_files=("plugins/afterword.js",),
+    shows_status=False,
+    has_native_memory=False,
+    has_transcripts=False,
+)

@@ -1,1 +1,0 @@
-"""Whether two notes state one fact."""

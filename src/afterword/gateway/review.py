@@ -1,0 +1,203 @@
+"""What helps a person decide: similar notes, what an edit changes, and which notes lie idle."""
+
+import contextlib
+import re
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from afterword.errors import BadReplyError, InvalidError, NotFoundError
+from afterword.gateway.protocol import Gateway, every
+from afterword.memory import policy
+from afterword.memory.ledger import place_of
+from afterword.memory.model import MAX_PAGE, WORDING, Changes, ContextRequest, Memory, Seen, Selection
+from afterword.memory.policy import is_live
+from afterword.memory.similar import most_similar
+from afterword.text.terms import fold, terms
+
+# The review queue, sorted by the question that each part asks.
+
+
+class Conflict(NamedTuple):
+    older: Memory
+    newer: Memory
+
+
+class Queue(NamedTuple):
+    conflicts: list[Conflict]
+    requests: list[Memory]  # an agent asked to forget these
+    edits: list[Memory]  # proposed edits of shared notes
+    proposals: list[Memory]
+
+
+def waiting(gateway: Gateway, project: str, *, oldest_first: bool = False) -> Queue:
+    """All that waits in one project or, if that is empty, in all."""
+    memories = list(every(gateway, Selection(project, waiting=True, oldest_first=oldest_first)))
+    rest = [memory for memory in memories if not memory.forget_requested]
+    conflicts = conflicts_of(gateway, rest)
+    contested = {memory.id for conflict in conflicts for memory in conflict}
+    return Queue(
+        conflicts,
+        [memory for memory in memories if memory.forget_requested],
+        [memory for memory in rest if memory.edit_of],
+        [memory for memory in rest if memory.id not in contested and not memory.edit_of],
+    )
+
+
+def conflicts_of(gateway: Gateway, memories: Sequence[Memory]) -> list[Conflict]:
+    """Each pair once, and only while both sides stand and the caller may see them."""
+    known = {memory.id: memory for memory in memories}
+    named = {id for memory in memories for id in memory.conflicts}
+    known |= {memory.id: memory for memory in related(gateway, named - known.keys())}
+    pairs: dict[frozenset[str], Conflict] = {}
+    for memory in filter(is_live, memories):
+        for other in map(known.get, memory.conflicts):
+            if other and is_live(other):
+                # Within one second, the side that names the conflict is the one that arrived later.
+                older, newer = sorted((other, memory), key=lambda side: side.created_at)
+                pairs.setdefault(frozenset((memory.id, other.id)), Conflict(older, newer))
+    return list(pairs.values())
+
+
+def related(gateway: Gateway, ids: Iterable[str]) -> list[Memory]:
+    """The memories that another one names, less those that were purged or are someone else's."""
+    found = []
+    for id in filter(None, ids):
+        with contextlib.suppress(NotFoundError):
+            found.append(gateway.get(id))
+    return found
+
+
+def as_seen(*memories: Memory) -> tuple[Seen, ...]:
+    return tuple(Seen(memory.id, memory.revision) for memory in memories)
+
+
+IDLE_DAYS = 30
+_SEARCHED = 10
+
+
+class Difference(NamedTuple):
+    field: str
+    old: str
+    new: str
+
+
+def similar(gateway: Gateway, memory: Memory) -> list[Memory]:
+    """Active notes that this one might replace, the most alike first. The reviewer judges whether it does."""
+    return most_similar(memory, gateway.search(place_of(memory), memory.text, _SEARCHED))
+
+
+def differences(old: Memory, new: Memory, fields: tuple[str, ...]) -> list[Difference]:
+    """Those of the fields that differ, as text."""
+    compared = (Difference(field, _as_text(old, field), _as_text(new, field)) for field in fields)
+    return [difference for difference in compared if difference.old != difference.new]
+
+
+def wording_of(earlier: Memory) -> Changes:
+    """The edit that brings an earlier wording back."""
+    return Changes(**{field: getattr(earlier, field) for field in WORDING})
+
+
+def idle(gateway: Gateway, project: str, days: int = IDLE_DAYS) -> list[Memory]:
+    """Notes that no session has needed, and nobody has changed for `days`: as many as one decision takes.
+
+    Only those that the caller may forget and, in one project, none that also hold in others.
+    Pinned notes and rules are left out: they work by opening sessions, which does not count as being needed.
+    """
+    gateway.preview(ContextRequest(project))  # fails on a gateway too old to count, where all would seem idle
+    since, caller = time.time() - days * policy.DAY, gateway.status().caller
+    return [
+        memory
+        for memory in every(gateway, Selection(project, ("active",), oldest_first=True))
+        if not (memory.needed or memory.pinned or policy.is_rule(memory))
+        and memory.updated_at <= since
+        and project in ("", memory.project)
+        and policy.may_manage(caller, memory)
+    ][:MAX_PAGE]
+
+
+def has_no_room(gateway: Gateway, memory: Memory, project: str, budget: int) -> bool:
+    """A pinned note that does not fit in what a session in `project` starts with."""
+    if not is_pinned_for_start(memory):
+        return False
+    given = starting_ids(gateway, ContextRequest(memory.project or project, budget=budget))
+    return given is not None and memory.id not in given
+
+
+def is_pinned_for_start(memory: Memory) -> bool:
+    return memory.pinned and memory.status == "active" and not memory.scope.startswith("agent:")
+
+
+def starting_ids(gateway: Gateway, request: ContextRequest) -> set[str] | None:
+    """Ask what a session starts with. Give None if the gateway cannot say: a save must not fail on that."""
+    try:
+        return {note.id for note in gateway.preview(request).start.shown}
+    except BadReplyError:
+        return None
+
+
+def _as_text(memory: Memory, field: str) -> str:
+    value = [file.path for file in memory.files] if field == "files" else getattr(memory, field)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value if isinstance(value, str) else "; ".join(value)
+
+
+# Finding memories of any status by one rule: every word must match, so each further word narrows.
+
+MAX_WORDS = 500  # characters
+_LEAST_OF_ID = 4  # or "a" would match every sixteenth memory
+_WORD = re.compile(r"\w+")
+
+
+class Search:
+    """A word matches as part of a word, in another form ("policy" for "policies"), or as an id's start."""
+
+    def __init__(self, typed: str) -> None:
+        if len(typed) > MAX_WORDS:
+            raise InvalidError(f"A search takes up to {MAX_WORDS} characters. Leave some words out.")
+        self._words = {fold(word): frozenset(terms(word)) for word in typed.split() if fold(word)}
+
+    def matches(self, memory: Memory) -> bool:
+        text = "\n".join((memory.text, memory.topic, *_unshown(memory)))
+        folded = fold(text)
+        missing = [word for word in self._words if word not in folded and not _starts(memory.id, word)]
+        if not missing:
+            return True
+        found = set(terms(text))
+        return all(self._words[word] and self._words[word] <= found for word in missing)
+
+    def matches_id(self, memory: Memory) -> bool:
+        return any(_starts(memory.id, word) for word in self._words)
+
+    def elsewhere(self, memory: Memory) -> list[str]:
+        """The tags, cues and triggers that hold a match."""
+        return [text for text in _unshown(memory) if any(self._spans(text))]
+
+    def pieces(self, text: str) -> list[tuple[str, bool]]:
+        """The whole text, each piece with whether it is a match."""
+        marked = {place for span in self._spans(text) for place in span}
+        runs = groupby(enumerate(text), lambda pair: pair[0] in marked)
+        return [("".join(char for _, char in run), is_match) for is_match, run in runs]
+
+    def _spans(self, text: str) -> Iterator[range]:
+        # Folding changes lengths: "ß" becomes "ss".
+        folded = [(place, char) for place, letter in enumerate(text) for char in fold(letter)]
+        searched = "".join(char for _, char in folded)
+        for word, stems in self._words.items():
+            for hit in re.finditer(re.escape(word), searched):
+                yield range(folded[hit.start()][0], folded[hit.end() - 1][0] + 1)
+            for other in _WORD.finditer(text):
+                if word not in fold(other[0]) and stems and stems <= set(terms(other[0])):
+                    yield range(*other.span())
+
+
+def _unshown(memory: Memory) -> tuple[str, ...]:
+    files = (file.path for file in memory.files)
+    return (*memory.tags, *memory.cues, *files, *memory.commands, *memory.errors)
+
+
+def _starts(id: str, word: str) -> bool:
+    start = word.strip("[]")  # as agents are shown it
+    return len(start) >= _LEAST_OF_ID and id.casefold().startswith(start)

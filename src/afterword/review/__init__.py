@@ -1,1 +1,0 @@
-"""What a reviewer is shown, on the page and in the terminal alike."""

@@ -1,0 +1,124 @@
+"""How the page words what the records hold."""
+
+import re
+import time
+from difflib import SequenceMatcher
+
+from afterword import clients
+from afterword.memory import render
+from afterword.memory.model import Memory
+from afterword.text.clean import counted
+
+PROBLEMS = {
+    403: "Not allowed",
+    404: "Not found",
+    409: "Changed in the meantime",
+    502: "The gateway gave a bad answer",
+    503: "The memory is unavailable",
+}
+DOWN = "The gateway cannot use its database now. Try again shortly."
+CHANGED = "Someone changed this after you loaded the page. Look at it as it is now, then decide again."
+SILENCES = {
+    "untyped": "That holds nothing that a person typed, so the hook would not search.",
+    "trivial": "That is too slight a prompt to search by, so the hook would add nothing.",
+    "mode": "In that mode the hook recalls nothing.",
+}
+
+#: The outcome that a redirect reports. Addresses carry only these keys, so a link cannot put words on a page.
+NOTICES = {
+    "approve": "Approved {}.",
+    "reject": "Rejected {}.",
+    "pin": "Pinned {}.",
+    "unpin": "Unpinned {}.",
+    "forget": "Forgot {}.",
+    "restore": "Restored {}.",
+    "keep": "Kept {}.",
+    "accept": "Accepted the edit.",
+    "merge": "That was already remembered, so the two are now one.",
+    "replace": "Approved the memory.",
+    "undo": "Undone: everything is as it was.",
+    "keep-newer": "Kept the newer memory and retired the older.",
+    "keep-older": "Kept the older memory and retired the newer.",
+    "keep-both": "Kept both memories.",
+    "edit": "Saved your changes.",
+    "same": "Nothing was changed.",
+    "wording": "Restored the earlier wording.",
+    "propose": "Your edit waits for a reviewer. The approved text stands until one accepts it.",
+    "add-own": "Saved the memory, for you alone.",
+    "add-unshared": "Saved the memory. The team gets it once a reviewer approves it.",
+    "disputed": "Saved your changes, but did not approve: it is in conflict with another memory.",
+    "add": "Saved the memory.",
+    "known": "That was already remembered. Here it is.",
+    "settings": "Saved the settings. They hold from the next prompt.",
+    "revoked": "Revoked the token.",
+}
+ORIGINS = {
+    "manual": "written by hand",
+    "explicit": "asked for in a prompt",
+    "stated": "said in passing",
+    "outcome": "finished work",
+    "lesson": "lesson",
+    "agent": "saved by an agent",
+    "imported": "imported",
+}
+_WORD = re.compile(r"(\w+(?:[.'’-]\w+)*)")
+_TOKEN = re.compile(r"\w+\s*|\W\s*")
+
+
+def problem(code: int) -> str:
+    return PROBLEMS.get(code, "That did not work")
+
+
+def harness(name: str) -> str:
+    return clients.get(name).title if name in clients.NAMES else name
+
+
+def notice(done: str, count: str) -> str:
+    number = int(count) if count.isascii() and count.isdigit() and len(count) < 5 else 1
+    return NOTICES.get(done, "").format(memories(number))
+
+
+def sessions(count: int) -> str:
+    return counted(count, "session")
+
+
+def memories(count: int) -> str:
+    return counted(count, "memory", "memories")
+
+
+def recalled_by(memory: Memory) -> str:
+    """Whether the hooks give a waiting memory. Its own state decides that, and not today's policy."""
+    if memory.status != "active":
+        return "not recalled"
+    return "in use by its author" if memory.private else "in use"
+
+
+def age(at: int) -> str:
+    return render.age(at, int(time.time()))
+
+
+def moment(at: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at))
+
+
+def differences(text: str, other: str) -> list[tuple[str, bool]]:
+    """`text` in pieces, marking the words that `other` lacks, unless that would be most of them."""
+    pieces = _WORD.split(text)  # words are at the odd places
+    known = {word.casefold() for word in _WORD.findall(other)}
+    marked = [(piece, index % 2 == 1 and piece.casefold() not in known) for index, piece in enumerate(pieces)]
+    return marked if sum(differs for _, differs in marked) <= len(pieces) / 4 else [(text, False)]
+
+
+def edits(old: str, new: str) -> list[tuple[str, str, str]]:
+    """From one text to the other, in steps of what stays, what goes and what comes."""
+    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    steps = []
+    for kind, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        gone, come = "".join(before[start:end]), "".join(after[new_start:new_end])
+        if kind == "equal":
+            steps.append((gone, "", ""))
+        elif gone.endswith(" ") and come.endswith(" "):
+            steps += [("", gone[:-1], come[:-1]), (" ", "", "")]
+        else:
+            steps.append(("", gone, come))
+    return steps

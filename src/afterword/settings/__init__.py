@@ -1,1 +1,0 @@
-"""Reading and editing the settings, and what each mode allows."""

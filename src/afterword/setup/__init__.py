@@ -1,0 +1,1 @@
+"""Put Afterword into the clients, offer the further steps, and examine the result."""

@@ -1,0 +1,125 @@
+"""The shell commands that hooks run: how they are written, and how ours are told from others."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+
+from afterword.clients.event import EVENTS
+
+WINDOWS = sys.platform == "win32"
+PROGRAM = "afterword-hook"
+LAUNCHER = f"afterword/{PROGRAM}" + (".cmd" if WINDOWS else "")  # in a harness's home
+
+_HOOK = "afterword.hooks.main:main"
+_CONTINUE = """echo '{"continue": true}'"""
+_POWERSHELL_START, _POWERSHELL_END = "try { & ", f" }} catch {{ {_CONTINUE} }}; exit 0"
+#: No PYTHON* variable and no module from the working folder, which is the user's project.
+ISOLATION = ("-E", "-P")
+
+_RUNS_PROGRAM = re.compile(rf"(?<![\w-]){PROGRAM}(\.\w+)?['\"]? +['\"]?({'|'.join(EVENTS)})\b")
+_STARTS_AT_HOME = re.compile(r'~|"?\$(HOME\b|\{HOME\})')
+_NPM_NAMES = re.compile(r"amp-codex-memory|codex-agent-memory|agent-memory-platform")
+
+
+def arguments(event: str, harness: str, gateway_url: str = "") -> list[str]:
+    return [event, "--harness", harness, *(["--gateway-url", gateway_url] if gateway_url else [])]
+
+
+def for_sh(argv: Sequence[str], home: str = "") -> str:
+    """Fails open: a program that is missing or broken must not exit 2, which would discard the prompt."""
+    if home and argv[0].startswith(f"{home}/"):
+        return f'"$HOME"{for_sh([argv[0].removeprefix(home), *argv[1:]])}'
+    return f"{shlex.join(argv)} || {_CONTINUE}"
+
+
+def for_powershell(argv: Sequence[str], home: str = "") -> str:
+    """Without `&`, a quoted path would be a mere string. PowerShell takes curly quotes for quotes too."""
+    program = "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", argv[0]) + "'"
+    if home and (inside := re.fullmatch(rf"{re.escape(home)}((?:[/\\][\w .-]+)+)", argv[0])):
+        program = f'"$HOME{inside[1]}"'
+    return f"{_POWERSHELL_START}{program} {' '.join(argv[1:])}{_POWERSHELL_END}"
+
+
+def user_home() -> str:
+    """The folder to write as `$HOME`, so that machines can share a hooks file; empty if none can be."""
+    home = os.environ.get("USERPROFILE" if WINDOWS else "HOME", "")
+    # Gemini CLI puts the value into the command's text, where a shell would read these characters.
+    is_plain = set(home).isdisjoint('"“”$`' if WINDOWS else '"$`\\')
+    return os.path.normpath(home) if os.path.isabs(home) and is_plain else ""
+
+
+def is_same(command: str, other: str, home: str) -> bool:
+    """Whether two commands differ only in how they spell the home folder."""
+    return _spelt_out(command, home) == _spelt_out(other, home)
+
+
+def _spelt_out(command: str, home: str) -> str:
+    """A command of ours that starts at the home folder, as it would be written with the whole path."""
+    call = _call_in(command)
+    start = _STARTS_AT_HOME.match(call)
+    falls_apart = call.startswith("$") and len(home.split()) > 1  # unquoted, with a space in it
+    if not (start and home and is_ours(command)) or falls_apart:
+        return command
+    program, *rest = _words('"' * call.startswith('"') + call[start.end() :])
+    write = for_powershell if command.startswith(_POWERSHELL_START) else for_sh
+    return write([home + program, *rest])
+
+
+def launcher_script(python: str, entry_point: str = _HOOK) -> bytes:
+    """Only this file names the environment, so an upgrade or a move leaves the trusted command alone."""
+    module, _, function = entry_point.partition(":")
+    code = f"import sys; from {module} import {function}; sys.exit({function}())"
+    if WINDOWS:
+        # cmd reads a script in the console's code page. Without `<nul`, chcp swallows the hook's input.
+        page = "" if python.isascii() else "@chcp 65001 >nul <nul\r\n"
+        fallback = ' || echo {"continue": true}' if entry_point == _HOOK else ""
+        start = f'@"{python.replace("%", "%%")}" {" ".join(ISOLATION)}'
+        return f'{page}{start} -c "{code}" %*{fallback}\r\n'.encode()
+    command = shlex.join([python, *ISOLATION, "-c", code])
+    # Unset as well as ignored, for the sake of the processes that a hook starts.
+    lines = ["#!/bin/sh", "# Written by `afterword install`.", "unset PYTHONPATH", f'exec {command} "$@"', ""]
+    return os.fsencode("\n".join(lines))
+
+
+def is_ours(command: str) -> bool:
+    """Whether the command runs our program and does nothing else, so that it is ours to replace."""
+    words = _words(_call_in(command))
+    return (
+        len(words) in (2, 4)
+        and re.split(r"[/\\]", words[0])[-1] in (PROGRAM, f"{PROGRAM}.cmd", f"{PROGRAM}.exe")
+        and "=" not in re.split(r"[/\\]", words[0])[0]
+        and words[1] in EVENTS
+        and words[2:3] in ([], ["--harness"])
+        and all(word.isalnum() for word in words[3:])
+    )
+
+
+def runs_ours(command: str) -> bool:
+    """Whether the command runs our program in any way, such as through pipx or a wrapper."""
+    return bool(_RUNS_PROGRAM.search(command))
+
+
+def runs_npm_package(command: str) -> bool:
+    is_hook = "hook" in command.lower() or any(event in command for event in EVENTS)
+    return is_hook and bool(_NPM_NAMES.search(command)) and not runs_ours(command)
+
+
+def gateway_url_in(command: str) -> str:
+    words = _words(command.replace("--gateway-url=", "--gateway-url "))
+    return words[words.index("--gateway-url") + 1] if "--gateway-url" in words[:-1] else ""
+
+
+def _call_in(command: str) -> str:
+    """Without what makes it fail open."""
+    if command.startswith(_POWERSHELL_START) and command.endswith(_POWERSHELL_END):
+        return command[len(_POWERSHELL_START) : -len(_POWERSHELL_END)]
+    return command.removesuffix(f" || {_CONTINUE}")
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:
+        return []

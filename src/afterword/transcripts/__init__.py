@@ -1,0 +1,1 @@
+"""The clients' past sessions: search them, and distil them into notes."""

@@ -1,0 +1,367 @@
+"""Work out what importing some facts would add, update and skip.
+
+A list item has no name, and its position changes whenever a line is added above it. So facts are paired
+with the memories that an earlier import made from the same file, and a pin or a verdict stays with its fact.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from afterword.base.lean import digest
+from afterword.capture.candidate import note_kind, topic_of
+from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError
+from afterword.gateway.protocol import Gateway, every
+from afterword.memory.checks import is_scope
+from afterword.memory.model import (
+    MAX_ITEMS,
+    MAX_NAME,
+    MAX_TEXT,
+    MAX_TOPIC,
+    SHORT_ID,
+    Decision,
+    Memory,
+    Seen,
+    Selection,
+    Source,
+)
+from afterword.redaction.redact import safe
+from afterword.settings import Settings
+from afterword.text.clean import counted, one_line, shorten
+from afterword.text.fact_id import fact_id
+from afterword.text.terms import terms
+from afterword.transfer.facts import Fact, Findings, Placing, is_missing
+from afterword.transfer.markdown import LONGEST_LEAD, context
+from afterword.transfer.pieces import pieces
+from afterword.transfer.regroup import Fragment, Incoming, fragments, inheriting, without_settled
+
+ADD, UPDATE, SKIP = "add", "update", "skip"
+_LEAST_LIKENESS = 0.5
+_MOST_COMPARISONS = 1_000_000
+_LIVE = ("active", "pending")
+
+
+class Step(NamedTuple):
+    action: str
+    memory: Memory
+
+
+class Merge(NamedTuple):
+    steps: list[Step]
+    gone: list[Memory]  # in use here, but no longer in the file that they came from
+    joined: list[tuple[Memory, str]]  # each with the id of the memory that now holds its words
+    parted: list[Memory]  # joined by an earlier import, and now on their own again
+
+
+class Stored(NamedTuple):
+    author: str = ""
+    memories: tuple[Memory, ...] = ()
+    project: str = ""
+
+
+def finish(gateway: Gateway, merge: Merge, found: Findings) -> None:
+    """After the steps are written, retire the fragments that they hold, and bring back those they let go."""
+    for old in merge.parted:
+        gateway.decide(Decision("restore", (Seen(old.id),), automatic=True))
+    for old, id in list(merge.joined):
+        try:
+            gateway.decide(Decision("supersede", (Seen(id), Seen(old.id)), automatic=True))
+        except (ConflictError, InvalidError, NotFoundError, RefusedError) as error:
+            merge.joined.remove((old, id))
+            found.remarks.append(
+                f"Memory {old.id[:SHORT_ID]} lacks its context, and could not be retired: {error} "
+                f"Check it: “{shorten(one_line(old.text), MAX_NAME)}”"
+            )
+
+
+def stored_in(gateway: Gateway, settings: Settings, project: str, found: Findings) -> Stored:
+    projects = {project, *(placing.project for _, placing in found.facts if placing.project)}
+    memories = {memory.id: memory for key in sorted(projects) for memory in every(gateway, Selection(key))}
+    if any(not placing.project for _, placing in found.facts):  # it may once have been some project's
+        memories |= {memory.id: memory for memory in every(gateway, Selection(origin="imported"))}
+    # An embedded store has no authors, and its status would check the whole file.
+    author = gateway.status().caller.name if settings.gateway_url else ""
+    return Stored(author, tuple(memories.values()), project)
+
+
+def plan(tool: str, host: str, found: Findings, stored: Stored) -> Merge:
+    """Facts that cannot be stored are added to `found.problems`."""
+    own = [old for old in stored.memories if (old.origin, old.author) == ("imported", stored.author)]
+    ids = {memory.id for memory in stored.memories}
+    merge = Merge([], [], [], [])
+    by_file: dict[str, list[Incoming]] = defaultdict(list)
+    taken: set[str] = set()
+    for fact, placing in _placed(found, own):
+        for memory in _memories(fact, placing, Source(tool, host), stored.author, found):
+            if fact.exported in ids:
+                merge.steps.append(Step(SKIP, memory))
+                continue
+            if memory.id in taken:  # the same words under another heading
+                memory = memory._replace(id=_id(memory.id, memory.source.digest))
+            taken.add(memory.id)
+            by_file[memory.source.file].append(Incoming(memory, fact))
+    incoming = [new.memory for news in by_file.values() for new in news]
+    earlier = [old for old in own if old.source.harness == tool or old.source.file in by_file]
+    planner = _Planner(merge, stored, earlier, incoming, found)
+    for file, news in by_file.items():
+        planner.plan_file(file, news)
+    in_sight = {"", stored.project, *(memory.project for memory in incoming)}
+    merge.gone.extend(
+        old for old in _gone(planner.outdated.values(), incoming, found) if old.project in in_sight
+    )
+    return merge
+
+
+class _Planner:
+    def __init__(
+        self, merge: Merge, stored: Stored, earlier: list[Memory], incoming: list[Memory], found: Findings
+    ) -> None:
+        self._merge, self._found = merge, found
+        self._ids = {memory.id for memory in stored.memories}
+        files = {old.id: old.source.file for old in earlier}
+        joined = {old.id for old in earlier if files.get(old.superseded_by) == old.source.file}
+        self._joined = {_identity(old): old for old in earlier if old.id in joined}
+        earlier = [old for old in earlier if old.id not in joined]
+        # By digest, since a memory may have been edited here, or its fact moved to another file.
+        self._imported, present = {_content(old): old for old in earlier}, set(map(_content, incoming))
+        self.outdated = {old.id: old for old in earlier if _content(old) not in present}
+        self._texts = {
+            _identity(old): old
+            for old in stored.memories
+            if old.id not in self.outdated and old.id not in joined
+        }
+        self._by_file = defaultdict(list)
+        for old in earlier:
+            self._by_file[old.source.file].append(old)
+
+    def plan_file(self, file: str, news: list[Incoming]) -> None:
+        places = {_place(new.memory) for new in news}
+        # What another project took from the same file is that project's own.
+        before = [old for old in self._by_file[file] if any(_overlap(_place(old), place) for place in places)]
+        outdated = [old for old in before if old.id in self.outdated]
+        held = fragments(news, outdated) if outdated else {}
+        changed = []
+        for place, new in enumerate(news):
+            parts = [
+                part for part in held.get(place, ()) if _overlap(_place(part.memory), _place(new.memory))
+            ]
+            if left := self._regroup(new, parts):
+                changed.append(left)
+        for spot in sorted(places):
+            here = [new for new in changed if _place(new.memory) == spot]
+            olds = [old for old in before if _place(old) == spot]
+            is_same_length = sum(_place(new.memory) == spot for new in news) == len(olds)
+            candidates = {old.id: old for old in olds if old.id in self.outdated}
+            pairs = _paired(here, candidates, is_same_length=is_same_length)
+            for new in here:
+                self._write(new.memory, pairs.get(new.memory.id))
+
+    def _regroup(self, new: Incoming, parts: list[Fragment]) -> Incoming | None:
+        """Plan a fact that is stored already, whole or in fragments. Return one that is new or changed."""
+        memory = new.memory
+        known = self._imported.get(_content(memory)) or self._texts.get(_identity(memory))
+        rest = None if known else without_settled(new, parts)
+        olds = []
+        for part in parts:
+            if part.is_settled and not part.is_lead:
+                self._leave(part, memory)
+            elif not part.is_settled and part.memory.id in self.outdated:
+                olds.append(part.memory)
+        olds.sort(
+            key=lambda old: (_identity(old) != _identity(memory), not old.pinned, old.status not in _LIVE)
+        )
+        if rest is None:
+            self._merge.steps.append(Step(SKIP, memory))
+            holder = known.id if known and known.status in _LIVE else ""
+        elif parted := self._joined.pop(_identity(rest), None):
+            self._merge.parted.append(parted)
+            self._merge.steps.append(Step(SKIP, memory))
+            return None
+        elif not olds:
+            self._texts[_identity(rest)] = rest._replace(status="")  # it has no id to hold others yet
+            return new._replace(memory=rest)
+        else:
+            host = next((old for old in olds if _place(old) == _place(memory)), None)
+            holder = self._write(inheriting(rest, olds), host)
+        for old in olds:
+            if holder and old.id in self.outdated:
+                del self.outdated[old.id]
+                self._merge.joined.extend([(old, holder)] if old.status in _LIVE else [])
+        return None
+
+    def _leave(self, part: Fragment, new: Memory) -> None:
+        old = part.memory
+        if old.id not in self.outdated:
+            return
+        del self.outdated[old.id]
+        if old.status in _LIVE and fact_id(old.text) != fact_id(new.text):
+            self._found.remarks.append(
+                f"Memory {old.id[:SHORT_ID]} was edited here, so it stays as it is. Check it against its "
+                f"source, which reads: “{shorten(one_line(new.text), MAX_NAME)}”"
+            )
+
+    def _write(self, memory: Memory, old: Memory | None) -> str:
+        if old:
+            memory = memory._replace(id=self.outdated.pop(old.id).id)
+            if (old.status, memory.status) == ("active", "pending"):
+                self._found.remarks.append(
+                    f"Memory {old.id[:SHORT_ID]} now has words that were not approved, and waits for review."
+                )
+        elif memory.id in self._ids:  # that of a memory whose fact has since been reworded or moved
+            memory = memory._replace(id=_id(memory.id, memory.source.digest))
+        self._ids.add(memory.id)
+        self._texts[_identity(memory)] = memory
+        self._merge.steps.append(Step(UPDATE if old else ADD, memory))
+        return memory.id
+
+
+def _placed(found: Findings, own: list[Memory]) -> Iterator[tuple[Fact, Placing]]:
+    """Facts about a folder that is gone stay in the project that they had, or else name that folder."""
+    groups = defaultdict(list)
+    for fact, placing in found.facts:
+        if placing.meant_for:
+            groups[fact.file, placing].append(fact)
+        else:
+            yield fact, placing
+    placed = {placing.project for _, placing in found.facts}
+    projects = {(old.source.file, _ending(old.text)): old.project for old in own if old.project not in placed}
+    for (file, placing), facts in groups.items():
+        name = _file_name(file)
+        keys = ((name, _ending(text)) for fact in facts for text in fact.parts)
+        if project := next(filter(None, map(projects.get, keys)), ""):
+            yield from ((fact, Placing(project)) for fact in facts)
+            continue
+        found.remarks.append(
+            f"{file}: “{placing.meant_for}” is not a folder on this machine, so its "
+            f"{counted(len(facts), 'fact')} would be global: if approved, for every project."
+        )
+        for fact in facts:
+            yield fact._replace(headings=(f"In {placing.meant_for}", *fact.headings)), placing
+
+
+def _gone(outdated: Iterable[Memory], incoming: list[Memory], found: Findings) -> list[Memory]:
+    """Only those whose file was read, or was looked for and is missing."""
+    read = {memory.source.file for memory in incoming}
+    searched = tuple(f"{place}{os.sep}" for place in found.looked_in)
+
+    def was_checked(file: str) -> bool:
+        return file in read or (file.startswith(searched) and is_missing(file))
+
+    return [old for old in outdated if old.status == "active" and was_checked(old.source.file)]
+
+
+def _paired(
+    incoming: list[Incoming], outdated: dict[str, Memory], *, is_same_length: bool
+) -> dict[str, Memory]:
+    """The old memory for each changed fact's id. It uses `outdated` up."""
+    old_texts = {_identity(old): id for id, old in outdated.items()}
+    pairs = {}
+    changed = [new.memory for new in incoming]
+    # Items under one heading would all be alike.
+    shared = {memory.id: " ".join((*fact.headings, *fact.leads)) for memory, fact in incoming}
+    for new in changed:
+        if id := next((id for id in (new.id, old_texts.get(_identity(new))) if id in outdated), None):
+            pairs[new.id] = outdated.pop(id)
+    changed = [new for new in changed if new.id not in pairs]
+    if len(changed) * len(outdated) > _MOST_COMPARISONS:
+        return pairs
+    old_terms = {id: set(terms(old.text)) for id, old in outdated.items()}
+    alike = []
+    for new in changed:
+        common = set(terms(shared[new.id]))
+        ours = set(terms(new.text)) - common
+        for id, all_theirs in old_terms.items():
+            theirs = all_theirs - common
+            if (likeness := 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)) >= _LEAST_LIKENESS:
+                alike.append((likeness, new.id, id))
+    for _, new_id, id in sorted(alike, reverse=True):
+        if new_id not in pairs and id in outdated:
+            pairs[new_id] = outdated.pop(id)
+    left = [new for new in changed if new.id not in pairs]
+    if is_same_length and len(left) == len(outdated) == 1:
+        # One line went and one came: it was reworded. In doubt, no pin or verdict passes to a new fact.
+        (old,) = outdated.values()
+        if old.status in ("active", "pending") and not old.pinned:
+            pairs[left[0].id] = outdated.pop(old.id)
+    return pairs
+
+
+def _memories(fact: Fact, placing: Placing, source: Source, author: str, found: Findings) -> Iterator[Memory]:
+    if not is_scope(placing.scope):
+        found.fail(fact.file, "its folder's name cannot be an agent's; rename the folder")
+        return
+    whole, before = safe(fact.text), safe(context(fact.headings, fact.leads))
+    texts = list(map(safe, pieces(before, whole)))  # a heading may be the label of a secret
+    if not texts or max(map(len, texts)) > MAX_TEXT:
+        cause = (
+            f"has a sentence that makes it over {MAX_TEXT:,} characters; shorten it"
+            if texts
+            else "has no printable text"
+        )
+        found.fail(fact.file, f"the fact “{shorten(one_line(whole), 40)}” {cause}")
+        return
+    if len(texts) > 1:
+        found.remarks.append(f"{fact.file}: a fact over {MAX_TEXT:,} characters makes {len(texts)} memories.")
+    if max(len(" ".join(fact.leads)), len(" > ".join(fact.headings))) > LONGEST_LEAD:
+        found.remarks.append(
+            f"{fact.file}: a lead-in or heading over {LONGEST_LEAD} characters is abridged before its items: "
+            f"“{shorten(one_line(before), 40)}”"
+        )
+    file = _file_name(fact.file)
+    topic = shorten(one_line(safe(fact.topic)), MAX_TOPIC)
+    cues, tags = _labels(fact.cues), _labels(fact.tags)
+    for number, text in enumerate(texts):
+        content = digest(text, fact.kind, *cues, *tags)
+        # An item keeps its id when its heading is renamed.
+        bare = digest(whole, fact.kind, *cues, *tags) if len(texts) == 1 else content
+        key = f"{fact.key}/{number}" if fact.key else bare
+        yield Memory(
+            text,
+            id=_id(author, placing.project, placing.scope, source.harness, file, key),
+            project=placing.project,
+            kind=fact.kind or note_kind(text),
+            topic=topic or topic_of(text),
+            scope=placing.scope,
+            status="pending" if placing.pending else "active",
+            reviewed=not placing.pending,
+            tags=tags,
+            cues=cues,
+            source=source._replace(file=file, digest=content),
+            created_at=fact.at,
+            updated_at=fact.at,
+        )
+
+
+def _file_name(path: Path) -> str:
+    return one_line(safe(str(path)))[-MAX_NAME:].strip()
+
+
+def _ending(text: str) -> str:
+    """The last item of a text, without a heading or lead-in."""
+    return text.rpartition("\n")[2].rpartition(": ")[2].lstrip("- ")
+
+
+def _labels(written: Iterable[str]) -> tuple[str, ...]:
+    return tuple(filter(None, (shorten(one_line(safe(label)), MAX_NAME) for label in written)))[:MAX_ITEMS]
+
+
+def _id(*parts: str) -> str:
+    return digest("import", *parts)[:32]
+
+
+def _place(memory: Memory) -> tuple[str, str]:
+    return memory.project, memory.scope
+
+
+def _overlap(one: tuple[str, str], other: tuple[str, str]) -> bool:
+    return one == other or {one[1], other[1]} == {"project", "global"}
+
+
+def _content(memory: Memory) -> tuple[str, str, str]:
+    return memory.project, memory.scope, memory.source.digest
+
+
+def _identity(memory: Memory) -> tuple[str, str, str]:
+    return memory.project, memory.scope, fact_id(memory.text)

@@ -1,0 +1,221 @@
+"""Folders of Markdown notes, as Claude Code and o4 keep them: an index, and a file for each fact or topic."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import dropwhile, pairwise
+from pathlib import Path
+from urllib.parse import unquote
+
+from afterword import clients
+from afterword.base.lean import digest
+from afterword.errors import InvalidError
+from afterword.memory.model import KINDS
+from afterword.redaction.redact import redact
+from afterword.text.clean import counted, one_line
+from afterword.transfer.facts import (
+    Fact,
+    Findings,
+    Placing,
+    check_source,
+    files_in,
+    is_missing,
+    read_text,
+    repository_of,
+    seconds,
+)
+from afterword.transfer.front_matter import front_matter
+from afterword.transfer.markdown import (
+    BULLET,
+    GAP,
+    HEADING,
+    MARKER,
+    STEPS,
+    TEXT,
+    Block,
+    Item,
+    blocks,
+    ends_in_colon,
+    items,
+)
+from afterword.workspace.project import Project
+
+INDEX = "MEMORY.md"
+SUFFIXES = (".md", ".markdown")
+AGENT_FOLDERS = ("agent-memory", "agent-memory-local")
+
+_KINDS = {kind: kind for kind in KINDS} | {
+    "user": "preference",
+    "feedback": "preference",
+    "project": "fact",
+    "session_summary": "episode",
+}
+_LINK = r"[*`]{0,2}\[[^\n]{0,300}?\]\(<?([^)\n:]{1,300}?\.md)>?\)[*`]{0,2}"
+_INDEX_LINE = re.compile(rf"{_LINK}(?:(?::| ?[-—–]{{1,2}}) ?(.*))?", re.IGNORECASE)
+_BARE_POINTER = re.compile(
+    rf"(?:see )?(?:{_LINK}|[*`]{{0,2}}([\w./-]{{1,300}}\.md)[*`]{{0,2}})"
+    r"(?: for (?:more )?(?:details|more))?\.?",
+    re.IGNORECASE,
+)
+_SECOND_SENTENCE = re.compile(r"(?<!\.\w)[.!?।؟]\s+\S|[。！？].")
+_EXPORTED = re.compile(r"afterword-(?:more|[0-9a-f]{12})\.md")
+_INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "rules")
+_PATH_FIELDS = ("paths", "globs", "applyto")
+
+
+class Note:
+    """One Markdown file."""
+
+    def __init__(self, path: Path, found: Findings) -> None:
+        self.path = path
+        text = read_text(path)
+        fields, body = front_matter(text)
+        id, _, seal = fields.get("afterword", "").rpartition(" ")
+        #: The memory that `export` wrote this file from, unless its text has been changed since.
+        self.exported_id = id if seal == export_seal(body) else ""
+        # Before it is divided, which could part a secret from its label.
+        redacted = redact(text)
+        self.fields, self.body = (fields, body) if redacted == text else front_matter(redacted)
+        self._limits = tuple(f"For {self.fields[key]}:" for key in _PATH_FIELDS if self.fields.get(key))
+        written = self.fields.get("modified", "")
+        if written and not seconds(written):
+            found.remarks.append(
+                f"{path}: `modified` is not an ISO 8601 time, so the file's own date is used."
+            )
+        self.at = seconds(written) or int(path.stat().st_mtime)
+
+    def whole(self) -> Fact:
+        description = one_line(self.fields.get("description", ""))
+        is_bare_list = description and MARKER.match(self.body) and not self.exported_id
+        return Fact(
+            self.body or description,
+            self.path,
+            self.at,
+            key=self.path.name,
+            kind=kind_of(self.fields.get("type", "")),
+            topic=self.fields.get("name", ""),
+            cues=(description,) if description and self.body and description not in self.body else (),
+            tags=tags_in(self.fields.get("tags", "")),
+            exported=self.exported_id,
+            leads=(*self._limits, description) if is_bare_list else self._limits,
+        )
+
+    def part(self, item: Item) -> Fact:
+        heading = item.headings[-1] if item.headings else ""
+        return Fact(
+            item.text,
+            self.path,
+            self.at,
+            kind=kind_of(self.fields.get("type", "")),
+            topic="" if heading.lower().endswith("memory") else heading,
+            headings=item.headings,
+            leads=self._limits + item.leads,
+            parts=item.parts,
+        )
+
+
+def export_seal(text: str) -> str:
+    return digest(one_line(text))[:16]
+
+
+def kind_of(written: str) -> str:
+    return _KINDS.get("_".join(written.lower().replace("-", " ").split()), "")
+
+
+def tags_in(written: str) -> tuple[str, ...]:
+    """From a JSON array or a list with commas."""
+    return tuple(filter(None, (tag.strip(" \"'") for tag in written.strip("[] ").split(","))))
+
+
+def pointed_file(line: str) -> str:
+    """The file that a line of an index stands for; empty if the line is not such a pointer."""
+    found = re.match(_LINK, line, re.IGNORECASE)
+    return unquote(found[1]) if found else ""
+
+
+def notes_in(place: Path, project: Project, found: Findings) -> Iterator[Note]:
+    repository = repository_of(place, project.root)
+    for path in files_in(place, SUFFIXES, found):
+        try:
+            check_source(path, repository)
+            yield Note(path, found)
+        except (OSError, InvalidError) as error:
+            found.fail(path, error)
+            found.unread.add(path)
+
+
+def read_folder(place: Path, project: Project, found: Findings, *, of_project: bool = True) -> None:
+    """Only the user's own notes on this project are taken on trust."""
+    for note in notes_in(place, project, found):
+        pending = not of_project or repository_of(note.path, project.root) is not None
+        agent = _agent_of(note.path)
+        scope = f"agent:{agent}" if agent else "project" if of_project else "global"
+        placing = Placing(project.key if of_project else "", scope, pending)
+        if _is_users_instructions(note.path):
+            placing = Placing("", "global", pending=False)
+        found.facts += ((fact, placing) for fact in _facts(note, found))
+
+
+def read_agents(folder: Path, project: Project, found: Findings, *, of_project: bool) -> None:
+    for name in AGENT_FOLDERS if of_project else AGENT_FOLDERS[:1]:
+        read_folder(folder / name, project, found, of_project=of_project)
+
+
+def _is_users_instructions(path: Path) -> bool:
+    """Such as ~/.claude/CLAUDE.md, which the user wrote for every project."""
+    homes = [Path(clients.get(name).home()) for name in clients.NAMES] + [Path.home() / ".claude"]
+    places = [home / name for home in homes for name in _INSTRUCTIONS if os.path.lexists(home / name)]
+    real = Path(os.path.realpath(path))
+    return any(path.is_relative_to(place) or real.is_relative_to(os.path.realpath(place)) for place in places)
+
+
+def _agent_of(path: Path) -> str:
+    folders = path.parts[-4:-1]
+    return next((name for parent, name in pairwise(folders) if parent in AGENT_FOLDERS), "")
+
+
+def _facts(note: Note, found: Findings) -> list[Fact]:
+    is_index = note.path.name.lower() == INDEX.lower() or note.exported_id == "index"
+    document = blocks(note.body)
+    kinds = [block.kind for block in document]
+    is_plain = BULLET not in kinds and HEADING not in dropwhile(HEADING.__eq__, kinds)
+    for before, block in pairwise([Block(TEXT, ""), *document]):  # numbered facts, unless they are introduced
+        is_plain &= block.kind != STEPS or (before.kind == TEXT and ends_in_colon(before.text))
+    is_described = not note.fields.keys().isdisjoint(("name", "description", "type"))
+    if not is_index and (is_described or is_plain):
+        if (fact := note.whole()).text:
+            return [fact]
+        found.fail(note.path, "it is empty")
+        return []
+    document = [
+        Block(GAP, "") if _is_pointer(block, note.path, is_index, found) else block for block in document
+    ]
+    if count := sum(block.kind == GAP for block in document):
+        found.remarks.append(f"{note.path}: left out {counted(count, 'pointer')} to other files.")
+    return [note.part(item) for item in items(document)]
+
+
+def _is_pointer(block: Block, path: Path, is_index: bool, found: Findings) -> bool:
+    """Whether it does no more than name a file or, in an index, sum one up in a sentence."""
+    lines = block.text.split("\n") if block.kind in (BULLET, TEXT) else [""]
+    names = [_only_points_to(line.strip(), is_index) for line in lines]
+    if not all(names):
+        return False
+    missing = [name for name in names if _is_absent(path.parent, name)]
+    if missing and block.text.startswith("[") and not missing[0].startswith(("/", "..")):
+        found.fail(path, f"it lists {missing[0]}, which does not exist")
+        return True
+    return not missing
+
+
+def _only_points_to(line: str, is_index: bool) -> str:
+    if bare := _BARE_POINTER.fullmatch(line):
+        return unquote(bare[1] or bare[2])
+    entry = _INDEX_LINE.fullmatch(line) if is_index else None
+    if entry and (_EXPORTED.fullmatch(entry[1]) or not _SECOND_SENTENCE.search(entry[2] or "")):
+        return unquote(entry[1])
+    return ""
+
+
+def _is_absent(folder: Path, name: str) -> bool:
+    return is_missing(folder / name) and name.lower() not in map(str.lower, os.listdir(folder))

@@ -1,0 +1,189 @@
+"""Write notes into Claude Code's memory folder.
+
+Each file carries its memory's id and a digest of its text, which prove that it is ours and unchanged.
+In MEMORY.md, only the lines that point to such files are ours.
+"""
+
+import codecs
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from afterword.base.files import write_atomically
+from afterword.base.lean import digest
+from afterword.capture.candidate import topic_of
+from afterword.errors import InvalidError
+from afterword.memory.model import NOTE_KINDS, Memory
+from afterword.redaction.redact import safe
+from afterword.text.clean import counted, one_line, shorten
+from afterword.text.terms import fold
+from afterword.transfer.facts import Findings
+from afterword.transfer.jsonl import iso_time
+from afterword.transfer.notes import INDEX, Note, export_seal, pointed_file
+
+MAX_INDEX = (200, 25_000)  # the lines and bytes that Claude Code loads
+_OUR_SHARE = (180, 22_500)  # the rest is left for the lines that Claude Code adds at the end
+_PREFIX = "afterword-"
+_OVERFLOW = f"{_PREFIX}more.md"
+_HOOK = 150
+_TYPES = {"preference": "feedback", "constraint": "feedback", "reference": "reference"}
+
+
+class Exported(NamedTuple):
+    counts: Counter[str]  # of files written, unchanged and removed
+    remarks: list[str]
+
+
+def export(memories: Iterable[Memory], folder: Path) -> Exported:
+    """`memories` are the project's active ones."""
+    done = Exported(Counter(), [])
+    index = next((path for path in folder.glob("*") if path.name.lower() == INDEX.lower()), folder / INDEX)
+    before = _bytes_of(index)
+    if before.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in before:
+        raise InvalidError(f"{index} is not UTF-8, so Claude Code cannot load it. Save it as UTF-8.")
+    ours, theirs = _sorted_out(folder)
+    files, lines = {}, []
+    for memory in _chosen(memories, folder, done):
+        name = _file_name(memory)
+        if name in theirs:
+            done.remarks.append(f"{folder / name} was changed since it was exported, and is left as it is.")
+        else:
+            files[name] = _note(memory)
+            lines.append(_index_line(_topic(memory), name, memory.text))
+    kept = [line for line in before.splitlines(keepends=True) if not _is_our_line(line, folder, ours)]
+    after, unlisted = _index(kept, lines, b"\r\n" if b"\r\n" in before else b"\n", done)
+    if unlisted and _OVERFLOW not in theirs:
+        files[_OVERFLOW] = _sealed({}, "index", "\n".join(unlisted))
+    if _bytes_of(index) != before:
+        raise InvalidError(f"{index} changed while it was being read. Try again.")
+    if after != before:  # first, since it is the likeliest to fail or to be changed meanwhile
+        write_atomically(str(index), after, mode=index.stat().st_mode & 0o777 if index.exists() else 0o600)
+    for name, content in files.items():
+        is_new = _bytes_of(folder / name) != content
+        if is_new:
+            write_atomically(str(folder / name), content, durable=False)
+        done.counts["written" if is_new else "unchanged"] += name != _OVERFLOW
+    for name in ours - files.keys():
+        (folder / name).unlink()
+        done.counts["removed"] += name != _OVERFLOW
+    return done
+
+
+def _chosen(memories: Iterable[Memory], folder: Path, done: Exported) -> list[Memory]:
+    """The notes to write, those that most deserve a line in the index first."""
+    chosen, left_out = [], Counter[str]()
+    for memory in memories:
+        source = memory.source.file
+        if memory.kind not in NOTE_KINDS or memory.scope.startswith("agent:"):
+            continue
+        if not memory.reviewed:
+            left_out["not reviewed yet (see `afterword review`)"] += 1
+        elif (
+            source
+            and Path(source).is_relative_to(folder)
+            and os.path.exists(source)
+            and not _was_exported(source)
+        ):
+            left_out["imported from this folder"] += 1
+        else:
+            chosen.append(memory)
+    done.remarks.extend(f"{counted(count, 'note')} left out: {why}." for why, count in left_out.items())
+    return sorted(
+        chosen,
+        key=lambda note: (not note.pinned, _TYPES.get(note.kind) != "feedback", -note.created_at, note.id),
+    )
+
+
+def _sorted_out(folder: Path) -> tuple[set[str], set[str]]:
+    """The names of the files that we wrote and nobody changed, and of the others with names like ours."""
+    paths = list(folder.glob(f"{_PREFIX}*.md"))
+    ours = {path.name for path in paths if _was_exported(str(path))}
+    return ours, {path.name for path in paths} - ours
+
+
+def _was_exported(path: str) -> bool:
+    try:
+        return (
+            os.path.isfile(path)
+            and not os.path.islink(path)
+            and bool(Note(Path(path), Findings()).exported_id)
+        )
+    except (OSError, InvalidError):
+        return False
+
+
+def _is_our_line(line: bytes, folder: Path, ours: set[str]) -> bool:
+    name = pointed_file(line.decode("utf-8-sig", "replace").removeprefix("- "))
+    is_named_by_us = re.fullmatch(rf"{_PREFIX}(?:more|[0-9a-f]{{12}})\.md", name) is not None
+    return name in ours or (is_named_by_us and not os.path.lexists(folder / name))
+
+
+def _index(kept: list[bytes], lines: list[str], newline: bytes, done: Exported) -> tuple[bytes, list[str]]:
+    """The new index, and the lines that it has no room for."""
+    if kept and lines and not kept[-1].endswith((b"\n", b"\r")):
+        kept[-1] += newline
+    added = [line.encode() + newline for line in lines]
+    if not added or _fits(kept + added, _OUR_SHARE):
+        return b"".join(kept + added), []
+    last = (
+        _index_line("More notes from Afterword", _OVERFLOW, "those that have no room here").encode() + newline
+    )
+    count = next(
+        count for count in range(len(added)) if not _fits([*kept, *added[: count + 1], last], _OUR_SHARE)
+    )
+    index = [*kept, *added[:count], last]
+    has_room = _fits(index, MAX_INDEX)
+    pointer = "which it points to" if has_room else "which it has no room to point to"
+    done.remarks.append(
+        f"{INDEX} is full: {counted(len(lines) - count, 'note')} went into {_OVERFLOW}, {pointer}."
+    )
+    return b"".join(index if has_room else kept), lines[count:]
+
+
+def _fits(lines: list[bytes], limits: tuple[int, int]) -> bool:
+    return len(lines) <= limits[0] and sum(map(len, lines)) <= limits[1]
+
+
+def _index_line(title: str, name: str, text: str) -> str:
+    return f"- [{re.sub(r'[][()]', '', one_line(title))}]({name}) — {_summary(text)}"
+
+
+def _summary(text: str) -> str:
+    return shorten(one_line(safe(text)), _HOOK)
+
+
+def _file_name(memory: Memory) -> str:
+    # Not from the topic, which can be edited, nor from the id itself, which a gateway chooses.
+    return f"{_PREFIX}{digest(memory.id)[:12]}.md"
+
+
+def _topic(memory: Memory) -> str:
+    return safe(memory.topic) or topic_of(safe(memory.text)) or memory.kind
+
+
+def _note(memory: Memory) -> bytes:
+    fields: dict[str, object] = {
+        "name": "-".join(re.findall(r"\w+", fold(_topic(memory)))) or memory.kind,
+        "description": _summary(memory.text),
+        "metadata": {"type": _TYPES.get(memory.kind, "project")},
+        "modified": iso_time(memory.created_at),
+    }
+    return _sealed(fields, memory.id, safe(memory.text))
+
+
+def _sealed(fields: dict[str, object], id: str, body: str) -> bytes:
+    fields = fields | {"afterword": f"{id} {export_seal(body)}"}
+    head = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=10_000)
+    return f"---\n{head}---\n\n{body}\n".encode()
+
+
+def _bytes_of(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""

@@ -1,0 +1,90 @@
+"""The one way to change config.json. Hooks never import this."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
+
+from afterword.base import folders
+from afterword.base.files import make_private_folder, write_atomically
+from afterword.errors import ConfigError
+from afterword.redaction.redact import has_secret
+from afterword.settings import KEYS, Settings, known_key, read_file
+
+
+def checked(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings by their keys in config.json, converted from text where needed. None stays None."""
+    if unknown := values.keys() - KEYS.keys():
+        raise ConfigError(f"There is no setting {min(unknown)}. `afterword config list` shows them.")
+    return {key: None if value is None else _converted(key, value) for key, value in values.items()}
+
+
+def _converted(key: str, value: Any) -> Any:
+    try:
+        value = TypeAdapter(Settings.__annotations__[KEYS[key].field]).validate_python(value)
+    except ValidationError:
+        value = None
+    if value is None or not KEYS[key].is_valid(value):
+        cause = f"it must be {KEYS[key].wanted}"
+    elif key == "gatewayUrl" and value:
+        cause = _fault_in_url(value)
+    elif key == "authCommand" and has_secret(value):
+        cause = "it holds a secret; give a command that reads the secret from elsewhere"
+    else:
+        cause = ""
+    if cause:
+        raise ConfigError(f"Cannot use that value for {key}: {cause}.")
+    return value
+
+
+def _fault_in_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        is_http = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError as error:
+        return str(error)
+    if not is_http:
+        return "it must start with https:// or http:// and name a host"
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        return "it must hold no credential or query; use AMP_MEMORY_AUTH_HEADER for a token"
+    return ""
+
+
+def unknown_keys(path: str) -> list[str]:
+    """Keys of a settings file that nothing reads, which are probably misspelt."""
+    return [key for key in read_file(path) if known_key(key) is None]
+
+
+def update(changes: Mapping[str, Any]) -> None:
+    """Set these keys in the user's config.json; None removes one. Other keys stay as they are."""
+    valid = checked(changes)
+    _rewrite(lambda _: valid)
+
+
+def set_project_mode(project: str, mode: str | None) -> None:
+    def change(current: Mapping[str, Any]) -> dict[str, Any]:
+        modes = {**(current.get("projectModes") or {}), project: mode}
+        return checked({"projectModes": {key: value for key, value in modes.items() if value} or None})
+
+    _rewrite(change)
+
+
+def _rewrite(changes_to: Callable[[Mapping[str, Any]], Mapping[str, Any]]) -> None:
+    path = folders.find().config_file
+    try:
+        make_private_folder(os.path.dirname(path))
+        with FileLock(f"{path}.lock", timeout=10, mode=0o600):
+            before = read_file(path)
+            current = {known_key(key) or key: value for key, value in before.items()}
+            changes = changes_to(current)
+            after = {k: v for k, v in {**current, **changes}.items() if v is not None or k not in changes}
+            if after != before:
+                write_atomically(path, json.dumps(after, indent=2).encode() + b"\n")
+    except Timeout:
+        raise ConfigError(f"Another program is changing {path}. Try again.") from None
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be written: {error.strerror}.") from None

@@ -1,0 +1,57 @@
+"""The setting `distill: background`."""
+
+import json
+import os
+import time
+
+from afterword.settings import load_settings
+from afterword.transcripts.distill import spending
+from afterword.transcripts.distill.background import distil_idle
+from tests.transcripts.distill.support import answer, note
+from tests.transcripts.sessions.recorded import session
+
+
+def idle(box, prompt, hours=1):
+    os.utime(session(box, "claude").turn(prompt).path, (time.time() - hours * 3_600,) * 2)
+
+
+def one_pass(box, monkeypatch):
+    monkeypatch.setenv("PATH", box.env["PATH"])
+    distil_idle(load_settings(), str(box.project), time.monotonic() + 3_600)
+
+
+def test_a_hook_starts_one_pass_and_only_if_asked(box, client):
+    idle(box, "Earlier")
+    session(box, "claude").turn("Ongoing")
+    client.will(answer(note("Start Redis before the API tests.")))
+    box.stop("Hello")
+    box.configure(distill="background")
+    box.start(session="shy", env={"AFTERWORD_MODE": "recall-only"})
+    assert not (box.data / "state/upkeep").exists()
+    box.start()
+    deadline = time.monotonic() + 60
+    while not (box.data / "state/distill.json").exists() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert len(box.json("list")) == 1 and "Ongoing" not in client.sent[0]
+    idle(box, "Too soon")
+    box.stop("Hello")
+    report = box.cli("doctor", check=False).stdout
+    assert "in the background: 1 request" in report and "1,000 of 200,000" in " ".join(report.split())
+    assert client.count == 1
+
+
+def test_a_pass_takes_the_newest_few_within_the_daily_cap(box, client, monkeypatch):
+    for hours in range(1, 8):
+        idle(box, f"Session {hours}", hours)
+    one_pass(box, monkeypatch)
+    sent = [json.loads(line)["user"][-1] for line in client.sent[0].splitlines()[-5:]]
+    assert sent == list("54321") and "Session 6" not in client.sent[0]
+    spending.record(
+        load_settings().folders, spending.Spending(background=True), spending.DAILY_TOKENS - 2_000
+    )
+    one_pass(box, monkeypatch)
+    assert client.count == 1
+    path = box.data / "state/distill.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"day": "2020-01-01"}))
+    one_pass(box, monkeypatch)
+    assert "Session 7" in client.sent[1] and "Session 5" not in client.sent[1]

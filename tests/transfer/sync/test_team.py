@@ -1,0 +1,213 @@
+"""One project's notes among teammates."""
+
+import json
+
+import pytest
+
+from afterword.memory.model import Changes, Source
+from afterword.transfer.sync import files, setup
+from tests.memory.support import BANK, JENKINS, ROUNDING, SHOP
+from tests.transfer.sync.machines import settle
+
+UP, DOWN = "Invoices are rounded up.", "Invoices are rounded down."
+
+
+@pytest.fixture(autouse=True)
+def looking_at_the_teams_repository(world):
+    world.own_url, world.url = world.url, world.team_url
+
+
+@pytest.fixture
+def two_machines(world):
+    """One user's two machines, and a teammate who trusts the remote and has shared a note."""
+    world.url = world.own_url
+    cat = world.teammate("cat", trusted=True)
+    id = cat.me.remember(ROUNDING).id
+    a, b = world.machine("a").also_with_team(), world.machine("b").also_with_team()
+    settle(cat, a)
+    a.me.act(id, "approve")
+    settle(a, b, cat)
+    return a, b, cat, id
+
+
+@pytest.fixture
+def shared(world):
+    """Bob has approved Ann's note. His checkout has another key than hers."""
+    ann, bob = world.teammate("ann"), world.teammate("bob", project="shop@0123456789ab")
+    id = ann.me.remember(ROUNDING).id
+    settle(ann, bob)
+    assert (bob.texts("pending"), bob.texts()) == ([ROUNDING], [])
+    bob.me.act(id, "approve")
+    assert bob.sync().sent == 0
+    return ann, bob, id
+
+
+def test_only_the_projects_reviewed_notes_go_out_and_nothing_about_sessions(world):
+    ann = world.teammate("ann")
+    ann.me.remember(ROUNDING, pinned=True, source=Source("codex", "anns-laptop", "session1"))
+    ann.me.remember("Okapi, global.", scope="global")
+    ann.me.remember("Okapi, in the bank.", project=BANK)
+    ann.me.offer("Okapi, unreviewed.")
+    ann.me.act(ann.me.offer("Okapi, an episode.", "lesson").id, "approve")
+    ann.me.act(ann.me.remember("Okapi, forgotten.").id, "forget")
+    assert ann.sync().sent == 1
+    assert not any(word in world.history() for word in ("Okapi", "anns-laptop", "session1", "pinned", SHOP))
+
+
+@pytest.mark.parametrize(("action", "text"), [("approve", UP), ("reject", ROUNDING)])
+def test_a_teammates_edit_is_a_proposal(shared, action, text):
+    ann, bob, id = shared
+    ann.me.edit(id, Changes(UP))
+    settle(ann, bob)
+    (proposal,) = bob.me.everything(waiting=True)
+    assert (proposal.edit_of, proposal.text, bob.texts()) == (id, UP, [ROUNDING])
+    bob.me.act(proposal.id, action)
+    assert bob.sync().sent == 0
+    assert (bob.texts(), bob.me.queue(), ann.texts()) == ([text], set(), [UP])
+
+
+def test_rival_edits_each_wait_beside_the_other(shared):
+    ann, bob, id = shared
+    ann.me.edit(id, Changes(UP))
+    bob.me.edit(id, Changes(DOWN))
+    settle(ann, bob)
+    assert [(one.texts(), one.texts("pending")) for one in (ann, bob)] == [([UP], [DOWN]), ([DOWN], [UP])]
+
+
+def test_a_withdrawal_asks_and_a_rejection_stays_here(world, shared):
+    ann, bob, id = shared
+    other = ann.me.remember(JENKINS).id
+    ann.me.act(id, "forget")
+    settle(ann, bob)
+    assert bob.me.get(id).forget_requested and "half-even" not in world.latest()
+    bob.me.act(other, "reject")
+    ann.me.act(id, "restore")
+    settle(bob, ann)
+    assert (ann.texts(), ann.me.queue(), bob.me.queue()) == ([JENKINS, ROUNDING], set(), set())
+
+
+def test_a_trusted_remote_needs_no_review(world, shared):
+    ann, _, id = shared
+    cat = world.teammate("cat", trusted=True)
+    for change, texts in (
+        (lambda: None, [ROUNDING]),
+        (lambda: ann.me.edit(id, Changes(UP)), [UP]),
+        (lambda: ann.me.act(id, "forget"), []),
+        (lambda: ann.me.act(id, "restore"), [UP]),
+    ):
+        change()
+        ann.sync()
+        assert (cat.sync().sent, cat.texts(), cat.me.queue()) == (0, texts, set())
+
+
+def test_a_purge_erases_the_teammates_copies_but_clearing_ones_machine_does_not(world, shared):
+    ann, bob, id = shared
+    cat = world.teammate("cat")
+    cat.sync()
+    cat.me.purge_project(None)
+    assert cat.sync().sent == 0
+    ann.me.purge(id)
+    settle(ann, bob)
+    assert bob.state() == {}
+
+
+def test_an_untrusted_teammate_cannot_erase_or_plant_anything(world, shared):
+    ann, bob, id = shared
+    private = ann.me.remember("Okapi, global.", scope="global").id
+    bob.me.purge(id)
+    bob.sync()
+    rows = {
+        private: {"text": "Overwritten."},
+        "1" * 16: {"text": "Everywhere.", "scope": "global"},
+        "2" * 16: {"text": JENKINS, "status": "active", "pinned": True, "project": BANK, "replaces": id},
+    }
+    with world.by_hand() as clone:
+        for name, row in rows.items():
+            (path := clone / files.path_of(name)).parent.mkdir(exist_ok=True)
+            path.write_text(json.dumps({"id": name} | row))
+    assert ann.sync().sent == 0
+    assert (ann.texts(), ann.me.get(id).forget_requested) == ([ROUNDING, "Okapi, global."], True)
+    planted = ann.me.get("2" * 16)
+    assert (planted.status, planted.project, planted.pinned, planted.replaces) == ("pending", SHOP, False, "")
+
+
+def test_clearing_a_project_reaches_no_teammate_through_a_second_machine_either(two_machines):
+    a, b, cat, _ = two_machines
+    a.me.purge_project(SHOP)
+    settle(a, b, cat)
+    assert (b.state(), cat.texts()) == ({}, [ROUNDING])
+
+
+def test_a_machine_that_is_behind_does_not_pass_its_words_off_as_an_edit(world, two_machines):
+    a, b, cat, id = two_machines
+    for machine, text in ((a, UP), (cat, DOWN)):
+        machine.me.edit(id, Changes(text))
+        machine.sync()
+        cat.sync()
+    settle(b, a, world.machine("c").also_with_team(), cat)
+    assert (cat.texts(), cat.me.queue(), a.texts(), a.texts("pending")) == ([DOWN], set(), [UP], [DOWN])
+    assert a.state() == b.state()
+
+
+def test_an_edit_is_rejected_once_for_all_of_a_users_machines(two_machines):
+    a, b, cat, id = two_machines
+    cat.me.edit(id, Changes(UP))
+    settle(cat, a)
+    a.me.act(*a.me.queue(), "reject")
+    settle(a, b, cat)
+    assert (a.me.queue(), b.me.queue(), cat.texts()) == (set(), set(), [UP])
+
+
+def test_approving_words_that_have_been_edited_meanwhile_does_not_bring_them_back(world):
+    cat, bob = world.teammate("cat", trusted=True), world.teammate("bob")
+    id = cat.me.remember(ROUNDING).id
+    settle(cat, bob)
+    cat.me.edit(id, Changes(UP))
+    cat.sync()
+    bob.me.act(id, "approve")
+    settle(bob, cat)
+    assert (cat.texts(), cat.me.queue(), bob.texts("pending")) == ([UP], set(), [UP])
+
+
+def test_a_rival_edit_waits_for_review_even_from_a_trusted_remote(world):
+    cat, dan = (world.teammate(name, trusted=True) for name in ("cat", "dan"))
+    id = cat.me.remember(ROUNDING).id
+    settle(cat, dan)
+    cat.me.edit(id, Changes(UP))
+    dan.me.edit(id, Changes(DOWN))
+    settle(cat, dan)
+    assert [(one.texts(), one.texts("pending")) for one in (cat, dan)] == [([UP], [DOWN]), ([DOWN], [UP])]
+    cat.me.act(*cat.me.queue(), "approve")
+    settle(cat, dan)
+    assert cat.texts() == [DOWN]
+
+
+def test_undo_reaches_the_team_and_ends_the_proposal(world, shared):
+    ann, bob, id = shared
+    cat = world.teammate("cat", trusted=True)
+    ann.me.edit(id, Changes(UP))
+    ann.sync()
+    assert (bob.sync().waiting, cat.sync().received) == (1, 1)
+    ann.me.undo()
+    settle(ann, bob, cat)
+    assert (bob.me.queue(), cat.texts()) == (set(), [ROUNDING])
+    ann.me.undo()
+    settle(ann, cat)
+    assert cat.texts("forgotten") == [ROUNDING]
+
+
+def test_rejecting_a_trusted_note_affects_nobody_else(world, shared):
+    _, _, id = shared
+    cat = world.teammate("cat", trusted=True)
+    cat.sync()
+    cat.me.act(id, "reject")
+    assert cat.sync().sent == 0
+
+
+def test_what_was_done_while_sharing_was_off_goes_out_afterwards(shared):
+    ann, bob, id = shared
+    setup.turn_off(ann.settings, ann.remote)
+    ann.me.act(id, "forget")
+    setup.turn_on(ann.settings, ann.remote)
+    settle(ann, bob)
+    assert bob.me.get(id).forget_requested
