@@ -58,7 +58,14 @@ def among(modules, *names):
 def test_recall_imports_nothing_that_writes_or_sends(box, added):
     modules = added(box.prompt, "how do we round invoices?")
     assert "afterword.store.sqlite" in modules
-    heavy = ("gateway.http", "memory.admission", "conflicts", "capture.reply", "settings.edit", "semantic")
+    heavy = (
+        "gateway.http",
+        "memory.admission",
+        "memory.replacing",
+        "capture.outcome",
+        "workspace.configure",
+        "store.semantic",
+    )
     assert among(modules, *(f"afterword.{name}" for name in heavy)) == set()
 
 

@@ -50,6 +50,12 @@ def replace(draft: str | os.PathLike[str], path: str | os.PathLike[str]) -> None
     return os.replace(draft, path)
 
 
+def read_text(path: str | os.PathLike[str], limit: int = -1) -> str:
+    """Read up to `limit` characters of someone else's text file, which may start with a byte order mark."""
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.read(limit)
+
+
 def read_record(path: str) -> dict[str, Any]:
     """A JSON object that we wrote and can do without: empty if it is missing or damaged."""
     try:
@@ -79,6 +85,20 @@ def keep_newest(folder: str, most: int) -> None:
     if len(os.listdir(folder)) > most:
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.stat().st_mtime)[: -most * 3 // 4]:
             os.unlink(entry.path)
+
+
+@contextlib.contextmanager
+def locked(path: str | os.PathLike[str], seconds: float, busy: Exception) -> Iterator[None]:
+    """Hold this lock file, or raise `busy` if another process holds it for longer than `seconds`."""
+    from filelock import FileLock, Timeout
+
+    make_private_folder(os.path.dirname(path))
+    try:
+        held = FileLock(path, mode=0o600).acquire(seconds)
+    except Timeout:
+        raise busy from None
+    with held:
+        yield
 
 
 @contextlib.contextmanager

@@ -64,7 +64,8 @@ def test_a_damaged_index_costs_the_prompt_nothing(box):
 @pytest.mark.parametrize("prompt", ["Fix the cache", "We decided on Redis"])
 def test_an_ordinary_prompt_does_not_load_the_index(box, prompt):
     script = (
-        f"import sys, afterword.transcripts.sessions.recall as r; r.excerpts(0, 0, {prompt!r}, ''); print(*sys.modules)"
+        "import sys, afterword.transcripts.sessions.recall as r;"
+        f"r.excerpts(0, 0, {prompt!r}, ''); print(*sys.modules)"
     )
     loaded = box.run(sys.executable, "-c", script).stdout.split()
     assert "afterword.transcripts.sessions.recall" in loaded
