@@ -105,7 +105,7 @@ def gateway_for(options: argparse.Namespace) -> Iterator[Gateway]:
                 yield MemoryService(store, Caller(), "auto", open_meaning(store, options.model))
             return
         if options.semantic:
-            from afterword.cli.semantic import enable
+            from afterword.cli.settings import enable
 
             enable.main([options.model], standalone_mode=False)
         with closing(open_gateway(settings)) as gateway:

@@ -1,4 +1,4 @@
-"""What every command needs: the memory of the current folder, and ways to print and to ask."""
+"""What commands share: arguments, the memory of the current folder, and ways to print and to ask."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from afterword.workspace.workspace import Workspace
 
+
 #: The modules that each extra brings.
 _EXTRAS = {
     "postgres": ("psycopg", "psycopg_pool"),
@@ -38,6 +39,35 @@ class _Text(click.types.StringParamType):
 
 
 TEXT = _Text()
+memory_id = click.argument("id", type=TEXT)
+all_option = click.option("--all", "all_projects", is_flag=True, help="In all projects, not only this one.")
+
+
+def words_command(
+    name: str, *, may_be_a_flag: bool = False, cls: type[click.Command] = click.Command
+) -> Callable[[Callable[..., Any]], click.Command]:
+    """Make a command whose argument is free text: quotes are optional, and it may start with a dash.
+
+    A word such as `--force` is taken for a mistyped option, unless `may_be_a_flag` and it is all the text.
+    """
+
+    def join(ctx: click.Context, _: click.Parameter, words: tuple[str, ...]) -> str:
+        for word in () if may_be_a_flag and len(words) == 1 else words:
+            if word.startswith("-") and word.strip("-") and " " not in word:
+                raise click.UsageError(
+                    f"No such option {word}. If it is part of the text, quote all of it.", ctx
+                )
+        return " ".join(words)
+
+    def decorate(function: Callable[..., Any]) -> click.Command:
+        argument = click.argument(
+            name, nargs=-1, required=True, type=TEXT, callback=join, metavar=name.upper()
+        )
+        # Without -h, which click would find among the letters of "-the text".
+        settings = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+        return click.command(cls=cls, context_settings=settings)(argument(function))
+
+    return decorate
 
 
 def current_folder() -> str:
@@ -102,6 +132,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in cells:
         table.add_row(*row)
     console().print(table)
+
+
+def print_fields(fields: Sequence[tuple[str, str]]) -> None:
+    """Print names and values in two columns. Empty values are left out."""
+    width = max(len(name) for name, value in fields if value)
+    for name, value in fields:
+        if value:
+            say(f"{name:<{width}}  {value}")
 
 
 @contextlib.contextmanager

@@ -1,18 +1,27 @@
-"""How memories look on the command line."""
+"""Show memories on the command line, and keep track of which wording of a waiting one was shown."""
 
+import contextlib
 import json
+import os
 import sys
 import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
+from afterword.base.files import read_record, write_record
+from afterword.base.folders import Folders
 from afterword.cli.common import print_table, say
+from afterword.errors import ConflictError
+from afterword.memory.checks import PROPOSABLE
 from afterword.memory.model import SHORT_ID, Memory, Undone
+from afterword.memory.policy import is_waiting, mark
 from afterword.memory.render import age, limit
 from afterword.text.clean import one_line, shorten
 from afterword.workspace.project import label_of
 
 _QUOTED = 100
+_MOST_SEEN = 5_000
+_ASKED = (*PROPOSABLE, "forget_requested")  # with that, approving means forgetting
 
 
 def short(id: str) -> str:
@@ -69,6 +78,14 @@ def provenance(memory: Memory) -> str:
     return ", ".join(filter(None, parts))
 
 
+def where(memory: Memory) -> str:
+    """Say where a memory holds, such as "shop, only on branch v2"."""
+    if memory.scope == "global":
+        return f"{label_of(memory.only_in)} until it is approved" if memory.only_in else "all your projects"
+    agent = memory.scope if memory.scope != "project" else ""
+    return ", ".join(filter(None, (label_of(memory.project), agent, limit(memory.branch, memory.path))))
+
+
 def print_memories(
     memories: Iterable[Memory], *, as_json: bool, if_none: str, with_project: bool = False
 ) -> None:
@@ -88,14 +105,6 @@ def say_undone(undone: Sequence[Undone]) -> None:
             say(f"Undid “{action}”. Now {', '.join(labels(memory)) or memory.status}: {quoted(memory)}")
     if not undone:
         say("Undone.")
-
-
-def print_fields(fields: Sequence[tuple[str, str]]) -> None:
-    """Names and values in two columns. Empty values are left out."""
-    width = max(len(name) for name, value in fields if value)
-    for name, value in fields:
-        if value:
-            say(f"{name:<{width}}  {value}")
 
 
 def _print_array(memories: Iterable[Memory]) -> None:
@@ -118,3 +127,33 @@ def _row(memory: Memory, with_project: bool) -> tuple[str, ...]:
         how_old(memory),
         f"[{marks}] {memory.text}" if marks else memory.text,
     )
+
+
+def note_seen(folders: Folders, memories: Iterable[Memory]) -> None:
+    """Record what was shown, so that `review approve ID` approves no other words than those."""
+    old = read_record(_seen_file(folders))
+    new = old | {
+        memory.id: mark(memory, _ASKED) for memory in memories if is_waiting(memory) or memory.id in old
+    }
+    if new != old:
+        with contextlib.suppress(OSError):  # read-only sandbox
+            write_record(_seen_file(folders), dict(list(new.items())[-_MOST_SEEN:]))
+
+
+def check_as_seen(folders: Folders, memories: list[Memory]) -> None:
+    seen = read_record(_seen_file(folders))
+    for memory in memories:
+        if seen.get(memory.id) not in (None, mark(memory, _ASKED)):
+            raise ConflictError(
+                f"Nothing was decided, as this has changed since you saw it: {quoted(memory)} "
+                "Look at it with `afterword show` or `afterword review`, then decide."
+            )
+
+
+def forget_seen(folders: Folders) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(_seen_file(folders))
+
+
+def _seen_file(folders: Folders) -> str:
+    return os.path.join(folders.state, "listed-for-review")

@@ -38,13 +38,13 @@ SECTIONS = {
         "purge": "purge:purge",
         "review": "review:review",
         "why": "read:why",
-        "ui": "ui:ui",
+        "ui": "local:ui",
     },
     "Settings": {
         "mode": "settings:mode",
         "config": "settings:config",
-        "project": "projects:project",
-        "semantic": "semantic:semantic",
+        "project": "settings:project",
+        "semantic": "settings:semantic",
     },
     "Other tools": {
         "sync": "sync:sync",
@@ -52,7 +52,7 @@ SECTIONS = {
         "export": "transfer:export_memories",
         "sessions": "sessions:sessions",
         "distill": "distill:distill",
-        "mcp": "mcp:mcp",
+        "mcp": "local:mcp",
     },
     "Teams": {
         "serve": "serve:serve",

@@ -3,8 +3,7 @@
 import click
 
 from afterword.cli.common import TEXT, confirm, opened, say
-from afterword.cli.describe import short
-from afterword.cli.seen import forget_seen
+from afterword.cli.describe import forget_seen, short
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted
 from afterword.transfer.sync.remotes import Remote, configured

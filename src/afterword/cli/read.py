@@ -6,18 +6,28 @@ from typing import Any
 
 import click
 
-from afterword.cli.arguments import all_option, memory_id, words_command
-from afterword.cli.common import TEXT, json_option, note, opened, print_json, print_table, say
+from afterword.cli.common import (
+    TEXT,
+    all_option,
+    json_option,
+    memory_id,
+    note,
+    opened,
+    print_fields,
+    print_json,
+    print_table,
+    say,
+    words_command,
+)
 from afterword.cli.describe import (
     how_old,
     labels,
     local_time,
-    print_fields,
+    note_seen,
     print_memories,
     provenance,
     short,
 )
-from afterword.cli.seen import note_seen
 from afterword.gateway.protocol import every, search_everywhere
 from afterword.gateway.review import differences, related
 from afterword.memory import render

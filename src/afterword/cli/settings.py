@@ -1,17 +1,31 @@
-"""The commands that read and change settings: config and mode."""
+"""The commands that say how Afterword works here: mode, config, project and semantic."""
 
+import contextlib
 import json
 import os
+import shlex
+from pathlib import Path
 from typing import Any
 
 import click
 
 from afterword.base import folders
-from afterword.cli.common import TEXT, json_option, note, opened, print_json, print_table, say
-from afterword.errors import ConfigError
+from afterword.cli.common import (
+    TEXT,
+    json_option,
+    note,
+    opened,
+    print_fields,
+    print_json,
+    print_table,
+    progress,
+    require_extra,
+    say,
+)
+from afterword.errors import ConfigError, InvalidError, NotFoundError
 from afterword.redaction.redact import safe
 from afterword.settings import KEYS, MODES, Settings, known_key, load_settings
-from afterword.workspace import configure
+from afterword.text.clean import counted
 
 _MEANINGS = {
     "on": "memories are recalled and learned",
@@ -30,6 +44,8 @@ def mode(new: str | None, everywhere: bool, as_json: bool) -> None:
 
     MODE is on, recall-only, learn-only or off.
     """
+    from afterword.workspace import configure
+
     with opened() as here:
         settings, project = here.settings, here.project
     settings.mode_in(project.key)  # a bad AFTERWORD_MODE stops the command before it changes anything
@@ -75,6 +91,8 @@ def get_setting(key: str, as_json: bool) -> None:
 @click.argument("value", type=TEXT)
 def set_setting(key: str, value: str) -> None:
     """Save a setting. An empty value unsets it."""
+    from afterword.workspace import configure
+
     key = _known(key)
     wanted = configure.checked({key: _parsed(key, value.strip())})[key]
     configure.update({key: wanted})
@@ -87,6 +105,8 @@ def set_setting(key: str, value: str) -> None:
 @json_option
 def list_settings(as_json: bool) -> None:
     """Show every setting with the value in force."""
+    from afterword.workspace import configure
+
     settings = load_settings()
     values = _values(settings)
     path = settings.folders.config_file
@@ -137,3 +157,119 @@ def _note_other_gateway() -> None:
     settings = load_settings()
     if settings.gateway_url and settings.gateway_source != settings.folders.config_file:
         note(f"The gateway in use is still {safe(settings.gateway_url)}, from {settings.gateway_source}.")
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def project(ctx: click.Context, as_json: bool) -> None:
+    """Show which project this folder belongs to, and why."""
+    if ctx.invoked_subcommand:
+        return
+    with opened() as here:
+        counts = dict(here.gateway.projects())
+    facts = {
+        "name": here.project.label,
+        "key": here.project.key,
+        "reason": here.project.reason,
+        "root": here.project.root,
+        "mode": here.settings.mode_in(here.project.key),
+        "memories": counts.get(here.project.key, 0),
+    }
+    former = here.project.former if counts.get(here.project.former) else None
+    if as_json:
+        print_json(facts | {"former": former})
+        return
+    names = ("Name", "Key", "Known by", "Folder", "Mode", "Memories")
+    print_fields(list(zip(names, map(str, facts.values()), strict=True)))
+    if former:
+        say("\nThis checkout has memories under an earlier key. To bring them here:")
+        say(f"  afterword project link {shlex.quote(former)}")
+    if here.project.usual:
+        say(f"\nOther clones of this repository are the project {here.project.usual}. To join them:")
+        say(f"  afterword project link {shlex.quote(here.project.key)}")
+
+
+@project.command("list")
+@json_option
+def list_projects(as_json: bool) -> None:
+    """List the projects that have memories."""
+    with opened() as here:
+        projects = here.gateway.projects()
+    if as_json:
+        print_json([summary._asdict() | {"current": summary.key == here.project.key} for summary in projects])
+    elif projects:
+        rows = [(f"{count:,}", key + " (this one)" * (key == here.project.key)) for key, count in projects]
+        print_table(("ACTIVE", "KEY"), rows)
+    else:
+        say("No project has memories yet.")
+
+
+@project.command()
+@click.argument("old", type=TEXT)
+def link(old: str) -> None:
+    """Move the memories of the project with key OLD to this one.
+
+    Its mode comes along. With sync, the two become one project on your other machines too.
+    """
+    from afterword.transfer.sync import projects as syncing
+    from afterword.transfer.sync.remotes import configured
+    from afterword.workspace.aliases import Aliases, label_of
+
+    with opened() as here:
+        is_joining = old == here.project.key
+        new = here.project.usual if is_joining else here.project.key
+        if not new:
+            raise InvalidError("That is this project's own key. `afterword project list` shows the others.")
+        moved = here.gateway.move_project(old, new)
+        if is_joining:
+            Aliases(here.settings.folders, record=True).point(here.project.spelt, new)
+        elif not moved and old not in dict(here.gateway.projects()):
+            raise NotFoundError(f"No memories have the key {old}. `afterword project list` shows the keys.")
+    say(f"Moved {counted(moved, 'memory', 'memories')} to {label_of(new)}.")
+    if mode := syncing.follow(here.settings, old, new):
+        say(f"Its mode, {mode}, now holds here.")
+    if any(remote.project == old for remote in configured(here.settings.folders)):
+        say("Its sharing with teammates is paused. To share this project, run `afterword sync setup` again.")
+    syncing.tell_other_machines(here.settings, old, new)
+
+
+@click.group()
+def semantic() -> None:
+    """Recall by meaning as well as by keyword."""
+
+
+@semantic.command()
+@click.argument("model", required=False)
+def enable(model: str | None) -> None:
+    """Fetch a sentence model and embed what is stored.
+
+    MODEL is a folder, or a name on Hugging Face. The default is Xenova/all-MiniLM-L6-v2 (23 MB).
+    """
+    settings = load_settings()
+    if settings.gateway_url:
+        raise ConfigError(
+            "The gateway does the recalling, so nothing is enabled here. "
+            "Start it with `afterword serve --semantic-model NAME_OR_FOLDER`."
+        )
+    require_extra("semantic", "Recall by meaning")
+    from afterword.store.semantic import models, setup
+    from afterword.store.sqlite import SqliteStore
+
+    found = models.locate(model or models.DEFAULT)
+    with contextlib.closing(SqliteStore(settings.folders.database)) as store:
+        embedded = setup.enable(store, Path(settings.folders.semantic), found, progress)
+    say(f"Recall by meaning is on. Embedded {counted(embedded, 'memory', 'memories')}.")
+
+
+@semantic.command()
+def disable() -> None:
+    """Delete the model and the vectors. The memories stay."""
+    from afterword.store.semantic import setup
+
+    removed = setup.disable(Path(load_settings().folders.semantic))
+    say(
+        "Recall by meaning is off; its model and vectors are deleted."
+        if removed
+        else "Recall by meaning is already off."
+    )

@@ -1,19 +1,27 @@
-"""The commands that change memories."""
+"""The commands that change memories: remember, edit, pin, unpin, forget, restore and undo."""
 
 import os
 import sys
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import click
 
 from afterword.base.folders import variable
 from afterword.capture.candidate import note_kind
-from afterword.cli.arguments import KIND, TextCommand, chosen_scope, memory_id, place_options, words_command
-from afterword.cli.common import TEXT, current_folder, json_option, note, opened, print_json, say
-from afterword.cli.describe import quoted, quoted_text, say_undone, short
-from afterword.cli.places import moved, warn_of_unknown_branch, where
-from afterword.cli.seen import note_seen
+from afterword.cli.common import (
+    TEXT,
+    current_folder,
+    json_option,
+    memory_id,
+    note,
+    opened,
+    print_json,
+    say,
+    words_command,
+)
+from afterword.cli.describe import note_seen, quoted, quoted_text, say_undone, short, where
 from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway import review
 from afterword.gateway.protocol import Gateway, memory_from
@@ -23,11 +31,46 @@ from afterword.memory.render import replace_command
 from afterword.redaction.redact import has_secret
 from afterword.text.clean import counted, printable
 from afterword.workspace.citations import cite, cite_again
-from afterword.workspace.placement import placed
+from afterword.workspace.placement import CURRENT, branch_named, branches_of, folder_named, placed
+from afterword.workspace.project import label_of
 from afterword.workspace.workspace import Workspace
 
+_KIND = click.Choice(KINDS, case_sensitive=False)
 _REDACTED = "A secret in it was replaced with [REDACTED]."
 _PROPOSED = "Proposed {}\nThe approved note stands until a reviewer accepts this edit."
+
+
+class _TextCommand(click.Command):
+    """In `--branch "CI runs on Drone"` the words are the text, since no branch has a space in its name."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        for place, (word, following) in enumerate(pairwise(args)):
+            if word == "--branch" and " " in following:
+                args[place] = f"--branch={CURRENT}"
+        return super().parse_args(ctx, args)
+
+
+def _place_options(command: Callable[..., None]) -> Any:
+    """Add the options that say where a note holds, for a `_TextCommand`."""
+    for option in (
+        click.option(
+            "--path", type=TEXT, metavar="FOLDER", help="It holds in this folder of the checkout only."
+        ),
+        click.option(
+            "--branch",
+            type=TEXT,
+            is_flag=False,
+            flag_value=CURRENT,
+            metavar="[NAME]",
+            help="It holds on this branch only: by default, the one that is checked out.",
+        ),
+        click.option(
+            "--scope", type=TEXT, metavar="SCOPE", help="project (all of it), global or agent:NAME."
+        ),
+        click.option("--global", "everywhere", is_flag=True, help="It holds in all your projects."),
+    ):
+        command = option(command)
+    return command
 
 
 def _trigger_options(command: Callable[..., None]) -> Any:
@@ -43,11 +86,11 @@ def _trigger_options(command: Callable[..., None]) -> Any:
     return command
 
 
-@words_command("text")
-@click.option("--kind", type=KIND, metavar="KIND", help=f"{', '.join(KINDS)}; else told from the wording.")
+@words_command("text", cls=_TextCommand)
+@click.option("--kind", type=_KIND, metavar="KIND", help=f"{', '.join(KINDS)}; else told from the wording.")
 @click.option("--topic", type=TEXT, default="", help="A few words that name the subject.")
 @click.option("--pin", is_flag=True, help="Give it to the agent at the start of every session.")
-@place_options
+@_place_options
 @click.option(
     "--tag",
     "tags",
@@ -77,7 +120,7 @@ def remember(
     as_json: bool,
 ) -> None:
     """Save a note. It holds in the whole project, unless you say where."""
-    scope = chosen_scope(scope, everywhere=everywhere)
+    scope = _chosen_scope(scope, everywhere=everywhere)
     with opened() as here:
         draft = here.draft(
             text,
@@ -95,7 +138,7 @@ def remember(
         )
         draft = placed(here, draft, current_folder(), branch or "", path or "")
         saved = here.gateway.save(draft)
-        warn_of_unknown_branch(here, draft.branch)
+        _warn_of_unknown_branch(here, draft.branch)
         redacted = _holds_secret(text, topic, *tags, *cues, *files, *commands, *errors)
         if pin:
             _warn_if_no_room(here, memory_from(here.gateway, draft, saved))
@@ -112,13 +155,13 @@ def remember(
         _explain_effects(here.gateway, saved)
 
 
-@click.command(cls=TextCommand)
+@click.command(cls=_TextCommand)
 @memory_id
 @click.argument("new_text", type=TEXT, required=False, metavar="[TEXT]")
 @click.option("--text", type=TEXT, help="The new text.")
-@click.option("--kind", type=KIND, metavar="KIND", help="The new kind.")
+@click.option("--kind", type=_KIND, metavar="KIND", help="The new kind.")
 @click.option("--topic", type=TEXT, help="The new topic.")
-@place_options
+@_place_options
 @_trigger_options
 @click.option("--replaces", type=TEXT, metavar="ID", help="The memory that this one supersedes.")
 @json_option
@@ -145,7 +188,7 @@ def edit(
     """
     if new_text is not None and text is not None:
         raise click.UsageError("Give the text once: as TEXT or with --text.")
-    scope, text = chosen_scope(scope, everywhere=everywhere), text if new_text is None else new_text
+    scope, text = _chosen_scope(scope, everywhere=everywhere), text if new_text is None else new_text
     with opened() as here:
         before = here.gateway.get(id)
         changes = moved(here, before, scope, branch, path)._replace(
@@ -197,7 +240,7 @@ def apply_edit(here: Workspace, memory: Memory, changes: Changes) -> Decided:
     action = "edit-approve" if changes.scope == "global" and memory.status == "active" else "edit"
     edited = here.gateway.decide(Decision(action, as_seen(memory), changes))
     note_seen(here.settings.folders, edited.memories)
-    warn_of_unknown_branch(here, changes.branch)
+    _warn_of_unknown_branch(here, changes.branch)
     _warn_if_no_room(here, edited.memories[0])
     if _holds_secret(changes.text or "", changes.topic or ""):
         note(_REDACTED)
@@ -273,6 +316,42 @@ def undo(as_json: bool) -> None:
         print_json([to_record(one.memory) | {"undone": one.action, "erased": one.erased} for one in undone])
     else:
         say_undone(undone)
+
+
+def _chosen_scope(scope: str | None, *, everywhere: bool) -> str | None:
+    if everywhere and scope not in (None, "global"):
+        raise click.UsageError("Give --global or --scope, not both.")
+    return "global" if everywhere else scope
+
+
+def moved(
+    here: Workspace, memory: Memory, scope: str | None, branch: str | None, path: str | None
+) -> Changes:
+    """Work out the changes that move a note.
+
+    A scope alone lifts both limits. A limit alone keeps the other, and brings a global note here.
+    """
+    if (branch or path) and memory.project not in ("", here.project.key):
+        raise InvalidError(f"That note belongs to {label_of(memory.project)}. Limit it from its checkout.")
+    if scope:
+        branch, path = branch or "", path or ""
+    elif (branch or path) and memory.scope == "global":
+        scope = "project"
+    comes_here = (
+        scope not in (None, "global") and not memory.project and (branch or path or not memory.only_in)
+    )
+    return Changes(
+        scope=scope,
+        project=here.project.key if comes_here else None,
+        branch=branch and branch_named(here, branch),
+        path=path and folder_named(here, path, current_folder()),
+    )
+
+
+def _warn_of_unknown_branch(here: Workspace, branch: str | None) -> None:
+    """Warn, and no more: the branch may be on another machine, or yet to be made."""
+    if branch and not branches_of(here).exists(branch):
+        note(f"This checkout has no branch {branch}. If that was a slip, run `afterword undo`.")
 
 
 def _located(paths: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""`afterword ui`: the review page on this machine."""
+"""The commands that serve on this machine: mcp for an agent, and ui for a browser."""
 
 import contextlib
 import os
@@ -7,7 +7,20 @@ import threading
 
 import click
 
-from afterword.cli.common import note, opened, say
+from afterword.base.folders import variable
+from afterword.cli.common import current_folder, note, opened, say
+
+
+@click.command()
+def mcp() -> None:
+    """Serve the memory tools to an agent over MCP (stdio).
+
+    A client starts this; you do not. `afterword setup` registers it.
+    """
+    from afterword.mcp.stdio import serve
+
+    launch = variable("CLAUDE_PROJECT_DIR")  # what the hooks go by, wherever the server was started
+    serve(os.path.abspath(launch) if os.path.isdir(launch) else current_folder())
 
 
 @click.command()
