@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.setup.install.support import copy_repository
+from tests.setup.support import copy_repository
 
 
 @pytest.fixture(scope="session")

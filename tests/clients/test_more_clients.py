@@ -9,7 +9,7 @@ from afterword.clients.settings_file import read_settings
 from tests.clients import needs_clients
 from tests.clients.drive import model_saw
 from tests.clients.support import turn
-from tests.setup.install.support import group, hooks_file, table, write
+from tests.setup.support import group, hooks_file, table, write
 
 pytestmark = [needs_clients, pytest.mark.parametrize("client", ["qwen", "copilot", "opencode"])]
 

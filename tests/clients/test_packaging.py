@@ -14,7 +14,7 @@ from tests.clients.drive import Turn, model_saw, no_network
 from tests.clients.support import offline, programs, turn, variables
 from tests.clients.test_turns import trust_everything
 from tests.sandbox import BIN, REPOSITORY
-from tests.setup.install.support import copy_repository, snapshot, write
+from tests.setup.support import copy_repository, snapshot, write
 from tests.transfer.sources import claude_folder
 
 pytestmark = needs_clients

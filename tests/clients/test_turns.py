@@ -8,7 +8,7 @@ import pytest
 from tests.clients import needs_clients
 from tests.clients.drive import model_saw
 from tests.clients.support import programs, shell, turn
-from tests.setup.install.support import copy_repository, hooks_file, table, write
+from tests.setup.support import copy_repository, hooks_file, table, write
 
 pytestmark = needs_clients
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.clients.dialects.test_more_clients import recorded
 from tests.sandbox import BIN
-from tests.setup.install.support import write
+from tests.setup.support import write
 
 NOTE = "Done.\n\nAfterword note (pattern): Uploads hang on staging because of the quokka limit."
 

@@ -8,7 +8,7 @@ import pytest
 
 from afterword import settings
 from afterword.base import folders
-from tests.setup.install.support import write
+from tests.setup.support import write
 
 URL = "https://memory.example.test"
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from afterword.workspace import citations
-from tests.setup.install.support import write
+from tests.setup.support import write
 
 
 @pytest.mark.parametrize(

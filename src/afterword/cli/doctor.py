@@ -9,8 +9,8 @@ import click
 from afterword import __version__, clients
 from afterword.cli.common import current_folder, json_option, print_json, say
 from afterword.redaction.redact import safe
-from afterword.setup.doctor.examine import examine
-from afterword.setup.doctor.findings import Finding
+from afterword.setup.doctor import examine
+from afterword.setup.report import Finding
 from afterword.text.clean import counted, one_line
 from afterword.transfer.discover import importable
 

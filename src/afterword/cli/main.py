@@ -17,8 +17,8 @@ from afterword.text.clean import one_line, shorten
 SECTIONS = {
     "Set up": {
         "setup": "setup:setup",
-        "install": "install:install",
-        "uninstall": "install:uninstall",
+        "install": "setup:install",
+        "uninstall": "setup:uninstall",
         "doctor": "doctor:doctor",
         "demo": "demo:demo",
         "backup": "repair:backup",
@@ -58,7 +58,7 @@ SECTIONS = {
         "serve": "serve:serve",
         "token": "serve:token",
         "audit": "read:audit",
-        "system-config": "install:system_config",
+        "system-config": "setup:system_config",
     },
 }
 COMMANDS = {name: place for section in SECTIONS.values() for name, place in section.items()}

@@ -1,28 +1,37 @@
 """`afterword setup`: install, then offer each further step."""
 
 import contextlib
+import os
 import shlex
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import click
 
 from afterword import clients
-from afterword.cli.common import current_folder, progress, say
-from afterword.cli.doctor import print_finding
-from afterword.errors import AfterwordError, InvalidError
-from afterword.redaction.redact import safe
+from afterword.base import folders
+from afterword.cli.common import current_folder, note, progress, say
+from afterword.cli.doctor import codex_home_option, move_homes, print_finding
+from afterword.clients.client import Client
+from afterword.errors import AfterwordError, InvalidError, NotFoundError
+from afterword.redaction.redact import redact, safe
 from afterword.settings import Settings, load_settings
-from afterword.setup.doctor.examine import examine
-from afterword.setup.install.runtime import Runtime
-from afterword.setup.onboarding import history, hooks, mcp, native, stale
-from afterword.setup.onboarding.offer import Offer
-from afterword.setup.onboarding.record import Record, load
-from afterword.setup.onboarding.sample import sample
+from afterword.setup import bundle as system
+from afterword.setup import changes, client_checks, hooks_file, installer, mcp, steps
+from afterword.setup import runtime as stale
+from afterword.setup.doctor import describe_store, examine
 from afterword.setup.onboarding.survey import Survey
+from afterword.setup.plan import Plan, ReadOnlyError
+from afterword.setup.records import Record, load_record
+from afterword.setup.report import Offer
+from afterword.setup.runtime import Runtime
+from afterword.setup.steps import sample
 from afterword.text.clean import counted, one_line
+from afterword.transfer.discover import importable
+from afterword.workspace import configure
 
 
 @click.command()
@@ -43,9 +52,9 @@ def setup(ctx: click.Context, yes: bool) -> None:
             "Add --yes to take the steps that are free and local."
         )
     stale.restart_if_stale(["setup", *["--yes"] * yes])
-    cwd, record = current_folder(), load()
+    cwd, record = current_folder(), load_record()
     with progress("Installing", None):
-        hooked = hooks.install(record)
+        hooked = steps.install_hooks(record)
     for line in hooked.lines:
         say(line)
     run, survey = _Run(record, asks=not yes), Survey(load_settings(), cwd)
@@ -56,9 +65,9 @@ def setup(ctx: click.Context, yes: bool) -> None:
             run.step(mcp.move_offers(record, harness, hooked.runtime.program))
         run.step(mcp.offers(record, hooked.clients, hooked.runtime.program))
         for harness in clients.every():
-            run.step(native.offers(record, survey, harness))
-        run.step(history.index_offers(record, survey))
-        run.step(history.distill_offers(record, survey, hooked.clients))
+            run.step(steps.native_offers(record, survey, harness))
+        run.step(steps.index_offers(record, survey))
+        run.step(steps.distill_offers(record, survey, hooked.clients))
         run.step(_sync_offers(ctx, record, survey.settings))
     if run.left:
         say(f"\nNot taken: {', '.join(run.left)}. To choose, run `afterword setup` in a terminal.")
@@ -161,3 +170,163 @@ def _say_indented(text: str) -> None:
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else 10_000
     lines = textwrap.wrap(one_line(safe(text)), width - 2, break_long_words=False, break_on_hyphens=False)
     say("\n".join(f"  {line}" for line in lines))
+
+
+# MERGED: `afterword install`, `uninstall` and `system-config`.
+
+_HARNESS = click.Choice(clients.NAMES, case_sensitive=False)
+_TITLES = ", ".join(harness.title for harness in clients.every()) + "."
+_SYSTEM_WIDE = [harness for harness in clients.every() if harness.system_files]
+
+
+def _target_options(command: Callable[..., None]) -> Any:
+    options = (
+        click.option(
+            "--harness",
+            "names",
+            type=_HARNESS,
+            multiple=True,
+            help=f"Only this one; may be repeated. {_TITLES}",
+        ),
+        codex_home_option,
+        click.option(
+            "--claude-home", default="", metavar="DIR", help="Claude Code's folder, if not the usual one."
+        ),
+        click.option("--dry-run", is_flag=True, help="Show the changes and write nothing."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _named(names: Sequence[str], codex_home: str, claude_home: str) -> list[Client]:
+    """The harnesses that the flags ask for, by name or else by home."""
+    moved = move_homes(codex=codex_home, claude=claude_home)
+    return [clients.get(name) for name in dict.fromkeys(names or moved)]
+
+
+@click.command()
+@_target_options
+@click.option("--gateway-url", default="", metavar="URL", help="Save this team gateway in config.json.")
+@click.option(
+    "--replace-npm", is_flag=True, help="Back up the npm package's hooks and skills, and replace them."
+)
+def install(
+    names: Sequence[str],
+    codex_home: str,
+    claude_home: str,
+    dry_run: bool,
+    gateway_url: str,
+    replace_npm: bool,
+) -> None:
+    """Add the hooks and skills to the coding agents that are found."""
+    targets = _named(names, codex_home, claude_home) or installer.present()
+    if not targets:
+        raise NotFoundError(
+            "No coding agent was found here. Install one, or name it: "
+            f"`afterword install --harness {'|'.join(clients.NAMES)}`."
+        )
+    cwd = current_folder()
+    try:
+        done = installer.install(
+            targets, gateway_url=gateway_url.strip(), replace_npm=replace_npm, dry_run=dry_run
+        )
+    except ReadOnlyError as error:
+        say(error.snippet)
+        raise
+    for line in done.runtime.notes:
+        say(line)
+    for plan in done.plans:
+        _print_plan(plan, "set up in" if plan.changes else "already set up in", dry_run=dry_run)
+    if dry_run:
+        if done.gateway_url:
+            say(f"Would save gatewayUrl {done.gateway_url} in {folders.find().config_file}.")
+        say("Dry run: nothing was written.")
+        return
+    say(f"Store: {redact(describe_store(load_settings()))}.")
+    _print_next_steps(done, cwd)
+
+
+def _print_next_steps(done: installer.Installed, cwd: str) -> None:
+    unregistered = []
+    for harness in (plan.harness for plan in done.plans):
+        hooks = hooks_file.registrations(harness)
+        for finding in (*client_checks.file_problems(harness), *client_checks.conflicts(harness, hooks)):
+            print_finding(finding._replace(level="warning"))
+        if not mcp.registered(harness) and all(hook.route != "plugin" for hook in hooks):
+            unregistered.append(harness)
+    say("\nNext:")
+    if any(plan.harness.trusts_by_position and plan.changes_hooks for plan in done.plans):
+        say(f"- {client_checks.HOW_TO_TRUST} Until you trust them, Codex skips them.")
+    if unregistered:
+        say("- So that the agent can search and save, add the MCP server with `afterword setup`, or:")
+        for harness in unregistered:
+            say(f"    {mcp.how_to_add(harness, done.runtime.program)}")
+    for hint in importable(cwd):
+        say(f"- {hint}")
+    say("- Start a new session. `afterword doctor` checks that everything works.")
+
+
+@click.command()
+@_target_options
+@click.option("--gateway-url", expose_value=False, hidden=True)  # so that `install`'s flags work here too
+def uninstall(names: Sequence[str], codex_home: str, claude_home: str, dry_run: bool) -> None:
+    """Remove the hooks, the skills and what `setup` registered. The memories stay."""
+    targets = _named(names, codex_home, claude_home) or clients.every()
+    undone = installer.take_back(targets, dry_run=dry_run)  # first, so that a hooks file that we made can go
+    for line in undone.lines:
+        say(line)
+    plans = [plan for plan in installer.uninstall(targets, dry_run=dry_run) if plan.changes or plan.notes]
+    for plan in plans:
+        _print_plan(plan, "removed from" if plan.changes else "already removed from", dry_run=dry_run)
+        if mcp.registered(plan.harness) and plan.harness not in undone.clients:
+            say(f"  The MCP server stays. To remove it: {mcp.how_to_remove(plan.harness)}")
+    if undone.failures:
+        raise AfterwordError(" ".join(undone.failures))
+    if not plans and not undone.lines:
+        say("Nothing to remove: `afterword install` has left nothing here.")
+    elif dry_run:
+        say("Dry run: nothing was written.")
+    elif os.path.exists(database := folders.find().database):
+        say(f"Your memories are still in {database}.")
+
+
+def _print_plan(plan: Plan, outcome: str, *, dry_run: bool) -> None:
+    outcome = f"would be {outcome}" if dry_run and plan.changes else outcome
+    say(f"{plan.harness.title}: hooks and skills {outcome} {plan.harness.home()}")
+    if dry_run:
+        for change in plan.changes:
+            if plan.is_of_hooks(change):
+                say(redact(changes.diff(change)))
+            else:
+                say(f"  Would {'remove' if change.after is None else 'write'} {change.path}")
+    else:
+        for backup in plan.backups:
+            say(f"  Backup: {backup.path}")
+    for line in plan.notes:
+        say(f"  {line}")
+
+
+@click.command("system-config")
+@click.option(
+    "--spec", required=True, help="One pinned artefact: a wheel, git+URL@COMMIT or afterword==VERSION."
+)
+@click.option(
+    "--harness",
+    "name",
+    type=click.Choice([harness.name for harness in _SYSTEM_WIDE], case_sensitive=False),
+    default=clients.DEFAULT,
+    show_default=True,
+    help=", ".join(harness.title for harness in _SYSTEM_WIDE) + ".",
+)
+@click.option("--gateway-url", default="", metavar="URL", help="The hooks' default gateway.")
+def system_config(spec: str, name: str, gateway_url: str) -> None:
+    """Print hooks for all users of a machine, with nothing installed per user."""
+    harness, gateway_url = clients.get(name), gateway_url.strip()
+    configure.checked({"gatewayUrl": gateway_url})
+    say(system.system_snippet(harness, spec, gateway_url))
+    note(f"Add this to {harness.system_files[0]}, for {harness.title}. Every user needs pipx on PATH.")
+    note(
+        f"Settings for all users go in {folders.system_config_file()}. For a gateway, put "
+        f'{{"gatewayUrl": "{gateway_url or "URL"}"}} there, so that the CLI and MCP server use it too.'
+    )

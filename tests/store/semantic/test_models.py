@@ -9,7 +9,7 @@ import pytest
 from afterword.store.semantic.models import DEFAULT, REVISIONS
 from tests.gateway.mock import serving
 from tests.sandbox import REPOSITORY
-from tests.setup.install.support import write
+from tests.setup.support import write
 
 pytest.importorskip("huggingface_hub", reason="the `semantic` extra is not installed")
 

@@ -1,0 +1,332 @@
+"""`doctor`'s checks of one client."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from afterword import __version__
+from afterword.base import processes
+from afterword.clients.client import Client
+from afterword.clients.event import MAIN_EVENTS, TOOL_EVENTS
+from afterword.errors import AfterwordError
+from afterword.redaction.redact import safe
+from afterword.settings import Settings, load_settings
+from afterword.setup import bundle, changes, commands, hooks_file, plan, records
+from afterword.setup.bundle import Json
+from afterword.setup.hooks_file import HooksFile, Registration
+from afterword.setup.report import Finding
+from afterword.text.clean import one_line, shorten
+
+_ROUTES = {
+    "user": "your own settings",
+    "system": "the system's settings",
+    "plugin": "the plugin",
+    "npm": "the npm package",
+}
+
+
+def check(
+    harness: Client, hooks: list[Registration], settings: Settings | None, cwd: str
+) -> Iterator[Finding]:
+    """`settings` is None when they cannot be read, which is reported elsewhere."""
+    ours = [hook for hook in hooks if hook.route != "npm"]
+    yield from file_problems(harness)
+    yield from conflicts(harness, hooks)
+    if not ours:
+        yield Finding(
+            harness.name, "hooks", "note", "Afterword is not installed here.", _reinstall(harness, hooks)
+        )
+        return
+    yield from _completeness(harness, ours, settings)
+    yield from _runs(harness, ours, cwd)
+    if settings:
+        yield from _same_store(harness, ours, settings)
+    if harness.trusts_by_position:
+        yield codex_trust(harness, cwd)
+    if any(hook.route == "user" for hook in ours):
+        yield from _own_files(harness)
+        yield _skills(harness)
+    state = "on too; Afterword leaves it alone" if harness.native_is_on(cwd) else "off"
+    if harness.has_native_memory:
+        yield Finding(harness.name, "native memory", "ok", f"Its native memory is {state}.")
+
+
+def file_problems(harness: Client) -> Iterator[Finding]:
+    """What makes a client pass over its whole hooks file."""
+    problem = partial(Finding, harness.name, "hooks file", "problem")
+    try:
+        file = HooksFile(harness, Path(harness.home()))
+    except AfterwordError as error:
+        yield problem(str(error), "Correct the file, or restore one of the .bak copies beside it.")
+        return
+    ignores = f"{harness.title} ignores all of {file.path}"
+    if file.has_bom and not harness.takes_bom:
+        yield problem(f"{ignores}, since it starts with a byte order mark.", _reinstall(harness))
+    if harness.root_keys and (strays := [key for key in file.settings if key not in harness.root_keys]):
+        yield problem(
+            f"{ignores}, since it has top-level keys it does not know.", f"Remove: {', '.join(strays)}."
+        )
+
+
+def conflicts(harness: Client, hooks: list[Registration]) -> Iterator[Finding]:
+    """Hooks that would run twice, or not at all."""
+    repeated = [
+        hook
+        for at, hook in enumerate(hooks)
+        if any(_overlap(hook, other) for other in hooks[:at] + hooks[at + 1 :])
+    ]
+    if repeated:
+        events = ", ".join(dict.fromkeys(hook.event for hook in repeated))
+        message = f"Hooks are registered twice, and both would run ({events}): {_places(repeated)}."
+        yield Finding(harness.name, "duplicates", "problem", message, _keep_one(harness, repeated))
+    for path, key in hooks_file.switched_off(harness, {hook.route for hook in hooks}):
+        message = f"{key} in {path} stops our hooks from running."
+        fix = "Remove that setting or, if it is your administrator's, ask for `afterword system-config`."
+        yield Finding(harness.name, "hooks", "problem", message, fix)
+
+
+def _overlap(first: Registration, second: Registration) -> bool:
+    """Tool hooks with different matchers are for different tools."""
+    is_divided = (
+        first.event in TOOL_EVENTS and first.matcher and second.matcher and first.matcher != second.matcher
+    )
+    return first.event == second.event and not is_divided
+
+
+def _places(hooks: list[Registration]) -> str:
+    return " and ".join(dict.fromkeys(f"by {_ROUTES[hook.route]} in {hook.file}" for hook in hooks))
+
+
+def _reinstall(harness: Client, hooks: list[Registration] | None = None) -> str:
+    flag = " --replace-npm" if any(hook.route == "npm" for hook in hooks or ()) else ""
+    return f"Run `afterword install --harness {harness.name}{flag}`."
+
+
+def _keep_one(harness: Client, hooks: list[Registration]) -> str:
+    routes, uninstall = {hook.route for hook in hooks}, f"`afterword uninstall --harness {harness.name}`"
+    if "system" in routes and len(routes) > 1:
+        trust = " and their trust entries (hooks.state in config.toml)" if harness.trusts_by_position else ""
+        return (
+            f"First see that {harness.title} finds the system hooks (/hooks lists them). Only then remove "
+            f"the older declarations{trust}; {uninstall} removes those that `install` wrote."
+        )
+    if routes == {"user", "plugin"}:
+        return f"Remove the plugin, or run {uninstall}."
+    editable = str(Path(harness.home(), harness.hooks_file))
+    if all(
+        hook.file == editable and (hook.route == "npm" or commands.is_ours(hook.command)) for hook in hooks
+    ):
+        return _reinstall(harness, hooks)
+    return "Keep one declaration of each, and remove the others."
+
+
+def _completeness(harness: Client, hooks: list[Registration], settings: Settings | None) -> Iterator[Finding]:
+    events = {hook.event for hook in hooks}
+    if missing := [event for event in MAIN_EVENTS if event not in events]:
+        yield Finding(
+            harness.name, "hooks", "problem", f"No hook for {', '.join(missing)}.", _reinstall(harness)
+        )
+    if _has_tool_hooks(harness, hooks):
+        return
+    others = [hook for hook in hooks if hook.route != "user"]
+    caution = (
+        f" Only `install` and the plugin add them, so first remove the hooks registered {_places(others)}."
+    )
+    fix = _reinstall(harness) + caution * bool(others)
+    if settings and not settings.learn_from_external_context and "PostToolUse" not in events:
+        message = "learnFromExternalContext is false, but has no effect: the tool hooks are not installed."
+        yield Finding(harness.name, "tool hook", "problem", message, fix)
+    else:
+        message = "Tool hooks are missing, so no note is given when a file is read or a command fails."
+        yield Finding(harness.name, "tool hook", "note" if others else "warning", message, fix)
+
+
+def _has_tool_hooks(harness: Client, hooks: list[Registration]) -> bool:
+    """A hook without a matcher serves every tool."""
+    found = {(hook.event, hook.matcher) for hook in hooks}
+    return all(
+        (event, "") in found or (event, group.get("matcher")) in found
+        for event, groups in bundle.groups(harness, lambda _: {}).items()
+        for group in groups
+        if event in TOOL_EVENTS
+    )
+
+
+def _runs(harness: Client, hooks: list[Registration], cwd: str) -> Iterator[Finding]:
+    hooks = list(dict.fromkeys(hook._replace(matcher="") for hook in hooks))
+    run = partial(_failure_of, harness, cwd=cwd)
+    if hooks[0].route == "system":
+        run(hooks[0])  # pipx may have to download, and says so on stderr
+    with ThreadPoolExecutor() as pool:  # each may wait for its whole deadline
+        failures = list(pool.map(run, hooks))
+    for cause in dict.fromkeys(failures):
+        alike = [hook for hook, failure in zip(hooks, failures, strict=True) if failure == cause]
+        events = ", ".join(dict.fromkeys(hook.event for hook in alike))
+        if not cause:
+            yield Finding(harness.name, "hooks", "ok", f"Ran {events}, registered {_places(alike)}.")
+            continue
+        cure = {"user": _reinstall(harness), "plugin": "Put `afterword-hook` on your PATH."}.get(
+            alike[0].route, f"Ask your administrator to check the command in {alike[0].file}."
+        )
+        fix = f"Mend any problem under Memory first. If there is none: {cure}"
+        yield Finding(harness.name, "hooks", "problem", f"{events} failed: {cause}.", fix)
+
+
+def _same_store(harness: Client, hooks: list[Registration], settings: Settings) -> Iterator[Finding]:
+    for flag in dict.fromkeys(commands.gateway_url_in(hook.command) for hook in hooks):
+        if load_settings(default_gateway_url=flag).gateway_url != settings.gateway_url:
+            message = f"The hooks use {flag} (their --gateway-url flag), but the CLI and MCP server do not."
+            fix = f"Run `afterword config set gatewayUrl {flag}`."
+            yield Finding(harness.name, "store", "problem", message, fix)
+
+
+def _own_files(harness: Client) -> Iterator[Finding]:
+    for name, data in bundle.own_files(harness).items():
+        path, finding = Path(harness.home(), name), partial(Finding, harness.name, "hooks")
+        if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+            yield finding("problem", f"{path} is missing, so no hook runs.", _reinstall(harness))
+        elif path.read_bytes() != data:
+            yield finding("warning", f"{path} was edited, or is from another version.", _reinstall(harness))
+
+
+def _skills(harness: Client) -> Finding:
+    home, finding = Path(harness.home()), partial(Finding, harness.name, "skills")
+    try:
+        edited = plan.foreign_skills(home, records.load_manifest(home))
+        stale = [name for name, data in bundle.skills().items() if changes.read(home / name) != data]
+    except AfterwordError as error:
+        return finding("warning", str(error), "Put that right, then run `afterword install`.")
+    if edited:
+        fix = "Keep it if you like; `install` refuses to run until it is moved away."
+        return finding("note", f"Modified, or not ours: {', '.join(map(str, edited))}.", fix)
+    if stale:
+        return finding("warning", "The skills are missing, or from another version.", _reinstall(harness))
+    return finding("ok", "The skills are installed.")
+
+
+# MERGED: Run a registered hook command the way its client would.
+
+
+def _failure_of(harness: Client, hook: Registration, cwd: str) -> str:
+    """Why the command does not work; empty if it does. Stop gets no reply, so nothing is stored."""
+    payload = {
+        "session_id": "afterword-doctor",
+        "cwd": cwd,
+        "hook_event_name": harness.event_name(hook.event),
+        "source": "startup",
+        "prompt": "Which database does this project use for its tests?",
+    }
+    variables = {**os.environ, "AFTERWORD_PROBE": "1", "CLAUDE_PROJECT_DIR": cwd}
+    if hook.route == "plugin":
+        variables |= {"PLUGIN_ROOT": "", **dict.fromkeys(harness.plugin_variables, str(bundle.ROOT))}
+    shell = ["powershell", "-NoProfile", "-Command"] if commands.WINDOWS else ["/bin/sh", "-c"]
+    try:
+        result = subprocess.run(
+            [*shell, hook.command],
+            input=json.dumps(payload),
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            cwd=cwd,
+            env=variables,
+            timeout=bundle.SYSTEM_TIMEOUT,
+        )
+    except subprocess.TimeoutExpired:
+        return "it timed out"
+    except (OSError, ValueError):
+        return "it cannot be started"
+    return _verdict(result)
+
+
+def _verdict(result: subprocess.CompletedProcess[str]) -> str:
+    """A hook fails open, so only stderr tells a failure from having nothing to say."""
+    try:
+        output = json.loads(result.stdout)
+    except ValueError:
+        output = None
+    if not isinstance(output, dict):
+        return "it printed something other than one JSON object"
+    if result.returncode:
+        return f"it exited with {result.returncode}"
+    complaints = result.stderr.strip().splitlines()
+    cause = complaints[-1].partition("; carrying on")[0] if complaints else ""
+    return shorten(one_line(safe(cause)), 300).rstrip(".")
+
+
+# MERGED: Ask Codex which hooks it has loaded and trusts. Its way of hashing them is its own, so we never guess.
+
+WAIT_SECONDS = 15
+HOW_TO_TRUST = "Start `codex` and approve the hooks when it asks, or with /hooks."
+
+
+def codex_trust(harness: Client, cwd: str) -> Finding:
+    finding = Finding(harness.name, "trust", "warning", "", HOW_TO_TRUST)
+    program = shutil.which(harness.name)
+    listing = _ask_codex(os.path.abspath(program), harness, cwd) if program else None
+    try:
+        states = sorted({_state(hook) for hook in listing["hooks"] if _is_ours(hook)}) if listing else None
+    except (KeyError, TypeError, AttributeError):  # the interface is marked experimental
+        states = None
+    if states is None:
+        cause = "Codex gave no answer" if program else "there is no `codex` on PATH to ask"
+        return finding._replace(level="note", message=f"Hook trust is unknown: {cause}.")
+    if not states:
+        fix = "Start `codex`: it names the file that it cannot use. Correct that file."
+        return finding._replace(level="problem", message="Codex does not load our hooks.", fix=fix)
+    message = f"Codex reports the hooks as {' and '.join(states)}"
+    if set(states) <= {"trusted", "managed"}:
+        return finding._replace(level="ok", message=f"{message}.", fix="")
+    return finding._replace(message=f"{message}, and skips those without a word.")
+
+
+def _is_ours(hook: Json) -> bool:
+    return commands.runs_ours(hook.get("command") or "") or (hook.get("pluginId") or "").startswith(
+        "afterword@"
+    )
+
+
+def _state(hook: Json) -> str:
+    return "disabled" if hook.get("enabled") is False else str(hook["trustStatus"])
+
+
+def _ask_codex(program: str, harness: Client, cwd: str) -> Any:
+    """The answer to `hooks/list` for one folder, or None."""
+    messages = [
+        {
+            "id": 1,
+            "method": "initialize",
+            "params": {"clientInfo": {"name": "afterword", "version": __version__}},
+        },
+        {"method": "initialized"},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [cwd]}},
+    ]
+    with (
+        contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError),
+        processes.start(
+            [program, "app-server"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, harness.home_variable: harness.home()},
+        ) as server,
+    ):
+        assert server.stdin and server.stdout
+        timer = threading.Timer(WAIT_SECONDS, processes.end_tree, [server])
+        timer.start()
+        try:
+            server.stdin.write("".join(json.dumps(message) + "\n" for message in messages).encode())
+            server.stdin.flush()
+            for reply in map(json.loads, server.stdout):
+                if reply.get("id") == 2:
+                    return reply["result"]["data"][0]
+        finally:
+            timer.cancel()
+            processes.end_tree(server)  # npm's `codex` is a script that starts the real program
+    return None

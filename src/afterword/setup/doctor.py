@@ -1,0 +1,253 @@
+"""`doctor`'s checks of the settings, the store and the project."""
+
+import contextlib
+import os
+import shlex
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from afterword import clients
+from afterword.base import folders
+from afterword.errors import AfterwordError
+from afterword.gateway import open_gateway
+from afterword.gateway.protocol import Gateway
+from afterword.memory.model import ContextRequest, RecallRequest
+from afterword.settings import Settings, load_settings
+from afterword.setup import client_checks, hooks_file, installer, mcp, runtime
+from afterword.setup.report import Finding
+from afterword.store import backups, repair
+from afterword.store.semantic.index_sqlite import VectorFile
+from afterword.store.semantic.local import VECTORS, checked_encoder
+from afterword.text.clean import counted
+from afterword.transcripts.distill import spending
+from afterword.transfer.sync.status import states
+from afterword.workspace import configure, session
+from afterword.workspace.project import Project, identify
+
+# MERGED: All of `doctor`'s checks, in the order in which they are reported.
+
+
+def examine(cwd: str, hints: list[Finding]) -> list[Finding]:
+    """`hints` are further findings about the memory."""
+    try:
+        settings = load_settings()
+        findings = list(_check_memory(settings, cwd))
+    except AfterwordError as error:
+        settings, findings = None, [failed("settings", error)]
+    findings += hints
+    present = installer.present()
+    hooks = {name: hooks_file.registrations(clients.get(name)) for name in clients.NAMES}
+    if all(hook.route == "npm" for found in hooks.values() for hook in found):
+        message = "No coding agent has Afterword's hooks."
+        findings.append(Finding("memory", "hooks", "problem", message, "Run `afterword setup`."))
+    program = runtime.planned().program
+    for name, found in hooks.items():
+        harness, routes = clients.get(name), {hook.route for hook in found}
+        if found or harness in present:
+            findings += client_checks.check(harness, found, settings, cwd)
+        findings += _history(name)
+        if routes - {"npm"} or mcp.registered(harness):
+            findings += mcp.check(harness, program, cwd, settings, by_plugin="plugin" in routes)
+    return findings
+
+
+def _history(name: str) -> Iterator[Finding]:
+    """How the hooks fared in real sessions, whose environment may differ from this terminal's."""
+    for (harness, event), last in session.outcomes(folders.find()).items():
+        if harness != name:
+            continue
+        error = f"{_when(last.failed_at)} ({last.failure})" if last.failed_at else "none"
+        finding = Finding(
+            name, "history", "ok", f"{event}: last success {_when(last.succeeded_at)}; last error {error}."
+        )
+        fix = "If all else here passes, restart the agent from this terminal: its environment may differ."
+        is_failing = last.failed_at and last.failed_at >= last.succeeded_at
+        yield finding._replace(level="warning", fix=fix) if is_failing else finding
+
+
+def _when(moment: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment)) if moment else "never"
+
+
+_finding = partial(Finding, "memory")
+
+
+def _check_memory(settings: Settings, cwd: str) -> Iterator[Finding]:
+    project = identify(cwd, settings, record=False)
+    yield from _settings(settings, project)
+    yield Finding("memory", "store", "ok", f"Store: {describe_store(settings)}.")
+    try:
+        if not settings.gateway_url:
+            yield from _file(settings.folders.database)
+            yield from _sync(settings)
+        with contextlib.closing(open_gateway(settings)) as gateway:
+            yield from _gateway(gateway, settings, project)
+            with contextlib.suppress(AfterwordError):  # a gateway that is not ours lists no projects
+                if project.former and not dict(gateway.projects()).get(project.former):
+                    project = project._replace(former="")
+    except AfterwordError as error:
+        yield failed("gateway", error)
+    yield from _project(project)
+    yield _dropped(settings)
+    yield from _distilling(settings)
+    if os.path.exists(settings.folders.semantic):
+        cause = _semantic_problem(settings)
+        yield (
+            _finding("semantic", "warning", *_split(cause))
+            if cause
+            else _finding("semantic", "ok", "Semantic recall is on.")
+        )
+
+
+def describe_store(settings: Settings) -> str:
+    if settings.gateway_url:
+        return f"the gateway {settings.gateway_url}, from {settings.gateway_source}"
+    return f"embedded, in {settings.folders.database}, since {settings.gateway_source}"
+
+
+def _settings(settings: Settings, project: Project) -> Iterator[Finding]:
+    for path in (settings.folders.config_file, folders.system_config_file()):
+        if unknown := configure.unknown_keys(path):
+            message = f"{path} has keys that nothing reads: {', '.join(unknown)}."
+            yield _finding("settings", "warning", message, "`afterword config list` shows the right names.")
+    if (mode := settings.mode_in(project.key)) != "on":
+        by_variable = folders.variable("AFTERWORD_MODE")
+        fix = "Unset AFTERWORD_MODE." if by_variable else "If that is not what you want: `afterword mode on`."
+        yield _finding("mode", "note", f"The mode here is {mode}.", fix)
+    if folders.variable("AMP_MEMORY_GATEWAY_URL"):
+        message = (
+            "An agent started without AMP_MEMORY_GATEWAY_URL, or before it was set, may use another store."
+        )
+        yield _finding(
+            "store", "note", message, f"Run `afterword config set gatewayUrl {settings.gateway_url}`."
+        )
+
+
+def _file(database: str) -> Iterator[Finding]:
+    """Raises if the store is damaged."""
+    if loss := repair.loss(database):
+        fix = f"Run `afterword repair`, or delete {backups.folder_of(database)} if you meant to start afresh."
+        yield _finding("backup", "problem", loss, fix)
+    elif older := backups.rotating(database):
+        yield _finding("backup", "ok", f"The store is whole. Last backup: {backups.taken_at(older[0])}.")
+    elif os.path.exists(database):
+        yield _finding("backup", "ok", "The store is whole. It has no backup yet; the hooks make one daily.")
+
+
+def _sync(settings: Settings) -> Iterator[Finding]:
+    for one in states(settings):
+        message = f"Sync{' with teammates' if one.remote.project else ''}: {one.summary}"
+        if one.last.failure or one.last.skipped:  # being offline is normal, so it is no problem
+            yield _finding(
+                "sync", "warning", message, "Run `afterword sync`; `afterword sync status` says more."
+            )
+        else:
+            yield _finding("sync", "ok", message)
+
+
+def _gateway(gateway: Gateway, settings: Settings, project: Project) -> Iterator[Finding]:
+    gateway.context(ContextRequest(project.key, settings.host_id))
+    if settings.gateway_url:
+        gateway.recall(RecallRequest("afterword doctor", project.key))
+    try:
+        status = gateway.status()
+    except AfterwordError:
+        if not settings.gateway_url:
+            raise
+        message = (
+            "The gateway understands context and recall, but is not Afterword's, so proposals are untested."
+        )
+        yield _finding(
+            "gateway", "note", message, "Check later that `afterword doctor` counts none as dropped."
+        )
+        return
+    caller = f", as {status.caller.name} ({status.caller.role})" if status.caller.name else ""
+    yield _finding(
+        "gateway", "ok", f"Reached it{caller}. Review policy: {status.policy}. Capture: {settings.capture}."
+    )
+    for warning in status.warnings:
+        yield _finding("gateway", "warning", *_split(warning))
+
+
+def _project(project: Project) -> Iterator[Finding]:
+    yield _finding("project", "ok", f"Project: {project.key}, from {project.reason}.")
+    if project.former:
+        message = (
+            f"This folder used to be the project {project.former}, whose memories are not recalled here."
+        )
+        yield _finding(
+            "project", "warning", message, f"Run `afterword project link {shlex.quote(project.former)}`."
+        )
+    if project.usual:
+        message = f"Other clones of this repository are the project {project.usual}, with other memories."
+        fix = f"Run `afterword project link {shlex.quote(project.key)}`."
+        yield _finding("project", "warning", message, fix)
+
+
+def _dropped(settings: Settings) -> Finding:
+    count = session.dropped(settings.folders)
+    message = f"{counted(count, 'proposal')} dropped as undeliverable."
+    fix = "Those are lost. If the count grows, mend the last error of the Stop hook."
+    return _finding("dropped", "warning", message, fix) if count else _finding("dropped", "ok", message)
+
+
+def _distilling(settings: Settings) -> Iterator[Finding]:
+    last, parts = spending.last(settings.folders), []
+    if last.at:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last.at))
+        parts.append(
+            f"Last distilled {when}{' in the background' * last.background}: "
+            f"{counted(last.requests, 'request')}, {last.tokens:,} tokens, {counted(last.notes, 'note')}."
+        )
+    if settings.distill == "background":
+        parts.append(f"Background distilling today: {last.day_tokens:,} of {spending.DAILY_TOKENS:,} tokens.")
+    if last.failure:
+        message = " ".join([*parts, f"The last run stopped short ({last.failure})."])
+        yield _finding("distill", "warning", message, "Nothing is lost. `afterword distill` tries again.")
+    elif parts:
+        yield _finding("distill", "ok", " ".join(parts))
+
+
+def failed(check: str, error: AfterwordError) -> Finding:
+    return Finding("memory", _check_memory, "problem", *_split(str(error)))
+
+
+def _split(line: str) -> tuple[str, str]:
+    """Our errors and warnings give the cause, then the next step."""
+    cause, stop, fix = line.rpartition(". ")
+    has_fix = stop and fix != "Run `afterword doctor`."
+    return f"{cause}." if stop else line, fix if has_fix else "See docs/troubleshooting.md."
+
+
+# MERGED: What `doctor` says about recall by meaning.
+
+_AGAIN = "Run `afterword semantic enable` again, or `afterword semantic disable`."
+
+
+def _semantic_problem(settings: Settings) -> str | None:
+    """The cause and the fix, each a sentence, or None if the model runs and matches the vectors."""
+    folder = settings.folders.semantic
+    if settings.gateway_url:
+        return (
+            "The gateway does the recalling, so the local model is unused. Run `afterword semantic disable`."
+        )
+    try:
+        VectorFile(os.path.join(folder, VECTORS)).facts()["background"]
+    except (AfterwordError, KeyError):
+        return (
+            f"The semantic vectors in {folder} are missing or damaged, so recall is by keyword only. {_AGAIN}"
+        )
+    try:
+        checked_encoder(folder)
+    except ImportError:
+        return (
+            "The `semantic` extra is missing or broken, so new memories are found by keyword only. "
+            "Reinstall Afterword with that extra, or run `afterword semantic disable`."
+        )
+    except (AfterwordError, OSError):
+        return (
+            f"The semantic model in {folder} is missing, damaged or not the one that made the vectors, "
+            f"so new memories are found by keyword only. {_AGAIN}"
+        )
+    return None

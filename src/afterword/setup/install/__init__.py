@@ -1,1 +1,0 @@
-"""Setting the clients up, and finding out why they do not work."""

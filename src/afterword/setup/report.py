@@ -1,0 +1,31 @@
+"""What a step proposes. Steps only look; the command asks, and then runs the actions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+# MERGED: What `doctor` reports. A finding holds no prompt, memory or credential, so a report can be shared.
+
+
+class Finding(NamedTuple):
+    subject: str  # a harness's name, or "memory"
+    check: str
+    level: Literal["ok", "note", "warning", "problem"]  # a problem makes `doctor` exit 1
+    message: str
+    fix: str = ""
+
+
+_NAMED = 3
+
+
+class Offer(NamedTuple):
+    title: str
+    detail: str  # what was found, and what it costs
+    #: By their keys in the record. Each may fail by itself, and may return a remark for the user.
+    actions: Mapping[str, Callable[[], str | None]]
+    needs_yes: bool = False  # it costs money, leaves this machine or changes Codex's config.toml
+
+
+def listed(names: Sequence[str]) -> str:
+    if len(names) > _NAMED + 1:
+        names = [*names[:_NAMED], f"{len(names) - _NAMED:,} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))

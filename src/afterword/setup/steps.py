@@ -1,0 +1,238 @@
+"""Import a client's own memory and keep following it, in every project that was found."""
+
+import contextlib
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from afterword.clients.client import Client
+from afterword.errors import AfterwordError, NotFoundError
+from afterword.gateway import open_gateway
+from afterword.memory.model import Selection
+from afterword.redaction.redact import safe
+from afterword.settings import Settings
+from afterword.setup import hooks_file, installer, plan, runtime
+from afterword.setup.onboarding.survey import Survey
+from afterword.setup.plan import ReadOnlyError
+from afterword.setup.records import Record, key_of
+from afterword.setup.report import Offer, listed
+from afterword.setup.runtime import Runtime
+from afterword.text.clean import counted, one_line, shorten
+from afterword.transcripts.distill.spending import DAILY_TOKENS
+from afterword.transcripts.sessions import database, indexer, search
+from afterword.transfer.discover import TOOLS
+from afterword.transfer.facts import Findings
+from afterword.transfer.follow import import_from
+from afterword.workspace import configure, following
+from afterword.workspace.project import Project, identify, label_of
+from afterword.workspace.workspace import Workspace
+
+# MERGED: The first step, which needs no question: the hooks and skills, and a lasting copy of the program.
+
+
+class Hooked(NamedTuple):
+    clients: list[Client]  # that now have our hooks, by any route
+    runtime: Runtime
+    lines: list[str]
+    failures: list[str]
+
+
+def install_hooks(record: Record) -> Hooked:
+    present = installer.present()
+    if not present:
+        raise NotFoundError("No coding agent was found here. Install one, then run `afterword setup` again.")
+    python, targets, others, lines, failures = runtime.planned().python, [], [], [], []
+    for harness in present:
+        routes = {hook.route for hook in hooks_file.registrations(harness)}
+        by_hand = f"`afterword install --harness {harness.name}`"
+        if "user" not in routes and routes & {"plugin", "system"}:  # ours would make each hook run twice
+            others.append(harness)
+            lines.append(f"{harness.title}: has the hooks already, from the plugin or the system's settings.")
+        elif refusal := _refusal(harness, python, by_hand):
+            failures.append(f"{harness.title}: {refusal}")
+        elif "user" not in routes and key_of("hooks", harness) in record.settled:
+            lines.append(f"{harness.title}: left out, since you removed its hooks. {by_hand} adds them.")
+        else:
+            targets.append(harness)
+    done = installer.install(targets, gateway_url="", replace_npm=False, dry_run=False)
+    record.settle(key_of("hooks", harness) for harness in targets)
+    for one in done.plans:
+        state = "installed" if one.changes else "up to date"
+        lines += [f"{one.harness.title}: hooks and skills {state} in {one.harness.home()}.", *one.notes]
+    return Hooked([*targets, *others], done.runtime, lines, failures)
+
+
+def _refusal(harness: Client, python: str, by_hand: str) -> str:
+    """Asked of each client first, since the installer sets up all that it is given, or none."""
+    try:
+        plan.install(harness, python, replace_npm=False)
+    except ReadOnlyError:
+        return f"its hooks file is read-only. {by_hand} prints what to add to it."
+    except AfterwordError as error:
+        return str(error)
+    return ""
+
+
+class _Source(NamedTuple):
+    folder: str  # from which the memory is read
+    found: Findings
+
+
+def native_offers(record: Record, survey: Survey, harness: Client) -> Iterator[Offer]:
+    if not harness.has_native_memory or harness.name not in TOOLS:
+        return
+    tool, settings = harness.name, survey.settings
+    sources = _sources(survey, tool)
+    projects = {f"follow {tool} {project}": project for project in sources}
+    keys = record.still_open(
+        {
+            key: any(source.tool == tool for source in following.followed(settings.folders, project))
+            for key, project in projects.items()
+        }
+    )
+    chosen = {projects[key]: sources[projects[key]] for key in keys}
+    facts = {
+        (fact.text, placing)
+        for source in chosen.values()
+        for fact, placing in source.found.facts
+        if placing.project in ("", *chosen)
+    }
+    if not facts and not any(source.found.problems for source in chosen.values()):
+        return
+    places = sorted({placing.project for _, placing in facts}, key=lambda project: (not project, project))
+    names = [label_of(project) or "every project" for project in places]
+    detail = f"{counted(len(facts), 'memory', 'memories')}{f' for {listed(names)}' if names else ''}"
+    if pending := sum(placing.pending for _, placing in facts):
+        detail += f" ({pending:,} to approve in `afterword review`)"
+    cost = f"They go to {safe(settings.gateway_url)}." if settings.gateway_url else "Free and local."
+    read_from: set[str] = set()
+    actions = {
+        key: partial(_follow, record, settings, tool, projects[key], chosen[projects[key]], read_from)
+        for key in keys
+    }
+    detail += f", imported now and after each change. {cost}"
+    yield Offer(f"{harness.title}'s own memory", detail, actions, bool(settings.gateway_url))
+
+
+def _sources(survey: Survey, tool: str) -> dict[str, _Source]:
+    """By project. The current folder counts only if the tool has memory that no other project leads to."""
+    read = partial(TOOLS[tool].read, survey.settings)
+    sources: dict[str, _Source] = {}
+    shared = last = None
+    for key, project in survey.projects.items():
+        source = shared or _Source(project.root, read(project, None))
+        if last and last.found.looked_in == source.found.looked_in:  # one store for all projects, as in Codex
+            source = shared = last
+        sources[key] = last = source
+    here = identify(survey.cwd, survey.settings, record=False)
+    source = sources.get(here.key) or shared or _Source(here.root, read(here, None))
+    for _, placing in source.found.facts:
+        if placing.project and survey.learns_in(placing.project):
+            sources.setdefault(placing.project, source)
+    if not sources and (source.found.facts or source.found.problems) and survey.learns_in(here.key):
+        sources[here.key] = source
+    return sources
+
+
+def _follow(
+    record: Record, settings: Settings, tool: str, project: str, source: _Source, read_from: set[str]
+) -> str | None:
+    """`read_from` holds the folders that this run has imported from, since projects may share a source."""
+    places = list(map(str, source.found.looked_in))
+    followed = following.Followed(tool, "", places, following.stamp_of(places))
+    is_first = source.folder not in read_from
+    if is_first:
+        with contextlib.closing(Workspace(source.folder, settings)) as here:
+            import_from(here, followed)
+        read_from.add(source.folder)
+    following.follow(settings.folders, project, followed)
+    if (project, tool) not in record.following:
+        record.following.append((project, tool))
+    if not (is_first and (problems := source.found.problems)):
+        return None
+    rest = f" `afterword import --from {tool}` in {source.folder} lists the others." * (len(problems) > 1)
+    return f"Not imported: {problems[0]}.{rest}"
+
+
+# MERGED: What can be done with past sessions: an index to search them, and distilling them into notes.
+
+
+def index_offers(record: Record, survey: Survey) -> Iterator[Offer]:
+    settings = survey.settings
+    latest_first = (session.project for session in reversed(survey.sessions))
+    projects = {f"sessions {key}": survey.projects[key] for key in latest_first}
+    keys = record.still_open({key: _is_indexed(settings, project) for key, project in projects.items()})
+    if not keys:
+        return
+    count = sum(f"sessions {session.project}" in keys for session in survey.sessions)
+    labels = listed([projects[key].label for key in keys])
+    detail = (
+        f"{counted(count, 'session')} in {labels}, indexed for you "
+        "and the agent to search. Free and local; the index holds no text."
+    )
+    told: set[str] = set()
+    actions = {key: partial(_index, settings, projects[key], told) for key in keys}
+    yield Offer("Past sessions", detail, actions)
+
+
+def distill_offers(record: Record, survey: Survey, clients: list[Client]) -> Iterator[Offer]:
+    def turn_on() -> str | None:
+        configure.update({"distill": "background"})
+        record.distilling = True
+        return "To distil every past session now: `afterword distill --all`." if survey.sessions else None
+
+    can_distil = any(one.has_transcripts for one in clients)
+    if can_distil and record.still_open({"distill": survey.settings.distill == "background"}):
+        detail = (
+            "Your own client turns finished sessions into notes, in the background. It sends them, redacted, "
+            f"to its model, for up to {DAILY_TOKENS:,} tokens of your quota a day."
+        )
+        yield Offer("Distilling", detail, {"distill": turn_on}, needs_yes=True)
+
+
+def _is_indexed(settings: Settings, project: Project) -> bool:
+    try:
+        with database.opened(settings.folders, project.key):
+            return True
+    except NotFoundError:
+        return False
+
+
+def _index(settings: Settings, project: Project, told: set[str]) -> str | None:
+    """`told` holds the unreadable files that were reported, since every project comes across them."""
+    project = identify(project.root, settings)
+    with database.opened(settings.folders, project.key, opt_in=True) as index:
+        report = indexer.carry_out(index, indexer.plan(index, settings, project))
+    if not (skipped := [failure for failure in report.failures if failure not in told]):
+        return None
+    told.update(skipped)
+    return f"Skipped {counted(len(skipped), 'file')} that cannot be read, such as {skipped[0]}."
+
+
+# MERGED: Something real from the user's own memory, with which `setup` ends.
+
+_LONGEST = 200
+
+
+def sample(survey: Survey) -> str:
+    settings = survey.settings
+    here = identify(survey.cwd, settings, record=False).key
+    with contextlib.closing(open_gateway(settings)) as gateway:
+        for status, heading in (
+            ("active", "Your agents now know"),
+            ("pending", "Waiting in `afterword review`"),
+        ):
+            for project in (here,) if settings.gateway_url else (here, ""):
+                for memory in gateway.page(Selection(project, (status,), limit=1)).memories:
+                    return _quoted(heading, memory.project, memory.text)
+    for project in dict.fromkeys(session.project for session in reversed(survey.sessions)):
+        with contextlib.suppress(NotFoundError), database.opened(settings.folders, project) as index:
+            for session in search.recent(index):
+                if opening := search.passage(index, session, 1):
+                    return _quoted("Your agents can now look up what you said", project, opening.text)
+    return 'The memory is still empty. Try a prompt such as "Remember that we deploy with make ship."'
+
+
+def _quoted(heading: str, project: str, text: str) -> str:
+    place = label_of(project) or "every project"
+    return f"{heading}, in {place}:\n  {shorten(one_line(safe(text)), _LONGEST)}"

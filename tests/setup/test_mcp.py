@@ -1,0 +1,91 @@
+"""`setup`'s MCP step in each client whose files we edit ourselves."""
+
+from pathlib import Path
+
+import pytest
+
+from afterword import clients as harnesses
+from afterword.clients.mcp_dialect import dialect_of, program_of
+from afterword.setup import mcp
+from afterword.setup.records import Record
+from tests.cli.support import on_terminal
+from tests.sandbox import BIN
+from tests.setup.support import write
+
+PROGRAM = str(BIN / "afterword")
+COMMENTED = """\
+// Mine. See https://example.test/docs
+{
+  /* "mcpServers": {}, */
+  "mcpServers": {
+    "tracker": {"command": "tracker"} // at work
+  }
+}
+"""
+
+
+def take(record, harness, program=PROGRAM):
+    """The titles of what was offered."""
+    offers = [*mcp.move_offers(record, harness, program), *mcp.offers(record, [harness], program)]
+    for offer in offers:
+        for action in offer.actions.values():
+            action()
+    return [offer.title for offer in offers]
+
+
+def test_one_question_serves_six_clients_and_uninstall_restores_every_byte(box):
+    contents = {
+        ".claude.json": "{}",
+        ".claude/settings.json": '{"model": "x"}',
+        ".gemini/settings.json": COMMENTED,
+        ".qwen/settings.json": "\ufeff" + COMMENTED.replace("\n", "\r\n"),
+        ".copilot/mcp-config.json": '{"mcpServers":{}}',
+        ".config/opencode/opencode.jsonc": '{\n\t"mcp": {\n\t\t"tracker": {"a": 1,}, // off\n\t},\n}',
+        ".cursor/mcp.json": '{\n    "mcpServers": {}\n}\n',
+    }
+    files = {write(box.home / name, text): text.encode() for name, text in contents.items()}
+    shown = on_terminal(box, "setup", typed="\n\n\n")  # MCP, distilling, sync
+    assert shown.count("[Y/n]") == 1 and "0 problems, 0 warnings" in shown
+    found = [one for one in box.json("doctor")["findings"] if one["check"] == "mcp"]
+    assert [one["level"] for one in found] == ["ok"] * 6
+    assert "MCP" not in box.cli("setup", "--yes").stdout
+    assert "stays" not in box.cli("uninstall").stdout
+    assert {path: path.read_bytes() for path in files} == files
+
+
+def test_a_client_that_was_declined_is_not_taken_with_a_new_one(box):
+    record, clients = Record(), [harnesses.get(name) for name in ("qwen", "copilot", "opencode")]
+    (declined,) = mcp.offers(record, clients[:1], PROGRAM)
+    record.settle(declined.actions)
+    again, new = mcp.offers(record, clients, PROGRAM)
+    assert again.title == declined.title and new.title == "MCP server for GitHub Copilot CLI and OpenCode"
+
+
+@pytest.mark.parametrize("name", ["gemini", "qwen"])
+def test_trust_is_seen_among_comments(box, name):
+    text = COMMENTED.replace('"tracker": {', '"afterword": {"trust": true, ')
+    write(box.home / f".{name}/settings.json", text)
+    assert take(Record(), harnesses.get(name)) == []
+
+
+@pytest.mark.parametrize("name", ["claude", "opencode"])
+def test_our_entry_follows_a_moved_program_until_the_user_changes_it(box, name):
+    record, harness = Record(), harnesses.get(name)
+    entry_for, path = dialect_of(harness).entry, Path(harness.mcp_file(harness.home()))
+    take(record, harness, "/old/afterword")
+    write(path, {harness.mcp_key: {"afterword": entry_for("/old/afterword") | {"timeout": 9}}})
+    take(record, harness, "/new/afterword")
+    assert mcp.registered(harness) == entry_for("/new/afterword") | {"timeout": 9}
+    write(path, {harness.mcp_key: {"afterword": entry_for("/my/wrapper")}})
+    assert mcp.SERVER_NAME not in mcp.take_back(record, harness, dry_run=False)
+    take(record, harness, "/new/afterword")
+    assert program_of(mcp.registered(harness)) == "/my/wrapper"
+
+
+def test_opencodes_entry_is_found_after_its_other_file_appears(box):
+    record, opencode = Record(), harnesses.get("opencode")
+    path = write(box.home / ".config/opencode/opencode.jsonc", "{}")
+    take(record, opencode)
+    write(path.with_suffix(".json"), {})
+    assert take(record, opencode) == []
+    assert mcp.take_back(record, opencode, dry_run=False) == [mcp.SERVER_NAME] and path.read_text() == "{}"

@@ -1,0 +1,85 @@
+"""The plugin, and that it says the same as the installer and `system-config`."""
+
+import json
+import tomllib
+
+import pytest
+
+from afterword import __version__
+from afterword.clients.event import MAIN_EVENTS
+from afterword.settings import DEADLINES
+from afterword.setup import mcp
+from tests.sandbox import CONTINUE, REPOSITORY
+from tests.setup.support import run_hook, table, write
+
+
+def load(name):
+    return json.loads((REPOSITORY / name).read_text())
+
+
+def handlers(hooks):
+    return {event: groups[0]["hooks"][0] for event, groups in hooks.items()}
+
+
+PLUGIN = handlers(load("hooks/hooks.json")["hooks"])
+
+
+def plugin_variables(name):
+    return {
+        "CLAUDE_PLUGIN_ROOT": str(REPOSITORY),
+        **({"PLUGIN_ROOT": str(REPOSITORY)} if name == "codex" else {}),
+    }
+
+
+@pytest.mark.parametrize("name", ["codex", "claude"])
+def test_the_three_routes_run_the_same_hooks(box, name):
+    box.cli("install", "--harness", name)
+    snippet = box.cli("system-config", "--spec", "afterword==1", "--harness", name).stdout
+    system = handlers((tomllib.loads if name == "codex" else json.loads)(snippet)["hooks"])
+    installed = handlers(table(box, name))
+    plugin = {event: PLUGIN[event] for event in PLUGIN if (name, event) != ("codex", "PostToolUseFailure")}
+    assert list(installed) == list(plugin) and tuple(system) == MAIN_EVENTS
+
+    for program, skipped in (
+        (f".{name}/afterword/afterword-hook", 0),
+        ("bin/afterword-hook", 0),
+        ("bin/pipx", 4),
+    ):
+        write(box.home / program, f'#!/bin/sh\nshift {skipped}; echo "$@"').chmod(0o700)
+    env = {"PATH": f"{box.home}/bin:/bin", **plugin_variables(name)}
+    for event, handler in plugin.items():
+        assert installed[event] | {"command": ""} == handler | {"command": ""}
+        assert handler["timeout"] > DEADLINES[1]
+        for other in (handler, installed[event], system.get(event, handler)):
+            assert other.get("statusMessage") == handler.get("statusMessage")
+            assert run_hook(box, other["command"], env=env).stdout == f"{event} --harness {name}\n"
+
+
+def test_the_manifests_agree():
+    claude, codex = load(".claude-plugin/plugin.json"), load(".codex-plugin/plugin.json")
+    assert claude["version"] == __version__
+    assert claude | {"mcpServers": ""} == codex | {"mcpServers": ""}
+    server = load(codex["mcpServers"])["mcpServers"]["afterword"]
+    assert set(server.pop("env_vars")) >= set(mcp.needed_variables(has_gateway=True))
+    assert server == claude["mcpServers"]["afterword"]
+
+
+def test_a_missing_program_gives_one_hint_and_none_is_taken_from_the_project(box):
+    write(box.project / "afterword-hook", "#!/bin/sh\necho planted").chmod(0o700)
+    env = {"PATH": "/bin::.", **plugin_variables("claude")}
+    start = json.loads(run_hook(box, PLUGIN["SessionStart"]["command"], env=env).stdout)
+    assert start["continue"] is True and "pipx install" in start["systemMessage"]
+    assert run_hook(box, PLUGIN["Stop"]["command"], env=env).stdout.strip() == CONTINUE
+
+
+def test_a_broken_program_fails_open(box):
+    write(box.home / ".local/bin/afterword-hook", "#!/bin/sh\nexit 2").chmod(0o700)
+    env = {"PATH": "/bin", **plugin_variables("codex")}
+    assert run_hook(box, PLUGIN["UserPromptSubmit"]["command"], env=env).stdout.strip() == CONTINUE
+
+
+def test_pythonpath_does_not_reach_the_program(box):
+    write(box.project / "sitecustomize.py", "open('imported', 'w')")
+    env = {"PYTHONPATH": str(box.project), **plugin_variables("codex")}
+    assert run_hook(box, PLUGIN["UserPromptSubmit"]["command"], env=env).stderr == ""
+    assert not (box.project / "imported").exists()
