@@ -9,8 +9,7 @@ from afterword.gateway.protocol import every, memory_from, search_everywhere
 from afterword.memory.model import MAX_QUERY, Memory, Selection
 from afterword.settings import load_settings
 from afterword.text.clean import keep_ends
-from afterword.workspace.placement import placed
-from afterword.workspace.workspace import Workspace
+from afterword.workspace.workspace import Workspace, placed
 
 
 class ProjectMemory:

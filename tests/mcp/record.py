@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from afterword.mcp.opening import TOOLS_FILE
+from afterword.mcp.stdio import TOOLS_FILE
 from tests.mcp.support import with_client
 
 

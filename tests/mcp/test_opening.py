@@ -9,14 +9,14 @@ import pytest
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from afterword.clients.mcp_dialect import READ_ONLY_TOOLS
-from afterword.mcp import opening
+from afterword.mcp import stdio
 from tests.mcp.record import listed
 from tests.sandbox import BIN
 
 CLIENT = {"name": "gemini-cli", "version": "1"}
 STATELESS = {
     "_meta": {
-        "io.modelcontextprotocol/protocolVersion": opening.STATELESS_VERSION,
+        "io.modelcontextprotocol/protocolVersion": stdio.STATELESS_VERSION,
         "io.modelcontextprotocol/clientInfo": CLIENT,
         "io.modelcontextprotocol/clientCapabilities": {},
     }
@@ -55,9 +55,9 @@ def results(box, argv, messages):
 
 def test_the_recorded_tools_and_versions_are_the_sdks():
     tools = listed()
-    assert json.loads(Path(opening.TOOLS_FILE).read_bytes()) == tools, "Run `python -m tests.mcp.record`."
+    assert json.loads(Path(stdio.TOOLS_FILE).read_bytes()) == tools, "Run `python -m tests.mcp.record`."
     assert tuple(tool["name"] for tool in tools if tool["annotations"]["readOnlyHint"]) == READ_ONLY_TOOLS
-    assert set(opening.HANDSHAKE_VERSIONS) <= set(HANDSHAKE_PROTOCOL_VERSIONS)
+    assert set(stdio.HANDSHAKE_VERSIONS) <= set(HANDSHAKE_PROTOCOL_VERSIONS)
 
 
 @pytest.mark.parametrize(
@@ -73,10 +73,10 @@ def test_the_opening_needs_no_sdk_and_answers_as_it_does(box, messages):
 
 @pytest.mark.parametrize("version", ["2024-11-05", "2031-01-01"])
 def test_the_sdk_takes_over_and_knows_the_client(box, version):
-    text = f'Replies carry "id":"{opening.ANSWERED_ID}" in the café service'
+    text = f'Replies carry "id":"{stdio.ANSWERED_ID}" in the café service'
     save = {"name": "memory_save", "arguments": {"text": text}, "_meta": {"padding": "x" * 100_000}}
     calls = [("tools/call", save), ("tools/call", {"name": "memory_list"})]
     first, _, page = results(box, OURS, [*handshake(version), *calls])
     assert first["protocolVersion"] in HANDSHAKE_PROTOCOL_VERSIONS
-    assert opening.ANSWERED_ID in page["content"][0]["text"]
+    assert stdio.ANSWERED_ID in page["content"][0]["text"]
     assert [(row["text"], row["source"]["harness"]) for row in box.json("list")] == [(text, "gemini")]

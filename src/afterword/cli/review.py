@@ -28,9 +28,8 @@ from afterword.memory.model import Changes, Decided, Decision, Memory, Selection
 from afterword.memory.policy import is_live, is_waiting
 from afterword.text.clean import counted, one_line, printable, shorten
 from afterword.transcripts.distill.passage import passage
-from afterword.workspace.placement import CURRENT
 from afterword.workspace.project import label_of
-from afterword.workspace.workspace import Workspace
+from afterword.workspace.workspace import CURRENT, Workspace
 
 _DONE = {"approve": "Approved", "reject": "Rejected"}
 _PASSAGE = 300

@@ -31,9 +31,8 @@ from afterword.memory.render import replace_command
 from afterword.redaction.redact import has_secret
 from afterword.text.clean import counted, printable
 from afterword.workspace.citations import cite, cite_again
-from afterword.workspace.placement import CURRENT, branch_named, branches_of, folder_named, placed
 from afterword.workspace.project import label_of
-from afterword.workspace.workspace import Workspace
+from afterword.workspace.workspace import CURRENT, Workspace, branch_named, branches_of, folder_named, placed
 
 _KIND = click.Choice(KINDS, case_sensitive=False)
 _REDACTED = "A secret in it was replaced with [REDACTED]."

@@ -11,7 +11,7 @@ from afterword.memory import render
 from afterword.memory.model import Elsewhere
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line, shorten
-from afterword.workspace import placement
+from afterword.workspace import workspace
 
 _NAMED = 5
 _LONGEST = 80
@@ -22,12 +22,12 @@ def located(run: Run, note: Candidate) -> tuple[Candidate, list[str]]:
     if not (note.branch or note.path):
         return note, ["It is for all your projects."] * (note.scope == "global" and note.origin == "explicit")
     here, start = run.here, run.event.cwd or os.curdir
-    branch, path = placement.branch_named(here, note.branch), note.path
+    branch, path = workspace.branch_named(here, note.branch), note.path
     try:
-        path = placement.package_of(here, start) if path == THIS_PACKAGE else path
-        path = placement.folder_named(here, path, start)
+        path = workspace.package_of(here, start) if path == THIS_PACKAGE else path
+        path = workspace.folder_named(here, path, start)
     except InvalidError:  # an agent's `scope: feature/pay` or `scope: backend`
-        branch, path = branch or path * placement.branches_of(here).exists(path), ""
+        branch, path = branch or path * workspace.branches_of(here).exists(path), ""
     if words := render.limit(branch, path):
         remark = f"It is for use {_shown(words)}."
     else:
@@ -37,7 +37,7 @@ def located(run: Run, note: Candidate) -> tuple[Candidate, list[str]]:
 
 def tell_of_ended_branches(run: Run, notes: Sequence[Elsewhere]) -> None:
     """Nobody may check such a branch out again, so its notes would be lost unseen. Each is named once."""
-    branches = placement.branches_of(run.here, run.deadline)
+    branches = workspace.branches_of(run.here, run.deadline)
     for branch in filter(branches.has_ended, dict.fromkeys(note.branch for note in notes)):
         ids = [short(note.id) for note in notes if note.branch == branch]
         if branches.is_news(f"{branch} {ids[0]}"):

@@ -8,8 +8,7 @@ from afterword.memory.checks import bounded
 from afterword.memory.model import Saved
 from afterword.redaction.redact import safe
 from afterword.text.fact_id import fact_id
-from afterword.workspace.placement import placed
-from afterword.workspace.workspace import Workspace
+from afterword.workspace.workspace import Workspace, placed
 
 
 def send(run: Run, here: Workspace, candidate: Candidate, distinction: str) -> Saved:

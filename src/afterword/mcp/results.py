@@ -8,8 +8,7 @@ from afterword.memory.model import SHORT_ID, Draft, Memory, Saved
 from afterword.redaction.redact import has_secret, safe
 from afterword.text.clean import printable
 from afterword.workspace.citations import check
-from afterword.workspace.placement import branches_of
-from afterword.workspace.workspace import Workspace
+from afterword.workspace.workspace import Workspace, branches_of
 
 
 def framed(memories: Sequence[Memory], here: Workspace) -> str:

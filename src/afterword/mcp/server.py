@@ -1,14 +1,195 @@
 """The tools that the server offers, and what it tells clients about them."""
 
+import contextlib
 import inspect
+import uuid
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import BeforeValidator, Field
 
-from afterword import __version__
-from afterword.mcp.opening import INSTRUCTIONS, NAME
-from afterword.mcp.tools import Tools
-from afterword.text.clean import one_line
+from afterword import __version__, clients
+from afterword.base.lean import digest
+from afterword.errors import AfterwordError, NotFoundError, RefusedError
+from afterword.mcp import INSTRUCTIONS, NAME
+from afterword.mcp.results import forgotten_text, framed, saved_text
+from afterword.memory.ledger import place_of
+from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Selection
+from afterword.redaction.redact import safe
+from afterword.settings import learns, load_settings, recalls
+from afterword.text.clean import keep_ends, one_line
+from afterword.workspace.session import is_external_turn, restricted_sessions
+from afterword.workspace.workspace import Workspace, placed
+
+# MERGED: What each MCP tool does. Their docstrings and descriptions are what the model reads.
+
+MAX_RESULTS = 25
+_ALLOWS = {"reading": recalls, "changing": learns}
+
+_Id = Annotated[str, Field(description="A memory's id, or the start of it")]
+_Limit = Annotated[int, Field(ge=1, le=MAX_RESULTS)]
+_NoteKind = Literal["preference", "constraint", "decision", "fact", "pattern", "reference"]
+
+
+def _as_list(value: object) -> object:
+    """Models also send null, or one text with commas."""
+    return (
+        [item.strip() for item in value.replace(";", ",").split(",")]
+        if isinstance(value, str)
+        else value or ()
+    )
+
+
+def _as_items(value: object) -> object:
+    """The same for commands and errors, which may hold commas."""
+    return [value] if isinstance(value, str) else value or ()
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+_List = Annotated[Sequence[str], BeforeValidator(_as_list)]
+_Items = Annotated[Sequence[str], BeforeValidator(_as_items)]
+_Optional = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+_Kind = Annotated[_NoteKind, BeforeValidator(lambda value: _lowered(value) or "fact")]
+_TEXT = f"One fact, in a sentence or two that make sense on their own (at most {MAX_TEXT} characters)"
+_SCOPE = "project; global for what holds in all the user's projects; agent:NAME for one type of subagent"
+_CUES = "Phrases that a later request might use when this matters, in other words than the text"
+
+
+class Tools:
+    """Each call reads the settings and opens the memory anew, so a change of mode holds at once."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def memory_search(
+        self, query: Annotated[str, Field(description="Keywords, a question or a topic")], limit: _Limit = 5
+    ) -> str:
+        """Search this project's memories, best first. It matches words, so try others if it misses."""
+        with self._opened("reading") as here:
+            found = here.gateway.search(here.project.key, keep_ends(query, MAX_QUERY), limit)
+        return framed(found, here) or "No memory matches. Try other words, or memory_list."
+
+    def memory_get(self, id: _Id) -> str:
+        """Read one memory in full."""
+        with self._opened("reading") as here:
+            return framed([_visible(here, id)], here)
+
+    def memory_list(
+        self,
+        kind: Annotated[Literal[_NoteKind, "episode"] | None, BeforeValidator(_lowered)] = None,
+        limit: _Limit = 20,
+        cursor: Annotated[str, Field(description="From the previous page")] = "",
+    ) -> str:
+        """List this project's saved memories, newest first."""
+        with self._opened("reading") as here:
+            page = here.gateway.page(
+                Selection(here.project.key, ("active",), kind or "", limit=limit, cursor=cursor)
+            )
+        more = f'\nFor more, call again with cursor "{safe(page.cursor)}".' if page.cursor else ""
+        held = [memory for memory in page.memories if place_of(memory) in ("", here.project.key)]
+        return (framed(held, here) or "There are no such memories.") + more
+
+    def memory_save(
+        self,
+        context: Context,
+        text: Annotated[str, Field(description=_TEXT)],
+        kind: _Kind = "fact",
+        topic: Annotated[_Optional, Field(description="Two or three words that name the subject")] = "",
+        tags: _List = (),
+        scope: Annotated[_Optional, Field(description=_SCOPE)] = "project",
+        cues: Annotated[_List, Field(description=_CUES)] = (),
+        replaces: Annotated[_Optional, Field(description="The id of a memory that this one corrects")] = "",
+        files: Annotated[_List, Field(description="It is shown when these are read or edited")] = (),
+        commands: Annotated[_Items, Field(description="It is shown when these are run")] = (),
+        errors: Annotated[_Items, Field(description="It is shown when output has this exact text")] = (),
+        branch: Annotated[
+            _Optional, Field(description="If it holds on one branch only: its name, or HEAD")
+        ] = "",
+        path: Annotated[_Optional, Field(description="If it holds in one folder only: that folder")] = "",
+    ) -> str:
+        """Save a lasting fact, decision or rule for later sessions; the user reviews it.
+
+        Never save secrets, progress on the task, or what the code already says.
+        """
+        with self._opened("changing") as here:
+            draft = here.draft(
+                text,
+                "agent",
+                harness=_harness_of(context),
+                kind=kind,
+                topic=topic,
+                scope=scope.lower() if scope.lower() in ("project", "global") else scope or "project",
+                tags=tuple(tags),
+                cues=tuple(cues),
+                files=files,
+                commands=tuple(commands),
+                errors=tuple(errors),
+                external=is_external_turn(here.settings.folders, here.project.key),
+                replaces=replaces and _visible(here, replaces).id,
+            )
+            draft = placed(here, draft, self._folder, branch, path)
+            # A call is never delivered twice, and the same fact from another call converges by its meaning.
+            saved = here.gateway.propose(draft, f"amp:v1:{digest(uuid.uuid4().hex)}")
+            try:
+                _check_mode(here, "reading")
+            except RefusedError:  # a session that only learns is shown no notes
+                saved = saved._replace(similar=())
+            return saved_text(draft, saved)
+
+    def memory_forget(self, id: _Id) -> str:
+        """Forget a memory that is wrong. If the user wrote or approved it, this waits for their consent."""
+        with self._opened("changing") as here:
+            return forgotten_text(here.gateway.act(_visible(here, id).id, "ask-forget"))
+
+    def session_search(self, query: Annotated[str, Field(description="Keywords")], limit: _Limit = 5) -> str:
+        """Search what the user and the assistant said in this project's past sessions."""
+        from afterword.transcripts.sessions.tool import search_sessions
+
+        with self._opened("reading") as here:
+            return search_sessions(here.settings, self._folder, keep_ends(query, MAX_QUERY), limit)
+
+    @contextlib.contextmanager
+    def _opened(self, use: str) -> Iterator[Workspace]:
+        """Refuse what the mode forbids, and show our errors to the model: the SDK hides all others."""
+        try:
+            with contextlib.closing(Workspace(self._folder, load_settings())) as here:
+                _check_mode(here, use)
+                yield here
+        except AfterwordError as error:
+            raise ToolError(safe(str(error))) from None
+
+
+def _check_mode(here: Workspace, use: str) -> None:
+    allows, forbidden = _ALLOWS[use], f"which rules out {use} memories. Carry on without this tool."
+    if not allows(mode := here.settings.mode_in(here.project.key)):
+        raise RefusedError(f"The user has set Afterword to {mode} here, {forbidden}")
+    # A call does not say which session it comes from, so this goes by what the hooks last saw.
+    if modes := [
+        own for own in restricted_sessions(here.settings.folders, here.project.key) if not allows(own)
+    ]:
+        raise RefusedError(f"The user has set a session that is at work here to {min(modes)}, {forbidden}")
+
+
+def _visible(here: Workspace, id: str) -> Memory:
+    """To an agent, what is not active or belongs to another project does not exist."""
+    with contextlib.suppress(NotFoundError):
+        memory = here.gateway.get(id)
+        if memory.status == "active" and place_of(memory) in ("", here.project.key):
+            return memory
+    raise NotFoundError("This project has no active memory with that id. Find one with memory_search.")
+
+
+def _harness_of(context: Context) -> str:
+    client = context.session.client_params
+    name = client.client_info.name.lower() if client else ""
+    return next((harness for harness in clients.NAMES if harness in name), "")
+
 
 # Codex asks before a call unless the tool only reads, or is neither destructive nor open to the world.
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)

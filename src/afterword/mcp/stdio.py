@@ -2,11 +2,79 @@
 
 import gc
 import io
+import json
 import os
 import sys
-from typing import Any
+from typing import Any, BinaryIO
 
-from afterword.mcp.opening import ANSWERED_ID, answer_opening
+from afterword import __version__
+from afterword.clients.child import record_in
+from afterword.clients.records import Record, object_at, text_at
+from afterword.mcp import INSTRUCTIONS, NAME
+
+# MERGED: The start of a connection, answered without the SDK.
+# MERGED: The SDK takes a second to import, and by then Codex has begun its turn without our tools. So it is loaded by
+# MERGED: the first request that needs it, and a session that calls no tool never pays for it.
+
+#: The SDK's list of our tools. `python -m tests.mcp.record` writes it, and a test compares the two.
+TOOLS_FILE = os.path.join(os.path.dirname(__file__), "tools.json")
+#: A version that is in neither is left to the SDK.
+HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+STATELESS_VERSION = "2026-07-28"  # it has no `initialize`: each request names its version
+ANSWERED_ID = "afterword-answered"
+
+_IDENTITY = {"name": NAME, "version": __version__}
+_OFFER = {"capabilities": {"tools": {"listChanged": False}}, "instructions": INSTRUCTIONS}
+_STATELESS = {
+    "resultType": "complete",
+    "cacheScope": "private",
+    "ttlMs": 0,
+    "_meta": {"io.modelcontextprotocol/serverInfo": _IDENTITY},
+}
+
+
+def answer_opening(reader: BinaryIO, writer: BinaryIO) -> bytes:
+    """Answer until a message needs the SDK, and return what that must read first; nothing if none comes.
+
+    The SDK must see the handshake too. It gets it under `ANSWERED_ID`, so that its reply can be dropped.
+    """
+    handshake = b""
+    for line in reader:
+        message = record_in(line.decode("utf-8", "replace"))
+        if handshake and message.get("method") == "notifications/initialized":
+            handshake += line
+            continue
+        result = _result(message, has_shaken_hands=bool(handshake))
+        if result is None or type(message.get("id")) not in (int, str):
+            return handshake + line
+        if message["method"] == "initialize":
+            handshake = _line(message | {"id": ANSWERED_ID})
+        writer.write(_line({"jsonrpc": "2.0", "id": message["id"], "result": result}))
+        writer.flush()
+    return b""
+
+
+def _result(message: Record, *, has_shaken_hands: bool) -> Record | None:
+    method, params = text_at(message, "method"), object_at(message, "params")
+    if has_shaken_hands:
+        return _tools() if method == "tools/list" else None
+    if method == "initialize" and (version := params.get("protocolVersion")) in HANDSHAKE_VERSIONS:
+        return _OFFER | {"protocolVersion": version, "serverInfo": _IDENTITY}
+    if object_at(params, "_meta").get("io.modelcontextprotocol/protocolVersion") != STATELESS_VERSION:
+        return None
+    if method == "server/discover":
+        return _OFFER | _STATELESS | {"supportedVersions": [STATELESS_VERSION]}
+    return _tools() | _STATELESS if method == "tools/list" else None
+
+
+def _tools() -> Record:
+    with open(TOOLS_FILE, "rb") as file:
+        return {"tools": json.load(file)}
+
+
+def _line(message: Any) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
 
 _SECOND_REPLY = f'"id":"{ANSWERED_ID}"'.encode()
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from functools import cached_property
 
 from afterword.base.lean import TYPE_CHECKING, Any
+from afterword.errors import InvalidError
 from afterword.gateway import open_gateway
 from afterword.memory.model import Draft, Source
 from afterword.workspace.project import identify
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
     from afterword.gateway.protocol import Gateway
     from afterword.settings import Settings
+    from afterword.workspace.branches import Branches
 
 
 class Workspace:
@@ -64,3 +67,63 @@ class Workspace:
     def close(self) -> None:
         if "gateway" in vars(self):
             self.gateway.close()
+
+
+# MERGED: Turn "this branch" or a folder's path, as a person or an agent gives it, into a note's limit.
+
+#: As the name of a branch: the one that is checked out.
+CURRENT = "HEAD"
+_MANIFESTS = (
+    "package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml", "build.gradle",
+    "build.gradle.kts", "composer.json", "Gemfile", "mix.exs", "pubspec.yaml", "Package.swift",
+)  # fmt: skip
+
+
+def branches_of(here: Workspace, deadline: float = float("inf")) -> Branches:
+    from afterword.workspace.branches import Branches
+
+    return Branches(here.project.root, here.settings.folders.state, deadline)
+
+
+def placed(here: Workspace, draft: Draft, folder: str, branch: str = "", path: str = "") -> Draft:
+    """The draft with its limit, and the branch that it is written on. `folder` is where its writer is."""
+    if draft.scope == "global":
+        if branch or path:
+            raise InvalidError("A global note cannot be limited to a branch or folder. Choose one of them.")
+        return draft
+    return draft._replace(
+        branch=branch_named(here, branch),
+        path=folder_named(here, path, folder),
+        source=draft.source._replace(branch=branches_of(here).side_branch),
+    )
+
+
+def branch_named(here: Workspace, name: str) -> str:
+    name = name.strip().removeprefix("refs/heads/").removeprefix("origin/")
+    if name == CURRENT and not (name := branches_of(here).current):
+        raise InvalidError("No branch is checked out here. Check one out, or name it.")
+    if len(name.split()) > 1 or any(part in name for part in ("..", *"~^:?*[\\")):
+        raise InvalidError("That cannot be the name of a branch. Give one, as `git branch` shows it.")
+    return name
+
+
+def folder_named(here: Workspace, path: str, start: str) -> str:
+    """From the checkout's root, and empty for that. `path` starts at `start`, or else at the root."""
+    if not path:
+        return ""
+    root, path = here.project.root, os.path.expanduser(path.strip().replace("\\", "/").removesuffix("/**"))
+    for found in filter(os.path.isdir, (os.path.join(start, path), os.path.join(root, path))):
+        inside = os.path.join(os.path.realpath(found), "")
+        if inside.startswith(os.path.join(root, "")):
+            return inside[len(root) :].replace(os.sep, "/").strip("/")
+    raise InvalidError(f"{path} is not a folder of this checkout. Give one that is.")
+
+
+def package_of(here: Workspace, folder: str) -> str:
+    """The nearest package around a folder, below the checkout's root; failing that, the folder itself."""
+    parts = folder_named(here, os.curdir, folder).split("/")
+    for end in range(len(parts), 0, -1):
+        package = os.path.join(here.project.root, *parts[:end])
+        if any(os.path.isfile(os.path.join(package, name)) for name in _MANIFESTS):
+            return package
+    return os.path.abspath(folder)
