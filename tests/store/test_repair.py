@@ -40,7 +40,7 @@ def small(tmp_path):
 
 
 def opened(path):
-    return contextlib.closing(MemoryService(SqliteStore(str(path)), Caller(), "auto"))
+    return contextlib.closing(MemoryService(SqliteStore(str(path), None, backups.clean), Caller(), "auto"))
 
 
 def remember(path, text):
@@ -220,7 +220,7 @@ def test_a_purge_in_a_damaged_store_cleans_the_backups_in_place(small):
     secret = remember(small, SECRET)
     good = rotate(small)
     sql(small, "UPDATE memories SET details = '{' WHERE id <> ?", secret)
-    with contextlib.closing(store := SqliteStore(str(small))):
+    with contextlib.closing(store := SqliteStore(str(small), None, backups.clean)):
         store.erase([secret])
         store.scrub()
     assert b"zanzibar" not in good.read_bytes() and len(texts(good)) == 1

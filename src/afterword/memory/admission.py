@@ -78,8 +78,8 @@ def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
         (duplicate for duplicate in duplicates if duplicate.author == new.author), None
     )
     is_barred = not new.reviewed and any(_was_turned_down(ledger, duplicate) for duplicate in duplicates)
-    if not (known and policy.is_live(known)) and not is_barred and (twin := _twin(ledger, new, known)):
-        known = twin
+    if not (known and policy.is_live(known)) and not is_barred and (same := _same_fact(ledger, new, known)):
+        known = same
     if known is None:
         if is_barred:
             return Saved(ledger.add(policy.retired(new, "rejected"), action).id, "rejected", created=False)
@@ -105,8 +105,8 @@ def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
     return Saved(known.id, known.status, created=False, conflicts=known.conflicts)
 
 
-def _twin(ledger: Ledger, new: Memory, retired: Memory | None) -> Memory | None:
-    """The same fact under another limit, if that one note can stand for both."""
+def _same_fact(ledger: Ledger, new: Memory, retired: Memory | None) -> Memory | None:
+    """Find the same fact under another limit, if that one note can stand for both."""
     others = [
         other
         for other in (ledger.store.with_fact(fact_id(new.text), new.project) if new.project else ())

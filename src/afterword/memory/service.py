@@ -209,7 +209,7 @@ class MemoryService:
 
     def _promote_and_expire(self, limit: int) -> None:
         if due := self._store.due(now(), limit):
-            from afterword.memory import lifecycle
+            from afterword.memory import decisions
 
             upkeep = Ledger(self._store, Caller("(upkeep)", "member"), self._ledger.review_policy, None)
-            lifecycle.promote_and_expire(upkeep, due)
+            decisions.promote_and_expire(upkeep, due)

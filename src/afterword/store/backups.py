@@ -14,7 +14,7 @@ from typing import Any
 from afterword.base.files import taking_turns
 from afterword.errors import AfterwordError, InvalidError, UnavailableError
 from afterword.store import health, salvage, sqlite_file
-from afterword.store.rebuild import Assembly
+from afterword.store.rebuild import RebuiltStore
 
 KEPT = 3
 DAMAGED = "damaged-"  # starts the name of a file that `repair` has kept aside
@@ -142,10 +142,10 @@ def _drop(store: sqlite3.Connection, paths: Iterable[str], erased: Collection[st
 def _write_without(path: str, ids: set[str], facts: Collection[tuple[Any, ...]]) -> None:
     found = salvage.read(path)
     ids = ids | {row["id"] for row in found.rows["memories"] if (row["fact"], row["project"]) in facts}
-    with contextlib.closing(Assembly()) as assembly:
-        assembly.start_with(found, without=ids)
-        assembly.finish(found.highest, has_changed=True)
-        write(assembly.connection, path, found.aliases)
+    with contextlib.closing(RebuiltStore()) as rebuilt:
+        rebuilt.start_with(found, without=ids)
+        rebuilt.finish(found.highest, has_changed=True)
+        write(rebuilt.connection, path, found.aliases)
 
 
 def _is_current(path: str, database: str, aliases: Mapping[str, str]) -> bool:

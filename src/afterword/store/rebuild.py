@@ -25,7 +25,7 @@ def _names_any(row: Fields, ids: Collection[str]) -> bool:
     return any(word in ids for value in row.values() for word in re.findall(r"[\w-]+", str(value)))
 
 
-class Assembly(SqliteStore):
+class RebuiltStore(SqliteStore):
     """A new store in memory, filled from finds. Of two rows with one key, the first stays."""
 
     def __init__(self) -> None:

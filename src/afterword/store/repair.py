@@ -10,7 +10,7 @@ from typing import NamedTuple
 from afterword.base.files import taking_turns, write_atomically
 from afterword.errors import InvalidError, UnavailableError
 from afterword.store import backups, health, salvage, sqlite_file
-from afterword.store.rebuild import Assembly
+from afterword.store.rebuild import RebuiltStore
 from afterword.text.clean import counted
 
 
@@ -51,22 +51,22 @@ def repair(database: str, backup: str = "", *, only_indexes: bool = False) -> Ou
         with (
             taking_turns(backups.folder_of(database)),
             _locked(database) as (lock, data),
-            contextlib.closing(Assembly()) as assembly,
+            contextlib.closing(RebuiltStore()) as rebuilt,
         ):
             own = salvage.read(database, data)
-            salvaged = assembly.start_with(own)
+            salvaged = rebuilt.start_with(own)
             expected = {row["id"] for row in own.rows["memories"]} | (own.ids or set())
             is_harmed = bool(own.broken or expected - salvaged)
             if only_indexes and is_harmed:
                 raise sqlite_file.damaged(database)
             paths = [] if only_indexes else [*backups.rotating(database), *named]
-            taken, aliases = _fill(assembly, own, paths, named)
-            assembly.finish(own.highest, has_changed=is_harmed or bool(taken))
+            taken, aliases = _fill(rebuilt, own, paths, named)
+            rebuilt.finish(own.highest, has_changed=is_harmed or bool(taken))
             aside = _keep_aside(database, data) if is_damaged and data else ""
             if lock:
-                assembly.connection.backup(lock)  # one transaction, which open connections will notice
+                rebuilt.connection.backup(lock)  # one transaction, which open connections will notice
             else:
-                backups.write(assembly.connection, database)
+                backups.write(rebuilt.connection, database)
     except sqlite3.Error as error:
         raise sqlite_file.explained(error, database) from None
     write_atomically(sqlite_file.mark_of(database), b"")
@@ -77,7 +77,7 @@ def repair(database: str, backup: str = "", *, only_indexes: bool = False) -> Ou
 
 
 def _fill(
-    assembly: Assembly, own: salvage.Found, paths: list[str], named: dict[str, salvage.Found]
+    rebuilt: RebuiltStore, own: salvage.Found, paths: list[str], named: dict[str, salvage.Found]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """By id, the backup that each memory was taken from; and the backups' aliases."""
     taken: dict[str, str] = {}
@@ -87,7 +87,7 @@ def _fill(
         found = named.get(path) or salvage.read(path)
         # A backup that holds both a memory and its tombstone is from after the user imported it again.
         purged = {id for id, _ in tombstones - found.tombstones}
-        taken |= dict.fromkeys(assembly.fill_from(found, own.broken, purged), path)
+        taken |= dict.fromkeys(rebuilt.fill_from(found, own.broken, purged), path)
         tombstones |= found.tombstones
         aliases = found.aliases | aliases
     return taken, aliases

@@ -4,6 +4,7 @@ import contextlib
 import threading
 from collections.abc import Iterator, Sequence
 
+from afterword.store import backups
 from afterword.store.queues import Queues, deadline_for
 from afterword.store.sql import Row
 from afterword.store.sqlite import SqliteStore
@@ -17,7 +18,7 @@ class SharedSqliteStore(SqliteStore):
     """The inherited connection is the writers', so a writer that waits on it holds up no read."""
 
     def __init__(self, path: str) -> None:
-        super().__init__(path)
+        super().__init__(path, clean_backups=backups.clean)
         self._reader = SqliteStore(path)
         self._thread = _ThisThread()
         self._queues = Queues()

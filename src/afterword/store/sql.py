@@ -1,17 +1,38 @@
 """The SQL that SQLite and PostgreSQL share. A subclass adds the connection and the full-text index."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 
 from afterword.base.lean import Any, NamedTuple
 from afterword.errors import ConflictError
-from afterword.memory.model import SHORT_ID, Memory, Page, ProjectSummary, Selection
-from afterword.memory.store import LIMITED, Indexed, Need, Record, Standing, StoredReceipt, TermStats, View
-from afterword.store.history import Trail
-from afterword.store.rows import READ_COLUMNS, WRITTEN, to_memory, to_row
-from afterword.store.statements import Row as Row
-from afterword.store.statements import marks as marks
+from afterword.memory.model import (
+    SHORT_ID,
+    AuditEntry,
+    AuditSelection,
+    Memory,
+    Page,
+    ProjectSummary,
+    Selection,
+)
+from afterword.memory.store import (
+    LIMITED,
+    Change,
+    Indexed,
+    Need,
+    Record,
+    Standing,
+    StoredReceipt,
+    TermStats,
+    View,
+)
+from afterword.store.rows import READ_COLUMNS, WRITTEN, from_text, to_memory, to_row, to_text
 
+Row = Sequence[Any]
+_VALUES_PER_QUERY = 900  # old SQLite builds take at most 999 parameters
+_AUDIT = "at, actor, action, memory_id, project"
+_CHANGE = "memory_id, project, at, actor, role, action, decision, size, became, was"
+_EVERYTHING = AuditSelection()
 # As expressions, `project` here and `number` in `limited` keep the planner to the index of facts.
 _IN_PROJECT = "project || '' = ?"
 
@@ -24,9 +45,22 @@ class Posting(NamedTuple):
     terms: Sequence[str]  # with repeats
 
 
-class SqlStore(Trail):
+class SqlStore:
+    """Statements use `?` for parameters, and hold no other `?` and no `%`."""
+
     #: Ends a SELECT that holds its row until the commit, where writers of different places run side by side.
     _ROW_LOCK = ""
+
+    def rows(self, sql: str, values: Row = ()) -> list[Row]:
+        """Run one statement, inside this thread's transaction if there is one, and return any rows."""
+        raise NotImplementedError
+
+    def many(self, sql: str, values: Sequence[Row]) -> None:
+        """Run one statement for each set of values. Only inside `writing`."""
+        raise NotImplementedError
+
+    def writing(self, *places: str, wait: bool = True) -> AbstractContextManager[None]:
+        raise NotImplementedError
 
     def _add_postings(self, postings: Sequence[Posting]) -> None:
         raise NotImplementedError
@@ -235,6 +269,69 @@ class SqlStore(Trail):
         )
         return [StoredReceipt(*row) for row in found]
 
+    def add_audit(self, entry: AuditEntry) -> None:
+        self.rows(f"INSERT INTO audit ({_AUDIT}) VALUES (?, ?, ?, ?, ?)", entry[:5])
+
+    def history(self, id: str, limit: int) -> list[AuditEntry]:
+        return self._audit("memory_id = ?", (id,), limit)[::-1]
+
+    def audit(self, view: View, limit: int, selection: AuditSelection = _EVERYTHING) -> list[AuditEntry]:
+        # An entry about a memory that has no project concerns its author alone.
+        where = "(project <> '' OR memory_id = '' OR actor = ?)"
+        values: list[object] = [view.author]
+        if view.projects:
+            where += f" AND (project IN ({marks(view.projects)}) OR (project = '' AND actor = ?))"
+            values += (*view.projects, view.author)
+        for test, wanted in zip(("actor =", "project =", "number <"), selection, strict=True):
+            if wanted:
+                where += f" AND {test} ?"
+                values.append(wanted)
+        return self._audit(where, values, limit)
+
+    def purged_at(self, ids: Sequence[str]) -> dict[str, int]:
+        found = self._among("SELECT memory_id, at FROM audit WHERE action = 'purged' AND memory_id", ids)
+        return dict(sorted((id, at) for id, at in found))
+
+    def add_changes(self, changes: Sequence[Change], keep: int) -> None:
+        self.many(
+            f"INSERT INTO changes ({_CHANGE}) VALUES ({marks(Change._fields)})",
+            [(*change[:-1], to_text(change.before) if change.before else "") for change in changes],
+        )
+        self.many(
+            """DELETE FROM changes WHERE memory_id = ? AND number <=
+                (SELECT number FROM changes WHERE memory_id = ? ORDER BY number DESC LIMIT 1 OFFSET ?)""",
+            [(change.memory_id, change.memory_id, keep) for change in changes if change.before],
+        )
+
+    def changes_of(self, id: str) -> list[Change]:
+        return self._changes("memory_id = ? ORDER BY number DESC", id)
+
+    def last_decision(self, actor: str) -> str:
+        select = "SELECT decision FROM changes WHERE decision > '' AND actor = ? ORDER BY number DESC LIMIT 1"
+        return next((row[0] for row in self.rows(select, (actor,))), "")
+
+    def changes_in(self, decision: str) -> list[Change]:
+        return self._changes("decision > '' AND decision = ? ORDER BY number", decision)
+
+    def end_decision(self, decision: str) -> None:
+        self.rows("UPDATE changes SET decision = '' WHERE decision > '' AND decision = ?", (decision,))
+
+    def _among(self, sql: str, items: Sequence[Any], *before: Any) -> list[Row]:
+        """Run `sql IN (items)`, in as many parts as it takes."""
+        found: list[Row] = []
+        for start in range(0, len(items), _VALUES_PER_QUERY):
+            part = items[start : start + _VALUES_PER_QUERY]
+            found += self.rows(f"{sql} IN ({marks(part)})", (*before, *part))
+        return found
+
+    def _changes(self, where: str, value: str) -> list[Change]:
+        found = self.rows(f"SELECT {_CHANGE} FROM changes WHERE {where}", (value,))
+        return [Change(*row[:-1])._replace(before=from_text(row[-1]) if row[-1] else None) for row in found]
+
+    def _audit(self, where: str, values: Row, limit: int) -> list[AuditEntry]:
+        select = f"SELECT {_AUDIT}, number FROM audit WHERE {where} ORDER BY number DESC LIMIT ?"
+        return [AuditEntry(*row) for row in self.rows(select, (*values, limit))]
+
     def _memories(self, where: str, values: Row) -> list[Memory]:
         return [
             to_memory(row) for row in self.rows(f"SELECT {READ_COLUMNS} FROM memories WHERE {where}", values)
@@ -262,6 +359,10 @@ class SqlStore(Trail):
         )
         if sign < 0:
             self.many("DELETE FROM term_counts WHERE space = ? AND term = ? AND memories <= 0", list(counts))
+
+
+def marks(items: Iterable[object]) -> str:
+    return ", ".join("?" for _ in items)
 
 
 def _sizes(postings: Sequence[Posting]) -> dict[str, tuple[int, int]]:

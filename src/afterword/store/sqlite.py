@@ -4,13 +4,13 @@ import contextlib
 import os
 import time
 from _thread import RLock  # threading's own, without the cost of importing threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from afterword.errors import AfterwordError
 from afterword.store import sqlite_file
-from afterword.store.lean_sqlite import sqlite3
 from afterword.store.migrations import NEEDS, RECEIPTS
 from afterword.store.sql import Posting, Row, SqlStore
+from afterword.store.sqlite_file import sqlite3
 
 _PATIENCE = 10.0  # seconds that a command waits for a lock
 _RECEIPT_PATIENCE = 0.1
@@ -18,11 +18,20 @@ _REINDEX_SECONDS = 0.25  # of a hook's time
 
 
 class SqliteStore(SqlStore):
-    """Opens on first use. Threads share one connection and take turns."""
+    """Opens on first use. Threads share one connection and take turns.
 
-    def __init__(self, path: str, deadline: float | None = None) -> None:
+    Whoever may purge passes `backups.clean` as `clean_backups`, which gets the path and the erased rows.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        deadline: float | None = None,
+        clean_backups: Callable[[str, Sequence[Row]], None] | None = None,
+    ) -> None:
         self.path = path
         self._deadline = deadline
+        self._clean_backups = clean_backups
         self._turn = RLock()
         self._connection: sqlite3.Connection | None = None
         self._receipts: sqlite3.Connection | None = None
@@ -73,15 +82,14 @@ class SqliteStore(SqlStore):
             return super().erase(ids)
 
     def scrub(self) -> None:
-        from afterword.store import backups
-
         with self._turn:
             try:
                 with self.writing():
                     self.rows("INSERT INTO postings (postings) VALUES ('optimize')")  # drops deleted terms
                 self.rows("VACUUM")
             finally:
-                backups.clean(self.path, list(self._erased))
+                if self._clean_backups:
+                    self._clean_backups(self.path, list(self._erased))
                 self._erased.clear()
 
     def warnings(self) -> list[str]:

@@ -3,11 +3,19 @@
 import contextlib
 import errno
 import os
+import sys
 
 from afterword.base.files import make_private_folder
+from afterword.base.lean import TYPE_CHECKING
 from afterword.errors import AfterwordError, ConflictError, UnavailableError
-from afterword.store.lean_sqlite import sqlite3
 from afterword.store.migrations import STEPS
+
+# A hook takes only the C part of `sqlite3`, without the adapters that import `datetime`.
+if TYPE_CHECKING or "sqlite3" in sys.modules:
+    import sqlite3 as sqlite3
+else:
+    import _sqlite3 as sqlite3
+
 
 DIALECT = {"number": "INTEGER PRIMARY KEY AUTOINCREMENT", "ascii": "TEXT"}
 OLDEST_SQLITE = (3, 30)  # for `count(*) FILTER`

@@ -9,8 +9,8 @@ from afterword.base import lean
 from afterword.base.files import make_private_folder
 from afterword.base.lean import Any
 from afterword.errors import UnavailableError
-from afterword.store.lean_sqlite import sqlite3
 from afterword.store.semantic.index import MOST_SEARCHED, SHORTLIST, Embedded
+from afterword.store.sqlite_file import sqlite3
 
 _READ_WAIT, _WRITE_WAIT = 0.2, 30.0
 _NUMBER_BYTES = 8

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from afterword.errors import AfterwordError, InvalidError, UnavailableError
-from afterword.gateway.embedded import meaning_of
+from afterword.gateway.embedded import meaning_of, open_store
 from afterword.memory import bulk, policy
 from afterword.memory.ledger import Ledger, now
 from afterword.memory.model import Caller
@@ -80,7 +80,7 @@ def locked(settings: Settings, remote: Remote) -> Iterator[None]:
 
 @contextlib.contextmanager
 def opened(settings: Settings, remote: Remote, *, may_ask: bool = False) -> Iterator["Exchange"]:
-    with contextlib.closing(SqliteStore(settings.folders.database)) as store:
+    with contextlib.closing(open_store(settings)) as store:
         yield Exchange(settings, remote, store, may_ask)
 
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from afterword.store.sql import marks
 from afterword.store.sqlite import SqliteStore
-from afterword.store.statements import marks
 
 
 class Base(NamedTuple):
