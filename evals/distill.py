@@ -22,10 +22,10 @@ from afterword.clients.child import Reply
 from afterword.gateway.protocol import every
 from afterword.memory.model import Selection
 from afterword.settings import load_settings
-from afterword.transcripts.distill.backlog import Backlog
-from afterword.transcripts.distill.request import batches
-from afterword.transcripts.distill.run import Run
-from afterword.transcripts.distill.turns import turns
+from afterword.transcripts.catalogue import Catalogue
+from afterword.transcripts.distiller import Backlog, Run
+from afterword.transcripts.reader import turns
+from afterword.transcripts.request import batches
 from afterword.workspace.workspace import Workspace
 from evals.replay import read, seconds
 
@@ -115,7 +115,7 @@ def main():
         checkout.mkdir(parents=True)
         write_transcripts(history, home, checkout)
     with closing(Workspace(str(checkout), load_settings())) as here:
-        backlog = Backlog(here.settings, here.project)
+        backlog = Backlog(Catalogue(here.settings, here.project))
         run = ByFiles(backlog, folder)
 
         def stop_at_nonsense(_):

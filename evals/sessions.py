@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.sandbox import BIN, Sandbox
-from tests.transcripts.sessions.recorded import HARNESSES, Session
+from tests.transcripts.recorded import HARNESSES, Session
 
 MOST_MEGABYTES = 150
 MOST_GROWTH = 1.25  # of the time for each byte, from a quarter of the size to all of it

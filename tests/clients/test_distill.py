@@ -11,8 +11,8 @@ from tests.clients.drive import Turn, model_saw, run
 from tests.clients.support import turn, variables
 from tests.fake_secrets import noise
 from tests.sandbox import BIN
-from tests.transcripts.distill.support import answer, note
-from tests.transcripts.sessions.recorded import HARNESSES, session
+from tests.transcripts.recorded import HARNESSES, session
+from tests.transcripts.support import answer, note
 
 pytestmark = [needs_clients, pytest.mark.parametrize("client", HARNESSES)]
 

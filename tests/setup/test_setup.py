@@ -12,12 +12,13 @@ from afterword.clients.claude.native import folder_name
 from afterword.clients.mcp_dialect import READ_ONLY_TOOLS
 from afterword.settings import load_settings
 from afterword.setup import runtime, steps
-from afterword.setup.onboarding.survey import Survey
 from afterword.setup.records import Record
+from afterword.transcripts.catalogue import Catalogue
+from afterword.workspace.project import identify
 from tests.cli.support import on_terminal
 from tests.sandbox import BIN
 from tests.setup.support import refusal, write
-from tests.transcripts.sessions.recorded import PROMPT, session
+from tests.transcripts.recorded import PROMPT, session
 from tests.transfer.sources import claude_folder, rows, snapshot
 
 FACT = "Staging listens on port 5433."
@@ -41,7 +42,8 @@ def is_followed(box, tool="claude", **options):
 
 def offers(box):
     """Those for a home with Claude Code, without running the command."""
-    record, survey, claude = Record(), Survey(load_settings(), str(box.home)), harnesses.get("claude")
+    record, settings, claude = Record(), load_settings(), harnesses.get("claude")
+    survey = Catalogue(settings, identify(str(box.home), settings, record=False), everywhere=True)
     return [*steps.native_offers(record, survey, claude), *steps.index_offers(record, survey)]
 
 

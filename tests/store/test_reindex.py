@@ -17,7 +17,7 @@ from afterword.store import migrations, reindex, sqlite_file
 from afterword.store.semantic.index import version
 from afterword.store.sqlite import SqliteStore
 from tests.store import stores
-from tests.transcripts.sessions.recorded import session
+from tests.transcripts.recorded import session
 
 database = stores.database
 NOTES = ["Миграции запускаются по ночам", "ระบบส่งใบแจ้งหนี้ทุกวันศุกร์", "Invoices are rounded", "Błąd płatności"]

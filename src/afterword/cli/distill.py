@@ -12,12 +12,11 @@ from afterword.errors import InvalidError
 from afterword.redaction.redact import safe
 from afterword.settings import learns
 from afterword.text.clean import counted, one_line
-from afterword.transcripts.distill.backlog import Backlog
-from afterword.transcripts.distill.progress import opened as opened_progress
-from afterword.transcripts.distill.run import Run, batches, estimate, grouped
-from afterword.transcripts.sessions.database import Transcript
-from afterword.transcripts.sessions.search import SHORT_NAME
-from afterword.transcripts.sessions.snippets import day
+from afterword.transcripts.catalogue import Catalogue
+from afterword.transcripts.distiller import Backlog, Run, batches, estimate, grouped
+from afterword.transcripts.progress import opened as opened_progress
+from afterword.transcripts.reader import Transcript, day
+from afterword.transcripts.search import SHORT_NAME
 
 _LISTED = 20
 
@@ -43,9 +42,9 @@ def distill(dry_run: bool, yes: bool, client: str | None, since: datetime | None
     if not everything and not learns(mode := settings.mode_in(project.key)):
         raise InvalidError(f"The mode here is {mode}, so nothing is learnt. Change it with `afterword mode`.")
     start = int(since.timestamp()) if since and since.year > 1970 else 0
-    backlog = Backlog(settings, None if everything else project, start)
+    backlog = Backlog(Catalogue(settings, project, everywhere=everything), start)
     turns, tokens = _survey(backlog, client or "")
-    for path, cause in list(backlog.unreadable.items())[:_LISTED]:
+    for path, cause in list(backlog.catalogue.unreadable.items())[:_LISTED]:
         note(one_line(safe(f"Skipped {path}: {cause}.")))
     if not turns:
         say("No session has anything new to distil.")
@@ -81,7 +80,13 @@ def _show_plan(
     backlog: Backlog, turns: Counter[Transcript], tokens: Counter[str], client: str, most: int
 ) -> None:
     rows = [
-        (s.name[:SHORT_NAME], day(s.last_at), s.harness, str(turns[s]), backlog.projects[s.project].label)
+        (
+            s.name[:SHORT_NAME],
+            day(s.last_at),
+            s.harness,
+            str(turns[s]),
+            backlog.catalogue.projects[s.project].label,
+        )
         for s in sorted(turns, key=lambda session: -session.last_at)[:most]
     ]
     print_table(("ID", "DATE", "HARNESS", "TURNS", "PROJECT"), rows)

@@ -44,9 +44,9 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
     forget_seen(here.settings.folders)
     handoffs.erase(here.settings.folders, key)
     _say_what_sync_keeps(here)
-    from afterword.transcripts.sessions import database
+    from afterword.transcripts import indexing
 
-    if database.delete(here.settings.folders, key):
+    if indexing.delete(here.settings.folders, key):
         say("Erased the index of past sessions too. The transcripts are untouched.")
 
 

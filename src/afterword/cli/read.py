@@ -104,7 +104,7 @@ def list_memories(status: str, all_projects: bool, as_json: bool) -> None:
 @json_option
 def show(id: str, as_json: bool) -> None:
     """Show one memory with its source and history."""
-    from afterword.transcripts.distill.passage import passage
+    from afterword.transcripts.progress import passage
 
     with opened() as here:
         memory = here.gateway.get(id)

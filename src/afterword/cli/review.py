@@ -27,7 +27,7 @@ from afterword.gateway.review import as_seen, related, waiting
 from afterword.memory.model import Changes, Decided, Decision, Memory, Selection
 from afterword.memory.policy import is_live, is_waiting
 from afterword.text.clean import counted, one_line, printable, shorten
-from afterword.transcripts.distill.passage import passage
+from afterword.transcripts.progress import passage
 from afterword.workspace.project import label_of
 from afterword.workspace.workspace import CURRENT, Workspace
 

@@ -27,10 +27,10 @@ from afterword.memory.model import Memory
 from afterword.redaction.redact import safe
 from afterword.settings import Settings, learns, load_settings
 from afterword.text.clean import counted, one_line, shorten
-from afterword.transcripts.sessions import database, indexer, search
-from afterword.transcripts.sessions.database import Index, Transcript
-from afterword.transcripts.sessions.search import SHORT_NAME, Passage
-from afterword.transcripts.sessions.snippets import day, snippet
+from afterword.transcripts import indexing, search
+from afterword.transcripts.indexing import Index
+from afterword.transcripts.reader import Transcript, day
+from afterword.transcripts.search import SHORT_NAME, Passage, snippet
 from afterword.workspace.project import Project, identify
 
 _NAMED_PROBLEMS = 20
@@ -53,10 +53,10 @@ def index_sessions() -> None:
     """Opt this project in, and read what is new in its transcripts."""
     with opened() as here:
         settings, project = here.settings, here.project
-    with database.opened(settings.folders, project.key, opt_in=True) as index:
-        planned = indexer.plan(index, settings, project)
+    with indexing.opened(settings.folders, project.key, opt_in=True) as index:
+        planned = indexing.plan(index, settings, project)
         with progress("Indexing", planned.size) as advance:
-            counts, problems, failures = indexer.carry_out(index, planned, advance)
+            counts, problems, failures = indexing.carry_out(index, planned, advance)
     _print_problems(failures + problems)
     counts["unreadable"] = len(failures)
     others = {"private": "skipped (off)", "unreadable": "skipped (see above)", "removed": "removed (deleted)"}
@@ -156,7 +156,7 @@ def show_session(id: str, context: int, as_json: bool) -> None:
 def learn_from_sessions(yes: bool) -> None:
     """Fill the review queue from past sessions."""
     from afterword.cli.transfer import import_in_batches
-    from afterword.transcripts.sessions.learn import proposals
+    from afterword.transcripts.learn import proposals
 
     problems: list[str] = []
     with _up_to_date() as (settings, project, index):
@@ -185,7 +185,7 @@ def learn_from_sessions(yes: bool) -> None:
 def delete_index(everything: bool) -> None:
     """Erase the index and opt out. The transcripts stay."""
     settings = load_settings()
-    was_there = database.delete(
+    was_there = indexing.delete(
         settings.folders, None if everything else identify(current_folder(), settings).key
     )
     say(
@@ -199,9 +199,9 @@ def delete_index(everything: bool) -> None:
 def _up_to_date() -> Iterator[_Here]:
     with opened() as here:
         settings, project = here.settings, here.project
-    with database.opened(settings.folders, project.key, wait=1) as index:
+    with indexing.opened(settings.folders, project.key, wait=1) as index:
         with progress("Indexing", None):
-            problems = indexer.catch_up(index, settings, project).problems
+            problems = indexing.catch_up(index, settings, project).problems
         _print_problems(problems)
         yield _Here(settings, project, index)
 

@@ -23,15 +23,16 @@ from afterword.setup import bundle as system
 from afterword.setup import changes, client_checks, hooks_file, installer, mcp, steps
 from afterword.setup import runtime as stale
 from afterword.setup.doctor import describe_store, examine
-from afterword.setup.onboarding.survey import Survey
 from afterword.setup.plan import Plan, ReadOnlyError
 from afterword.setup.records import Record, load_record
 from afterword.setup.report import Offer
 from afterword.setup.runtime import Runtime
 from afterword.setup.steps import sample
 from afterword.text.clean import counted, one_line
+from afterword.transcripts.catalogue import Catalogue
 from afterword.transfer.discover import importable
 from afterword.workspace import configure
+from afterword.workspace.project import identify
 
 
 @click.command()
@@ -57,7 +58,8 @@ def setup(ctx: click.Context, yes: bool) -> None:
         hooked = steps.install_hooks(record)
     for line in hooked.lines:
         say(line)
-    run, survey = _Run(record, asks=not yes), Survey(load_settings(), cwd)
+    run, settings = _Run(record, asks=not yes), load_settings()
+    survey = Catalogue(settings, identify(cwd, settings, record=False), everywhere=True)
     for failure in hooked.failures:
         run.fail(failure)
     if hooked.clients:

@@ -73,7 +73,7 @@ def _as_asked(results: Sequence[Recalled], request: RecallRequest) -> tuple[Reca
 def _excerpts(run: Run, query: str) -> list[str]:
     if not os.path.isdir(run.folders.sessions):
         return []
-    from afterword.transcripts.sessions.recall import excerpts
+    from afterword.transcripts.recall import excerpts
 
     return excerpts(run.settings, run.here.project, query, run.session_id)
 

@@ -64,7 +64,7 @@ def _distilling_due(settings: Settings, checkout: str) -> str:
 
 
 def _distil(settings: Settings, checkout: str, deadline: float) -> None:
-    from afterword.transcripts.distill.background import distil_idle
+    from afterword.transcripts.distiller import distil_idle
 
     keep_newest(_claims(settings), _MOST_CLAIMS)
     distil_idle(settings, checkout, deadline)

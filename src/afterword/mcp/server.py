@@ -149,7 +149,7 @@ class Tools:
 
     def session_search(self, query: Annotated[str, Field(description="Keywords")], limit: _Limit = 5) -> str:
         """Search what the user and the assistant said in this project's past sessions."""
-        from afterword.transcripts.sessions.tool import search_sessions
+        from afterword.transcripts.search import search_sessions
 
         with self._opened("reading") as here:
             return search_sessions(here.settings, self._folder, keep_ends(query, MAX_QUERY), limit)

@@ -20,7 +20,7 @@ from afterword.store import backups, repair
 from afterword.store.semantic.index_sqlite import VectorFile
 from afterword.store.semantic.local import VECTORS, checked_encoder
 from afterword.text.clean import counted
-from afterword.transcripts.distill import spending
+from afterword.transcripts import progress
 from afterword.transfer.sync.status import states
 from afterword.workspace import configure, session
 from afterword.workspace.project import Project, identify
@@ -193,7 +193,7 @@ def _dropped(settings: Settings) -> Finding:
 
 
 def _distilling(settings: Settings) -> Iterator[Finding]:
-    last, parts = spending.last(settings.folders), []
+    last, parts = progress.last_run(settings.folders), []
     if last.at:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last.at))
         parts.append(
@@ -201,7 +201,7 @@ def _distilling(settings: Settings) -> Iterator[Finding]:
             f"{counted(last.requests, 'request')}, {last.tokens:,} tokens, {counted(last.notes, 'note')}."
         )
     if settings.distill == "background":
-        parts.append(f"Background distilling today: {last.day_tokens:,} of {spending.DAILY_TOKENS:,} tokens.")
+        parts.append(f"Background distilling today: {last.day_tokens:,} of {progress.DAILY_TOKENS:,} tokens.")
     if last.failure:
         message = " ".join([*parts, f"The last run stopped short ({last.failure})."])
         yield _finding("distill", "warning", message, "Nothing is lost. `afterword distill` tries again.")

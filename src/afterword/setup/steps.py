@@ -12,14 +12,14 @@ from afterword.memory.model import Selection
 from afterword.redaction.redact import safe
 from afterword.settings import Settings
 from afterword.setup import hooks_file, installer, plan, runtime
-from afterword.setup.onboarding.survey import Survey
 from afterword.setup.plan import ReadOnlyError
 from afterword.setup.records import Record, key_of
 from afterword.setup.report import Offer, listed
 from afterword.setup.runtime import Runtime
 from afterword.text.clean import counted, one_line, shorten
-from afterword.transcripts.distill.spending import DAILY_TOKENS
-from afterword.transcripts.sessions import database, indexer, search
+from afterword.transcripts import indexing, search
+from afterword.transcripts.catalogue import Catalogue
+from afterword.transcripts.progress import DAILY_TOKENS
 from afterword.transfer.discover import TOOLS
 from afterword.transfer.facts import Findings
 from afterword.transfer.follow import import_from
@@ -78,7 +78,7 @@ class _Source(NamedTuple):
     found: Findings
 
 
-def native_offers(record: Record, survey: Survey, harness: Client) -> Iterator[Offer]:
+def native_offers(record: Record, survey: Catalogue, harness: Client) -> Iterator[Offer]:
     if not harness.has_native_memory or harness.name not in TOOLS:
         return
     tool, settings = harness.name, survey.settings
@@ -114,7 +114,7 @@ def native_offers(record: Record, survey: Survey, harness: Client) -> Iterator[O
     yield Offer(f"{harness.title}'s own memory", detail, actions, bool(settings.gateway_url))
 
 
-def _sources(survey: Survey, tool: str) -> dict[str, _Source]:
+def _sources(survey: Catalogue, tool: str) -> dict[str, _Source]:
     """By project. The current folder counts only if the tool has memory that no other project leads to."""
     read = partial(TOOLS[tool].read, survey.settings)
     sources: dict[str, _Source] = {}
@@ -124,7 +124,7 @@ def _sources(survey: Survey, tool: str) -> dict[str, _Source]:
         if last and last.found.looked_in == source.found.looked_in:  # one store for all projects, as in Codex
             source = shared = last
         sources[key] = last = source
-    here = identify(survey.cwd, survey.settings, record=False)
+    here = survey.here
     source = sources.get(here.key) or shared or _Source(here.root, read(here, None))
     for _, placing in source.found.facts:
         if placing.project and survey.learns_in(placing.project):
@@ -157,7 +157,7 @@ def _follow(
 # MERGED: What can be done with past sessions: an index to search them, and distilling them into notes.
 
 
-def index_offers(record: Record, survey: Survey) -> Iterator[Offer]:
+def index_offers(record: Record, survey: Catalogue) -> Iterator[Offer]:
     settings = survey.settings
     latest_first = (session.project for session in reversed(survey.sessions))
     projects = {f"sessions {key}": survey.projects[key] for key in latest_first}
@@ -175,7 +175,7 @@ def index_offers(record: Record, survey: Survey) -> Iterator[Offer]:
     yield Offer("Past sessions", detail, actions)
 
 
-def distill_offers(record: Record, survey: Survey, clients: list[Client]) -> Iterator[Offer]:
+def distill_offers(record: Record, survey: Catalogue, clients: list[Client]) -> Iterator[Offer]:
     def turn_on() -> str | None:
         configure.update({"distill": "background"})
         record.distilling = True
@@ -192,7 +192,7 @@ def distill_offers(record: Record, survey: Survey, clients: list[Client]) -> Ite
 
 def _is_indexed(settings: Settings, project: Project) -> bool:
     try:
-        with database.opened(settings.folders, project.key):
+        with indexing.opened(settings.folders, project.key):
             return True
     except NotFoundError:
         return False
@@ -201,8 +201,8 @@ def _is_indexed(settings: Settings, project: Project) -> bool:
 def _index(settings: Settings, project: Project, told: set[str]) -> str | None:
     """`told` holds the unreadable files that were reported, since every project comes across them."""
     project = identify(project.root, settings)
-    with database.opened(settings.folders, project.key, opt_in=True) as index:
-        report = indexer.carry_out(index, indexer.plan(index, settings, project))
+    with indexing.opened(settings.folders, project.key, opt_in=True) as index:
+        report = indexing.carry_out(index, indexing.plan(index, settings, project))
     if not (skipped := [failure for failure in report.failures if failure not in told]):
         return None
     told.update(skipped)
@@ -214,9 +214,9 @@ def _index(settings: Settings, project: Project, told: set[str]) -> str | None:
 _LONGEST = 200
 
 
-def sample(survey: Survey) -> str:
+def sample(survey: Catalogue) -> str:
     settings = survey.settings
-    here = identify(survey.cwd, settings, record=False).key
+    here = survey.here.key
     with contextlib.closing(open_gateway(settings)) as gateway:
         for status, heading in (
             ("active", "Your agents now know"),
@@ -226,7 +226,7 @@ def sample(survey: Survey) -> str:
                 for memory in gateway.page(Selection(project, (status,), limit=1)).memories:
                     return _quoted(heading, memory.project, memory.text)
     for project in dict.fromkeys(session.project for session in reversed(survey.sessions)):
-        with contextlib.suppress(NotFoundError), database.opened(settings.folders, project) as index:
+        with contextlib.suppress(NotFoundError), indexing.opened(settings.folders, project) as index:
             for session in search.recent(index):
                 if opening := search.passage(index, session, 1):
                     return _quoted("Your agents can now look up what you said", project, opening.text)

@@ -1,6 +1,6 @@
 from tests.server.web.test_ui_command import running, visitor
-from tests.transcripts.distill.support import Client, answer, note
-from tests.transcripts.sessions.recorded import session
+from tests.transcripts.recorded import session
+from tests.transcripts.support import Client, answer, note
 
 
 def test_the_page_of_a_distilled_note_shows_its_turn(box):

@@ -15,7 +15,7 @@ from afterword.server.web.paging import Window, number
 from afterword.server.web.preview import try_prompt
 from afterword.server.web.visit import PAGE_SIZE, Visit
 from afterword.settings import TOKEN_BUDGETS, recalls
-from afterword.transcripts.distill.passage import passage
+from afterword.transcripts.progress import passage
 
 AUDIT_ENTRIES = 100
 

@@ -1,8 +1,8 @@
 import pytest
 
 from afterword.text.terms import terms
-from afterword.transcripts.sessions.questions import question_in
-from afterword.transcripts.sessions.recall import _HINTS
+from afterword.transcripts.questions import question_in
+from afterword.transcripts.recall import _HINTS
 
 ASKING = {
     "What did we decide last week about the cache?": "cache",

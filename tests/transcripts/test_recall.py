@@ -5,13 +5,13 @@ import pytest
 
 from afterword.base.lean import hashed_session
 from afterword.settings import load_settings
-from afterword.transcripts.sessions.recall import excerpts
-from afterword.transcripts.sessions.tool import search_sessions
+from afterword.transcripts.recall import excerpts
+from afterword.transcripts.search import search_sessions
 from afterword.workspace.project import identify
 from tests.clients import needs_clients
 from tests.clients.drive import Turn, run
 from tests.fake_secrets import noise
-from tests.transcripts.sessions.recorded import HARNESSES, session
+from tests.transcripts.recorded import HARNESSES, session
 
 QUESTION = "What did we decide last week about the cache?"
 
@@ -64,12 +64,11 @@ def test_a_damaged_index_costs_the_prompt_nothing(box):
 @pytest.mark.parametrize("prompt", ["Fix the cache", "We decided on Redis"])
 def test_an_ordinary_prompt_does_not_load_the_index(box, prompt):
     script = (
-        "import sys, afterword.transcripts.sessions.recall as r;"
-        f"r.excerpts(0, 0, {prompt!r}, ''); print(*sys.modules)"
+        f"import sys, afterword.transcripts.recall as r;r.excerpts(0, 0, {prompt!r}, ''); print(*sys.modules)"
     )
     loaded = box.run(sys.executable, "-c", script).stdout.split()
-    assert "afterword.transcripts.sessions.recall" in loaded
-    assert "afterword.transcripts.sessions.database" not in loaded
+    assert "afterword.transcripts.recall" in loaded
+    assert "afterword.transcripts.indexing" not in loaded
 
 
 def test_the_tool_says_how_to_opt_in_and_then_searches(box):

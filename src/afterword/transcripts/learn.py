@@ -14,9 +14,8 @@ from afterword.redaction.redact import has_secret
 from afterword.settings import Settings
 from afterword.text.clean import printable
 from afterword.text.fact_id import fact_id
-from afterword.transcripts.sessions import transcript as reader
-from afterword.transcripts.sessions.database import Transcript
-from afterword.transcripts.sessions.transcript import Message
+from afterword.transcripts import reader
+from afterword.transcripts.reader import Message, Transcript
 
 
 def proposals(

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.transcripts.distill.support import Client
+from tests.transcripts.support import Client
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from tests.fake_secrets import noise
-from tests.transcripts.sessions.recorded import HARNESSES, PROMPT, REPLY, session
+from tests.transcripts.recorded import HARNESSES, PROMPT, REPLY, session
 
 each_harness = pytest.mark.parametrize("harness", HARNESSES)
 

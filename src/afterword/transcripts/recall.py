@@ -25,10 +25,10 @@ def excerpts(settings: Settings, project: Project, prompt: str, session: str) ->
     lowered = prompt.lower()
     if not any(map(lowered.__contains__, _HINTS.split("|"))):
         return []
-    from afterword.transcripts.sessions.questions import question_in
+    from afterword.transcripts.questions import question_in
 
     if (question := question_in(prompt)) is None:
         return []
-    from afterword.transcripts.sessions.answers import answer
+    from afterword.transcripts.search import answer
 
     return answer(settings, project, question, session)

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.transcripts.sessions.recorded import session
+from tests.transcripts.recorded import session
 
 # A step N is the file N.sh, N.json or else default.json.
 _CLIENT = """#!/bin/sh

@@ -17,7 +17,7 @@ _SESSIONS = {
     "gemini": "153f0ac6-53de-47ee-8904-bf65d6f943da",
 }
 _RECORDED = {
-    harness: (Path(__file__).parent / "transcripts" / f"{harness}.jsonl").read_text("utf-8")
+    harness: (Path(__file__).parent / "samples" / f"{harness}.jsonl").read_text("utf-8")
     for harness in HARNESSES
 }
 

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from tests.fake_secrets import noise
-from tests.transcripts.sessions.recorded import HARNESSES, REPLY, session
+from tests.transcripts.recorded import HARNESSES, REPLY, session
 
 NOTE = "Afterword note (pattern): A stale lock file makes the exporter wait for ever."
 

@@ -3,7 +3,7 @@
 import sys
 
 from tests.sandbox import BIN
-from tests.transcripts.distill.support import long_session
+from tests.transcripts.support import long_session
 
 PEAK = """
 import resource, subprocess, sys

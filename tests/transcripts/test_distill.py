@@ -15,8 +15,8 @@ from tests.fake_secrets import noise
 from tests.sandbox import BIN
 from tests.server.running import in_thread
 from tests.store.stores import opened
-from tests.transcripts.distill.support import answer, long_session, note
-from tests.transcripts.sessions.recorded import HARNESSES, PROMPT, REPLY, session
+from tests.transcripts.recorded import HARNESSES, PROMPT, REPLY, session
+from tests.transcripts.support import answer, long_session, note
 
 NOTE = "Start Redis before the API tests."
 

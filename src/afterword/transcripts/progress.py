@@ -3,15 +3,16 @@
 import contextlib
 import os
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from afterword.base.files import make_private_folder
+from afterword.base.files import make_private_folder, read_fields, write_record
 from afterword.base.folders import Folders
 from afterword.errors import UnavailableError
 from afterword.memory.model import Source
-from afterword.transcripts.distill.turns import Turn
-from afterword.transcripts.sessions.database import Transcript
+from afterword.transcripts.reader import Transcript, Turn, asks_for_privacy, day, turns
+from afterword.workspace import session
 
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS turns (
@@ -82,3 +83,48 @@ def opened(folders: Folders, *, create: bool = False) -> Iterator[Progress]:
     except sqlite3.Error as error:
         cure = "Try again; if it is damaged, delete it, and every session is distilled anew."
         raise UnavailableError(f"{path} cannot be used: {error}. {cure}") from None
+
+
+def passage(folders: Folders, source: Source) -> dict[str, str]:
+    """Its date and its redacted parts. Empty unless it was distilled here, and can still be read."""
+    with contextlib.suppress(OSError, UnavailableError):
+        with opened(folders) as done:
+            place = done.place_of(source)
+        if place and not session.was_private(folders, source.session):
+            transcript = Transcript(None, place.path, source.harness)
+            for turn in () if asks_for_privacy(transcript) else turns(transcript):
+                if turn.id == source.turn:
+                    return {"date": day(place.at), **turn.passage()}
+    return {}
+
+
+DAILY_TOKENS = 200_000  # in the background
+
+
+class Spending(NamedTuple):
+    at: int = 0
+    background: bool = False
+    requests: int = 0
+    tokens: int = 0
+    notes: int = 0
+    failure: str = ""  # its kind, never its message
+    day: str = ""
+    day_tokens: int = 0  # spent in the background on that day
+
+
+def last_run(folders: Folders) -> Spending:
+    """With today's count, whichever day the run was on."""
+    found = Spending(**read_fields(_path(folders), Spending._field_defaults))
+    today = time.strftime("%Y-%m-%d")
+    return found if found.day == today else found._replace(day=today, day_tokens=0)
+
+
+def record_run(folders: Folders, run: Spending, more_tokens: int) -> None:
+    """`more_tokens` were spent since the run was last recorded."""
+    before = last_run(folders)
+    run = run._replace(day=before.day, day_tokens=before.day_tokens + more_tokens * run.background)
+    write_record(_path(folders), run._replace(at=int(time.time()))._asdict())
+
+
+def _path(folders: Folders) -> str:
+    return os.path.join(folders.state, "distill.json")

@@ -5,10 +5,10 @@ import os
 import time
 
 from afterword.settings import load_settings
-from afterword.transcripts.distill import spending
-from afterword.transcripts.distill.background import distil_idle
-from tests.transcripts.distill.support import answer, note
-from tests.transcripts.sessions.recorded import session
+from afterword.transcripts import progress
+from afterword.transcripts.distiller import distil_idle
+from tests.transcripts.recorded import session
+from tests.transcripts.support import answer, note
 
 
 def idle(box, prompt, hours=1):
@@ -46,8 +46,8 @@ def test_a_pass_takes_the_newest_few_within_the_daily_cap(box, client, monkeypat
     one_pass(box, monkeypatch)
     sent = [json.loads(line)["user"][-1] for line in client.sent[0].splitlines()[-5:]]
     assert sent == list("54321") and "Session 6" not in client.sent[0]
-    spending.record(
-        load_settings().folders, spending.Spending(background=True), spending.DAILY_TOKENS - 2_000
+    progress.record_run(
+        load_settings().folders, progress.Spending(background=True), progress.DAILY_TOKENS - 2_000
     )
     one_pass(box, monkeypatch)
     assert client.count == 1

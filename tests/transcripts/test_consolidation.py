@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.transcripts.distill.support import answer, note
-from tests.transcripts.sessions.recorded import session
+from tests.transcripts.recorded import session
+from tests.transcripts.support import answer, note
 
 FIRST, SECOND = "Ship from the release branch.", "Production gets whatever is tagged."
 

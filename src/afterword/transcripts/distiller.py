@@ -1,0 +1,258 @@
+"""One run: ask about each batch, keep the answer, and only then count the batch as done."""
+
+import contextlib
+import os
+import shutil
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from afterword import clients
+from afterword.base.files import make_private_folder
+from afterword.base.lean import digest
+from afterword.capture.candidate import topic_of
+from afterword.clients.child import TIMEOUT, Question, Reply
+from afterword.errors import (
+    AfterwordError,
+    BadReplyError,
+    ConflictError,
+    InvalidError,
+    NotFoundError,
+    RefusedError,
+    UnavailableError,
+)
+from afterword.gateway.protocol import Gateway
+from afterword.memory.checks import bounded
+from afterword.memory.model import MAX_ITEMS, Changes, Decision, Memory, Saved, Seen
+from afterword.memory.policy import is_live
+from afterword.memory.render import tokens
+from afterword.redaction.redact import safe
+from afterword.settings import Settings
+from afterword.text.clean import one_line
+from afterword.transcripts import progress, request
+from afterword.transcripts.catalogue import Catalogue
+from afterword.transcripts.progress import Progress
+from afterword.transcripts.reader import Transcript, Turn, turns
+from afterword.transcripts.request import Answer, Batch, Held, Note
+from afterword.workspace.project import identify
+from afterword.workspace.workspace import Workspace
+
+_MOST_BAD_ANSWERS = 2  # from one client; a single one may be due to its batch
+
+
+class Backlog:
+    def __init__(self, catalogue: Catalogue, since: int = 0) -> None:
+        self.catalogue, self.settings, self.since = catalogue, catalogue.settings, since
+        self.sessions = [session for session in catalogue.sessions if session.last_at >= since]
+
+    def turns(self, transcript: Transcript, done: Progress) -> Iterator[Turn]:
+        """What may be sent of one session, and has not been."""
+        seen, is_finished = set(), True
+        try:
+            if done.is_finished(transcript) or self.catalogue.is_private(transcript):
+                return
+            for turn in turns(transcript):
+                is_barred = turn.external and not self.settings.learn_from_external_context
+                if not (is_barred or (turn.id, turn.ending) in seen or done.has_turn(turn)):
+                    seen.add((turn.id, turn.ending))  # a client may write a turn again
+                    is_finished = False
+                    if turn.prompt.at >= self.since:
+                        yield turn
+        except OSError as error:
+            self.catalogue.note_unreadable(error.filename or transcript.path, error)
+            return
+        if is_finished:
+            done.finish(transcript)
+
+
+def grouped(sessions: Iterable[Transcript], client: str) -> dict[tuple[str, str], list[Transcript]]:
+    """By project, and by the client that is to read them: this one, or else the one that wrote them."""
+    groups = defaultdict(list)
+    for session in sessions:
+        groups[session.project, client or session.harness].append(session)
+    return groups
+
+
+def batches(backlog: Backlog, done: Progress, sessions: Iterable[Transcript]) -> Iterator[Batch]:
+    return request.batches(turn for session in sessions for turn in backlog.turns(session, done))
+
+
+def estimate(batch: Batch) -> int:
+    return sum(map(tokens, batch.lines)) + request.OVERHEAD
+
+
+class Run:
+    def __init__(self, backlog: Backlog, *, background: bool = False) -> None:
+        self.counts: Counter[str] = Counter()  # requests, tokens, turns; notes added, merged and paired
+        self.failures: dict[str, str] = {}  # by client, the cause
+        self._backlog, self._folders, self._background = backlog, backlog.settings.folders, background
+        self._failure = ""
+        self._strikes: Counter[str] = Counter()
+
+    def distil(
+        self,
+        sessions: Iterable[Transcript],
+        client: str = "",
+        *,
+        may_send: Callable[[Batch], bool] = lambda _: True,
+        after: Callable[[int], None] = lambda turns: None,
+    ) -> None:
+        """Stops at the first batch that `may_send` refuses. A client that fails leaves the others at work."""
+        with progress.opened(self._folders, create=True) as done, self._alone():
+            for (project, reader), group in grouped(sessions, client).items():
+                root = self._backlog.catalogue.projects[project].root
+                with contextlib.closing(Workspace(root, self._backlog.settings)) as here:
+                    for batch in batches(self._backlog, done, group):
+                        if self._strikes[reader] >= _MOST_BAD_ANSWERS:
+                            break
+                        if not may_send(batch):
+                            return
+                        self._distil(here, done, reader, batch)
+                        after(len(batch.turns))
+
+    def ask(self, client: str, question: Question) -> Reply:
+        # Always the same folder, since a client may list each one that it has run in. Not a temporary one:
+        # clients look for settings in parent folders, and anyone can write to /tmp.
+        folder = os.path.realpath(os.path.join(progress.folder(self._folders), "child"))
+        shutil.rmtree(folder, ignore_errors=True)
+        make_private_folder(folder)
+        try:
+            return clients.get(client).ask(question, folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _distil(self, here: Workspace, done: Progress, client: str, batch: Batch) -> None:
+        spent = 0
+        try:
+            held = request.held_notes(here, done, batch)
+            try:
+                reply = self.ask(client, request.question(batch, held))
+                spent = reply.tokens or estimate(batch)
+                answered = request.parse(reply.text, len(batch.turns))
+            except (BadReplyError, UnavailableError) as error:
+                spent = estimate(batch) if error.kind == "timeout" else spent
+                self._strikes[client] += 1 if isinstance(error, BadReplyError) else _MOST_BAD_ANSWERS
+                self.failures[client], self._failure = str(error), error.kind
+                return
+            self.counts += keep(here, done, answered, batch.turns, held)
+            done.add_turns(batch.turns)
+            self.counts["turns"] += len(batch.turns)
+            self._strikes[client] = 0
+        except AfterwordError as error:  # of the store or the gateway, which ends the run
+            self._failure = error.kind
+            raise
+        finally:
+            self.counts.update(requests=int(spent > 0), tokens=spent)
+            requests, total, notes = (self.counts[name] for name in ("requests", "tokens", "added"))
+            run = progress.Spending(0, self._background, requests, total, notes, self._failure)
+            progress.record_run(self._folders, run, spent)
+
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[None]:
+        try:
+            with FileLock(os.path.join(progress.folder(self._folders), "lock"), timeout=0, mode=0o600):
+                yield
+        except Timeout:
+            raise ConflictError("Sessions are being distilled already. Try again when that ends.") from None
+
+
+_IDLE_SECONDS = 30 * 60
+_SESSIONS_A_PASS = 5
+
+
+def distil_idle(settings: Settings, folder: str, deadline: float) -> None:
+    """The newest idle sessions of the folder's project. `deadline` is a `time.monotonic()`."""
+
+    def may_send(batch: Batch) -> bool:
+        is_affordable = (
+            progress.last_run(settings.folders).day_tokens + estimate(batch) <= progress.DAILY_TOKENS
+        )
+        return is_affordable and time.monotonic() + 2 * TIMEOUT < deadline
+
+    backlog = Backlog(Catalogue(settings, identify(folder, settings)))
+    with progress.opened(settings.folders) as done:
+        due = (
+            session
+            for session in reversed(backlog.sessions)
+            if session.last_at < time.time() - _IDLE_SECONDS and any(backlog.turns(session, done))
+        )
+        sessions = list(islice(due, _SESSIONS_A_PASS))
+    Run(backlog, background=True).distil(reversed(sessions), may_send=may_send)
+
+
+# Of one note or pair: it has gone meanwhile, is a teammate's, or is past a limit once it is redacted.
+_NOT_POSSIBLE = (ConflictError, InvalidError, NotFoundError, RefusedError)
+
+
+def keep(
+    here: Workspace, done: Progress, answer: Answer, turns: list[Turn], held: dict[str, Held]
+) -> Counter[str]:
+    """Counts the notes that were added, merged and paired. Doing it again changes nothing."""
+    counts: Counter[str] = Counter()
+    live = {label: note for label, note in held.items() if is_live(note.memory)}
+    for repeat in answer.repeated:
+        if repeat.note in live:  # the same words again count as a session that needed them
+            known = live[repeat.note].memory
+            with contextlib.suppress(*_NOT_POSSIBLE):
+                _propose(here, turns[repeat.turn - 1], known.text, kind=known.kind, scope=known.scope)
+    for note in answer.notes:
+        with contextlib.suppress(InvalidError):
+            counts["added"] += _add(here, note, turns[note.turn - 1], live.get(note.replaces))
+    for pair in answer.pairs:
+        ids = [live[label].memory.id for label in dict.fromkeys((pair.keep, pair.other)) if label in live]
+        # Only once, so that it stays as it is after a person has restored one note or kept both.
+        if len(ids) == 2 and not done.has_pair(*ids):
+            with contextlib.suppress(*_NOT_POSSIBLE):
+                counts.update(_consolidate(here.gateway, pair.relation, *map(here.gateway.get, ids)))
+            done.add_pair(*ids)
+    return counts
+
+
+def _add(here: Workspace, note: Note, turn: Turn, old: Held | None) -> bool:
+    if old and old.said_at > turn.prompt.at > 0:  # an old session does not correct a newer note
+        return False
+    text = one_line(safe(note.text))
+    lists = note.model_dump(include={"cues", "files", "commands", "errors"})
+    fields: dict[str, Any] = {name: bounded(list(map(safe, items))) for name, items in lists.items()}
+    fields |= {"kind": note.kind, "topic": topic_of(text)}
+    try:
+        return _propose(here, turn, text, replaces=old.memory.id if old else "", **fields).created
+    except NotFoundError:  # the old one was purged meanwhile
+        return _propose(here, turn, text, **fields).created
+
+
+def _propose(here: Workspace, turn: Turn, text: str, **fields: Any) -> Saved:
+    harness, session = turn.transcript.harness, turn.transcript.session
+    draft = here.draft(
+        text, "agent", harness=harness, session=session, turn=turn.id, external=turn.external, **fields
+    )
+    return here.gateway.propose(draft, "amp:v1:" + digest(session, turn.id, "distill", text))
+
+
+def _consolidate(gateway: Gateway, relation: str, kept: Memory, other: Memory) -> list[str]:
+    """Retire `other` if that needs no person; otherwise put the two before one."""
+    if not (is_live(kept) and is_live(other)) or (kept.branch, kept.path) != (other.branch, other.path):
+        return []
+    if relation == "same" and _standing(other) > _standing(kept):
+        kept, other = other, kept
+    may_retire = not other.reviewed and _standing(kept) >= _standing(other) and kept.scope == other.scope
+    if relation == "contradict" or not may_retire:
+        pairing = Decision("edit", (Seen(other.id),), Changes(conflicts=(kept.id,)), automatic=True)
+        paired = gateway.decide(pairing).memories[0]
+        return ["paired"] if paired.conflicts != other.conflicts else []
+    gateway.decide(Decision("supersede", (Seen(kept.id), Seen(other.id)), automatic=True))
+    if relation == "same" and not kept.reviewed and kept.external >= other.external:
+        lists: dict[str, Any] = {
+            name: tuple(dict.fromkeys(getattr(kept, name) + getattr(other, name)))[:MAX_ITEMS]
+            for name in ("cues", "files", "commands", "errors")
+        }
+        gateway.decide(Decision("edit", (Seen(kept.id, kept.revision),), Changes(**lists), automatic=True))
+    return ["merged"]
+
+
+def _standing(note: Memory) -> tuple[bool, bool, bool]:
+    return note.status == "active", note.reviewed, not note.external

@@ -1,0 +1,245 @@
+"""Read one transcript a record at a time, so that its size never decides how much memory is used."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import islice
+from typing import BinaryIO, NamedTuple
+
+from afterword import clients
+from afterword.base.lean import digest
+from afterword.capture.requests import mode_request, withholding_request
+from afterword.clients.records import Record
+from afterword.clients.transcript import ASSISTANT, TOOL, USER, Call, Header, is_document
+from afterword.errors import InvalidError
+from afterword.redaction.redact import safe_ends
+from afterword.settings import learns
+from afterword.text.clean import typed_text
+
+MAX_RECORD_BYTES = 8_000_000
+INCOMPLETE = "is incomplete"
+_HEADER_RECORDS = 500
+_LAST_SECOND = 32_503_680_000  # of the year 2999; later dates overflow on some systems
+
+
+class Transcript(NamedTuple):
+    """One file. Those of other projects are listed too, so that their first lines are read only once."""
+
+    id: int | None
+    path: bytes  # as the file system has it, which need not be UTF-8
+    harness: str
+    name: str = ""  # what people call it by
+    session: str = ""  # hashed; empty for a file that is not a person's conversation
+    lineage: str = ""
+    cwd: bytes = b""
+    alias: str = ""
+    project: str = ""  # empty until a project that opted in claims it
+    private: bool = False
+    stamp: str = ""  # the size and time of change at which it was last read to its end
+    position: int = 0  # bytes read
+    lines: int = 0
+    seal: int = 0  # tells whether those bytes are still the same
+    messages: int = 0
+    last_at: int = 0
+
+
+class Message(NamedTuple):
+    speaker: str
+    text: str  # as written: not yet redacted
+    at: int
+
+    @property
+    def fingerprint(self) -> int:
+        return small_hash(self.speaker, str(self.at), self.text)
+
+    @property
+    def asks_for_privacy(self) -> bool:
+        if self.speaker != USER:
+            return False
+        asked = mode_request(self.text)
+        return (asked is not None and not learns(asked[0])) or withholding_request(self.text)
+
+
+class Entry(NamedTuple):
+    """One line. Without a record and without a fault, it is blank."""
+
+    start: int
+    end: int  # equal to `start` for a last line that is still being written
+    record: Record
+    fault: str = ""
+
+
+def day(seconds: int) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(seconds)) if seconds else "undated"
+
+
+def small_hash(*parts: str) -> int:
+    return int(digest(*parts)[:12], 16) >> 1  # SQLite keeps 47 bits in six bytes
+
+
+def entries(file: BinaryIO, start: int = 0) -> Iterator[Entry]:
+    file.seek(start)
+    read: Callable[[int], bytes] = file.read if is_document(file.name) else file.readline
+    while line := read(MAX_RECORD_BYTES + 1):
+        record, fault = _parsed(line)
+        if len(line) > MAX_RECORD_BYTES:
+            while line and not line.endswith(b"\n"):
+                line = read(MAX_RECORD_BYTES)
+        elif fault and not line.endswith(b"\n") and not is_document(file.name):
+            yield Entry(start, start, {}, INCOMPLETE)
+            return
+        end = file.tell()
+        yield Entry(start, end, record, fault)
+        start = end
+
+
+def header(harness: str, path: str) -> Header | None:
+    """None for a file that holds no conversation yet."""
+    if path.lower().endswith((".zst", ".gz")):
+        raise InvalidError("it is compressed; unpack it to have it read")
+    with open(path, "rb") as file:
+        if not json.detect_encoding(file.read(4)).startswith("utf-8"):
+            raise InvalidError("it is UTF-16 or binary; save it as UTF-8, as the client does")
+        format, fault, is_known = clients.get(harness).transcripts(), "", True
+        for number, entry in enumerate(islice(entries(file), _HEADER_RECORDS), 1):
+            if found := format.header(entry.record, path):
+                return found
+            fault = fault or (entry.fault and f"line {number} {entry.fault}")
+            is_known &= not entry.record or format.is_bookkeeping(entry.record)
+    if fault or not is_known:
+        raise InvalidError(fault or "it has no record that names its session and folder")
+    return None
+
+
+def messages(harness: str, record: Record, *, untyped: bool = False) -> Iterator[Message]:
+    """What a person typed, what the assistant wrote, and the names of the tools that it called.
+
+    With `untyped`, a prompt that nobody typed is given too, without text.
+    """
+    for speaker, parts, timestamp in clients.get(harness).transcripts().said(record):
+        kept = map(typed_text if speaker == USER else str.strip, parts)
+        if (text := "\n\n".join(filter(None, kept))) or (untyped and speaker == USER):
+            yield Message(speaker, text, _seconds(timestamp))
+
+
+def _parsed(line: bytes) -> tuple[Record, str]:
+    if len(line) > MAX_RECORD_BYTES:
+        return {}, f"is over {MAX_RECORD_BYTES:,} bytes"
+    try:
+        text = line.decode("utf-8").lstrip("\ufeff")
+        record = json.loads(text) if text and not text.isspace() else {}
+    except UnicodeDecodeError:
+        return {}, "is not UTF-8"
+    except (ValueError, RecursionError):
+        return {}, "is not valid JSON"
+    return (record, "") if isinstance(record, dict) else ({}, "is not a JSON object")
+
+
+def _seconds(timestamp: object) -> int:
+    try:
+        moment = datetime.fromisoformat(str(timestamp))
+    except ValueError:
+        return 0
+    seconds = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    return seconds if 0 < seconds < _LAST_SECOND else 0
+
+
+_PROMPT, _REPLY, _COMMAND, _ERROR = 2_400, 2_400, 240, 320  # characters; of more, both ends are kept
+_MOST_FAILURES = 5
+_MOST_RUNNING = 100
+
+
+@dataclass
+class Turn:
+    transcript: Transcript
+    prompt: Message  # without text if nobody typed it, as after a slash command or a background task
+    reply: str = ""
+    failures: list[Call] = field(default_factory=list)
+    retries: dict[str, str] = field(default_factory=dict)  # by a failure's id, the first retry that worked
+    external: bool = False  # it used a web or MCP tool
+
+    @property
+    def id(self) -> str:
+        """The same in a fork, which copies its parent's turns."""
+        return digest("turn", self.transcript.harness, str(self.prompt.fingerprint))[:32]
+
+    @property
+    def ending(self) -> str:
+        """Changes if the turn was still going on when it was read."""
+        return digest(self.reply)[:8]
+
+    def passage(self) -> dict[str, str]:
+        """All that is ever sent or shown of it, redacted and bounded."""
+        failed = []
+        for call in self.failures:
+            failed += [f"$ {safe_ends(call.command, _COMMAND)}", safe_ends(call.error, _ERROR)]
+            if call.id in self.retries:
+                failed.append(f"Retry that worked: {safe_ends(self.retries[call.id], _COMMAND)}")
+        parts = {
+            "user": safe_ends(self.prompt.text, _PROMPT),
+            "failed": "\n".join(failed),
+            "agent": safe_ends(self.reply, _REPLY),
+        }
+        return {name: text for name, text in parts.items() if text}
+
+    def note_result(self, call: Call) -> None:
+        if not call.error:
+            for failure in self.failures:
+                if _is_retry(call.command, failure.command):
+                    self.retries.setdefault(failure.id, call.command)
+        elif len(self.failures) < _MOST_FAILURES and call not in self.failures:
+            self.failures.append(call)
+
+
+def turns(transcript: Transcript) -> Iterator[Turn]:
+    """Those that may be kept, up to the point, if any, at which the user asked for privacy."""
+    return (turn for turn in _all(transcript) if turn.prompt.text or turn.reply)
+
+
+def asks_for_privacy(transcript: Transcript) -> bool:
+    return any(isinstance(event, Message) and event.asks_for_privacy for event in _events(transcript))
+
+
+def _is_retry(command: str, failed: str) -> bool:
+    """Whether it has most of the same words, as `uv run pytest -x` has after `pytest -x`."""
+    words = set(failed[:_COMMAND].split())
+    return 2 * len(words.intersection(command[: 2 * _COMMAND].split())) > len(words)
+
+
+def _all(transcript: Transcript) -> Iterator[Turn]:
+    harness = clients.get(transcript.harness)
+    turn, is_at_work = Turn(transcript, Message(USER, "", 0)), False
+    for event in _events(transcript):
+        if isinstance(event, Call):
+            turn.note_result(event)
+        elif event.speaker == ASSISTANT:
+            turn.reply, is_at_work = event.text, False
+        elif event.speaker == TOOL:
+            turn.reply, is_at_work = "", True  # so that was not the final one
+            turn.external |= harness.is_external(event.text)
+        elif event.asks_for_privacy:
+            return
+        elif event.text or turn.reply or not turn.prompt.at:
+            yield turn
+            # A prompt typed while the agent works, or one that nobody typed, carries the same work on.
+            goes_on, is_at_work = is_at_work or not event.text, bool(event.text)
+            turn = Turn(transcript, event, external=goes_on and turn.external)
+    yield turn
+
+
+def _events(transcript: Transcript) -> Iterator[Message | Call]:
+    """Messages, and each shell command once it has ended."""
+    format = clients.get(transcript.harness).transcripts()
+    running: dict[str, str] = {}
+    with open(os.fsdecode(transcript.path), "rb") as file:
+        for entry in entries(file):
+            for record in format.parts(entry.record):
+                yield from messages(transcript.harness, record, untyped=True)
+                for call in format.calls(record):
+                    if not call.has_ended:
+                        running = dict([*running.items(), (call.id, call.command)][-_MOST_RUNNING:])
+                    elif command := running.pop(call.id, call.command):
+                        yield call._replace(command=command)

@@ -1,0 +1,238 @@
+"""Find messages in the index, and fetch their text from the transcripts."""
+
+import functools
+import math
+import os
+import re
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from datetime import date
+from itertools import islice
+from typing import NamedTuple
+
+from afterword import clients
+from afterword.base.lean import hashed_session
+from afterword.clients.transcript import ASSISTANT, USER
+from afterword.errors import InvalidError, NotFoundError, UnavailableError
+from afterword.memory.render import frame
+from afterword.redaction.redact import safe
+from afterword.settings import Settings
+from afterword.text.clean import one_line, shorten
+from afterword.text.terms import terms
+from afterword.transcripts import indexing, reader
+from afterword.transcripts.indexing import Index, catch_up, term_key
+from afterword.transcripts.questions import Question, question_in
+from afterword.transcripts.reader import Transcript, day
+from afterword.workspace.project import Project, identify
+
+MAX_TERMS = 32
+SHORT_NAME = 8
+_USUAL_TERMS = 40  # in a message; longer ones match more by chance, and are marked down a little
+_RERANKED = 300
+
+
+class Passage(NamedTuple):
+    """One message, redacted."""
+
+    transcript: Transcript
+    number: int
+    speaker: str
+    at: int
+    text: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.transcript.name[:SHORT_NAME]}:{self.number}"
+
+
+class Hit(NamedTuple):
+    passage: Passage
+    score: float
+    matched: int  # terms
+
+
+def query_terms(query: str) -> list[str]:
+    return list(dict.fromkeys(terms(safe(query).replace("[REDACTED]", " "))))[:MAX_TERMS]
+
+
+def hits(index: Index, wanted: Collection[str], without_session: str = "") -> Iterator[Hit]:
+    """Messages with any of the terms, best first. Each is read from its transcript once it is reached."""
+    transcripts = {found.id: found for found in index.searchable() if found.session != without_session}
+    total = sum(transcript.messages for transcript in transcripts.values())
+    weights: dict[tuple[int, int], list[float]] = defaultdict(list)
+    for term in wanted:
+        rows = index.db.execute(
+            "SELECT id, numbers FROM transcripts CROSS JOIN postings "
+            "ON transcript = id AND term = ? WHERE project = ?",
+            (term_key(term), index.project),
+        )
+        holders = [
+            (id, int(number)) for id, numbers in rows if id in transcripts for number in numbers.split()
+        ]
+        weight = math.log(2 + total / (len(holders) or 1))
+        for holder in holders:
+            weights[holder].append(weight)
+    ranked = sorted(weights, key=lambda key: (-sum(weights[key]), -transcripts[key[0]].last_at, -key[1]))
+    is_private = functools.cache(index.is_private)
+    seen = set()  # a fork repeats its parent's messages
+    for start in range(0, len(ranked), _RERANKED):
+        scored = []
+        for key in ranked[start : start + _RERANKED]:
+            query = "SELECT terms, at FROM messages WHERE transcript = ? AND number = ?"
+            for length, at in index.db.execute(query, key).fetchall():
+                scored.append(
+                    (sum(weights[key]) / (1 + 0.15 * math.log(max(1, length / _USUAL_TERMS))), at, key)
+                )
+        for score, _, (id, number) in sorted(scored, reverse=True):
+            found = None if is_private(transcripts[id]) else passage(index, transcripts[id], number)
+            if found and (found.at, found.text) not in seen:
+                seen.add((found.at, found.text))
+                yield Hit(found, score, len(weights[id, number]))
+
+
+def passage(index: Index, transcript: Transcript, number: int) -> Passage | None:
+    """None if there is no such message, or its transcript has since been deleted or rewritten."""
+    query = "SELECT position, fingerprint FROM messages WHERE transcript = ? AND number = ?"
+    for position, fingerprint in index.db.execute(query, (transcript.id, number)).fetchall():
+        try:
+            with open(os.fsdecode(transcript.path), "rb") as file:
+                entry = next(reader.entries(file, position), None)
+        except OSError:
+            return None
+        for message in reader.messages(transcript.harness, entry.record if entry else {}):
+            if message.fingerprint == fingerprint:
+                return Passage(transcript, number, message.speaker, message.at, safe(message.text))
+    return None
+
+
+def recent(index: Index) -> Iterator[Transcript]:
+    for transcript in index.searchable():
+        if not index.is_private(transcript) and os.path.exists(transcript.path):
+            yield transcript
+
+
+def named(index: Index, name: str) -> Transcript:
+    """The session with this name, or a unique start of it, or with the client's own id."""
+    sessions = {hashed_session(harness, name) for harness in clients.NAMES}
+    searchable = index.searchable()
+    found = [transcript for transcript in searchable if transcript.session in sessions][:1] or [
+        transcript for transcript in searchable if name and transcript.name.startswith(name.lower())
+    ]
+    found = [transcript for transcript in found if not index.is_private(transcript)]
+    if len(found) > 1:
+        raise InvalidError(f"More than one session starts with {name}. Give more of its ID.")
+    if not found:
+        raise NotFoundError(f"This project has no session {name}. `afterword sessions list` shows them.")
+    return found[0]
+
+
+LONGEST = 300
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+_STEP = LONGEST // 2
+
+
+def excerpt(passage: Passage, wanted: Collection[str]) -> str:
+    """One line that says when, where and by whom."""
+    return (
+        f"{day(passage.at)}, {passage.transcript.harness}, {passage.speaker}: {snippet(passage.text, wanted)}"
+    )
+
+
+def snippet(text: str, wanted: Collection[str]) -> str:
+    """The best sentence and as many whole ones after it as fit, so that a cut seldom loses a "never"."""
+    if len(whole := one_line(text)) <= LONGEST:
+        return whole
+    sentences = list(filter(None, map(one_line, _SENTENCE_END.split(text))))
+    first = _best(sentences, wanted)
+    kept, last = sentences[first], first + 1
+    if len(kept) > LONGEST:
+        windows = [kept[start : start + LONGEST] for start in range(0, len(kept) - _STEP, _STEP)]
+        start = _best(windows, wanted) * _STEP
+        return ("…" if first or start else "") + shorten(kept[start:], LONGEST)
+    while last < len(sentences) and len(kept) + len(sentences[last]) < LONGEST:
+        kept, last = f"{kept} {sentences[last]}", last + 1
+    return ("… " if first else "") + kept + (" …" if last < len(sentences) else "")
+
+
+def _best(pieces: list[str], wanted: Collection[str]) -> int:
+    return max(range(len(pieces)), key=lambda place: len(set(terms(pieces[place])).intersection(wanted)))
+
+
+MAX_EXCERPTS = 3
+_CATCH_UP_SECONDS = 0.25
+_LOCK_SECONDS = 0.1
+_EXAMINED = 20
+_SHARE_OF_BEST = 0.6
+_REPLY_MESSAGES = 20
+
+
+def answer(settings: Settings, project: Project, question: Question, session: str) -> list[str]:
+    try:
+        with indexing.opened(settings.folders, project.key, wait=_LOCK_SECONDS) as index:
+            catch_up(index, settings, project, time.monotonic() + _CATCH_UP_SECONDS)
+            found = (_about if question.subject else _endings)(index, question, session)
+            lines: dict[str, None] = {}
+            for passage in found:
+                lines[excerpt(passage, question.subject)] = None
+                if len(lines) == MAX_EXCERPTS:
+                    break
+            return list(lines)
+    except (NotFoundError, UnavailableError):
+        return []  # the prompt's ordinary recall must not be lost with it
+
+
+def _about(index: Index, question: Question, session: str) -> Iterator[Passage]:
+    subject = question.subject[:MAX_TERMS]
+    best = 0.0
+    for hit in islice(hits(index, subject, session), _EXAMINED):
+        is_prompt = hit.passage.speaker == USER
+        if 2 * hit.matched < min(len(subject), 6) or (is_prompt and question_in(hit.passage.text)):
+            continue
+        best = best or hit.score
+        if hit.score < _SHARE_OF_BEST * best:
+            return
+        yield hit.passage
+        # The prompt names the subject, and the decision is in the reply, often in other words.
+        if is_prompt and (reply := _reply_to(index, hit.passage)):
+            yield reply
+
+
+def _reply_to(index: Index, prompt: Passage) -> Passage | None:
+    """The turn's last message: those before it only announce the next step."""
+    reply = None
+    for number in range(prompt.number + 1, prompt.number + _REPLY_MESSAGES):
+        following = passage(index, prompt.transcript, number)
+        if following is None or following.speaker != ASSISTANT:
+            break
+        reply = following
+    return reply
+
+
+def _endings(index: Index, question: Question, session: str) -> Iterator[Passage]:
+    """With no subject to look for, how the latest sessions of that time ended."""
+    least, most = question.days_ago
+    for transcript in recent(index):
+        age = (date.today() - date.fromtimestamp(transcript.last_at)).days
+        is_wanted = transcript.session != session and least <= max(age, 0) <= most
+        if is_wanted and (last := passage(index, transcript, transcript.messages)):
+            yield last
+
+
+_MOST_RESULTS = 20
+_TOOL_CATCH_UP_SECONDS = 3
+
+
+def search_sessions(settings: Settings, cwd: str, query: str, limit: int) -> str:
+    project, wanted = identify(cwd, settings), query_terms(query)
+    try:
+        with indexing.opened(settings.folders, project.key, wait=1) as index:
+            catch_up(index, settings, project, time.monotonic() + _TOOL_CATCH_UP_SECONDS)
+            found = list(islice(hits(index, wanted), max(1, min(limit, _MOST_RESULTS))))
+    except NotFoundError:
+        return (
+            "Past sessions are not indexed. Only the user may opt in, by running `afterword sessions index`."
+        )
+    if not found:
+        return "Nothing in past sessions matches."
+    return frame(f"- [{hit.passage.place}] {excerpt(hit.passage, wanted)}" for hit in found)
