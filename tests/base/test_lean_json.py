@@ -28,6 +28,6 @@ def test_its_errors_are_jsons(text):
 
 
 def test_good_input_needs_no_json_module(box):
-    script = "from afterword.base.lean_json import *; dumps(loads(b'[1]')); "
+    script = "from afterword.base import lean; lean.dump_json(lean.load_json(b'[1]')); "
     script += "import sys; print('json' in sys.modules)"
     assert box.run(BIN / "python", "-c", script).stdout == "False\n"

@@ -1,12 +1,13 @@
 """Afterword's own small files: owner-only, and either old or new, never half written."""
 
-import contextlib
 import os
 import time
-from collections.abc import Iterator
 
 from afterword.base import lean
-from afterword.base.lean import Any
+from afterword.base.lean import TYPE_CHECKING, Any, suppress
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
 
 #: Seconds between tries to replace a file. Only Windows refuses while another process has it open.
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if os.name == "nt" else ()
@@ -19,7 +20,7 @@ def make_private_folder(path: str) -> None:
     parent = os.path.dirname(path)
     if parent and parent != path:
         make_private_folder(parent)
-    with contextlib.suppress(FileExistsError):
+    with suppress(FileExistsError):
         os.mkdir(path, 0o700)
 
 
@@ -36,7 +37,7 @@ def write_atomically(path: str, data: bytes, *, mode: int = 0o600, durable: bool
                 os.fsync(file.fileno())
         replace(draft, path)
     except BaseException:
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             os.unlink(draft)
         raise
 
@@ -44,7 +45,7 @@ def write_atomically(path: str, data: bytes, *, mode: int = 0o600, durable: bool
 def replace(draft: str | os.PathLike[str], path: str | os.PathLike[str]) -> None:
     """`os.replace`, which waits for a reader to let go, such as another hook or a virus scanner."""
     for pause in _PAUSES:
-        with contextlib.suppress(PermissionError):
+        with suppress(PermissionError):
             return os.replace(draft, path)
         time.sleep(pause)
     return os.replace(draft, path)
@@ -87,28 +88,32 @@ def keep_newest(folder: str, most: int) -> None:
             os.unlink(entry.path)
 
 
-@contextlib.contextmanager
-def locked(path: str | os.PathLike[str], seconds: float, busy: Exception) -> Iterator[None]:
-    """Hold this lock file, or raise `busy` if another process holds it for longer than `seconds`."""
+def locked(path: str | os.PathLike[str], seconds: float, busy: Exception) -> "AbstractContextManager[object]":
+    """Hold this lock file in a `with` block, or raise `busy` if another process holds it for `seconds`."""
     from filelock import FileLock, Timeout
 
     make_private_folder(os.path.dirname(path))
     try:
-        held = FileLock(path, mode=0o600).acquire(seconds)
+        return FileLock(path, mode=0o600).acquire(seconds)
     except Timeout:
         raise busy from None
-    with held:
-        yield
 
 
-@contextlib.contextmanager
-def taking_turns(folder: str) -> Iterator[None]:
-    """One process at a time, where the system can lock a folder. `filelock` is too slow to import."""
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(ImportError, OSError):
+class taking_turns:
+    """Admit one process at a time, where the system can lock a folder. `filelock` is too slow to import."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._descriptor: int | None = None
+
+    def __enter__(self) -> None:
+        with suppress(ImportError, OSError):
             import fcntl
 
-            make_private_folder(folder)
-            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
+            make_private_folder(self._folder)
+            self._descriptor = os.open(self._folder, os.O_RDONLY)
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+
+    def __exit__(self, *_: object) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)

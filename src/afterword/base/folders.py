@@ -6,6 +6,7 @@ import sys
 from afterword.base.lean import NamedTuple
 
 APP = "afterword"
+_XDG_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 
 
 class Folders(NamedTuple):
@@ -57,20 +58,14 @@ def from_home(path: str) -> str:
 
 
 def find() -> Folders:
+    """Give the folders that platformdirs would. Importing it would double a hook's imports."""
     if home := variable("AFTERWORD_HOME"):
         home = from_home(home)
         return Folders(home, home, os.path.join(home, "state"))
     if sys.platform == "linux":
-        # platformdirs gives the same answers (a test checks), but importing it would double a hook's imports.
-        return Folders(
-            _xdg("XDG_CONFIG_HOME", "~/.config"),
-            _xdg("XDG_DATA_HOME", "~/.local/share"),
-            _xdg("XDG_STATE_HOME", "~/.local/state"),
-        )
-    import platformdirs
-
-    dirs = platformdirs.PlatformDirs(APP, appauthor=False)
-    return Folders(dirs.user_config_dir, dirs.user_data_dir, os.path.join(dirs.user_state_dir, "state"))
+        return Folders(*map(_xdg, _XDG_VARIABLES, ("~/.config", "~/.local/share", "~/.local/state")))
+    config, data, state = _known_folders() or _ask_platformdirs()
+    return Folders(config, data, os.path.join(state, "state"))
 
 
 def system_config_file() -> str:
@@ -93,3 +88,30 @@ def npm_config_file(codex_home: str | None = None) -> str:
 def _xdg(name: str, default: str) -> str:
     base = variable(name)
     return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), APP)
+
+
+def _known_folders() -> list[str]:
+    """Give the folders of macOS or Windows, or none where only platformdirs can tell.
+
+    A variable is believed once our folder exists under it. Older versions of platformdirs ignore XDG's
+    variables on macOS, and on Windows it asks the system, which `LOCALAPPDATA` may contradict.
+    """
+    if sys.platform == "darwin":
+        bases, default = (
+            list(map(variable, _XDG_VARIABLES)),
+            os.path.expanduser("~/Library/Application Support"),
+        )
+    elif sys.platform == "win32" and not variable("WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        bases, default = [variable("LOCALAPPDATA")] * 3, ""
+    else:
+        return []
+    found = [os.path.join(base or default, APP) for base in bases]
+    in_use = all(os.path.isdir(os.path.join(base, APP)) for base in bases if base)
+    return found if in_use and all(map(os.path.isabs, found)) else []
+
+
+def _ask_platformdirs() -> list[str]:
+    import platformdirs
+
+    dirs = platformdirs.PlatformDirs(APP, appauthor=False)
+    return [dirs.user_config_dir, dirs.user_data_dir, dirs.user_state_dir]

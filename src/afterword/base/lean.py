@@ -1,7 +1,7 @@
-"""The few names of `typing` that modules on the hook path use. Type checkers see the real ones.
+"""Stand-ins for the standard modules that are too slow for a hook to import. Type checkers see the real ones.
 
-Importing `typing`, and compiling a constructor for each of some forty named tuples, took a seventh of a
-prompt hook's time.
+`typing` with its named tuples would take a seventh of a prompt hook's time, `hashlib` (which loads OpenSSL) a
+tenth and `json` a twentieth. `contextlib` and `collections.abc` both load all of `collections`.
 """
 
 import sys
@@ -9,11 +9,30 @@ import sys
 TYPE_CHECKING = False
 
 if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+    from contextlib import suppress
+    from hashlib import sha256
     from typing import Any, NamedTuple, Protocol
 else:
-    from operator import itemgetter
+    from _collections_abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence  # `os` loaded it
+    from _operator import itemgetter
+
+    try:
+        sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+    except ImportError:
+        from hashlib import sha256
 
     Any = Protocol = object
+
+    class suppress:
+        def __init__(self, *errors):
+            self._errors = errors
+
+        def __enter__(self):
+            pass
+
+        def __exit__(self, _type, error, _traceback):
+            return isinstance(error, self._errors)
 
     class NamedTuple(tuple):
         def __init_subclass__(cls):
@@ -52,22 +71,14 @@ else:
             return f"{type(self).__name__}({fields})"
 
 
-__all__ = ["TYPE_CHECKING", "Any", "NamedTuple", "Protocol"]
-
-
-# SHA-256 without hashlib, which loads OpenSSL and would cost a hook a tenth of its time.
-
-if TYPE_CHECKING:
-    from hashlib import sha256
-else:
-    try:
-        sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
-    except ImportError:
-        from hashlib import sha256
+__all__ = [
+    "TYPE_CHECKING", "Any", "Callable", "Collection", "Iterable", "Iterator", "Mapping", "NamedTuple",
+    "Protocol", "Sequence", "suppress",
+]  # fmt: skip
 
 
 def digest(*parts: str) -> str:
-    """The hex digest of some strings, which are kept apart so that ("ab", "c") differs from ("a", "bc")."""
+    """Hash some strings to hex. They are kept apart so that ("ab", "c") differs from ("a", "bc")."""
     return digest_bytes("\0".join(parts).encode("utf-8", "surrogatepass"))
 
 
@@ -75,13 +86,9 @@ def digest_bytes(data: bytes) -> str:
     return sha256(data).hexdigest()
 
 
-def hashed_session(harness: str, session_id: str) -> str:
-    """The only form in which a harness's session id is stored or sent."""
-    return digest("session", harness, session_id)[:32]
-
-
-# `json.loads` and `json.dumps` for the hook path. Importing `json` takes a twentieth of a hook's time.
-# Whatever the C functions do not take at once goes to `json` itself, so the results and errors are its own.
+def hashed_session(client: str, session_id: str) -> str:
+    """Give the only form in which a client's session id is stored or sent."""
+    return digest("session", client, session_id)[:32]
 
 
 class _Defaults:
@@ -95,6 +102,7 @@ class _Defaults:
 
 
 def load_json(data: str | bytes, *, strict: bool = True) -> Any:
+    """Do as `json.loads`. What the C scanner refuses goes to `json` itself, so the errors are its own."""
     try:
         text = (data if isinstance(data, str) else data.decode()).strip(" \t\r\n")
         value, end = __import__("_json").make_scanner(_Defaults(strict))(text, 0)
@@ -108,6 +116,7 @@ def load_json(data: str | bytes, *, strict: bool = True) -> Any:
 
 
 def dump_json(value: Any, *, ensure_ascii: bool = True) -> str:
+    """Do as `json.dumps`, to which goes whatever the C encoder refuses."""
     try:
         fast = __import__("_json")
         quote = fast.encode_basestring_ascii if ensure_ascii else fast.encode_basestring

@@ -1,6 +1,5 @@
 """The keys that a vendor's prefix gives away."""
 
-import re
 from collections.abc import Iterator
 
 _SHORTEST = 20
@@ -92,6 +91,8 @@ def vendor_keys(text: str) -> Iterator[tuple[int, int]]:
             position = start + len(prefix)
             if _is_inside_word(text, start, prefix) or " " in text[start : start + _SHORTEST]:
                 continue
+            import re
+
             if found := re.compile(rf"(?:{_BODIES[prefix]})[\w-]*", re.ASCII).match(text, position):
                 position = found.end()
                 yield start, position - text.endswith(".", 0, position)

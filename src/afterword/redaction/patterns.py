@@ -3,7 +3,6 @@
 To keep matching linear, an expression either fails within a bounded distance or consumes what it has read.
 """
 
-import re
 from collections.abc import Iterator
 
 from afterword.base.lean import NamedTuple
@@ -148,6 +147,8 @@ def placed_secrets(text: str, lowered: str) -> Iterator[tuple[int, int]]:
         return
     for setting in SETTINGS:
         if all(any(map(lowered.__contains__, hint.split())) for hint in setting.hints):
+            import re
+
             for found in re.finditer(setting.expression, lowered, re.ASCII):
                 start, end = found.span("secret")
                 if start < end and not _is_harmless(text[start:end], setting.name):

@@ -1,7 +1,5 @@
 """Tidy text from anywhere: printable, on one line, or cut to a length."""
 
-import re
-
 _TERMINAL_CODE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)"
 _LINE_BREAKS = "\r\v\f\u2028\u2029"
 # Unicode's Default_Ignorable_Code_Point outside category Cf: variation selectors, fillers and reserved codes.
@@ -25,6 +23,8 @@ def printable(text: str) -> str:
     if text.isascii() and text.isprintable():
         return text
     if "\x1b" in text:
+        import re
+
         text = re.sub(_TERMINAL_CODE, "", text)
     text = text.replace("\r\n", "\n")
     present = set(text)

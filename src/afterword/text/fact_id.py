@@ -1,8 +1,5 @@
 """When two texts say the very same thing."""
 
-import re
-import unicodedata
-
 from afterword.base.lean import digest
 
 _OPENING = "\"'`([¿¡“‘«"
@@ -14,8 +11,14 @@ _FILLERS = frozenset(("the", "i", "i've", "i’ve"))
 
 def fact_words(text: str) -> list[str]:
     """The words in order, without case, emphasis and punctuation. Numbers, names and negations all stay."""
-    plain = unicodedata.normalize("NFKC", text)
+    plain = text
+    if not text.isascii():
+        from unicodedata import normalize
+
+        plain = normalize("NFKC", text)
     if "*" in plain:
+        import re
+
         plain = re.sub(_EMPHASIS, r"\2", plain)
     if not plain.isascii():
         plain = plain.translate(_WIDE_PUNCTUATION)

@@ -1,7 +1,5 @@
 """The one tokenizer, shared by the index, the query and the check for trivial prompts."""
 
-import re
-import unicodedata
 from functools import lru_cache
 from itertools import groupby, pairwise
 
@@ -78,8 +76,7 @@ def _was_doubled(rest: str) -> bool:
 
 _LONGEST_TERM = 40
 _ACCENTS = dict.fromkeys(range(0x300, 0x370))
-_WORD = re.compile(r"[^\W_]+(?:[_-]+[^\W_]+)*")
-_PART_BOUNDARY = re.compile(r"[_-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z][a-z])")
+_LOWER = frozenset("abcdefghijklmnopqrstuvwxyz")
 _SYMBOL_NAMES = {"c++": "cpp", "c#": "csharp", "f#": "fsharp"}
 # Chinese particles: a pair of characters that holds one is almost never a word.
 _PARTICLES = str.maketrans("的了吗呢吧啊把", " " * 7)
@@ -106,8 +103,8 @@ def plain_words(text: str) -> list[str]:
     spaced = (
         text if text.isascii() else "".join([" " if is_cjk(char) else char for char in _unaccented(text)])
     )
-    parts = (part.casefold() for word in _WORD.findall(spaced) for part in _PART_BOUNDARY.split(word))
-    return [part for part in parts if part and part not in STOP_WORDS]
+    parts = (part.casefold() for word in _words(spaced) for part in _parts(word))
+    return [part for part in parts if part not in STOP_WORDS]
 
 
 def characters(found: list[str]) -> list[str]:
@@ -129,7 +126,9 @@ def has_other_script(text: str) -> bool:
 def _unaccented(text: str) -> str:
     if text.isascii():
         return text
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).translate(_ACCENTS))
+    from unicodedata import normalize
+
+    return normalize("NFC", normalize("NFKD", text).translate(_ACCENTS))
 
 
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
@@ -158,7 +157,7 @@ def _cut_words(chunk: str) -> tuple[str, ...]:
         for symbol, name in _SYMBOL_NAMES.items():
             chunk = chunk.replace(symbol, name).replace(symbol.upper(), name)
     found: list[str] = []
-    for word in _WORD.findall(chunk):
+    for word in _words(chunk):
         if word.isascii():
             found += _word_terms(word)
             continue
@@ -170,11 +169,35 @@ def _cut_words(chunk: str) -> tuple[str, ...]:
 _cached_cut = lru_cache(maxsize=1 << 16)(_cut)
 
 
+def _words(text: str) -> list[str]:
+    """Find the runs of letters and digits, with any `_` and `-` between them: "--dry-run" gives "dry-run"."""
+    if text.isalnum():
+        return [text]
+    spaced = "".join([char if char.isalnum() or char in "_-" else " " for char in text])
+    return [word for run in spaced.split() if (word := run.strip("_-"))]
+
+
+def _parts(word: str) -> list[str]:
+    """Split an identifier: "parseHTTPReply_v2" gives "parse", "HTTP", "Reply" and "v2"."""
+    if not word.islower():
+        word = "".join([f" {char}" if _starts_part(word, at) else char for at, char in enumerate(word)])
+    return word.replace("_", " ").replace("-", " ").split()
+
+
+def _starts_part(word: str, at: int) -> bool:
+    if not (at and "A" <= word[at] <= "Z"):
+        return False
+    before, following = word[at - 1], word[at + 1 : at + 3]
+    if "A" <= before <= "Z":
+        return len(following) == 2 and _LOWER.issuperset(following)
+    return before in _LOWER or "0" <= before <= "9"
+
+
 def _word_terms(word: str) -> list[str]:
     if word.isalnum() and (word.islower() or word.istitle()):
         parts = [word.casefold()]
     else:
-        parts = [part.casefold() for part in _PART_BOUNDARY.split(word) if part]
+        parts = [part.casefold() for part in _parts(word)]
         if len(parts) > 1:
             parts.append("".join(parts))
     return [stem(part[:_LONGEST_TERM]) for part in parts if part not in STOP_WORDS and part.isalnum()]
