@@ -18,7 +18,7 @@ from contextlib import closing
 from itertools import count
 from pathlib import Path
 
-from afterword.clients.child import Reply
+from afterword.clients.history import Reply
 from afterword.gateway.protocol import every
 from afterword.memory.model import Selection
 from afterword.settings import load_settings

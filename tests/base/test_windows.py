@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from afterword.base import files, processes
-from afterword.clients.child import Child
+from afterword.clients.history import Child
 from afterword.errors import UnavailableError
 
 NEW_GROUP_NO_WINDOW, BREAKAWAY_FROM_JOB = 0x08000200, 0x01000000

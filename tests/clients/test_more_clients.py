@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from afterword.clients.settings_file import read_settings
+from afterword.clients.config import read_settings
 from tests.clients import needs_clients
 from tests.clients.drive import model_saw
 from tests.clients.support import turn

@@ -70,7 +70,17 @@ def test_recall_imports_nothing_that_writes_or_sends(box, added):
 
 
 def test_a_hook_imports_no_other_client_and_no_transcript_reader(box, added):
-    unused = ("claude", "gemini", "qwen", "copilot", "opencode", "cursor", "transcript", "codex.transcripts")
+    unused = (
+        "claude",
+        "gemini",
+        "qwen",
+        "copilot",
+        "opencode",
+        "cursor",
+        "history",
+        "codex_history",
+        "config",
+    )
     assert among(added(box.start), *(f"afterword.clients.{name}" for name in unused)) == set()
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from afterword.clients.mcp_dialect import READ_ONLY_TOOLS
+from afterword.clients.client import READ_ONLY_TOOLS
 from afterword.mcp import stdio
 from tests.mcp.record import listed
 from tests.sandbox import BIN

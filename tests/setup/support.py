@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from afterword.text.jsonc import loads_leniently
+from afterword.clients.config import loads_leniently
 from tests.sandbox import REPOSITORY
 
 FILES = {

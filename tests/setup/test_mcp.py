@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from afterword import clients as harnesses
-from afterword.clients.mcp_dialect import dialect_of, program_of
+from afterword.clients.config import program_of
 from afterword.setup import mcp
 from afterword.setup.records import Record
 from tests.cli.support import on_terminal
@@ -71,7 +71,7 @@ def test_trust_is_seen_among_comments(box, name):
 @pytest.mark.parametrize("name", ["claude", "opencode"])
 def test_our_entry_follows_a_moved_program_until_the_user_changes_it(box, name):
     record, harness = Record(), harnesses.get(name)
-    entry_for, path = dialect_of(harness).entry, Path(harness.mcp_file(harness.home()))
+    entry_for, path = harness.mcp_entry, Path(harness.mcp_file(harness.home()))
     take(record, harness, "/old/afterword")
     write(path, {harness.mcp_key: {"afterword": entry_for("/old/afterword") | {"timeout": 9}}})
     take(record, harness, "/new/afterword")

@@ -3,7 +3,6 @@
 import pytest
 
 from afterword import clients
-from afterword.clients.mcp_dialect import dialect_of
 from afterword.settings import load_settings
 from afterword.setup import mcp
 from tests.sandbox import BIN
@@ -52,7 +51,7 @@ def test_geminis_policies_and_variables(box, monkeypatch):
     found = report(box, "gemini")
     assert "not pass AMP_MEMORY_AUTH_HEADER, SSL_CERT_FILE on" in found and "no permission" in found
     assert '"SSL_CERT_FILE": "$SSL_CERT_FILE"' in found and "quokka" not in found
-    write(settings, {"mcpServers": {"afterword": dialect_of(clients.get("gemini")).entry(PROGRAM)}})
+    write(settings, {"mcpServers": {"afterword": clients.get("gemini").mcp_entry(PROGRAM)}})
     write(
         box.home / ".gemini/policies/mine.toml", '[[rule]]\nmcpName = "*"\ndecision = "allow"\npriority = 1'
     )

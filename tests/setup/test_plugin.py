@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from afterword import __version__
-from afterword.clients.event import MAIN_EVENTS
+from afterword.clients.client import MAIN_EVENTS
 from afterword.settings import DEADLINES
 from afterword.setup import mcp
 from tests.sandbox import CONTINUE, REPOSITORY

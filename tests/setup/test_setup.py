@@ -7,9 +7,9 @@ import shutil
 import pytest
 
 from afterword import clients as harnesses
-from afterword.clients.claude import projects
-from afterword.clients.claude.native import folder_name
-from afterword.clients.mcp_dialect import READ_ONLY_TOOLS
+from afterword.clients import claude_history
+from afterword.clients.claude import folder_name
+from afterword.clients.client import READ_ONLY_TOOLS
 from afterword.settings import load_settings
 from afterword.setup import runtime, steps
 from afterword.setup.records import Record
@@ -196,9 +196,9 @@ def test_a_project_is_found_from_the_name_of_its_memory_folder(box, name):
     for folder in (name, "a/b-", "a-b/c"):
         (box.root / folder).mkdir(parents=True)
     (box.home / "projects" / folder_name(str(box.root / name)) / "memory").mkdir(parents=True)
-    assert list(projects.folders(str(box.home))) == [str(box.root / name)]
+    assert list(claude_history.remembered_folders(str(box.home))) == [str(box.root / name)]
     shutil.rmtree(box.root / name)
-    assert list(projects.folders(str(box.home))) == []
+    assert list(claude_history.remembered_folders(str(box.home))) == []
 
 
 def test_a_clone_has_changed_only_if_what_is_installed_has(box):

@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 
 from afterword.base.lean import digest_bytes
-from afterword.clients.claude.native import folder_name
+from afterword.clients.claude import folder_name
 
 HARNESSES = ("codex", "claude", "gemini")
 PROMPT = "How do we run the API tests?"

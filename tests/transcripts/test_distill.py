@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import pytest
 
-from afterword.clients import child
+from afterword.clients import history
 from afterword.errors import UnavailableError
 from tests.fake_secrets import noise
 from tests.sandbox import BIN
@@ -140,9 +140,9 @@ def test_a_missing_client_holds_up_no_other(box, client):
 
 
 def test_a_client_that_hangs_is_ended(box, monkeypatch):
-    monkeypatch.setattr(child, "TIMEOUT", 0.5)
+    monkeypatch.setattr(history, "TIMEOUT", 0.5)
     with pytest.raises(UnavailableError, match="no answer"):
-        child.Child("sh", str(box.project)).run("-c", "(sleep 1; touch late) & sleep 60")
+        history.Child("sh", str(box.project)).run("-c", "(sleep 1; touch late) & sleep 60")
     time.sleep(1)
     assert not (box.project / "late").exists()
 

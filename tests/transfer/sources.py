@@ -1,6 +1,6 @@
 """Other tools' memory files, in a test's throwaway home."""
 
-from afterword.clients.claude.native import folder_name
+from afterword.clients.claude import folder_name
 
 FACT = "Integration tests hit a real database.\n\n**Why:** mocks hid a broken migration."
 NOTE = f"""---

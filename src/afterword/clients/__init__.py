@@ -1,7 +1,11 @@
-"""One package for each client. A hook imports only the one that called it."""
+"""The coding agents that Afterword serves. A hook imports only the one that called it.
+
+To add one, copy `gemini.py`, which holds the `Client` record, and add its name to NAMES. If its past sessions
+can be read, copy `gemini_history.py` too.
+"""
 
 from afterword.base.folders import variable
-from afterword.clients.client import Client, module_of
+from afterword.clients.client import Client, load
 from afterword.errors import InvalidError
 
 NAMES: tuple[str, ...] = (
@@ -19,8 +23,8 @@ DEFAULT = "codex"  # for a command without `--harness`, as the npm package's are
 def get(name: str) -> Client:
     if name not in NAMES:
         raise InvalidError(f"That is not a known harness. Use one of: {', '.join(NAMES)}.")
-    harness: Client = module_of(name, "hooks").HARNESS
-    return harness
+    client: Client = load(name).CLIENT
+    return client
 
 
 def every() -> list[Client]:
@@ -28,7 +32,7 @@ def every() -> list[Client]:
 
 
 def caller(declared: Client, payload: dict[str, object]) -> Client:
-    """The client that runs a hook. Some also run Claude Code's hooks, or load its plugins.
+    """Tell which client runs a hook. Some also run Claude Code's hooks, or load its plugins.
 
     A variable alone proves nothing: Claude Code inherits it when it is started from the other client.
     """

@@ -1,66 +1,213 @@
-"""What Afterword must know of a client: its hooks' input, output and declarations, and its files."""
+"""What every client's file is built from: `Event`, `Answer` and the `Client` record.
+
+Every hook loads this module, so at its top it imports nothing that a bare interpreter has not loaded.
+"""
 
 import os
 import sys
-from collections.abc import Callable
 
+from afterword.base import lean
 from afterword.base.folders import variable
 from afterword.base.lean import TYPE_CHECKING, Any, NamedTuple
-from afterword.clients import event
-from afterword.clients.event import Answer, Event
-from afterword.clients.records import end_of
 from afterword.errors import InvalidError
 
 if TYPE_CHECKING:
-    from afterword.clients.child import Question, Reply
-    from afterword.clients.transcript import Format
+    from collections.abc import Callable, Iterator, Sequence
+
+Record = dict[str, Any]  # a client's JSON object, in which any key may be missing or hold something else
+
+MAIN_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
+TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
+EVENTS = (*MAIN_EVENTS, "SubagentStart", *TOOL_EVENTS)
+
+SERVER = "afterword"  # our MCP server's name in a client's settings
+READ_ONLY_TOOLS = ("memory_search", "memory_get", "memory_list", "session_search")
+# The variables that the MCP server needs to reach a gateway.
+CREDENTIAL = "AMP_MEMORY_AUTH_HEADER"
+CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
+PROXIES = tuple(
+    spelling
+    for name in ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
+    for spelling in (name, name.lower())
+)
+
+LOG_END = 300_000  # bytes; one record of a log may hold a command's whole output
+_PATCHED = ("*** Update File:", "*** Add File:", "*** Delete File:", "*** Move to:")
+_GENERATIONS = 5  # between a hook and its client: a launcher, and a shell or two
+
+
+class Event(NamedTuple):
+    """A hook's input, in the one shape that it takes for every client."""
+
+    name: str  # ours, one of EVENTS
+    session: str = ""
+    turn: str = ""  # empty if the client has no turn id
+    cwd: str = ""
+    launch: str = ""  # where the session began, if it has gone on to a repository inside that folder
+    source: str = ""  # why a session starts: startup, resume, clear, compact or fork
+    text: str = ""  # the prompt, or the final message
+    agent: str = ""  # a subagent's type; empty for the main agent
+    agent_id: str = ""
+    continued: bool = False  # another Stop hook made the turn go on
+    tool: str = ""
+    external: bool = False  # the tool brought in text from the web, or from an MCP server other than ours
+    paths: tuple[str, ...] = ()  # the files that the tool read or edited, absolute or from `folder`
+    edits: bool = False  # it changed them
+    folder: str = ""  # where it ran, if that is not `cwd`
+    command: str = ""  # the shell command that it ran
+    failed: bool = False  # as far as the client tells
+    output: str = ""  # of a command, or of any tool that failed
+    takes_context: bool = True  # the client would pass our answer on to the model
+    transcript: str = ""  # its path
+    headless: bool = False  # only where the input tells; ask `Client.is_headless`
+
+
+class Answer(NamedTuple):
+    """A hook's output."""
+
+    context: str = ""  # for the model
+    message: str = ""  # for the user; the model never sees it
+
+
+def read_event(
+    name: str, payload: dict[str, object], *, turn: str = "turn_id", reply: str = "last_assistant_message"
+) -> Event:
+    """Read the fields that the clients share. `turn` and `reply` are the keys in which they differ."""
+
+    def text(key: str) -> str:
+        value = payload.get(key)
+        if value is not None and not isinstance(value, str):
+            raise InvalidError(f"The hook's input has a {key} that is not text.")
+        return value or ""
+
+    text_key = {"UserPromptSubmit": "prompt", "Stop": reply}.get(name)
+    agent_id = text("agent_id")
+    # A main agent that was started as a named one has a type too, but no id.
+    is_subagent = agent_id or name == "SubagentStart"
+    return Event(
+        name,
+        session=text("session_id"),
+        turn=text(turn),
+        cwd=text("cwd"),
+        source=text("source"),
+        text=text(text_key) if text_key else "",
+        agent=(text("agent_type") or "default") if is_subagent else "",
+        agent_id=agent_id,
+        continued=payload.get("stop_hook_active") is True,
+        tool=text("tool_name"),
+        transcript=text_at(payload, "transcript_path"),
+    )
+
+
+def encode_answer(event_name: str, answer: Answer) -> bytes:
+    """Write only keys that every client accepts: Codex drops the whole answer for an unknown one."""
+    fields: dict[str, object] = {"continue": True}
+    if answer.context:
+        fields["hookSpecificOutput"] = {"hookEventName": event_name, "additionalContext": answer.context}
+    if answer.message:
+        fields["systemMessage"] = answer.message
+    return lean.dump_json(fields, ensure_ascii=False).encode("utf-8", "ignore")
+
+
+def edited(event: Event) -> list[str]:
+    """List the absolute paths that a tool call has changed."""
+    paths = event.paths if event.edits and not event.failed else ()
+    return [os.path.join(event.folder or event.cwd, path) for path in paths if "\0" not in path]
+
+
+def patched(patch: str) -> tuple[str, ...]:
+    """List the files that a patch names in lines such as `*** Update File: a.py`."""
+    return tuple(line.partition(":")[2].strip() for line in patch.splitlines() if line.startswith(_PATCHED))
+
+
+class Rules(NamedTuple):
+    """Permission for some tools: items for an array in a JSON file, or else a whole file of our own."""
+
+    file: str
+    place: tuple[str, ...] = ()  # the keys that lead to the array
+    items: tuple[str, ...] = ()
+    text: str = ""
+
+
+class Permissions(NamedTuple):
+    """How a client is told to run our read-only MCP tools without asking."""
+
+    #: What the user's settings say of each such tool: allow, ask, deny, or nothing. It is given the
+    #: client's home, a project's folder or none, and whether the server comes from the plugin.
+    decisions: "Callable[[str, str, bool], dict[str, str]]"
+    #: What to write, given the home, the tools to allow, and whether the server comes from the plugin.
+    rules: "Callable[[str, Sequence[str], bool], Rules]"
+
+
+class NativeMemory(NamedTuple):
+    """The memory that a client keeps by itself. A hook asks, so as not to repeat what the client loads."""
+
+    is_on: "Callable[[str, str], bool]"  # given the client's home and the working folder
+    index_file: "Callable[[str, str], str]"  # what every session loads, given the home and the main checkout
 
 
 class Client(NamedTuple):
-    name: str  # also the name of its program, and of its package here
-    title: str
-    home: Callable[[], str]
-    home_variable: str  # the one that moves its home, if any
-    events: dict[str, str]  # our name: the host's, for each event that it has
-    read: Callable[[str, dict[str, object]], Event | None]
-    is_headless: Callable[[Event], bool]  # a script may be reading the replies, not a person
-    action_tools: tuple[str, ...]  # those that run commands, and read or edit files; none to hear of all
+    """All that Afterword knows of one client. Its file, such as `codex.py`, holds this as `CLIENT`."""
+
+    # What every client must say.
+    name: str  # of its program, of its file here, and for `--harness`
+    title: str  # for people
+    home: "Callable[[], str]"  # finds the folder of its settings
+    home_variable: str  # the environment variable that moves that folder, if any
+    hooks_file: str  # where `install` declares our hooks, from its home
+    events: dict[str, str]  # for each of our EVENTS that it has, its own name
+    read: "Callable[[str, dict[str, object]], Event | None]"  # reads a hook's input; None skips the hook
+    is_headless: "Callable[[Event], bool]"  # whether a script may be reading the replies, not a person
+    action_tools: tuple[str, ...]  # its tools that run commands, read or edit; if none, every tool is hooked
     external_tools: tuple[str, ...]  # how the names of its web and MCP tools start
     own_tools: tuple[str, ...]  # how the names of our MCP tools start
+    mcp_file: "Callable[[str], str]"  # finds the file that lists MCP servers, given its home
+    mcp_entry: "Callable[[str], Record] | None"  # our entry there, given our program; None to use `mcp_add`
+    mcp_add: str  # its arguments that register our server, with {command} and perhaps {variables}; or none
 
-    hooks_file: str  # in its home
-    mcp_file: Callable[[str], str]  # from its home, the file that lists MCP servers
-    mcp_add: str  # the arguments that register our server, with {command} and perhaps {variables}; or none
-    mcp_remove: str = "mcp remove --scope user afterword"
-    mcp_key: str = "mcpServers"
-    encode: Callable[[str, Answer], bytes] = event.encode  # given the host's name for the event
-    own_files: tuple[str, ...] = ()  # files of its package here, which `install` copies to its home
-    file_version: int = 0  # the `version` of a hooks file, if it has one
-    has_groups: bool = True  # an event lists groups of handlers, not the handlers themselves
-    plugins_key: str = ""  # the table of its plugins, if it can load ours
-    plugin_variables: tuple[str, ...] = ()  # it sets these to the folder of the plugin whose hook runs
-    timeout_unit: int = 1  # the host's units in a second
-    system_context_limit: int = 0  # the `additionalContextLimit` of system-wide hooks, if it takes one
+    # How its hooks run.
+    encode: "Callable[[str, Answer], bytes]" = encode_answer  # writes an answer, given its name for the event
     waits_for_start: bool = True  # it runs the first prompt's hook only once SessionStart has ended
     resumes_with_context: bool = True  # a resumed session still holds what hooks injected before
-    reports_compaction: bool = True  # SessionStart runs again after it
-    shows_status: bool = True  # it takes `statusMessage`
-    trusts_by_position: bool = False  # a hook that moves must be approved again
-    has_native_memory: bool = True  # its package has a module `native`
-    has_transcripts: bool = True  # its package has the modules `transcripts` and `headless`
-    takes_comments: bool = False  # in its hooks file
-    takes_bom: bool = False  # it can read a hooks file that starts with a byte order mark
+    reports_compaction: bool = True  # SessionStart runs again after a compaction
+
+    # How its hooks are declared, for `install` and `doctor`.
+    file_version: int = 0  # the `version` of a hooks file, if it has one
+    root_keys: tuple[str, ...] = ()  # if any, it ignores a hooks file that has other keys
+    takes_comments: bool = False  # its hooks file may have comments
+    takes_bom: bool = False  # its hooks file may start with a byte order mark
+    has_groups: bool = True  # an event lists groups of handlers, not the handlers themselves
+    timeout_unit: int = 1  # its units in a second: 1000 for milliseconds
+    shows_status: bool = True  # a handler may have a `statusMessage`
+    trusts_by_position: bool = False  # a hook that moves in the file must be approved again
     off_switches: tuple[tuple[str, bool], ...] = ()  # a dotted key, and the value that stops a user's hooks
-    root_keys: tuple[str, ...] = ()  # if any, the host drops a hooks file that has other keys
-    system_files: tuple[str, ...] = ()  # globs of the administrator's files, the usual one first
+    own_files: tuple[str, ...] = ()  # paths in its home, to which `install` copies files of this folder
+    plugins_key: str = ""  # the table of plugins in its settings, if it can load ours
+    plugin_variables: tuple[str, ...] = ()  # it sets these to the folder of the plugin whose hook runs
+    system_files: tuple[str, ...] = ()  # globs of the administrator's settings, the usual file first
+    system_context_limit: int = 0  # the `additionalContextLimit` of system-wide hooks, if it takes one
+
+    # How it treats our MCP server, for `setup` and `doctor`.
+    mcp_key: str = "mcpServers"  # the table of servers in `mcp_file`
+    mcp_remove: str = "mcp remove --scope user afterword"  # its arguments that undo `mcp_add`, or none
+    mcp_permissions: Permissions | None = None  # None if it needs none, or we cannot give it any
+    #: Whether it would keep this environment variable, which is set, from the server of this entry.
+    mcp_withholds: "Callable[[Record, str], bool]" = lambda entry, name: False
+    #: Tells the user what to write in this entry so that these variables reach the server.
+    mcp_passing: "Callable[[Record, list[str]], str]" = lambda entry, names: ""
+
+    # What it remembers by itself.
+    native_memory: NativeMemory | None = None
+    has_transcripts: bool = False  # a file such as `codex_history.py` reads them, and asks it questions
 
     def event_name(self, name: str) -> str:
+        """Give the client's name for one of our events."""
         if name not in self.events:
             raise InvalidError(f"{self.title} has no such event. Use one of: {', '.join(self.events)}.")
         return self.events[name]
 
     def parse(self, name: str, payload: dict[str, object]) -> Event | None:
-        """None for input that no hook should act on."""
+        """Read a hook's input. None for input that no hook should act on."""
         self.event_name(name)
         parsed = self.read(name, payload)
         return parsed._replace(external=True) if parsed and self.is_external(parsed.tool) else parsed
@@ -68,8 +215,8 @@ class Client(NamedTuple):
     def write(self, name: str, answer: Answer) -> bytes:
         return self.encode(self.events.get(name, ""), answer)
 
-    def declare(self, name: str, handler: dict[str, Any], *, system: bool = False) -> list[dict[str, Any]]:
-        """The groups that run a handler on one of our events. The handler's timeout is in seconds."""
+    def declare(self, name: str, handler: Record, *, system: bool = False) -> list[Record]:
+        """Build the groups that run a handler on one of our events. The handler's timeout is in seconds."""
         handler = handler | {"timeout": handler["timeout"] * self.timeout_unit}
         if not self.shows_status:
             handler.pop("statusMessage", None)
@@ -83,70 +230,126 @@ class Client(NamedTuple):
         matchers = (f"^({'|'.join(self.external_tools)}).*", f"^({'|'.join(self.action_tools)})$")
         return [{"matcher": matcher, "hooks": [handler]} for matcher in matchers]
 
-    def blank_file(self) -> dict[str, Any]:
-        """A hooks file with no hooks in it."""
+    def blank_file(self) -> Record:
+        """Build a hooks file with no hooks in it."""
         return {"version": self.file_version} if self.file_version else {}
 
     def stands_in(self, name: str) -> bool:
-        """Whether another client's hook should serve this one: not if it runs a hook of its own for that."""
+        """Tell whether Claude Code's hook should serve this client: not if it has its own for the event."""
         ours = f" {name} --harness {self.name}".encode()
         files = (os.path.join(self.home(), self.hooks_file), *self.system_files)
         return name in self.events and not any(ours in end_of(path) for path in files)
 
     def is_external(self, tool: str) -> bool:
-        """Whether the tool brings in text from the web, or from an MCP server other than ours."""
+        """Tell whether the tool brings in text from the web, or from an MCP server other than ours."""
         return tool.startswith(self.external_tools) and not tool.startswith(self.own_tools)
 
+    @property
+    def has_native_memory(self) -> bool:
+        return self.native_memory is not None
+
     def native_is_on(self, cwd: str) -> bool:
-        """Whether the client loads its own memory. Settings that it could not read count as unset."""
-        return self.has_native_memory and bool(module_of(self.name, "native").is_on(self.home(), cwd))
+        """Tell whether the client loads its own memory. Settings that it could not read count as unset."""
+        return self.native_memory is not None and self.native_memory.is_on(self.home(), cwd)
 
     def native_index(self, main_root: str) -> str:
-        """The file of its own memory that the client loads, if `native_is_on`."""
-        return str(module_of(self.name, "native").index_file(self.home(), main_root))
-
-    def transcripts(self) -> "Format":
-        from afterword.clients.transcript import UNREAD
-
-        if not self.has_transcripts:
-            return UNREAD
-        format: Format = module_of(self.name, "transcripts").FORMAT
-        return format
-
-    def ask(self, question: "Question", folder: str) -> "Reply":
-        """Run the client headless in an empty folder, under the user's own sign-in."""
-        from afterword.clients.child import Child
-
-        if not self.has_transcripts:
-            raise InvalidError(f"Afterword cannot put questions to {self.title}. Choose another client.")
-        reply: Reply = module_of(self.name, "headless").ask(Child(self.name, folder), question)
-        return reply
+        """Find the file of its own memory that the client loads, if `native_is_on`."""
+        return self.native_memory.index_file(self.home(), main_root) if self.native_memory else ""
 
 
-def module_of(name: str, module: str) -> Any:
-    """A module of one client's package, imported on use. `importlib` would cost a hook more."""
-    __import__(path := f"afterword.clients.{name}.{module}")
+def load(name: str) -> Any:
+    """Import a module of this package, such as `codex`. `importlib` would cost a hook more."""
+    __import__(path := f"afterword.clients.{name}")
     return sys.modules[path]
 
 
-def folder(name: str, default: str) -> str:
-    """The folder that an environment variable names, or else the default."""
+def named_folder(name: str, default: str) -> str:
+    """Find the folder that an environment variable names, or else the default."""
     return os.path.abspath(os.path.expanduser(variable(name) or default))
 
 
 def system_folder(platform: str, title: str, name: str) -> str:
-    """The usual place for an administrator's settings. macOS has the title, and the others the name."""
+    """Find the usual place for an administrator's settings. macOS has the title, and the others the name."""
     places = {"darwin": f"/Library/Application Support/{title}", "win32": f"C:/ProgramData/{name}"}
     return places.get(platform, f"/etc/{name}")
 
 
-def is_scripted(program: str, has_prompt: Callable[[list[str]], bool] = lambda arguments: False) -> bool:
-    """`-p`, or a pipe at either end other than an editor's. For clients whose hook input does not tell."""
-    from afterword.clients.ancestors import running
-
-    if (client := running(program)) is None:
-        return False
-    flags = {argument.partition("=")[0] for argument in client.arguments}
-    if flags & {"-p", "--prompt", "--print"} or has_prompt(client.arguments):
+def is_scripted(program: str, has_prompt: "Callable[[list[str]], bool]" = lambda arguments: False) -> bool:
+    """Tell whether the client was run with `-p`, or with a pipe at either end other than an editor's."""
+    arguments, at_terminal = running(program)
+    flags = {argument.partition("=")[0] for argument in arguments}
+    if flags & {"-p", "--prompt", "--print"} or has_prompt(arguments):
         return True
-    return not (client.at_terminal or flags & {"--acp", "--experimental-acp"})
+    return not (at_terminal or flags & {"--acp", "--experimental-acp"})
+
+
+def running(program: str) -> tuple[list[str], bool]:
+    """Find the program, or a script of its name, among the processes that started this one.
+
+    Give its arguments, and whether its input and output are both a terminal. Only Linux's /proc tells: a
+    program that is not found counts as run at a terminal with no arguments.
+    """
+    pid = os.getppid()
+    try:
+        for _ in range(_GENERATIONS):
+            with open(f"/proc/{pid}/cmdline", "rb") as file:
+                words = os.fsdecode(file.read()).split("\0")[:-1]
+            for place in [place for place, word in enumerate(words) if not word.startswith("-")][:2]:
+                if os.path.splitext(os.path.basename(words[place]))[0] == program:
+                    ends = [os.readlink(f"/proc/{pid}/fd/{number}") for number in (0, 1)]
+                    return words[place + 1 :], all(end.startswith(("/dev/pts/", "/dev/tty")) for end in ends)
+            with open(f"/proc/{pid}/stat", "rb") as file:
+                pid = int(file.read().rpartition(b")")[2].split()[1])
+    except OSError:
+        pass
+    return [], True
+
+
+def text_at(record: Record, key: str) -> str:
+    value = record.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def word_at(record: Record, key: str) -> str:
+    return text_at(record, key).lower()
+
+
+def object_at(record: Record, key: str) -> Record:
+    value = record.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def objects_at(record: Record, key: str) -> list[Record]:
+    value = record.get(key)
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def texts_in(content: object) -> list[str]:
+    """List the texts of a message, which is a string or a list of parts."""
+    parts = content if isinstance(content, list) else [content]
+    return [
+        part if isinstance(part, str) else text_at(part, "text")
+        for part in parts
+        if isinstance(part, str) or (isinstance(part, dict) and not part.get("thought"))
+    ]
+
+
+def end_of(path: str) -> bytes:
+    """Read the end of a client's log; empty if it cannot be read."""
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - LOG_END))
+            return file.read()
+    except (OSError, ValueError):
+        return b""
+
+
+def last_first(lines: bytes) -> "Iterator[Record]":
+    """Yield the records of a piece of a log, last first. A line that was cut is passed over."""
+    for line in reversed(lines.splitlines()):
+        try:
+            record = lean.load_json(line) if line.startswith(b"{") and line.endswith(b"}") else None
+        except (ValueError, RecursionError):
+            continue
+        if record:
+            yield record

@@ -6,7 +6,7 @@ import time
 
 from afterword.base.files import make_private_folder
 from afterword.base.lean import digest
-from afterword.clients.event import edited
+from afterword.clients.client import edited
 from afterword.hooks import inject
 from afterword.hooks.run import Run
 from afterword.memory import render

@@ -4,7 +4,7 @@ import os
 
 from afterword.capture.doors import PromptRequests, from_prompt
 from afterword.capture.requests import mode_request
-from afterword.clients.event import Answer
+from afterword.clients.client import Answer
 from afterword.hooks.run import Run
 from afterword.settings import TOKEN_BUDGETS, recalls
 from afterword.text.clean import typed_text

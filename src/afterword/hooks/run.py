@@ -9,7 +9,7 @@ from functools import cached_property
 from afterword import clients, settings
 from afterword.base import folders
 from afterword.base.lean import TYPE_CHECKING, digest, hashed_session
-from afterword.clients.event import Answer, Event
+from afterword.clients.client import Answer, Event
 from afterword.errors import ConfigError
 from afterword.hooks import wire
 from afterword.settings import Settings, load_settings

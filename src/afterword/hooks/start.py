@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 
-from afterword.clients.event import Answer
+from afterword.clients.client import Answer
 from afterword.hooks import inject, invite, trigger_table, wire
 from afterword.hooks.run import Run
 from afterword.memory import render

@@ -4,7 +4,7 @@ import os
 
 from afterword.base.files import taking_turns
 from afterword.base.lean import digest
-from afterword.clients.event import Answer
+from afterword.clients.client import Answer
 from afterword.hooks import trigger_table
 from afterword.hooks.run import Run
 from afterword.workspace import session

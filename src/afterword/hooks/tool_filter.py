@@ -2,7 +2,7 @@
 
 from afterword.base import folders
 from afterword.base.lean import hashed_session
-from afterword.clients.event import Event, edited
+from afterword.clients.client import Event, edited
 from afterword.workspace.triggers import match, table
 
 

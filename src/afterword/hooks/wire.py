@@ -7,7 +7,7 @@ from afterword import clients
 from afterword.base import lean
 from afterword.base.lean import NamedTuple
 from afterword.clients import DEFAULT, NAMES
-from afterword.clients.event import EVENTS, TOOL_EVENTS, Event
+from afterword.clients.client import EVENTS, TOOL_EVENTS, Event
 from afterword.errors import InvalidError
 
 MAX_INPUT = 32_000_000

@@ -8,8 +8,8 @@ import sys
 from typing import Any, BinaryIO
 
 from afterword import __version__
-from afterword.clients.child import record_in
-from afterword.clients.records import Record, object_at, text_at
+from afterword.clients.client import Record, object_at, text_at
+from afterword.clients.history import record_in
 from afterword.mcp import INSTRUCTIONS, NAME
 
 # MERGED: The start of a connection, answered without the SDK.

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from afterword.clients.client import Client
-from afterword.clients.event import MAIN_EVENTS
+from afterword.clients.client import MAIN_EVENTS, Client
 from afterword.errors import InvalidError
 from afterword.setup import commands
 

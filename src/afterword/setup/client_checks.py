@@ -14,8 +14,7 @@ from typing import Any
 
 from afterword import __version__
 from afterword.base import processes
-from afterword.clients.client import Client
-from afterword.clients.event import MAIN_EVENTS, TOOL_EVENTS
+from afterword.clients.client import MAIN_EVENTS, TOOL_EVENTS, Client
 from afterword.errors import AfterwordError
 from afterword.redaction.redact import safe
 from afterword.settings import Settings, load_settings

@@ -6,7 +6,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 
-from afterword.clients.event import EVENTS
+from afterword.clients.client import EVENTS
 
 WINDOWS = sys.platform == "win32"
 PROGRAM = "afterword-hook"

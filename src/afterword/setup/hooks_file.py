@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from afterword.clients.client import Client
-from afterword.clients.settings_file import lookup, read_settings
+from afterword.clients.config import lookup, read_settings
 from afterword.errors import InvalidError
 from afterword.setup import bundle, changes, commands
 from afterword.setup.bundle import Json

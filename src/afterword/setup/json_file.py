@@ -7,11 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from afterword.clients.settings_file import lookup
+from afterword.clients.config import STRING_OR_COMMENT, lookup, without_comments, without_last_commas
 from afterword.errors import ConflictError, InvalidError
 from afterword.setup import changes
 from afterword.setup.records import Addition
-from afterword.text.jsonc import STRING_OR_COMMENT, without_comments, without_last_commas
 
 # MERGED: Edits to someone else's JSON file that leave every other byte as it was.
 

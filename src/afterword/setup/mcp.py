@@ -11,18 +11,16 @@ from typing import Any
 
 from afterword import clients
 from afterword.base.folders import variable
-from afterword.clients.child import Child
-from afterword.clients.client import Client
-from afterword.clients.mcp_dialect import (
+from afterword.clients.client import (
     CERTIFICATES,
     CREDENTIAL,
     PROXIES,
     SERVER,
+    Client,
     Rules,
-    dialect_of,
-    program_of,
 )
-from afterword.clients.settings_file import lookup, read_settings
+from afterword.clients.config import lookup, program_of, read_settings
+from afterword.clients.history import Child
 from afterword.errors import ConflictError, InvalidError
 from afterword.settings import Settings
 from afterword.setup import changes, hooks_file
@@ -49,7 +47,7 @@ def offers(record: Record, clients: Sequence[Client], program: str) -> Iterator[
     wanted = {harness.name: _still_wanted(record, harness, program) for harness in clients}
     for harness in clients:
         if key_of("mcp", harness) in (actions := wanted[harness.name]):
-            guarded = "" if dialect_of(harness).entry else harness.name
+            guarded = "" if harness.mcp_entry else harness.name
             groups.setdefault((guarded, key_of("mcp", harness) in record.settled), []).append(harness)
         elif actions:
             detail = "The MCP server's read-only tools run without asking. Free; it goes in its settings."
@@ -63,7 +61,7 @@ def offers(record: Record, clients: Sequence[Client], program: str) -> Iterator[
 
 
 def _offer(clients: Sequence[Client], detail: str, actions: _Actions) -> Offer:
-    is_guarded = not dialect_of(clients[0]).entry
+    is_guarded = not clients[0].mcp_entry
     cost = f"`{clients[0].name} mcp add` changes" if is_guarded else "Free; it goes in"
     files = ", ".join(one.mcp_file(one.home()) for one in clients)
     title = f"MCP server for {listed([one.title for one in clients])}"
@@ -77,7 +75,7 @@ def _still_wanted(record: Record, harness: Client, program: str) -> _Actions:
     server, rules = key_of("mcp", harness), key_of("permissions", harness)
     actions: _Actions = {server: partial(_register, record, harness, program)}
     in_effect = {server: bool(entry or by_plugin)}
-    if permissions := dialect_of(harness).permissions:
+    if permissions := harness.mcp_permissions:
         decisions = permissions.decisions(harness.home(), "", by_plugin)
         unruled = [tool for tool, decision in decisions.items() if not decision]
         actions[rules] = partial(
@@ -134,7 +132,7 @@ def _register(record: Record, harness: Client, program: str) -> None:
         record.client(harness).program, record.client(harness).entry = program, entry
         record.save()
 
-    if not (entry_for := dialect_of(harness).entry):
+    if not (entry_for := harness.mcp_entry):
         _run(harness, how_to_add(harness, program))
         note(None)
         return
@@ -196,7 +194,7 @@ def needed_variables(*, has_gateway: bool) -> list[str]:
 
 def how_to_add(harness: Client, program: str) -> str:
     """The client's own command or, if it has none, what to write."""
-    if not harness.mcp_add and (entry := dialect_of(harness).entry):
+    if not harness.mcp_add and (entry := harness.mcp_entry):
         return f'add "{SERVER}": {json.dumps(entry(program))} to {_list_of_servers(harness)}'
     # Only places are written down: a mode is for one launch, a token is secret, and a proxy changes.
     pairs = (f"{name}={variable(name)}" for name in _PLACES if variable(name))
@@ -245,16 +243,15 @@ def check(
 def _withheld(harness: Client, server: Any, has_gateway: bool) -> Iterator[Finding]:
     if not isinstance(server, dict):
         return
-    dialect = dialect_of(harness)
     present = filter(variable, needed_variables(has_gateway=has_gateway))
-    if lost := [name for name in present if dialect.withholds(server, name)]:
+    if lost := [name for name in present if harness.mcp_withholds(server, name)]:
         message = f"{harness.title} does not pass {', '.join(lost)} on to the MCP server."
-        fix = f"{dialect.passing(server, lost)} in {harness.mcp_file(harness.home())}."
+        fix = f"{harness.mcp_passing(server, lost)} in {harness.mcp_file(harness.home())}."
         yield Finding(harness.name, "mcp", "warning", message, fix)
 
 
 def _unpermitted(harness: Client, cwd: str, *, by_plugin: bool) -> Iterator[Finding]:
-    if not (permissions := dialect_of(harness).permissions):
+    if not (permissions := harness.mcp_permissions):
         return
     decisions = permissions.decisions(harness.home(), cwd, by_plugin)
     if unruled := [tool for tool, decision in decisions.items() if not decision]:

@@ -5,13 +5,11 @@ import functools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from importlib.util import find_spec
 
 from afterword import clients
 from afterword.base.folders import Folders
 from afterword.base.lean import digest, hashed_session
-from afterword.clients.client import module_of
-from afterword.clients.transcript import Report
+from afterword.clients.history import Report, format_of
 from afterword.errors import InvalidError
 from afterword.settings import Settings, learns
 from afterword.transcripts import reader
@@ -53,9 +51,8 @@ class Catalogue:
         """By key: those of the sessions, and with `everywhere` all others that a client has worked in."""
         found = list(self._checkouts.values())
         for client in clients.every() if self._everywhere else ():
-            if find_spec(f"afterword.clients.{client.name}.projects"):
-                folders = module_of(client.name, "projects").folders(client.home())
-                found += [identify(folder, self.settings, record=False) for folder in folders]
+            folders = format_of(client).remembered_folders(client.home())
+            found += [identify(folder, self.settings, record=False) for folder in folders]
         return {project.key: project for project in found if self.learns_in(project.key)}
 
     def learns_in(self, project: str) -> bool:
@@ -108,7 +105,7 @@ class Catalogue:
 def listed(report: Report) -> Iterator[tuple[str, bytes, os.stat_result]]:
     """List every client's transcript files, each with the client's name."""
     for client in map(clients.get, clients.NAMES):
-        for path in client.transcripts().paths(client.home(), report):
+        for path in format_of(client).paths(client.home(), report):
             with contextlib.suppress(OSError):  # deleted since it was listed
                 if os.path.isfile(path):
                     yield client.name, os.fsencode(path), os.stat(path)
@@ -122,7 +119,7 @@ def identified(file: Transcript, folders: Folders) -> Transcript | None:
     if os.path.dirname(header.cwd) == os.path.realpath(distiller_folder(folders)):
         return None  # left by a distiller that was killed
     session = hashed_session(file.harness, header.session)
-    is_remote = clients.get(file.harness).transcripts().alias_is_remote
+    is_remote = format_of(clients.get(file.harness)).alias_is_remote
     alias = normalise_remote(header.alias) if is_remote else header.alias
     return file._replace(
         name=digest(session, os.fsdecode(os.path.basename(file.path)))[:32],
@@ -139,7 +136,7 @@ def owned_by(project: Project, settings: Settings) -> Callable[[Transcript], boo
         name
         for client in map(clients.get, clients.NAMES)
         for root in (project.root, project.main_root)
-        for name in client.transcripts().aliases(root)
+        for name in format_of(client).aliases(root)
     ]
     aliases = set(map(digest, (project.key, *names)))
 

@@ -15,7 +15,8 @@ from afterword import clients
 from afterword.base.files import make_private_folder
 from afterword.base.lean import digest
 from afterword.capture.candidate import topic_of
-from afterword.clients.child import TIMEOUT, Question, Reply
+from afterword.clients import history
+from afterword.clients.history import TIMEOUT, Question, Reply
 from afterword.errors import (
     AfterwordError,
     BadReplyError,
@@ -121,7 +122,7 @@ class Run:
         shutil.rmtree(folder, ignore_errors=True)
         make_private_folder(folder)
         try:
-            return clients.get(client).ask(question, folder)
+            return history.ask(clients.get(client), question, folder)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 

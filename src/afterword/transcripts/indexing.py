@@ -13,7 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 from afterword.base.files import make_private_folder
 from afterword.base.folders import Folders
-from afterword.clients.transcript import TOOL
+from afterword.clients.history import TOOL
 from afterword.errors import InvalidError, NotFoundError, UnavailableError
 from afterword.redaction.redact import safe
 from afterword.settings import Settings, learns

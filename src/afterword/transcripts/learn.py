@@ -7,7 +7,7 @@ from afterword import clients
 from afterword.base.lean import digest
 from afterword.capture.candidate import Candidate
 from afterword.capture.doors import from_prompt, from_reply
-from afterword.clients.transcript import ASSISTANT, TOOL, USER
+from afterword.clients.history import ASSISTANT, TOOL, USER
 from afterword.memory.checks import bounded
 from afterword.memory.model import MAX_TEXT, Citation, Memory, Source
 from afterword.redaction.redact import has_secret

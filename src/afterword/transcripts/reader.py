@@ -12,8 +12,8 @@ from typing import BinaryIO, NamedTuple
 from afterword import clients
 from afterword.base.lean import digest
 from afterword.capture.requests import mode_request, withholding_request
-from afterword.clients.records import Record
-from afterword.clients.transcript import ASSISTANT, TOOL, USER, Call, Header, is_document
+from afterword.clients.client import Record
+from afterword.clients.history import ASSISTANT, TOOL, USER, Call, Header, format_of, is_document
 from afterword.errors import InvalidError
 from afterword.redaction.redact import safe_ends
 from afterword.settings import learns
@@ -103,7 +103,7 @@ def header(harness: str, path: str) -> Header | None:
     with open(path, "rb") as file:
         if not json.detect_encoding(file.read(4)).startswith("utf-8"):
             raise InvalidError("it is UTF-16 or binary; save it as UTF-8, as the client does")
-        format, fault, is_known = clients.get(harness).transcripts(), "", True
+        format, fault, is_known = format_of(clients.get(harness)), "", True
         for number, entry in enumerate(islice(entries(file), _HEADER_RECORDS), 1):
             if found := format.header(entry.record, path):
                 return found
@@ -119,7 +119,7 @@ def messages(harness: str, record: Record, *, untyped: bool = False) -> Iterator
 
     With `untyped`, a prompt that nobody typed is given too, without text.
     """
-    for speaker, parts, timestamp in clients.get(harness).transcripts().said(record):
+    for speaker, parts, timestamp in format_of(clients.get(harness)).said(record):
         kept = map(typed_text if speaker == USER else str.strip, parts)
         if (text := "\n\n".join(filter(None, kept))) or (untyped and speaker == USER):
             yield Message(speaker, text, _seconds(timestamp))
@@ -232,7 +232,7 @@ def _all(transcript: Transcript) -> Iterator[Turn]:
 
 def _events(transcript: Transcript) -> Iterator[Message | Call]:
     """Messages, and each shell command once it has ended."""
-    format = clients.get(transcript.harness).transcripts()
+    format = format_of(clients.get(transcript.harness))
     running: dict[str, str] = {}
     with open(os.fsdecode(transcript.path), "rb") as file:
         for entry in entries(file):

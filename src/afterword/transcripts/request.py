@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from afterword.clients.child import Question
+from afterword.clients.history import Question
 from afterword.errors import BadReplyError
 from afterword.gateway.protocol import every
 from afterword.memory.model import MAX_TEXT, Memory, Selection

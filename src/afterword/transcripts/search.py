@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from afterword import clients
 from afterword.base.lean import hashed_session
-from afterword.clients.transcript import ASSISTANT, USER
+from afterword.clients.history import ASSISTANT, USER
 from afterword.errors import InvalidError, NotFoundError, UnavailableError
 from afterword.memory.render import frame
 from afterword.redaction.redact import safe

@@ -4,8 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from afterword.clients.claude import native
-from afterword.clients.claude.hooks import HARNESS
+from afterword.clients import claude
+from afterword.clients.claude import CLIENT
 from afterword.errors import InvalidError
 from afterword.settings import Settings
 from afterword.transfer.facts import Findings, is_missing, read_text
@@ -14,7 +14,7 @@ from afterword.workspace.project import Project
 
 
 def memory_folder(project: Project, home: Path | None = None) -> Path:
-    return Path(native.memory_folder(str(home or HARNESS.home()), project.main_root))
+    return Path(claude.memory_folder(str(home or CLIENT.home()), project.main_root))
 
 
 def read(settings: Settings, project: Project, path: Path | None) -> Findings:
@@ -22,7 +22,7 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     if path and os.path.isdir(path / ".claude"):
         path /= ".claude"
     if path is None or (os.path.isdir(path / "projects") and is_missing(path / "MEMORY.md")):
-        home = path or Path(HARNESS.home())
+        home = path or Path(CLIENT.home())
         _check_settings(home / "settings.json", found)
         read_folder(memory_folder(project, home), project, found)
         read_agents(home, project, found, of_project=False)
@@ -31,7 +31,7 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     elif path.name == ".claude":  # a checkout's, which also holds skills and commands
         read_agents(path, project, found, of_project=True)
     else:
-        is_users = path.is_relative_to(Path(HARNESS.home(), "agent-memory"))
+        is_users = path.is_relative_to(Path(CLIENT.home(), "agent-memory"))
         read_folder(
             path / "memory" if os.path.isdir(path / "memory") else path,
             project,

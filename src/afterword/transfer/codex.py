@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from afterword.clients.codex.hooks import HARNESS
+from afterword.clients.codex import CLIENT
 from afterword.memory.model import MAX_NAME
 from afterword.settings import Settings
 from afterword.text.clean import counted, one_line, shorten
@@ -43,7 +43,7 @@ _SECTION_KINDS = {
 
 def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     found = Findings()
-    stores = [(path or Path(HARNESS.home())) / name for name in _STORES]
+    stores = [(path or Path(CLIENT.home())) / name for name in _STORES]
     for store in stores if path is None or any(map(os.path.isdir, stores)) else [path]:
         notes = list(notes_in(store, project, found))
         is_distilled = any(

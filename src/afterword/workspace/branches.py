@@ -10,7 +10,7 @@ from afterword.base.lean import digest
 from afterword.memory.model import Recalled
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
-from afterword.workspace.git_files import common_folder, git_folder, read_small
+from afterword.workspace.git import common_folder, git_folder, read_small
 from afterword.workspace.project import branch_of
 
 _MAIN_NAMES = ("main", "master", "trunk", "develop")  # and whichever `origin/HEAD` names

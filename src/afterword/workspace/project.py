@@ -10,7 +10,7 @@ from afterword.settings import Settings
 from afterword.text.clean import printable
 from afterword.workspace.aliases import MAX_KEY, Aliases
 from afterword.workspace.aliases import label_of as label_of
-from afterword.workspace.git_files import common_folder, git_folder, read_small, remote_url, tracks
+from afterword.workspace.git import common_folder, git_folder, read_small, remote_url, tracks
 from afterword.workspace.hosts import usual_address
 
 

@@ -7,10 +7,8 @@ from pathlib import Path
 import pytest
 
 from afterword import clients
-from afterword.clients.copilot import log
-from afterword.clients.cursor import hooks as cursor
-from afterword.clients.gemini import hooks as gemini
-from afterword.clients.qwen import hooks as qwen
+from afterword.clients import copilot, cursor, gemini, history, qwen
+from afterword.clients.history import format_of
 from afterword.errors import InvalidError
 
 RECORDED = Path(__file__).parent / "recorded"
@@ -135,7 +133,7 @@ def test_copilots_reply_is_that_of_the_turn_that_stops(box):
     path = RECORDED / "copilot/subagent.jsonl"
     assert parse("copilot", "Stop", transcriptPath=str(path)).text == "Deploys now use make ship."
     path = RECORDED / "copilot/stop-hook-and-autopilot.jsonl"
-    replies = [log.reply(str(path), moment) for moment in stops(path.read_text().splitlines())]
+    replies = [copilot.reply(str(path), moment) for moment in stops(path.read_text().splitlines())]
     assert replies == ["one", "two", "All finished.", "Done."]
 
 
@@ -143,9 +141,9 @@ def test_copilots_log_may_lag(box, monkeypatch):
     lines = (RECORDED / "copilot/stop-hook-and-autopilot.jsonl").read_text().splitlines(keepends=True)
     path = session_folder(box, "UserPromptSubmit-stop-hook") / "events.jsonl"
     path.write_text("".join(lines[:3]))  # as far as the start of the first Stop
-    monkeypatch.setattr(log, "_PATIENCE", 0)
-    assert log.reply(str(path), stops(lines)[1]) == ""
-    monkeypatch.setattr(log, "_PATIENCE", 30)
+    monkeypatch.setattr(copilot, "_PATIENCE", 0)
+    assert copilot.reply(str(path), stops(lines)[1]) == ""
+    monkeypatch.setattr(copilot, "_PATIENCE", 30)
     threading.Timer(0.1, path.write_text, ["".join(lines[:4])]).start()
     assert parse("copilot", "UserPromptSubmit-stop-hook") is None
 
@@ -181,6 +179,6 @@ def test_system_files_follow_the_platform(client, platform, first):
 
 def test_a_client_without_transcripts_has_none_and_takes_no_questions(box):
     harness = clients.get("opencode")
-    assert list(harness.transcripts().paths(harness.home(), print)) == []
+    assert list(format_of(harness).paths(harness.home(), print)) == []
     with pytest.raises(InvalidError, match="OpenCode"):
-        harness.ask(None, str(box.root))
+        history.ask(harness, None, str(box.root))

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from afterword import clients
-from afterword.clients.claude.native import folder_name
+from afterword.clients.claude import folder_name
 from afterword.transfer.discover import importable
 from tests.clients import needs_clients
 from tests.clients.drive import Turn, model_saw, run

@@ -1,6 +1,6 @@
 import pytest
 
-from afterword.clients.event import Event
+from afterword.clients.client import Event
 from afterword.memory.model import Citation, Triggers
 from afterword.workspace.triggers import match, table
 

@@ -11,7 +11,7 @@ from afterword.redaction.redact import has_secret
 from afterword.settings import Settings
 from afterword.transfer.sync import exchange, git, remotes
 from afterword.transfer.sync.remotes import OWN_BRANCH, SHARED_BRANCHES, Remote
-from afterword.workspace.git_files import common_folder, remote_url
+from afterword.workspace.git import common_folder, remote_url
 from afterword.workspace.project import Project, normalise_remote
 
 

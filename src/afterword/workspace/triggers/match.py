@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from afterword.base.lean import NamedTuple
-from afterword.clients.event import Event
+from afterword.clients.client import Event
 from afterword.workspace.triggers import keys
 from afterword.workspace.triggers.table import Line, Table, hashed
 

@@ -1,14 +1,27 @@
-"""Cursor's hooks, and where its settings are."""
+"""Cursor: its hooks and our MCP server. Written from its documentation, and never run in it.
+
+It gets no permissions: a list in `permissions.json` would replace the one that the user keeps in the app.
+"""
 
 import os
 import sys
 
 from afterword.base import lean
 from afterword.base.folders import variable
-from afterword.clients import event
-from afterword.clients.client import Client, is_scripted, system_folder
-from afterword.clients.event import Answer, Event
-from afterword.clients.records import Record, end_of, last_first, object_at, text_at, texts_in
+from afterword.clients.client import (
+    Answer,
+    Client,
+    Event,
+    Record,
+    end_of,
+    is_scripted,
+    last_first,
+    object_at,
+    read_event,
+    system_folder,
+    text_at,
+    texts_in,
+)
 
 _EDITORS = ("Write", "Delete")
 # The name of an MCP tool does not say whose it is.
@@ -21,7 +34,7 @@ def system_files(platform: str) -> tuple[str, ...]:
 
 def read(name: str, payload: dict[str, object]) -> Event:
     renamed = {"session_id": payload.get("conversation_id") or payload.get("session_id")}
-    parsed = event.read(name, payload | renamed, turn="generation_id", reply="text")
+    parsed = read_event(name, payload | renamed, turn="generation_id", reply="text")
     if parsed.tool:
         parsed = _with_tool_call(parsed, payload)
     # Claude Code's Stop hook is run on `stop`, which has no reply.
@@ -62,7 +75,13 @@ def encode(_: str, answer: Answer) -> bytes:
     return lean.dump_json(fields, ensure_ascii=False).encode("utf-8", "ignore")
 
 
-HARNESS = Client(
+def _entry(program: str) -> Record:
+    """It may start a user's server outside the project, so we name that in the variable that ours goes by."""
+    env = {"CLAUDE_PROJECT_DIR": "${workspaceFolder}"}
+    return {"type": "stdio", "command": program, "args": ["mcp"], "env": env}
+
+
+CLIENT = Client(
     name="cursor",
     title="Cursor (untested)",
     home=lambda: os.path.abspath(os.path.expanduser("~/.cursor")),
@@ -81,6 +100,7 @@ HARNESS = Client(
     own_tools=tuple(f"MCP:{tool}" for tool in _OURS),
     hooks_file="hooks.json",
     mcp_file=lambda home: os.path.join(home, "mcp.json"),
+    mcp_entry=_entry,
     mcp_add="",
     mcp_remove="",
     encode=encode,
@@ -88,7 +108,5 @@ HARNESS = Client(
     has_groups=False,
     reports_compaction=False,
     shows_status=False,
-    has_native_memory=False,
-    has_transcripts=False,
     system_files=system_files(sys.platform),
 )

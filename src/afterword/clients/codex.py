@@ -1,20 +1,39 @@
-"""Codex's hooks, and where its settings are."""
+"""OpenAI's Codex: its hooks, its own memory and our MCP server.
+
+It runs read-only MCP tools without asking, and passes on few variables to a server.
+"""
 
 import os
 
 from afterword.base import lean
-from afterword.clients import event
-from afterword.clients.client import Client, folder
-from afterword.clients.event import Event
-from afterword.clients.records import LOG_END, Record, end_of, object_at, text_at
+from afterword.base.folders import variable
+from afterword.clients.client import (
+    EVENTS,
+    LOG_END,
+    SERVER,
+    Client,
+    Event,
+    NativeMemory,
+    Record,
+    end_of,
+    named_folder,
+    object_at,
+    patched,
+    read_event,
+    running,
+    text_at,
+    texts_in,
+)
+
+_PASSED_ANYWAY = ("SSL_CERT_FILE",)
 
 
 def home() -> str:
-    return folder("CODEX_HOME", "~/.codex")
+    return named_folder("CODEX_HOME", "~/.codex")
 
 
 def read(name: str, payload: dict[str, object]) -> Event | None:
-    parsed = event.read(name, payload)
+    parsed = read_event(name, payload)
     if _is_memory_agent(parsed.cwd):
         return None
     return _with_tool_call(parsed, payload) if parsed.tool else parsed
@@ -24,7 +43,7 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
     """Codex reads files through its shell, and edits them with patches."""
     command = text_at(object_at(payload, "tool_input"), "command")
     if parsed.tool == "apply_patch":
-        return parsed._replace(paths=event.patched(command), edits=True)
+        return parsed._replace(paths=patched(command), edits=True)
     if parsed.tool == "Bash":
         ran = _execution(parsed.transcript, text_at(payload, "tool_use_id"))
         folder = text_at(ran, "cwd").removeprefix("file://")
@@ -53,9 +72,8 @@ def _execution(transcript: str, call: str) -> Record:
 
 def is_headless(parsed: Event) -> bool:
     """`codex exec`. Its transcript says so, unless it keeps none or resumes a person's session."""
-    from afterword.clients.ancestors import running
-
-    if (client := running("codex")) and not {"exec", "e"}.isdisjoint(client.arguments):
+    arguments, _ = running("codex")
+    if not {"exec", "e"}.isdisjoint(arguments):
         return True
     try:
         with open(parsed.transcript, "rb") as file:
@@ -72,12 +90,43 @@ def _is_memory_agent(cwd: str) -> bool:
     return os.path.basename(parent) == ".codex" or os.path.realpath(parent) == os.path.realpath(home())
 
 
-HARNESS = Client(
+def _memory_is_on(home: str, cwd: str) -> bool:
+    from afterword.base.files import read_text
+
+    try:
+        text = read_text(os.path.join(home, "config.toml"))
+        if "memories" not in text:
+            return False
+        import tomllib
+
+        settings = tomllib.loads(text)
+    except (OSError, ValueError, RecursionError):
+        return False
+    is_enabled = object_at(settings, "features").get("memories") is True
+    return is_enabled and object_at(settings, "memories").get("use_memories") is not False
+
+
+def _memory_index(home: str, main_root: str) -> str:
+    return os.path.join(home, "memories", "memory_summary.md")
+
+
+def _withholds(entry: Record, name: str) -> bool:
+    is_named = name in (*_PASSED_ANYWAY, *texts_in(entry.get("env_vars", [])))
+    return not is_named and object_at(entry, "env").get(name) not in (variable(name), os.environ[name])
+
+
+def _passing(entry: Record, names: list[str]) -> str:
+    """`codex mcp add` can only write down a value, which is wrong for a token or a proxy."""
+    every = [*texts_in(entry.get("env_vars", [])), *names]
+    return f"Set env_vars = {lean.dump_json(every)} under [mcp_servers.{SERVER}]"
+
+
+CLIENT = Client(
     name="codex",
     title="Codex",
     home=home,
     home_variable="CODEX_HOME",
-    events={name: name for name in event.EVENTS if name != "PostToolUseFailure"},
+    events={name: name for name in EVENTS if name != "PostToolUseFailure"},
     read=read,
     is_headless=is_headless,
     action_tools=("Bash", "apply_patch"),
@@ -85,6 +134,7 @@ HARNESS = Client(
     own_tools=("mcp__afterword__",),
     hooks_file="hooks.json",
     mcp_file=lambda home: os.path.join(home, "config.toml"),
+    mcp_entry=None,
     mcp_add="mcp add afterword {variables}-- {command}",
     mcp_remove="mcp remove afterword",
     mcp_key="mcp_servers",
@@ -95,4 +145,8 @@ HARNESS = Client(
     off_switches=(("features.hooks", False), ("allow_managed_hooks_only", True)),
     root_keys=("hooks", "description"),
     system_files=("/etc/codex/config.toml", "/etc/codex/hooks.json", "/etc/codex/requirements.toml"),
+    mcp_withholds=_withholds,
+    mcp_passing=_passing,
+    native_memory=NativeMemory(_memory_is_on, _memory_index),
+    has_transcripts=True,
 )

@@ -1,22 +1,42 @@
-"""Qwen Code's hooks, and where its settings are."""
+"""Alibaba's Qwen Code: its hooks and our MCP server.
+
+It passes on every variable to a server, and asks before each MCP tool that has no rule.
+"""
 
 import os
 import sys
 
-from afterword.clients import event
-from afterword.clients.client import Client, folder, is_scripted, system_folder
-from afterword.clients.event import Event
-from afterword.clients.records import Record, end_of, object_at, text_at
+from afterword.base.lean import TYPE_CHECKING
+from afterword.clients.client import (
+    EVENTS,
+    SERVER,
+    Client,
+    Event,
+    Permissions,
+    Record,
+    Rules,
+    end_of,
+    is_scripted,
+    named_folder,
+    object_at,
+    read_event,
+    system_folder,
+    text_at,
+)
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
 _EDITORS = ("edit", "write_file", "notebook_edit")
 _SHELL = "run_shell_command"
 _ATTACHED = "\n--- Content from referenced files ---"
 #: Its flags that take no value, so that a word after one is the prompt.
 _SWITCHES = ("--", "-y", "--yolo", "-c", "--continue", "-d", "--debug", "-s", "--sandbox", "--fork-session")
+_PREFIX = f"mcp__{SERVER}"
 
 
 def home() -> str:
-    return folder("QWEN_HOME", "~/.qwen")
+    return named_folder("QWEN_HOME", "~/.qwen")
 
 
 def system_files(platform: str) -> tuple[str, ...]:
@@ -25,7 +45,7 @@ def system_files(platform: str) -> tuple[str, ...]:
 
 
 def read(name: str, payload: dict[str, object]) -> Event | None:
-    parsed = event.read(name, payload, turn="prompt_id")
+    parsed = read_event(name, payload, turn="prompt_id")
     if name != "UserPromptSubmit":
         return _with_tool_call(parsed, payload) if parsed.tool else parsed
     # `prompt` has commands and files expanded. What was typed is missing in Vim mode and in editors.
@@ -75,13 +95,35 @@ def has_prompt(arguments: list[str]) -> bool:
     )
 
 
-HARNESS = Client(
+def _entry(program: str) -> Record:
+    return {"command": program, "args": ["mcp"]}
+
+
+def _decisions(home: str, cwd: str, by_plugin: bool) -> dict[str, str]:
+    from afterword.clients import config
+
+    settings = config.in_force(CLIENT, home, cwd, ".qwen/settings.json")
+    never_asks = any(
+        config.lookup(one, "mcpServers", SERVER, "trust") is True
+        or config.lookup(one, "tools", "approvalMode") == "yolo"
+        for one in settings
+    )
+    return config.decisions(settings, _PREFIX, allows_the_rest=never_asks)
+
+
+def _rules(home: str, tools: "Sequence[str]", by_plugin: bool) -> Rules:
+    from afterword.clients import config
+
+    return config.allowing(home, _PREFIX, tools)
+
+
+CLIENT = Client(
     name="qwen",
     title="Qwen Code",
     home=home,
     home_variable="QWEN_HOME",
     # It has SubagentStart, but its own subagents are not given the answer.
-    events={name: name for name in event.EVENTS if name != "SubagentStart"},
+    events={name: name for name in EVENTS if name != "SubagentStart"},
     read=read,
     is_headless=is_headless,
     action_tools=(_SHELL, "read_file", *_EDITORS),
@@ -89,12 +131,12 @@ HARNESS = Client(
     own_tools=("mcp__afterword__",),
     hooks_file="settings.json",
     mcp_file=lambda home: os.path.join(home, "settings.json"),
+    mcp_entry=_entry,
     mcp_add="mcp add --scope user afterword {command}",
     resumes_with_context=False,
-    has_native_memory=False,
-    has_transcripts=False,
     takes_comments=True,
     takes_bom=True,
     off_switches=(("disableAllHooks", True),),
     system_files=system_files(sys.platform),
+    mcp_permissions=Permissions(_decisions, _rules),
 )

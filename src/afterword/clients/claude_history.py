@@ -1,23 +1,31 @@
-"""Where Claude Code keeps its transcripts, and what their records say."""
+"""Claude Code's past sessions: where its transcripts are, what they say, and how to ask it about them."""
 
+import glob
+import json
 import os
 from collections.abc import Iterator
 
-from afterword.clients.claude.hooks import HARNESS
-from afterword.clients.claude.native import folder_name
-from afterword.clients.records import Record, object_at, objects_at, text_at, texts_in, word_at
-from afterword.clients.transcript import (
+from afterword.clients.claude import CLIENT, folder_name
+from afterword.clients.client import Record, object_at, objects_at, text_at, texts_in, word_at
+from afterword.clients.history import (
     ASSISTANT,
     TOOL,
     USER,
     Call,
+    Child,
     Format,
     Header,
+    Question,
+    Reply,
     Report,
     Said,
     is_log,
     paths_in,
+    record_in,
+    total,
 )
+
+_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
 
 def _paths(home: str, report: Report) -> Iterator[str]:
@@ -59,7 +67,7 @@ def _said(record: Record) -> Iterator[Said]:
 
 def _calls(record: Record) -> Iterator[Call]:
     for part in [] if record.get("isSidechain") else objects_at(object_at(record, "message"), "content"):
-        if part.get("type") == "tool_use" and part.get("name") in HARNESS.action_tools:
+        if part.get("type") == "tool_use" and part.get("name") in CLIENT.action_tools:
             yield Call(text_at(part, "id"), text_at(object_at(part, "input"), "command"), has_ended=False)
         elif part.get("type") == "tool_result":
             error = "\n".join(texts_in(part.get("content"))) or "failed" if part.get("is_error") else ""
@@ -70,6 +78,39 @@ def _is_bookkeeping(record: Record) -> bool:
     return "type" in record and str(record["type"]).lower() not in (USER, ASSISTANT)
 
 
+def remembered_folders(home: str) -> Iterator[str]:
+    """List the folders that it keeps a memory for. It deletes old transcripts, so those may not name them."""
+    for memory in sorted(glob.glob(os.path.join(glob.escape(home), "projects", "*", "memory"))):
+        yield from _named(os.path.basename(os.path.dirname(memory)), os.path.abspath(os.sep))
+
+
+def _named(name: str, below: str) -> Iterator[str]:
+    """A name cannot be read backwards, since "/", "." and "-" all become "-". So follow the disk."""
+    for path in sorted(paths_in(below, lambda _: None)):
+        own = folder_name(path)
+        if own == name and os.path.isdir(path):
+            yield path
+        elif name.startswith(f"{own}-"):
+            yield from _named(name, path)
+
+
+def ask(child: Child, question: Question) -> Reply:
+    """Ask one question, with no tools, hooks, MCP servers, attachments or transcript."""
+    output = child.run(
+        # Not `--bare`, which loses a subscription's sign-in.
+        *("-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence"),
+        *("--model", "haiku", "--system-prompt", question.rules),
+        *("--output-format", "json", "--json-schema", json.dumps(question.schema)),
+        stdin=question.text,
+        CLAUDE_CODE_DISABLE_ATTACHMENTS="1",  # or `@path` in the text would send that file
+        CLAUDE_CODE_MAX_RETRIES="2",
+    )
+    result = record_in(output)
+    answer = result.get("structured_output")
+    text = json.dumps(answer) if answer else text_at(result, "result")
+    return Reply(text, total(object_at(result, "usage"), *_COUNTS))
+
+
 FORMAT = Format(
     _paths,
     _header,
@@ -77,4 +118,5 @@ FORMAT = Format(
     _calls,
     aliases=lambda folder: (folder_name(folder),),
     is_bookkeeping=_is_bookkeeping,
+    remembered_folders=remembered_folders,
 )

@@ -1,14 +1,32 @@
-"""GitHub Copilot CLI's hooks, and where its settings are."""
+"""GitHub Copilot CLI: its hooks and our MCP server.
+
+It passes on every variable to a server, and runs read-only MCP tools without asking. What its hook input
+lacks is read from the end of the session's log.
+"""
 
 import os
+import time
 
 from afterword.base import lean
 from afterword.base.folders import variable
-from afterword.clients import event
-from afterword.clients.client import Client, folder, is_scripted
-from afterword.clients.copilot import log
-from afterword.clients.event import Answer, Event
-from afterword.clients.records import Record, object_at, text_at
+from afterword.base.lean import TYPE_CHECKING
+from afterword.clients.client import (
+    Answer,
+    Client,
+    Event,
+    Record,
+    end_of,
+    is_scripted,
+    last_first,
+    named_folder,
+    object_at,
+    patched,
+    read_event,
+    text_at,
+)
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _EDITORS = ("edit", "create", "apply_patch")
 _SHELLS = ("bash", "powershell")
@@ -25,10 +43,12 @@ _COMPOSED = {
     "The user explicitly invoked the ": ("\nARGUMENTS: ", "\n</skill-context>"),
     "<orchestrator_constraint>": ("the following topic:\n\n**", "**\n"),
 }
+_PATIENCE, _PAUSE = 1.5, 0.02  # seconds
+_STOP_BEGUN, _STOP_ENDED = b'"hookType":"agentStop","input"', b'"hookType":"agentStop","success"'
 
 
 def home() -> str:
-    return folder("COPILOT_HOME", "~/.copilot")
+    return named_folder("COPILOT_HOME", "~/.copilot")
 
 
 def read(name: str, payload: dict[str, object]) -> Event | None:
@@ -40,7 +60,7 @@ def read(name: str, payload: dict[str, object]) -> Event | None:
         "agent_type": payload.get("agentType"),
         "tool_name": payload.get("toolName"),
     }
-    parsed = event.read(name, payload | renamed)
+    parsed = read_event(name, payload | renamed)
     kept_in = os.path.join(home(), "session-state", parsed.session)
     # A subagent's subagent names only its parent, so the session and its mode are unknown.
     if parsed.agent and not os.path.isdir(kept_in):
@@ -50,8 +70,8 @@ def read(name: str, payload: dict[str, object]) -> Event | None:
     if parsed.agent:
         return parsed
     if name == "Stop":
-        return parsed._replace(text=log.reply(text_at(payload, "transcriptPath"), payload.get("timestamp")))
-    if parsed.text and parsed.text == log.stop_hook_reason(os.path.join(kept_in, "events.jsonl")):
+        return parsed._replace(text=reply(text_at(payload, "transcriptPath"), payload.get("timestamp")))
+    if parsed.text and parsed.text == stop_hook_reason(os.path.join(kept_in, "events.jsonl")):
         return None
     return parsed._replace(text=_typed(parsed.text))
 
@@ -69,7 +89,7 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
     patch = text_at(payload, "toolArgs") or text_at(given, "input")
     is_on_file = parsed.tool in ("view", *_EDITORS)
     parsed = parsed._replace(
-        paths=tuple(filter(None, (text_at(given, "path"), *event.patched(patch)))) if is_on_file else (),
+        paths=tuple(filter(None, (text_at(given, "path"), *patched(patch)))) if is_on_file else (),
         edits=parsed.tool in _EDITORS,
         external="-" in parsed.tool and not parsed.tool.startswith(_OURS),  # an MCP tool is SERVER-TOOL
         failed=bool(error),
@@ -96,7 +116,43 @@ def encode(_: str, answer: Answer) -> bytes:
     return "\n".join(lean.dump_json(line, ensure_ascii=False) for line in lines).encode("utf-8", "ignore")
 
 
-HARNESS = Client(
+def reply(path: str, timestamp: object) -> str:
+    """The main agent's last message before the Stop of this time. Never that of an earlier turn."""
+    stop = f'"timestamp":{timestamp},'.encode()
+    before = _awaited(path, lambda end: stop in end).rpartition(stop)[0]
+    for record in last_first(before):
+        kind, data = text_at(record, "type"), object_at(record, "data")
+        if record.get("agentId"):
+            continue
+        if kind == "user.message":
+            break
+        if kind in ("assistant.message", "session.task_complete"):
+            return text_at(data, "content") or text_at(data, "summary")
+    return ""
+
+
+def stop_hook_reason(path: str) -> str:
+    """What another Stop hook said to make the last turn go on. It comes back as a prompt."""
+    end = _awaited(path, lambda end: end.rfind(_STOP_ENDED) >= end.rfind(_STOP_BEGUN))
+    last = end[end.rfind(b"\n", 0, end.rfind(_STOP_ENDED)) + 1 :].partition(b"\n")[0]
+    outputs = (object_at(object_at(record, "data"), "output") for record in last_first(last))
+    return text_at(next(outputs, {}), "reason")
+
+
+def _awaited(path: str, is_written: "Callable[[bytes], bool]") -> bytes:
+    """Read the end of the log, which is written a moment after the fact."""
+    until = time.monotonic() + _PATIENCE
+    while not is_written(end := end_of(path)) and path and time.monotonic() < until:
+        time.sleep(_PAUSE)
+    return end
+
+
+def _entry(program: str) -> Record:
+    """`tools` are those that the model is shown. It still asks before one that writes."""
+    return {"type": "local", "command": program, "args": ["mcp"], "tools": ["*"]}
+
+
+CLIENT = Client(
     name="copilot",
     title="GitHub Copilot CLI",
     home=home,
@@ -116,6 +172,7 @@ HARNESS = Client(
     own_tools=(_OURS,),
     hooks_file="hooks/afterword.json",
     mcp_file=lambda home: os.path.join(home, "mcp-config.json"),
+    mcp_entry=_entry,
     mcp_add="mcp add afterword -- {command}",
     mcp_remove="mcp remove afterword",
     encode=encode,
@@ -124,6 +181,4 @@ HARNESS = Client(
     resumes_with_context=False,
     reports_compaction=False,
     shows_status=False,
-    has_native_memory=False,
-    has_transcripts=False,
 )

@@ -1,22 +1,30 @@
-"""Where Gemini CLI keeps its transcripts, and what their records say."""
+"""Gemini CLI's past sessions: where its transcripts are, what they say, and how to ask it about them."""
 
+import json
 import os
+import shutil
 from collections.abc import Iterator
 
 from afterword.base.lean import digest
-from afterword.clients.records import Record, object_at, objects_at, text_at, texts_in, word_at
-from afterword.clients.transcript import (
+from afterword.clients.client import Record, object_at, objects_at, text_at, texts_in, word_at
+from afterword.clients.gemini import home
+from afterword.clients.history import (
     ASSISTANT,
     TOOL,
     USER,
     Call,
+    Child,
     Format,
     Header,
+    Question,
+    Reply,
     Report,
     Said,
     is_document,
     is_log,
     paths_in,
+    record_in,
+    total,
 )
 
 
@@ -71,6 +79,43 @@ def _calls(message: Record) -> Iterator[Call]:
             if "\nExit Code: " in output[-200:]:  # the line is left out when the code is 0
                 error = text_at(call, "resultDisplay") or output
             yield Call(text_at(call, "id"), text_at(object_at(call, "args"), "command"), error=error)
+
+
+def ask(child: Child, question: Question) -> Reply:
+    """Ask one question, with no tools, hooks, MCP servers, attachments or transcript."""
+    as_json = {"responseMimeType": "application/json", "responseJsonSchema": question.schema}
+    override = {"match": {"overrideScope": "core"}, "modelConfig": {"generateContentConfig": as_json}}
+    settings = {
+        "hooksConfig": {"enabled": False},
+        "skills": {"enabled": False},
+        "tools": {"core": []},
+        "general": {"maxAttempts": 2},
+        "context": {"includeDirectoryTree": False},
+        "modelConfigs": {"customOverrides": [override]},
+    }
+    child.write(os.path.join(".gemini", "settings.json"), json.dumps(settings))
+    try:
+        output = child.run(
+            *("-m", "flash", "-o", "json", "-e", "none", "--allowed-mcp-server-names", "none"),
+            *("-p", "Answer in JSON."),
+            stdin=question.without("@"),  # `@path` would attach that file
+            GEMINI_SYSTEM_MD=child.write("rules.md", question.rules),
+            GEMINI_CLI_TRUST_WORKSPACE="true",  # with `--skip-trust` the settings above are not read
+            TMPDIR=child.folder,  # after an error it writes a report there, with the whole text
+        )
+    finally:
+        _erase_transcripts(child.folder)
+    result = record_in(output)
+    models = object_at(object_at(result, "stats"), "models")
+    tokens = sum(total(object_at(object_at(models, name), "tokens"), "total") for name in models)
+    return Reply(text_at(result, "response"), tokens)
+
+
+def _erase_transcripts(folder: str) -> None:
+    """It always saves one. They are found by folder, since a run that fails may not name its session."""
+    for kept in paths_in(os.path.join(home(), "tmp"), lambda _: None):
+        if project_root(kept) == folder:
+            shutil.rmtree(kept, ignore_errors=True)
 
 
 FORMAT = Format(_paths, _header, _said, _calls, _parts, aliases=lambda folder: (digest(folder),))

@@ -1,11 +1,22 @@
-"""OpenCode has plugins, not hooks. Ours, `plugins/afterword.js`, runs the hooks and writes their input."""
+"""OpenCode, which has plugins and no hooks. Ours, `afterword.js`, runs the hooks and writes their input.
+
+It passes on every variable to a server, and runs any MCP tool unless it is told to ask.
+"""
 
 import os
 
-from afterword.clients import event
-from afterword.clients.client import Client, folder
-from afterword.clients.event import Event
-from afterword.clients.records import Record, end_of, object_at, text_at
+from afterword.clients.client import (
+    EVENTS,
+    Client,
+    Event,
+    Record,
+    end_of,
+    named_folder,
+    object_at,
+    patched,
+    read_event,
+    text_at,
+)
 
 _EDITORS = ("edit", "write", "apply_patch")
 _OURS = "afterword_"
@@ -13,11 +24,11 @@ _OURS = "afterword_"
 
 def home() -> str:
     """On every platform. `OPENCODE_CONFIG_DIR` adds a folder, and does not move this one."""
-    return os.path.join(folder("XDG_CONFIG_HOME", "~/.config"), "opencode")
+    return os.path.join(named_folder("XDG_CONFIG_HOME", "~/.config"), "opencode")
 
 
 def read(name: str, payload: dict[str, object]) -> Event:
-    parsed = event.read(name, payload)._replace(headless=payload.get("headless") is True)
+    parsed = read_event(name, payload)._replace(headless=payload.get("headless") is True)
     return _with_tool_call(parsed, payload) if parsed.tool else parsed
 
 
@@ -31,7 +42,7 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
             output=text_at(payload, "output"),
         )
     return parsed._replace(
-        paths=tuple(filter(None, (text_at(given, "filePath"), *event.patched(text_at(given, "patchText"))))),
+        paths=tuple(filter(None, (text_at(given, "filePath"), *patched(text_at(given, "patchText"))))),
         edits=parsed.tool in _EDITORS,
         external=payload.get("is_mcp") is True and not parsed.tool.startswith(_OURS),
     )
@@ -43,12 +54,16 @@ def mcp_file(home: str) -> str:
     return max(paths, key=lambda path: (b'"afterword"' in end_of(path), os.path.exists(path)))
 
 
-HARNESS = Client(
+def _entry(program: str) -> Record:
+    return {"type": "local", "command": [program, "mcp"]}
+
+
+CLIENT = Client(
     name="opencode",
     title="OpenCode",
     home=home,
     home_variable="",
-    events={name: name for name in event.EVENTS if name != "PostToolUseFailure"},
+    events={name: name for name in EVENTS if name != "PostToolUseFailure"},
     read=read,
     is_headless=lambda parsed: parsed.headless,
     action_tools=(),
@@ -56,11 +71,10 @@ HARNESS = Client(
     own_tools=(_OURS,),
     hooks_file="afterword/hooks.json",
     mcp_file=mcp_file,
+    mcp_entry=_entry,
     mcp_add="mcp add afterword -- {command}",
     mcp_remove="",
     mcp_key="mcp",
     own_files=("plugins/afterword.js",),
     shows_status=False,
-    has_native_memory=False,
-    has_transcripts=False,
 )

@@ -1,1 +1,0 @@
-"""Cursor. Written from its documentation, and never run in it."""

@@ -1,1 +1,0 @@
-"""Alibaba's Qwen Code."""

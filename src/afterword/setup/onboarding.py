@@ -1,0 +1,1 @@
+"""The steps of `afterword setup`, and taking them back."""
