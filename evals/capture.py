@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from afterword.capture.doors import from_prompt, from_reply
+from afterword.capture.prompt import from_prompt
+from afterword.capture.reply import from_reply
 from afterword.text.clean import typed_text
 
 Row = dict[str, Any]

@@ -16,7 +16,7 @@ from statistics import mean
 from typing import NamedTuple
 from unittest import mock
 
-from afterword.capture.trivial import is_trivial
+from afterword.capture.prompt import is_trivial
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
 from afterword.memory import ranking

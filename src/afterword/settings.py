@@ -1,4 +1,4 @@
-"""Settings, as every program reads them. `edit` validates and writes them for people."""
+"""Settings, as every program reads them."""
 
 import os
 from collections.abc import Callable
@@ -8,19 +8,7 @@ from afterword.base.folders import Folders, variable
 from afterword.base.lean import Any, NamedTuple
 from afterword.errors import ConfigError
 
-# What each mode allows.
-
 MODES = ("on", "recall-only", "learn-only", "off")
-
-
-def recalls(mode: str) -> bool:
-    return mode in ("on", "recall-only")
-
-
-def learns(mode: str) -> bool:
-    return mode in ("on", "learn-only")
-
-
 CAPTURES = ("strict", "full")
 DISTILLING = ("off", "background")
 INVITATIONS = ("auto", "always", "never")
@@ -55,6 +43,14 @@ class Settings(NamedTuple):
         if forced and forced not in MODES:
             raise ConfigError(f"AFTERWORD_MODE is not a mode. Set it to one of: {', '.join(MODES)}.")
         return session_mode or forced or (self.project_modes or {}).get(project) or self.mode
+
+
+def recalls(mode: str) -> bool:
+    return mode in ("on", "recall-only")
+
+
+def learns(mode: str) -> bool:
+    return mode in ("on", "learn-only")
 
 
 def _is_text(value: Any) -> bool:

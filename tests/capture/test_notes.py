@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword.capture.doors import from_reply
+from afterword.capture.reply import from_reply
 from afterword.memory.render import INVITATION
 from tests.fake_secrets import SAMPLES
 

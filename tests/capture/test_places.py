@@ -3,7 +3,8 @@
 import pytest
 
 from afterword.capture.candidate import THIS_BRANCH, THIS_PACKAGE
-from afterword.capture.doors import from_prompt, from_reply
+from afterword.capture.prompt import from_prompt
+from afterword.capture.reply import from_reply
 
 BRANCH, PACKAGE = ("project", THIS_BRANCH, ""), ("project", "", THIS_PACKAGE)
 GLOBAL, PROJECT = ("global", "", ""), ("project", "", "")

@@ -6,9 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from afterword.capture import forget, remember
-from afterword.capture.doors import PromptRequests, from_prompt
 from afterword.capture.hints import mentions_forgetting, mentions_remembering
-from afterword.capture.requests import explicit_request, forget_request, mode_request
+from afterword.capture.prompt import (
+    PromptRequests,
+    explicit_request,
+    forget_request,
+    from_prompt,
+    mode_request,
+)
 
 FACTS = {
     "remember that we deploy with make ship": "We deploy with make ship",
@@ -244,11 +249,11 @@ def test_mode_requests(prompt, expected):
 def test_an_ordinary_prompt_imports_nothing_more():
     program = """if True:
         import sys
-        from afterword.capture.prompt import requests
+        from afterword.capture import prompt
         before = set(sys.modules)
-        for ask in requests.explicit_request, requests.forget_request, requests.mode_request:
+        for ask in prompt.from_prompt, prompt.mode_request:
             ask("fix the build")
-        sys.exit(set(sys.modules) != before or "afterword.text.terms" in before)
+        sys.exit(set(sys.modules) != before or "afterword.capture.orders" in before)
     """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 

@@ -1,6 +1,6 @@
 import pytest
 
-from afterword.capture.trivial import is_trivial
+from afterword.capture.prompt import is_trivial
 
 
 @pytest.mark.parametrize(

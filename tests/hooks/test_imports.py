@@ -85,7 +85,7 @@ def test_a_hook_imports_no_other_client_and_no_transcript_reader(box, added):
 
 
 def test_a_trivial_prompt_opens_nothing(box, added):
-    heavy = ("_sqlite3", "afterword.gateway", "afterword.redaction", "afterword.capture.remember")
+    heavy = ("_sqlite3", "afterword.gateway", "afterword.redaction", "afterword.capture.orders")
     assert among(added(box.prompt, "ok thanks"), *heavy) == set()
 
 

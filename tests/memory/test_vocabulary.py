@@ -1,4 +1,4 @@
-from afterword.memory.query import specificity
+from afterword.memory.vocabulary import specificity
 from afterword.text.terms import terms
 
 

@@ -51,7 +51,7 @@ class Candidate(NamedTuple):
     text: str
     topic: str
     kind: str
-    origin: str = ""  # set on the way out through `doors`
+    origin: str = ""  # set by `capture.prompt` and `capture.reply`
     cues: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()

@@ -1,7 +1,7 @@
 """Keep the notes that end a reply, and tell the user in one line what became of them."""
 
 from afterword.capture.candidate import Candidate
-from afterword.capture.doors import MAX_NOTES, ReplyFindings
+from afterword.capture.reply import MAX_NOTES, ReplyFindings
 from afterword.errors import InvalidError, NotFoundError
 from afterword.hooks import inject, limits, propose
 from afterword.hooks.confirm import effects, in_doubt, named

@@ -2,8 +2,7 @@
 
 import os
 
-from afterword.capture.doors import PromptRequests, from_prompt
-from afterword.capture.requests import mode_request
+from afterword.capture.prompt import PromptRequests, from_prompt, mode_request
 from afterword.clients.client import Answer
 from afterword.hooks.run import Run
 from afterword.settings import TOKEN_BUDGETS, recalls
@@ -48,7 +47,7 @@ def user_prompt(run: Run) -> Answer:
     from afterword.hooks.recall import recall
 
     if heard.keeps_nothing:
-        from afterword.capture.withhold import without_private
+        from afterword.capture.prompt import without_private
 
         text = without_private(text)
     recalled = recall(run, text, dealt_with, " ".join((picked_up, invitation, *run.told)))

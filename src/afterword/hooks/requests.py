@@ -4,7 +4,7 @@ import os
 import time
 
 from afterword.capture.candidate import Candidate
-from afterword.capture.doors import PromptRequests
+from afterword.capture.prompt import PromptRequests
 from afterword.errors import AfterwordError, InvalidError, NotFoundError, RefusedError
 from afterword.hooks import inject, invite, limits, propose
 from afterword.hooks.confirm import effects, in_doubt, named, short
@@ -14,8 +14,7 @@ from afterword.memory.checks import is_id
 from afterword.memory.ledger import place_of
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Saved, Selection
 from afterword.memory.policy import is_live
-from afterword.memory.restatement import denies, restates
-from afterword.memory.similar import MOST_SIMILAR
+from afterword.memory.similar import MOST_SIMILAR, denies, restates
 from afterword.redaction.redact import MARK, safe, safe_ends
 from afterword.text.fact_id import fact_id
 from afterword.text.terms import terms

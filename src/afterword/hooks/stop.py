@@ -1,6 +1,6 @@
 """Stop: keep the agent's notes, or else propose what the turn achieved. It tells the model nothing."""
 
-from afterword.capture.doors import from_reply
+from afterword.capture.reply import from_reply
 from afterword.clients.client import Answer
 from afterword.hooks.run import Run
 from afterword.workspace import session

@@ -3,13 +3,12 @@
 from contextlib import AbstractContextManager
 
 from afterword.errors import InvalidError
-from afterword.memory import checks, edits, policy, render, usage
+from afterword.memory import checks, edits, policy, recall, render
 from afterword.memory.ledger import Ledger, by_lock, now, place_of, spaces_for
 from afterword.memory.model import MAX_ITEMS, Citation, Draft, Memory, Saved
 from afterword.memory.ranking import find
 from afterword.memory.replacing import pair, reconcile, to_replace
-from afterword.memory.restatement import restates
-from afterword.memory.similar import beside, most_similar
+from afterword.memory.similar import beside, most_similar, restates
 from afterword.memory.store import Spaces
 from afterword.text.fact_id import fact_id
 
@@ -141,7 +140,7 @@ def _said_again(ledger: Ledger, known: Memory, new: Memory) -> None:
         if joined != known and not edits.must_propose(ledger, known):
             known = ledger.put(joined, "said again")
     if not new.source.session or new.source.session != known.source.session:
-        usage.count(ledger, known, 1, now())
+        recall.count_use(ledger, known, 1, now())
 
 
 def _named_afterwards(ledger: Ledger, known: Memory, old_id: str) -> Saved:
@@ -226,6 +225,6 @@ def _credit_restated(ledger: Ledger, memory: Memory, neighbours: list[Memory]) -
     needed = memory.needed
     for old in neighbours:
         if old.id not in memory.conflicts and restates(memory.text, old.text):
-            usage.count(ledger, old, 1, now())
+            recall.count_use(ledger, old, 1, now())
             needed = max(needed, old.needed + 1)
     return memory if needed == memory.needed else ledger.put(memory._replace(needed=needed))

@@ -4,10 +4,10 @@ import posixpath
 from collections import Counter
 from collections.abc import Sequence
 
-from afterword.memory import checks, policy, render, usage
+from afterword.memory import checks, policy, recall, render
 from afterword.memory.ledger import Ledger, now
 from afterword.memory.model import Context, ContextRequest, Elsewhere, Memory, Selection, Shown
-from afterword.memory.restatement import restates
+from afterword.memory.similar import restates
 
 _LEAST_ENTRY_TOKENS = 6
 _MOST_NOTES = 400  # as many as the largest budget can show
@@ -45,7 +45,7 @@ def _for_session(ledger: Ledger, request: ContextRequest, is_preview: bool) -> C
     shown, left_out, room = _choose(_by_worth(notes, request.budget), counts.total(), request.budget)
     given = {note.id for note in shown}
     if not is_preview:
-        usage.renew_rules(ledger, [note for note in notes if note.id in given])
+        recall.renew_rules(ledger, [note for note in notes if note.id in given])
     view = ledger.view._replace(own_only=not policy.reviews(ledger.caller))
     waiting = ledger.store.count_waiting(view, "" if view.own_only else request.project, _MOST_WAITING)
     if not left_out:

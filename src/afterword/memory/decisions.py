@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 
 from afterword.errors import ConflictError, InvalidError, RefusedError, UnavailableError
-from afterword.memory import checks, edits, policy, usage
+from afterword.memory import checks, edits, policy, recall
 from afterword.memory.ledger import Ledger, by_lock, now
 from afterword.memory.model import (
     ACTIONS,
@@ -238,7 +238,7 @@ def promote_and_expire(ledger: Ledger, due: Sequence[Memory]) -> None:
     """Let time do its work. This rides on reads, so it passes over a place where a writer is at work."""
     for place, ids in by_lock(due).items():
         with contextlib.suppress(UnavailableError), ledger.changing(place, wait=False) as writer:
-            usage.settle_these(writer, ids)  # what was needed lately is not due after all
+            recall.settle_needs_of(writer, ids)  # what was needed lately is not due after all
             for id in ids:
                 for memory in writer.store.by_ids([id]):
                     _promote_or_expire(writer, memory)

@@ -1,4 +1,4 @@
-"""Choose what to inject for a prompt or a tool call, and keep a receipt that explains the choice."""
+"""Choose what to inject for a prompt or a tool call, keep a receipt, and count what was needed."""
 
 import contextlib
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from afterword.base import lean
 from afterword.base.lean import digest
 from afterword.errors import UnavailableError
-from afterword.memory import checks, policy, render, usage
-from afterword.memory.ledger import Ledger, new_id, now, space_of
+from afterword.memory import checks, policy, render
+from afterword.memory.ledger import Ledger, by_lock, new_id, now, space_of
 from afterword.memory.model import (
     MAX_QUERY,
     Memory,
@@ -29,6 +29,9 @@ RECEIPTS_KEPT = 200
 _RELATED = 15
 _NEAREST = 5
 _PUNCTUATION = ".,;:!?\"'`*()[]"
+
+_SETTLED_AT_ONCE = 500
+_RENEWED_AFTER = 7 * policy.DAY  # so that few session starts have anything to write
 
 
 def matches(
@@ -97,7 +100,7 @@ def recall_triggered(ledger: Ledger, request: TriggeredRequest) -> Recall:
 
 def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]]) -> Recall:
     """Those that the model lacks and that fit, with a receipt. `found` gives places in `_words_of`."""
-    usage.note_needed(ledger, [memory.id for memory in found], checks.name("session", request.session))
+    note_needed(ledger, [memory.id for memory in found], checks.name("session", request.session))
     kept = _fitting(ledger, request, found)
     search_id = new_id()
     # A receipt holds the places of the matched words, not the words, so purging the memory erases them.
@@ -193,3 +196,53 @@ def _triggers_of(memory: Memory) -> dict[tuple[str, int], str]:
         for field, triggers in fields.items()
         for place, trigger in enumerate(triggers)
     }
+
+
+def note_needed(ledger: Ledger, ids: Sequence[str], session: str) -> None:
+    """Count that these were called for, whether or not the model had them already.
+
+    How often a memory is needed orders the start block, and puts off its expiry.
+    """
+    if ids:
+        with contextlib.suppress(UnavailableError):
+            ledger.store.add_needs(ids, session, now())
+
+
+def with_latest_needs(ledger: Ledger, memories: Sequence[Memory]) -> tuple[Memory, ...]:
+    """Add the needs that are not settled yet, or a note that the running session uses would seem idle."""
+    lately: dict[str, int] = {}
+    with contextlib.suppress(UnavailableError):
+        lately = {need.id: need.sessions for need in ledger.store.needs(_SETTLED_AT_ONCE)}
+    return tuple(m._replace(needed=m.needed + lately[m.id]) if m.id in lately else m for m in memories)
+
+
+def settle_needs(ledger: Ledger) -> None:
+    """Move what `note_needed` has gathered into the memories, except where another writer is at work."""
+    needs = ledger.store.needs(_SETTLED_AT_ONCE)
+    memories = ledger.store.by_ids([need.id for need in needs])
+    if purged := {need.id for need in needs} - {memory.id for memory in memories}:
+        ledger.store.remove_needs([need for need in needs if need.id in purged])
+    for place, ids in by_lock(memories).items():
+        with contextlib.suppress(UnavailableError), ledger.store.writing(place, wait=False):
+            settle_needs_of(ledger, ids)
+
+
+def settle_needs_of(ledger: Ledger, ids: Sequence[str]) -> None:
+    needs = {need.id: need for need in ledger.store.needs(len(ids), ids)}
+    for memory in ledger.store.by_ids(list(needs)):
+        count_use(ledger, memory, needs[memory.id].sessions, needs[memory.id].at)
+    if needs:
+        ledger.store.remove_needs(list(needs.values()))
+
+
+def renew_rules(ledger: Ledger, shown: Sequence[Memory]) -> None:
+    """Put off the expiry of rules that start sessions: no prompt ever calls for "keep replies short"."""
+    rules = filter(policy.is_rule, shown)
+    if aging := [rule for rule in rules if 0 < rule.expires_at < policy.expiry(rule, now() - _RENEWED_AFTER)]:
+        with contextlib.suppress(UnavailableError), ledger.store.writing(*by_lock(aging), wait=False):
+            for rule in aging:
+                count_use(ledger, rule, 0, now())
+
+
+def count_use(ledger: Ledger, memory: Memory, sessions: int, at: int) -> None:
+    ledger.store.count_use(memory.id, sessions, policy.expiry(memory, at))

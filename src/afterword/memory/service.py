@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from afterword import __version__
 from afterword.errors import RefusedError, UnavailableError
-from afterword.memory import checks, policy, recall, usage
+from afterword.memory import checks, policy, recall
 from afterword.memory.ledger import Ledger, now
 from afterword.memory.model import (
     ACTIONS,
@@ -60,7 +60,7 @@ class MemoryService:
         from afterword.memory import context
 
         with contextlib.suppress(UnavailableError):
-            usage.settle(self._ledger)
+            recall.settle_needs(self._ledger)
         self._promote_and_expire(_UPKEEP_AT_START)
         return context.build(self._ledger, request)
 
@@ -115,11 +115,13 @@ class MemoryService:
         self._ledger.granted(selection.project)
         self._promote_and_expire(_UPKEEP_IN_COMMAND)
         page = self._store.page(self._ledger.view, selection)
-        return page._replace(memories=usage.up_to_date(self._ledger, self._ledger.disclosed(page.memories)))
+        return page._replace(
+            memories=recall.with_latest_needs(self._ledger, self._ledger.disclosed(page.memories))
+        )
 
     def get(self, id: str) -> Memory:
         self._promote_and_expire(_UPKEEP_IN_COMMAND)
-        return usage.up_to_date(self._ledger, [self._disclosed(self._ledger.find(id))])[0]
+        return recall.with_latest_needs(self._ledger, [self._disclosed(self._ledger.find(id))])[0]
 
     def history(self, id: str) -> Sequence[AuditEntry]:
         entries = self._store.history(self._ledger.find(id).id, MAX_PAGE)

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from afterword import clients
 from afterword.base.lean import digest
 from afterword.capture.candidate import Candidate
-from afterword.capture.doors import from_prompt, from_reply
+from afterword.capture.prompt import from_prompt
+from afterword.capture.reply import from_reply
 from afterword.clients.history import ASSISTANT, TOOL, USER
 from afterword.memory.checks import bounded
 from afterword.memory.model import MAX_TEXT, Citation, Memory, Source

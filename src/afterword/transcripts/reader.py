@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from afterword import clients
 from afterword.base.lean import digest
-from afterword.capture.requests import mode_request, withholding_request
+from afterword.capture.prompt import mode_request, withholding_request
 from afterword.clients.client import Record
 from afterword.clients.history import ASSISTANT, TOOL, USER, Call, Header, format_of, is_document
 from afterword.errors import InvalidError

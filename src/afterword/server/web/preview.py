@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-from afterword.capture.doors import from_prompt
-from afterword.capture.requests import mode_request
-from afterword.capture.withhold import without_private
+from afterword.capture.prompt import from_prompt, mode_request, without_private
 from afterword.gateway.protocol import Gateway
 from afterword.memory import render
 from afterword.memory.model import MAX_QUERY, ContextRequest, Preview, RecallRequest

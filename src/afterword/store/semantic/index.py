@@ -1,11 +1,20 @@
-"""Where vectors are kept, and what they need to know of the memories that they stand for."""
+"""The vectors of memories: what keeps them, how they are searched, and how they are kept up to date.
+
+Standard library only, since the prompt hook runs this.
+"""
 
 import struct
+import time
 from binascii import crc32
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from math import dist, hypot
+from operator import mul
 
 from afterword.base.lean import Any, NamedTuple, Protocol
+from afterword.memory.model import Memory
+from afterword.memory.query import Query
 from afterword.store.sql import SqlStore, marks
+from afterword.text.terms import is_cjk
 
 # The newest memories of a space that are searched by meaning alone. Older ones need a keyword in common.
 MOST_SEARCHED = 20_000
@@ -13,6 +22,13 @@ SHORTLIST = 64
 SKETCH_BITS = 384
 _PAGE = 5_000
 _ACTIVE = "SELECT number, space, id, terms FROM memories WHERE status = 'active'"
+
+Vector = Sequence[float]
+
+# A longer paste is mostly noise, and would drown the request.
+_MOST_PASSAGES = 15
+
+_BATCH = 256
 
 
 class Embedded(NamedTuple):
@@ -42,6 +58,39 @@ class VectorIndex(Protocol):
     def put(self, rows: Sequence[Embedded]) -> None: ...
 
     def erase(self, numbers: Collection[int]) -> None: ...
+
+
+class Baseline(NamedTuple):
+    """How a model sees unrelated notes."""
+
+    centres: list[list[float]]
+    """The mean vector of some notes in each language, English first."""
+    reads_cjk: bool
+
+    def level(self, query: Vector) -> float:
+        """The cosine that an unrelated note would get."""
+        return max(sum(map(mul, query, centre)) for centre in self.centres)
+
+    def reads(self, text: str) -> bool:
+        """False for mostly CJK text, unless the model knows it. A character counts as three letters."""
+        cjk = sum(map(is_cjk, text))
+        return self.reads_cjk or 3 * cjk <= sum(map(str.isalpha, text)) - cjk
+
+    def readable(self, query: Query) -> tuple[str, str]:
+        """The request and the paste, as far as the model can make something of them. Either may be empty."""
+        if not self.reads(query.request):
+            return "", ""
+        if query.request and len(query.pasted) > _MOST_PASSAGES:
+            return query.request, ""
+        return query.request, "\n".join(query.pasted[:_MOST_PASSAGES])
+
+    def sketch(self, vector: Vector) -> bytes:
+        """A bit for each of the first dimensions. The fewer bits differ, the closer two vectors are."""
+        bits = "".join(
+            ["1" if value > mean else "0" for value, mean in zip(vector, self.centres[0], strict=True)]
+        )
+        bits = bits[:SKETCH_BITS]
+        return int(bits, 2).to_bytes((len(bits) + 7) // 8)
 
 
 def pack(vector: Sequence[float]) -> bytes:
@@ -85,3 +134,87 @@ def current_stamps(store: SqlStore, spaces: Sequence[str], numbers: Collection[i
 
 def _stamp(*parts: str) -> str:
     return f"{crc32(' '.join(parts).encode()):08x}"
+
+
+def cosine(first: Vector, second: Vector) -> float:
+    """For vectors of length 1. Python computes a distance several times faster than a dot product."""
+    return 1 - dist(first, second) ** 2 / 2
+
+
+def direction(weighted: Iterable[tuple[float, Vector]]) -> Vector:
+    """The weighted sum, scaled to length 1. Empty if there is nothing to sum."""
+    total: list[float] = []
+    for weight, vector in weighted:
+        if vector:
+            total = [
+                sofar + weight * value
+                for sofar, value in zip(total or [0] * len(vector), vector, strict=True)
+            ]
+    length = hypot(*total)
+    return tuple([value / length for value in total]) if length else ()
+
+
+def closeness(
+    store: SqlStore,
+    index: VectorIndex,
+    baseline: Baseline,
+    spaces: Sequence[str],
+    vector: Vector,
+    numbers: Sequence[int],
+) -> dict[int, float]:
+    """As `Meaning.closeness`. A vector counts only while its memory is unchanged, active and in `spaces`."""
+    if not vector:
+        return {}
+    wanted = {*numbers, *index.nearest(spaces, vector, baseline.sketch(vector))}
+    current = current_stamps(store, spaces, wanted)
+    level = baseline.level(vector)
+    return {
+        number: cosine(vector, unpack(packed)) - level
+        for number, stamp, packed in index.vectors(current)
+        if stamp == current[number] and len(packed) == 2 * len(vector)
+    }
+
+
+class Backlog:
+    """What has changed in the store since the vectors were made. Finding that out needs no model."""
+
+    def __init__(self, store: SqlStore, index: VectorIndex) -> None:
+        self._store, self._index = store, index
+        self._version = version(store)  # read first, so that a write from here on leaves the index behind
+        self._active = active_rows(store)
+        held = index.stamps()
+        self._outdated = [
+            number for number, stamp in held.items() if self._active.get(number, ("", ""))[1] != stamp
+        ]
+        #: Newest first: they are the likeliest to be asked for.
+        self.missing = sorted(self._active.keys() - (held.keys() - self._outdated), reverse=True)
+
+    def clear(
+        self,
+        embed: Callable[[list[str]], list[list[float]]],
+        seconds: float = float("inf"),
+        advance: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        """Drop the outdated vectors, and make the missing ones for as long as `seconds` last."""
+        deadline = time.monotonic() + seconds
+        baseline = Baseline(*self._index.facts()["background"])
+        if self._outdated:
+            self._index.erase(self._outdated)
+        for start in range(0, len(self.missing), _BATCH):
+            if time.monotonic() > deadline:
+                return
+            numbers = self.missing[start : start + _BATCH]
+            if rows := self._store.indexed(numbers):
+                vectors = embed([_described(row.memory) for row in rows])
+                self._index.put(
+                    [
+                        Embedded(row.number, *self._active[row.number], baseline.sketch(vector), pack(vector))
+                        for row, vector in zip(rows, vectors, strict=True)
+                    ]
+                )
+            advance(len(numbers))
+        self._index.record(version=self._version)
+
+
+def _described(memory: Memory) -> str:
+    return " ".join((f"{memory.topic}:" if memory.topic else "", memory.text, *memory.cues)).strip()

@@ -7,13 +7,11 @@ from collections.abc import Sequence
 
 from afterword.errors import AfterwordError
 from afterword.memory.query import Meaning, Query
-from afterword.store.semantic import baseline, models
-from afterword.store.semantic.embedding import Backlog
-from afterword.store.semantic.encoder import Encoder
-from afterword.store.semantic.index import VectorIndex, is_behind
+from afterword.store.semantic import models
+from afterword.store.semantic.encoder import Encoder, measure_baseline
+from afterword.store.semantic.index import Backlog, VectorIndex, closeness, is_behind
 from afterword.store.semantic.index_postgres import PostgresVectors
 from afterword.store.semantic.index_sqlite import VectorFile
-from afterword.store.semantic.nearest import closeness
 from afterword.store.sql import SqlStore
 from afterword.store.sqlite import SqliteStore
 
@@ -46,7 +44,7 @@ def _index_for(store: SqlStore) -> VectorIndex:
 class ServedMeaning:
     def __init__(self, store: SqlStore, index: VectorIndex, encoder: Encoder) -> None:
         self._store, self._index, self._encoder = store, index, encoder
-        self._baseline = baseline.measure(encoder)
+        self._baseline = measure_baseline(encoder)
         self._embedding = threading.Lock()
         if index.facts().get("model") != encoder.identity:
             index.erase(index.stamps())

@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from afterword.base.files import make_private_folder, write_atomically
+from afterword.base.files import locked, write_atomically
 from afterword.errors import ConfigError, UnavailableError
 from afterword.store.semantic import models
+from afterword.store.semantic.index import Backlog
 from afterword.store.semantic.index_sqlite import VectorFile
-from afterword.store.semantic.local import MODEL, VECTORS
-from afterword.store.semantic.words import CONTINUATION
+from afterword.store.semantic.local import CONTINUATION, MODEL, VECTORS
 from afterword.store.sql import SqlStore
 
 _TOKEN_BATCH = 512
@@ -29,9 +27,7 @@ def enable(store: SqlStore, folder: Path, model: Path, progress: Progress) -> in
     """
     import numpy as np
 
-    from afterword.store.semantic import baseline
-    from afterword.store.semantic.embedding import Backlog
-    from afterword.store.semantic.encoder import Encoder
+    from afterword.store.semantic.encoder import Encoder, measure_baseline
 
     encoder = Encoder(model)
     vocabulary = _word_tokens(model)
@@ -40,7 +36,7 @@ def enable(store: SqlStore, folder: Path, model: Path, progress: Progress) -> in
             write_atomically(str(draft / MODEL / file.name), file.read_bytes())
         index = VectorFile(str(draft / VECTORS))
         index.create()
-        index.record(model=encoder.identity, background=baseline.measure(encoder))
+        index.record(model=encoder.identity, background=measure_baseline(encoder))
 
         opening, closing = encoder.token_ids("")
         alone = [(opening, number, closing) for number in vocabulary.values()]
@@ -72,19 +68,14 @@ def disable(folder: Path) -> bool:
 @contextmanager
 def _draft_of(folder: Path) -> Iterator[Path]:
     """A place to build in, which one process has at a time. What an earlier one left there is removed."""
-    make_private_folder(str(folder.parent))
     draft = folder.with_suffix(".new")
-    try:
-        with FileLock(folder.with_suffix(".lock"), timeout=0, mode=0o600):
+    busy = UnavailableError("`afterword semantic enable` is already running. Wait for it to end.")
+    with locked(folder.with_suffix(".lock"), 0, busy):
+        _remove(draft)
+        try:
+            yield draft
+        finally:
             _remove(draft)
-            try:
-                yield draft
-            finally:
-                _remove(draft)
-    except Timeout:
-        raise UnavailableError(
-            "`afterword semantic enable` is already running. Wait for it to end."
-        ) from None
 
 
 def _remove(folder: Path) -> bool:

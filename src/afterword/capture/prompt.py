@@ -1,9 +1,46 @@
-"""Recognise prompts that give nothing to search by, so that the hook can leave early."""
+"""What a prompt asks of the memory: to remember, to forget, to keep nothing, or nothing at all.
 
+Every prompt comes through here, so whatever reads sentences is imported only after a hint.
+"""
+
+from afterword.base.lean import TYPE_CHECKING, NamedTuple
+from afterword.capture.hints import mentions_forgetting, mentions_remembering, mentions_withholding
 from afterword.text.clean import typed_text
 from afterword.text.terms import fold, terms
 
-_LONGEST = 160
+if TYPE_CHECKING:
+    from afterword.capture.candidate import Candidate
+
+
+_LONGEST_REQUEST = 200_000  # characters; of a longer prompt, both ends are read
+_LONGEST_UNCLEAR = 4_000  # a longer prompt is mostly a plan or a paste
+_MODES = {"on": "on", "off": "off", "recallonly": "recall-only", "learnonly": "learn-only"}
+
+_VERB = r"(?:save|store|remember|memori[sz]e|record|keep|add|put|write|commit|note)"
+_NOT = r"(?:do ?n[o'’]?t|never|not to|no need to|without)"
+# A bare "in memory" is a program's: "the export is 4 GB, so don't keep it in memory".
+_MEMORY = (
+    r"\b(?!in memory\b)(?:to|in|into|out of|from) "
+    r"(?:your |the |afterword'?s? |long-term )?(?:memory|notes|afterword)\b"
+)
+_NOT_EN_MEMORIA = r"(?! en memoria\b(?! (?:a largo plazo|de afterword|ni)\b))"
+_WITHHOLDING = (
+    r"<private[\s>]|\boff the record\b|不要记",
+    # "don't save this", but not "I don't remember this" or "don't save this file".
+    rf"(?<!\bi )(?<!\bwe )(?<!\bit )\b{_NOT} (?:save|store|remember|memori[sz]e|record) "
+    r"(?:any of |anything (?:of|from|in) )?(?:this|that|it|anything|what i\b.*?|the following)"
+    r"(?: (?:conversation|chat|turn|message|prompt|session|part|bit|one|info\w*))?"
+    r"(?= *(?:$|[\n.,:;!)—–-]|please|anywhere|but|for later))",
+    rf"\b{_NOT} {_VERB}\w* (?:any of )?(?:this|that|it|anything|what|the following)\b[^.\n]{{0,40}}{_MEMORY}",
+    # Where the verb itself asks for privacy, "in memory" does not take that back.
+    rf"\b{_NOT} (?:save|remember|memori[sz]e|record|note)\w* (?:any of )?"
+    r"(?:this|that|it|anything|what|the following)\b[^.\n]{0,40}\bin memory\b",
+    r"\bkeep (?:this|that|it) out of (?:your |the )?(?:memory|notes|afterword)\b",
+    r"\bno (?:lo (?:recuerdes|memorices)|(?:recuerdes|memorices) (?:esto|eso|nada))\b",
+    rf"\bno (?:lo guardes|guardes (?:esto|eso|nada))\b{_NOT_EN_MEMORIA}",
+)
+
+_LONGEST_TRIVIAL = 160
 
 # Assent, thanks, and ways to point back at what was just said.
 _CHAT = """
@@ -66,10 +103,102 @@ _HIGHEST_PICK = 299
 _PUNCTUATION = str.maketrans(".,;:!?¿¡()…。，！？", " " * 15, "'’")
 
 
+class PromptRequests(NamedTuple):
+    """What a prompt holds for the memory."""
+
+    remember: "Candidate | None" = None  # the fact of "remember that…"
+    forget: str | None = None  # the description in "forget that…"
+    is_trivial: bool = False  # "ok, go ahead": nothing to keep, and nothing to search by
+    unclear: str = ""  # it speaks of remembering, but in "loose" words or in what seems "pasted"
+    is_vague: bool = False  # `forget` is enough to list memories by, not to forget one
+    keeps_nothing: bool = False  # "don't save this": that wins over all capture in its turn
+
+
+def from_prompt(typed: str) -> PromptRequests:
+    """Read the requests in a prompt. `typed` comes from `typed_text`."""
+
+    remember, forget = explicit_request(typed), forget_request(typed)
+    if withholding_request(typed):
+        return PromptRequests(forget=forget, keeps_nothing=True)
+    if remember or forget:
+        return PromptRequests(remember, forget)
+    if is_trivial(typed):
+        return PromptRequests(is_trivial=True)
+    if vague := forget_request(typed, loose=True):
+        return PromptRequests(forget=vague, is_vague=True)
+    return PromptRequests(unclear=unclear_request(typed))
+
+
+def mode_request(prompt: str) -> tuple[str, str] | None:
+    """Read the mode that a first line such as `afterword: off` sets, and the rest of the prompt."""
+    first, _, rest = prompt.lstrip("\ufeff").lstrip().partition("\n")
+    name, _, setting = first.replace("：", ":").partition(":")
+    if name.rstrip().lower() != "afterword":
+        return None
+    mode = _MODES.get("".join(setting.lower().replace("-", " ").replace("_", " ").split()).rstrip(".!"))
+    return (mode, rest.strip()) if mode else None
+
+
+def withholding_request(prompt: str) -> bool:
+    """Tell whether the prompt asks that nothing of its turn be kept.
+
+    Pasted text counts too: where privacy is in doubt nothing is kept. A false alarm costs one turn.
+    """
+    if not mentions_withholding(prompt):
+        return False
+
+    import re
+
+    return re.search("|".join(_WITHHOLDING), prompt.lower()) is not None
+
+
+def without_private(prompt: str) -> str:
+    """Drop what stands in `<private>` tags, which must not even be searched with. An open tag runs on."""
+    import re
+
+    return re.sub(r"(?is)<private[\s>].*?(?:</private>|\Z)", " ", prompt)
+
+
+def explicit_request(prompt: str) -> "Candidate | None":
+    """Find the fact that the prompt asks to have remembered, whole and in the user's words."""
+    if not mentions_remembering(prompt):
+        return None
+    from afterword.capture.remember import placed_fact
+
+    return placed_fact(_redacted(prompt))
+
+
+def unclear_request(prompt: str) -> str:
+    """Tell why a prompt gave no fact to remember: "pasted", "loose", or nothing if it asked for none."""
+    if len(prompt) > _LONGEST_UNCLEAR or not mentions_remembering(prompt):
+        return ""
+    from afterword.capture.remember import fact_to_remember, may_ask_to_remember
+
+    return (
+        "loose" if may_ask_to_remember(prompt) else "pasted" if fact_to_remember(prompt, anyones=True) else ""
+    )
+
+
+def forget_request(prompt: str, *, loose: bool = False) -> str | None:
+    """Find the id or a description of the memory that the prompt asks to have forgotten."""
+    if not mentions_forgetting(prompt):
+        return None
+    from afterword.capture.forget import description_to_forget, loose_description
+
+    return (loose_description if loose else description_to_forget)(_redacted(prompt)) or None
+
+
+def _redacted(prompt: str) -> str:
+    """Redact before reading: choosing sentences can part a secret from the label that gives it away."""
+    from afterword.redaction.redact import safe_ends
+
+    return safe_ends(prompt, _LONGEST_REQUEST)
+
+
 def is_trivial(prompt: str) -> bool:
     """True for acknowledgements, option picks, git chores, bare commands and text that nobody typed."""
     text = typed_text(prompt)
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST_TRIVIAL:
         return False
     typed = text.split()
     if typed and _is_command(typed[0]):

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from afterword.capture.candidate import MAX_CAPTURED, note_kind, topic_of
-from afterword.capture.choose import turn_candidate
-from afterword.capture.trivial import is_trivial
+from afterword.capture.prompt import is_trivial
+from afterword.capture.reply import turn_candidate
 from afterword.text.authorship import own_words
 from afterword.text.prose import sentences
 

@@ -1,6 +1,6 @@
 import pytest
 
-from afterword.memory.restatement import restates
+from afterword.memory.similar import restates
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,43 @@
+"""What an agent's reply holds for the memory: its notes, or else the outcome of its work."""
+
+from afterword.base.lean import NamedTuple
+from afterword.capture.candidate import Candidate
+from afterword.redaction.redact import has_secret
+from afterword.text.clean import printable
+
+MAX_NOTES = 3
+# A reply with one of these repeats text that was redacted or injected.
+_ECHOES = ("[REDACTED", "afterword-memory")
+
+
+class ReplyFindings(NamedTuple):
+    """What a reply holds for the memory."""
+
+    notes: tuple[Candidate, ...] = ()  # that the agent wrote for the purpose
+    unread: int = 0  # further notes: past the limit, or not at the reply's end
+    episode: Candidate | None = None  # the outcome of a reply without notes
+
+
+def from_reply(reply: str, *, full: bool) -> ReplyFindings:
+    """Read an agent's last message of a turn. Its notes count only if the setting `capture` is `full`."""
+    reply, unread = printable(reply), 0
+    if full and "afterword" in reply.lower():
+        from afterword.capture.notes import read
+
+        notes, unread = read(reply)
+        if notes:
+            return ReplyFindings(tuple(notes[:MAX_NOTES]), unread + len(notes[MAX_NOTES:]))
+    return ReplyFindings(unread=unread, episode=turn_candidate(reply))
+
+
+def turn_candidate(reply: str) -> Candidate | None:
+    """Return the outcome of completed work, unless the reply holds a secret or an echo."""
+    from afterword.capture.outcome import completed_work, names_a_subject
+
+    if any(echo in reply for echo in _ECHOES):
+        return None
+    found = completed_work(reply)
+    if not (found and names_a_subject(found.text)):
+        return None
+    # Last, because most replies propose nothing and the secret patterns are costly to compile.
+    return None if has_secret(reply) else found._replace(origin="outcome")
