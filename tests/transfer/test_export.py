@@ -7,7 +7,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 from afterword.memory.model import Memory
-from afterword.transfer.to_markdown import document
+from afterword.transfer.exporting import to_markdown
 from tests.transfer.sources import FACT, NOTE, bring, claude_folder, rows, snapshot, write
 
 
@@ -117,10 +117,10 @@ def test_markdown_is_one_document(box):
     ],
 )
 def test_html_is_exported_as_text(text):
-    page = MarkdownIt().render(document("<i>", [Memory(text, topic="<u>")]))
+    page = MarkdownIt().render(to_markdown("<i>", [Memory(text, topic="<u>")]))
     assert set(re.findall(r"<(\w+|!)", page)) <= {"h1", "h2", "ul", "li", "p", "em"}
     assert set(text.split()) <= set(html.unescape(re.sub("<.*?>", "", page)).split())
 
 
 def test_code_is_exported_as_it_is():
-    assert "- Return `Vec<u8>` if a < b" in document("shop", [Memory("Return `Vec<u8>` if a < b")])
+    assert "- Return `Vec<u8>` if a < b" in to_markdown("shop", [Memory("Return `Vec<u8>` if a < b")])

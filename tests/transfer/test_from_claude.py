@@ -2,7 +2,7 @@ import json
 import os
 
 from afterword.settings import load_settings
-from afterword.transfer import claude
+from afterword.transfer.readers import claude
 from afterword.workspace.project import identify
 from tests.fake_secrets import noise
 from tests.transfer.sources import FACT, NOTE, bring, claude_folder, rows, snapshot, write

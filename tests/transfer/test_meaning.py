@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from afterword.base.lean import digest
 from afterword.memory.model import MAX_TEXT
 from afterword.settings import load_settings
-from afterword.transfer import codex, merge
+from afterword.transfer import matching
 from afterword.transfer.facts import Findings
-from afterword.transfer.notes import read_folder
+from afterword.transfer.readers import codex
+from afterword.transfer.readers.notes import read_folder
 from afterword.workspace.project import Project
 from tests.fake_secrets import noise
 from tests.transfer.sources import bring, claude_folder, rows, write
@@ -32,7 +33,7 @@ def facts(box, markdown, name="MEMORY.md"):
     write(box.root / "notes/billing.md", "Invoices")
     found = Findings()
     read_folder(write(box.root / "notes" / name, markdown), project_of(box), found)
-    texts = [step.memory.text for step in merge.plan("claude", "", found, merge.Stored()).steps]
+    texts = [step.memory.text for step in matching.plan("claude", "", found, matching.Stored()).steps]
     assert found.problems == []
     return texts
 

@@ -12,7 +12,7 @@ from afterword.redaction.redact import safe
 from afterword.setup.doctor import examine
 from afterword.setup.report import Finding
 from afterword.text.clean import counted, one_line
-from afterword.transfer.discover import importable
+from afterword.transfer.importing import importable
 
 _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "red"}
 

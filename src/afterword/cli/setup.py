@@ -30,7 +30,7 @@ from afterword.setup.runtime import Runtime
 from afterword.setup.steps import sample
 from afterword.text.clean import counted, one_line
 from afterword.transcripts.catalogue import Catalogue
-from afterword.transfer.discover import importable
+from afterword.transfer.importing import importable
 from afterword.workspace import configure
 from afterword.workspace.project import identify
 

@@ -32,9 +32,10 @@ from afterword.memory.render import spelled_out
 from afterword.redaction.redact import safe
 from afterword.store import repair
 from afterword.text.clean import counted, one_line, shorten
-from afterword.transfer import claude, jsonl, merge, plain, to_claude, to_markdown
-from afterword.transfer.discover import MARKDOWN, READERS, preview
+from afterword.transfer import exporting, jsonl, matching
 from afterword.transfer.facts import Findings, is_missing
+from afterword.transfer.importing import MARKDOWN, READERS, preview
+from afterword.transfer.readers import claude, plain
 from afterword.workspace import aliases, following
 from afterword.workspace.project import identify
 from afterword.workspace.workspace import Workspace
@@ -241,15 +242,18 @@ def _import_native(source: str, path: str | None, *, dry_run: bool, as_json: boo
         planned = preview(source, settings, project, found)
         _print_steps(planned.steps)
         counts = Counter(step.action for step in planned.steps)
-        done = Imported(counts[merge.ADD], counts[merge.UPDATE], counts[merge.SKIP])
+        done = Imported(counts[matching.ADD], counts[matching.UPDATE], counts[matching.SKIP])
     else:
         with opened() as here:
-            planned = merge.plan(
-                source, settings.host_id, found, merge.stored_in(here.gateway, settings, project.key, found)
+            planned = matching.plan(
+                source,
+                settings.host_id,
+                found,
+                matching.stored_in(here.gateway, settings, project.key, found),
             )
-            rows = [step.memory for step in planned.steps if step.action != merge.SKIP]
+            rows = [step.memory for step in planned.steps if step.action != matching.SKIP]
             done = import_in_batches(here.gateway, iter(rows), len(rows))
-            merge.finish(here.gateway, planned, found)
+            matching.finish(here.gateway, planned, found)
         done = done._replace(skipped=done.skipped + len(planned.steps) - len(rows))
     _print_findings(found)
     if as_json:
@@ -272,18 +276,18 @@ def _export_native(target: str, path: str | None) -> None:
     if target != "markdown":
         _export_to_claude(place or claude.memory_folder(here.project), memories)
     elif place is None:
-        say(to_markdown.document(here.project.label, memories).rstrip())
+        say(exporting.to_markdown(here.project.label, memories).rstrip())
     elif place.resolve() == Path(here.settings.folders.database).resolve():
         raise InvalidError(f"{path} is the memory store itself. Name another file.")
     else:
-        write_file(str(place), [to_markdown.document(here.project.label, memories).encode()])
+        write_file(str(place), [exporting.to_markdown(here.project.label, memories).encode()])
         note(f"Exported {counted(len(memories), 'memory', 'memories')} to {path}.")
 
 
 def _export_to_claude(folder: Path, memories: list[Memory]) -> None:
     if folder.exists() and not folder.is_dir():
         raise InvalidError(f"{folder} is a file. Name a folder, or none for Claude Code's own.")
-    counts, remarks = to_claude.export(memories, folder)
+    counts, remarks = exporting.to_claude(memories, folder)
     for remark in remarks:
         note(remark)
     summary = ", ".join(f"{counts[name]:,} {name}" for name in ("written", "unchanged", "removed"))
@@ -309,18 +313,18 @@ def _print_findings(found: Findings) -> None:
         note(one_line(safe(line)))
 
 
-def _print_steps(steps: list[merge.Step]) -> None:
+def _print_steps(steps: list[matching.Step]) -> None:
     rows = [
         (action, row.status, row.kind, row.scope, Path(row.source.file).name, shorten(row.text, _PREVIEWED))
         for action, row in steps
-        if action != merge.SKIP
+        if action != matching.SKIP
     ]
     if rows:
         print_table(("ACTION", "STATUS", "KIND", "SCOPE", "FILE", "TEXT"), rows)
 
 
-def _next_steps(planned: merge.Merge, project: str) -> Iterator[str]:
-    written = [row for action, row in planned.steps if action != merge.SKIP]
+def _next_steps(planned: matching.Plan, project: str) -> Iterator[str]:
+    written = [row for action, row in planned.steps if action != matching.SKIP]
     if everywhere := sum(not row.project for row in written):
         yield f"{everywhere:,} global: for every project, not only this one."
     if pending := [row for row in written if row.status == "pending"]:

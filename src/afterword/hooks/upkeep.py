@@ -83,7 +83,7 @@ def _following_due(settings: Settings, checkout: str) -> str:
 
 
 def _follow(settings: Settings, checkout: str, _: float) -> None:
-    from afterword.transfer.follow import catch_up
+    from afterword.transfer.importing import catch_up
 
     catch_up(settings, checkout)
 

@@ -20,9 +20,8 @@ from afterword.text.clean import counted, one_line, shorten
 from afterword.transcripts import indexing, search
 from afterword.transcripts.catalogue import Catalogue
 from afterword.transcripts.progress import DAILY_TOKENS
-from afterword.transfer.discover import TOOLS
 from afterword.transfer.facts import Findings
-from afterword.transfer.follow import import_from
+from afterword.transfer.importing import TOOLS, import_from
 from afterword.workspace import configure, following
 from afterword.workspace.project import Project, identify, label_of
 from afterword.workspace.workspace import Workspace

@@ -5,26 +5,30 @@ In MEMORY.md, only the lines that point to such files are ours.
 """
 
 import codecs
+import html
 import os
 import re
+import textwrap
+import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import yaml
+from markdown_it import MarkdownIt
 
 from afterword.base.files import write_atomically
 from afterword.base.lean import digest
 from afterword.capture.candidate import topic_of
 from afterword.errors import InvalidError
-from afterword.memory.model import NOTE_KINDS, Memory
+from afterword.memory.model import KINDS, NOTE_KINDS, Memory
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line, shorten
 from afterword.text.terms import fold
 from afterword.transfer.facts import Findings
 from afterword.transfer.jsonl import iso_time
-from afterword.transfer.notes import INDEX, Note, export_seal, pointed_file
+from afterword.transfer.readers.notes import INDEX, Note, export_seal, pointed_file
 
 MAX_INDEX = (200, 25_000)  # the lines and bytes that Claude Code loads
 _OUR_SHARE = (180, 22_500)  # the rest is left for the lines that Claude Code adds at the end
@@ -39,7 +43,7 @@ class Exported(NamedTuple):
     remarks: list[str]
 
 
-def export(memories: Iterable[Memory], folder: Path) -> Exported:
+def to_claude(memories: Iterable[Memory], folder: Path) -> Exported:
     """`memories` are the project's active ones."""
     done = Exported(Counter(), [])
     index = next((path for path in folder.glob("*") if path.name.lower() == INDEX.lower()), folder / INDEX)
@@ -187,3 +191,48 @@ def _bytes_of(path: Path) -> bytes:
         return path.read_bytes()
     except FileNotFoundError:
         return b""
+
+
+_PARSER = MarkdownIt().disable("text_join")
+_OUR_FORM = re.compile(r"# Memory of .*\n\n## \w+s\n\n- (?s:.*)\d{4}-\d\d-\d\d[^\n]{0,200}\)\*\s*")
+
+
+def is_export(text: str) -> bool:
+    return _OUR_FORM.fullmatch(text) is not None
+
+
+def to_markdown(label: str, memories: Sequence[Memory]) -> str:
+    sections = [_inert(f"# Memory of {one_line(safe(label))}")]
+    for kind in KINDS:
+        chosen = sorted(
+            (memory for memory in memories if memory.kind == kind), key=lambda memory: not memory.pinned
+        )
+        if chosen:
+            sections += f"## {kind.capitalize()}s", "\n".join(map(_entry, chosen))
+    return "\n\n".join(sections if memories else [*sections, "There are no active memories."]) + "\n"
+
+
+def _entry(memory: Memory) -> str:
+    details = (
+        one_line(safe(memory.topic)),
+        time.strftime("%Y-%m-%d", time.localtime(memory.created_at)),
+        "" if memory.scope == "project" else memory.scope,
+        "pinned" if memory.pinned else "",
+        "" if memory.reviewed else "unreviewed",
+    )
+    text = textwrap.indent(safe(memory.text), "  ").lstrip()
+    gap = "\n  " if "\n" in text else " "  # the text may end with a code fence
+    return _inert(f"- {text}{gap}*({', '.join(filter(None, details))})*")
+
+
+def _inert(markdown: str) -> str:
+    """With HTML and images as text. Code is left as it is, unless there is HTML beside it."""
+    if "![" not in markdown and not ((set(markdown) & set("<&")) and _holds_html(markdown)):
+        return markdown
+    # No code span or fence may remain: it would show the escapes.
+    return re.sub(r"[\\`~\[]", r"\\\g<0>", html.escape(markdown, quote=False))
+
+
+def _holds_html(markdown: str) -> bool:
+    tokens = (part for token in _PARSER.parse(markdown) for part in (token, *(token.children or ())))
+    return any(token.type.startswith("html") or token.info == "entity" for token in tokens)

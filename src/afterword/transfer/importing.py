@@ -8,11 +8,16 @@ from typing import NamedTuple
 
 from afterword.errors import AfterwordError
 from afterword.gateway import open_gateway
+from afterword.memory.model import MAX_PAGE
 from afterword.settings import Settings, load_settings
 from afterword.text.clean import counted
-from afterword.transfer import claude, codex, merge, o4, plain
+from afterword.transfer import matching
 from afterword.transfer.facts import Findings
+from afterword.transfer.readers import claude, codex, o4, plain
+from afterword.workspace import following
+from afterword.workspace.following import Followed
 from afterword.workspace.project import Project, identify
+from afterword.workspace.workspace import Workspace
 
 
 class Tool(NamedTuple):
@@ -39,13 +44,13 @@ def importable(cwd: str) -> list[str]:
     return list(filter(None, hints))
 
 
-def preview(name: str, settings: Settings, project: Project, found: Findings) -> merge.Merge:
+def preview(name: str, settings: Settings, project: Project, found: Findings) -> matching.Plan:
     """What an import would do, without creating the store."""
-    stored = merge.Stored()
+    stored = matching.Stored()
     if found.facts and (settings.gateway_url or os.path.exists(settings.folders.database)):
         with contextlib.closing(open_gateway(settings)) as gateway:
-            stored = merge.stored_in(gateway, settings, project.key, found)
-    return merge.plan(name, settings.host_id, found, stored)
+            stored = matching.stored_in(gateway, settings, project.key, found)
+    return matching.plan(name, settings.host_id, found, stored)
 
 
 def _hint(name: str, cwd: str) -> str:
@@ -55,10 +60,32 @@ def _hint(name: str, cwd: str) -> str:
     if settings.gateway_url:
         count = len(found.facts)
     else:
-        count = sum(step.action != merge.SKIP for step in preview(name, settings, project, found).steps)
+        count = sum(step.action != matching.SKIP for step in preview(name, settings, project, found).steps)
     if count:
         memories = counted(count, "memory", "memories")
         return f"{tool.title} has {memories} to import: afterword import --from {name}"
     if name == "o4" and o4.has_unnamed_projects():
         return "o4 keeps memory in the folder that its /memory shows: afterword import --from o4 FOLDER"
     return ""
+
+
+def catch_up(settings: Settings, checkout: str) -> None:
+    with contextlib.closing(Workspace(checkout, settings, may_run_model=False)) as here:
+        for source in following.followed(settings.folders, here.project.key):
+            if source.tool in TOOLS and source.has_changed:
+                import_from(here, source)
+
+
+def import_from(here: Workspace, source: Followed) -> None:
+    settings, project = here.settings, here.project
+    stamp = following.stamp_of(source.places)  # first, so that a change made meanwhile is read next time
+    found = TOOLS[source.tool].read(settings, project, Path(source.path) if source.path else None)
+    stored = matching.stored_in(here.gateway, settings, project.key, found)
+    planned = matching.plan(source.tool, settings.host_id, found, stored)
+    rows = [step.memory for step in planned.steps if step.action != matching.SKIP]
+    for start in range(0, len(rows), MAX_PAGE):
+        here.gateway.import_memories(rows[start : start + MAX_PAGE])
+    matching.finish(here.gateway, planned, found)
+    if source in following.followed(settings.folders, project.key):  # or the user has stopped it meanwhile
+        places = list(map(str, found.looked_in))
+        following.follow(settings.folders, project.key, source._replace(places=places, stamp=stamp))

@@ -9,7 +9,7 @@ from afterword.clients.claude import CLIENT
 from afterword.errors import InvalidError
 from afterword.settings import Settings
 from afterword.transfer.facts import Findings, is_missing, read_text
-from afterword.transfer.notes import read_agents, read_folder
+from afterword.transfer.readers.notes import read_agents, read_folder
 from afterword.workspace.project import Project
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from afterword.errors import InvalidError
 from afterword.settings import Settings
+from afterword.transfer.exporting import is_export
 from afterword.transfer.facts import Findings, read_text
-from afterword.transfer.notes import SUFFIXES, read_folder
-from afterword.transfer.to_markdown import is_export
+from afterword.transfer.readers.notes import SUFFIXES, read_folder
 from afterword.workspace.project import Project
 
 

@@ -11,7 +11,7 @@ from afterword.settings import Settings
 from afterword.text.clean import counted, one_line, shorten
 from afterword.transfer.facts import EVERYWHERE, Fact, Findings, Placing, seconds
 from afterword.transfer.markdown import HEADING, TEXT, Block, blocks, items
-from afterword.transfer.notes import Note, notes_in
+from afterword.transfer.readers.notes import Note, notes_in
 from afterword.workspace.project import Project, identify
 
 _STORES = ("memories", "memories_v2")

@@ -24,7 +24,6 @@ from afterword.transfer.facts import (
     repository_of,
     seconds,
 )
-from afterword.transfer.front_matter import front_matter
 from afterword.transfer.markdown import (
     BULLET,
     GAP,
@@ -38,6 +37,7 @@ from afterword.transfer.markdown import (
     ends_in_colon,
     items,
 )
+from afterword.transfer.readers.files import front_matter
 from afterword.workspace.project import Project
 
 INDEX = "MEMORY.md"
