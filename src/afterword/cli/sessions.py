@@ -155,8 +155,8 @@ def show_session(id: str, context: int, as_json: bool) -> None:
 @click.option("--yes", is_flag=True, help="Send the proposals to a team gateway without asking.")
 def learn_from_sessions(yes: bool) -> None:
     """Fill the review queue from past sessions."""
-    from afterword.cli.transfer import import_in_batches
     from afterword.transcripts.learn import proposals
+    from afterword.transfer.importing import import_in_batches
 
     problems: list[str] = []
     with _up_to_date() as (settings, project, index):
@@ -171,7 +171,7 @@ def learn_from_sessions(yes: bool) -> None:
     if rows and settings.gateway_url:
         _ask_before_sending(rows, settings.gateway_url, is_confirmed=yes)
     with opened() as here:
-        done = import_in_batches(here.gateway, iter(rows), len(rows))
+        done = import_in_batches(here.gateway, iter(rows), len(rows), progress)
     counts = (
         f"{done.added:,} added to the review queue, {done.skipped + done.updated:,} skipped (already there)"
     )

@@ -1,8 +1,4 @@
-"""Write notes into Claude Code's memory folder.
-
-Each file carries its memory's id and a digest of its text, which prove that it is ours and unchanged.
-In MEMORY.md, only the lines that point to such files are ours.
-"""
+"""Export memories: as JSON Lines, as a Markdown document for people, or into Claude Code's memory folder."""
 
 import codecs
 import html
@@ -11,7 +7,7 @@ import re
 import textwrap
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,14 +17,19 @@ from markdown_it import MarkdownIt
 from afterword.base.files import write_atomically
 from afterword.base.lean import digest
 from afterword.capture.candidate import topic_of
-from afterword.errors import InvalidError
-from afterword.memory.model import KINDS, NOTE_KINDS, Memory
+from afterword.errors import AfterwordError, InvalidError
+from afterword.gateway.protocol import every
+from afterword.memory.model import KINDS, NOTE_KINDS, Memory, Selection
+from afterword.memory.render import spelled_out
 from afterword.redaction.redact import safe
+from afterword.store import repair
 from afterword.text.clean import counted, one_line, shorten
 from afterword.text.terms import fold
+from afterword.transfer import jsonl
 from afterword.transfer.facts import Findings
-from afterword.transfer.jsonl import iso_time
 from afterword.transfer.readers.notes import INDEX, Note, export_seal, pointed_file
+from afterword.workspace import aliases
+from afterword.workspace.workspace import Workspace
 
 MAX_INDEX = (200, 25_000)  # the lines and bytes that Claude Code loads
 _OUR_SHARE = (180, 22_500)  # the rest is left for the lines that Claude Code adds at the end
@@ -36,6 +37,7 @@ _PREFIX = "afterword-"
 _OVERFLOW = f"{_PREFIX}more.md"
 _HOOK = 150
 _TYPES = {"preference": "feedback", "constraint": "feedback", "reference": "reference"}
+_PARSER = MarkdownIt().disable("text_join")
 
 
 class Exported(NamedTuple):
@@ -43,14 +45,115 @@ class Exported(NamedTuple):
     remarks: list[str]
 
 
+def json_lines(here: Workspace, *, everything: bool) -> Iterator[bytes]:
+    """Yield the project's active memories, or `everything`. Then each project's first row has its aliases."""
+    selection = Selection() if everything else Selection(here.project.key, ("active",))
+    names: dict[str, list[str]] = {}
+    if everything:
+        for name, key in aliases.portable(here.settings.folders).items():
+            names.setdefault(key, []).append(name)
+    for memory in every(here.gateway, selection._replace(oldest_first=True)):
+        yield jsonl.to_line(memory, with_project=everything, aliases=names.pop(memory.project, ()))
+
+
+def write_json_lines(here: Workspace, file: str, *, everything: bool) -> int:
+    """Write the file, and return its number of rows."""
+    _refuse_the_store(here, file, file)
+    lines = json_lines(here, everything=everything)
+    first = next(lines, b"")
+    if everything and os.path.isfile(file) and os.path.getsize(file):
+        # The earlier export may be the last copy of what the store has lost.
+        loss = "" if here.settings.gateway_url else repair.loss(here.settings.folders.database)
+        if loss or not first:
+            cure = "Run `afterword repair`" if loss else "Delete it first"
+            cause = loss or "There are no memories to export."
+            raise InvalidError(f"{cause} {file} was left as it is. {cure}, or name another file.")
+    data = first + b"".join(lines)
+    _write_file(file, data)
+    return data.count(b"\n")
+
+
+def for_reading(here: Workspace) -> list[Memory]:
+    """List the project's active memories, each with its branch or folder said in its text."""
+    selection = Selection(here.project.key, ("active",), oldest_first=True)
+    return list(map(spelled_out, every(here.gateway, selection)))
+
+
+def write_markdown(here: Workspace, place: Path, name: str) -> int:
+    """Write the document to the place that the user calls `name`, and return its number of memories."""
+    _refuse_the_store(here, place, name)
+    memories = for_reading(here)
+    _write_file(str(place), to_markdown(here.project.label, memories).encode())
+    return len(memories)
+
+
+def _refuse_the_store(here: Workspace, path: Path | str, name: str) -> None:
+    if os.path.realpath(path) == os.path.realpath(here.settings.folders.database):
+        raise InvalidError(f"{name} is the memory store itself. Name another file.")
+
+
+def _write_file(path: str, data: bytes) -> None:
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe must not be replaced
+            with open(path, "wb") as device:
+                device.write(data)
+        else:
+            write_atomically(path, data)
+    except OSError as error:
+        raise AfterwordError(f"{path} cannot be written: {error.strerror}. Name another file.") from None
+
+
+def to_markdown(label: str, memories: Sequence[Memory]) -> str:
+    sections = [_inert(f"# Memory of {one_line(safe(label))}")]
+    for kind in KINDS:
+        chosen = sorted(
+            (memory for memory in memories if memory.kind == kind), key=lambda memory: not memory.pinned
+        )
+        if chosen:
+            sections += f"## {kind.capitalize()}s", "\n".join(map(_entry, chosen))
+    return "\n\n".join(sections if memories else [*sections, "There are no active memories."]) + "\n"
+
+
+def _entry(memory: Memory) -> str:
+    details = (
+        one_line(safe(memory.topic)),
+        time.strftime("%Y-%m-%d", time.localtime(memory.created_at)),
+        "" if memory.scope == "project" else memory.scope,
+        "pinned" if memory.pinned else "",
+        "" if memory.reviewed else "unreviewed",
+    )
+    text = textwrap.indent(safe(memory.text), "  ").lstrip()
+    gap = "\n  " if "\n" in text else " "  # the text may end with a code fence
+    return _inert(f"- {text}{gap}*({', '.join(filter(None, details))})*")
+
+
+def _inert(markdown: str) -> str:
+    """Escape HTML and images. Code is left as it is, unless there is HTML beside it."""
+    if "![" not in markdown and not ((set(markdown) & set("<&")) and _holds_html(markdown)):
+        return markdown
+    # No code span or fence may remain: it would show the escapes.
+    return re.sub(r"[\\`~\[]", r"\\\g<0>", html.escape(markdown, quote=False))
+
+
+def _holds_html(markdown: str) -> bool:
+    tokens = (part for token in _PARSER.parse(markdown) for part in (token, *(token.children or ())))
+    return any(token.type.startswith("html") or token.info == "entity" for token in tokens)
+
+
 def to_claude(memories: Iterable[Memory], folder: Path) -> Exported:
-    """`memories` are the project's active ones."""
+    """Write a project's active notes into Claude Code's memory folder.
+
+    Each file carries its memory's id and a digest of its text, which prove that it is ours and unchanged.
+    In MEMORY.md, only the lines that point to such files are ours.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise InvalidError(f"{folder} is a file. Name a folder, or none for Claude Code's own.")
     done = Exported(Counter(), [])
     index = next((path for path in folder.glob("*") if path.name.lower() == INDEX.lower()), folder / INDEX)
     before = _bytes_of(index)
     if before.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in before:
         raise InvalidError(f"{index} is not UTF-8, so Claude Code cannot load it. Save it as UTF-8.")
-    ours, theirs = _sorted_out(folder)
+    ours, theirs = _ours_and_theirs(folder)
     files, lines = {}, []
     for memory in _chosen(memories, folder, done):
         name = _file_name(memory)
@@ -79,7 +182,7 @@ def to_claude(memories: Iterable[Memory], folder: Path) -> Exported:
 
 
 def _chosen(memories: Iterable[Memory], folder: Path, done: Exported) -> list[Memory]:
-    """The notes to write, those that most deserve a line in the index first."""
+    """Choose the notes to write, those that most deserve a line in the index first."""
     chosen, left_out = [], Counter[str]()
     for memory in memories:
         source = memory.source.file
@@ -103,8 +206,8 @@ def _chosen(memories: Iterable[Memory], folder: Path, done: Exported) -> list[Me
     )
 
 
-def _sorted_out(folder: Path) -> tuple[set[str], set[str]]:
-    """The names of the files that we wrote and nobody changed, and of the others with names like ours."""
+def _ours_and_theirs(folder: Path) -> tuple[set[str], set[str]]:
+    """Name the files that we wrote and nobody changed, and the others with names like ours."""
     paths = list(folder.glob(f"{_PREFIX}*.md"))
     ours = {path.name for path in paths if _was_exported(str(path))}
     return ours, {path.name for path in paths} - ours
@@ -128,7 +231,7 @@ def _is_our_line(line: bytes, folder: Path, ours: set[str]) -> bool:
 
 
 def _index(kept: list[bytes], lines: list[str], newline: bytes, done: Exported) -> tuple[bytes, list[str]]:
-    """The new index, and the lines that it has no room for."""
+    """Return the new index, and the lines that it has no room for."""
     if kept and lines and not kept[-1].endswith((b"\n", b"\r")):
         kept[-1] += newline
     added = [line.encode() + newline for line in lines]
@@ -175,7 +278,7 @@ def _note(memory: Memory) -> bytes:
         "name": "-".join(re.findall(r"\w+", fold(_topic(memory)))) or memory.kind,
         "description": _summary(memory.text),
         "metadata": {"type": _TYPES.get(memory.kind, "project")},
-        "modified": iso_time(memory.created_at),
+        "modified": jsonl.iso_time(memory.created_at),
     }
     return _sealed(fields, memory.id, safe(memory.text))
 
@@ -191,48 +294,3 @@ def _bytes_of(path: Path) -> bytes:
         return path.read_bytes()
     except FileNotFoundError:
         return b""
-
-
-_PARSER = MarkdownIt().disable("text_join")
-_OUR_FORM = re.compile(r"# Memory of .*\n\n## \w+s\n\n- (?s:.*)\d{4}-\d\d-\d\d[^\n]{0,200}\)\*\s*")
-
-
-def is_export(text: str) -> bool:
-    return _OUR_FORM.fullmatch(text) is not None
-
-
-def to_markdown(label: str, memories: Sequence[Memory]) -> str:
-    sections = [_inert(f"# Memory of {one_line(safe(label))}")]
-    for kind in KINDS:
-        chosen = sorted(
-            (memory for memory in memories if memory.kind == kind), key=lambda memory: not memory.pinned
-        )
-        if chosen:
-            sections += f"## {kind.capitalize()}s", "\n".join(map(_entry, chosen))
-    return "\n\n".join(sections if memories else [*sections, "There are no active memories."]) + "\n"
-
-
-def _entry(memory: Memory) -> str:
-    details = (
-        one_line(safe(memory.topic)),
-        time.strftime("%Y-%m-%d", time.localtime(memory.created_at)),
-        "" if memory.scope == "project" else memory.scope,
-        "pinned" if memory.pinned else "",
-        "" if memory.reviewed else "unreviewed",
-    )
-    text = textwrap.indent(safe(memory.text), "  ").lstrip()
-    gap = "\n  " if "\n" in text else " "  # the text may end with a code fence
-    return _inert(f"- {text}{gap}*({', '.join(filter(None, details))})*")
-
-
-def _inert(markdown: str) -> str:
-    """With HTML and images as text. Code is left as it is, unless there is HTML beside it."""
-    if "![" not in markdown and not ((set(markdown) & set("<&")) and _holds_html(markdown)):
-        return markdown
-    # No code span or fence may remain: it would show the escapes.
-    return re.sub(r"[\\`~\[]", r"\\\g<0>", html.escape(markdown, quote=False))
-
-
-def _holds_html(markdown: str) -> bool:
-    tokens = (part for token in _PARSER.parse(markdown) for part in (token, *(token.children or ())))
-    return any(token.type.startswith("html") or token.info == "entity" for token in tokens)

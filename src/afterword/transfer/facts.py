@@ -1,25 +1,27 @@
-"""What an importer finds in another tool's files, and the rules that all importers share."""
+"""What a reader finds in another tool's files, and the memories that it becomes.
 
-import json
+Ids and digests come from a fact's words and its file's name, and later imports recognise it by them.
+"""
+
 import os
 import re
-import stat
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from itertools import accumulate, takewhile
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword import clients
-from afterword.errors import InvalidError
-from afterword.memory.model import MAX_TEXT
-from afterword.text.clean import keep_ends, printable
+from afterword.base.lean import digest
+from afterword.capture.candidate import note_kind, topic_of
+from afterword.memory.checks import is_scope
+from afterword.memory.model import MAX_ITEMS, MAX_NAME, MAX_TEXT, MAX_TOPIC, Memory, Source
+from afterword.redaction.redact import safe
+from afterword.text.clean import keep_ends, one_line, shorten
 from afterword.transfer.markdown import LONGEST_LEAD, MARKER, context, in_context, is_label
 
-MAX_FILE_BYTES = 1_000_000
-MAX_FILES = 10_000
+_BREAKS = (r"(?<=\n\n)", r"(?<=\n)", r"(?<=[.!?] )|(?<=[。！？])")
+_Above = tuple[tuple[str, ...], tuple[str, ...]]  # headings and lead-ins
 
 
 class Fact(NamedTuple):
@@ -64,7 +66,7 @@ class Findings:
 
 
 def is_missing(path: Path | str) -> bool:
-    """False for what is there, or may be, but cannot be reached."""
+    """Tell whether nothing is there. A path that we may not look at is not missing."""
     try:
         os.lstat(path)
     except (OSError, ValueError) as error:
@@ -72,82 +74,72 @@ def is_missing(path: Path | str) -> bool:
     return False
 
 
-def files_in(place: Path, suffixes: tuple[str, ...], found: Findings) -> Iterator[Path]:
-    """The file itself, or a folder's files of these types. No tool keeps memory in a hidden folder."""
-    found.looked_in.append(place)
-    if not os.path.isdir(place):
-        yield from [] if is_missing(place) else [place]
+def memories_of(
+    fact: Fact, placing: Placing, source: Source, author: str, found: Findings
+) -> Iterator[Memory]:
+    """Make the memory for a fact, or several for a long one. What cannot be stored goes into `found`."""
+    if not is_scope(placing.scope):
+        found.fail(fact.file, "its folder's name cannot be an agent's; rename the folder")
         return
-    seen = 0
-    for folder, folders, names in os.walk(place, onerror=lambda error: found.fail(error.filename, error)):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for link in filter(os.path.islink, (Path(folder, name) for name in folders)):
-            found.fail(link, "it is a link to a folder; give that folder as the path to import it")
-        if (seen := seen + len(names)) > MAX_FILES:
-            raise InvalidError(f"{place} holds over {MAX_FILES:,} files. Name the memory folder itself.")
-        for name in sorted(names):
-            if name.lower().endswith(suffixes) and not name.startswith("."):
-                yield Path(folder, name)
+    whole, before = safe(fact.text), safe(context(fact.headings, fact.leads))
+    texts = list(map(safe, _pieces(before, whole)))  # a heading may be the label of a secret
+    if not texts or max(map(len, texts)) > MAX_TEXT:
+        cause = (
+            f"has a sentence that makes it over {MAX_TEXT:,} characters; shorten it"
+            if texts
+            else "has no printable text"
+        )
+        found.fail(fact.file, f"the fact “{shorten(one_line(whole), 40)}” {cause}")
+        return
+    if len(texts) > 1:
+        found.remarks.append(f"{fact.file}: a fact over {MAX_TEXT:,} characters makes {len(texts)} memories.")
+    if max(len(" ".join(fact.leads)), len(" > ".join(fact.headings))) > LONGEST_LEAD:
+        found.remarks.append(
+            f"{fact.file}: a lead-in or heading over {LONGEST_LEAD} characters is abridged before its items: "
+            f"“{shorten(one_line(before), 40)}”"
+        )
+    file = source_name(fact.file)
+    topic = shorten(one_line(safe(fact.topic)), MAX_TOPIC)
+    cues, tags = _labels(fact.cues), _labels(fact.tags)
+    for number, text in enumerate(texts):
+        content = digest(text, fact.kind, *cues, *tags)
+        # An item keeps its id when its heading is renamed.
+        bare = digest(whole, fact.kind, *cues, *tags) if len(texts) == 1 else content
+        key = f"{fact.key}/{number}" if fact.key else bare
+        yield Memory(
+            text,
+            id=import_id(author, placing.project, placing.scope, source.harness, file, key),
+            project=placing.project,
+            kind=fact.kind or note_kind(text),
+            topic=topic or topic_of(text),
+            scope=placing.scope,
+            status="pending" if placing.pending else "active",
+            reviewed=not placing.pending,
+            tags=tags,
+            cues=cues,
+            source=source._replace(file=file, digest=content),
+            created_at=fact.at,
+            updated_at=fact.at,
+        )
 
 
-def check_source(path: Path, repository: Path | None) -> None:
-    """A stranger's link could otherwise pull any of the user's files into the memory."""
-    if repository and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(repository)):
-        raise InvalidError("it links to a file outside the repository")
-    if not stat.S_ISREG(path.stat().st_mode):
-        raise InvalidError("it is not an ordinary file")
+def source_name(path: Path) -> str:
+    return one_line(safe(str(path)))[-MAX_NAME:].strip()
 
 
-def read_text(path: Path) -> str:
-    with path.open("rb") as file:
-        data = file.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
-        raise InvalidError(f"it is over {MAX_FILE_BYTES:,} bytes; divide it")
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InvalidError(f"line {line} is not UTF-8 or UTF-16; save the file as UTF-8") from None
-    if "\0" in text:
-        raise InvalidError("it is not text")
-    return printable(text).replace("\xa0", " ")  # a no-break space after "-" would hide a list item
+def import_id(*parts: str) -> str:
+    return digest("import", *parts)[:32]
 
 
-def repository_of(path: Path, project_root: str) -> Path | None:
-    """The checkout that a path lies in. The user's or a tool's home is their own, even under git."""
-    home = Path.home()
-    homes = (
-        home,
-        *home.parents,
-        home / ".o4",
-        *(Path(clients.get(name).home()) for name in clients.NAMES),
-    )
-    own = {*map(str, homes), *map(os.path.realpath, homes)}
-    for written in (path, Path(os.path.realpath(path))):
-        for folder in takewhile(lambda folder: str(folder) not in own, (written, *written.parents)):
-            if folder == Path(project_root) or os.path.lexists(folder / ".git"):
-                return folder
-    return None
+def _labels(written: Iterable[str]) -> tuple[str, ...]:
+    return tuple(filter(None, (shorten(one_line(safe(label)), MAX_NAME) for label in written)))[:MAX_ITEMS]
 
 
-def seconds(written: object) -> int:
-    """A time as ISO 8601, or as seconds or milliseconds since the epoch. 0 if it is neither."""
-    try:
-        if isinstance(written, int | float):
-            moment = datetime.fromtimestamp(written / 1000 if written > 1e11 else written, UTC)
-        else:
-            moment = datetime.fromisoformat(str(written).strip().upper().removesuffix(" UTC"))
-    except (ValueError, OverflowError, OSError):
-        return 0
-    return max(0, int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()))
+def _pieces(before: str, text: str) -> list[str]:
+    """Divide a fact that is too long for one memory, repeating the headings and lead-ins above each piece.
 
-
-_BREAKS = (r"(?<=\n\n)", r"(?<=\n)", r"(?<=[.!?] )|(?<=[。！？])")
-_Above = tuple[tuple[str, ...], tuple[str, ...]]  # headings and lead-ins
-
-
-def pieces(before: str, text: str) -> list[str]:
-    """Runs of whole paragraphs that fit; failing that of lines, then of sentences. One may still not fit."""
+    Pieces are runs of whole paragraphs; failing that of lines, then of sentences. One may still not fit.
+    """
     if len(whole := in_context(before, text)) <= MAX_TEXT:
         return [whole] if text else []
     lines = text.split("\n")
@@ -178,7 +170,7 @@ def pieces(before: str, text: str) -> list[str]:
 
 
 def _above(lines: list[str]) -> Iterator[_Above]:
-    """What each line stands under."""
+    """Yield the headings and lead-ins that each line stands under."""
     headings: dict[int, str] = {}
     parents: dict[int, str] = {}  # the list items that are open, by their indentation
     labels: tuple[str, ...] = ()

@@ -1,23 +1,34 @@
-"""The tools whose memory can be imported, and whether they have any."""
+"""Import memories: the rows of a JSON file, or another tool's facts, once or after each change."""
 
 import contextlib
+import itertools
+import operator
 import os
-from collections.abc import Callable
+import pickle
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword.errors import AfterwordError
-from afterword.gateway import open_gateway
-from afterword.memory.model import MAX_PAGE
+from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError, RefusedError
+from afterword.gateway.protocol import Gateway, every
+from afterword.memory.model import MAX_NAME, MAX_PAGE, SHORT_ID, Decision, Imported, Memory, Seen, Selection
 from afterword.settings import Settings, load_settings
-from afterword.text.clean import counted
+from afterword.text.clean import counted, one_line, shorten
 from afterword.transfer import matching
 from afterword.transfer.facts import Findings
 from afterword.transfer.readers import claude, codex, o4, plain
-from afterword.workspace import following
+from afterword.workspace import aliases, following
 from afterword.workspace.following import Followed
 from afterword.workspace.project import Project, identify
 from afterword.workspace.workspace import Workspace
+
+_SPOOLED_FROM = 8_000_000  # bytes; a smaller import needs no temporary folder
+
+#: Given a label and a total, shows progress and yields the function that advances it.
+Progress = Callable[[str, int | None], contextlib.AbstractContextManager[Callable[[int], None]]]
 
 
 class Tool(NamedTuple):
@@ -34,42 +45,115 @@ MARKDOWN = "markdown"
 READERS = TOOLS | {MARKDOWN: Tool("Markdown", plain.read)}
 
 
-def importable(cwd: str) -> list[str]:
-    """A line for each tool that has memory which is not imported yet. It writes and sends nothing."""
-    hints = []
-    for name in TOOLS:
-        # A hint is never worth a failed install; `import` names the trouble.
-        with contextlib.suppress(AfterwordError, OSError):
-            hints.append(_hint(name, cwd))
-    return list(filter(None, hints))
+class ImportedFacts(NamedTuple):
+    counts: Imported
+    plan: matching.Plan
 
 
-def preview(name: str, settings: Settings, project: Project, found: Findings) -> matching.Plan:
-    """What an import would do, without creating the store."""
-    stored = matching.Stored()
-    if found.facts and (settings.gateway_url or os.path.exists(settings.folders.database)):
-        with contextlib.closing(open_gateway(settings)) as gateway:
-            stored = matching.stored_in(gateway, settings, project.key, found)
-    return matching.plan(name, settings.host_id, found, stored)
+class ImportedRows(NamedTuple):
+    counts: Imported
+    total: int
+    project: str  # this folder's key afterwards, which the file's aliases may have changed
 
 
-def _hint(name: str, cwd: str) -> str:
-    settings, tool = load_settings(), TOOLS[name]
-    project = identify(cwd, settings, record=False)
-    found = tool.read(settings, project, None)
-    if settings.gateway_url:
-        count = len(found.facts)
+def _no_progress(label: str, total: int | None) -> contextlib.AbstractContextManager[Callable[[int], None]]:
+    return contextlib.nullcontext(lambda _: None)
+
+
+def import_facts(
+    here: Workspace, tool: str, found: Findings, *, dry_run: bool = False, progress: Progress = _no_progress
+) -> ImportedFacts:
+    """Store what a reader has found, and add any trouble to `found`. A dry run does not create the store."""
+    has_store = here.settings.gateway_url or os.path.exists(here.settings.folders.database)
+    stored = _stored(here, found) if not dry_run or (found.facts and has_store) else matching.Stored()
+    plan = matching.plan(tool, here.settings.host_id, found, stored)
+    actions = Counter(step.action for step in plan.steps)
+    if dry_run:
+        counts = Imported(actions[matching.ADD], actions[matching.UPDATE])
     else:
-        count = sum(step.action != matching.SKIP for step in preview(name, settings, project, found).steps)
-    if count:
-        memories = counted(count, "memory", "memories")
-        return f"{tool.title} has {memories} to import: afterword import --from {name}"
-    if name == "o4" and o4.has_unnamed_projects():
-        return "o4 keeps memory in the folder that its /memory shows: afterword import --from o4 FOLDER"
-    return ""
+        rows = [step.memory for step in plan.changes]
+        counts = import_in_batches(here.gateway, iter(rows), len(rows), progress)
+        _regroup(here.gateway, plan, found)
+    return ImportedFacts(counts._replace(skipped=counts.skipped + actions[matching.SKIP]), plan)
+
+
+def _stored(here: Workspace, found: Findings) -> matching.Stored:
+    """Fetch the memories that these facts may have become before."""
+    gateway, project = here.gateway, here.project.key
+    projects = {project, *(placing.project for _, placing in found.facts if placing.project)}
+    memories = {memory.id: memory for key in sorted(projects) for memory in every(gateway, Selection(key))}
+    if any(not placing.project for _, placing in found.facts):  # it may once have been some project's
+        memories |= {memory.id: memory for memory in every(gateway, Selection(origin="imported"))}
+    # An embedded store has no authors, and its status would check the whole file.
+    author = gateway.status().caller.name if here.settings.gateway_url else ""
+    return matching.Stored(author, tuple(memories.values()), project)
+
+
+def _regroup(gateway: Gateway, plan: matching.Plan, found: Findings) -> None:
+    """After the steps are written, retire the fragments that they hold, and bring back those they let go."""
+    for old in plan.parted:
+        gateway.decide(Decision("restore", (Seen(old.id),), automatic=True))
+    for old, id in list(plan.joined):
+        try:
+            gateway.decide(Decision("supersede", (Seen(id), Seen(old.id)), automatic=True))
+        except (ConflictError, InvalidError, NotFoundError, RefusedError) as error:
+            plan.joined.remove((old, id))
+            found.remarks.append(
+                f"Memory {old.id[:SHORT_ID]} lacks its context, and could not be retired: {error} "
+                f"Check it: “{shorten(one_line(old.text), MAX_NAME)}”"
+            )
+
+
+def import_rows(here: Workspace, path: str, name: str, *, dry_run: bool, progress: Progress) -> ImportedRows:
+    """Store the rows of a JSON file, or of stdin for "-", once all of them are known to be good."""
+    from afterword.transfer import jsonl  # pydantic, which `importable` and `catch_up` do without
+
+    carried: dict[str, str] = {}
+    sizes = []
+    with tempfile.SpooledTemporaryFile(_SPOOLED_FROM) as spool:
+        with open(sys.stdin.fileno() if path == "-" else path, "rb") as stream, progress("Checking", None):
+            checked = jsonl.read(stream, name, here.project.key, carried)
+            while batch := list(itertools.islice(checked, MAX_PAGE)):
+                pickle.dump(batch, spool)
+                sizes.append(len(batch))
+        if dry_run:
+            return ImportedRows(Imported(), sum(sizes), here.project.key)
+        spool.seek(0)
+        rows = (row for _ in sizes for row in pickle.load(spool))
+        aliases.adopt(here.settings.folders, carried)
+        now = identify(here.project.root, here.settings)
+        if now.spelt:  # 0.1.0 exported this project under that key
+            rows = (row._replace(project=now.key) if row.project == now.spelt else row for row in rows)
+        return ImportedRows(import_in_batches(here.gateway, rows, sum(sizes), progress), sum(sizes), now.key)
+
+
+def import_in_batches(
+    gateway: Gateway, memories: Iterator[Memory], total: int, progress: Progress
+) -> Imported:
+    """Write each batch in its own transaction, so that hooks can write between two of them."""
+    done = Imported()
+    with progress("Importing", total) as advance:
+        while batch := list(itertools.islice(memories, MAX_PAGE)):
+            try:
+                result = gateway.import_memories(batch)
+            except AfterwordError as error:
+                if not (count := sum(done[:3])):
+                    raise
+                kept = f"The first {count:,} of {total:,} rows are in; importing again adds the rest."
+                raise AfterwordError(f"{error} {kept}") from None
+            done = Imported(*map(operator.add, done, result))
+            advance(len(batch))
+    return done
+
+
+def to_follow(here: Workspace, tool: str, path: Path | None) -> Followed:
+    """Note where a tool's memory is, and its state now. Do so before importing, so that no change is lost."""
+    places = list(map(str, TOOLS[tool].read(here.settings, here.project, path).looked_in))
+    return Followed(tool, str(path or ""), places, following.stamp_of(places))
 
 
 def catch_up(settings: Settings, checkout: str) -> None:
+    """Import each followed memory that has changed. Upkeep's detached child calls this."""
     with contextlib.closing(Workspace(checkout, settings, may_run_model=False)) as here:
         for source in following.followed(settings.folders, here.project.key):
             if source.tool in TOOLS and source.has_changed:
@@ -80,12 +164,33 @@ def import_from(here: Workspace, source: Followed) -> None:
     settings, project = here.settings, here.project
     stamp = following.stamp_of(source.places)  # first, so that a change made meanwhile is read next time
     found = TOOLS[source.tool].read(settings, project, Path(source.path) if source.path else None)
-    stored = matching.stored_in(here.gateway, settings, project.key, found)
-    planned = matching.plan(source.tool, settings.host_id, found, stored)
-    rows = [step.memory for step in planned.steps if step.action != matching.SKIP]
-    for start in range(0, len(rows), MAX_PAGE):
-        here.gateway.import_memories(rows[start : start + MAX_PAGE])
-    matching.finish(here.gateway, planned, found)
+    import_facts(here, source.tool, found)
     if source in following.followed(settings.folders, project.key):  # or the user has stopped it meanwhile
         places = list(map(str, found.looked_in))
         following.follow(settings.folders, project.key, source._replace(places=places, stamp=stamp))
+
+
+def importable(cwd: str) -> list[str]:
+    """Give a line for each tool with memory that is not imported yet. This writes and sends nothing."""
+    hints = []
+    for name in TOOLS:
+        # A hint is never worth a failed install; `import` names the trouble.
+        with contextlib.suppress(AfterwordError, OSError):
+            hints.append(_hint(name, cwd))
+    return list(filter(None, hints))
+
+
+def _hint(name: str, cwd: str) -> str:
+    tool = TOOLS[name]
+    with contextlib.closing(Workspace(cwd, load_settings(), record=False)) as here:
+        found = tool.read(here.settings, here.project, None)
+        if here.settings.gateway_url:
+            count = len(found.facts)
+        else:
+            count = len(import_facts(here, name, found, dry_run=True).plan.changes)
+    if count:
+        memories = counted(count, "memory", "memories")
+        return f"{tool.title} has {memories} to import: afterword import --from {name}"
+    if name == "o4" and o4.has_unnamed_projects():
+        return "o4 keeps memory in the folder that its /memory shows: afterword import --from o4 FOLDER"
+    return ""

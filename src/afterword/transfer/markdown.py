@@ -22,6 +22,27 @@ _TITLE = re.compile(
 _STEP = re.compile(r"^ {0,2}\d{1,9}[.)](?:\s|$)", re.MULTILINE)
 _KINDS = {"heading_open": HEADING, "fence": CODE, "ordered_list_open": STEPS, "list_item_open": BULLET}
 
+_ENGLISH = """
+    the and with from into through when where which before after between during about under every each any
+    must should never always don't doesn't isn't can't cannot not have were been you your our than uses using
+    run runs go goes need needs keep keeps prefer prefers avoid live lives write writes read reads
+"""
+_ALSO_IN_OTHER_LANGUAGES = "a an is are was be has to of on in at by for do no we i use all will"
+_WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
+_OPENS_AS_A_SEQUEL = re.compile(
+    r"(?:and|but|or|nor|so|then|yet|because|since|except\w*|unless|until|however|without|only|not|hence|thus"
+    r"|which|both|neither|next|finally|afterwards?|even|again|still|plus|besides|see|why|how to apply|reason"
+    r"|fix|fixed|cause|root cause|result|solution|workaround|note|caveat|update|for example|for instance"
+    r"|example|e g|i e|if so|if not|in which|as a|doing so|to (?:fix|avoid|undo))\b"
+)
+_POINTS_ELSEWHERE = re.compile(
+    r"\b(?:it|its|they|them|their|he|she|his|her|these|those|such|there|here|same|former|latter|ones?|above"
+    r"|below|follow(?:s|ing)|previous|everything|none|others?|another|otherwise|else|also|too|either|as well"
+    r"|therefore|though|instead(?! of)|this(?! (?:project|repo|repository|codebase|file|machine|team)\b)"
+    r"|(?:^|(?:without|with|of|for|in|after|before|from|to|on|do|if|when) )that|that$)\b"
+)
+_JUDGED = 1_000  # characters
+
 
 class Block(NamedTuple):
     kind: str
@@ -84,7 +105,7 @@ def blocks(body: str) -> list[Block]:
 
 
 def items(document: Sequence[Block]) -> list[Item]:
-    """A heading with no text opens a section, and adds nothing to its items."""
+    """Group blocks into facts. A heading with no text opens a section, and adds nothing to its items."""
     english = _is_english("\n".join(block.text for block in document if block.kind in (TEXT, BULLET)))
     found: list[Item] = []
     above: list[tuple[Block, tuple[str, ...]]] = []  # each open heading, and what introduces its subsections
@@ -106,7 +127,7 @@ def items(document: Sequence[Block]) -> list[Item]:
 
 
 def context(headings: Sequence[str], leads: Sequence[str]) -> str:
-    """What goes in front of an item."""
+    """Write what goes in front of an item, such as "Build > CI: Before a release:"."""
     path = " > ".join(heading.rstrip(":： ") for heading in headings)
     parts = (f"{path}:" if path else "", " ".join(lead + ":" * lead[-1:].isalnum() for lead in leads))
     return " ".join(keep_ends(part, LONGEST_LEAD) for part in parts if part)
@@ -126,7 +147,7 @@ def ends_in_colon(text: str) -> bool:
 
 
 def is_label(text: str) -> bool:
-    """A paragraph that is set as a lead-in or as a heading."""
+    """Tell whether a paragraph is set as a lead-in or a heading, such as "Steps:" or "**Build**"."""
     is_set_off = text[:1] + text[-1:] in ("**", "__", "<>", "[]", "【】") or text.startswith("#")
     return ends_in_colon(text) or (is_set_off and "\n" not in text)
 
@@ -144,7 +165,7 @@ def _sections(document: Sequence[Block]) -> Iterator[tuple[Block, list[Block], b
 
 
 def _with_spare_leads(found: list[Item], document: Sequence[Block]) -> list[Item]:
-    """A paragraph that no item carries in full is a fact itself, unless it only announces an index."""
+    """Add each paragraph that no item carries in full as a fact, unless it only announces an index."""
     carried = {block.text for item in found for block in item.blocks}
     for leads in {item.leads for item in found}:
         carried.update(leads if sum(map(len, leads)) + len(leads) <= LONGEST_LEAD else ())
@@ -159,7 +180,7 @@ def _with_spare_leads(found: list[Item], document: Sequence[Block]) -> list[Item
 
 
 def _bounded(text: str) -> str:
-    """Cheap to repeat, and still over the limit if it was."""
+    """Abridge a lead-in so that it is cheap to repeat, yet still over `LONGEST_LEAD` if it was."""
     return keep_ends(text, 2 * LONGEST_LEAD)
 
 
@@ -239,7 +260,7 @@ class _Section:
         self._takes = TEXT if self._takes == TEXT else BULLET
 
     def _may_be_under_lead(self, block: Block) -> bool:
-        """A second lead-in, such as "Database:", may or may not end the reach of the first."""
+        """Tell whether a second lead-in, such as "Database:", may still stand under the first."""
         has_first = self._lead or (self._list and is_label(self._list[0].blocks[0].text))
         return bool(has_first and self._list and not self.outer) and not self._alone(block)
 
@@ -269,35 +290,16 @@ def _size(run: list[Block]) -> int:
     return sum(len(block.text.encode()) for block in run)
 
 
-_ENGLISH = """
-    the and with from into through when where which before after between during about under every each any
-    must should never always don't doesn't isn't can't cannot not have were been you your our than uses using
-    run runs go goes need needs keep keeps prefer prefers avoid live lives write writes read reads
-"""
-_ALSO_IN_OTHER_LANGUAGES = "a an is are was be has to of on in at by for do no we i use all will"
-_WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
-_OPENS_AS_A_SEQUEL = re.compile(
-    r"(?:and|but|or|nor|so|then|yet|because|since|except\w*|unless|until|however|without|only|not|hence|thus"
-    r"|which|both|neither|next|finally|afterwards?|even|again|still|plus|besides|see|why|how to apply|reason"
-    r"|fix|fixed|cause|root cause|result|solution|workaround|note|caveat|update|for example|for instance"
-    r"|example|e g|i e|if so|if not|in which|as a|doing so|to (?:fix|avoid|undo))\b"
-)
-_POINTS_ELSEWHERE = re.compile(
-    r"\b(?:it|its|they|them|their|he|she|his|her|these|those|such|there|here|same|former|latter|ones?|above"
-    r"|below|follow(?:s|ing)|previous|everything|none|others?|another|otherwise|else|also|too|either|as well"
-    r"|therefore|though|instead(?! of)|this(?! (?:project|repo|repository|codebase|file|machine|team)\b)"
-    r"|(?:^|(?:without|with|of|for|in|after|before|from|to|on|do|if|when) )that|that$)\b"
-)
-_JUDGED = 1_000  # characters
-
-
 def _is_english(text: str) -> bool:
     words, english = _words(text), word_set(_ENGLISH)
     return 20 * sum(word in english for word in words) >= len(words) > 0
 
 
 def _stands_alone(text: str) -> bool:
-    """For a part of a document that is in English."""
+    """Tell whether an item of an English document makes sense without its neighbours.
+
+    "We use pnpm" does, and "It is faster" does not. What cannot be judged stays with its neighbour.
+    """
     words = _words(text[:_JUDGED])
     if not "".join(words).isascii() or text.lstrip("*_ ").startswith(("(", "→", "->", "=>", "…", "...")):
         return False

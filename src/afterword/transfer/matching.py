@@ -8,33 +8,21 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from afterword.base.lean import digest
-from afterword.capture.candidate import note_kind, topic_of
-from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError
-from afterword.gateway.protocol import Gateway, every
-from afterword.memory.checks import is_scope
+from afterword.capture.candidate import note_kind
 from afterword.memory.model import (
-    MAX_ITEMS,
     MAX_NAME,
-    MAX_TEXT,
-    MAX_TOPIC,
     SHORT_ID,
-    Decision,
     Memory,
-    Seen,
-    Selection,
     Source,
 )
-from afterword.redaction.redact import safe
-from afterword.settings import Settings
 from afterword.text.clean import counted, one_line, shorten
 from afterword.text.fact_id import fact_id
 from afterword.text.terms import terms
-from afterword.transfer.facts import Fact, Findings, Placing, is_missing, pieces
-from afterword.transfer.markdown import LONGEST_LEAD, MARKER, context, nested
+from afterword.transfer.facts import Fact, Findings, Placing, import_id, is_missing, memories_of, source_name
+from afterword.transfer.markdown import MARKER, nested
 
 ADD, UPDATE, SKIP = "add", "update", "skip"
 _LEAST_LIKENESS = 0.5
@@ -55,6 +43,10 @@ class Plan(NamedTuple):
     joined: list[tuple[Memory, str]]  # each with the id of the memory that now holds its words
     parted: list[Memory]  # joined by an earlier import, and now on their own again
 
+    @property
+    def changes(self) -> list[Step]:
+        return [step for step in self.steps if step.action != SKIP]
+
 
 class Stored(NamedTuple):
     author: str = ""
@@ -68,6 +60,11 @@ class Incoming(NamedTuple):
 
 
 class Fragment(NamedTuple):
+    """An earlier memory whose words a fact still holds, though it is now divided or introduced otherwise.
+
+    An edit of the source can regroup its items, and earlier releases left most headings out.
+    """
+
     memory: Memory
     written: str  # its words in the source, which an edit here may have changed since
     is_lead: bool = False  # the fact has these words only as its lead-in
@@ -78,64 +75,39 @@ class Fragment(NamedTuple):
         return self.written != self.memory.text or self.memory.status not in ("active", "pending", "expired")
 
 
-def finish(gateway: Gateway, merge: Plan, found: Findings) -> None:
-    """After the steps are written, retire the fragments that they hold, and bring back those they let go."""
-    for old in merge.parted:
-        gateway.decide(Decision("restore", (Seen(old.id),), automatic=True))
-    for old, id in list(merge.joined):
-        try:
-            gateway.decide(Decision("supersede", (Seen(id), Seen(old.id)), automatic=True))
-        except (ConflictError, InvalidError, NotFoundError, RefusedError) as error:
-            merge.joined.remove((old, id))
-            found.remarks.append(
-                f"Memory {old.id[:SHORT_ID]} lacks its context, and could not be retired: {error} "
-                f"Check it: “{shorten(one_line(old.text), MAX_NAME)}”"
-            )
-
-
-def stored_in(gateway: Gateway, settings: Settings, project: str, found: Findings) -> Stored:
-    projects = {project, *(placing.project for _, placing in found.facts if placing.project)}
-    memories = {memory.id: memory for key in sorted(projects) for memory in every(gateway, Selection(key))}
-    if any(not placing.project for _, placing in found.facts):  # it may once have been some project's
-        memories |= {memory.id: memory for memory in every(gateway, Selection(origin="imported"))}
-    # An embedded store has no authors, and its status would check the whole file.
-    author = gateway.status().caller.name if settings.gateway_url else ""
-    return Stored(author, tuple(memories.values()), project)
-
-
 def plan(tool: str, host: str, found: Findings, stored: Stored) -> Plan:
-    """Facts that cannot be stored are added to `found.problems`."""
+    """Pair the facts with what is stored. Those that cannot be stored are added to `found.problems`."""
     own = [old for old in stored.memories if (old.origin, old.author) == ("imported", stored.author)]
     ids = {memory.id for memory in stored.memories}
-    merge = Plan([], [], [], [])
+    planned = Plan([], [], [], [])
     by_file: dict[str, list[Incoming]] = defaultdict(list)
     taken: set[str] = set()
     for fact, placing in _placed(found, own):
-        for memory in _memories(fact, placing, Source(tool, host), stored.author, found):
+        for memory in memories_of(fact, placing, Source(tool, host), stored.author, found):
             if fact.exported in ids:
-                merge.steps.append(Step(SKIP, memory))
+                planned.steps.append(Step(SKIP, memory))
                 continue
             if memory.id in taken:  # the same words under another heading
-                memory = memory._replace(id=_id(memory.id, memory.source.digest))
+                memory = memory._replace(id=import_id(memory.id, memory.source.digest))
             taken.add(memory.id)
             by_file[memory.source.file].append(Incoming(memory, fact))
     incoming = [new.memory for news in by_file.values() for new in news]
     earlier = [old for old in own if old.source.harness == tool or old.source.file in by_file]
-    planner = _Planner(merge, stored, earlier, incoming, found)
+    planner = _Planner(planned, stored, earlier, incoming, found)
     for file, news in by_file.items():
         planner.plan_file(file, news)
     in_sight = {"", stored.project, *(memory.project for memory in incoming)}
-    merge.gone.extend(
+    planned.gone.extend(
         old for old in _gone(planner.outdated.values(), incoming, found) if old.project in in_sight
     )
-    return merge
+    return planned
 
 
 class _Planner:
     def __init__(
-        self, merge: Plan, stored: Stored, earlier: list[Memory], incoming: list[Memory], found: Findings
+        self, planned: Plan, stored: Stored, earlier: list[Memory], incoming: list[Memory], found: Findings
     ) -> None:
-        self._merge, self._found = merge, found
+        self._plan, self._found = planned, found
         self._ids = {memory.id for memory in stored.memories}
         files = {old.id: old.source.file for old in earlier}
         joined = {old.id for old in earlier if files.get(old.superseded_by) == old.source.file}
@@ -158,7 +130,7 @@ class _Planner:
         # What another project took from the same file is that project's own.
         before = [old for old in self._by_file[file] if any(_overlap(_place(old), place) for place in places)]
         outdated = [old for old in before if old.id in self.outdated]
-        held = fragments(news, outdated) if outdated else {}
+        held = _fragments(news, outdated) if outdated else {}
         changed = []
         for place, new in enumerate(news):
             parts = [
@@ -179,7 +151,7 @@ class _Planner:
         """Plan a fact that is stored already, whole or in fragments. Return one that is new or changed."""
         memory = new.memory
         known = self._imported.get(_content(memory)) or self._texts.get(_identity(memory))
-        rest = None if known else without_settled(new, parts)
+        rest = None if known else _without_settled(new, parts)
         olds = []
         for part in parts:
             if part.is_settled and not part.is_lead:
@@ -190,22 +162,22 @@ class _Planner:
             key=lambda old: (_identity(old) != _identity(memory), not old.pinned, old.status not in _LIVE)
         )
         if rest is None:
-            self._merge.steps.append(Step(SKIP, memory))
+            self._plan.steps.append(Step(SKIP, memory))
             holder = known.id if known and known.status in _LIVE else ""
         elif parted := self._joined.pop(_identity(rest), None):
-            self._merge.parted.append(parted)
-            self._merge.steps.append(Step(SKIP, memory))
+            self._plan.parted.append(parted)
+            self._plan.steps.append(Step(SKIP, memory))
             return None
         elif not olds:
             self._texts[_identity(rest)] = rest._replace(status="")  # it has no id to hold others yet
             return new._replace(memory=rest)
         else:
             host = next((old for old in olds if _place(old) == _place(memory)), None)
-            holder = self._write(inheriting(rest, olds), host)
+            holder = self._write(_inheriting(rest, olds), host)
         for old in olds:
             if holder and old.id in self.outdated:
                 del self.outdated[old.id]
-                self._merge.joined.extend([(old, holder)] if old.status in _LIVE else [])
+                self._plan.joined.extend([(old, holder)] if old.status in _LIVE else [])
         return None
 
     def _leave(self, part: Fragment, new: Memory) -> None:
@@ -227,15 +199,15 @@ class _Planner:
                     f"Memory {old.id[:SHORT_ID]} now has words that were not approved, and waits for review."
                 )
         elif memory.id in self._ids:  # that of a memory whose fact has since been reworded or moved
-            memory = memory._replace(id=_id(memory.id, memory.source.digest))
+            memory = memory._replace(id=import_id(memory.id, memory.source.digest))
         self._ids.add(memory.id)
         self._texts[_identity(memory)] = memory
-        self._merge.steps.append(Step(UPDATE if old else ADD, memory))
+        self._plan.steps.append(Step(UPDATE if old else ADD, memory))
         return memory.id
 
 
 def _placed(found: Findings, own: list[Memory]) -> Iterator[tuple[Fact, Placing]]:
-    """Facts about a folder that is gone stay in the project that they had, or else name that folder."""
+    """Keep facts about a folder that is gone in the project that they had, or else name that folder."""
     groups = defaultdict(list)
     for fact, placing in found.facts:
         if placing.meant_for:
@@ -245,7 +217,7 @@ def _placed(found: Findings, own: list[Memory]) -> Iterator[tuple[Fact, Placing]
     placed = {placing.project for _, placing in found.facts}
     projects = {(old.source.file, _ending(old.text)): old.project for old in own if old.project not in placed}
     for (file, placing), facts in groups.items():
-        name = _file_name(file)
+        name = source_name(file)
         keys = ((name, _ending(text)) for fact in facts for text in fact.parts)
         if project := next(filter(None, map(projects.get, keys)), ""):
             yield from ((fact, Placing(project)) for fact in facts)
@@ -259,7 +231,7 @@ def _placed(found: Findings, own: list[Memory]) -> Iterator[tuple[Fact, Placing]
 
 
 def _gone(outdated: Iterable[Memory], incoming: list[Memory], found: Findings) -> list[Memory]:
-    """Only those whose file was read, or was looked for and is missing."""
+    """List the active memories that left their file, if it was read, or looked for and is missing."""
     read = {memory.source.file for memory in incoming}
     searched = tuple(f"{place}{os.sep}" for place in found.looked_in)
 
@@ -272,7 +244,7 @@ def _gone(outdated: Iterable[Memory], incoming: list[Memory], found: Findings) -
 def _paired(
     incoming: list[Incoming], outdated: dict[str, Memory], *, is_same_length: bool
 ) -> dict[str, Memory]:
-    """The old memory for each changed fact's id. It uses `outdated` up."""
+    """Find the old memory for each changed fact's id, and take it out of `outdated`."""
     old_texts = {_identity(old): id for id, old in outdated.items()}
     pairs = {}
     changed = [new.memory for new in incoming]
@@ -305,67 +277,9 @@ def _paired(
     return pairs
 
 
-def _memories(fact: Fact, placing: Placing, source: Source, author: str, found: Findings) -> Iterator[Memory]:
-    if not is_scope(placing.scope):
-        found.fail(fact.file, "its folder's name cannot be an agent's; rename the folder")
-        return
-    whole, before = safe(fact.text), safe(context(fact.headings, fact.leads))
-    texts = list(map(safe, pieces(before, whole)))  # a heading may be the label of a secret
-    if not texts or max(map(len, texts)) > MAX_TEXT:
-        cause = (
-            f"has a sentence that makes it over {MAX_TEXT:,} characters; shorten it"
-            if texts
-            else "has no printable text"
-        )
-        found.fail(fact.file, f"the fact “{shorten(one_line(whole), 40)}” {cause}")
-        return
-    if len(texts) > 1:
-        found.remarks.append(f"{fact.file}: a fact over {MAX_TEXT:,} characters makes {len(texts)} memories.")
-    if max(len(" ".join(fact.leads)), len(" > ".join(fact.headings))) > LONGEST_LEAD:
-        found.remarks.append(
-            f"{fact.file}: a lead-in or heading over {LONGEST_LEAD} characters is abridged before its items: "
-            f"“{shorten(one_line(before), 40)}”"
-        )
-    file = _file_name(fact.file)
-    topic = shorten(one_line(safe(fact.topic)), MAX_TOPIC)
-    cues, tags = _labels(fact.cues), _labels(fact.tags)
-    for number, text in enumerate(texts):
-        content = digest(text, fact.kind, *cues, *tags)
-        # An item keeps its id when its heading is renamed.
-        bare = digest(whole, fact.kind, *cues, *tags) if len(texts) == 1 else content
-        key = f"{fact.key}/{number}" if fact.key else bare
-        yield Memory(
-            text,
-            id=_id(author, placing.project, placing.scope, source.harness, file, key),
-            project=placing.project,
-            kind=fact.kind or note_kind(text),
-            topic=topic or topic_of(text),
-            scope=placing.scope,
-            status="pending" if placing.pending else "active",
-            reviewed=not placing.pending,
-            tags=tags,
-            cues=cues,
-            source=source._replace(file=file, digest=content),
-            created_at=fact.at,
-            updated_at=fact.at,
-        )
-
-
-def _file_name(path: Path) -> str:
-    return one_line(safe(str(path)))[-MAX_NAME:].strip()
-
-
 def _ending(text: str) -> str:
-    """The last item of a text, without a heading or lead-in."""
+    """Return the last item of a text, without a heading or lead-in."""
     return text.rpartition("\n")[2].rpartition(": ")[2].lstrip("- ")
-
-
-def _labels(written: Iterable[str]) -> tuple[str, ...]:
-    return tuple(filter(None, (shorten(one_line(safe(label)), MAX_NAME) for label in written)))[:MAX_ITEMS]
-
-
-def _id(*parts: str) -> str:
-    return digest("import", *parts)[:32]
 
 
 def _place(memory: Memory) -> tuple[str, str]:
@@ -384,8 +298,8 @@ def _identity(memory: Memory) -> tuple[str, str, str]:
     return memory.project, memory.scope, fact_id(memory.text)
 
 
-def fragments(incoming: list[Incoming], earlier: Iterable[Memory]) -> dict[int, list[Fragment]]:
-    """For each place in `incoming`, the memories that are part of it. All are from one file."""
+def _fragments(incoming: list[Incoming], earlier: Iterable[Memory]) -> dict[int, list[Fragment]]:
+    """Find, for each place in `incoming`, the memories that are part of it. All are from one file."""
     by_digest, by_line = defaultdict(list), defaultdict(list)
     lines = [_lines(fact.text if fact.text in memory.text else memory.text) for memory, fact in incoming]
     for place, (memory, fact) in enumerate(incoming):
@@ -406,13 +320,13 @@ def fragments(incoming: list[Incoming], earlier: Iterable[Memory]) -> dict[int, 
             if fact.key and memory.id == old.id:  # the same note, changed
                 continue
             held = own | set(_lines("\n".join(fact.leads)))
-            if words(old.text) <= words(memory.text) and all(held & set(_endings(line)) for line in theirs):
+            if _words(old.text) <= _words(memory.text) and all(held & set(_endings(line)) for line in theirs):
                 found[place].append(Fragment(old, old.text, own.isdisjoint(_endings(theirs[-1]))))
     return found
 
 
-def without_settled(new: Incoming, parts: list[Fragment]) -> Memory | None:
-    """The memory less the items that a person has dealt with; None if that is all of them."""
+def _without_settled(new: Incoming, parts: list[Fragment]) -> Memory | None:
+    """Leave out the items that a person has dealt with; None if that is all of them."""
     memory = new.memory
     settled = [part.written for part in parts if part.is_settled and not part.is_lead]
     if not settled:
@@ -429,11 +343,11 @@ def without_settled(new: Incoming, parts: list[Fragment]) -> Memory | None:
     return memory._replace(text=text) if len(text) <= len(memory.text) else memory
 
 
-def inheriting(new: Memory, olds: list[Memory]) -> Memory:
-    """With what people gave the memories that it takes the place of."""
+def _inheriting(new: Memory, olds: list[Memory]) -> Memory:
+    """Carry over the approval, pin, kind and triggers that people gave the memories it replaces."""
     first = olds[0]
-    seen = words(" ".join(f"{old.topic} {old.text}" for old in olds))
-    if all(old.status == "active" and old.reviewed for old in olds) and words(new.text) <= seen:
+    seen = _words(" ".join(f"{old.topic} {old.text}" for old in olds))
+    if all(old.status == "active" and old.reviewed for old in olds) and _words(new.text) <= seen:
         new = new._replace(status="active", reviewed=True)
     return new._replace(
         kind=new.kind if first.kind == note_kind(first.text) else first.kind,
@@ -446,19 +360,19 @@ def inheriting(new: Memory, olds: list[Memory]) -> Memory:
     )
 
 
-def words(text: str) -> set[str]:
+def _words(text: str) -> set[str]:
     return {word for line in _lines(text) for word in re.findall(r"\w+", line.casefold())}
 
 
 def _parts(new: Incoming) -> list[str]:
-    """Of a piece of a divided fact, its lines."""
+    """List a fact's items, or the lines of one piece of a divided fact."""
     if new.fact.text in new.memory.text:
         return list(new.fact.parts)
     return [line for line in _lines(new.memory.text) if not line.endswith(":")]
 
 
 def _bare_forms(new: Incoming) -> set[str]:
-    """The fact, and each part and short run of parts, with no more than the nearest heading and lead-in."""
+    """List the fact, its parts and short runs of them, with at most the nearest heading and lead-in."""
     fact, parts = new.fact, _parts(new)
     labels = [part for part in parts if part.rstrip("*").endswith(":")]
     headings = ("", *(f"{heading.rstrip(':')}: " for heading in fact.headings[-1:]))
@@ -474,6 +388,6 @@ def _lines(text: str) -> list[str]:
 
 
 def _endings(line: str) -> Iterator[str]:
-    """The line, and what is left of it after each heading or lead-in that it may start with."""
+    """Yield the line, and what is left of it after each heading or lead-in that it may start with."""
     yield line
     yield from (line[found.end() :] for found in re.finditer(r"[:：.。][*_]* ", line))

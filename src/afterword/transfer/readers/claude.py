@@ -8,7 +8,10 @@ from afterword.clients import claude
 from afterword.clients.claude import CLIENT
 from afterword.errors import InvalidError
 from afterword.settings import Settings
-from afterword.transfer.facts import Findings, is_missing, read_text
+from afterword.transfer.facts import Findings, is_missing
+from afterword.transfer.readers.files import (
+    read_source,
+)
 from afterword.transfer.readers.notes import read_agents, read_folder
 from afterword.workspace.project import Project
 
@@ -44,7 +47,7 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
 def _check_settings(path: Path, found: Findings) -> None:
     try:
         if os.path.isfile(path):
-            json.loads(read_text(path) or "{}")
+            json.loads(read_source(path) or "{}")
     except (OSError, InvalidError, ValueError, RecursionError):
         found.remarks.append(
             f"{path} cannot be read. If it sets `autoMemoryDirectory`, give that folder as the path."

@@ -9,8 +9,11 @@ from afterword.clients.codex import CLIENT
 from afterword.memory.model import MAX_NAME
 from afterword.settings import Settings
 from afterword.text.clean import counted, one_line, shorten
-from afterword.transfer.facts import EVERYWHERE, Fact, Findings, Placing, seconds
+from afterword.transfer.facts import EVERYWHERE, Fact, Findings, Placing
 from afterword.transfer.markdown import HEADING, TEXT, Block, blocks, items
+from afterword.transfer.readers.files import (
+    seconds,
+)
 from afterword.transfer.readers.notes import Note, notes_in
 from afterword.workspace.project import Project, identify
 
@@ -76,7 +79,7 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
 
 
 def _requested(note: Note, found: Findings) -> Iterator[Fact]:
-    """A note that the user asked for, named `<timestamp>-<slug>.md`."""
+    """Read a note that the user asked for, named `<timestamp>-<slug>.md`."""
     named = re.match(r"(\d{4}-\d\d-\d\d)[T_-](\d\d)-?(\d\d)-?(\d\d)Z?-?(.*)", note.path.stem)
     fact = note.whole()
     if not fact.text:
@@ -105,7 +108,7 @@ def _generated(note: Note, settings: Settings) -> Iterator[tuple[Fact, Placing]]
 
 
 def _groups(document: list[Block]) -> list[tuple[str, list[Block]]]:
-    """Each task group's title and blocks. What belongs to none comes first, with no title."""
+    """List each task group's title and blocks. What belongs to none comes first, with no title."""
     groups: list[tuple[str, list[Block]]] = [("", [])]
     above: list[Block] = []
     depth = 0  # of the open group's heading
@@ -134,7 +137,7 @@ def _without_bookkeeping(group: list[Block]) -> Iterator[Block]:
 
 
 def _placing(title: str, text: str, settings: Settings) -> Placing:
-    """A group of facts about one folder of this machine stays with that folder's project."""
+    """Place a group of facts about one folder of this machine in that folder's project."""
     named = re.search(
         r"^ *(?:applies_to *:.*?\bcwd *=|cwd *:) *([^;\n]+)", text, re.IGNORECASE | re.MULTILINE
     )

@@ -13,17 +13,7 @@ from afterword.errors import InvalidError
 from afterword.memory.model import KINDS
 from afterword.redaction.redact import redact
 from afterword.text.clean import counted, one_line
-from afterword.transfer.facts import (
-    Fact,
-    Findings,
-    Placing,
-    check_source,
-    files_in,
-    is_missing,
-    read_text,
-    repository_of,
-    seconds,
-)
+from afterword.transfer.facts import Fact, Findings, Placing, is_missing
 from afterword.transfer.markdown import (
     BULLET,
     GAP,
@@ -37,7 +27,14 @@ from afterword.transfer.markdown import (
     ends_in_colon,
     items,
 )
-from afterword.transfer.readers.files import front_matter
+from afterword.transfer.readers.files import (
+    check_source,
+    files_in,
+    front_matter,
+    read_source,
+    repository_of,
+    seconds,
+)
 from afterword.workspace.project import Project
 
 INDEX = "MEMORY.md"
@@ -68,7 +65,7 @@ class Note:
 
     def __init__(self, path: Path, found: Findings) -> None:
         self.path = path
-        text = read_text(path)
+        text = read_source(path)
         fields, body = front_matter(text)
         id, _, seal = fields.get("afterword", "").rpartition(" ")
         #: The memory that `export` wrote this file from, unless its text has been changed since.
@@ -123,12 +120,12 @@ def kind_of(written: str) -> str:
 
 
 def tags_in(written: str) -> tuple[str, ...]:
-    """From a JSON array or a list with commas."""
+    """Read tags from a JSON array or a list with commas."""
     return tuple(filter(None, (tag.strip(" \"'") for tag in written.strip("[] ").split(","))))
 
 
 def pointed_file(line: str) -> str:
-    """The file that a line of an index stands for; empty if the line is not such a pointer."""
+    """Name the file that a line of an index stands for; empty if the line is not such a pointer."""
     found = re.match(_LINK, line, re.IGNORECASE)
     return unquote(found[1]) if found else ""
 
@@ -145,7 +142,7 @@ def notes_in(place: Path, project: Project, found: Findings) -> Iterator[Note]:
 
 
 def read_folder(place: Path, project: Project, found: Findings, *, of_project: bool = True) -> None:
-    """Only the user's own notes on this project are taken on trust."""
+    """Add a folder's facts to `found`. All wait for review, except the user's own on this project."""
     for note in notes_in(place, project, found):
         pending = not of_project or repository_of(note.path, project.root) is not None
         agent = _agent_of(note.path)
@@ -162,7 +159,7 @@ def read_agents(folder: Path, project: Project, found: Findings, *, of_project: 
 
 
 def _is_users_instructions(path: Path) -> bool:
-    """Such as ~/.claude/CLAUDE.md, which the user wrote for every project."""
+    """Tell whether the user wrote it for every project, such as ~/.claude/CLAUDE.md."""
     homes = [Path(clients.get(name).home()) for name in clients.NAMES] + [Path.home() / ".claude"]
     places = [home / name for home in homes for name in _INSTRUCTIONS if os.path.lexists(home / name)]
     real = Path(os.path.realpath(path))
@@ -196,7 +193,7 @@ def _facts(note: Note, found: Findings) -> list[Fact]:
 
 
 def _is_pointer(block: Block, path: Path, is_index: bool, found: Findings) -> bool:
-    """Whether it does no more than name a file or, in an index, sum one up in a sentence."""
+    """Tell whether it does no more than name a file or, in an index, sum one up in a sentence."""
     lines = block.text.split("\n") if block.kind in (BULLET, TEXT) else [""]
     names = [_only_points_to(line.strip(), is_index) for line in lines]
     if not all(names):

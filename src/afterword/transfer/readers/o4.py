@@ -11,11 +11,8 @@ from pathlib import Path
 from afterword.errors import InvalidError
 from afterword.settings import Settings
 from afterword.text.clean import counted
-from afterword.transfer.facts import (
-    EVERYWHERE,
-    Fact,
-    Findings,
-    Placing,
+from afterword.transfer.facts import EVERYWHERE, Fact, Findings, Placing
+from afterword.transfer.readers.files import (
     check_source,
     files_in,
     repository_of,
@@ -25,6 +22,25 @@ from afterword.transfer.readers.notes import SUFFIXES, kind_of, read_agents, rea
 from afterword.workspace.project import Project
 
 _DATABASES = (".db", ".sqlite", ".sqlite3")
+#: What a column holds: its likely names, best first.
+_COLUMNS = {
+    "text": ("content", "text", "body", "memory", "fact", "note", "summary", "value"),
+    "type": ("memory_type", "type", "kind", "category", "entry_type"),
+    "id": ("id", "uuid", "key"),
+    "topic": ("title", "topic", "name", "subject"),
+    "tags": ("tags", "labels"),
+    "date": (
+        "updated_at",
+        "modified_at",
+        "modified",
+        "updated",
+        "created_at",
+        "created",
+        "timestamp",
+        "date",
+    ),
+    "deleted": ("deleted_at", "deleted", "is_deleted", "archived_at", "archived", "is_archived"),
+}
 
 
 def read(settings: Settings, project: Project, path: Path | None) -> Findings:
@@ -70,28 +86,8 @@ def _read_place(place: Path, project: Project, found: Findings, *, of_project: b
             found.fail(path, error)
 
 
-#: What a column holds: its likely names, best first.
-_COLUMNS = {
-    "text": ("content", "text", "body", "memory", "fact", "note", "summary", "value"),
-    "type": ("memory_type", "type", "kind", "category", "entry_type"),
-    "id": ("id", "uuid", "key"),
-    "topic": ("title", "topic", "name", "subject"),
-    "tags": ("tags", "labels"),
-    "date": (
-        "updated_at",
-        "modified_at",
-        "modified",
-        "updated",
-        "created_at",
-        "created",
-        "timestamp",
-        "date",
-    ),
-    "deleted": ("deleted_at", "deleted", "is_deleted", "archived_at", "archived", "is_archived"),
-}
-
-
 def _read_database(path: Path, found: Findings) -> list[Fact]:
+    """Read a database. Its schema is not documented, so it is told from the names of the columns."""
     # From a copy: even a read-only connection leaves files beside a database in WAL mode.
     with tempfile.TemporaryDirectory() as scratch:
         copy = shutil.copyfile(path, Path(scratch, "copy"))
@@ -124,7 +120,7 @@ def _facts(db: sqlite3.Connection, path: Path, found: Findings) -> list[Fact]:
 
 
 def _tables(db: sqlite3.Connection) -> Iterator[tuple[str, list[str]]]:
-    """Ordinary tables only. A full-text index and the tables behind it would repeat them."""
+    """Yield the ordinary tables. A full-text index and the tables behind it would repeat them."""
     query = "SELECT name, rootpage FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'"
     rows = [(name.decode(), page) for name, page in db.execute(query)]
     virtual = tuple(f"{name}_" for name, page in rows if not page)
@@ -137,7 +133,7 @@ def _tables(db: sqlite3.Connection) -> Iterator[tuple[str, list[str]]]:
 
 
 def _roles(db: sqlite3.Connection, table: str, columns: list[str]) -> dict[str, str]:
-    """The column for each role; empty if the table does not seem to hold memories."""
+    """Find the column for each role: none, if the table does not seem to hold memories."""
     by_name = {column.lower().replace("_", ""): column for column in columns}
     roles = {}
     for role, names in _COLUMNS.items():
@@ -188,13 +184,9 @@ def _rows(
 
 
 def _text(value: object, errors: str = "replace") -> str:
-    return (
-        value.decode("utf-8", errors).strip()
-        if isinstance(value, bytes)
-        else ""
-        if value is None
-        else str(value)
-    )
+    if isinstance(value, bytes):
+        return value.decode("utf-8", errors).strip()
+    return "" if value is None else str(value)
 
 
 def _quoted(name: str) -> str:

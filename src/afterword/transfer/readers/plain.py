@@ -1,18 +1,24 @@
 """A Markdown file that is no tool's memory, such as NOTES.md."""
 
 import os
+import re
 from pathlib import Path
 
 from afterword.errors import InvalidError
 from afterword.settings import Settings
-from afterword.transfer.exporting import is_export
-from afterword.transfer.facts import Findings, read_text
+from afterword.transfer.facts import Findings
+from afterword.transfer.readers.files import (
+    read_source,
+)
 from afterword.transfer.readers.notes import SUFFIXES, read_folder
 from afterword.workspace.project import Project
 
+#: What `export --to markdown` writes.
+_OUR_EXPORT = re.compile(r"# Memory of .*\n\n## \w+s\n\n- (?s:.*)\d{4}-\d\d-\d\d[^\n]{0,200}\)\*\s*")
+
 
 def is_markdown(path: str) -> bool:
-    """By its name, except that `export notes.md` writes JSON Lines."""
+    """Tell by its name, except that `export notes.md` writes JSON Lines."""
     if not path.lower().endswith(SUFFIXES) or not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
@@ -25,7 +31,7 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     found = Findings()
     if path:
         read_folder(path, project, found)
-        if found.facts and is_export(read_text(path)):
+        if found.facts and _OUR_EXPORT.fullmatch(read_source(path)):
             raise InvalidError(
                 f"{path} is from `export --to markdown`, and would lose its scopes and statuses. "
                 "Import the JSON Lines of a plain `afterword export`."
