@@ -1,5 +1,7 @@
 """How long each hook takes as a whole process, over `python -c pass` in the same clean environment and run.
 
+The hook is the launcher that `afterword install` writes, shell and all.
+
 python -m evals.latency [--sizes 10000 100000] [--runs 30] [--semantic] [--keep FOLDER]
 """
 
@@ -16,6 +18,7 @@ import time
 import uuid
 from pathlib import Path
 
+from afterword.setup.commands import LAUNCHER
 from evals.corpus import Corpus
 
 REPOSITORY = Path(__file__).parent.parent
@@ -53,6 +56,8 @@ class Bench:
             started = time.perf_counter()
             self.run(self.bin / "afterword", "import", self.rows)
             print(f"imported {size:,} rows in {time.perf_counter() - started:.1f} s")
+        self.run(self.bin / "afterword", "install", "--harness", "codex")
+        self.launcher = self.home / ".codex" / LAUNCHER
         notes = [
             row for row in map(json.loads, self.rows.read_text().splitlines()) if row["kind"] != "episode"
         ]
@@ -69,7 +74,7 @@ class Bench:
 
     def measure(self, name, event, fields, runs, env=None):
         """Each hook run follows a bare start, so that both meet the same load."""
-        hook, bare, hooked, injected = self.bin / "afterword-hook", [], [], 0
+        hook, bare, hooked, injected = self.launcher, [], [], 0
         for number in range(-2, runs):  # the first two warm the caches
             stdin = self.payload(fields(number))
             started = time.perf_counter()

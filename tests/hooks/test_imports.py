@@ -1,8 +1,13 @@
 """A hook's time is mostly imports, so what each path may import is fixed here."""
 
+import shlex
+import sys
 from importlib.util import find_spec
 
 import pytest
+
+from afterword.setup.commands import launcher_script
+from tests import sandbox
 
 #: The standard library's public modules that an embedded hook may add to a bare interpreter's.
 ALLOWED = {
@@ -10,7 +15,17 @@ ALLOWED = {
     "gc", "itertools", "keyword", "math", "operator", "re", "reprlib", "types",
     "unicodedata", "warnings",
 }  # fmt: skip
-WATCH = {"PYTHONPROFILEIMPORTTIME": "1"}
+
+
+@pytest.fixture(autouse=True)
+def launcher(box, monkeypatch):
+    """Run hooks as `install` does, with their imports listed. An old pip's console script imports `re`."""
+    python, hook = box.root / "python", box.root / "afterword-hook"
+    python.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -X importtime "$@"\n')
+    hook.write_bytes(launcher_script(str(python)))
+    for script in (python, hook):
+        script.chmod(0o700)
+    monkeypatch.setattr(sandbox, "BIN", box.root)
 
 
 def imported(result):
@@ -19,11 +34,11 @@ def imported(result):
 
 @pytest.fixture
 def added(box):
-    bare = imported(box.run("python", "-c", "pass", env=WATCH))
+    bare = imported(box.run(box.root / "python", "-c", "pass"))
     box.cli("remember", "Invoices are rounded half-even")
 
     def by(hook, *args, **options):
-        modules = imported(hook(*args, env=WATCH | options.pop("env", {}), **options)) - bare
+        modules = imported(hook(*args, **options)) - bare
         assert "afterword.hooks.run" in modules
         return modules
 
@@ -69,6 +84,18 @@ def test_recall_imports_nothing_that_writes_or_sends(box, added):
     assert among(modules, *(f"afterword.{name}" for name in heavy)) == set()
 
 
+@pytest.mark.parametrize(
+    "prompt", ["ok thanks", "how do we round invoices?", "Why is roundInvoice in src/tax_rules.py off by 1?"]
+)
+def test_a_plain_prompt_needs_no_regular_expression_and_no_request_grammar(box, added, prompt):
+    assert among(added(box.prompt, prompt), "re", "unicodedata", "afterword.capture.orders") == set()
+
+
+def test_recall_does_not_search_our_own_keys_for_secrets(box, added):
+    modules = added(box.prompt, "how do we round invoices?")
+    assert among(modules, "afterword.redaction.keys", "afterword.redaction.patterns") == set()
+
+
 def test_a_hook_imports_no_other_client_and_no_transcript_reader(box, added):
     unused = (
         "claude",
@@ -92,7 +119,7 @@ def test_a_trivial_prompt_opens_nothing(box, added):
 def test_a_tool_call_that_matches_nothing_reads_neither_settings_nor_store(box):
     box.cli("remember", "Reloading drops connections", "--command", "caddy reload")
     box.start()
-    modules = imported(box.shell("ls src", env=WATCH))
+    modules = imported(box.shell("ls src"))
     assert "afterword.workspace.triggers.match" in modules
     assert (
         among(modules, "_sqlite3", "json", "afterword.hooks.run", "afterword.settings", "afterword.redaction")

@@ -63,7 +63,7 @@ def test_no_file_in_a_repository_is_a_setting(box, monkeypatch):
         assert "stranger" not in load_settings().gateway_url
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere platformdirs itself is asked")
+@pytest.mark.skipif(sys.platform != "linux", reason="tests/base/test_folders.py has the other systems")
 @pytest.mark.parametrize("moved", [False, True])
 def test_the_default_folders_are_those_of_platformdirs(box, monkeypatch, moved):
     monkeypatch.delenv("AFTERWORD_HOME")

@@ -96,12 +96,11 @@ def _known_folders() -> list[str]:
     A variable is believed once our folder exists under it. Older versions of platformdirs ignore XDG's
     variables on macOS, and on Windows it asks the system, which `LOCALAPPDATA` may contradict.
     """
-    if sys.platform == "darwin":
-        bases, default = (
-            list(map(variable, _XDG_VARIABLES)),
-            os.path.expanduser("~/Library/Application Support"),
-        )
-    elif sys.platform == "win32" and not variable("WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+    system = sys.platform  # in a variable, so that type checkers read every branch
+    if system == "darwin":
+        bases = [variable(name) for name in _XDG_VARIABLES]
+        default = os.path.expanduser("~/Library/Application Support")
+    elif system == "win32" and not variable("WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         bases, default = [variable("LOCALAPPDATA")] * 3, ""
     else:
         return []

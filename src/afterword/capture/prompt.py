@@ -16,6 +16,7 @@ _LONGEST_REQUEST = 200_000  # characters; of a longer prompt, both ends are read
 _LONGEST_UNCLEAR = 4_000  # a longer prompt is mostly a plan or a paste
 _MODES = {"on": "on", "off": "off", "recallonly": "recall-only", "learnonly": "learn-only"}
 
+# Ways to ask that nothing of a turn be kept.
 _VERB = r"(?:save|store|remember|memori[sz]e|record|keep|add|put|write|commit|note)"
 _NOT = r"(?:do ?n[o'’]?t|never|not to|no need to|without)"
 # A bare "in memory" is a program's: "the export is 4 GB, so don't keep it in memory".
@@ -116,7 +117,6 @@ class PromptRequests(NamedTuple):
 
 def from_prompt(typed: str) -> PromptRequests:
     """Read the requests in a prompt. `typed` comes from `typed_text`."""
-
     remember, forget = explicit_request(typed), forget_request(typed)
     if withholding_request(typed):
         return PromptRequests(forget=forget, keeps_nothing=True)
@@ -146,7 +146,6 @@ def withholding_request(prompt: str) -> bool:
     """
     if not mentions_withholding(prompt):
         return False
-
     import re
 
     return re.search("|".join(_WITHHOLDING), prompt.lower()) is not None
@@ -196,7 +195,7 @@ def _redacted(prompt: str) -> str:
 
 
 def is_trivial(prompt: str) -> bool:
-    """True for acknowledgements, option picks, git chores, bare commands and text that nobody typed."""
+    """Recognise acknowledgements, option picks, git chores, bare commands and text that nobody typed."""
     text = typed_text(prompt)
     if len(text) > _LONGEST_TRIVIAL:
         return False

@@ -87,9 +87,12 @@ def standalone(memory: Memory) -> Memory:
 
 
 @lru_cache(maxsize=256)
-def name(field: str, value: str) -> str:
-    """A key that is compared exactly, so it is refused rather than cleaned."""
-    if len(value) > model.MAX_NAME or not value.isprintable() or safe(value) != value:
+def name(field: str, value: str, *, is_ours: bool = False) -> str:
+    """Check a key that is compared exactly, so it is refused rather than cleaned.
+
+    A key that `is_ours` was searched for secrets when it was made, and a hook need not load the patterns.
+    """
+    if len(value) > model.MAX_NAME or not value.isprintable() or not (is_ours or safe(value) == value):
         raise InvalidError(
             f"The {field} must be one line of at most {model.MAX_NAME} characters, and no secret."
         )

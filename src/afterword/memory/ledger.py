@@ -47,15 +47,20 @@ class Ledger:
         assert self._changes is not None, "not inside `changing`"
         return self._changes
 
-    def granted(self, project: str) -> str:
+    @property
+    def is_embedded(self) -> bool:
+        """Tell whether the caller is this machine's user. One who comes over HTTP has a token's name."""
+        return not self.caller.name
+
+    def granted(self, project: str, *, is_ours: bool = False) -> str:
         """The project, if the caller may use it. The refusal is the same whether or not it exists."""
-        if not policy.may_use(self.caller, checks.name("project", project)):
+        if not policy.may_use(self.caller, checks.name("project", project, is_ours=is_ours)):
             raise RefusedError("Your token is not granted this project. Ask an admin for one that is.")
         return project
 
     def spaces(self, project: str) -> Spaces:
         """Where recall looks: the project, the caller's unapproved notes in it, their global ones."""
-        return spaces_for(self.granted(project), self.caller.name)
+        return spaces_for(self.granted(project, is_ours=self.is_embedded), self.caller.name)
 
     def find(self, start: str, revision: int | None = None) -> Memory:
         found = self.store.starting_with(self.view, start, 2) if checks.is_id(start) else []

@@ -100,7 +100,8 @@ def recall_triggered(ledger: Ledger, request: TriggeredRequest) -> Recall:
 
 def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]]) -> Recall:
     """Those that the model lacks and that fit, with a receipt. `found` gives places in `_words_of`."""
-    note_needed(ledger, [memory.id for memory in found], checks.name("session", request.session))
+    session = checks.name("session", request.session, is_ours=ledger.is_embedded)
+    note_needed(ledger, [memory.id for memory in found], session)
     kept = _fitting(ledger, request, found)
     search_id = new_id()
     # A receipt holds the places of the matched words, not the words, so purging the memory erases them.
