@@ -50,7 +50,7 @@ def test_the_four_routes_work_with_a_gateway_that_gives_only_the_required_fields
         >= {"idempotency_key": "amp:v1:00", "summary": draft.text, "origin": "outcome"}.items()
     )
     assert proposal["provenance"]["host"] == "laptop"
-    models = (contract.ContextRequest, contract.RecallRequest, contract.Proposal, contract.Draft)
+    models = map(contract.request_of, ("context", "recall", "propose", "save"))
     for model, body in zip(models, (context, recall, proposal, saved), strict=True):
         assert model.model_validate(body).model_dump() == body
 

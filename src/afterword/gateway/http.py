@@ -1,12 +1,14 @@
 """A team's gateway, over HTTP."""
 
-from collections.abc import Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
 from afterword.errors import InvalidError
-from afterword.gateway import wire
+from afterword.gateway import routes
+from afterword.gateway.protocol import Gateway
 from afterword.gateway.refusals import NoRouteError
+from afterword.gateway.routes import ROUTES, Route
 from afterword.gateway.transport import PATIENCE, Transport
 from afterword.memory.model import (
     MAX_NAME,
@@ -14,26 +16,16 @@ from afterword.memory.model import (
     AuditEntry,
     AuditSelection,
     Changes,
-    Context,
     ContextRequest,
-    Decided,
-    Decision,
     Draft,
     Imported,
     Memory,
     Page,
     Preview,
-    ProjectSummary,
     Recall,
     RecallRequest,
-    Receipt,
     Saved,
     Selection,
-    Status,
-    TriggeredRequest,
-    Triggers,
-    Undone,
-    Version,
 )
 from afterword.memory.render import spelled_out
 from afterword.redaction.redact import safe, safe_ends
@@ -41,11 +33,11 @@ from afterword.settings import Settings
 from afterword.text.clean import printable
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 
 #: Seconds for a call that may touch a whole project.
 _BULK_PATIENCE = 300.0
 _UPGRADE = "This gateway cannot {}. Ask its operator to upgrade it."
-_KNOWS_LIMITS = {"knows_limits": True}
 #: Fields that identify something or come from a fixed list. Redacting one could only make two things alike.
 _IDENTIFIERS = frozenset((
     "id", "memory_id", "search_id", "idempotency_key", "replaces", "superseded", "superseded_by", "by",
@@ -55,106 +47,84 @@ _IDENTIFIERS = frozenset((
 ))  # fmt: skip
 
 
+def _plain(method: F) -> F:
+    """Implement a method of `Gateway` that only sends its arguments along its route."""
+    names = list(routes.argument_types(method.__name__))
+    defaults = dict(zip(reversed(names), reversed(method.__defaults__ or ()), strict=False))
+
+    def call(self: "HttpGateway", *values: Any, **named: Any) -> Any:
+        arguments = defaults | dict(zip(names, values, strict=False)) | named
+        return self._call(method.__name__, **{name: arguments[name] for name in names})
+
+    return cast(F, call)
+
+
 class HttpGateway:
     """Implements `Gateway`. Text is redacted on its way out and again on its way in."""
 
     def __init__(self, settings: Settings, deadline: float | None) -> None:
         self._transport = Transport(settings, deadline)
 
-    def context(self, request: ContextRequest) -> Context:
-        return _read(Context, self._post("/v1/context", request))
+    context = _plain(Gateway.context)
+    triggers = _plain(Gateway.triggers)
+    recall_triggered = _plain(Gateway.recall_triggered)
+    history = _plain(Gateway.history)
+    versions = _plain(Gateway.versions)
+    decide = _plain(Gateway.decide)
+    undo = _plain(Gateway.undo)
+    act = _plain(Gateway.act)
+    supersede = _plain(Gateway.supersede)
+    purge = _plain(Gateway.purge)
+    purge_project = _plain(Gateway.purge_project)
+    receipts = _plain(Gateway.receipts)
+    projects = _plain(Gateway.projects)
+    move_project = _plain(Gateway.move_project)
+    status = _plain(Gateway.status)
 
     def recall(self, request: RecallRequest) -> Recall:
-        body = {**request._asdict(), "query": _bounded(request.query), "format": wire.RECALL_FORMAT}
-        return _read(Recall, self._post("/v1/recall", body))
+        request = request._replace(query=_bounded(request.query))
+        return cast(Recall, self._call("recall", request=request, format=routes.RECALL_FORMAT))
 
     def preview(self, start: ContextRequest, prompt: RecallRequest | None = None) -> Preview:
         prompt = prompt and prompt._replace(query=_bounded(prompt.query))
-        return _read(Preview, self._post("/v1/preview", {"start": start, "prompt": prompt}))
-
-    def triggers(self, project: str) -> Sequence[Triggers]:
-        return _read(tuple[Triggers, ...], self._get("/v1/triggers", {"project": project}), "triggers")
-
-    def recall_triggered(self, request: TriggeredRequest) -> Recall:
-        return _read(Recall, self._post("/v1/recall/triggered", request))
+        return cast(Preview, self._call("preview", start=start, prompt=prompt))
 
     def propose(self, draft: Draft, idempotency_key: str) -> Saved:
         self._check_limit(draft)
-        body = {"idempotency_key": idempotency_key, **wire.encode(draft)}
-        return _read(Saved, self._post("/v1/review/propose", body))
+        return cast(Saved, self._call("propose", idempotency_key=idempotency_key, draft=draft))
 
     def save(self, draft: Draft) -> Saved:
         self._check_limit(draft)
-        return _read(Saved, self._post("/v1/save-memory", draft))
+        return cast(Saved, self._call("save", draft=draft))
 
     def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
-        body = {"project": project, "query": _bounded(query), "limit": limit, **_KNOWS_LIMITS}
-        answer = self._post("/v1/search", body)
-        return _read(tuple[Memory, ...], answer, "memories")
+        found = self._call("search", project=project, query=_bounded(query), limit=limit, knows_limits=True)
+        return cast(Sequence[Memory], found)
 
     def page(self, selection: Selection) -> Page:
-        return _read(Page, self._get("/v1/memories", selection._asdict() | _KNOWS_LIMITS))
+        return cast(Page, self._call("page", selection=selection, knows_limits=True))
 
     def get(self, id: str) -> Memory:
-        return _read(Memory, self._get(_path(id), _KNOWS_LIMITS))
-
-    def history(self, id: str) -> Sequence[AuditEntry]:
-        return _read(tuple[AuditEntry, ...], self._get(_path(id) + "/history"), "entries")
-
-    def versions(self, id: str) -> Sequence[Version]:
-        return _read(tuple[Version, ...], self._get(_path(id) + "/versions"), "versions")
-
-    def decide(self, decision: Decision) -> Decided:
-        return _read(Decided, self._post("/v1/decisions", decision, _BULK_PATIENCE))
-
-    def undo(self, decision: str = "") -> Sequence[Undone]:
-        answer = self._post("/v1/undo", {"decision": decision}, _BULK_PATIENCE)
-        return _read(tuple[Undone, ...], answer, "undone")
+        return cast(Memory, self._call("get", id=id, knows_limits=True))
 
     def edit(self, id: str, changes: Changes, revision: int | None = None) -> Memory:
         if (changes.scope or changes.project or changes.branch or changes.path) and not self._keeps_limits():
             raise InvalidError(_UPGRADE.format("change where a note holds"))
-        body = wire.encode({**changes._asdict(), "revision": revision}, _clean)
-        return _read(Memory, self._transport.call("PATCH", _path(id), body))
-
-    def act(self, id: str, action: str, revision: int | None = None) -> Memory:
-        return _read(Memory, self._post(_path(id) + "/actions", {"action": action, "revision": revision}))
-
-    def supersede(self, id: str, by: str) -> Memory:
-        return _read(Memory, self._post(_path(id) + "/supersede", {"by": by}))
-
-    def purge(self, id: str) -> None:
-        self._transport.call("DELETE", _path(id), patience=_BULK_PATIENCE)
-
-    def purge_project(self, project: str | None) -> int:
-        return _read(int, self._post("/v1/purge", {"project": project}, _BULK_PATIENCE), "count")
+        return cast(Memory, self._call("edit", id=id, changes=changes, revision=revision))
 
     def import_memories(self, memories: Sequence[Memory]) -> Imported:
         if any(memory.branch or memory.path for memory in memories) and not self._keeps_limits():
             memories = list(map(spelled_out, memories))
-        answer = self._post("/v1/import", {"memories": list(memories)}, _BULK_PATIENCE)
+        answer = self._send(ROUTES["import_memories"], {"memories": list(memories)})
         _read(int, answer, "added")  # or any JSON object would pass for an import of nothing
         return _read(Imported, answer)
 
-    def receipts(self, project: str, limit: int) -> Sequence[Receipt]:
-        answer = self._get("/v1/receipts", {"project": project, "limit": limit})
-        return _read(tuple[Receipt, ...], answer, "receipts")
-
     def audit(self, limit: int, selection: AuditSelection | None = None) -> Sequence[AuditEntry]:
         wanted = {name: value for name, value in (selection or AuditSelection())._asdict().items() if value}
-        entries = _read(tuple[AuditEntry, ...], self._get("/v1/audit", {"limit": limit, **wanted}), "entries")
+        entries: Sequence[AuditEntry] = self._call("audit", limit=limit, **wanted)
         if wanted and entries and not entries[0].number:  # a gateway that numbers none ignores the selection
             raise NoRouteError(_UPGRADE.format("narrow its audit trail"))
         return entries
-
-    def projects(self) -> Sequence[ProjectSummary]:
-        return _read(tuple[ProjectSummary, ...], self._get("/v1/projects"), "projects")
-
-    def move_project(self, old: str, new: str) -> int:
-        return _read(int, self._post("/v1/projects/move", {"old": old, "new": new}, _BULK_PATIENCE), "count")
-
-    def status(self) -> Status:
-        return _read(Status, self._get("/v1/status"))
 
     def close(self) -> None:
         self._transport.close()
@@ -170,18 +140,31 @@ class HttpGateway:
         except NoRouteError:
             return False
 
-    def _get(self, path: str, query: Any = None) -> Any:
-        return self._transport.call("GET", path, query=wire.encode(query, _clean))
+    def _call(self, method: str, /, **arguments: Any) -> Any:
+        """Send the arguments along the method's route, and read the answer as the method's result."""
+        route, kind = ROUTES[method], routes.result_type(method)
+        answer = self._send(route, arguments)
+        return _read(kind, answer, route.wrapper[1] if route.wrapper else "") if kind else None
 
-    def _post(self, path: str, body: Any, patience: float = PATIENCE) -> Any:
-        return self._transport.call("POST", path, wire.encode(body, _clean), patience=patience)
+    def _send(self, route: Route, arguments: dict[str, Any]) -> Any:
+        path = route.path
+        fields: dict[str, Any] = {}
+        for name, value in arguments.items():
+            if name == "id":
+                path = path.format(id=_segment(value))
+            else:
+                fields |= routes.encode(value if name == route.spread else {name: value}, _clean)
+        body, query = (None, fields or None) if route.verb == "GET" else (fields or None, None)
+        return self._transport.call(
+            route.verb, path, body, query, _BULK_PATIENCE if route.is_bulk else PATIENCE
+        )
 
 
 def _read(kind: type[T], answer: Any, field: str = "") -> T:
-    """The whole answer, or one field of it."""
+    """Read the whole answer, or one field of it."""
     if field:
         answer = answer.get(field) if isinstance(answer, dict) else None
-    return wire.decode(kind, answer, _clean, field)
+    return routes.decode(kind, answer, _clean, field)
 
 
 def _clean(name: str, text: str) -> str:
@@ -189,11 +172,11 @@ def _clean(name: str, text: str) -> str:
 
 
 def _bounded(query: str) -> str:
-    """Redaction comes first, or the cut could leave half a secret that no longer looks like one."""
+    """Redact before shortening, or the cut could leave half a secret that no longer looks like one."""
     return query if len(query) <= MAX_QUERY // 2 else safe_ends(query, MAX_QUERY)
 
 
-def _path(id: str) -> str:
-    """Whatever was typed as an id stays one segment of the path."""
+def _segment(id: str) -> str:
+    """Keep whatever was typed as an id within one segment of the path."""
     segment = safe(id)[:MAX_NAME].replace("/", " ") or " "
-    return "/v1/memories/" + quote(segment, safe="").replace(".", "%2E")
+    return quote(segment, safe="").replace(".", "%2E")

@@ -4,7 +4,7 @@ from typing import Any
 
 from afterword.errors import AfterwordError, BadReplyError, InvalidError, RefusedError, UnavailableError
 from afterword.gateway.credentials import VARIABLE
-from afterword.gateway.wire import ERRORS
+from afterword.gateway.routes import ERRORS
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
 

@@ -57,7 +57,9 @@ def create_app(
     )
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    app.include_router(routes.router, responses=_documented(*problems.MEANINGS), dependencies=[routes.BEARER])
+    app.include_router(
+        routes.build_router(), responses=_documented(*problems.MEANINGS), dependencies=[routes.BEARER]
+    )
     _add_open_routes(app, store, registry)
     strangers = strangers or Strangers()
     page = create_web_app(

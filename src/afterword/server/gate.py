@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from afterword.errors import AfterwordError
 from afterword.gateway.protocol import Gateway
+from afterword.gateway.routes import ROUTES
 from afterword.memory.model import Caller
 from afterword.server import throttle
 from afterword.server.observe import note_failure
@@ -20,18 +21,10 @@ PAGE = "/ui"  # the review page, which has a sign-in of its own
 #: These hold nothing that anyone stored. Every other path needs a token, whether it exists or not.
 OPEN_PATHS = frozenset(("/", "/healthz", "/metrics", "/openapi.json", PAGE))
 #: Any other request but a GET or HEAD is taken for a write, the page's forms included.
-_READING_POSTS = frozenset(
-    (
-        "/v1/context",
-        "/v1/recall",
-        "/v1/recall/triggered",
-        "/v1/search",
-        "/v1/preview",
-        PAGE + "/preview",
-        PAGE + "/sign-in",
-        PAGE + "/sign-out",
-    )
-)
+_READING_POSTS = {
+    *(route.path for route in ROUTES.values() if route.only_reads),
+    *(PAGE + path for path in ("/preview", "/sign-in", "/sign-out")),
+}
 
 
 class Gate:

@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from afterword.errors import AfterwordError, UnavailableError
-from afterword.gateway.wire import ERRORS
+from afterword.gateway.routes import ERRORS
 from afterword.store.tokens import ExpiredError
 
 #: What each status means here, for the OpenAPI document.

@@ -2,11 +2,19 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 
 from afterword.errors import InvalidError
 from afterword.memory import checks
@@ -18,7 +26,7 @@ MAX_ARRAY = 20_000_000  # characters; unlike lines, an array is read all at once
 
 _NOT_UNICODE = "it is not UTF-8 or UTF-16. Save it as UTF-8."
 _NOT_AN_OBJECT = 'it is not a JSON object, such as {"text": "A fact."}.'
-_TIMES = ("created_at", "updated_at", "promote_at", "expires_at")
+_TIMES = tuple(name for name in Memory._fields if name.endswith("_at"))
 _IDS = ("id", "replaces", "superseded_by", "conflicts", "edit_of")
 #: A shorter id in a row with no project is one file's own numbering, which the next file would reuse.
 _SHORTEST_UNIQUE_ID = 16
@@ -40,7 +48,7 @@ def to_record(memory: Memory) -> dict[str, Any]:
 
 
 def to_line(memory: Memory, *, with_project: bool, aliases: Sequence[str] = ()) -> bytes:
-    """`aliases` lead to the memory's project. They ride on a row, as 0.1.0 refuses a line with no text."""
+    """Write one row. It also holds its project's `aliases`, as 0.1.0 refuses a line with no text."""
     record = to_record(memory) | ({"project_aliases": aliases} if aliases else {})
     # The scope `global` says "every project" by itself, but a subagent's scope does not.
     if not with_project and (memory.project or memory.scope == "global"):
@@ -49,148 +57,14 @@ def to_line(memory: Memory, *, with_project: bool, aliases: Sequence[str] = ()) 
 
 
 def from_record(record: object, here: str) -> Memory:
-    """Checked and redacted. Raises `InvalidError`."""
-    return _row(record).memory(here, {})
-
-
-def _printable(value: Any) -> Any:
-    """JSON can spell a lone surrogate, which pydantic would refuse as no string at all."""
-    return printable(value) if isinstance(value, str) else value
-
-
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-_Text = Annotated[str, BeforeValidator(_printable)]
-_Word = Annotated[str, BeforeValidator(_lower)]
-
-
-class _Fields(BaseModel):
-    @model_validator(mode="before")
-    @classmethod
-    def _as_people_write_them(cls, fields: Any) -> Any:
-        """Keys in any letter case. Null and blank mean the default, but a blank project means all."""
-        if not isinstance(fields, dict):
-            return fields
-        given = ((key.strip().lower(), value) for key, value in fields.items() if value is not None)
-        return {key: value for key, value in given if value != "" or key == "project"}
-
-
-class _Source(_Fields):
-    harness: _Text = ""
-    host: _Text = ""
-    session: _Text = ""
-    turn: _Text = ""
-    file: _Text = ""
-    digest: _Text = ""
-    branch: _Text = ""
-
-
-class _Row(_Fields):
-    """One line. What it leaves out takes the default of `Memory`."""
-
-    text: _Text
-    id: str = Field("", coerce_numbers_to_str=True)
-    project: _Text = ""
-    kind: _Word = ""
-    topic: _Text = ""
-    scope: str = ""
-    status: _Word = ""
-    origin: _Word = ""
-    pinned: bool = False
-    reviewed: bool = False
-    private: bool = False
-    forget_requested: bool = False
-    author: _Text = ""
-    tags: tuple[_Text, ...] = ()
-    cues: tuple[_Text, ...] = ()
-    source: _Source | None = None
-    files: tuple[Citation, ...] = ()
-    replaces: str = ""
-    superseded_by: str = ""
-    conflicts: tuple[str, ...] = ()
-    created_at: datetime | None = None
-    updated_at: datetime | None = None
-    promote_at: datetime | None = None
-    expires_at: datetime | None = None
-    revision: int = Field(1, ge=1, lt=2**31)
-    commands: tuple[_Text, ...] = ()
-    errors: tuple[_Text, ...] = ()
-    external: bool = False
-    only_in: _Text = ""
-    needed: int = Field(0, ge=0)
-    edit_of: str = ""
-    edited: tuple[str, ...] = ()
-    retired_by: _Text = ""
-    branch: _Text = ""
-    path: _Text = ""
-    project_aliases: tuple[Annotated[str, Field(pattern="^[0-9a-f]{32}$")], ...] = ()
-
-    @field_validator("cues", "commands", "errors", mode="before")
-    @classmethod
-    def _one_is_a_list(cls, items: Any) -> Any:
-        return [items] if isinstance(items, str) else items
-
-    @field_validator("tags", mode="before")
-    @classmethod
-    def _commas_part_tags(cls, tags: Any) -> Any:
-        return tags.split(",") if isinstance(tags, str) else tags
-
-    @field_validator("files", mode="before")
-    @classmethod
-    def _a_path_will_do(cls, files: Any) -> Any:
-        files = [files] if isinstance(files, str) else files
-        if not isinstance(files, list):
-            return files
-        return [
-            (file, "") if isinstance(file, str) else {"digest": ""} | file if isinstance(file, dict) else file
-            for file in files
-        ]
-
-    @field_validator("source", mode="before")
-    @classmethod
-    def _a_name_is_a_file(cls, source: Any) -> Any:
-        return {"file": source} if isinstance(source, str) else source
-
-    @field_validator("scope")
-    @classmethod
-    def _lower_but_for_the_agents_name(cls, scope: str) -> str:
-        word, colon, name = scope.strip().partition(":")
-        return word.lower() + colon + name
-
-    @field_validator(*_TIMES, mode="before")
-    @classmethod
-    def _digits_are_no_date(cls, moment: Any) -> Any:
-        if isinstance(moment, str) and moment.strip().isdecimal() and len(moment.strip()) in (4, 6, 8):
-            raise ValueError("it could be a date or seconds; write a date as 2026-03-02")
-        return moment
-
-    @field_validator(*_TIMES)
-    @classmethod
-    def _utc_unless_said(cls, moment: datetime) -> datetime:
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-    def memory(self, here: str, aliases: dict[str, str]) -> Memory:
-        fields = {name: getattr(self, name) for name in self.model_fields_set - {"project_aliases"}}
-        fields |= {name: int(fields[name].timestamp()) for name in _TIMES if name in fields}
-        if self.source:
-            fields["source"] = Source(**vars(self.source))
-        is_everywhere = self.scope == "global" or (self.scope.startswith("agent:") and "project" in fields)
-        if not self.project and not is_everywhere:
-            fields["project"] = here
-            if len(self.id) < _SHORTEST_UNIQUE_ID:
-                fields = {name: value for name, value in fields.items() if name not in _IDS}
-        memory = checks.checked(Memory(**fields))
-        if self.project and memory.project:
-            aliases.update(dict.fromkeys(self.project_aliases, memory.project))
-        return memory
+    """Read one row, checked and redacted. Raise `InvalidError` if it cannot be used."""
+    return _memory(record, here, {})
 
 
 def read(
     stream: io.BufferedReader, name: str, here: str, aliases: dict[str, str] | None = None
 ) -> Iterator[Memory]:
-    """A file's memories, checked and redacted. A row that names no project goes into `here`.
+    """Read a file's memories, checked and redacted. A row that names no project goes into `here`.
 
     The project aliases that the rows carry are put into `aliases`.
     """
@@ -201,11 +75,11 @@ def read(
         for count, (number, line) in enumerate(_lines(text)):
             place = f"line {number}"
             if count or not line.lstrip().startswith("["):
-                yield _row(_line(line)).memory(here, aliases)
+                yield _memory(_line(line), here, aliases)
                 continue
             for position, fields in enumerate(_array(line, text, number), 1):
                 place = f"item {position}"
-                yield _row(fields).memory(here, aliases)
+                yield _memory(fields, here, aliases)
     except UnicodeError:
         raise InvalidError(f"{name}, {place}: {_NOT_UNICODE}") from None
     except InvalidError as error:
@@ -267,7 +141,22 @@ def _loaded(text: str) -> Any:
         raise InvalidError("it nests too deeply or holds too long a number. Correct it.") from None
 
 
-def _row(fields: object) -> _Row:
+def _memory(fields: object, here: str, aliases: dict[str, str]) -> Memory:
+    """Make a memory of one row. What the row leaves out takes the default of `Memory`."""
+    row = _validated(fields)
+    given = {name: getattr(row, name) for name in row.model_fields_set - {"project_aliases"}}
+    is_everywhere = row.scope == "global" or (row.scope.startswith("agent:") and "project" in given)
+    if not row.project and not is_everywhere:
+        given["project"] = here
+        if len(row.id) < _SHORTEST_UNIQUE_ID:
+            given = {name: value for name, value in given.items() if name not in _IDS}
+    memory = checks.checked(Memory(**given))
+    if row.project and memory.project:
+        aliases.update(dict.fromkeys(row.project_aliases, memory.project))
+    return memory
+
+
+def _validated(fields: object) -> Any:
     if not isinstance(fields, dict):
         raise InvalidError(_NOT_AN_OBJECT)
     try:
@@ -277,3 +166,79 @@ def _row(fields: object) -> _Row:
         field, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
         cause = "it is missing or empty" if first["type"] == "missing" else cause[0].lower() + cause[1:]
         raise InvalidError(f"`{field}` cannot be used: {cause}. Correct it.") from None
+
+
+class _Fields(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_write_them(cls, fields: Any) -> Any:
+        """Take keys in any letter case. Null and blank mean the default, but a blank project means all."""
+        if not isinstance(fields, dict):
+            return fields
+        given = ((key.strip().lower(), value) for key, value in fields.items() if value is not None)
+        return {key: value for key, value in given if value != "" or key == "project"}
+
+
+def _from_string(convert: Callable[[str], object]) -> BeforeValidator:
+    """Convert a value if it is a string, and leave any other for pydantic to judge."""
+    return BeforeValidator(lambda value: convert(value) if isinstance(value, str) else value)
+
+
+def _scope(written: str) -> str:
+    """Lower all but an agent's name: `Agent:Explore` is `agent:Explore`."""
+    word, colon, name = written.strip().partition(":")
+    return word.lower() + colon + name
+
+
+def _citation(file: Any) -> Any:
+    """Take a bare path, or an object with no digest."""
+    if isinstance(file, str):
+        return (file, "")
+    return {"digest": ""} | file if isinstance(file, dict) else file
+
+
+def _unambiguous_time(written: str) -> str:
+    if written.strip().isdecimal() and len(written.strip()) in (4, 6, 8):
+        raise ValueError("it could be a date or seconds; write a date as 2026-03-02")
+    return written
+
+
+def _seconds(moment: datetime) -> int:
+    return int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+
+
+def _fields_of(record: Any, readers: dict[str, Any]) -> dict[str, Any]:
+    """Declare a record's fields to pydantic. One that `readers` does not name is read by its type."""
+    by_type = {str: _Text, tuple[str, ...]: Annotated[tuple[_Text, ...], _ONE_OR_MORE]}
+    return {
+        name: (readers.get(name, by_type.get(kind, kind)), record._field_defaults.get(name, ...))
+        for name, kind in record.__annotations__.items()
+    }
+
+
+_ONE_OR_MORE = _from_string(lambda item: [item])
+#: JSON can spell a lone surrogate, which pydantic would refuse as no string at all.
+_Text = Annotated[str, _from_string(printable)]
+_Word = Annotated[str, _from_string(lambda word: word.strip().lower())]
+_Source: Any = create_model("_Source", __base__=_Fields, **_fields_of(Source, {}))
+#: The fields that are not read by their type alone. `checks.checked` then applies the bounds of a memory.
+_READERS: dict[str, Any] = {
+    **{name: Memory.__annotations__[name] for name in (*_IDS, "edited")},  # taken as they are written
+    **dict.fromkeys(("kind", "status", "origin"), _Word),
+    **dict.fromkeys(_TIMES, Annotated[datetime, _from_string(_unambiguous_time), AfterValidator(_seconds)]),
+    "id": Annotated[str, Field(coerce_numbers_to_str=True)],
+    "scope": Annotated[str, AfterValidator(_scope)],
+    "tags": Annotated[tuple[_Text, ...], _from_string(lambda tags: tags.split(","))],
+    "files": Annotated[tuple[Annotated[Citation, BeforeValidator(_citation)], ...], _ONE_OR_MORE],
+    "source": Annotated[
+        _Source,
+        _from_string(lambda file: {"file": file}),
+        AfterValidator(lambda source: Source(**vars(source))),
+    ],
+    "revision": Annotated[int, Field(ge=1, lt=2**31)],
+    "needed": Annotated[int, Field(ge=0)],
+}
+_Alias = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+_Row = create_model(
+    "_Row", __base__=_Fields, **_fields_of(Memory, _READERS), project_aliases=(tuple[_Alias, ...], ())
+)
