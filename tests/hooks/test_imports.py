@@ -15,6 +15,7 @@ ALLOWED = {
     "gc", "itertools", "keyword", "math", "operator", "re", "reprlib", "types",
     "unicodedata", "warnings",
 }  # fmt: skip
+WATCH = {"PYTHONPROFILEIMPORTTIME": "1"}  # for other tests, which run the console script
 
 
 @pytest.fixture(autouse=True)
