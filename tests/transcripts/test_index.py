@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import shutil
@@ -166,6 +167,29 @@ def test_a_session_that_ran_off_stays_out_with_its_forks(box):
     assert found(box, "okapi", env={"AFTERWORD_MODE": "recall-only"}) == []  # even with no catching up
     assert "2 skipped (off)" in index(box).stdout
     assert postings(box) == []
+
+
+@pytest.mark.parametrize("private", [0, -1])
+def test_privacy_reaches_along_a_chain_of_forks(box, private):
+    chain = [session(box).turn(f"okapi {number}") for number in range(5)]
+    for parent, child in itertools.pairwise(chain):
+        fork = {"forked_from_id": parent.id}
+        child.edit(lambda rows, fork=fork: [rows[0] | {"payload": rows[0]["payload"] | fork}, *rows[1:]])
+    session(box).turn("okapi apart")
+    index(box)
+    assert len(found(box, "okapi")) == 6
+    chain[private].turn("afterword: off")
+    assert found(box, "okapi") == ["okapi apart"]
+    assert "5 skipped (off)" in index(box).stdout
+
+
+def test_what_a_killed_distiller_left_is_not_a_session(box):
+    box.git("init", "-q")
+    box.env["AFTERWORD_HOME"] = str(box.project / "data")
+    session(box, cwd=box.project / "data/distill/child").turn("okapi sent to a model")
+    session(box, cwd=box.project / "data/other").turn("okapi typed")
+    index(box)
+    assert found(box, "okapi") == ["okapi typed"]
 
 
 def test_subagents_and_machine_prompts_are_left_out(box):

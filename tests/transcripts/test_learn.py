@@ -1,3 +1,6 @@
+import contextlib
+import json
+import sqlite3
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -54,6 +57,29 @@ def test_turns_that_used_outside_text_can_be_left_out(box, harness):
     box.configure(learnFromExternalContext=False)
     session(box, harness).turn(reply=NOTE, tool="mcp__tracker__read").turn()
     assert [row["text"] for row in learnt(box)] == [REPLY]
+
+
+def test_a_reply_counts_when_a_background_task_follows_it(box):
+    session(box, "claude").turn(reply=NOTE).turn("<task-notification>Done</task-notification>")
+    assert {row["origin"] for row in learnt(box)} == {"agent", "outcome"}
+
+
+def test_outside_text_stays_out_of_a_turn_that_a_prompt_interrupts(box):
+    box.configure(learnFromExternalContext=False)
+    past = session(box, "claude").turn(reply="Interrupted", tool="WebFetch")
+    past.edit(lambda rows: [row for row in rows if "Interrupted" not in json.dumps(row)])
+    past.turn("Remember that staging listens on port 5433", NOTE).turn()
+    assert {row["origin"] for row in learnt(box)} == {"explicit", "outcome"}
+
+
+def test_nothing_is_learnt_past_what_the_index_has_checked(box):
+    past = session(box).turn()
+    box.cli("sessions", "index")
+    past.turn("Remember that okapis are secret", NOTE).turn().turn("afterword: off")
+    with contextlib.closing(sqlite3.connect(box.data / "sessions/index.db")) as db:
+        db.execute("BEGIN IMMEDIATE")  # so that the index cannot catch up
+        box.cli("sessions", "learn")
+    assert [row["text"] for row in box.json("review")] == [REPLY]
 
 
 def test_nothing_goes_to_a_team_gateway_unasked(box, gateway):

@@ -1,22 +1,17 @@
 """`afterword distill`: turn past sessions into notes, with the user's own client."""
 
 import sys
-from collections import Counter
 from datetime import datetime
 
 import click
 
 from afterword import clients
 from afterword.cli.common import confirm, note, opened, print_table, progress, say
-from afterword.errors import InvalidError
 from afterword.redaction.redact import safe
-from afterword.settings import learns
 from afterword.text.clean import counted, one_line
-from afterword.transcripts.catalogue import Catalogue
-from afterword.transcripts.distiller import Backlog, Run, batches, estimate, grouped
-from afterword.transcripts.progress import opened as opened_progress
-from afterword.transcripts.reader import Transcript, day
-from afterword.transcripts.search import SHORT_NAME
+from afterword.transcripts.catalogue import Catalogue, check_learns
+from afterword.transcripts.distiller import Backlog, Plan, Run
+from afterword.transcripts.reader import day
 
 _LISTED = 20
 
@@ -27,7 +22,7 @@ _LISTED = 20
 @click.option(
     "--with",
     "client",
-    type=click.Choice([harness.name for harness in clients.every() if harness.has_transcripts]),
+    type=click.Choice([client.name for client in clients.every() if client.has_transcripts]),
     help="Send every session to this client. Default: each to the one that wrote it.",
 )
 @click.option("--since", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", help="Skip earlier turns.")
@@ -39,66 +34,48 @@ def distill(dry_run: bool, yes: bool, client: str | None, since: datetime | None
     """
     with opened(record=False) as here:
         settings, project = here.settings, here.project
-    if not everything and not learns(mode := settings.mode_in(project.key)):
-        raise InvalidError(f"The mode here is {mode}, so nothing is learnt. Change it with `afterword mode`.")
+    if not everything:
+        check_learns(settings, project)
+    catalogue = Catalogue(settings, project, everywhere=everything)
     start = int(since.timestamp()) if since and since.year > 1970 else 0
-    backlog = Backlog(Catalogue(settings, project, everywhere=everything), start)
-    turns, tokens = _survey(backlog, client or "")
-    for path, cause in list(backlog.catalogue.unreadable.items())[:_LISTED]:
+    with progress("Reading sessions", None):
+        backlog = Backlog(catalogue, start, client or "")
+        plan = backlog.plan()
+    for path, cause in list(catalogue.unreadable.items())[:_LISTED]:
         note(one_line(safe(f"Skipped {path}: {cause}.")))
-    if not turns:
+    if not plan.turns:
         say("No session has anything new to distil.")
         return
-    _show_plan(backlog, turns, tokens, client or "", len(turns) if dry_run else _LISTED)
+    _show_plan(plan, catalogue, len(plan.turns) if dry_run else _LISTED)
     if dry_run:
         return
     if not yes:
         confirm("Distil them?")
     run = Run(backlog)
     try:
-        with progress("Distilling", turns.total()) as advance:
-            run.distil(turns, client or "", after=advance)
+        with progress("Distilling", plan.turns.total()) as advance:
+            run.distil(plan.turns, after=advance)
     finally:
-        _show_result(run, turns.total())
+        _show_result(run, plan.turns.total())
     if run.failures:
         sys.exit(1)
 
 
-def _survey(backlog: Backlog, client: str) -> tuple[Counter[Transcript], Counter[str]]:
-    """The new turns of each session, and the tokens that each client would spend."""
-    turns: Counter[Transcript] = Counter()
-    tokens: Counter[str] = Counter()
-    with opened_progress(backlog.settings.folders) as done, progress("Reading sessions", None):
-        for (_, reader), sessions in grouped(backlog.sessions, client).items():
-            for batch in batches(backlog, done, sessions):
-                turns.update(turn.transcript for turn in batch.turns)
-                tokens[reader] += estimate(batch)
-    return turns, tokens
-
-
-def _show_plan(
-    backlog: Backlog, turns: Counter[Transcript], tokens: Counter[str], client: str, most: int
-) -> None:
+def _show_plan(plan: Plan, catalogue: Catalogue, most: int) -> None:
     rows = [
-        (
-            s.name[:SHORT_NAME],
-            day(s.last_at),
-            s.harness,
-            str(turns[s]),
-            backlog.catalogue.projects[s.project].label,
-        )
-        for s in sorted(turns, key=lambda session: -session.last_at)[:most]
+        (s.short_name, day(s.last_at), s.harness, str(plan.turns[s]), catalogue.project_of(s).label)
+        for s in sorted(plan.turns, key=lambda session: -session.last_at)[:most]
     ]
     print_table(("ID", "DATE", "HARNESS", "TURNS", "PROJECT"), rows)
-    if len(turns) > most:
-        say(f"And {len(turns) - most:,} earlier ones, which --dry-run lists.")
+    if len(plan.turns) > most:
+        say(f"And {len(plan.turns) - most:,} earlier ones, which --dry-run lists.")
     say()
-    for reader, sessions in Counter(client or session.harness for session in turns).items():
-        cost = f"about {round(tokens[reader], -3):,} tokens of your quota"
-        say(f"{counted(sessions, 'session')} to {clients.get(reader).title}: {cost}.")
+    for client, sessions in plan.sessions.items():
+        cost = f"about {round(plan.tokens[client], -3):,} tokens of your quota"
+        say(f"{counted(sessions, 'session')} to {clients.get(client).title}: {cost}.")
     say("Sent, redacted: prompts, final replies, failed commands and their retries, and the notes held.")
-    if backlog.settings.gateway_url:
-        say(f"The new notes go to {safe(backlog.settings.gateway_url)}, where reviewers can read them.")
+    if url := catalogue.settings.gateway_url:
+        say(f"The new notes go to {safe(url)}, where reviewers can read them.")
 
 
 def _show_result(run: Run, planned: int) -> None:

@@ -1,12 +1,9 @@
 """The `sessions` commands: search what was said in this project's past sessions."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 import click
 
@@ -22,25 +19,18 @@ from afterword.cli.common import (
     progress,
     say,
 )
-from afterword.errors import InvalidError, NotFoundError
 from afterword.memory.model import Memory
 from afterword.redaction.redact import safe
-from afterword.settings import Settings, learns, load_settings
-from afterword.text.clean import counted, one_line, shorten
+from afterword.settings import Settings, load_settings
+from afterword.text.clean import counted, one_line
 from afterword.transcripts import indexing, search
+from afterword.transcripts.catalogue import check_learns
 from afterword.transcripts.indexing import Index
 from afterword.transcripts.reader import Transcript, day
-from afterword.transcripts.search import SHORT_NAME, Passage, snippet
+from afterword.transcripts.search import Passage
 from afterword.workspace.project import Project, identify
 
 _NAMED_PROBLEMS = 20
-_OPENING = 100
-
-
-class _Here(NamedTuple):
-    settings: Settings
-    project: Project
-    sessions: Index
 
 
 @click.group()
@@ -73,15 +63,14 @@ def index_sessions() -> None:
 def list_sessions(limit: int, as_json: bool) -> None:
     """Show the latest sessions."""
     with _up_to_date() as (_, _, index):
-        rows = [(found, search.passage(index, found, 1)) for found in islice(search.recent(index), limit)]
-    openings = [(found, shorten(one_line(first.text if first else ""), _OPENING)) for found, first in rows]
+        openings = [(found, search.opening(index, found)) for found in islice(search.recent(index), limit)]
     if as_json:
         print_json([_session_record(found) | {"opening": opening} for found, opening in openings])
     elif openings:
         print_table(
             ("ID", "DATE", "HARNESS", "MESSAGES", "OPENING"),
             (
-                (found.name[:SHORT_NAME], day(found.last_at), found.harness, str(found.messages), opening)
+                (found.short_name, day(found.last_at), found.harness, str(found.messages), opening)
                 for found, opening in openings
             ),
         )
@@ -99,8 +88,7 @@ def search_sessions(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Find what you or the assistant said."""
     wanted = search.query_terms(" ".join(query))
     with _up_to_date() as (_, _, index):
-        passages = [hit.passage for hit in islice(search.hits(index, wanted), limit)]
-    passages = [found._replace(text=snippet(found.text, wanted)) for found in passages]
+        passages = search.best_passages(index, wanted, limit)
     if as_json:
         print_json(list(map(_passage_record, passages)))
     elif passages:
@@ -111,12 +99,10 @@ def search_sessions(query: tuple[str, ...], limit: int, as_json: bool) -> None:
                 for found in passages
             ),
         )
+    elif wanted:
+        say("Nothing in past sessions matches.")
     else:
-        say(
-            "Nothing in past sessions matches."
-            if wanted
-            else "The query holds only common words. Add a rarer one."
-        )
+        say("The query holds only common words. Add a rarer one.")
 
 
 @sessions.command("show")
@@ -127,19 +113,9 @@ def search_sessions(query: tuple[str, ...], limit: int, as_json: bool) -> None:
 @json_option
 def show_session(id: str, context: int, as_json: bool) -> None:
     """Print a session, or with SESSION:NUMBER the messages around one."""
-    name, has_number, written = id.partition(":")
+    name, has_number, number = id.partition(":")
     with _up_to_date() as (_, _, index):
-        found = search.named(index, name)
-        first, last = 1, found.messages
-        if has_number:
-            if not (written.isdecimal() and len(written) < 10 and first <= int(written) <= last):
-                raise InvalidError(f"Session {name} has messages 1 to {last}. Give one of those numbers.")
-            first, last = max(first, int(written) - context), min(last, int(written) + context)
-        passages = list(
-            filter(None, (search.passage(index, found, number) for number in range(first, last + 1)))
-        )
-    if not passages:
-        raise NotFoundError(f"The transcript of {name} has changed or gone. Run `afterword sessions index`.")
+        found, first, last, passages = search.page(index, name, number if has_number else None, context)
     if as_json:
         print_json(list(map(_passage_record, passages)))
         return
@@ -160,10 +136,7 @@ def learn_from_sessions(yes: bool) -> None:
 
     problems: list[str] = []
     with _up_to_date() as (settings, project, index):
-        if not learns(mode := settings.mode_in(project.key)):
-            raise InvalidError(
-                f"The mode here is {mode}, so nothing is learnt. Change it with `afterword mode`."
-            )
+        check_learns(settings, project)
         transcripts = list(search.recent(index))
     with progress("Reading sessions", sum(found.position for found in transcripts)) as advance:
         rows = proposals(transcripts, settings, project.key, advance, problems)
@@ -185,25 +158,23 @@ def learn_from_sessions(yes: bool) -> None:
 def delete_index(everything: bool) -> None:
     """Erase the index and opt out. The transcripts stay."""
     settings = load_settings()
-    was_there = indexing.delete(
-        settings.folders, None if everything else identify(current_folder(), settings).key
-    )
-    say(
-        "Deleted the session index. The transcripts are untouched."
-        if was_there
-        else "There is no session index."
-    )
+    project = None if everything else identify(current_folder(), settings).key
+    if indexing.delete(settings.folders, project):
+        say("Deleted the session index. The transcripts are untouched.")
+    else:
+        say("There is no session index.")
 
 
 @contextlib.contextmanager
-def _up_to_date() -> Iterator[_Here]:
+def _up_to_date() -> Iterator[tuple[Settings, Project, Index]]:
+    """Open this project's index, having read what is new in its transcripts."""
     with opened() as here:
         settings, project = here.settings, here.project
     with indexing.opened(settings.folders, project.key, wait=1) as index:
         with progress("Indexing", None):
             problems = indexing.catch_up(index, settings, project).problems
         _print_problems(problems)
-        yield _Here(settings, project, index)
+        yield settings, project, index
 
 
 def _ask_before_sending(rows: list[Memory], url: str, *, is_confirmed: bool) -> None:

@@ -32,8 +32,7 @@ class Catalogue:
     @functools.cached_property
     def sessions(self) -> list[Transcript]:
         """Oldest first, each with its project's key. Ask `is_private` before reading one."""
-        projects = {project.key: project for project in self._checkouts.values()}
-        owners = {key: owned_by(project, self.settings) for key, project in projects.items()}
+        owners = {key: owned_by(project, self.settings) for key, project in self._owners.items()}
 
         def project_key(transcript: Transcript) -> str:
             if self._everywhere and transcript.cwd in self._checkouts:
@@ -49,11 +48,14 @@ class Catalogue:
     @functools.cached_property
     def projects(self) -> dict[str, Project]:
         """By key: those of the sessions, and with `everywhere` all others that a client has worked in."""
-        found = list(self._checkouts.values())
+        found = list(self._owners.values())
         for client in clients.every() if self._everywhere else ():
             folders = format_of(client).remembered_folders(client.home())
             found += [identify(folder, self.settings, record=False) for folder in folders]
         return {project.key: project for project in found if self.learns_in(project.key)}
+
+    def project_of(self, transcript: Transcript) -> Project:
+        return self._owners[transcript.project]
 
     def learns_in(self, project: str) -> bool:
         return learns(self.settings.mode_in(project))
@@ -92,6 +94,10 @@ class Catalogue:
             for cwd in dict.fromkeys(transcript.cwd for transcript in self._transcripts)
             if os.path.isabs(cwd) and os.path.isdir(cwd)
         }
+
+    @functools.cached_property
+    def _owners(self) -> dict[str, Project]:
+        return {project.key: project for project in self._checkouts.values()}
 
     @functools.cached_property
     def _by_key(self) -> dict[str, list[Transcript]]:

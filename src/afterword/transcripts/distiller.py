@@ -1,4 +1,4 @@
-"""One run: ask about each batch, keep the answer, and only then count the batch as done."""
+"""Turn past sessions into notes with the user's own client: plan what to send, ask, and keep the answers."""
 
 import contextlib
 import os
@@ -7,12 +7,10 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any
-
-from filelock import FileLock, Timeout
+from typing import Any, NamedTuple
 
 from afterword import clients
-from afterword.base.files import make_private_folder
+from afterword.base.files import locked, make_private_folder
 from afterword.base.lean import digest
 from afterword.capture.candidate import topic_of
 from afterword.clients import history
@@ -30,28 +28,61 @@ from afterword.gateway.protocol import Gateway
 from afterword.memory.checks import bounded
 from afterword.memory.model import MAX_ITEMS, Changes, Decision, Memory, Saved, Seen
 from afterword.memory.policy import is_live
-from afterword.memory.render import tokens
 from afterword.redaction.redact import safe
 from afterword.settings import Settings
 from afterword.text.clean import one_line
 from afterword.transcripts import progress, request
-from afterword.transcripts.catalogue import Catalogue
+from afterword.transcripts.catalogue import Catalogue, distiller_folder
 from afterword.transcripts.progress import Progress
 from afterword.transcripts.reader import Transcript, Turn, turns
 from afterword.transcripts.request import Answer, Batch, Held, Note
-from afterword.workspace.project import identify
+from afterword.workspace.project import Project, identify
 from afterword.workspace.workspace import Workspace
 
 _MOST_BAD_ANSWERS = 2  # from one client; a single one may be due to its batch
+_IDLE_SECONDS = 30 * 60
+_SESSIONS_A_PASS = 5
+# Of one note or pair: it has gone meanwhile, is a teammate's, or is past a limit once it is redacted.
+_NOT_POSSIBLE = (ConflictError, InvalidError, NotFoundError, RefusedError)
+
+
+class Plan(NamedTuple):
+    turns: Counter[Transcript]  # how many are new in each session
+    sessions: Counter[str]  # by the client that would read them
+    tokens: Counter[str]  # by client
 
 
 class Backlog:
-    def __init__(self, catalogue: Catalogue, since: int = 0) -> None:
-        self.catalogue, self.settings, self.since = catalogue, catalogue.settings, since
+    """What is still to be distilled. `client` reads it all; without one, each reads what it wrote."""
+
+    def __init__(self, catalogue: Catalogue, since: int = 0, client: str = "") -> None:
+        self.catalogue, self.settings = catalogue, catalogue.settings
         self.sessions = [session for session in catalogue.sessions if session.last_at >= since]
+        self._since, self._client = since, client
+
+    def plan(self) -> Plan:
+        """Count what a run would send, and send nothing."""
+        new: Counter[Transcript] = Counter()
+        tokens: Counter[str] = Counter()
+        with progress.opened(self.settings.folders) as done:
+            for (_, client), group in self.grouped(self.sessions).items():
+                for batch in self.batches(group, done):
+                    new.update(turn.transcript for turn in batch.turns)
+                    tokens[client] += batch.estimated_tokens
+        return Plan(new, Counter(self._client or session.harness for session in new), tokens)
+
+    def grouped(self, sessions: Iterable[Transcript]) -> dict[tuple[Project, str], list[Transcript]]:
+        """Group sessions by project, and by the client that is to read them."""
+        groups = defaultdict(list)
+        for session in sessions:
+            groups[self.catalogue.project_of(session), self._client or session.harness].append(session)
+        return groups
+
+    def batches(self, sessions: Iterable[Transcript], done: Progress) -> Iterator[Batch]:
+        return request.batches(turn for session in sessions for turn in self.turns(session, done))
 
     def turns(self, transcript: Transcript, done: Progress) -> Iterator[Turn]:
-        """What may be sent of one session, and has not been."""
+        """Read what may be sent of one session, and has not been."""
         seen, is_finished = set(), True
         try:
             if done.is_finished(transcript) or self.catalogue.is_private(transcript):
@@ -61,7 +92,7 @@ class Backlog:
                 if not (is_barred or (turn.id, turn.ending) in seen or done.has_turn(turn)):
                     seen.add((turn.id, turn.ending))  # a client may write a turn again
                     is_finished = False
-                    if turn.prompt.at >= self.since:
+                    if turn.prompt.at >= self._since:
                         yield turn
         except OSError as error:
             self.catalogue.note_unreadable(error.filename or transcript.path, error)
@@ -70,55 +101,41 @@ class Backlog:
             done.finish(transcript)
 
 
-def grouped(sessions: Iterable[Transcript], client: str) -> dict[tuple[str, str], list[Transcript]]:
-    """By project, and by the client that is to read them: this one, or else the one that wrote them."""
-    groups = defaultdict(list)
-    for session in sessions:
-        groups[session.project, client or session.harness].append(session)
-    return groups
-
-
-def batches(backlog: Backlog, done: Progress, sessions: Iterable[Transcript]) -> Iterator[Batch]:
-    return request.batches(turn for session in sessions for turn in backlog.turns(session, done))
-
-
-def estimate(batch: Batch) -> int:
-    return sum(map(tokens, batch.lines)) + request.OVERHEAD
-
-
 class Run:
+    """Asks about each batch, keeps the answer, and only then counts the batch as done."""
+
     def __init__(self, backlog: Backlog, *, background: bool = False) -> None:
         self.counts: Counter[str] = Counter()  # requests, tokens, turns; notes added, merged and paired
         self.failures: dict[str, str] = {}  # by client, the cause
         self._backlog, self._folders, self._background = backlog, backlog.settings.folders, background
         self._failure = ""
-        self._strikes: Counter[str] = Counter()
+        self._bad_answers: Counter[str] = Counter()
 
     def distil(
         self,
         sessions: Iterable[Transcript],
-        client: str = "",
         *,
         may_send: Callable[[Batch], bool] = lambda _: True,
         after: Callable[[int], None] = lambda turns: None,
     ) -> None:
-        """Stops at the first batch that `may_send` refuses. A client that fails leaves the others at work."""
-        with progress.opened(self._folders, create=True) as done, self._alone():
-            for (project, reader), group in grouped(sessions, client).items():
-                root = self._backlog.catalogue.projects[project].root
-                with contextlib.closing(Workspace(root, self._backlog.settings)) as here:
-                    for batch in batches(self._backlog, done, group):
-                        if self._strikes[reader] >= _MOST_BAD_ANSWERS:
+        """Distil until `may_send` refuses a batch. A client that fails leaves the others at work."""
+        busy = ConflictError("Sessions are being distilled already. Try again when that ends.")
+        lock = os.path.join(distiller_folder(self._folders), "lock")
+        with progress.opened(self._folders, create=True) as done, locked(lock, 0, busy):
+            for (project, client), group in self._backlog.grouped(sessions).items():
+                with contextlib.closing(Workspace(project.root, self._backlog.settings)) as here:
+                    for batch in self._backlog.batches(group, done):
+                        if self._bad_answers[client] >= _MOST_BAD_ANSWERS:
                             break
                         if not may_send(batch):
                             return
-                        self._distil(here, done, reader, batch)
+                        self._distil_batch(here, done, client, batch)
                         after(len(batch.turns))
 
     def ask(self, client: str, question: Question) -> Reply:
         # Always the same folder, since a client may list each one that it has run in. Not a temporary one:
         # clients look for settings in parent folders, and anyone can write to /tmp.
-        folder = os.path.realpath(os.path.join(progress.folder(self._folders), "child"))
+        folder = os.path.realpath(os.path.join(distiller_folder(self._folders), "child"))
         shutil.rmtree(folder, ignore_errors=True)
         make_private_folder(folder)
         try:
@@ -126,23 +143,23 @@ class Run:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _distil(self, here: Workspace, done: Progress, client: str, batch: Batch) -> None:
+    def _distil_batch(self, here: Workspace, done: Progress, client: str, batch: Batch) -> None:
         spent = 0
         try:
             held = request.held_notes(here, done, batch)
             try:
                 reply = self.ask(client, request.question(batch, held))
-                spent = reply.tokens or estimate(batch)
-                answered = request.parse(reply.text, len(batch.turns))
+                spent = reply.tokens or batch.estimated_tokens
+                answered = request.parse_answer(reply.text, len(batch.turns))
             except (BadReplyError, UnavailableError) as error:
-                spent = estimate(batch) if error.kind == "timeout" else spent
-                self._strikes[client] += 1 if isinstance(error, BadReplyError) else _MOST_BAD_ANSWERS
+                spent = batch.estimated_tokens if error.kind == "timeout" else spent
+                self._bad_answers[client] += 1 if isinstance(error, BadReplyError) else _MOST_BAD_ANSWERS
                 self.failures[client], self._failure = str(error), error.kind
                 return
             self.counts += keep(here, done, answered, batch.turns, held)
             done.add_turns(batch.turns)
             self.counts["turns"] += len(batch.turns)
-            self._strikes[client] = 0
+            self._bad_answers[client] = 0
         except AfterwordError as error:  # of the store or the gateway, which ends the run
             self._failure = error.kind
             raise
@@ -152,26 +169,16 @@ class Run:
             run = progress.Spending(0, self._background, requests, total, notes, self._failure)
             progress.record_run(self._folders, run, spent)
 
-    @contextlib.contextmanager
-    def _alone(self) -> Iterator[None]:
-        try:
-            with FileLock(os.path.join(progress.folder(self._folders), "lock"), timeout=0, mode=0o600):
-                yield
-        except Timeout:
-            raise ConflictError("Sessions are being distilled already. Try again when that ends.") from None
-
-
-_IDLE_SECONDS = 30 * 60
-_SESSIONS_A_PASS = 5
-
 
 def distil_idle(settings: Settings, folder: str, deadline: float) -> None:
-    """The newest idle sessions of the folder's project. `deadline` is a `time.monotonic()`."""
+    """Distil the newest idle sessions of the folder's project, for `distill: background`.
+
+    `deadline` is a `time.monotonic()`.
+    """
 
     def may_send(batch: Batch) -> bool:
-        is_affordable = (
-            progress.last_run(settings.folders).day_tokens + estimate(batch) <= progress.DAILY_TOKENS
-        )
+        spent = progress.last_run(settings.folders).day_tokens
+        is_affordable = spent + batch.estimated_tokens <= progress.DAILY_TOKENS
         return is_affordable and time.monotonic() + 2 * TIMEOUT < deadline
 
     backlog = Backlog(Catalogue(settings, identify(folder, settings)))
@@ -185,14 +192,10 @@ def distil_idle(settings: Settings, folder: str, deadline: float) -> None:
     Run(backlog, background=True).distil(reversed(sessions), may_send=may_send)
 
 
-# Of one note or pair: it has gone meanwhile, is a teammate's, or is past a limit once it is redacted.
-_NOT_POSSIBLE = (ConflictError, InvalidError, NotFoundError, RefusedError)
-
-
 def keep(
     here: Workspace, done: Progress, answer: Answer, turns: list[Turn], held: dict[str, Held]
 ) -> Counter[str]:
-    """Counts the notes that were added, merged and paired. Doing it again changes nothing."""
+    """Propose the new notes and consolidate the held ones, and count both. Doing it again changes nothing."""
     counts: Counter[str] = Counter()
     live = {label: note for label, note in held.items() if is_live(note.memory)}
     for repeat in answer.repeated:

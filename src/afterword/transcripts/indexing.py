@@ -1,4 +1,8 @@
-"""Bring a project's index up to date, reading only what is new."""
+"""The session index: hashed terms, and pointers into the transcripts. It holds no text and no word order.
+
+Postings are kept by transcript first. Indexing then only appends, so its time is linear, and one session is
+erased by deleting one range. The price is a look-up for each session at search time.
+"""
 
 import contextlib
 import functools
@@ -21,7 +25,6 @@ from afterword.text.clean import counted, keep_ends
 from afterword.text.terms import terms
 from afterword.transcripts import catalogue, reader
 from afterword.transcripts.reader import Message, Transcript, small_hash
-from afterword.workspace import session as state
 from afterword.workspace.project import Project
 
 NOT_INDEXED = "This project's sessions are not indexed. Run `afterword sessions index` to opt in."
@@ -59,6 +62,17 @@ _CHANGED_LETTERS = (
     rb"\\u(?:0[3-9a-fA-F]|1[0-7]|0131|014[12])",
 )
 _LARGEST_LOOK = 32 << 20  # bytes; a larger transcript is read again without a look for those letters
+MAX_MESSAGE = 200_000  # characters; of a longer one, both ends are indexed
+_BATCH_POSTINGS = 100_000  # held in memory before they are written
+_SEAL_BYTES = 1_024
+_TOO_LONG = f"has a message over {MAX_MESSAGE:,} characters"
+_RESULTS = {
+    _TOO_LONG: "only its ends are searchable",
+    reader.INCOMPLETE: "it will be read once it is finished",
+}
+
+
+term_key = functools.lru_cache(maxsize=1 << 15)(small_hash)
 
 
 class Index(NamedTuple):
@@ -73,19 +87,17 @@ class Index(NamedTuple):
         ]
 
     def searchable(self) -> list[Transcript]:
-        """The project's sessions, latest first. Ask `is_private` before showing anything of one."""
+        """List the project's sessions, latest first. Ask `is_private` before showing anything of one."""
         return self.transcripts("project = ? AND messages > 0 ORDER BY last_at DESC, id DESC", self.project)
 
     def is_private(self, transcript: Transcript) -> bool:
-        """A fork holds a copy of its parent, so what is private in one is private in both."""
-        keys = (transcript.session, transcript.lineage)
-        family = self.db.execute(
-            "SELECT session, private FROM transcripts WHERE session IN (?, ?) OR lineage IN (?, ?)", keys * 2
-        ).fetchall()
-        sessions = {*keys, *(session for session, _ in family)}
-        return any(private for _, private in family) or any(
-            state.was_private(self.folders, s) for s in sessions
-        )
+        """Tell whether nothing of the session may be shown. It opens no transcript."""
+
+        def with_keys(keys: set[str]) -> list[Transcript]:
+            marks = ", ".join("?" * len(keys))
+            return self.transcripts(f"session IN ({marks}) OR lineage IN ({marks})", *keys, *keys)
+
+        return catalogue.is_private(self.folders, transcript, with_keys, lambda row: row.private)
 
     def save(self, transcript: Transcript) -> Transcript:
         marks = ", ".join("?" * len(transcript))
@@ -104,9 +116,24 @@ class Index(NamedTuple):
             yield
 
 
+class Report(NamedTuple):
+    counts: Counter[str]  # of messages, and of sessions added, updated, unchanged, private and removed
+    problems: list[str]  # with lines, which are read only once
+    failures: list[str]  # of whole files, which are tried again each time
+
+    def fail(self, path: str | bytes, error: Exception) -> None:
+        self.failures.append(f"{os.fsdecode(path)}: {catalogue.cause_of(error)}")
+
+
+class Plan(NamedTuple):
+    unread: list[Transcript]  # latest first
+    size: int  # bytes
+    report: Report
+
+
 @contextlib.contextmanager
 def opened(folders: Folders, project: str, *, opt_in: bool = False, wait: float = 10) -> Iterator[Index]:
-    """The index of a project that has opted in. `wait` is how long another writer may hold it up."""
+    """Open the index of a project that has opted in. `wait` is how long another writer may hold it up."""
     path = _path(folders)
     if opt_in:
         make_private_folder(os.path.dirname(path))
@@ -162,6 +189,10 @@ def delete(folders: Folders, project: str | None) -> bool:
     return existed
 
 
+def _path(folders: Folders) -> str:
+    return os.path.join(folders.sessions, "index.db")
+
+
 def _rewind_outdated(db: sqlite3.Connection, project: str, deadline: float) -> None:
     """Mark as unread the transcripts whose terms may have changed. Each commits by itself."""
     for id, path in db.execute(
@@ -194,35 +225,12 @@ def _may_differ(path: bytes) -> bool:
     return bool(re.search(plain, content.translate(None, bytes(range(128)))) or re.search(escaped, content))
 
 
-def _path(folders: Folders) -> str:
-    return os.path.join(folders.sessions, "index.db")
-
-
-MAX_MESSAGE = 200_000  # characters; of a longer one, both ends are indexed
-_BATCH_POSTINGS = 100_000  # held in memory before they are written
-_SEAL_BYTES = 1_024
-_TOO_LONG = f"has a message over {MAX_MESSAGE:,} characters"
-_RESULTS = {
-    _TOO_LONG: "only its ends are searchable",
-    reader.INCOMPLETE: "it will be read once it is finished",
-}
-
-term_key = functools.lru_cache(maxsize=1 << 15)(small_hash)
-
-
-class Report(NamedTuple):
-    counts: Counter[str]  # of messages, and of sessions added, updated, unchanged, private and removed
-    problems: list[str]  # with lines, which are read only once
-    failures: list[str]  # of whole files, which are tried again each time
-
-    def fail(self, path: str | bytes, error: Exception) -> None:
-        self.failures.append(f"{os.fsdecode(path)}: {getattr(error, 'strerror', None) or error}")
-
-
-class Plan(NamedTuple):
-    unread: list[Transcript]  # latest first
-    size: int  # bytes
-    report: Report
+def catch_up(index: Index, settings: Settings, project: Project, deadline: float = math.inf) -> Report:
+    """Read what was said since the last run, if the index can be written now. A search works without it."""
+    if learns(settings.mode_in(project.key)):
+        with contextlib.suppress(sqlite3.OperationalError):
+            return carry_out(index, plan(index, settings, project, deadline), deadline=deadline)
+    return Report(Counter(), [], [])
 
 
 def plan(index: Index, settings: Settings, project: Project, deadline: float = math.inf) -> Plan:
@@ -233,12 +241,12 @@ def plan(index: Index, settings: Settings, project: Project, deadline: float = m
     with index.writing():
         known = {transcript.path: transcript for transcript in index.transcripts()}
         ours = []
-        for harness, path, status in catalogue.listed(lambda error: report.fail(error.filename, error)):
+        for client, path, status in catalogue.listed(lambda error: report.fail(error.filename, error)):
             transcript = known.pop(path, None)
             if transcript is None or _was_replaced(transcript, status):
                 if time.monotonic() > deadline:
                     continue
-                transcript = _discovered(index, harness, path, status, transcript, report)
+                transcript = _discovered(index, client, path, status, transcript, report)
             if transcript.session and (transcript.project == project.key or belongs(transcript)):
                 if transcript.project != project.key:
                     transcript = index.save(transcript._replace(project=project.key))
@@ -256,10 +264,54 @@ def plan(index: Index, settings: Settings, project: Project, deadline: float = m
     return Plan([transcript for transcript, _ in unread], sum(size for _, size in unread), report)
 
 
+def _was_replaced(transcript: Transcript, status: os.stat_result) -> bool:
+    """Tell whether the file has changed in some other way than by growing."""
+    if transcript.stamp == catalogue.stamp_of(status) or transcript.private:
+        return False
+    if not transcript.session or transcript.stamp.startswith(f"{status.st_size}:"):
+        return True
+    if not transcript.position:
+        return False
+    try:
+        with open(transcript.path, "rb") as file:
+            return _seal(file, transcript.position) != transcript.seal
+    except OSError:
+        return False  # reported when it is read
+
+
+def _discovered(
+    index: Index, client: str, path: bytes, status: os.stat_result, old: Transcript | None, report: Report
+) -> Transcript:
+    transcript = Transcript(None, path, client, last_at=old.last_at if old else 0)
+    if old:
+        index.erase(old)
+    try:
+        found = catalogue.identified(transcript, index.folders)
+    except (OSError, InvalidError) as error:
+        report.fail(path, error)
+        return transcript  # not saved, so it is tried and reported again
+    # Those of other projects are saved too, so that their first lines are read only once.
+    return index.save(found or transcript._replace(stamp=catalogue.stamp_of(status)))
+
+
+def _forget_gone(index: Index, transcript: Transcript, report: Report) -> None:
+    if transcript.private:
+        return  # its row holds no term, and still keeps its forks out
+    index.erase(transcript)
+    report.counts["removed"] += transcript.project == index.project
+
+
+def _make_private(index: Index, transcript: Transcript, report: Report) -> None:
+    report.counts["private"] += 1
+    if not transcript.private:
+        index.erase(transcript)
+        index.save(transcript._replace(private=True, messages=0, last_at=0, seal=0))
+
+
 def carry_out(
     index: Index, planned: Plan, advance: Callable[[int], None] = lambda _: None, deadline: float = math.inf
 ) -> Report:
-    """Each batch is one transaction, so an interrupted run goes on from where it stopped."""
+    """Index what `plan` listed. Each batch is a transaction, so an interrupted run goes on from there."""
     report = planned.report
     for transcript in planned.unread:
         outcome = "updated" if transcript.last_at or transcript.position else "added"
@@ -279,57 +331,6 @@ def carry_out(
             report.counts[outcome] += 1
             report.problems.extend(_described(transcript, fault, lines) for fault, lines in faults.items())
     return report
-
-
-def catch_up(index: Index, settings: Settings, project: Project, deadline: float = math.inf) -> Report:
-    """Read what was said since the last run, if the index can be written now. A search works without it."""
-    if learns(settings.mode_in(project.key)):
-        with contextlib.suppress(sqlite3.OperationalError):
-            return carry_out(index, plan(index, settings, project, deadline), deadline=deadline)
-    return Report(Counter(), [], [])
-
-
-def _was_replaced(transcript: Transcript, status: os.stat_result) -> bool:
-    """Whether the file has changed in some other way than by growing."""
-    if transcript.stamp == catalogue.stamp_of(status) or transcript.private:
-        return False
-    if not transcript.session or transcript.stamp.startswith(f"{status.st_size}:"):
-        return True
-    if not transcript.position:
-        return False
-    try:
-        with open(transcript.path, "rb") as file:
-            return _seal(file, transcript.position) != transcript.seal
-    except OSError:
-        return False  # reported when it is read
-
-
-def _discovered(
-    index: Index, harness: str, path: bytes, status: os.stat_result, old: Transcript | None, report: Report
-) -> Transcript:
-    transcript = Transcript(None, path, harness, last_at=old.last_at if old else 0)
-    if old:
-        index.erase(old)
-    try:
-        found = catalogue.identified(transcript, index.folders)
-    except (OSError, InvalidError) as error:
-        report.fail(path, error)
-        return transcript  # not saved, so it is tried and reported again
-    return index.save(found or transcript._replace(stamp=catalogue.stamp_of(status)))
-
-
-def _forget_gone(index: Index, transcript: Transcript, report: Report) -> None:
-    if transcript.private:
-        return  # its row holds no term, and still keeps its forks out
-    index.erase(transcript)
-    report.counts["removed"] += transcript.project == index.project
-
-
-def _make_private(index: Index, transcript: Transcript, report: Report) -> None:
-    report.counts["private"] += 1
-    if not transcript.private:
-        index.erase(transcript)
-        index.save(transcript._replace(private=True, messages=0, last_at=0, seal=0))
 
 
 def _read_batch(

@@ -3,20 +3,17 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 
-from afterword import clients
 from afterword.base.lean import digest
 from afterword.capture.candidate import Candidate
 from afterword.capture.prompt import from_prompt
 from afterword.capture.reply import from_reply
-from afterword.clients.history import ASSISTANT, TOOL, USER
 from afterword.memory.checks import bounded
 from afterword.memory.model import MAX_TEXT, Citation, Memory, Source
 from afterword.redaction.redact import has_secret
 from afterword.settings import Settings
 from afterword.text.clean import printable
 from afterword.text.fact_id import fact_id
-from afterword.transcripts import reader
-from afterword.transcripts.reader import Message, Transcript
+from afterword.transcripts.reader import Message, Transcript, Turn, turns
 
 
 def proposals(
@@ -26,13 +23,15 @@ def proposals(
     advance: Callable[[int], None],
     problems: list[str],
 ) -> list[Memory]:
-    """Pending memories, oldest first. Of a fact that was said twice, the later is kept."""
+    """Gather pending memories, oldest first. Of a fact that was said twice, the later is kept."""
     found = []
     for transcript in transcripts:
         try:
-            for message in _candidates(transcript, settings):
-                for proposed in _proposed(message, full=settings.capture == "full"):
-                    found.append(_memory(proposed, message, transcript, settings.host_id, project))
+            # Only as far as the index has read: nobody has checked that the rest is not private.
+            for turn in turns(transcript, transcript.position):
+                for message, candidate in _candidates(turn, settings):
+                    if len(candidate.text) <= MAX_TEXT:
+                        found.append(_memory(candidate, message, transcript, settings.host_id, project))
         except OSError as error:
             problems.append(f"{os.fsdecode(transcript.path)}: {error.strerror}")
         advance(transcript.position)
@@ -40,39 +39,15 @@ def proposals(
     return list({memory.id: memory for memory in found}.values())
 
 
-def _candidates(transcript: Transcript, settings: Settings) -> Iterator[Message]:
-    """What the hooks would have been given: each prompt, and each turn's last message."""
-    harness = clients.get(transcript.harness)
-    reply, may_learn = None, True
-    for message in _indexed(transcript):
-        if message.speaker == USER:
-            yield from filter(None, (reply, message))
-            may_learn = True
-        elif message.speaker == TOOL and not settings.learn_from_external_context:
-            may_learn &= not harness.is_external(message.text)
-        reply = message if message.speaker == ASSISTANT and may_learn else None
-    if reply:
-        yield reply
-
-
-def _indexed(transcript: Transcript) -> Iterator[Message]:
-    """Only as far as the index has read: nobody has checked that the rest is not private."""
-    with open(os.fsdecode(transcript.path), "rb") as file:
-        for entry in reader.entries(file):
-            if entry.end > transcript.position:
-                return
-            yield from reader.messages(transcript.harness, entry.record)
-
-
-def _proposed(message: Message, *, full: bool) -> list[Candidate]:
-    if message.speaker == ASSISTANT:
-        said = from_reply(message.text, full=full)
-        found = [*said.notes, said.episode]
-    else:
-        text = printable(message.text)
-        fact = from_prompt(text).remember
-        found = [fact] if fact and not has_secret(text) else []
-    return [candidate for candidate in found if candidate and len(candidate.text) <= MAX_TEXT]
+def _candidates(turn: Turn, settings: Settings) -> Iterator[tuple[Message, Candidate]]:
+    """Find what the hooks would have found in the prompt and in the final reply."""
+    typed = printable(turn.prompt.text)
+    if (fact := from_prompt(typed).remember) and not has_secret(typed):
+        yield turn.prompt, fact
+    if turn.reply.text and (settings.learn_from_external_context or not turn.external):
+        said = from_reply(turn.reply.text, full=settings.capture == "full")
+        for candidate in filter(None, (*said.notes, said.episode)):
+            yield turn.reply, candidate
 
 
 def _memory(

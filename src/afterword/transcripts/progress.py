@@ -1,4 +1,4 @@
-"""What has been distilled on this machine. It holds paths, hashes and dates, and no text."""
+"""What has been distilled on this machine, and at what cost: paths, hashes and dates, but no text."""
 
 import contextlib
 import os
@@ -11,8 +11,8 @@ from afterword.base.files import make_private_folder, read_fields, write_record
 from afterword.base.folders import Folders
 from afterword.errors import UnavailableError
 from afterword.memory.model import Source
+from afterword.transcripts.catalogue import distiller_folder, is_private
 from afterword.transcripts.reader import Transcript, Turn, asks_for_privacy, day, turns
-from afterword.workspace import session
 
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS turns (
@@ -22,6 +22,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS finished (path BLOB PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS pairs (ids TEXT PRIMARY KEY) WITHOUT ROWID;
 """
+DAILY_TOKENS = 200_000  # in the background
 
 
 class Place(NamedTuple):
@@ -41,7 +42,7 @@ class Progress(NamedTuple):
             self.db.executemany("REPLACE INTO turns VALUES (?, ?, ?, ?, ?)", rows)
 
     def place_of(self, source: Source) -> Place | None:
-        """Where and when a distilled note was said. None for any other note."""
+        """Look up where and when a distilled note was said. None for any other note."""
         query = "SELECT path, at FROM turns WHERE id = ? AND session = ?"
         row = self.db.execute(query, (source.turn, source.session)).fetchone()
         return Place(*row) if row else None
@@ -65,16 +66,12 @@ class Progress(NamedTuple):
         return bool(self.db.execute(f"SELECT 1 FROM {rows}", values).fetchone())
 
 
-def folder(folders: Folders) -> str:
-    return os.path.join(folders.data, "distill")
-
-
 @contextlib.contextmanager
 def opened(folders: Folders, *, create: bool = False) -> Iterator[Progress]:
-    """Without `create`, it leaves no file behind for a user who has never distilled."""
-    path = os.path.join(folder(folders), "progress.db")
+    """Open the record. Without `create`, it leaves no file behind for a user who has never distilled."""
+    path = os.path.join(distiller_folder(folders), "progress.db")
     if create:
-        make_private_folder(folder(folders))
+        make_private_folder(os.path.dirname(path))
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
     try:
         with contextlib.closing(sqlite3.connect(path if os.path.exists(path) else ":memory:")) as db:
@@ -86,22 +83,27 @@ def opened(folders: Folders, *, create: bool = False) -> Iterator[Progress]:
 
 
 def passage(folders: Folders, source: Source) -> dict[str, str]:
-    """Its date and its redacted parts. Empty unless it was distilled here, and can still be read."""
+    """Read the date and redacted parts of the turn that a note was distilled from.
+
+    Empty unless it was distilled on this machine, and can still be read.
+    """
     with contextlib.suppress(OSError, UnavailableError):
         with opened(folders) as done:
             place = done.place_of(source)
-        if place and not session.was_private(folders, source.session):
-            transcript = Transcript(None, place.path, source.harness)
-            for turn in () if asks_for_privacy(transcript) else turns(transcript):
+        if place is None:
+            return {}
+        file = Transcript(None, place.path, source.harness, session=source.session, lineage=source.session)
+        # Its forks are not looked for, since that would open every transcript for each note that is shown.
+        if not is_private(folders, file, lambda keys: (), asks_for_privacy):
+            for turn in turns(file):
                 if turn.id == source.turn:
                     return {"date": day(place.at), **turn.passage()}
     return {}
 
 
-DAILY_TOKENS = 200_000  # in the background
-
-
 class Spending(NamedTuple):
+    """The last run and what it spent, for `doctor` and for the daily cap."""
+
     at: int = 0
     background: bool = False
     requests: int = 0
@@ -113,18 +115,18 @@ class Spending(NamedTuple):
 
 
 def last_run(folders: Folders) -> Spending:
-    """With today's count, whichever day the run was on."""
-    found = Spending(**read_fields(_path(folders), Spending._field_defaults))
+    """Read the last run, with today's count whichever day that run was on."""
+    found = Spending(**read_fields(_spending_path(folders), Spending._field_defaults))
     today = time.strftime("%Y-%m-%d")
     return found if found.day == today else found._replace(day=today, day_tokens=0)
 
 
 def record_run(folders: Folders, run: Spending, more_tokens: int) -> None:
-    """`more_tokens` were spent since the run was last recorded."""
+    """Record the run so far, which has spent `more_tokens` since it was last recorded."""
     before = last_run(folders)
     run = run._replace(day=before.day, day_tokens=before.day_tokens + more_tokens * run.background)
-    write_record(_path(folders), run._replace(at=int(time.time()))._asdict())
+    write_record(_spending_path(folders), run._replace(at=int(time.time()))._asdict())
 
 
-def _path(folders: Folders) -> str:
+def _spending_path(folders: Folders) -> str:
     return os.path.join(folders.state, "distill.json")

@@ -85,6 +85,7 @@ class Question(NamedTuple):
 
 
 def question_in(prompt: str) -> Question | None:
+    """Find a question such as "What did we decide last week about the cache?", with its subject and time."""
     request = parse(keep_ends(typed_text(prompt), _LONGEST)).request
     for sentence in re.split(r"(?<=[.!?])\s+", request):
         words = normalized(sentence)

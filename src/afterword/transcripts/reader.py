@@ -1,12 +1,12 @@
-"""Read one transcript a record at a time, so that its size never decides how much memory is used."""
+"""Read a transcript as records, messages or turns, one at a time, so that its size costs no memory."""
 
 import json
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import islice, takewhile
 from typing import BinaryIO, NamedTuple
 
 from afterword import clients
@@ -23,10 +23,13 @@ MAX_RECORD_BYTES = 8_000_000
 INCOMPLETE = "is incomplete"
 _HEADER_RECORDS = 500
 _LAST_SECOND = 32_503_680_000  # of the year 2999; later dates overflow on some systems
+_PROMPT, _REPLY, _COMMAND, _ERROR = 2_400, 2_400, 240, 320  # characters; of more, both ends are kept
+_MOST_FAILURES = 5
+_MOST_RUNNING = 100
 
 
 class Transcript(NamedTuple):
-    """One file. Those of other projects are listed too, so that their first lines are read only once."""
+    """One file, and a row of the session index, which alone uses `private` and the fields from `position`."""
 
     id: int | None
     path: bytes  # as the file system has it, which need not be UTF-8
@@ -44,6 +47,19 @@ class Transcript(NamedTuple):
     seal: int = 0  # tells whether those bytes are still the same
     messages: int = 0
     last_at: int = 0
+
+    @property
+    def short_name(self) -> str:
+        return self.name[:8]
+
+
+class Entry(NamedTuple):
+    """One line. Without a record and without a fault, it is blank."""
+
+    start: int
+    end: int  # equal to `start` for a last line that is still being written
+    record: Record
+    fault: str = ""
 
 
 class Message(NamedTuple):
@@ -63,21 +79,51 @@ class Message(NamedTuple):
         return (asked is not None and not learns(asked[0])) or withholding_request(self.text)
 
 
-class Entry(NamedTuple):
-    """One line. Without a record and without a fault, it is blank."""
-
-    start: int
-    end: int  # equal to `start` for a last line that is still being written
-    record: Record
-    fault: str = ""
+_NO_REPLY = Message(ASSISTANT, "", 0)
 
 
-def day(seconds: int) -> str:
-    return time.strftime("%Y-%m-%d", time.localtime(seconds)) if seconds else "undated"
+class Turn:
+    """A prompt, the commands that failed, and the final reply. A dataclass would slow the prompt hook."""
 
+    def __init__(self, transcript: Transcript, prompt: Message, *, external: bool = False) -> None:
+        self.transcript = transcript
+        self.prompt = prompt  # without text if nobody typed it, as after a slash command or a background task
+        self.reply = _NO_REPLY
+        self.failures: list[Call] = []
+        self.retries: dict[str, str] = {}  # by a failure's id, the first retry that worked
+        self.external = external  # it used a web or MCP tool
 
-def small_hash(*parts: str) -> int:
-    return int(digest(*parts)[:12], 16) >> 1  # SQLite keeps 47 bits in six bytes
+    @property
+    def id(self) -> str:
+        """The same in a fork, which copies its parent's turns."""
+        return digest("turn", self.transcript.harness, str(self.prompt.fingerprint))[:32]
+
+    @property
+    def ending(self) -> str:
+        """Changes if the turn was still going on when it was read."""
+        return digest(self.reply.text)[:8]
+
+    def passage(self) -> dict[str, str]:
+        """Give all that is ever sent or shown of the turn, redacted and bounded."""
+        failed = []
+        for call in self.failures:
+            failed += [f"$ {safe_ends(call.command, _COMMAND)}", safe_ends(call.error, _ERROR)]
+            if call.id in self.retries:
+                failed.append(f"Retry that worked: {safe_ends(self.retries[call.id], _COMMAND)}")
+        parts = {
+            "user": safe_ends(self.prompt.text, _PROMPT),
+            "failed": "\n".join(failed),
+            "agent": safe_ends(self.reply.text, _REPLY),
+        }
+        return {name: text for name, text in parts.items() if text}
+
+    def note_result(self, call: Call) -> None:
+        if not call.error:
+            for failure in self.failures:
+                if _is_retry(call.command, failure.command):
+                    self.retries.setdefault(failure.id, call.command)
+        elif len(self.failures) < _MOST_FAILURES and call not in self.failures:
+            self.failures.append(call)
 
 
 def entries(file: BinaryIO, start: int = 0) -> Iterator[Entry]:
@@ -96,35 +142,6 @@ def entries(file: BinaryIO, start: int = 0) -> Iterator[Entry]:
         start = end
 
 
-def header(harness: str, path: str) -> Header | None:
-    """None for a file that holds no conversation yet."""
-    if path.lower().endswith((".zst", ".gz")):
-        raise InvalidError("it is compressed; unpack it to have it read")
-    with open(path, "rb") as file:
-        if not json.detect_encoding(file.read(4)).startswith("utf-8"):
-            raise InvalidError("it is UTF-16 or binary; save it as UTF-8, as the client does")
-        format, fault, is_known = format_of(clients.get(harness)), "", True
-        for number, entry in enumerate(islice(entries(file), _HEADER_RECORDS), 1):
-            if found := format.header(entry.record, path):
-                return found
-            fault = fault or (entry.fault and f"line {number} {entry.fault}")
-            is_known &= not entry.record or format.is_bookkeeping(entry.record)
-    if fault or not is_known:
-        raise InvalidError(fault or "it has no record that names its session and folder")
-    return None
-
-
-def messages(harness: str, record: Record, *, untyped: bool = False) -> Iterator[Message]:
-    """What a person typed, what the assistant wrote, and the names of the tools that it called.
-
-    With `untyped`, a prompt that nobody typed is given too, without text.
-    """
-    for speaker, parts, timestamp in format_of(clients.get(harness)).said(record):
-        kept = map(typed_text if speaker == USER else str.strip, parts)
-        if (text := "\n\n".join(filter(None, kept))) or (untyped and speaker == USER):
-            yield Message(speaker, text, _seconds(timestamp))
-
-
 def _parsed(line: bytes) -> tuple[Record, str]:
     if len(line) > MAX_RECORD_BYTES:
         return {}, f"is over {MAX_RECORD_BYTES:,} bytes"
@@ -138,6 +155,35 @@ def _parsed(line: bytes) -> tuple[Record, str]:
     return (record, "") if isinstance(record, dict) else ({}, "is not a JSON object")
 
 
+def header(client: str, path: str) -> Header | None:
+    """Find the record that names the session. None for a file that holds no conversation yet."""
+    if path.lower().endswith((".zst", ".gz")):
+        raise InvalidError("it is compressed; unpack it to have it read")
+    with open(path, "rb") as file:
+        if not json.detect_encoding(file.read(4)).startswith("utf-8"):
+            raise InvalidError("it is UTF-16 or binary; save it as UTF-8, as the client does")
+        format, fault, is_known = format_of(clients.get(client)), "", True
+        for number, entry in enumerate(islice(entries(file), _HEADER_RECORDS), 1):
+            if found := format.header(entry.record, path):
+                return found
+            fault = fault or (entry.fault and f"line {number} {entry.fault}")
+            is_known &= not entry.record or format.is_bookkeeping(entry.record)
+    if fault or not is_known:
+        raise InvalidError(fault or "it has no record that names its session and folder")
+    return None
+
+
+def messages(client: str, record: Record, *, untyped: bool = False) -> Iterator[Message]:
+    """Read what a person typed, what the assistant wrote, and the names of the tools that it called.
+
+    With `untyped`, a prompt that nobody typed is given too, without text.
+    """
+    for speaker, parts, timestamp in format_of(clients.get(client)).said(record):
+        kept = map(typed_text if speaker == USER else str.strip, parts)
+        if (text := "\n\n".join(filter(None, kept))) or (untyped and speaker == USER):
+            yield Message(speaker, text, _seconds(timestamp))
+
+
 def _seconds(timestamp: object) -> int:
     try:
         moment = datetime.fromisoformat(str(timestamp))
@@ -147,82 +193,29 @@ def _seconds(timestamp: object) -> int:
     return seconds if 0 < seconds < _LAST_SECOND else 0
 
 
-_PROMPT, _REPLY, _COMMAND, _ERROR = 2_400, 2_400, 240, 320  # characters; of more, both ends are kept
-_MOST_FAILURES = 5
-_MOST_RUNNING = 100
-
-
-@dataclass
-class Turn:
-    transcript: Transcript
-    prompt: Message  # without text if nobody typed it, as after a slash command or a background task
-    reply: str = ""
-    failures: list[Call] = field(default_factory=list)
-    retries: dict[str, str] = field(default_factory=dict)  # by a failure's id, the first retry that worked
-    external: bool = False  # it used a web or MCP tool
-
-    @property
-    def id(self) -> str:
-        """The same in a fork, which copies its parent's turns."""
-        return digest("turn", self.transcript.harness, str(self.prompt.fingerprint))[:32]
-
-    @property
-    def ending(self) -> str:
-        """Changes if the turn was still going on when it was read."""
-        return digest(self.reply)[:8]
-
-    def passage(self) -> dict[str, str]:
-        """All that is ever sent or shown of it, redacted and bounded."""
-        failed = []
-        for call in self.failures:
-            failed += [f"$ {safe_ends(call.command, _COMMAND)}", safe_ends(call.error, _ERROR)]
-            if call.id in self.retries:
-                failed.append(f"Retry that worked: {safe_ends(self.retries[call.id], _COMMAND)}")
-        parts = {
-            "user": safe_ends(self.prompt.text, _PROMPT),
-            "failed": "\n".join(failed),
-            "agent": safe_ends(self.reply, _REPLY),
-        }
-        return {name: text for name, text in parts.items() if text}
-
-    def note_result(self, call: Call) -> None:
-        if not call.error:
-            for failure in self.failures:
-                if _is_retry(call.command, failure.command):
-                    self.retries.setdefault(failure.id, call.command)
-        elif len(self.failures) < _MOST_FAILURES and call not in self.failures:
-            self.failures.append(call)
-
-
-def turns(transcript: Transcript) -> Iterator[Turn]:
-    """Those that may be kept, up to the point, if any, at which the user asked for privacy."""
-    return (turn for turn in _all(transcript) if turn.prompt.text or turn.reply)
+def turns(transcript: Transcript, end: float = math.inf) -> Iterator[Turn]:
+    """Read the turns in the first `end` bytes, and stop where the user asks for privacy."""
+    return (turn for turn in _every_turn(transcript, end) if turn.prompt.text or turn.reply.text)
 
 
 def asks_for_privacy(transcript: Transcript) -> bool:
     return any(isinstance(event, Message) and event.asks_for_privacy for event in _events(transcript))
 
 
-def _is_retry(command: str, failed: str) -> bool:
-    """Whether it has most of the same words, as `uv run pytest -x` has after `pytest -x`."""
-    words = set(failed[:_COMMAND].split())
-    return 2 * len(words.intersection(command[: 2 * _COMMAND].split())) > len(words)
-
-
-def _all(transcript: Transcript) -> Iterator[Turn]:
-    harness = clients.get(transcript.harness)
+def _every_turn(transcript: Transcript, end: float) -> Iterator[Turn]:
+    client = clients.get(transcript.harness)
     turn, is_at_work = Turn(transcript, Message(USER, "", 0)), False
-    for event in _events(transcript):
+    for event in _events(transcript, end):
         if isinstance(event, Call):
             turn.note_result(event)
         elif event.speaker == ASSISTANT:
-            turn.reply, is_at_work = event.text, False
+            turn.reply, is_at_work = event, False
         elif event.speaker == TOOL:
-            turn.reply, is_at_work = "", True  # so that was not the final one
-            turn.external |= harness.is_external(event.text)
+            turn.reply, is_at_work = _NO_REPLY, True  # what it wrote before a tool call was not final
+            turn.external |= client.is_external(event.text)
         elif event.asks_for_privacy:
             return
-        elif event.text or turn.reply or not turn.prompt.at:
+        elif event.text or turn.reply.text or not turn.prompt.at:
             yield turn
             # A prompt typed while the agent works, or one that nobody typed, carries the same work on.
             goes_on, is_at_work = is_at_work or not event.text, bool(event.text)
@@ -230,12 +223,12 @@ def _all(transcript: Transcript) -> Iterator[Turn]:
     yield turn
 
 
-def _events(transcript: Transcript) -> Iterator[Message | Call]:
-    """Messages, and each shell command once it has ended."""
+def _events(transcript: Transcript, end: float = math.inf) -> Iterator[Message | Call]:
+    """Read the messages, and each shell command once it has ended."""
     format = format_of(clients.get(transcript.harness))
     running: dict[str, str] = {}
     with open(os.fsdecode(transcript.path), "rb") as file:
-        for entry in entries(file):
+        for entry in takewhile(lambda entry: entry.end <= end, entries(file)):
             for record in format.parts(entry.record):
                 yield from messages(transcript.harness, record, untyped=True)
                 for call in format.calls(record):
@@ -243,3 +236,17 @@ def _events(transcript: Transcript) -> Iterator[Message | Call]:
                         running = dict([*running.items(), (call.id, call.command)][-_MOST_RUNNING:])
                     elif command := running.pop(call.id, call.command):
                         yield call._replace(command=command)
+
+
+def _is_retry(command: str, failed: str) -> bool:
+    """Tell whether it has most of the same words, as `uv run pytest -x` has after `pytest -x`."""
+    words = set(failed[:_COMMAND].split())
+    return 2 * len(words.intersection(command[: 2 * _COMMAND].split())) > len(words)
+
+
+def small_hash(*parts: str) -> int:
+    return int(digest(*parts)[:12], 16) >> 1  # SQLite keeps 47 bits in six bytes
+
+
+def day(seconds: int) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(seconds)) if seconds else "undated"

@@ -21,7 +21,7 @@ _HINTS = (
 
 
 def excerpts(settings: Settings, project: Project, prompt: str, session: str) -> list[str]:
-    """At most three redacted lines from other sessions than the hashed `session`."""
+    """Find at most three redacted lines in other sessions than the hashed `session`."""
     lowered = prompt.lower()
     if not any(map(lowered.__contains__, _HINTS.split("|"))):
         return []

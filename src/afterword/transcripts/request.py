@@ -1,4 +1,4 @@
-"""What one request holds: a batch of turns, and the held notes that bear on it most."""
+"""What the distiller asks a model about a batch of turns, and the form of the answer, which is untrusted."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -20,6 +20,7 @@ from afterword.transcripts.progress import Progress
 from afterword.transcripts.reader import Turn, day
 from afterword.workspace.workspace import Workspace
 
+# `evals/distill.py` tries a change of these on real histories.
 RULES = """\
 You keep the memory of a coding agent that starts every session knowing nothing of earlier ones. You are
 given the notes already held for one project, then turns from its past sessions, one JSON object a line. A
@@ -71,9 +72,26 @@ Notes that only share a subject are no pair.
 
 Answer with one JSON object that has "notes", "repeated" and "pairs", and nothing else.
 """
-
-
 _MOST_ITEMS = 100
+_BATCH_TOKENS = 12_000
+_HELD_TOKENS = 6_000
+_MOST_CONSIDERED = 5_000  # the newest memories
+# A guess at what a request costs beside its turns: the rules, the held notes and the answer.
+_OVERHEAD = tokens(RULES) + _HELD_TOKENS // 2 + 2_000
+
+
+class Batch(NamedTuple):
+    turns: list[Turn]  # the model knows the first as 1
+    lines: list[str]
+
+    @property
+    def estimated_tokens(self) -> int:
+        return sum(map(tokens, self.lines)) + _OVERHEAD
+
+
+class Held(NamedTuple):
+    memory: Memory
+    said_at: int  # for a distilled note, the date of its turn
 
 
 class _Strict(BaseModel):
@@ -112,39 +130,8 @@ class Answer(_Strict):
 SCHEMA: dict[str, Any] = Answer.model_json_schema()
 
 
-def parse(text: str, turns: int) -> Answer:
-    """The answer to a request with this many turns. A code fence or a sentence may stand around it."""
-    try:
-        answer = Answer.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
-    except ValidationError:
-        raise BadReplyError("the answer was not in the form that was asked for") from None
-    cited = [note.turn for note in answer.notes] + [repeat.turn for repeat in answer.repeated]
-    if not all(1 <= turn <= turns for turn in cited):
-        raise BadReplyError("the answer cited a turn that was not sent")
-    if len(cited) + len(answer.pairs) > _MOST_ITEMS or any(len(n.text) > MAX_TEXT for n in answer.notes):
-        raise BadReplyError("the answer was too long")
-    return answer
-
-
-_BATCH_TOKENS = 12_000
-_HELD_TOKENS = 6_000
-_MOST_CONSIDERED = 5_000  # the newest memories
-#: A guess at what a request costs beside its turns: the rules, the held notes and the answer.
-OVERHEAD = tokens(RULES) + _HELD_TOKENS // 2 + 2_000
-
-
-class Batch(NamedTuple):
-    turns: list[Turn]  # the model knows the first as 1
-    lines: list[str]
-
-
-class Held(NamedTuple):
-    memory: Memory
-    said_at: int  # for a distilled note, the date of its turn
-
-
 def batches(turns: Iterable[Turn]) -> Iterator[Batch]:
-    """Short sessions share a request, which saves tokens and shows what the user repeats."""
+    """Fill requests with turns. Short sessions share one, which saves tokens and shows what is repeated."""
     batch, size = Batch([], []), 0
     for turn in turns:
         about = {"session": turn.transcript.name[:4], "date": day(turn.prompt.at)}
@@ -158,7 +145,7 @@ def batches(turns: Iterable[Turn]) -> Iterator[Batch]:
 
 
 def held_notes(here: Workspace, done: Progress, batch: Batch) -> dict[str, Held]:
-    """By label. If not all fit: the user's rules, and those that share most words with the batch."""
+    """Choose the notes to send, by label: the user's rules and those closest to the batch, if not all fit."""
     selection = Selection(here.project.key, ("active", "pending", "rejected"))
     notes = [
         memory
@@ -186,6 +173,20 @@ def held_notes(here: Workspace, done: Progress, batch: Batch) -> dict[str, Held]
 def question(batch: Batch, held: dict[str, Held]) -> Question:
     notes = [_held_line(*item) for item in held.items()] or ["(none)"]
     return Question(RULES, "\n".join(["Held notes:", *notes, "", "Turns:", *batch.lines, ""]), SCHEMA)
+
+
+def parse_answer(text: str, turns: int) -> Answer:
+    """Check the answer to a request with this many turns. A code fence or a sentence may surround it."""
+    try:
+        answer = Answer.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+    except ValidationError:
+        raise BadReplyError("the answer was not in the form that was asked for") from None
+    cited = [note.turn for note in answer.notes] + [repeat.turn for repeat in answer.repeated]
+    if not all(1 <= turn <= turns for turn in cited):
+        raise BadReplyError("the answer cited a turn that was not sent")
+    if len(cited) + len(answer.pairs) > _MOST_ITEMS or any(len(n.text) > MAX_TEXT for n in answer.notes):
+        raise BadReplyError("the answer was too long")
+    return answer
 
 
 def _held_line(label: str, held: Held) -> str:

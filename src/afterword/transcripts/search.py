@@ -1,4 +1,4 @@
-"""Find messages in the index, and fetch their text from the transcripts."""
+"""Find messages in the session index and read them from their files, for a person, agent or prompt."""
 
 import functools
 import math
@@ -26,10 +26,21 @@ from afterword.transcripts.questions import Question, question_in
 from afterword.transcripts.reader import Transcript, day
 from afterword.workspace.project import Project, identify
 
-MAX_TERMS = 32
-SHORT_NAME = 8
+_MAX_TERMS = 32
 _USUAL_TERMS = 40  # in a message; longer ones match more by chance, and are marked down a little
 _RERANKED = 300
+_LONGEST_OPENING = 100
+_LONGEST_SNIPPET = 300
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+_STEP = _LONGEST_SNIPPET // 2
+_MAX_EXCERPTS = 3
+_PROMPT_CATCH_UP_SECONDS = 0.25
+_PROMPT_LOCK_SECONDS = 0.1
+_EXAMINED = 20
+_SHARE_OF_BEST = 0.6
+_REPLY_MESSAGES = 20
+_MOST_RESULTS = 20
+_TOOL_CATCH_UP_SECONDS = 3
 
 
 class Passage(NamedTuple):
@@ -43,7 +54,7 @@ class Passage(NamedTuple):
 
     @property
     def place(self) -> str:
-        return f"{self.transcript.name[:SHORT_NAME]}:{self.number}"
+        return f"{self.transcript.short_name}:{self.number}"
 
 
 class Hit(NamedTuple):
@@ -52,12 +63,77 @@ class Hit(NamedTuple):
     matched: int  # terms
 
 
+class Page(NamedTuple):
+    """Consecutive messages of one session."""
+
+    transcript: Transcript
+    first: int
+    last: int
+    passages: list[Passage]
+
+
+def recent(index: Index) -> Iterator[Transcript]:
+    """List the sessions that may be shown, latest first."""
+    for transcript in index.searchable():
+        if not index.is_private(transcript) and os.path.exists(transcript.path):
+            yield transcript
+
+
+def opening(index: Index, transcript: Transcript) -> str:
+    first = passage(index, transcript, 1)
+    return shorten(one_line(first.text if first else ""), _LONGEST_OPENING)
+
+
+def page(index: Index, name: str, number: str | None, context: int) -> Page:
+    """Read a whole session or, given a message's number as it was typed, `context` on each side of it."""
+    transcript = _named(index, name)
+    first, last = 1, transcript.messages
+    if number is not None:
+        if not (number.isdecimal() and len(number) < 10 and first <= int(number) <= last):
+            raise InvalidError(f"Session {name} has messages 1 to {last}. Give one of those numbers.")
+        first, last = max(first, int(number) - context), min(last, int(number) + context)
+    passages = [found for n in range(first, last + 1) if (found := passage(index, transcript, n))]
+    if not passages:
+        raise NotFoundError(f"The transcript of {name} has changed or gone. Run `afterword sessions index`.")
+    return Page(transcript, first, last, passages)
+
+
+def _named(index: Index, name: str) -> Transcript:
+    """Find the session with this name, or a unique start of it, or with the client's own id."""
+    sessions = {hashed_session(client, name) for client in clients.NAMES}
+    searchable = index.searchable()
+    found = [transcript for transcript in searchable if transcript.session in sessions][:1] or [
+        transcript for transcript in searchable if name and transcript.name.startswith(name.lower())
+    ]
+    found = [transcript for transcript in found if not index.is_private(transcript)]
+    if len(found) > 1:
+        raise InvalidError(f"More than one session starts with {name}. Give more of its ID.")
+    if not found:
+        raise NotFoundError(f"This project has no session {name}. `afterword sessions list` shows them.")
+    return found[0]
+
+
+def passage(index: Index, transcript: Transcript, number: int) -> Passage | None:
+    """Read one message. None if there is none, or its transcript has since been deleted or rewritten."""
+    query = "SELECT position, fingerprint FROM messages WHERE transcript = ? AND number = ?"
+    for position, fingerprint in index.db.execute(query, (transcript.id, number)).fetchall():
+        try:
+            with open(os.fsdecode(transcript.path), "rb") as file:
+                entry = next(reader.entries(file, position), None)
+        except OSError:
+            return None
+        for message in reader.messages(transcript.harness, entry.record if entry else {}):
+            if message.fingerprint == fingerprint:
+                return Passage(transcript, number, message.speaker, message.at, safe(message.text))
+    return None
+
+
 def query_terms(query: str) -> list[str]:
-    return list(dict.fromkeys(terms(safe(query).replace("[REDACTED]", " "))))[:MAX_TERMS]
+    return list(dict.fromkeys(terms(safe(query).replace("[REDACTED]", " "))))[:_MAX_TERMS]
 
 
 def hits(index: Index, wanted: Collection[str], without_session: str = "") -> Iterator[Hit]:
-    """Messages with any of the terms, best first. Each is read from its transcript once it is reached."""
+    """Find messages with any of the terms, best first. Each is read from its file once it is reached."""
     transcripts = {found.id: found for found in index.searchable() if found.session != without_session}
     total = sum(transcript.messages for transcript in transcripts.values())
     weights: dict[tuple[int, int], list[float]] = defaultdict(list)
@@ -91,91 +167,38 @@ def hits(index: Index, wanted: Collection[str], without_session: str = "") -> It
                 yield Hit(found, score, len(weights[id, number]))
 
 
-def passage(index: Index, transcript: Transcript, number: int) -> Passage | None:
-    """None if there is no such message, or its transcript has since been deleted or rewritten."""
-    query = "SELECT position, fingerprint FROM messages WHERE transcript = ? AND number = ?"
-    for position, fingerprint in index.db.execute(query, (transcript.id, number)).fetchall():
-        try:
-            with open(os.fsdecode(transcript.path), "rb") as file:
-                entry = next(reader.entries(file, position), None)
-        except OSError:
-            return None
-        for message in reader.messages(transcript.harness, entry.record if entry else {}):
-            if message.fingerprint == fingerprint:
-                return Passage(transcript, number, message.speaker, message.at, safe(message.text))
-    return None
+def best_passages(index: Index, wanted: Collection[str], limit: int) -> list[Passage]:
+    """Find the best messages, each cut down to the part that matches."""
+    found = (hit.passage for hit in islice(hits(index, wanted), limit))
+    return [message._replace(text=_snippet(message.text, wanted)) for message in found]
 
 
-def recent(index: Index) -> Iterator[Transcript]:
-    for transcript in index.searchable():
-        if not index.is_private(transcript) and os.path.exists(transcript.path):
-            yield transcript
-
-
-def named(index: Index, name: str) -> Transcript:
-    """The session with this name, or a unique start of it, or with the client's own id."""
-    sessions = {hashed_session(harness, name) for harness in clients.NAMES}
-    searchable = index.searchable()
-    found = [transcript for transcript in searchable if transcript.session in sessions][:1] or [
-        transcript for transcript in searchable if name and transcript.name.startswith(name.lower())
-    ]
-    found = [transcript for transcript in found if not index.is_private(transcript)]
-    if len(found) > 1:
-        raise InvalidError(f"More than one session starts with {name}. Give more of its ID.")
+def search_sessions(settings: Settings, cwd: str, query: str, limit: int) -> str:
+    """Search for an agent, and frame the results as untrusted text."""
+    project, wanted = identify(cwd, settings), query_terms(query)
+    try:
+        with indexing.opened(settings.folders, project.key, wait=1) as index:
+            catch_up(index, settings, project, time.monotonic() + _TOOL_CATCH_UP_SECONDS)
+            found = list(islice(hits(index, wanted), max(1, min(limit, _MOST_RESULTS))))
+    except NotFoundError:
+        return (
+            "Past sessions are not indexed. Only the user may opt in, by running `afterword sessions index`."
+        )
     if not found:
-        raise NotFoundError(f"This project has no session {name}. `afterword sessions list` shows them.")
-    return found[0]
-
-
-LONGEST = 300
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
-_STEP = LONGEST // 2
-
-
-def excerpt(passage: Passage, wanted: Collection[str]) -> str:
-    """One line that says when, where and by whom."""
-    return (
-        f"{day(passage.at)}, {passage.transcript.harness}, {passage.speaker}: {snippet(passage.text, wanted)}"
-    )
-
-
-def snippet(text: str, wanted: Collection[str]) -> str:
-    """The best sentence and as many whole ones after it as fit, so that a cut seldom loses a "never"."""
-    if len(whole := one_line(text)) <= LONGEST:
-        return whole
-    sentences = list(filter(None, map(one_line, _SENTENCE_END.split(text))))
-    first = _best(sentences, wanted)
-    kept, last = sentences[first], first + 1
-    if len(kept) > LONGEST:
-        windows = [kept[start : start + LONGEST] for start in range(0, len(kept) - _STEP, _STEP)]
-        start = _best(windows, wanted) * _STEP
-        return ("…" if first or start else "") + shorten(kept[start:], LONGEST)
-    while last < len(sentences) and len(kept) + len(sentences[last]) < LONGEST:
-        kept, last = f"{kept} {sentences[last]}", last + 1
-    return ("… " if first else "") + kept + (" …" if last < len(sentences) else "")
-
-
-def _best(pieces: list[str], wanted: Collection[str]) -> int:
-    return max(range(len(pieces)), key=lambda place: len(set(terms(pieces[place])).intersection(wanted)))
-
-
-MAX_EXCERPTS = 3
-_CATCH_UP_SECONDS = 0.25
-_LOCK_SECONDS = 0.1
-_EXAMINED = 20
-_SHARE_OF_BEST = 0.6
-_REPLY_MESSAGES = 20
+        return "Nothing in past sessions matches."
+    return frame(f"- [{hit.passage.place}] {_excerpt(hit.passage, wanted)}" for hit in found)
 
 
 def answer(settings: Settings, project: Project, question: Question, session: str) -> list[str]:
+    """Choose the few messages of other sessions that answer a prompt's question about earlier work."""
     try:
-        with indexing.opened(settings.folders, project.key, wait=_LOCK_SECONDS) as index:
-            catch_up(index, settings, project, time.monotonic() + _CATCH_UP_SECONDS)
+        with indexing.opened(settings.folders, project.key, wait=_PROMPT_LOCK_SECONDS) as index:
+            catch_up(index, settings, project, time.monotonic() + _PROMPT_CATCH_UP_SECONDS)
             found = (_about if question.subject else _endings)(index, question, session)
             lines: dict[str, None] = {}
-            for passage in found:
-                lines[excerpt(passage, question.subject)] = None
-                if len(lines) == MAX_EXCERPTS:
+            for message in found:
+                lines[_excerpt(message, question.subject)] = None
+                if len(lines) == _MAX_EXCERPTS:
                     break
             return list(lines)
     except (NotFoundError, UnavailableError):
@@ -183,7 +206,7 @@ def answer(settings: Settings, project: Project, question: Question, session: st
 
 
 def _about(index: Index, question: Question, session: str) -> Iterator[Passage]:
-    subject = question.subject[:MAX_TERMS]
+    subject = question.subject[:_MAX_TERMS]
     best = 0.0
     for hit in islice(hits(index, subject, session), _EXAMINED):
         is_prompt = hit.passage.speaker == USER
@@ -199,7 +222,7 @@ def _about(index: Index, question: Question, session: str) -> Iterator[Passage]:
 
 
 def _reply_to(index: Index, prompt: Passage) -> Passage | None:
-    """The turn's last message: those before it only announce the next step."""
+    """Read the turn's last message: those before it only announce the next step."""
     reply = None
     for number in range(prompt.number + 1, prompt.number + _REPLY_MESSAGES):
         following = passage(index, prompt.transcript, number)
@@ -210,7 +233,7 @@ def _reply_to(index: Index, prompt: Passage) -> Passage | None:
 
 
 def _endings(index: Index, question: Question, session: str) -> Iterator[Passage]:
-    """With no subject to look for, how the latest sessions of that time ended."""
+    """Read how the latest sessions of that time ended, for a question with no subject to look for."""
     least, most = question.days_ago
     for transcript in recent(index):
         age = (date.today() - date.fromtimestamp(transcript.last_at)).days
@@ -219,20 +242,27 @@ def _endings(index: Index, question: Question, session: str) -> Iterator[Passage
             yield last
 
 
-_MOST_RESULTS = 20
-_TOOL_CATCH_UP_SECONDS = 3
+def _excerpt(message: Passage, wanted: Collection[str]) -> str:
+    """Word a message as one line that says when, where and by whom."""
+    text = _snippet(message.text, wanted)
+    return f"{day(message.at)}, {message.transcript.harness}, {message.speaker}: {text}"
 
 
-def search_sessions(settings: Settings, cwd: str, query: str, limit: int) -> str:
-    project, wanted = identify(cwd, settings), query_terms(query)
-    try:
-        with indexing.opened(settings.folders, project.key, wait=1) as index:
-            catch_up(index, settings, project, time.monotonic() + _TOOL_CATCH_UP_SECONDS)
-            found = list(islice(hits(index, wanted), max(1, min(limit, _MOST_RESULTS))))
-    except NotFoundError:
-        return (
-            "Past sessions are not indexed. Only the user may opt in, by running `afterword sessions index`."
-        )
-    if not found:
-        return "Nothing in past sessions matches."
-    return frame(f"- [{hit.passage.place}] {excerpt(hit.passage, wanted)}" for hit in found)
+def _snippet(text: str, wanted: Collection[str]) -> str:
+    """Keep the best sentence and as many whole ones after it as fit, so that a cut seldom loses a "never"."""
+    if len(whole := one_line(text)) <= _LONGEST_SNIPPET:
+        return whole
+    sentences = list(filter(None, map(one_line, _SENTENCE_END.split(text))))
+    first = _best(sentences, wanted)
+    kept, last = sentences[first], first + 1
+    if len(kept) > _LONGEST_SNIPPET:
+        windows = [kept[start : start + _LONGEST_SNIPPET] for start in range(0, len(kept) - _STEP, _STEP)]
+        start = _best(windows, wanted) * _STEP
+        return ("…" if first or start else "") + shorten(kept[start:], _LONGEST_SNIPPET)
+    while last < len(sentences) and len(kept) + len(sentences[last]) < _LONGEST_SNIPPET:
+        kept, last = f"{kept} {sentences[last]}", last + 1
+    return ("… " if first else "") + kept + (" …" if last < len(sentences) else "")
+
+
+def _best(pieces: list[str], wanted: Collection[str]) -> int:
+    return max(range(len(pieces)), key=lambda place: len(set(terms(pieces[place])).intersection(wanted)))
