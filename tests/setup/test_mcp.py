@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from afterword import clients as harnesses
+from afterword import clients
 from afterword.clients.config import program_of
 from afterword.setup import mcp
 from afterword.setup.records import Record
@@ -54,10 +54,10 @@ def test_one_question_serves_six_clients_and_uninstall_restores_every_byte(box):
 
 
 def test_a_client_that_was_declined_is_not_taken_with_a_new_one(box):
-    record, clients = Record(), [harnesses.get(name) for name in ("qwen", "copilot", "opencode")]
-    (declined,) = mcp.offers(record, clients[:1], PROGRAM)
+    record, targets = Record(), [clients.get(name) for name in ("qwen", "copilot", "opencode")]
+    (declined,) = mcp.offers(record, targets[:1], PROGRAM)
     record.settle(declined.actions)
-    again, new = mcp.offers(record, clients, PROGRAM)
+    again, new = mcp.offers(record, targets, PROGRAM)
     assert again.title == declined.title and new.title == "MCP server for GitHub Copilot CLI and OpenCode"
 
 
@@ -65,12 +65,12 @@ def test_a_client_that_was_declined_is_not_taken_with_a_new_one(box):
 def test_trust_is_seen_among_comments(box, name):
     text = COMMENTED.replace('"tracker": {', '"afterword": {"trust": true, ')
     write(box.home / f".{name}/settings.json", text)
-    assert take(Record(), harnesses.get(name)) == []
+    assert take(Record(), clients.get(name)) == []
 
 
 @pytest.mark.parametrize("name", ["claude", "opencode"])
 def test_our_entry_follows_a_moved_program_until_the_user_changes_it(box, name):
-    record, harness = Record(), harnesses.get(name)
+    record, harness = Record(), clients.get(name)
     entry_for, path = harness.mcp_entry, Path(harness.mcp_file(harness.home()))
     take(record, harness, "/old/afterword")
     write(path, {harness.mcp_key: {"afterword": entry_for("/old/afterword") | {"timeout": 9}}})
@@ -83,7 +83,7 @@ def test_our_entry_follows_a_moved_program_until_the_user_changes_it(box, name):
 
 
 def test_opencodes_entry_is_found_after_its_other_file_appears(box):
-    record, opencode = Record(), harnesses.get("opencode")
+    record, opencode = Record(), clients.get("opencode")
     path = write(box.home / ".config/opencode/opencode.jsonc", "{}")
     take(record, opencode)
     write(path.with_suffix(".json"), {})

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from afterword import clients
 from afterword.errors import AfterwordError, ConflictError
-from afterword.setup import changes, commands, installer, plan
+from afterword.setup import bundle, changes, commands, installer, plan
 from afterword.setup.hooks_file import entries
 from tests.setup.support import group, hooks_file, snapshot, write
 
@@ -50,7 +50,7 @@ def planned(harness):
 
 
 def carry_out(one):
-    changes.apply(one.changes, lambda: None)
+    changes.apply(one.changes)
 
 
 @settings(max_examples=150)
@@ -63,7 +63,7 @@ def test_install_then_uninstall_gives_back_any_file_byte_for_byte(name, original
         installed = list(entries(json.loads(path.read_bytes()), has_groups=harness.has_groups))
         ours = [entry.event for entry in installed if commands.is_ours(entry.command)]
         assert sorted(ours) == sorted(
-            event for event, groups in plan.wanted_groups(harness).items() for _ in groups
+            event for event, groups in bundle.wanted_groups(harness).items() for _ in groups
         )
         assert [e for e in installed if not commands.is_ours(e.command)] == list(
             entries(json.loads(original), has_groups=harness.has_groups)
@@ -84,7 +84,7 @@ def test_a_concurrent_edit_survives(box, monkeypatch):
     one = planned(clients.get("claude"))
     monkeypatch.setattr(os, "fsync", lambda _: write(path, {"model": "theirs"}))
     with pytest.raises(ConflictError, match="another program"):
-        changes.apply([*one.backups, *one.changes], lambda: None)
+        changes.apply([*one.backups, *one.changes])
     assert json.loads(path.read_text()) == {"model": "theirs"}
     assert list(path.parent.iterdir()) == [path]
 
@@ -107,7 +107,7 @@ if sys.argv[1] == "install":
 else:
     one = plan.uninstall(harness)
 sys.addaudithook(count)
-changes.apply([*one.backups, *one.changes], lambda: None)
+changes.apply([*one.backups, *one.changes])
 """
 
 
@@ -151,7 +151,7 @@ def test_a_failed_write_at_any_step_changes_nothing(box, monkeypatch, call):
 
         monkeypatch.setattr(os, call, failing)
         with pytest.raises(AfterwordError, match="No space left"):
-            changes.apply([*one.backups, *one.changes], lambda: None)
+            changes.apply([*one.backups, *one.changes])
         assert snapshot(box.home) == before
 
 

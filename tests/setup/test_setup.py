@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from afterword import clients as harnesses
+from afterword import clients
 from afterword.clients import claude_history
 from afterword.clients.claude import folder_name
 from afterword.clients.client import READ_ONLY_TOOLS
@@ -26,8 +26,8 @@ RULES = [f"mcp__afterword__{tool}" for tool in READ_ONLY_TOOLS]
 PROGRAM = str(BIN / "afterword")
 
 
-def setup(box, *clients, **options):
-    for name in clients:
+def setup(box, *names, **options):
+    for name in names:
         (box.home / f".{name}").mkdir(exist_ok=True)
     return box.cli("setup", "--yes", **options).stdout
 
@@ -42,7 +42,7 @@ def is_followed(box, tool="claude", **options):
 
 def offers(box):
     """Those for a home with Claude Code, without running the command."""
-    record, settings, claude = Record(), load_settings(), harnesses.get("claude")
+    record, settings, claude = Record(), load_settings(), clients.get("claude")
     survey = Catalogue(settings, identify(str(box.home), settings, record=False), everywhere=True)
     return [*steps.native_offers(record, survey, claude), *steps.index_offers(record, survey)]
 

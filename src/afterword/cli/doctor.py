@@ -22,13 +22,19 @@ codex_home_option = click.option(
 
 
 def move_homes(**homes: str) -> list[str]:
-    """Make each flag act as the client's own variable does. Returns the harnesses that had a flag."""
+    """Make each flag act as the client's own variable does. Returns the clients that had a flag."""
     given = {name: os.path.abspath(Path(home).expanduser()) for name, home in homes.items() if home.strip()}
     for name, home in given.items():
-        harness = clients.get(name)
-        if home != harness.home():
-            os.environ[harness.home_variable] = home
+        client = clients.get(name)
+        if home != client.home():
+            os.environ[client.home_variable] = home
     return list(given)
+
+
+def tally(findings: list[Finding]) -> str:
+    """Count them, as in "1 problem, 0 warnings"."""
+    levels = [finding.level for finding in findings]
+    return f"{counted(levels.count('problem'), 'problem')}, {counted(levels.count('warning'), 'warning')}"
 
 
 def print_finding(finding: Finding) -> None:
@@ -47,15 +53,15 @@ def doctor(as_json: bool, codex_home: str) -> None:
     cwd = current_folder()
     hints = [Finding("memory", "import", "note", hint) for hint in importable(cwd)]
     findings = examine(cwd, hints)
-    problems, warnings = (sum(one.level == level for one in findings) for level in ("problem", "warning"))
+    has_problems = any(one.level == "problem" for one in findings)
     if as_json:
         rows = [one._replace(message=safe(one.message), fix=safe(one.fix))._asdict() for one in findings]
-        print_json({"version": __version__, "ok": not problems, "findings": rows})
+        print_json({"version": __version__, "ok": not has_problems, "findings": rows})
     else:
         for subject, group in itertools.groupby(findings, lambda one: one.subject):
             click.secho("Memory" if subject == "memory" else clients.get(subject).title, bold=True)
             for finding in group:
                 print_finding(finding)
-        say(f"\nAfterword {__version__}: {counted(problems, 'problem')}, {counted(warnings, 'warning')}.")
-    if problems:
+        say(f"\nAfterword {__version__}: {tally(findings)}.")
+    if has_problems:
         raise click.exceptions.Exit(1)

@@ -1,4 +1,4 @@
-"""`afterword setup`: install, then offer each further step."""
+"""`afterword setup`, `install`, `uninstall` and `system-config`."""
 
 import contextlib
 import os
@@ -14,25 +14,25 @@ import click
 from afterword import clients
 from afterword.base import folders
 from afterword.cli.common import current_folder, note, progress, say
-from afterword.cli.doctor import codex_home_option, move_homes, print_finding
+from afterword.cli.doctor import codex_home_option, move_homes, print_finding, tally
 from afterword.clients.client import Client
 from afterword.errors import AfterwordError, InvalidError, NotFoundError
 from afterword.redaction.redact import redact, safe
-from afterword.settings import Settings, load_settings
-from afterword.setup import bundle as system
-from afterword.setup import changes, client_checks, hooks_file, installer, mcp, steps
-from afterword.setup import runtime as stale
+from afterword.settings import load_settings
+from afterword.setup import bundle, changes, client_checks, hooks_file, installer, mcp, runtime
 from afterword.setup.doctor import describe_store, examine
 from afterword.setup.plan import Plan, ReadOnlyError
 from afterword.setup.records import Record, load_record
 from afterword.setup.report import Offer
 from afterword.setup.runtime import Runtime
-from afterword.setup.steps import sample
 from afterword.text.clean import counted, one_line
-from afterword.transcripts.catalogue import Catalogue
 from afterword.transfer.importing import importable
 from afterword.workspace import configure
 from afterword.workspace.project import identify
+
+_CLIENT = click.Choice(clients.NAMES, case_sensitive=False)
+_TITLES = ", ".join(client.title for client in clients.every()) + "."
+_SYSTEM_WIDE = [client for client in clients.every() if client.system_files]
 
 
 @click.command()
@@ -52,36 +52,34 @@ def setup(ctx: click.Context, yes: bool) -> None:
             "There is no terminal to ask in, so nothing was changed. "
             "Add --yes to take the steps that are free and local."
         )
-    stale.restart_if_stale(["setup", *["--yes"] * yes])
+    from afterword.setup import steps
+    from afterword.transcripts.catalogue import Catalogue
+
+    runtime.restart_if_stale(["setup", *["--yes"] * yes])
     cwd, record = current_folder(), load_record()
     with progress("Installing", None):
         hooked = steps.install_hooks(record)
     for line in hooked.lines:
         say(line)
-    run, settings = _Run(record, asks=not yes), load_settings()
-    survey = Catalogue(settings, identify(cwd, settings, record=False), everywhere=True)
+    questions, settings = _Questions(record, asks=not yes), load_settings()
+    catalogue = Catalogue(settings, identify(cwd, settings, record=False), everywhere=True)
     for failure in hooked.failures:
-        run.fail(failure)
-    if hooked.clients:
-        for harness in hooked.clients:
-            run.step(mcp.move_offers(record, harness, hooked.runtime.program))
-        run.step(mcp.offers(record, hooked.clients, hooked.runtime.program))
-        for harness in clients.every():
-            run.step(steps.native_offers(record, survey, harness))
-        run.step(steps.index_offers(record, survey))
-        run.step(steps.distill_offers(record, survey, hooked.clients))
-        run.step(_sync_offers(ctx, record, survey.settings))
-    if run.left:
-        say(f"\nNot taken: {', '.join(run.left)}. To choose, run `afterword setup` in a terminal.")
+        questions.fail(failure)
+    for offers in steps.further_steps(record, catalogue, hooked, lambda: _set_up_sync(ctx)):
+        questions.step(offers)
+    if questions.left:
+        say(f"\nNot taken: {', '.join(questions.left)}. To choose, run `afterword setup` in a terminal.")
     has_problems = _print_verdict(cwd)
-    with run.surviving():
-        say(f"\n{sample(survey)}")
-    _print_ending(hooked.runtime, run.failures)
-    if run.failures or has_problems:
+    with questions.surviving():
+        say(f"\n{steps.sample(catalogue)}")
+    _print_ending(hooked.runtime, questions.failures)
+    if questions.failures or has_problems:
         ctx.exit(1)
 
 
-class _Run:
+class _Questions:
+    """Puts each offer to the user, or answers for `--yes`, and prints how it went."""
+
     def __init__(self, record: Record, *, asks: bool) -> None:
         self._record, self._asks = record, asks
         self.left: list[str] = []  # the titles of what --yes does not take
@@ -126,42 +124,31 @@ class _Run:
             click.secho("  Done.", fg="green")
 
 
-def _sync_offers(ctx: click.Context, record: Record, settings: Settings) -> Iterator[Offer]:
-    from afterword.cli.sync import setup as set_up_sync
-    from afterword.transfer.sync.remotes import configured
+def _set_up_sync(ctx: click.Context) -> None:
+    from afterword.cli import sync
 
-    def ask_for_remote() -> None:
-        try:
-            ctx.invoke(set_up_sync, remote=click.prompt("  URL or path of the git remote").strip())
-        finally:  # it stays on even if the first exchange fails
-            record.syncing = [remote.name for remote in configured(settings.folders)]
-            record.save()
-
-    if not settings.gateway_url and not configured(settings.folders):
-        detail = "One memory on all your machines. It goes unencrypted to a git remote, so use a private one."
-        yield Offer("Sync", detail, {"sync": ask_for_remote}, needs_yes=True)
+    ctx.invoke(sync.setup, remote=click.prompt("  URL or path of the git remote").strip())
 
 
 def _print_verdict(cwd: str) -> bool:
-    """Only what needs the user. True if any of it is a problem."""
+    """Print the findings that need the user. Returns whether any is a problem."""
     with progress("Checking", None):
         findings = examine(cwd, [])
-    problems, warnings = (sum(one.level == level for one in findings) for level in ("problem", "warning"))
-    click.secho(f"\nDoctor: {counted(problems, 'problem')}, {counted(warnings, 'warning')}", bold=True)
+    click.secho(f"\nDoctor: {tally(findings)}", bold=True)
     for finding in findings:
         if finding.level in ("problem", "warning"):
             title = "" if finding.subject == "memory" else clients.get(finding.subject).title
             is_named = title in finding.message
             print_finding(finding if is_named else finding._replace(message=f"{title}: {finding.message}"))
-    return bool(problems)
+    return any(finding.level == "problem" for finding in findings)
 
 
-def _print_ending(runtime: Runtime, failures: int) -> None:
+def _print_ending(installed: Runtime, failures: int) -> None:
     say()
-    for line in runtime.notes:
+    for line in installed.notes:
         say(line)
-    if not runtime.notes and not shutil.which("afterword"):
-        say(f"`afterword` is not on your PATH. Type {shlex.quote(runtime.program)} in its place.")
+    if not installed.notes and not shutil.which("afterword"):
+        say(f"`afterword` is not on your PATH. Type {shlex.quote(installed.program)} in its place.")
     if failures:
         say(f"{counted(failures, 'step')} failed. Put that right, then run `afterword setup` again.")
     else:
@@ -174,19 +161,12 @@ def _say_indented(text: str) -> None:
     say("\n".join(f"  {line}" for line in lines))
 
 
-# MERGED: `afterword install`, `uninstall` and `system-config`.
-
-_HARNESS = click.Choice(clients.NAMES, case_sensitive=False)
-_TITLES = ", ".join(harness.title for harness in clients.every()) + "."
-_SYSTEM_WIDE = [harness for harness in clients.every() if harness.system_files]
-
-
 def _target_options(command: Callable[..., None]) -> Any:
     options = (
         click.option(
             "--harness",
             "names",
-            type=_HARNESS,
+            type=_CLIENT,
             multiple=True,
             help=f"Only this one; may be repeated. {_TITLES}",
         ),
@@ -202,7 +182,7 @@ def _target_options(command: Callable[..., None]) -> Any:
 
 
 def _named(names: Sequence[str], codex_home: str, claude_home: str) -> list[Client]:
-    """The harnesses that the flags ask for, by name or else by home."""
+    """List the clients that the flags ask for, by name or else by home."""
     moved = move_homes(codex=codex_home, claude=claude_home)
     return [clients.get(name) for name in dict.fromkeys(names or moved)]
 
@@ -251,19 +231,19 @@ def install(
 
 def _print_next_steps(done: installer.Installed, cwd: str) -> None:
     unregistered = []
-    for harness in (plan.harness for plan in done.plans):
-        hooks = hooks_file.registrations(harness)
-        for finding in (*client_checks.file_problems(harness), *client_checks.conflicts(harness, hooks)):
+    for client in (plan.client for plan in done.plans):
+        hooks = hooks_file.registrations(client)
+        for finding in (*client_checks.file_problems(client), *client_checks.conflicts(client, hooks)):
             print_finding(finding._replace(level="warning"))
-        if not mcp.registered(harness) and all(hook.route != "plugin" for hook in hooks):
-            unregistered.append(harness)
+        if not mcp.registered(client) and all(hook.route != "plugin" for hook in hooks):
+            unregistered.append(client)
     say("\nNext:")
-    if any(plan.harness.trusts_by_position and plan.changes_hooks for plan in done.plans):
+    if any(plan.client.trusts_by_position and plan.changes_hooks for plan in done.plans):
         say(f"- {client_checks.HOW_TO_TRUST} Until you trust them, Codex skips them.")
     if unregistered:
         say("- So that the agent can search and save, add the MCP server with `afterword setup`, or:")
-        for harness in unregistered:
-            say(f"    {mcp.how_to_add(harness, done.runtime.program)}")
+        for client in unregistered:
+            say(f"    {mcp.how_to_add(client, done.runtime.program)}")
     for hint in importable(cwd):
         say(f"- {hint}")
     say("- Start a new session. `afterword doctor` checks that everything works.")
@@ -281,8 +261,8 @@ def uninstall(names: Sequence[str], codex_home: str, claude_home: str, dry_run: 
     plans = [plan for plan in installer.uninstall(targets, dry_run=dry_run) if plan.changes or plan.notes]
     for plan in plans:
         _print_plan(plan, "removed from" if plan.changes else "already removed from", dry_run=dry_run)
-        if mcp.registered(plan.harness) and plan.harness not in undone.clients:
-            say(f"  The MCP server stays. To remove it: {mcp.how_to_remove(plan.harness)}")
+        if mcp.registered(plan.client) and plan.client not in undone.clients:
+            say(f"  The MCP server stays. To remove it: {mcp.how_to_remove(plan.client)}")
     if undone.failures:
         raise AfterwordError(" ".join(undone.failures))
     if not plans and not undone.lines:
@@ -295,7 +275,7 @@ def uninstall(names: Sequence[str], codex_home: str, claude_home: str, dry_run: 
 
 def _print_plan(plan: Plan, outcome: str, *, dry_run: bool) -> None:
     outcome = f"would be {outcome}" if dry_run and plan.changes else outcome
-    say(f"{plan.harness.title}: hooks and skills {outcome} {plan.harness.home()}")
+    say(f"{plan.client.title}: hooks and skills {outcome} {plan.client.home()}")
     if dry_run:
         for change in plan.changes:
             if plan.is_of_hooks(change):
@@ -316,18 +296,18 @@ def _print_plan(plan: Plan, outcome: str, *, dry_run: bool) -> None:
 @click.option(
     "--harness",
     "name",
-    type=click.Choice([harness.name for harness in _SYSTEM_WIDE], case_sensitive=False),
+    type=click.Choice([client.name for client in _SYSTEM_WIDE], case_sensitive=False),
     default=clients.DEFAULT,
     show_default=True,
-    help=", ".join(harness.title for harness in _SYSTEM_WIDE) + ".",
+    help=", ".join(client.title for client in _SYSTEM_WIDE) + ".",
 )
 @click.option("--gateway-url", default="", metavar="URL", help="The hooks' default gateway.")
 def system_config(spec: str, name: str, gateway_url: str) -> None:
     """Print hooks for all users of a machine, with nothing installed per user."""
-    harness, gateway_url = clients.get(name), gateway_url.strip()
+    client, gateway_url = clients.get(name), gateway_url.strip()
     configure.checked({"gatewayUrl": gateway_url})
-    say(system.system_snippet(harness, spec, gateway_url))
-    note(f"Add this to {harness.system_files[0]}, for {harness.title}. Every user needs pipx on PATH.")
+    say(bundle.system_snippet(client, spec, gateway_url))
+    note(f"Add this to {client.system_files[0]}, for {client.title}. Every user needs pipx on PATH.")
     note(
         f"Settings for all users go in {folders.system_config_file()}. For a gateway, put "
         f'{{"gatewayUrl": "{gateway_url or "URL"}"}} there, so that the CLI and MCP server use it too.'

@@ -1,51 +1,23 @@
-"""`hooks/` and `skills/`: the one source of the plugin, the installer and `system-config`."""
+"""What we give a client: its hooks' declarations, for one user or a whole machine, and the skills.
+
+`hooks/` and `skills/` are the one source of the plugin, `install` and `system-config`.
+"""
 
 import json
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from afterword.clients.client import MAIN_EVENTS, Client
 from afterword.errors import InvalidError
 from afterword.setup import commands
+from afterword.setup.json_file import Json
 
-Json = dict[str, Any]
-
-PACKAGE = Path(__file__).parents[1]
-# An editable install has them only in the repository.
+PACKAGE = Path(__file__).parents[1]  # afterword/
+# An editable install has `hooks/` and `skills/` only in the repository.
 ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent.parent
-
-
-def declared() -> dict[str, Json]:
-    """The handler of each of our events, as the plugin runs it."""
-    table = json.loads((ROOT / "hooks" / "hooks.json").read_bytes())["hooks"]
-    return {event: groups[0]["hooks"][0] for event, groups in table.items()}
-
-
-def groups(harness: Client, fields: Callable[[str], Json], *, system: bool = False) -> dict[str, list[Json]]:
-    """Our groups for each event that this host has. `fields` gives an event's command, and any overrides."""
-    return {
-        event: harness.declare(event, handler | fields(event), system=system)
-        for event, handler in declared().items()
-        if event in harness.events
-    }
-
-
-def skills() -> dict[str, bytes]:
-    """Each file of our skills, by its path in a harness's home."""
-    paths = sorted(path for path in (ROOT / "skills").rglob("*") if path.is_file())
-    return {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in paths}
-
-
-def own_files(harness: Client) -> dict[str, bytes]:
-    """What only this harness needs, by its path in its home."""
-    return {name: (PACKAGE / "clients" / harness.name / name).read_bytes() for name in harness.own_files}
-
-
-# MERGED: Hooks for every user of a machine, run through pipx with nothing installed per user.
 
 SYSTEM_TIMEOUT = 120  # seconds; the first run downloads the package
 
@@ -55,25 +27,67 @@ _VERSION = r"\d+(?:\.\d+)*(?:[.+-]?[a-z][a-z0-9.]*)?"
 _RELEASE = r"v?\d+\.\d+\.\d+(?:[.-]?(?:a|b|rc|post)\d+)?"
 
 
-def system_snippet(harness: Client, spec: str, gateway_url: str = "") -> str:
-    """The text to add to the first of the harness's system files."""
+def skills() -> dict[str, bytes]:
+    """Read each file of our skills, by its path in a client's home."""
+    paths = sorted(path for path in (ROOT / "skills").rglob("*") if path.is_file())
+    return {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in paths}
+
+
+def own_files(client: Client) -> dict[str, bytes]:
+    """Read the files that only this client needs, by their paths in its home."""
+    return {name: (PACKAGE / "clients" / Path(name).name).read_bytes() for name in client.own_files}
+
+
+def declared() -> dict[str, Json]:
+    """Read the handler of each of our events, as the plugin runs it."""
+    table = json.loads((ROOT / "hooks" / "hooks.json").read_bytes())["hooks"]
+    return {event: groups[0]["hooks"][0] for event, groups in table.items()}
+
+
+def groups(client: Client, fields: Callable[[str], Json], *, system: bool = False) -> dict[str, list[Json]]:
+    """Declare our groups for each event that the client has. `fields` gives the command and any overrides."""
+    return {
+        event: client.declare(event, handler | fields(event), system=system)
+        for event, handler in declared().items()
+        if event in client.events
+    }
+
+
+def wanted_groups(client: Client) -> dict[str, list[Json]]:
+    """Declare what `install` puts in the hooks file, by the client's event names."""
+    launcher = str(Path(client.home(), commands.LAUNCHER))
+    # Codex trusts a command by its text, so uninstalling and installing again must give 0.1.0's.
+    home = "" if client.trusts_by_position else commands.user_home()
+
+    def fields(event: str) -> Json:
+        argv = [launcher, *commands.arguments(event, client.name)]
+        if commands.WINDOWS:
+            return {"command": commands.for_powershell(argv, home), "shell": "powershell"}
+        return {"command": commands.for_sh(argv, home)}
+
+    found = groups(client, fields)
+    return {client.event_name(event): found[event] for event in found}
+
+
+def system_snippet(client: Client, spec: str, gateway_url: str = "") -> str:
+    """Write the text for the client's first system file: hooks that every user runs through pipx."""
     spec = pinned(spec)
 
     def fields(event: str) -> Json:
         argv = ["pipx", "run", "--spec", spec, commands.PROGRAM]
-        argv += commands.arguments(event, harness.name, gateway_url)
+        argv += commands.arguments(event, client.name, gateway_url)
         # pipx prefers a __pypackages__ folder in the working directory, which is the user's project.
         return {"command": f"cd / && PYTHONPATH= {commands.for_sh(argv)}", "timeout": SYSTEM_TIMEOUT}
 
-    found = groups(harness, fields, system=True)
-    table = {harness.event_name(event): found[event] for event in MAIN_EVENTS}
-    if not harness.system_files[0].endswith(".toml"):
-        return json.dumps(harness.blank_file() | {"hooks": table}, indent=2)
+    found = groups(client, fields, system=True)
+    table = {client.event_name(event): found[event] for event in MAIN_EVENTS}
+    if not client.system_files[0].endswith(".toml"):
+        return json.dumps(client.blank_file() | {"hooks": table}, indent=2)
     return "\n\n".join(_toml(event, group["hooks"][0]) for event, (group,) in table.items())
 
 
 def pinned(spec: str) -> str:
-    """The spec as it must be written to work from `/`. Refuses one whose meaning could change."""
+    """Rewrite the spec to work from `/`. Refuses one whose meaning could change, such as a branch."""
     spec = spec.strip()
     if not spec.isprintable() or spec.startswith("-"):
         raise InvalidError("--spec holds a control character or starts with a dash. Give a package spec.")

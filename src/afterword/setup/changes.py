@@ -41,7 +41,7 @@ def read(path: Path) -> bytes | None:
 
 
 def is_read_only(path: Path) -> bool:
-    """The owner's write bit counts even for root: whoever cleared it wants the file left alone."""
+    """Tell whether to leave a file alone. A cleared write bit counts even for root."""
     if not path.exists():
         return False
     target = path.resolve()
@@ -50,7 +50,7 @@ def is_read_only(path: Path) -> bool:
 
 
 def diff(change: Change) -> str:
-    """Without context, since the lines around ours may hold the user's secrets."""
+    """Show a change without context, since the lines around ours may hold the user's secrets."""
     before, after = (
         (data or b"").decode("utf-8", "replace").splitlines() for data in (change.before, change.after)
     )
@@ -58,7 +58,7 @@ def diff(change: Change) -> str:
     return "\n".join(difflib.unified_diff(before, after, old, new, n=0, lineterm=""))
 
 
-def apply(changes: Sequence[Change], then: Callable[[], None]) -> None:
+def apply(changes: Sequence[Change], then: Callable[[], None] = lambda: None) -> None:
     """Make the changes and call `then`; if anything fails, undo them.
 
     Every file is written aside before any is replaced, so a full disk stops this before it starts.

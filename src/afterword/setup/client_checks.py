@@ -1,4 +1,4 @@
-"""`doctor`'s checks of one client."""
+"""`doctor`'s checks of one client's hooks and skills."""
 
 import contextlib
 import json
@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,16 +14,17 @@ from pathlib import Path
 from typing import Any
 
 from afterword import __version__
-from afterword.base import processes
+from afterword.base import folders, processes
 from afterword.clients.client import MAIN_EVENTS, TOOL_EVENTS, Client
 from afterword.errors import AfterwordError
 from afterword.redaction.redact import safe
 from afterword.settings import Settings, load_settings
 from afterword.setup import bundle, changes, commands, hooks_file, plan, records
-from afterword.setup.bundle import Json
 from afterword.setup.hooks_file import HooksFile, Registration
+from afterword.setup.json_file import Json
 from afterword.setup.report import Finding
 from afterword.text.clean import one_line, shorten
+from afterword.workspace import session
 
 _ROUTES = {
     "user": "your own settings",
@@ -31,52 +33,55 @@ _ROUTES = {
     "npm": "the npm package",
 }
 
+WAIT_SECONDS = 15  # for Codex's answer
+HOW_TO_TRUST = "Start `codex` and approve the hooks when it asks, or with /hooks."
+
 
 def check(
-    harness: Client, hooks: list[Registration], settings: Settings | None, cwd: str
+    client: Client, hooks: list[Registration], settings: Settings | None, cwd: str
 ) -> Iterator[Finding]:
-    """`settings` is None when they cannot be read, which is reported elsewhere."""
+    """Run every check. `settings` is None when they cannot be read, which is reported elsewhere."""
     ours = [hook for hook in hooks if hook.route != "npm"]
-    yield from file_problems(harness)
-    yield from conflicts(harness, hooks)
+    yield from file_problems(client)
+    yield from conflicts(client, hooks)
     if not ours:
         yield Finding(
-            harness.name, "hooks", "note", "Afterword is not installed here.", _reinstall(harness, hooks)
+            client.name, "hooks", "note", "Afterword is not installed here.", _reinstall(client, hooks)
         )
         return
-    yield from _completeness(harness, ours, settings)
-    yield from _runs(harness, ours, cwd)
+    yield from _completeness(client, ours, settings)
+    yield from _runs(client, ours, cwd)
     if settings:
-        yield from _same_store(harness, ours, settings)
-    if harness.trusts_by_position:
-        yield codex_trust(harness, cwd)
+        yield from _same_store(client, ours, settings)
+    if client.trusts_by_position:
+        yield codex_trust(client, cwd)
     if any(hook.route == "user" for hook in ours):
-        yield from _own_files(harness)
-        yield _skills(harness)
-    state = "on too; Afterword leaves it alone" if harness.native_is_on(cwd) else "off"
-    if harness.has_native_memory:
-        yield Finding(harness.name, "native memory", "ok", f"Its native memory is {state}.")
+        yield from _own_files(client)
+        yield _skills(client)
+    state = "on too; Afterword leaves it alone" if client.native_is_on(cwd) else "off"
+    if client.has_native_memory:
+        yield Finding(client.name, "native memory", "ok", f"Its native memory is {state}.")
 
 
-def file_problems(harness: Client) -> Iterator[Finding]:
-    """What makes a client pass over its whole hooks file."""
-    problem = partial(Finding, harness.name, "hooks file", "problem")
+def file_problems(client: Client) -> Iterator[Finding]:
+    """Report what makes a client pass over its whole hooks file."""
+    problem = partial(Finding, client.name, "hooks file", "problem")
     try:
-        file = HooksFile(harness, Path(harness.home()))
+        file = HooksFile(client)
     except AfterwordError as error:
         yield problem(str(error), "Correct the file, or restore one of the .bak copies beside it.")
         return
-    ignores = f"{harness.title} ignores all of {file.path}"
-    if file.has_bom and not harness.takes_bom:
-        yield problem(f"{ignores}, since it starts with a byte order mark.", _reinstall(harness))
-    if harness.root_keys and (strays := [key for key in file.settings if key not in harness.root_keys]):
+    ignores = f"{client.title} ignores all of {file.path}"
+    if file.has_bom and not client.takes_bom:
+        yield problem(f"{ignores}, since it starts with a byte order mark.", _reinstall(client))
+    if client.root_keys and (strays := [key for key in file.settings if key not in client.root_keys]):
         yield problem(
             f"{ignores}, since it has top-level keys it does not know.", f"Remove: {', '.join(strays)}."
         )
 
 
-def conflicts(harness: Client, hooks: list[Registration]) -> Iterator[Finding]:
-    """Hooks that would run twice, or not at all."""
+def conflicts(client: Client, hooks: list[Registration]) -> Iterator[Finding]:
+    """Report hooks that would run twice, or not at all."""
     repeated = [
         hook
         for at, hook in enumerate(hooks)
@@ -85,15 +90,15 @@ def conflicts(harness: Client, hooks: list[Registration]) -> Iterator[Finding]:
     if repeated:
         events = ", ".join(dict.fromkeys(hook.event for hook in repeated))
         message = f"Hooks are registered twice, and both would run ({events}): {_places(repeated)}."
-        yield Finding(harness.name, "duplicates", "problem", message, _keep_one(harness, repeated))
-    for path, key in hooks_file.switched_off(harness, {hook.route for hook in hooks}):
+        yield Finding(client.name, "duplicates", "problem", message, _keep_one(client, repeated))
+    for path, key in hooks_file.switched_off(client, {hook.route for hook in hooks}):
         message = f"{key} in {path} stops our hooks from running."
         fix = "Remove that setting or, if it is your administrator's, ask for `afterword system-config`."
-        yield Finding(harness.name, "hooks", "problem", message, fix)
+        yield Finding(client.name, "hooks", "problem", message, fix)
 
 
 def _overlap(first: Registration, second: Registration) -> bool:
-    """Tool hooks with different matchers are for different tools."""
+    """Tell whether both would run. Tool hooks with different matchers are for different tools."""
     is_divided = (
         first.event in TOOL_EVENTS and first.matcher and second.matcher and first.matcher != second.matcher
     )
@@ -104,64 +109,64 @@ def _places(hooks: list[Registration]) -> str:
     return " and ".join(dict.fromkeys(f"by {_ROUTES[hook.route]} in {hook.file}" for hook in hooks))
 
 
-def _reinstall(harness: Client, hooks: list[Registration] | None = None) -> str:
+def _reinstall(client: Client, hooks: list[Registration] | None = None) -> str:
     flag = " --replace-npm" if any(hook.route == "npm" for hook in hooks or ()) else ""
-    return f"Run `afterword install --harness {harness.name}{flag}`."
+    return f"Run `afterword install --harness {client.name}{flag}`."
 
 
-def _keep_one(harness: Client, hooks: list[Registration]) -> str:
-    routes, uninstall = {hook.route for hook in hooks}, f"`afterword uninstall --harness {harness.name}`"
+def _keep_one(client: Client, hooks: list[Registration]) -> str:
+    routes, uninstall = {hook.route for hook in hooks}, f"`afterword uninstall --harness {client.name}`"
     if "system" in routes and len(routes) > 1:
-        trust = " and their trust entries (hooks.state in config.toml)" if harness.trusts_by_position else ""
+        trust = " and their trust entries (hooks.state in config.toml)" if client.trusts_by_position else ""
         return (
-            f"First see that {harness.title} finds the system hooks (/hooks lists them). Only then remove "
+            f"First see that {client.title} finds the system hooks (/hooks lists them). Only then remove "
             f"the older declarations{trust}; {uninstall} removes those that `install` wrote."
         )
     if routes == {"user", "plugin"}:
         return f"Remove the plugin, or run {uninstall}."
-    editable = str(Path(harness.home(), harness.hooks_file))
+    editable = str(Path(client.home(), client.hooks_file))
     if all(
         hook.file == editable and (hook.route == "npm" or commands.is_ours(hook.command)) for hook in hooks
     ):
-        return _reinstall(harness, hooks)
+        return _reinstall(client, hooks)
     return "Keep one declaration of each, and remove the others."
 
 
-def _completeness(harness: Client, hooks: list[Registration], settings: Settings | None) -> Iterator[Finding]:
+def _completeness(client: Client, hooks: list[Registration], settings: Settings | None) -> Iterator[Finding]:
     events = {hook.event for hook in hooks}
     if missing := [event for event in MAIN_EVENTS if event not in events]:
         yield Finding(
-            harness.name, "hooks", "problem", f"No hook for {', '.join(missing)}.", _reinstall(harness)
+            client.name, "hooks", "problem", f"No hook for {', '.join(missing)}.", _reinstall(client)
         )
-    if _has_tool_hooks(harness, hooks):
+    if _has_tool_hooks(client, hooks):
         return
     others = [hook for hook in hooks if hook.route != "user"]
     caution = (
         f" Only `install` and the plugin add them, so first remove the hooks registered {_places(others)}."
     )
-    fix = _reinstall(harness) + caution * bool(others)
+    fix = _reinstall(client) + caution * bool(others)
     if settings and not settings.learn_from_external_context and "PostToolUse" not in events:
         message = "learnFromExternalContext is false, but has no effect: the tool hooks are not installed."
-        yield Finding(harness.name, "tool hook", "problem", message, fix)
+        yield Finding(client.name, "tool hook", "problem", message, fix)
     else:
         message = "Tool hooks are missing, so no note is given when a file is read or a command fails."
-        yield Finding(harness.name, "tool hook", "note" if others else "warning", message, fix)
+        yield Finding(client.name, "tool hook", "note" if others else "warning", message, fix)
 
 
-def _has_tool_hooks(harness: Client, hooks: list[Registration]) -> bool:
-    """A hook without a matcher serves every tool."""
+def _has_tool_hooks(client: Client, hooks: list[Registration]) -> bool:
+    """Tell whether each of our tool hooks is there. One without a matcher serves every tool."""
     found = {(hook.event, hook.matcher) for hook in hooks}
     return all(
         (event, "") in found or (event, group.get("matcher")) in found
-        for event, groups in bundle.groups(harness, lambda _: {}).items()
+        for event, groups in bundle.groups(client, lambda _: {}).items()
         for group in groups
         if event in TOOL_EVENTS
     )
 
 
-def _runs(harness: Client, hooks: list[Registration], cwd: str) -> Iterator[Finding]:
+def _runs(client: Client, hooks: list[Registration], cwd: str) -> Iterator[Finding]:
     hooks = list(dict.fromkeys(hook._replace(matcher="") for hook in hooks))
-    run = partial(_failure_of, harness, cwd=cwd)
+    run = partial(_failure_of, client, cwd=cwd)
     if hooks[0].route == "system":
         run(hooks[0])  # pipx may have to download, and says so on stderr
     with ThreadPoolExecutor() as pool:  # each may wait for its whole deadline
@@ -170,62 +175,27 @@ def _runs(harness: Client, hooks: list[Registration], cwd: str) -> Iterator[Find
         alike = [hook for hook, failure in zip(hooks, failures, strict=True) if failure == cause]
         events = ", ".join(dict.fromkeys(hook.event for hook in alike))
         if not cause:
-            yield Finding(harness.name, "hooks", "ok", f"Ran {events}, registered {_places(alike)}.")
+            yield Finding(client.name, "hooks", "ok", f"Ran {events}, registered {_places(alike)}.")
             continue
-        cure = {"user": _reinstall(harness), "plugin": "Put `afterword-hook` on your PATH."}.get(
+        cure = {"user": _reinstall(client), "plugin": "Put `afterword-hook` on your PATH."}.get(
             alike[0].route, f"Ask your administrator to check the command in {alike[0].file}."
         )
         fix = f"Mend any problem under Memory first. If there is none: {cure}"
-        yield Finding(harness.name, "hooks", "problem", f"{events} failed: {cause}.", fix)
+        yield Finding(client.name, "hooks", "problem", f"{events} failed: {cause}.", fix)
 
 
-def _same_store(harness: Client, hooks: list[Registration], settings: Settings) -> Iterator[Finding]:
-    for flag in dict.fromkeys(commands.gateway_url_in(hook.command) for hook in hooks):
-        if load_settings(default_gateway_url=flag).gateway_url != settings.gateway_url:
-            message = f"The hooks use {flag} (their --gateway-url flag), but the CLI and MCP server do not."
-            fix = f"Run `afterword config set gatewayUrl {flag}`."
-            yield Finding(harness.name, "store", "problem", message, fix)
-
-
-def _own_files(harness: Client) -> Iterator[Finding]:
-    for name, data in bundle.own_files(harness).items():
-        path, finding = Path(harness.home(), name), partial(Finding, harness.name, "hooks")
-        if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-            yield finding("problem", f"{path} is missing, so no hook runs.", _reinstall(harness))
-        elif path.read_bytes() != data:
-            yield finding("warning", f"{path} was edited, or is from another version.", _reinstall(harness))
-
-
-def _skills(harness: Client) -> Finding:
-    home, finding = Path(harness.home()), partial(Finding, harness.name, "skills")
-    try:
-        edited = plan.foreign_skills(home, records.load_manifest(home))
-        stale = [name for name, data in bundle.skills().items() if changes.read(home / name) != data]
-    except AfterwordError as error:
-        return finding("warning", str(error), "Put that right, then run `afterword install`.")
-    if edited:
-        fix = "Keep it if you like; `install` refuses to run until it is moved away."
-        return finding("note", f"Modified, or not ours: {', '.join(map(str, edited))}.", fix)
-    if stale:
-        return finding("warning", "The skills are missing, or from another version.", _reinstall(harness))
-    return finding("ok", "The skills are installed.")
-
-
-# MERGED: Run a registered hook command the way its client would.
-
-
-def _failure_of(harness: Client, hook: Registration, cwd: str) -> str:
-    """Why the command does not work; empty if it does. Stop gets no reply, so nothing is stored."""
+def _failure_of(client: Client, hook: Registration, cwd: str) -> str:
+    """Run a hook as its client would, and say why it fails, if so. Stop gets no reply, so stores nothing."""
     payload = {
         "session_id": "afterword-doctor",
         "cwd": cwd,
-        "hook_event_name": harness.event_name(hook.event),
+        "hook_event_name": client.event_name(hook.event),
         "source": "startup",
         "prompt": "Which database does this project use for its tests?",
     }
     variables = {**os.environ, "AFTERWORD_PROBE": "1", "CLAUDE_PROJECT_DIR": cwd}
     if hook.route == "plugin":
-        variables |= {"PLUGIN_ROOT": "", **dict.fromkeys(harness.plugin_variables, str(bundle.ROOT))}
+        variables |= {"PLUGIN_ROOT": "", **dict.fromkeys(client.plugin_variables, str(bundle.ROOT))}
     shell = ["powershell", "-NoProfile", "-Command"] if commands.WINDOWS else ["/bin/sh", "-c"]
     try:
         result = subprocess.run(
@@ -246,7 +216,7 @@ def _failure_of(harness: Client, hook: Registration, cwd: str) -> str:
 
 
 def _verdict(result: subprocess.CompletedProcess[str]) -> str:
-    """A hook fails open, so only stderr tells a failure from having nothing to say."""
+    """Judge a run. A hook fails open, so only stderr tells a failure from having nothing to say."""
     try:
         output = json.loads(result.stdout)
     except ValueError:
@@ -260,18 +230,25 @@ def _verdict(result: subprocess.CompletedProcess[str]) -> str:
     return shorten(one_line(safe(cause)), 300).rstrip(".")
 
 
-# MERGED: Ask Codex which hooks it has loaded and trusts. Its way of hashing them is its own, so we never guess.
+def _same_store(client: Client, hooks: list[Registration], settings: Settings) -> Iterator[Finding]:
+    for flag in dict.fromkeys(commands.gateway_url_in(hook.command) for hook in hooks):
+        if load_settings(default_gateway_url=flag).gateway_url != settings.gateway_url:
+            message = f"The hooks use {flag} (their --gateway-url flag), but the CLI and MCP server do not."
+            fix = f"Run `afterword config set gatewayUrl {flag}`."
+            yield Finding(client.name, "store", "problem", message, fix)
 
-WAIT_SECONDS = 15
-HOW_TO_TRUST = "Start `codex` and approve the hooks when it asks, or with /hooks."
 
-
-def codex_trust(harness: Client, cwd: str) -> Finding:
-    finding = Finding(harness.name, "trust", "warning", "", HOW_TO_TRUST)
-    program = shutil.which(harness.name)
-    listing = _ask_codex(os.path.abspath(program), harness, cwd) if program else None
+def codex_trust(client: Client, cwd: str) -> Finding:
+    """Ask Codex which hooks it has loaded and trusts. Its way of hashing them is its own."""
+    finding = Finding(client.name, "trust", "warning", "", HOW_TO_TRUST)
+    program = shutil.which(client.name)
+    listing = _ask_codex(os.path.abspath(program), client, cwd) if program else None
     try:
-        states = sorted({_state(hook) for hook in listing["hooks"] if _is_ours(hook)}) if listing else None
+        states = (
+            sorted({_trust_state(hook) for hook in listing["hooks"] if _is_our_hook(hook)})
+            if listing
+            else None
+        )
     except (KeyError, TypeError, AttributeError):  # the interface is marked experimental
         states = None
     if states is None:
@@ -286,18 +263,18 @@ def codex_trust(harness: Client, cwd: str) -> Finding:
     return finding._replace(message=f"{message}, and skips those without a word.")
 
 
-def _is_ours(hook: Json) -> bool:
+def _is_our_hook(hook: Json) -> bool:
     return commands.runs_ours(hook.get("command") or "") or (hook.get("pluginId") or "").startswith(
         "afterword@"
     )
 
 
-def _state(hook: Json) -> str:
+def _trust_state(hook: Json) -> str:
     return "disabled" if hook.get("enabled") is False else str(hook["trustStatus"])
 
 
-def _ask_codex(program: str, harness: Client, cwd: str) -> Any:
-    """The answer to `hooks/list` for one folder, or None."""
+def _ask_codex(program: str, client: Client, cwd: str) -> Any:
+    """Get the answer to `hooks/list` for one folder, or None."""
     messages = [
         {
             "id": 1,
@@ -313,7 +290,7 @@ def _ask_codex(program: str, harness: Client, cwd: str) -> Any:
             [program, "app-server"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, harness.home_variable: harness.home()},
+            env={**os.environ, client.home_variable: client.home()},
         ) as server,
     ):
         assert server.stdin and server.stdout
@@ -329,3 +306,45 @@ def _ask_codex(program: str, harness: Client, cwd: str) -> Any:
             timer.cancel()
             processes.end_tree(server)  # npm's `codex` is a script that starts the real program
     return None
+
+
+def _own_files(client: Client) -> Iterator[Finding]:
+    for name, data in bundle.own_files(client).items():
+        path, finding = Path(client.home(), name), partial(Finding, client.name, "hooks")
+        if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+            yield finding("problem", f"{path} is missing, so no hook runs.", _reinstall(client))
+        elif path.read_bytes() != data:
+            yield finding("warning", f"{path} was edited, or is from another version.", _reinstall(client))
+
+
+def _skills(client: Client) -> Finding:
+    home, finding = Path(client.home()), partial(Finding, client.name, "skills")
+    try:
+        edited = plan.foreign_skills(home, records.load_manifest(home))
+        stale = [name for name, data in bundle.skills().items() if changes.read(home / name) != data]
+    except AfterwordError as error:
+        return finding("warning", str(error), "Put that right, then run `afterword install`.")
+    if edited:
+        fix = "Keep it if you like; `install` refuses to run until it is moved away."
+        return finding("note", f"Modified, or not ours: {', '.join(map(str, edited))}.", fix)
+    if stale:
+        return finding("warning", "The skills are missing, or from another version.", _reinstall(client))
+    return finding("ok", "The skills are installed.")
+
+
+def history(name: str) -> Iterator[Finding]:
+    """Report how the hooks fared in real sessions, whose environment may differ from this terminal's."""
+    for (client, event), last in session.outcomes(folders.find()).items():
+        if client != name:
+            continue
+        error = f"{_when(last.failed_at)} ({last.failure})" if last.failed_at else "none"
+        finding = Finding(
+            name, "history", "ok", f"{event}: last success {_when(last.succeeded_at)}; last error {error}."
+        )
+        fix = "If all else here passes, restart the agent from this terminal: its environment may differ."
+        is_failing = last.failed_at and last.failed_at >= last.succeeded_at
+        yield finding._replace(level="warning", fix=fix) if is_failing else finding
+
+
+def _when(moment: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment)) if moment else "never"

@@ -10,7 +10,7 @@ from afterword.clients.client import EVENTS
 
 WINDOWS = sys.platform == "win32"
 PROGRAM = "afterword-hook"
-LAUNCHER = f"afterword/{PROGRAM}" + (".cmd" if WINDOWS else "")  # in a harness's home
+LAUNCHER = f"afterword/{PROGRAM}" + (".cmd" if WINDOWS else "")  # in a client's home
 
 _HOOK = "afterword.hooks.main:main"
 _CONTINUE = """echo '{"continue": true}'"""
@@ -23,19 +23,19 @@ _STARTS_AT_HOME = re.compile(r'~|"?\$(HOME\b|\{HOME\})')
 _NPM_NAMES = re.compile(r"amp-codex-memory|codex-agent-memory|agent-memory-platform")
 
 
-def arguments(event: str, harness: str, gateway_url: str = "") -> list[str]:
-    return [event, "--harness", harness, *(["--gateway-url", gateway_url] if gateway_url else [])]
+def arguments(event: str, client: str, gateway_url: str = "") -> list[str]:
+    return [event, "--harness", client, *(["--gateway-url", gateway_url] if gateway_url else [])]
 
 
 def for_sh(argv: Sequence[str], home: str = "") -> str:
-    """Fails open: a program that is missing or broken must not exit 2, which would discard the prompt."""
+    """Write a command that fails open: a missing or broken program must not exit 2 and discard the prompt."""
     if home and argv[0].startswith(f"{home}/"):
         return f'"$HOME"{for_sh([argv[0].removeprefix(home), *argv[1:]])}'
     return f"{shlex.join(argv)} || {_CONTINUE}"
 
 
 def for_powershell(argv: Sequence[str], home: str = "") -> str:
-    """Without `&`, a quoted path would be a mere string. PowerShell takes curly quotes for quotes too."""
+    """Write it for PowerShell, which needs `&` to run a quoted path, and takes curly quotes for quotes."""
     program = "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", argv[0]) + "'"
     if home and (inside := re.fullmatch(rf"{re.escape(home)}((?:[/\\][\w .-]+)+)", argv[0])):
         program = f'"$HOME{inside[1]}"'
@@ -43,7 +43,7 @@ def for_powershell(argv: Sequence[str], home: str = "") -> str:
 
 
 def user_home() -> str:
-    """The folder to write as `$HOME`, so that machines can share a hooks file; empty if none can be."""
+    """Find the folder to write as `$HOME`, so that machines can share a hooks file; empty if none can be."""
     home = os.environ.get("USERPROFILE" if WINDOWS else "HOME", "")
     # Gemini CLI puts the value into the command's text, where a shell would read these characters.
     is_plain = set(home).isdisjoint('"“”$`' if WINDOWS else '"$`\\')
@@ -51,12 +51,12 @@ def user_home() -> str:
 
 
 def is_same(command: str, other: str, home: str) -> bool:
-    """Whether two commands differ only in how they spell the home folder."""
-    return _spelt_out(command, home) == _spelt_out(other, home)
+    """Tell whether two commands differ only in how they spell the home folder."""
+    return _with_whole_path(command, home) == _with_whole_path(other, home)
 
 
-def _spelt_out(command: str, home: str) -> str:
-    """A command of ours that starts at the home folder, as it would be written with the whole path."""
+def _with_whole_path(command: str, home: str) -> str:
+    """Rewrite a command of ours that starts at `~` or `$HOME` with the whole path."""
     call = _call_in(command)
     start = _STARTS_AT_HOME.match(call)
     falls_apart = call.startswith("$") and len(home.split()) > 1  # unquoted, with a space in it
@@ -68,7 +68,7 @@ def _spelt_out(command: str, home: str) -> str:
 
 
 def launcher_script(python: str, entry_point: str = _HOOK) -> bytes:
-    """Only this file names the environment, so an upgrade or a move leaves the trusted command alone."""
+    """Write the one file that names the environment, so that an upgrade leaves trusted commands alone."""
     module, _, function = entry_point.partition(":")
     code = f"import sys; from {module} import {function}; sys.exit({function}())"
     if WINDOWS:
@@ -84,7 +84,7 @@ def launcher_script(python: str, entry_point: str = _HOOK) -> bytes:
 
 
 def is_ours(command: str) -> bool:
-    """Whether the command runs our program and does nothing else, so that it is ours to replace."""
+    """Tell whether the command runs our program and does nothing else, so that it is ours to replace."""
     words = _words(_call_in(command))
     return (
         len(words) in (2, 4)
@@ -97,7 +97,7 @@ def is_ours(command: str) -> bool:
 
 
 def runs_ours(command: str) -> bool:
-    """Whether the command runs our program in any way, such as through pipx or a wrapper."""
+    """Tell whether the command runs our program in any way, such as through pipx or a wrapper."""
     return bool(_RUNS_PROGRAM.search(command))
 
 
@@ -112,7 +112,7 @@ def gateway_url_in(command: str) -> str:
 
 
 def _call_in(command: str) -> str:
-    """Without what makes it fail open."""
+    """Strip what makes a command fail open."""
     if command.startswith(_POWERSHELL_START) and command.endswith(_POWERSHELL_END):
         return command[len(_POWERSHELL_START) : -len(_POWERSHELL_END)]
     return command.removesuffix(f" || {_CONTINUE}")

@@ -1,4 +1,4 @@
-"""`doctor`'s checks of the settings, the store and the project."""
+"""`doctor`: the order of all its checks, and those of the settings, the store and the project."""
 
 import contextlib
 import os
@@ -17,66 +17,45 @@ from afterword.settings import Settings, load_settings
 from afterword.setup import client_checks, hooks_file, installer, mcp, runtime
 from afterword.setup.report import Finding
 from afterword.store import backups, repair
-from afterword.store.semantic.index_sqlite import VectorFile
-from afterword.store.semantic.local import VECTORS, checked_encoder
 from afterword.text.clean import counted
 from afterword.transcripts import progress
 from afterword.transfer.sync.status import states
 from afterword.workspace import configure, session
 from afterword.workspace.project import Project, identify
 
-# MERGED: All of `doctor`'s checks, in the order in which they are reported.
+_finding = partial(Finding, "memory")
+
+_ENABLE_AGAIN = "Run `afterword semantic enable` again, or `afterword semantic disable`."
 
 
 def examine(cwd: str, hints: list[Finding]) -> list[Finding]:
-    """`hints` are further findings about the memory."""
+    """Run every check, in the order of the report. `hints` are further findings about the memory."""
     try:
         settings = load_settings()
         findings = list(_check_memory(settings, cwd))
     except AfterwordError as error:
-        settings, findings = None, [failed("settings", error)]
+        settings, findings = None, [_failed("settings", error)]
     findings += hints
     present = installer.present()
     hooks = {name: hooks_file.registrations(clients.get(name)) for name in clients.NAMES}
     if all(hook.route == "npm" for found in hooks.values() for hook in found):
         message = "No coding agent has Afterword's hooks."
-        findings.append(Finding("memory", "hooks", "problem", message, "Run `afterword setup`."))
+        findings.append(_finding("hooks", "problem", message, "Run `afterword setup`."))
     program = runtime.planned().program
     for name, found in hooks.items():
-        harness, routes = clients.get(name), {hook.route for hook in found}
-        if found or harness in present:
-            findings += client_checks.check(harness, found, settings, cwd)
-        findings += _history(name)
-        if routes - {"npm"} or mcp.registered(harness):
-            findings += mcp.check(harness, program, cwd, settings, by_plugin="plugin" in routes)
+        client, routes = clients.get(name), {hook.route for hook in found}
+        if found or client in present:
+            findings += client_checks.check(client, found, settings, cwd)
+        findings += client_checks.history(name)
+        if routes - {"npm"} or mcp.registered(client):
+            findings += mcp.check(client, program, cwd, settings, by_plugin="plugin" in routes)
     return findings
-
-
-def _history(name: str) -> Iterator[Finding]:
-    """How the hooks fared in real sessions, whose environment may differ from this terminal's."""
-    for (harness, event), last in session.outcomes(folders.find()).items():
-        if harness != name:
-            continue
-        error = f"{_when(last.failed_at)} ({last.failure})" if last.failed_at else "none"
-        finding = Finding(
-            name, "history", "ok", f"{event}: last success {_when(last.succeeded_at)}; last error {error}."
-        )
-        fix = "If all else here passes, restart the agent from this terminal: its environment may differ."
-        is_failing = last.failed_at and last.failed_at >= last.succeeded_at
-        yield finding._replace(level="warning", fix=fix) if is_failing else finding
-
-
-def _when(moment: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment)) if moment else "never"
-
-
-_finding = partial(Finding, "memory")
 
 
 def _check_memory(settings: Settings, cwd: str) -> Iterator[Finding]:
     project = identify(cwd, settings, record=False)
     yield from _settings(settings, project)
-    yield Finding("memory", "store", "ok", f"Store: {describe_store(settings)}.")
+    yield _finding("store", "ok", f"Store: {describe_store(settings)}.")
     try:
         if not settings.gateway_url:
             yield from _file(settings.folders.database)
@@ -87,17 +66,15 @@ def _check_memory(settings: Settings, cwd: str) -> Iterator[Finding]:
                 if project.former and not dict(gateway.projects()).get(project.former):
                     project = project._replace(former="")
     except AfterwordError as error:
-        yield failed("gateway", error)
+        yield _failed("gateway", error)
     yield from _project(project)
     yield _dropped(settings)
     yield from _distilling(settings)
     if os.path.exists(settings.folders.semantic):
-        cause = _semantic_problem(settings)
-        yield (
-            _finding("semantic", "warning", *_split(cause))
-            if cause
-            else _finding("semantic", "ok", "Semantic recall is on.")
-        )
+        if cause := _semantic_problem(settings):
+            yield _finding("semantic", "warning", *_split(cause))
+        else:
+            yield _finding("semantic", "ok", "Semantic recall is on.")
 
 
 def describe_store(settings: Settings) -> str:
@@ -125,7 +102,7 @@ def _settings(settings: Settings, project: Project) -> Iterator[Finding]:
 
 
 def _file(database: str) -> Iterator[Finding]:
-    """Raises if the store is damaged."""
+    """Check the database and its backups. Raises if the store is damaged."""
     if loss := repair.loss(database):
         fix = f"Run `afterword repair`, or delete {backups.folder_of(database)} if you meant to start afresh."
         yield _finding("backup", "problem", loss, fix)
@@ -209,24 +186,11 @@ def _distilling(settings: Settings) -> Iterator[Finding]:
         yield _finding("distill", "ok", " ".join(parts))
 
 
-def failed(check: str, error: AfterwordError) -> Finding:
-    return Finding("memory", _check_memory, "problem", *_split(str(error)))
-
-
-def _split(line: str) -> tuple[str, str]:
-    """Our errors and warnings give the cause, then the next step."""
-    cause, stop, fix = line.rpartition(". ")
-    has_fix = stop and fix != "Run `afterword doctor`."
-    return f"{cause}." if stop else line, fix if has_fix else "See docs/troubleshooting.md."
-
-
-# MERGED: What `doctor` says about recall by meaning.
-
-_AGAIN = "Run `afterword semantic enable` again, or `afterword semantic disable`."
-
-
 def _semantic_problem(settings: Settings) -> str | None:
-    """The cause and the fix, each a sentence, or None if the model runs and matches the vectors."""
+    """Give the cause and the fix, each a sentence, or None if the model runs and matches the vectors."""
+    from afterword.store.semantic.index_sqlite import VectorFile
+    from afterword.store.semantic.local import VECTORS, checked_encoder
+
     folder = settings.folders.semantic
     if settings.gateway_url:
         return (
@@ -236,7 +200,8 @@ def _semantic_problem(settings: Settings) -> str | None:
         VectorFile(os.path.join(folder, VECTORS)).facts()["background"]
     except (AfterwordError, KeyError):
         return (
-            f"The semantic vectors in {folder} are missing or damaged, so recall is by keyword only. {_AGAIN}"
+            f"The semantic vectors in {folder} are missing or damaged, "
+            f"so recall is by keyword only. {_ENABLE_AGAIN}"
         )
     try:
         checked_encoder(folder)
@@ -248,6 +213,17 @@ def _semantic_problem(settings: Settings) -> str | None:
     except (AfterwordError, OSError):
         return (
             f"The semantic model in {folder} is missing, damaged or not the one that made the vectors, "
-            f"so new memories are found by keyword only. {_AGAIN}"
+            f"so new memories are found by keyword only. {_ENABLE_AGAIN}"
         )
     return None
+
+
+def _failed(check: str, error: AfterwordError) -> Finding:
+    return _finding(check, "problem", *_split(str(error)))
+
+
+def _split(line: str) -> tuple[str, str]:
+    """Split one of our errors or warnings into the cause and its last sentence, the next step."""
+    cause, stop, fix = line.rpartition(". ")
+    has_fix = stop and fix != "Run `afterword doctor`."
+    return f"{cause}." if stop else line, fix if has_fix else "See docs/troubleshooting.md."

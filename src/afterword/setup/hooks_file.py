@@ -1,8 +1,6 @@
-"""A client's hooks file: put our entries in, take them out, and move nobody else's."""
+"""Our hooks in a client's settings: find them, put them in and take them out, moving nobody else's."""
 
-import codecs
 import glob
-import json
 import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -10,10 +8,8 @@ from typing import Any, NamedTuple
 
 from afterword.clients.client import Client
 from afterword.clients.config import lookup, read_settings
-from afterword.errors import InvalidError
-from afterword.setup import bundle, changes, commands
-from afterword.setup.bundle import Json
-from afterword.setup.json_file import JsonText
+from afterword.setup import bundle, commands
+from afterword.setup.json_file import Json, JsonFile, Place
 
 EMPTY_GROUP: Json = {"hooks": []}
 IDLE_HANDLER: Json = {"type": "command", "command": "exit 0"}
@@ -24,56 +20,53 @@ CommandTest = Callable[[str], bool]
 class Entry(NamedTuple):
     """One command in a table of hooks."""
 
-    event: str  # the host's name
+    event: str  # the client's name for it
     group: int  # where the client has no groups, each handler counts as one
     position: int
     command: str
 
 
-def entries(settings: Json, *, has_groups: bool = True) -> Iterator[Entry]:
-    """The commands in a client's settings. What has another shape is passed over."""
-    table = settings.get("hooks")
-    for event, groups in table.items() if isinstance(table, dict) else ():
-        for number, group in _objects(groups):
-            for position, handler in _objects(group.get("hooks") if has_groups else [group]):
-                if isinstance(command := handler.get("command"), str):
-                    yield Entry(event, number, position, command)
+class Registration(NamedTuple):
+    """A memory hook that a client was told to run, by the user, a plugin or the system."""
+
+    route: str  # user, system, plugin or npm
+    file: str
+    event: str  # our name for it
+    command: str
+    matcher: str = ""
 
 
-def _objects(items: Any) -> list[tuple[int, Json]]:
-    return [pair for pair in enumerate(items) if isinstance(pair[1], dict)] if isinstance(items, list) else []
+class HooksFile(JsonFile):
+    """The file in a client's home that `install` writes its hooks to."""
 
-
-class HooksFile:
-    """Edits stay in memory; `change()` is what they add up to."""
-
-    def __init__(self, harness: Client, home: Path) -> None:
-        self.harness = harness
-        self.path = home / harness.hooks_file
-        self.before = changes.read(self.path)
-        self.has_bom = (self.before or b"").startswith(codecs.BOM_UTF8)
+    def __init__(self, client: Client) -> None:
+        path = Path(client.home(), client.hooks_file)
+        super().__init__(
+            path, client.blank_file(), takes_comments=client.takes_comments, takes_last_commas=False
+        )
+        self.client = client
         self.notes: list[str] = []
-        self._json = self._parse()
-        self._original = self._json.text
+        if not isinstance(self.json.value, dict):
+            raise self.unusable("does not hold a JSON object")
+        table = self.settings.get("hooks", {})
+        if not isinstance(table, dict):
+            raise self.unusable('has a "hooks" that is not an object')
+        for event in client.events.values():
+            if not isinstance(table.get(event, []), list):
+                raise self.unusable(f'has a "{event}" that is not an array')
 
     @property
     def settings(self) -> Json:
-        settings: Json = self._json.value
+        settings: Json = self.json.value
         return settings
 
-    def change(self, *, drop_bom: bool = False) -> changes.Change:
-        if self._json.text == self._original and not drop_bom:
-            return changes.Change(self.path, self.before, self.before)
-        bom = codecs.BOM_UTF8 if self.has_bom and not drop_bom else b""
-        return changes.Change(self.path, self.before, bom + self._json.text.encode())
-
     def find(self, is_match: CommandTest) -> list[Entry]:
-        found = entries(self.settings, has_groups=self.harness.has_groups)
+        found = entries(self.settings, has_groups=self.client.has_groups)
         return [entry for entry in found if is_match(entry.command)]
 
     def is_blank(self) -> bool:
-        """Whether it holds nothing of the user's, not even a comment."""
-        return self.settings == self.harness.blank_file() and "/" not in self._json.text
+        """Tell whether it holds nothing of the user's, not even a comment."""
+        return self.settings == self.client.blank_file() and "/" not in self.json.text
 
     def empty_parts(self) -> list[str]:
         table = self.settings.get("hooks")
@@ -89,20 +82,19 @@ class HooksFile:
         spare, missing = self.find(is_replaced), []
         for event, groups in wanted.items():
             for group in groups:
-                if entry := self._place_for(
-                    group, groups, [entry for entry in spare if entry.event == event]
-                ):
-                    (self._update if self.harness.has_groups else self._update_handler)(entry, group)
+                candidates = [entry for entry in spare if entry.event == event]
+                if entry := self._place_for(group, groups, candidates):
+                    self._update(entry, group)
                     spare.remove(entry)
                 else:
                     missing.append((event, group))
         for entry in reversed(spare):
             self._remove(entry, keep)
         for event, group in missing:
-            self._add(event, group)
+            self.add(("hooks", event), [group])
 
     def _place_for(self, group: Json, siblings: list[Json], entries: list[Entry]) -> Entry | None:
-        """The entry that has the group's matcher, else the first that has none of its siblings'."""
+        """Choose the entry that has the group's matcher, else the first that has none of its siblings'."""
         matchers = {
             entry: self.settings["hooks"][entry.event][entry.group].get("matcher") for entry in entries
         }
@@ -110,130 +102,107 @@ class HooksFile:
         taken = [sibling["matcher"] for sibling in siblings if "matcher" in sibling]
         return next(iter(same or [entry for entry in entries if matchers[entry] not in taken]), None)
 
-    def _parse(self) -> JsonText:
-        try:
-            text = (self.before or b"").decode("utf-8-sig")
-            blank = json.dumps(self.harness.blank_file(), indent=2) + "\n"
-            parsed = JsonText(text if text.strip() else blank, takes_comments=self.harness.takes_comments)
-        except json.JSONDecodeError as error:
-            faults = "trailing commas" if self.harness.takes_comments else "comments and trailing commas"
-            raise self._unusable(
-                f"is not plain JSON ({error.msg} at line {error.lineno}; {faults} count)"
-            ) from None
-        except (ValueError, RecursionError):
-            raise self._unusable("is not UTF-8 JSON of a usable depth") from None
-        if not isinstance(parsed.value, dict):
-            raise self._unusable("does not hold a JSON object")
-        table = parsed.value.get("hooks", {})
-        if not isinstance(table, dict):
-            raise self._unusable('has a "hooks" that is not an object')
-        for event in self.harness.events.values():
-            if not isinstance(table.get(event, []), list):
-                raise self._unusable(f'has a "{event}" that is not an array')
-        return parsed
-
-    def _unusable(self, cause: str) -> InvalidError:
-        return InvalidError(f"{self.path} {cause}. Correct it and try again.")
-
-    def _add(self, event: str, group: Json) -> None:
-        if "hooks" not in self.settings:
-            self._json.append((), {}, "hooks")
-        if event not in self.settings["hooks"]:
-            self._json.append(("hooks",), [], event)
-        self._json.append(("hooks", event), group)
-
     def _update(self, entry: Entry, group: Json) -> None:
-        group = group | {"hooks": [_as_spelt(entry, group["hooks"][0])]}
+        place: Place = ("hooks", entry.event, entry.group)
         current = self.settings["hooks"][entry.event][entry.group]
-        place = ("hooks", entry.event, entry.group)
-        if len(current["hooks"]) == 1:
-            if current != group:
-                self._json.replace(place, group)
-        elif current["hooks"][entry.position] != group["hooks"][0]:  # shared: its matcher is the user's
-            self._json.replace((*place, "hooks", entry.position), group["hooks"][0])
-
-    def _update_handler(self, entry: Entry, handler: Json) -> None:
-        handler = _as_spelt(entry, handler)
-        if self.settings["hooks"][entry.event][entry.group] != handler:
-            self._json.replace(("hooks", entry.event, entry.group), handler)
+        if not self.client.has_groups:
+            wanted = _keep_spelling(entry, group)
+        elif len(current["hooks"]) == 1:
+            wanted = group | {"hooks": [_keep_spelling(entry, group["hooks"][0])]}
+        else:  # the user shares this group, and its matcher is theirs
+            place, current = (*place, "hooks", entry.position), current["hooks"][entry.position]
+            wanted = _keep_spelling(entry, group["hooks"][0])
+        if current != wanted:
+            self.json.replace(place, wanted)
 
     def _remove(self, entry: Entry, keep: Collection[str]) -> None:
         groups = self.settings["hooks"][entry.event]
-        handlers = groups[entry.group]["hooks"] if self.harness.has_groups else []
+        handlers = groups[entry.group]["hooks"] if self.client.has_groups else []
         place = ("hooks", entry.event, entry.group)
-        holds_places = self.harness.trusts_by_position
+        holds_places = self.client.trusts_by_position
         if holds_places and entry.position < len(handlers) - 1:
-            self._json.replace((*place, "hooks", entry.position), IDLE_HANDLER)
+            self.json.replace((*place, "hooks", entry.position), IDLE_HANDLER)
             self.notes.append(
                 f"An idle `exit 0` holds our place in a {entry.event} group that you share, so that "
-                f"{self.harness.title} still trusts the hooks after it. It needs no approval."
+                f"{self.client.title} still trusts the hooks after it. It needs no approval."
             )
         elif len(handlers) > 1:
-            self._json.remove((*place, "hooks", entry.position))
+            self.json.remove((*place, "hooks", entry.position))
         elif holds_places and entry.group < len(groups) - 1:
-            self._json.replace(place, EMPTY_GROUP)
+            self.json.replace(place, EMPTY_GROUP)
         else:
-            self._json.remove(place)
+            self.json.remove(place)
             if not self.settings["hooks"][entry.event] and entry.event not in keep:
-                self._json.remove(("hooks", entry.event))
+                self.json.remove(("hooks", entry.event))
             if not self.settings["hooks"] and "hooks" not in keep:
-                self._json.remove(("hooks",))
+                self.json.remove(("hooks",))
 
 
-def _as_spelt(entry: Entry, handler: Json) -> Json:
-    """Codex trusts a command by its text, and other machines may rely on how the user spells their home."""
+def _keep_spelling(entry: Entry, handler: Json) -> Json:
+    """Keep the entry's command if it only spells the home folder differently, as `~` for `$HOME`.
+
+    Codex trusts a command by its text, and other machines may share the file.
+    """
     is_same = commands.is_same(entry.command, handler["command"], commands.user_home())
     return handler | {"command": entry.command} if is_same else handler
 
 
-# MERGED: Everywhere that a client may have been told to run a memory hook: by the user, a plugin or the system.
+def entries(settings: Json, *, has_groups: bool = True) -> Iterator[Entry]:
+    """List the commands in a client's settings. What has another shape is passed over."""
+    table = settings.get("hooks")
+    for event, groups in table.items() if isinstance(table, dict) else ():
+        for number, group in _objects(groups):
+            for position, handler in _objects(group.get("hooks") if has_groups else [group]):
+                if isinstance(command := handler.get("command"), str):
+                    yield Entry(event, number, position, command)
 
 
-class Registration(NamedTuple):
-    route: str  # user, system, plugin or npm
-    file: str
-    event: str  # ours
-    command: str
-    matcher: str = ""
+def _objects(items: Any) -> list[tuple[int, Json]]:
+    return [pair for pair in enumerate(items) if isinstance(pair[1], dict)] if isinstance(items, list) else []
 
 
-def registrations(harness: Client) -> list[Registration]:
-    ours = {theirs: event for event, theirs in harness.events.items()}
+def registrations(client: Client) -> list[Registration]:
+    ours = {theirs: event for event, theirs in client.events.items()}
     found = []
-    for route, path in _files(harness):
+    for route, path in _files(client):
         settings = read_settings(path)
-        for entry in entries(settings, has_groups=harness.has_groups):
+        for entry in entries(settings, has_groups=client.has_groups):
             is_npm = commands.runs_npm_package(entry.command)
             if entry.event in ours and (is_npm or commands.runs_ours(entry.command)):
                 matcher = str(settings["hooks"][entry.event][entry.group].get("matcher") or "")
                 found.append(
                     Registration("npm" if is_npm else route, path, ours[entry.event], entry.command, matcher)
                 )
-        if _enables_plugin(lookup(settings, harness.plugins_key)):
-            declared = [pair for pair in bundle.declared().items() if pair[0] in harness.events]
+        if _enables_plugin(lookup(settings, client.plugins_key)):
+            declared = [pair for pair in bundle.declared().items() if pair[0] in client.events]
             found += [Registration("plugin", path, event, handler["command"]) for event, handler in declared]
     return found
 
 
-def switched_off(harness: Client, routes: set[str]) -> Iterator[tuple[str, str]]:
-    """Each file and key that stops the hooks of these routes from running."""
-    for _, path in _files(harness):
+def routes(client: Client) -> set[str]:
+    """Name the routes by which the client has a memory hook, such as {"user", "plugin"}."""
+    return {hook.route for hook in registrations(client)}
+
+
+def switched_off(client: Client, in_use: set[str]) -> Iterator[tuple[str, str]]:
+    """List each file and key that stops the hooks of these routes from running."""
+    for _, path in _files(client):
         settings = read_settings(path)
-        for key, value in harness.off_switches:
-            spares_ours = "managed" in key.lower() and "system" in routes
+        for key, value in client.off_switches:
+            spares_ours = "managed" in key.lower() and "system" in in_use
             if lookup(settings, *key.split(".")) is value and not spares_ours:
                 yield path, key
 
 
-def _files(harness: Client) -> list[tuple[str, str]]:
-    home = harness.home()
-    user = dict.fromkeys([os.path.join(home, harness.hooks_file), harness.mcp_file(home)])
-    system = [path for pattern in harness.system_files for path in sorted(glob.glob(pattern))]
+def _files(client: Client) -> list[tuple[str, str]]:
+    home = client.home()
+    user = dict.fromkeys([os.path.join(home, client.hooks_file), client.mcp_file(home)])
+    system = [path for pattern in client.system_files for path in sorted(glob.glob(pattern))]
     return [*(("user", path) for path in user), *(("system", path) for path in system)]
 
 
 def _enables_plugin(plugins: Any) -> bool:
-    """Claude Code keeps a switch for each plugin, and Codex a table."""
+    """Tell whether our plugin is on. Claude Code keeps a switch for each plugin, and Codex a table."""
     return isinstance(plugins, dict) and any(
         name.startswith("afterword@") and state is not False and lookup(state, "enabled") is not False
         for name, state in plugins.items()

@@ -1,18 +1,15 @@
-"""`install` and `uninstall`, for several harnesses at once: all of it happens, or none."""
+"""Carry out `install` and `uninstall` for several clients at once, and take back what `setup` added."""
 
 import contextlib
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
 from afterword import clients
-from afterword import clients as harnesses
 from afterword.base import folders
-from afterword.base.files import make_private_folder
+from afterword.base.files import locked
 from afterword.clients.client import Client
 from afterword.errors import AfterwordError, ConflictError
 from afterword.settings import load_settings, values_in
@@ -23,8 +20,7 @@ from afterword.setup.report import listed
 from afterword.setup.runtime import Runtime
 from afterword.text.clean import counted
 from afterword.transfer.sync import remotes
-from afterword.transfer.sync.setup import turn_off
-from afterword.workspace import configure, following
+from afterword.workspace import configure
 
 LOCK_SECONDS = 60
 
@@ -35,18 +31,25 @@ class Installed(NamedTuple):
     gateway_url: str  # that was saved; empty if none was
 
 
+class Undone(NamedTuple):
+    clients: list[Client]  # whose MCP server goes
+    lines: list[str]
+    failures: list[str]  # what failed stays in the record, for the next `uninstall`
+
+
 def present() -> list[Client]:
-    """The harnesses that have a program or a home here, or whose home a variable has moved."""
+    """List the clients that have a program or a home here, or whose home a variable has moved."""
     return [
-        harness
-        for harness in clients.every()
-        if shutil.which(harness.name)
-        or os.path.isdir(harness.home())
-        or (harness.home_variable and Path(harness.home()) != Path.home() / f".{harness.name}")
+        client
+        for client in clients.every()
+        if shutil.which(client.name)
+        or os.path.isdir(client.home())
+        or (client.home_variable and Path(client.home()) != Path.home() / f".{client.name}")
     ]
 
 
 def install(targets: Sequence[Client], *, gateway_url: str, replace_npm: bool, dry_run: bool) -> Installed:
+    """Add the hooks and skills to all the targets, or to none."""
     settings = load_settings()
 
     def plans(python: str) -> list[Plan]:
@@ -70,15 +73,16 @@ def install(targets: Sequence[Client], *, gateway_url: str, replace_npm: bool, d
 
 
 def uninstall(targets: Sequence[Client], *, dry_run: bool) -> list[Plan]:
+    """Remove the hooks and skills from all the targets, or from none."""
     planned = [plan.uninstall(one) for one in targets]
     if dry_run or not any(one.changes for one in planned):
         return planned
     with _locked():
         planned = [plan.uninstall(one) for one in targets]
         _apply(planned)
-    for harness in (one.harness for one in planned if one.changes):
-        home = Path(harness.home())
-        ours = {(home / name).parent for name in (records.MANIFEST, harness.hooks_file, *harness.own_files)}
+    for client in (one.client for one in planned if one.changes):
+        home = Path(client.home())
+        ours = {(home / name).parent for name in (records.MANIFEST, client.hooks_file, *client.own_files)}
         changes.remove_empty_folders({*ours, home / "skills", *plan.skill_folders(home)} - {home})
     return planned
 
@@ -87,40 +91,29 @@ def _apply(plans: Sequence[Plan], then: Callable[[], None] = lambda: None) -> No
     changes.apply([change for one in plans for change in (*one.backups, *one.changes)], then)
 
 
-@contextlib.contextmanager
-def _locked() -> Iterator[None]:
-    state = folders.find().state
-    make_private_folder(state)
-    try:
-        with FileLock(os.path.join(state, "install.lock"), timeout=LOCK_SECONDS, mode=0o600):
-            yield
-    except Timeout:
-        raise ConflictError("Another `afterword install` is running. Try again when it ends.") from None
-
-
-# MERGED: `uninstall`'s part in taking back what `setup` registered. Memories and the index of sessions stay.
-
-
-class Undone(NamedTuple):
-    clients: list[Client]  # whose MCP server goes
-    lines: list[str]
-    failures: list[str]  # what failed stays in the record, for the next `uninstall`
+def _locked() -> contextlib.AbstractContextManager[object]:
+    busy = ConflictError("Another `afterword install` is running. Try again when it ends.")
+    return locked(os.path.join(folders.find().state, "install.lock"), LOCK_SECONDS, busy)
 
 
 def take_back(targets: Sequence[Client], *, dry_run: bool) -> Undone:
+    """Take back what `setup` registered. Memories and the index of sessions stay."""
     done = Undone([], [], [])
     try:
         record = load_record()
         titles: dict[str, list[str]] = {}  # by what goes
-        for harness in targets:
+        for client in targets:
             try:
-                for name in mcp.take_back(record, harness, dry_run=dry_run):
-                    titles.setdefault(name, []).append(harness.title)
-                    done.clients.extend([harness] * (name == mcp.SERVER_NAME))
+                for name in mcp.take_back(record, client, dry_run=dry_run):
+                    titles.setdefault(name, []).append(client.title)
+                    if name == mcp.SERVER_NAME:
+                        done.clients.append(client)
             except AfterwordError as error:
-                done.failures.append(f"Not all was removed from {harness.title}: {str(error).rstrip('.')}.")
-        for name, clients in titles.items():
-            done.lines.append(f"{'Would remove' if dry_run else 'Removed'} {name} from {', '.join(clients)}.")
+                done.failures.append(f"Not all was removed from {client.title}: {str(error).rstrip('.')}.")
+        for name, affected in titles.items():
+            done.lines.append(
+                f"{'Would remove' if dry_run else 'Removed'} {name} from {', '.join(affected)}."
+            )
         if _are_the_last(record, targets) and (names := _stop(record, dry_run=dry_run)):
             done.lines.append(f"{'Would stop' if dry_run else 'Stopped'} {listed(names)}.")
     except AfterwordError as error:
@@ -129,13 +122,17 @@ def take_back(targets: Sequence[Client], *, dry_run: bool) -> Undone:
 
 
 def _are_the_last(record: Record, targets: Sequence[Client]) -> bool:
-    """Following, distilling and sync serve every client, so they last as long as one has our hooks."""
-    others = [one for one in harnesses.every() if one not in targets]
+    """Tell whether no other client has our hooks. Following, distilling and sync last until then."""
+    others = [one for one in clients.every() if one not in targets]
     were_set_up = any(key_of("hooks", one) in record.settled for one in targets)
     return not others or (were_set_up and not any(map(hooks_file.registrations, others)))
 
 
 def _stop(record: Record, *, dry_run: bool) -> list[str]:
+    """Stop the following, distilling and sync that `setup` began, and name them."""
+    from afterword.transfer.sync.setup import turn_off
+    from afterword.workspace import following
+
     ours = folders.find()
     followed = [
         (project, tool)

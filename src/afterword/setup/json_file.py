@@ -1,25 +1,111 @@
-"""Add to a client's JSON file, and take that out again, leaving every other byte as it was."""
+"""The one editor of other programs' JSON files. It leaves every other byte as it was."""
 
 import codecs
 import json
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from afterword.clients.config import STRING_OR_COMMENT, lookup, without_comments, without_last_commas
-from afterword.errors import ConflictError, InvalidError
+from afterword.errors import AfterwordError, ConflictError, InvalidError
 from afterword.setup import changes
-from afterword.setup.records import Addition
+from afterword.setup.changes import Change
 
-# MERGED: Edits to someone else's JSON file that leave every other byte as it was.
-
+Json = dict[str, Any]
 Place = tuple[str | int, ...]  # keys and indexes, from the root
 
 _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"[ \t\r\n]*")
 _COMMA = re.compile(r"[ \t\r\n]*,")
 _INDENT = re.compile(r'\n([ \t]+)"')
+
+
+class JsonFile:
+    """A file that may be missing or blank. Edits to `json` stay in memory, and `planned` gives their sum."""
+
+    def __init__(
+        self, path: Path, blank: Json, *, takes_comments: bool = True, takes_last_commas: bool = True
+    ) -> None:
+        self.path, self.before = path, changes.read(path)
+        self.has_bom = (self.before or b"").startswith(codecs.BOM_UTF8)
+        self.keeps_bom = True
+        self._is_deleted = False
+        try:
+            text = (self.before or b"").decode("utf-8-sig")
+            self._original = text if text.strip() else json.dumps(blank, indent=2) + "\n"
+            self.json = JsonText(
+                self._original, takes_comments=takes_comments, takes_last_commas=takes_last_commas
+            )
+        except (ValueError, RecursionError) as error:
+            if takes_last_commas:
+                raise self.unusable("is not JSON in UTF-8") from None
+            if not isinstance(error, json.JSONDecodeError):
+                raise self.unusable("is not UTF-8 JSON of a usable depth") from None
+            faults = "trailing commas" if takes_comments else "comments and trailing commas"
+            cause = f"{error.msg} at line {error.lineno}; {faults} count"
+            raise self.unusable(f"is not plain JSON ({cause})") from None
+
+    def add(self, place: tuple[str, ...], value: Json | list[Any]) -> int:
+        """Put an object at `place`, or a list's items in the array there, making any missing key.
+
+        Returns how many of the file and the keys were there: 2 for ("a", "b") in `{"a": {}}`.
+        """
+        found = int(self.before is not None)
+        for depth, key in enumerate(place):
+            if key in self._container(place[:depth], dict):
+                found += 1
+            else:
+                self.json.append(place[:depth], {} if depth < len(place) - 1 else type(value)(), key)
+        if isinstance(value, dict):
+            self.json.replace(place, value)
+        else:
+            self._container(place, list)
+            for item in value:
+                self.json.append(place, item)
+        return found
+
+    def take_out(self, place: tuple[str, ...], value: Json | list[str], found: int) -> None:
+        """Undo an `add` that returned `found`. The keys and the file that it made go too, if now empty."""
+        held = lookup(self.json.value, *place)
+        if isinstance(value, dict) and held is not None:
+            self.json.remove(place)
+        elif isinstance(held, list):
+            ours = {item: index for index, item in enumerate(held) if item in value}
+            for index in sorted(ours.values(), reverse=True):
+                self.json.remove((*place, index))
+        for depth in range(len(place), max(found, 1) - 1, -1):
+            if lookup(self.json.value, *place[:depth]) in ({}, []):
+                self.json.remove(place[:depth])
+        if not found and self.json.text.strip() == "{}":
+            self.delete()
+
+    def delete(self) -> None:
+        """Plan to delete the file. A link stays, since the user made it."""
+        self._is_deleted = not self.path.is_symlink()
+
+    def planned(self, if_read_only: AfterwordError | None = None) -> list[Change]:
+        """Return the change that the edits add up to, if any. Refuses to change a read-only file."""
+        bom = codecs.BOM_UTF8 if self.has_bom and self.keeps_bom else b""
+        if self._is_deleted:
+            after = None
+        elif self.json.text == self._original and bool(bom) == self.has_bom:
+            after = self.before
+        else:
+            after = bom + self.json.text.encode()
+        if after == self.before:
+            return []
+        if changes.is_read_only(self.path):
+            raise if_read_only or ConflictError(f"{self.path} is read-only. Make it writable and try again.")
+        return [Change(self.path, self.before, after)]
+
+    def unusable(self, cause: str) -> InvalidError:
+        return InvalidError(f"{self.path} {cause}. Correct it and try again.")
+
+    def _container(self, place: tuple[str, ...], kind: type) -> Any:
+        if not isinstance(held := lookup(self.json.value, *place), kind):
+            what, wanted = ".".join(place) or "the content", "an object" if kind is dict else "an array"
+            raise InvalidError(f"In {self.path}, {what} is not {wanted}. Correct it and try again.")
+        return held
 
 
 class _Item(NamedTuple):
@@ -109,7 +195,7 @@ class JsonText:
         return start, end
 
     def _items(self, start: int) -> list[_Item]:
-        """The members of the array or object that opens at `start`."""
+        """List the members of the array or object that opens at `start`."""
         items: list[_Item] = []
         position = self._after_space(start + 1)
         while self._plain[position] not in "]}":
@@ -126,7 +212,7 @@ class JsonText:
         return items
 
     def _after_comma(self, position: int) -> int:
-        """0 unless a comma comes next."""
+        """Find the end of the comma that comes next, or return 0 if something else does."""
         comma = _COMMA.match(self._bare, position)
         return comma.end() if comma else 0
 
@@ -136,72 +222,9 @@ class JsonText:
 
 
 def _index(items: list[_Item], key: str | int) -> int:
-    """Of a repeated key the last counts, as it does in the clients."""
+    """Find an item. Of a repeated key the last counts, as it does in the clients."""
     return max(index for index, item in enumerate(items) if item.key == key)
 
 
 def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
-
-
-class JsonFile:
-    """Edits stay in memory until `save`."""
-
-    def __init__(self, path: str) -> None:
-        self._path = Path(path)
-        self._before = changes.read(self._path)
-        self._goes = False
-        try:
-            text = (self._before or b"").decode("utf-8-sig")
-            self.json = JsonText(
-                text if text.strip() else "{}\n", takes_comments=True, takes_last_commas=True
-            )
-        except (ValueError, RecursionError):
-            raise InvalidError(f"{path} is not JSON in UTF-8. Correct it and try again.") from None
-
-    def add(self, addition: Addition) -> None:
-        """Also notes in the addition how much of its place was there."""
-        place, value = addition.place, addition.value
-        addition.found = int(self._before is not None)
-        for depth, key in enumerate(place):
-            if key in self._container(place[:depth], dict):
-                addition.found += 1
-            else:
-                self.json.append(place[:depth], {} if depth < len(place) - 1 else type(value)(), key)
-        if isinstance(value, dict):
-            self.json.replace(place, value)
-        else:
-            self._container(place, list)
-            for item in value:
-                self.json.append(place, item)
-
-    def remove(self, addition: Addition) -> None:
-        """What was made only to hold it goes too, if it is now empty."""
-        place, held = addition.place, lookup(self.json.value, *addition.place)
-        if isinstance(addition.value, dict) and held is not None:
-            self.json.remove(place)
-        elif isinstance(held, list):
-            ours = {item: index for index, item in enumerate(held) if item in addition.value}
-            for index in sorted(ours.values(), reverse=True):
-                self.json.remove((*place, index))
-        for depth in range(len(place), max(addition.found, 1) - 1, -1):
-            if lookup(self.json.value, *place[:depth]) in ({}, []):
-                self.json.remove(place[:depth])
-        is_ours = not addition.found and self.json.text.strip() == "{}" and not self._path.is_symlink()
-        self._goes = is_ours or self._before is None
-
-    def save(self, then: Callable[[], None] = lambda: None) -> None:
-        """If `then` fails, the file is put back."""
-        bom = codecs.BOM_UTF8 if (self._before or b"").startswith(codecs.BOM_UTF8) else b""
-        change = changes.Change(
-            self._path, self._before, None if self._goes else bom + self.json.text.encode()
-        )
-        if change.after != change.before and changes.is_read_only(self._path):
-            raise ConflictError(f"{self._path} is read-only. Make it writable and try again.")
-        changes.apply([change] if change.after != change.before else [], then)
-
-    def _container(self, place: tuple[str, ...], kind: type) -> Any:
-        if not isinstance(held := lookup(self.json.value, *place), kind):
-            what, wanted = ".".join(place) or "the content", "an object" if kind is dict else "an array"
-            raise InvalidError(f"In {self._path}, {what} is not {wanted}. Correct it and try again.")
-        return held

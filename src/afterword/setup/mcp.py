@@ -1,4 +1,4 @@
-"""The MCP server in each client, with permission for its read-only tools."""
+"""Our MCP server in each client, with permission for its read-only tools: offer, add, remove and check."""
 
 import json
 import os
@@ -20,10 +20,10 @@ from afterword.clients.client import (
     Rules,
 )
 from afterword.clients.config import lookup, program_of, read_settings
-from afterword.clients.history import Child
 from afterword.errors import ConflictError, InvalidError
 from afterword.settings import Settings
 from afterword.setup import changes, hooks_file
+from afterword.setup.changes import Change
 from afterword.setup.json_file import JsonFile
 from afterword.setup.records import Addition, Record, key_of
 from afterword.setup.report import Finding, Offer, listed
@@ -31,148 +31,6 @@ from afterword.setup.report import Finding, Offer, listed
 SERVER_NAME = "the MCP server"
 
 _Actions = dict[str, Callable[[], None]]
-
-
-def move_offers(record: Record, harness: Client, program: str) -> Iterator[Offer]:
-    ours = record.clients.get(harness.home())
-    if ours and _is_ours(harness, ours.program) and ours.program != program:
-        key = key_of(f"mcp from {ours.program} to {program}", harness)
-        actions: _Actions = {key: partial(_register, record, harness, program)}
-        yield _offer([harness], f"Afterword has moved to {program}.", actions)
-
-
-def offers(record: Record, clients: Sequence[Client], program: str) -> Iterator[Offer]:
-    """One question serves all the clients that are alike: guarded or not, declined before or not."""
-    groups: dict[tuple[str, bool], list[Client]] = {}
-    wanted = {harness.name: _still_wanted(record, harness, program) for harness in clients}
-    for harness in clients:
-        if key_of("mcp", harness) in (actions := wanted[harness.name]):
-            guarded = "" if harness.mcp_entry else harness.name
-            groups.setdefault((guarded, key_of("mcp", harness) in record.settled), []).append(harness)
-        elif actions:
-            detail = "The MCP server's read-only tools run without asking. Free; it goes in its settings."
-            yield Offer(f"Permissions in {harness.title}", detail, actions)
-    for group in groups.values():
-        actions = {key: action for one in group for key, action in wanted[one.name].items()}
-        detail = "The agent can search and save by itself."
-        if permitted := [one.title for one in group if key_of("permissions", one) in actions]:
-            detail += f" Its read-only tools get permission in {listed(permitted)}."
-        yield _offer(group, detail, actions)
-
-
-def _offer(clients: Sequence[Client], detail: str, actions: _Actions) -> Offer:
-    is_guarded = not clients[0].mcp_entry
-    cost = f"`{clients[0].name} mcp add` changes" if is_guarded else "Free; it goes in"
-    files = ", ".join(one.mcp_file(one.home()) for one in clients)
-    title = f"MCP server for {listed([one.title for one in clients])}"
-    return Offer(title, f"{detail} {cost} {files}.", actions, is_guarded)
-
-
-def _still_wanted(record: Record, harness: Client, program: str) -> _Actions:
-    """Permissions come only with the server, or where it is already."""
-    entry = registered(harness)
-    by_plugin = not entry and any(hook.route == "plugin" for hook in hooks_file.registrations(harness))
-    server, rules = key_of("mcp", harness), key_of("permissions", harness)
-    actions: _Actions = {server: partial(_register, record, harness, program)}
-    in_effect = {server: bool(entry or by_plugin)}
-    if permissions := harness.mcp_permissions:
-        decisions = permissions.decisions(harness.home(), "", by_plugin)
-        unruled = [tool for tool, decision in decisions.items() if not decision]
-        actions[rules] = partial(
-            _permit, record, harness, permissions.rules(harness.home(), unruled, by_plugin)
-        )
-        in_effect[rules] = not unruled
-    keys = record.still_open(in_effect)
-    return {key: actions[key] for key in keys} if server in keys or in_effect[server] else {}
-
-
-def take_back(record: Record, harness: Client, *, dry_run: bool) -> list[str]:
-    """The names of what goes. An entry that now runs another program, or an edited file, is the user's."""
-    if not (ours := record.clients.get(harness.home())):
-        return []
-    files = [Path(path) for path, text in ours.files.items() if changes.read(Path(path)) == text.encode()]
-    names = ["the tools' permissions"] if ours.rules or files else []
-    if not dry_run:
-        for path in files:
-            path.unlink()
-            changes.remove_empty_folders({path.parent})
-        while ours.rules:
-            _remove(ours.rules[-1])
-            ours.rules.pop()
-            record.save()
-    if _is_ours(harness, ours.program):
-        names.insert(0, SERVER_NAME)
-        if ours.entry and not dry_run:
-            _remove(ours.entry)
-        elif not dry_run:
-            _run(harness, how_to_remove(harness))
-    if not dry_run:
-        del record.clients[harness.home()]
-        offered_anew = (key_of("mcp", harness), key_of("permissions", harness))
-        record.settled = [key for key in record.settled if key not in offered_anew]
-        record.save()
-    return names
-
-
-def _remove(addition: Addition) -> None:
-    file = JsonFile(addition.file)
-    file.remove(addition)
-    file.save()
-
-
-def _is_ours(harness: Client, program: str) -> bool:
-    settings = read_settings(path := harness.mcp_file(harness.home()))
-    if program and not settings and SERVER.encode() in (changes.read(Path(path)) or b""):
-        raise InvalidError(f"{path} cannot be understood. Correct it and try again.")
-    return bool(program) and program_of(lookup(settings, harness.mcp_key, SERVER)) == program
-
-
-def _register(record: Record, harness: Client, program: str) -> None:
-    def note(entry: Addition | None) -> None:
-        record.client(harness).program, record.client(harness).entry = program, entry
-        record.save()
-
-    if not (entry_for := harness.mcp_entry):
-        _run(harness, how_to_add(harness, program))
-        note(None)
-        return
-    place, entry = (harness.mcp_key, SERVER), record.client(harness).entry
-    file = JsonFile(path := harness.mcp_file(harness.home()))
-    command = lookup(file.json.value, *place, "command")
-    if entry and command:  # whatever the user has added to it stays
-        file.json.replace(
-            (*place, "command", 0) if isinstance(command, list) else (*place, "command"), program
-        )
-    else:
-        file.add(entry := Addition(file=path, place=place, value=entry_for(program)))
-    file.save(then=partial(note, entry))
-
-
-def _permit(record: Record, harness: Client, rules: Rules) -> None:
-    def note_file() -> None:
-        record.client(harness).files[rules.file] = rules.text
-        record.save()
-
-    def note_items() -> None:
-        record.client(harness).rules.append(addition)
-        record.save()
-
-    if rules.place:
-        file = JsonFile(rules.file)
-        file.add(addition := Addition(file=rules.file, place=rules.place, value=list(rules.items)))
-        file.save(then=note_items)
-    elif os.path.lexists(rules.file):
-        raise ConflictError(f"{rules.file} is there already, and leaves tools out. Edit it, or move it away.")
-    else:
-        changes.apply([changes.Change(Path(rules.file), None, rules.text.encode())], note_file)
-
-
-def _run(harness: Client, command: str) -> None:
-    """In the client's home, where no project's settings apply."""
-    Child(harness.name, harness.home()).run(*shlex.split(command)[1:])
-
-
-# MERGED: Whether a client would start our MCP server, give it what it needs, and let it be called.
 
 #: What decides the store, and where the transcripts are. A server without these would use another memory.
 _PLACES = (
@@ -188,47 +46,187 @@ _PLACES = (
 _SET_UP = "`afterword setup` in a terminal"
 
 
-def needed_variables(*, has_gateway: bool) -> list[str]:
-    return [*_PLACES, "AFTERWORD_MODE", CREDENTIAL, *(CERTIFICATES + PROXIES if has_gateway else ())]
+def registered(client: Client) -> Any:
+    """Find the client's entry for our server, or None."""
+    files = [client.mcp_file(client.home()), *client.system_files]
+    found = (lookup(read_settings(path), client.mcp_key, SERVER) for path in files)
+    return next(filter(None, found), None)
 
 
-def how_to_add(harness: Client, program: str) -> str:
-    """The client's own command or, if it has none, what to write."""
-    if not harness.mcp_add and (entry := harness.mcp_entry):
-        return f'add "{SERVER}": {json.dumps(entry(program))} to {_list_of_servers(harness)}'
+def how_to_add(client: Client, program: str) -> str:
+    """Give the client's own command or, if it has none, what to write."""
+    if not client.mcp_add and (entry := client.mcp_entry):
+        return f'add "{SERVER}": {json.dumps(entry(program))} to {_list_of_servers(client)}'
     # Only places are written down: a mode is for one launch, a token is secret, and a proxy changes.
     pairs = (f"{name}={variable(name)}" for name in _PLACES if variable(name))
     variables = "".join(f"--env {shlex.quote(pair)} " for pair in pairs)
     command = shlex.join([program, "mcp"])
-    return f"{harness.name} {harness.mcp_add.format(variables=variables, command=command)}"
+    return f"{client.name} {client.mcp_add.format(variables=variables, command=command)}"
 
 
-def how_to_remove(harness: Client) -> str:
-    if harness.mcp_remove:
-        return f"{harness.name} {harness.mcp_remove}"
-    return f'delete "{SERVER}" from {_list_of_servers(harness)}'
+def how_to_remove(client: Client) -> str:
+    if client.mcp_remove:
+        return f"{client.name} {client.mcp_remove}"
+    return f'delete "{SERVER}" from {_list_of_servers(client)}'
 
 
-def _list_of_servers(harness: Client) -> str:
-    return f'"{harness.mcp_key}" in {harness.mcp_file(harness.home())}'
+def _list_of_servers(client: Client) -> str:
+    return f'"{client.mcp_key}" in {client.mcp_file(client.home())}'
 
 
-def registered(harness: Client) -> Any:
-    """The client's entry for our server, or None."""
-    files = [harness.mcp_file(harness.home()), *harness.system_files]
-    found = (lookup(read_settings(path), harness.mcp_key, SERVER) for path in files)
-    return next(filter(None, found), None)
+def move_offers(record: Record, client: Client, program: str) -> Iterator[Offer]:
+    ours = record.added_to(client)
+    if _is_ours(client, ours.program) and ours.program != program:
+        key = key_of(f"mcp from {ours.program} to {program}", client)
+        actions: _Actions = {key: partial(_register, record, client, program)}
+        yield _offer([client], f"Afterword has moved to {program}.", actions)
+
+
+def offers(record: Record, targets: Sequence[Client], program: str) -> Iterator[Offer]:
+    """Offer the server once for all clients that are alike in whether they were declined before.
+
+    A client whose own command must add it, as Codex's does, gets a question to itself.
+    """
+    groups: dict[tuple[str, bool], list[Client]] = {}
+    wanted = {client.name: _still_wanted(record, client, program) for client in targets}
+    for client in targets:
+        if key_of("mcp", client) in (actions := wanted[client.name]):
+            asked_alone = "" if client.mcp_entry else client.name
+            groups.setdefault((asked_alone, key_of("mcp", client) in record.settled), []).append(client)
+        elif actions:
+            detail = "The MCP server's read-only tools run without asking. Free; it goes in its settings."
+            yield Offer(f"Permissions in {client.title}", detail, actions)
+    for group in groups.values():
+        actions = {key: action for one in group for key, action in wanted[one.name].items()}
+        detail = "The agent can search and save by itself."
+        if permitted := [one.title for one in group if key_of("permissions", one) in actions]:
+            detail += f" Its read-only tools get permission in {listed(permitted)}."
+        yield _offer(group, detail, actions)
+
+
+def _offer(targets: Sequence[Client], detail: str, actions: _Actions) -> Offer:
+    runs_client = not targets[0].mcp_entry
+    cost = f"`{targets[0].name} mcp add` changes" if runs_client else "Free; it goes in"
+    files = ", ".join(one.mcp_file(one.home()) for one in targets)
+    title = f"MCP server for {listed([one.title for one in targets])}"
+    return Offer(title, f"{detail} {cost} {files}.", actions, runs_client)
+
+
+def _still_wanted(record: Record, client: Client, program: str) -> _Actions:
+    """Collect the actions that are open. Permissions come only with the server, or where it is already."""
+    entry = registered(client)
+    by_plugin = not entry and "plugin" in hooks_file.routes(client)
+    server, rules = key_of("mcp", client), key_of("permissions", client)
+    actions: _Actions = {server: partial(_register, record, client, program)}
+    in_effect = {server: bool(entry or by_plugin)}
+    if permissions := client.mcp_permissions:
+        decisions = permissions.decisions(client.home(), "", by_plugin)
+        unruled = [tool for tool, decision in decisions.items() if not decision]
+        actions[rules] = partial(
+            _permit, record, client, permissions.rules(client.home(), unruled, by_plugin)
+        )
+        in_effect[rules] = not unruled
+    keys = record.still_open(in_effect)
+    return {key: actions[key] for key in keys} if server in keys or in_effect[server] else {}
+
+
+def _register(record: Record, client: Client, program: str) -> None:
+    ours, entry, edits = record.added_to(client), None, []
+    if entry_for := client.mcp_entry:
+        path, place, entry = client.mcp_file(client.home()), (client.mcp_key, SERVER), ours.entry
+        file = JsonFile(Path(path), {})
+        command = lookup(file.json.value, *place, "command")
+        if entry and command:  # the program has moved, and whatever the user has added to the entry stays
+            first_word = (0,) if isinstance(command, list) else ()
+            file.json.replace((*place, "command", *first_word), program)
+        else:
+            value = entry_for(program)
+            entry = Addition(file=path, place=place, value=value, found=file.add(place, value))
+        edits = file.planned()
+    else:
+        _run(client, how_to_add(client, program))
+    _apply(edits, record, client, program=program, entry=entry)
+
+
+def _permit(record: Record, client: Client, rules: Rules) -> None:
+    ours, path = record.added_to(client), Path(rules.file)
+    if rules.place:
+        file, items = JsonFile(path, {}), list(rules.items)
+        added = Addition(file=rules.file, place=rules.place, value=items, found=file.add(rules.place, items))
+        _apply(file.planned(), record, client, rules=[*ours.rules, added])
+    elif os.path.lexists(path):
+        raise ConflictError(f"{rules.file} is there already, and leaves tools out. Edit it, or move it away.")
+    else:
+        edits = [Change(path, None, rules.text.encode())]
+        _apply(edits, record, client, files=ours.files | {rules.file: rules.text})
+
+
+def take_back(record: Record, client: Client, *, dry_run: bool) -> list[str]:
+    """Remove what `setup` added, and name it. An edited file, or an entry for another program, stays."""
+    if not (ours := record.clients.get(client.home())):
+        return []
+    written = (Change(Path(path), text.encode(), None) for path, text in ours.files.items())
+    deletions = [change for change in written if changes.read(change.path) == change.before]
+    names = ["the tools' permissions"] if ours.rules or deletions else []
+    if not dry_run:  # by themselves, so that they go even if the list of servers is damaged
+        _apply([*deletions, *_removals(ours.rules)], record, client, rules=[], files={})
+        changes.remove_empty_folders({change.path.parent for change in deletions})
+    if _is_ours(client, ours.program):
+        names.insert(0, SERVER_NAME)
+        if ours.entry and not dry_run:
+            changes.apply(_removals([ours.entry]))
+        elif not dry_run:
+            _run(client, how_to_remove(client))
+    if not dry_run:
+        del record.clients[client.home()]
+        offered_anew = (key_of("mcp", client), key_of("permissions", client))
+        record.settled = [key for key in record.settled if key not in offered_anew]
+        record.save()
+    return names
+
+
+def _removals(additions: Sequence[Addition]) -> list[Change]:
+    """Plan to take these out, the latest first, with one change for each file."""
+    files = {addition.file: JsonFile(Path(addition.file), {}) for addition in additions}
+    for addition in reversed(additions):
+        files[addition.file].take_out(addition.place, addition.value, addition.found)
+    return [change for file in files.values() for change in file.planned()]
+
+
+def _apply(edits: Sequence[Change], record: Record, client: Client, **fields: Any) -> None:
+    """Make the changes and set these fields of the client's record. If that fails, the files are put back."""
+
+    def save() -> None:
+        record.clients[client.home()] = record.added_to(client).model_copy(update=fields)
+        record.save()
+
+    changes.apply(edits, then=save)
+
+
+def _is_ours(client: Client, program: str) -> bool:
+    settings = read_settings(path := client.mcp_file(client.home()))
+    if program and not settings and SERVER.encode() in (changes.read(Path(path)) or b""):
+        raise InvalidError(f"{path} cannot be understood. Correct it and try again.")
+    return bool(program) and program_of(lookup(settings, client.mcp_key, SERVER)) == program
+
+
+def _run(client: Client, command: str) -> None:
+    """Run the client's own command in its home, where no project's settings apply."""
+    from afterword.clients.history import Child
+
+    Child(client.name, client.home()).run(*shlex.split(command)[1:])
 
 
 def check(
-    harness: Client, program: str, cwd: str, settings: Settings | None, *, by_plugin: bool
+    client: Client, program: str, cwd: str, settings: Settings | None, *, by_plugin: bool
 ) -> list[Finding]:
-    server, add = registered(harness), how_to_add(harness, program)
-    finding = partial(Finding, harness.name, "mcp")
+    """Check that the client would start our server, give it what it needs, and let it be called."""
+    server, add = registered(client), how_to_add(client, program)
+    finding = partial(Finding, client.name, "mcp")
     if not server and not by_plugin:
         message = "The MCP server is not registered, so the agent cannot search or save by itself."
         return [finding("note", message, f"Run {_SET_UP}, or by hand: {add}")]
-    again = f"Register it again: {how_to_remove(harness)}; {add}"
+    again = f"Register it again: {how_to_remove(client)}; {add}"
     command = program_of(server) or SERVER
     if not shutil.which(command):
         fix = again if server else "Put the folder that holds `afterword` on your PATH."
@@ -236,30 +234,34 @@ def check(
     if lookup(server, "enabled") is False:
         return [finding("warning", "The MCP server is disabled.", again)]
     has_gateway = bool(settings and settings.gateway_url)
-    faults = [*_withheld(harness, server, has_gateway), *_unpermitted(harness, cwd, by_plugin=not server)]
+    faults = [*_withheld(client, server, has_gateway), *_unpermitted(client, cwd, by_plugin=not server)]
     return faults or [finding("ok", "The MCP server is registered.")]
 
 
-def _withheld(harness: Client, server: Any, has_gateway: bool) -> Iterator[Finding]:
+def needed_variables(*, has_gateway: bool) -> list[str]:
+    return [*_PLACES, "AFTERWORD_MODE", CREDENTIAL, *(CERTIFICATES + PROXIES if has_gateway else ())]
+
+
+def _withheld(client: Client, server: Any, has_gateway: bool) -> Iterator[Finding]:
     if not isinstance(server, dict):
         return
     present = filter(variable, needed_variables(has_gateway=has_gateway))
-    if lost := [name for name in present if harness.mcp_withholds(server, name)]:
-        message = f"{harness.title} does not pass {', '.join(lost)} on to the MCP server."
-        fix = f"{harness.mcp_passing(server, lost)} in {harness.mcp_file(harness.home())}."
-        yield Finding(harness.name, "mcp", "warning", message, fix)
+    if lost := [name for name in present if client.mcp_withholds(server, name)]:
+        message = f"{client.title} does not pass {', '.join(lost)} on to the MCP server."
+        fix = f"{client.mcp_passing(server, lost)} in {client.mcp_file(client.home())}."
+        yield Finding(client.name, "mcp", "warning", message, fix)
 
 
-def _unpermitted(harness: Client, cwd: str, *, by_plugin: bool) -> Iterator[Finding]:
-    if not (permissions := harness.mcp_permissions):
+def _unpermitted(client: Client, cwd: str, *, by_plugin: bool) -> Iterator[Finding]:
+    if not (permissions := client.mcp_permissions):
         return
-    decisions = permissions.decisions(harness.home(), cwd, by_plugin)
+    decisions = permissions.decisions(client.home(), cwd, by_plugin)
     if unruled := [tool for tool, decision in decisions.items() if not decision]:
         message = (
-            f"{harness.title} has no permission for {', '.join(unruled)}: "
+            f"{client.title} has no permission for {', '.join(unruled)}: "
             "it asks before each call, and refuses in a headless run."
         )
-        yield Finding(harness.name, "mcp", "warning", message, f"Run {_SET_UP}.")
+        yield Finding(client.name, "mcp", "warning", message, f"Run {_SET_UP}.")
     if barred := [f"{tool} ({said})" for tool, said in decisions.items() if said not in ("", "allow")]:
-        message = f"Rules in {harness.title}'s settings hold back {', '.join(barred)}."
-        yield Finding(harness.name, "mcp", "note", message)
+        message = f"Rules in {client.title}'s settings hold back {', '.join(barred)}."
+        yield Finding(client.name, "mcp", "note", message)

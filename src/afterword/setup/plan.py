@@ -1,4 +1,4 @@
-"""What `install` and `uninstall` would do to one harness's home. Nothing here writes."""
+"""What `install` and `uninstall` would do to one client's home. Nothing here writes."""
 
 import itertools
 import json
@@ -11,14 +11,13 @@ from afterword.base.lean import digest_bytes
 from afterword.clients.client import Client
 from afterword.errors import AfterwordError, ConflictError
 from afterword.setup import bundle, changes, commands, records
-from afterword.setup.bundle import Json
 from afterword.setup.changes import Change
 from afterword.setup.hooks_file import HooksFile
 from afterword.setup.records import Manifest
 
 
 class Plan(NamedTuple):
-    harness: Client
+    client: Client
     changes: list[Change]
     backups: list[Change]
     notes: list[str]
@@ -29,7 +28,7 @@ class Plan(NamedTuple):
         return any(map(self.is_of_hooks, self.changes))
 
     def is_of_hooks(self, change: Change) -> bool:
-        return change.path == Path(self.harness.home(), self.harness.hooks_file)
+        return change.path == Path(self.client.home(), self.client.hooks_file)
 
 
 class ReadOnlyError(AfterwordError):
@@ -43,25 +42,9 @@ class ReadOnlyError(AfterwordError):
         self.snippet = snippet
 
 
-def wanted_groups(harness: Client) -> dict[str, list[Json]]:
-    """What `install` puts in the hooks file, by the host's event names."""
-    launcher = str(Path(harness.home(), commands.LAUNCHER))
-    # Codex trusts a command by its text, so uninstalling and installing again must give 0.1.0's.
-    home = "" if harness.trusts_by_position else commands.user_home()
-
-    def fields(event: str) -> Json:
-        argv = [launcher, *commands.arguments(event, harness.name)]
-        if commands.WINDOWS:
-            return {"command": commands.for_powershell(argv, home), "shell": "powershell"}
-        return {"command": commands.for_sh(argv, home)}
-
-    groups = bundle.groups(harness, fields)
-    return {harness.event_name(event): groups[event] for event in groups}
-
-
-def install(harness: Client, python: str, *, replace_npm: bool) -> Plan:
-    home = Path(harness.home())
-    file, old = HooksFile(harness, home), records.load_manifest(home)
+def install(client: Client, python: str, *, replace_npm: bool) -> Plan:
+    home = Path(client.home())
+    file, old = HooksFile(client), records.load_manifest(home)
     npm_hooks = file.find(commands.runs_npm_package)
     foreign = foreign_skills(home, old)
     has_npm = bool(npm_hooks or (foreign and not old and (home / "agent-memory-platform").is_dir()))
@@ -69,64 +52,87 @@ def install(harness: Client, python: str, *, replace_npm: bool) -> Plan:
 
     files = {
         **bundle.skills(),
-        **bundle.own_files(harness),
+        **bundle.own_files(client),
         commands.LAUNCHER: commands.launcher_script(python),
     }
-    record = old or Manifest(created_hooks_file=file.before is None, found_empty=file.empty_parts())
-    record = record.model_copy(update={"files": {name: digest_bytes(data) for name, data in files.items()}})
-    wanted = wanted_groups(harness)
-    file.merge(
-        wanted, lambda text: commands.is_ours(text) or commands.runs_npm_package(text), record.found_empty
+    manifest = old or Manifest(created_hooks_file=file.before is None, found_empty=file.empty_parts())
+    manifest = manifest.model_copy(
+        update={"files": {name: digest_bytes(data) for name, data in files.items()}}
     )
-    drops_bom = file.has_bom and not harness.takes_bom
-    if drops_bom:
-        file.notes.append(
-            f"The byte order mark goes, since {harness.title} cannot read {file.path} with one."
-        )
-    edit = file.change(drop_bom=drops_bom)
-    if edit.before != edit.after and changes.is_read_only(file.path):
-        snippet = harness.blank_file() | {"hooks": wanted}
-        raise ReadOnlyError(file.path, json.dumps(snippet, indent=2))
+    wanted = bundle.wanted_groups(client)
+    file.merge(
+        wanted, lambda text: commands.is_ours(text) or commands.runs_npm_package(text), manifest.found_empty
+    )
+    if file.has_bom and not client.takes_bom:
+        file.keeps_bom = False
+        file.notes.append(f"The byte order mark goes, since {client.title} cannot read {file.path} with one.")
+    snippet = json.dumps(client.blank_file() | {"hooks": wanted}, indent=2)
+    edits = file.planned(ReadOnlyError(file.path, snippet))
 
     displaced = [path for folder in foreign for path in _files_in(folder)]
     contents: dict[Path, bytes | None] = dict.fromkeys([*displaced, *_untouched_files(home, old)])
     contents |= {home / name: data for name, data in files.items()}
     # The hooks go in last, so that they never name a launcher that is not there yet.
-    contents[home / records.MANIFEST] = record.to_bytes()
-    planned = [*_changes(home, contents), *([edit] if edit.before != edit.after else [])]
+    contents[home / records.MANIFEST] = manifest.to_bytes()
+    planned = [*_changes(home, contents), *edits]
     folder = _backup_path(home / "skills")
     backups = [
         Change(folder / path.relative_to(home / "skills"), None, changes.read(path)) for path in displaced
     ]
-    edited = {home / name for name in harness.own_files}.difference(_untouched_files(home, old))
-    backups += [backup for change in planned if change.path in edited for backup in _backup(change)]
+    edited = {home / name for name in client.own_files}.difference(_untouched_files(home, old))
+    backups += _backups(change for change in planned if change.path in edited)
     urls = filter(None, (commands.gateway_url_in(entry.command) for entry in npm_hooks))
-    return Plan(harness, planned, [*_backup(edit), *backups], file.notes, next(urls, ""))
+    return Plan(client, planned, [*_backups(edits), *backups], file.notes, next(urls, ""))
 
 
-def uninstall(harness: Client) -> Plan:
-    home = Path(harness.home())
-    record = records.load_manifest(home)
-    if not record and commands.PROGRAM.encode() not in (changes.read(home / harness.hooks_file) or b""):
-        return Plan(harness, [], [], [])
-    file = HooksFile(harness, home)
-    file.merge({}, commands.is_ours, record.found_empty if record else ())
-    edit = file.change()
-    if record and record.created_hooks_file and file.is_blank() and not file.path.is_symlink():
-        edit = edit._replace(after=None)
-    if edit.before != edit.after and changes.is_read_only(file.path):
-        raise ConflictError(
+def uninstall(client: Client) -> Plan:
+    home = Path(client.home())
+    manifest = records.load_manifest(home)
+    if not manifest and commands.PROGRAM.encode() not in (changes.read(home / client.hooks_file) or b""):
+        return Plan(client, [], [], [])
+    file = HooksFile(client)
+    file.merge({}, commands.is_ours, manifest.found_empty if manifest else ())
+    if manifest and manifest.created_hooks_file and file.is_blank():
+        file.delete()
+    edits = file.planned(
+        ConflictError(
             f"{file.path} is read-only. Remove the hooks that run {commands.PROGRAM} from it, then run "
             "`afterword uninstall` again."
         )
-    removed = _untouched_files(home, record)
-    planned = [edit] if edit.before != edit.after else []
-    planned += _changes(home, dict.fromkeys([*removed, home / records.MANIFEST]))
-    kept = [home / name for name in (record.files if record else ()) if home / name not in removed]
+    )
+    removed = _untouched_files(home, manifest)
+    planned = [*edits, *_changes(home, dict.fromkeys([*removed, home / records.MANIFEST]))]
+    kept = [home / name for name in (manifest.files if manifest else ()) if home / name not in removed]
     notes = [*file.notes, *(f"Kept {path}, which was edited." for path in kept if path.exists())]
     if file.find(commands.runs_ours):
         notes.append(f"Kept a hook of your own in {file.path} that runs {commands.PROGRAM}.")
-    return Plan(harness, planned, _backup(edit), notes)
+    return Plan(client, planned, _backups(edits), notes)
+
+
+def skill_folders(home: Path) -> list[Path]:
+    return sorted({home.joinpath(*name.split("/")[:2]) for name in bundle.skills()})
+
+
+def foreign_skills(home: Path, manifest: Manifest | None) -> list[Path]:
+    """List our skill folders that hold anything but what we wrote, or are about to write."""
+    ours = {(name, digest_bytes(data)) for name, data in bundle.skills().items()}
+    ours.update(manifest.files.items() if manifest else ())
+
+    def is_foreign(path: Path) -> bool:
+        name = path.relative_to(home).as_posix()
+        return path.is_symlink() or (name, digest_bytes(changes.read(path) or b"")) not in ours
+
+    return [
+        folder
+        for folder in skill_folders(home)
+        if folder.is_symlink() or folder.is_file() or any(map(is_foreign, _files_in(folder)))
+    ]
+
+
+def _files_in(folder: Path) -> Iterable[Path]:
+    """List a folder's files, without what a killed install or a file manager leaves there."""
+    paths = sorted(path for path in folder.rglob("*") if not path.is_dir())
+    return [path for path in paths if not path.name.endswith((changes.DRAFT_SUFFIX, ".DS_Store"))]
 
 
 def _refuse_to_overwrite(home: Path, foreign: list[Path], *, has_npm: bool, replace_npm: bool) -> None:
@@ -145,9 +151,9 @@ def _refuse_to_overwrite(home: Path, foreign: list[Path], *, has_npm: bool, repl
             )
 
 
-def _untouched_files(home: Path, record: Manifest | None) -> list[Path]:
-    """The files that are still as we wrote them. One that has become a link is the user's."""
-    found = ((home / name, digest) for name, digest in (record.files.items() if record else ()))
+def _untouched_files(home: Path, manifest: Manifest | None) -> list[Path]:
+    """List the files that are still as we wrote them. One that has become a link is the user's."""
+    found = ((home / name, digest) for name, digest in (manifest.files.items() if manifest else ()))
     return [
         path
         for path, digest in found
@@ -166,41 +172,15 @@ def _changes(home: Path, contents: dict[Path, bytes | None]) -> list[Change]:
     return planned
 
 
-def _backup(edit: Change) -> list[Change]:
-    is_needed = edit.before is not None and edit.after not in (None, edit.before)
-    return [Change(_backup_path(edit.path), None, edit.before)] if is_needed else []
+def _backups(edits: Iterable[Change]) -> list[Change]:
+    """Plan a copy of each file that is rewritten. One that is made or deleted needs none."""
+    rewritten = (
+        edit for edit in edits if None not in (edit.before, edit.after) and edit.before != edit.after
+    )
+    return [Change(_backup_path(edit.path), None, edit.before) for edit in rewritten]
 
 
 def _backup_path(path: Path) -> Path:
     stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
     names = (f"{path.name}.{stamp}{f'-{n}' if n > 1 else ''}.bak" for n in itertools.count(1))
     return next(backup for backup in map(path.with_name, names) if not backup.exists())
-
-
-# MERGED: Our skill folders in a harness's home.
-
-
-def skill_folders(home: Path) -> list[Path]:
-    return sorted({home.joinpath(*name.split("/")[:2]) for name in bundle.skills()})
-
-
-def _files_in(folder: Path) -> Iterable[Path]:
-    """Without what a killed install or a file manager leaves there."""
-    paths = sorted(path for path in folder.rglob("*") if not path.is_dir())
-    return [path for path in paths if not path.name.endswith((changes.DRAFT_SUFFIX, ".DS_Store"))]
-
-
-def foreign_skills(home: Path, manifest: Manifest | None) -> list[Path]:
-    """Those that hold anything but what we wrote, or are about to write."""
-    ours = {(name, digest_bytes(data)) for name, data in bundle.skills().items()}
-    ours.update(manifest.files.items() if manifest else ())
-
-    def is_foreign(path: Path) -> bool:
-        name = path.relative_to(home).as_posix()
-        return path.is_symlink() or (name, digest_bytes(changes.read(path) or b"")) not in ours
-
-    return [
-        folder
-        for folder in skill_folders(home)
-        if folder.is_symlink() or folder.is_file() or any(map(is_foreign, _files_in(folder)))
-    ]

@@ -1,4 +1,7 @@
-"""What `setup` has settled, and what it has added to other files: only that is ever taken back."""
+"""The records of what we added to other programs' files, which have no room for markers.
+
+Only what is recorded is ever taken back.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
@@ -12,12 +15,12 @@ from afterword.clients.client import Client
 from afterword.errors import InvalidError
 from afterword.setup import changes
 
-# MERGED: The record of what `install` put in one harness's home. The clients' own files have no room for markers.
-
 MANIFEST = "afterword/manifest.json"  # in the home
 
 
 class Manifest(BaseModel):
+    """`manifest.json`: what `install` put in one client's home."""
+
     format: Literal[1] = 1
     files: dict[str, str] = {}  # path in the home: SHA-256
     created_hooks_file: bool = False
@@ -53,11 +56,11 @@ class Addition(BaseModel):
     file: str
     place: tuple[str, ...]
     value: dict[str, Any] | list[str]
-    found: int = 0  # how many of the file and the keys of `place` were there before
+    found: int = 0  # what `JsonFile.add` returned: how much of the file and `place` was there before
 
 
 class ClientRecord(BaseModel):
-    """Of one client's home."""
+    """What `setup` added to one client's home."""
 
     program: str = ""  # that we registered as the MCP server
     entry: Addition | None = None  # none if the client's own command wrote it
@@ -66,6 +69,8 @@ class ClientRecord(BaseModel):
 
 
 class Record(BaseModel):
+    """`setup.json`: what `setup` has settled and added."""
+
     format: Literal[1] = 1
     #: The keys of what was taken, declined or found in effect. If one is off now, the user wants it so.
     settled: list[str] = []
@@ -74,15 +79,15 @@ class Record(BaseModel):
     distilling: bool = False
     syncing: list[str] = []  # the remotes' names
 
-    def client(self, harness: Client) -> ClientRecord:
-        return self.clients.setdefault(harness.home(), ClientRecord())
+    def added_to(self, client: Client) -> ClientRecord:
+        return self.clients.get(client.home(), ClientRecord())
 
     def settle(self, keys: Iterable[str]) -> None:
         self.settled = sorted({*self.settled, *keys})
         self.save()
 
     def still_open(self, in_effect: dict[str, bool]) -> list[str]:
-        """The keys to offer: the new ones or, if there are none, those that were declined or turned off."""
+        """Choose the keys to offer: the new ones or, if there are none, those declined or turned off."""
         self.settle(key for key, is_on in in_effect.items() if is_on)
         off = [key for key, is_on in in_effect.items() if not is_on]
         return [key for key in off if key not in self.settled] or off
@@ -95,8 +100,8 @@ class Record(BaseModel):
             write_atomically(str(_record_path()), data)
 
 
-def key_of(step: str, harness: Client) -> str:
-    return f"{step} {harness.home()}"
+def key_of(step: str, client: Client) -> str:
+    return f"{step} {client.home()}"
 
 
 def load_record() -> Record:

@@ -1,23 +1,24 @@
-"""What a step proposes. Steps only look; the command asks, and then runs the actions."""
+"""What `setup` and `doctor` put before the user: offers and findings."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-# MERGED: What `doctor` reports. A finding holds no prompt, memory or credential, so a report can be shared.
+_NAMED = 3
 
 
 class Finding(NamedTuple):
-    subject: str  # a harness's name, or "memory"
+    """It holds no prompt, memory or credential, so that a report can be shared."""
+
+    subject: str  # a client's name, or "memory"
     check: str
     level: Literal["ok", "note", "warning", "problem"]  # a problem makes `doctor` exit 1
     message: str
     fix: str = ""
 
 
-_NAMED = 3
-
-
 class Offer(NamedTuple):
+    """What a step proposes. Steps only look; the command asks, and then runs the actions."""
+
     title: str
     detail: str  # what was found, and what it costs
     #: By their keys in the record. Each may fail by itself, and may return a remark for the user.
@@ -26,6 +27,7 @@ class Offer(NamedTuple):
 
 
 def listed(names: Sequence[str]) -> str:
+    """Join names as "a, b and c", or many as "a, b, c and 4 more"."""
     if len(names) > _NAMED + 1:
         names = [*names[:_NAMED], f"{len(names) - _NAMED:,} more"]
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))

@@ -13,9 +13,8 @@ import sysconfig
 import venv
 from importlib import metadata
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from afterword import __version__
 from afterword.base import folders
@@ -27,6 +26,8 @@ from afterword.text.clean import one_line, shorten
 
 NAME = "afterword"
 BUILD_SECONDS = 900
+
+_RESTARTED = "AFTERWORD_SETUP_RESTARTED"  # or a file that is dated in the future would restart it for ever
 
 
 class Runtime(NamedTuple):
@@ -48,7 +49,7 @@ def running() -> Runtime:
 
 
 def cache_owner(prefix: str = sys.prefix) -> str:
-    """The tool in whose cache this environment lies, "pipx" or "uv"; empty for one that lasts."""
+    """Name the tool in whose cache this environment lies, "pipx" or "uv"; empty for one that lasts."""
     for folder in Path(prefix).parents:
         if re.fullmatch(r"(archive|builds|environments)-v\d+", folder.name):
             return "uv"
@@ -58,8 +59,31 @@ def cache_owner(prefix: str = sys.prefix) -> str:
     return ""
 
 
+def restart_if_stale(arguments: list[str]) -> None:
+    """Become `afterword ARGUMENTS` from a new copy, if the folder has changed since pipx made this one.
+
+    `pipx run --spec .` reuses its copy for two weeks, so `setup` again would not upgrade.
+    """
+    pipx = cache_owner() == "pipx" and shutil.which("pipx")
+    if not pipx or os.environ.pop(_RESTARTED, ""):
+        return
+    from urllib.request import url2pathname  # which loads `ssl`
+
+    origin = _origin()
+    folder = url2pathname(urlsplit(origin["url"]).path) if "dir_info" in origin else ""
+    if folder and has_changed(Path(folder), since=Path(sys.prefix, "pyvenv.cfg").stat().st_mtime):
+        command = [pipx, "run", "--no-cache", "--spec", folder, NAME, *arguments]
+        os.execve(pipx, command, {**os.environ, _RESTARTED: "1"})
+
+
+def has_changed(clone: Path, since: float) -> bool:
+    patterns = ("pyproject.toml", "src/**/*", "hooks/*", "skills/**/*")
+    paths = (path for pattern in patterns for path in clone.glob(pattern))
+    return any(path.is_file() and path.suffix != ".pyc" and path.stat().st_mtime > since for path in paths)
+
+
 def planned() -> Runtime:
-    """What `lasting` is expected to give, without building it."""
+    """Predict what `lasting` gives, without building it."""
     owner = cache_owner()
     if not owner:
         return running()
@@ -71,7 +95,7 @@ def planned() -> Runtime:
 
 
 def lasting() -> Runtime:
-    """This environment or, from a cache, one with the same code and `afterword` on the user's PATH."""
+    """Return this environment or, from a cache, build one with the same code and `afterword` on PATH."""
     owner = cache_owner()
     runtime = _build(owner) if owner else running()
     _check(runtime.python)
@@ -108,7 +132,7 @@ def _where(environment: Path, bin_folder: Path) -> list[str]:
 
 
 def _check(python: str) -> None:
-    """Hooks fail open, so one that cannot start would otherwise go unnoticed."""
+    """Check that a hook can start. Hooks fail open, so nobody would notice otherwise."""
     if _run([python, *commands.ISOLATION, "-c", "import afterword.hooks.main"]).returncode:
         raise AfterwordError(
             f"{python} cannot import Afterword's hooks without PYTHONPATH. Install the package, for "
@@ -132,7 +156,7 @@ def _runtime_in(environment: Path, *notes: str) -> Runtime:
 
 
 def _script_name(program: str) -> str:
-    """Of a launcher that we write. Windows runs a file by its extension."""
+    """Name a launcher that we write. Windows runs a file by its extension."""
     return f"{program}.cmd" if commands.WINDOWS else program
 
 
@@ -173,7 +197,7 @@ def _tool(owner: str) -> _Tool | None:
 
 
 def _install_with(tool: _Tool) -> str:
-    """The reason, if it fails. Extras that the user had stay."""
+    """Install with pipx or uv, keeping the extras that the user had. Returns the reason if it fails."""
     extras = _extras(Path(sys.prefix)) | _extras(tool.environment)
     result = _run([*tool.install, _requirement(extras)])
     last_line = (result.stderr.strip().splitlines() or ["no reason given"])[-1]
@@ -181,9 +205,9 @@ def _install_with(tool: _Tool) -> str:
 
 
 def _requirement(extras: set[str]) -> str:
-    """Where this very code came from. The bare name could fetch something else."""
+    """Write a requirement for this very code. The bare name could fetch something else."""
     name = f"{NAME}[{','.join(sorted(extras))}]" if extras else NAME
-    origin = json.loads(metadata.distribution(NAME).read_text("direct_url.json") or "{}")
+    origin = _origin()
     if not origin:
         return f"{name}=={__version__}"
     url = origin["url"]
@@ -194,8 +218,13 @@ def _requirement(extras: set[str]) -> str:
     return f"{name} @ {url}"
 
 
+def _origin() -> Any:
+    """Read where the installer says that this code came from. It is empty for a package index."""
+    return json.loads(metadata.distribution(NAME).read_text("direct_url.json") or "{}")
+
+
 def _extras(environment: Path) -> set[str]:
-    """Our extras whose packages are all there. No installer records which were asked for."""
+    """Find our extras whose packages are all there. No installer records which were asked for."""
     search = list(
         map(str, environment.glob("Lib/site-packages" if commands.WINDOWS else "lib/*/site-packages"))
     )
@@ -223,7 +252,7 @@ def _is_current(environment: Path) -> bool:
 
 
 def _copy_into(environment: Path) -> None:
-    """Needs neither the tool nor the network. Built aside, so that a killed run leaves no half of one."""
+    """Copy this environment, with no tool or network. It is built aside, in case the run is killed."""
     draft, old = environment.with_suffix(".new"), environment.with_suffix(".old")
     make_private_folder(str(environment.parent))
     try:
@@ -246,7 +275,7 @@ def _copy_into(environment: Path) -> None:
 
 
 def _link_programs(environment: Path, bin_folder: Path) -> Path:
-    """The folder in which our `afterword` then is. Another program of the same name is left alone."""
+    """Link our programs, and return the folder that has `afterword`. Another of that name is left alone."""
     scripts = _folder(environment, "scripts")
     bin_folder.mkdir(parents=True, exist_ok=True)
     for program in metadata.distribution(NAME).entry_points.select(group="console_scripts"):
@@ -260,26 +289,3 @@ def _link_programs(environment: Path, bin_folder: Path) -> Path:
             link.symlink_to(script)
     name = _script_name(NAME)
     return bin_folder if filecmp.cmp(bin_folder / name, scripts / name, shallow=False) else scripts
-
-
-# MERGED: `pipx run --spec .` reuses its copy of a folder for two weeks, so `setup` again would not upgrade.
-
-_RESTARTED = "AFTERWORD_SETUP_RESTARTED"  # or a file that is dated in the future would restart it for ever
-
-
-def restart_if_stale(arguments: list[str]) -> None:
-    """Become `afterword ARGUMENTS` from a new copy, if the folder has changed since pipx made this one."""
-    pipx = cache_owner() == "pipx" and shutil.which("pipx")
-    if not pipx or os.environ.pop(_RESTARTED, ""):
-        return
-    origin = json.loads(metadata.distribution(NAME).read_text("direct_url.json") or "{}")
-    folder = url2pathname(urlsplit(origin["url"]).path) if "dir_info" in origin else ""
-    if folder and has_changed(Path(folder), since=Path(sys.prefix, "pyvenv.cfg").stat().st_mtime):
-        command = [pipx, "run", "--no-cache", "--spec", folder, NAME, *arguments]
-        os.execve(pipx, command, {**os.environ, _RESTARTED: "1"})
-
-
-def has_changed(clone: Path, since: float) -> bool:
-    patterns = ("pyproject.toml", "src/**/*", "hooks/*", "skills/**/*")
-    paths = (path for pattern in patterns for path in clone.glob(pattern))
-    return any(path.is_file() and path.suffix != ".pyc" and path.stat().st_mtime > since for path in paths)

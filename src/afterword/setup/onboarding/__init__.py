@@ -1,1 +1,0 @@
-"""The steps of `afterword setup`, and taking them back."""
