@@ -7,7 +7,7 @@ import os
 import sys
 
 from afterword.base.folders import variable
-from afterword.base.lean import TYPE_CHECKING
+from afterword.base.lean import Sequence
 from afterword.clients.client import (
     EVENTS,
     SERVER,
@@ -22,9 +22,6 @@ from afterword.clients.client import (
     read_event,
     text_at,
 )
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 SYSTEM_FOLDER = {
     "darwin": "/Library/Application Support/ClaudeCode",
@@ -49,7 +46,7 @@ def read(name: str, payload: dict[str, object]) -> Event:
 
 
 def _repository_inside(launch: str, cwd: str) -> str:
-    """The checkout that holds `cwd`, if it lies inside `launch`. A repository's submodule is its own work."""
+    """Find the checkout that holds `cwd`, if it lies inside `launch` and is not one of its submodules."""
     if cwd == launch or "\0" in cwd:
         return ""
     top, folder = os.path.join(os.path.realpath(launch), ""), os.path.realpath(cwd)
@@ -76,13 +73,13 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
 
 
 def is_headless(_: Event) -> bool:
-    """`claude -p` and the SDKs. An editor may drive the SDK for a person, and then says so."""
+    """Recognise `claude -p` and the SDKs. An editor may drive the SDK for a person, and then says so."""
     attended = variable("CLAUDE_CODE_SESSION_ATTENDED")
     return attended == "0" if attended else variable("CLAUDE_CODE_ENTRYPOINT").startswith("sdk")
 
 
 def mcp_file(home: str) -> str:
-    """Beside the default home, but inside one that was moved."""
+    """Find `.claude.json`: beside the default home, but inside one that was moved."""
     is_default = home == os.path.expanduser("~/.claude") and not variable("CLAUDE_CONFIG_DIR")
     return os.path.join(os.path.dirname(home) if is_default else home, ".claude.json")
 
@@ -110,7 +107,7 @@ def _memory_index(home: str, main_root: str) -> str:
 
 
 def memory_folder(home: str, main_root: str) -> str:
-    """Only the user's own settings can move it: a repository's must not choose what is read or written."""
+    """Find its memory. Only the user's settings can move it: a repository must not choose what is read."""
     from afterword.base.files import read_record
 
     moved = read_record(os.path.join(home, "settings.json")).get("autoMemoryDirectory")
@@ -121,7 +118,7 @@ def memory_folder(home: str, main_root: str) -> str:
 
 
 def folder_name(path: str) -> str:
-    """Claude Code's name for a project. It counts in UTF-16 units, and ends a long name with a hash."""
+    """Name a project as it does: `/a/b.c` is `-a-b-c`, by UTF-16 units. A long name ends with a hash."""
     units = memoryview(path.encode("utf-16", "surrogatepass")).cast("H")[1:]
     name = "".join(chr(unit) if unit < 128 and chr(unit).isalnum() else "-" for unit in units)
     if len(name) <= _LONGEST_FOLDER_NAME:
@@ -154,7 +151,7 @@ def _decisions(home: str, cwd: str, by_plugin: bool) -> dict[str, str]:
     return config.decisions(settings, _server(by_plugin), allows_the_rest=never_asks)
 
 
-def _rules(home: str, tools: "Sequence[str]", by_plugin: bool) -> Rules:
+def _rules(home: str, tools: Sequence[str], by_plugin: bool) -> Rules:
     from afterword.clients import config
 
     return config.allowing(home, _server(by_plugin), tools)

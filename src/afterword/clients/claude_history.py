@@ -85,7 +85,7 @@ def remembered_folders(home: str) -> Iterator[str]:
 
 
 def _named(name: str, below: str) -> Iterator[str]:
-    """A name cannot be read backwards, since "/", "." and "-" all become "-". So follow the disk."""
+    """Search the disk for folders of this name, which is ambiguous: "/", "." and "-" all become "-"."""
     for path in sorted(paths_in(below, lambda _: None)):
         own = folder_name(path)
         if own == name and os.path.isdir(path):

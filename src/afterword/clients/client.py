@@ -8,11 +8,8 @@ import sys
 
 from afterword.base import lean
 from afterword.base.folders import variable
-from afterword.base.lean import TYPE_CHECKING, Any, NamedTuple
+from afterword.base.lean import Any, Callable, Iterator, NamedTuple, Sequence
 from afterword.errors import InvalidError
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
 
 Record = dict[str, Any]  # a client's JSON object, in which any key may be missing or hold something else
 
@@ -134,16 +131,16 @@ class Permissions(NamedTuple):
 
     #: What the user's settings say of each such tool: allow, ask, deny, or nothing. It is given the
     #: client's home, a project's folder or none, and whether the server comes from the plugin.
-    decisions: "Callable[[str, str, bool], dict[str, str]]"
+    decisions: Callable[[str, str, bool], dict[str, str]]
     #: What to write, given the home, the tools to allow, and whether the server comes from the plugin.
-    rules: "Callable[[str, Sequence[str], bool], Rules]"
+    rules: Callable[[str, Sequence[str], bool], Rules]
 
 
 class NativeMemory(NamedTuple):
     """The memory that a client keeps by itself. A hook asks, so as not to repeat what the client loads."""
 
-    is_on: "Callable[[str, str], bool]"  # given the client's home and the working folder
-    index_file: "Callable[[str, str], str]"  # what every session loads, given the home and the main checkout
+    is_on: Callable[[str, str], bool]  # given the client's home and the working folder
+    index_file: Callable[[str, str], str]  # what every session loads, given the home and the main checkout
 
 
 class Client(NamedTuple):
@@ -152,21 +149,21 @@ class Client(NamedTuple):
     # What every client must say.
     name: str  # of its program, of its file here, and for `--harness`
     title: str  # for people
-    home: "Callable[[], str]"  # finds the folder of its settings
+    home: Callable[[], str]  # finds the folder of its settings
     home_variable: str  # the environment variable that moves that folder, if any
     hooks_file: str  # where `install` declares our hooks, from its home
     events: dict[str, str]  # for each of our EVENTS that it has, its own name
-    read: "Callable[[str, dict[str, object]], Event | None]"  # reads a hook's input; None skips the hook
-    is_headless: "Callable[[Event], bool]"  # whether a script may be reading the replies, not a person
+    read: Callable[[str, dict[str, object]], Event | None]  # reads a hook's input; None skips the hook
+    is_headless: Callable[[Event], bool]  # whether a script may be reading the replies, not a person
     action_tools: tuple[str, ...]  # its tools that run commands, read or edit; if none, every tool is hooked
     external_tools: tuple[str, ...]  # how the names of its web and MCP tools start
     own_tools: tuple[str, ...]  # how the names of our MCP tools start
-    mcp_file: "Callable[[str], str]"  # finds the file that lists MCP servers, given its home
-    mcp_entry: "Callable[[str], Record] | None"  # our entry there, given our program; None to use `mcp_add`
+    mcp_file: Callable[[str], str]  # finds the file that lists MCP servers, given its home
+    mcp_entry: Callable[[str], Record] | None  # our entry there, given our program; None to use `mcp_add`
     mcp_add: str  # its arguments that register our server, with {command} and perhaps {variables}; or none
 
     # How its hooks run.
-    encode: "Callable[[str, Answer], bytes]" = encode_answer  # writes an answer, given its name for the event
+    encode: Callable[[str, Answer], bytes] = encode_answer  # writes an answer, given its name for the event
     waits_for_start: bool = True  # it runs the first prompt's hook only once SessionStart has ended
     resumes_with_context: bool = True  # a resumed session still holds what hooks injected before
     reports_compaction: bool = True  # SessionStart runs again after a compaction
@@ -192,9 +189,9 @@ class Client(NamedTuple):
     mcp_remove: str = "mcp remove --scope user afterword"  # its arguments that undo `mcp_add`, or none
     mcp_permissions: Permissions | None = None  # None if it needs none, or we cannot give it any
     #: Whether it would keep this environment variable, which is set, from the server of this entry.
-    mcp_withholds: "Callable[[Record, str], bool]" = lambda entry, name: False
+    mcp_withholds: Callable[[Record, str], bool] = lambda entry, name: False
     #: Tells the user what to write in this entry so that these variables reach the server.
-    mcp_passing: "Callable[[Record, list[str]], str]" = lambda entry, names: ""
+    mcp_passing: Callable[[Record, list[str]], str] = lambda entry, names: ""
 
     # What it remembers by itself.
     native_memory: NativeMemory | None = None
@@ -274,7 +271,7 @@ def system_folder(platform: str, title: str, name: str) -> str:
     return places.get(platform, f"/etc/{name}")
 
 
-def is_scripted(program: str, has_prompt: "Callable[[list[str]], bool]" = lambda arguments: False) -> bool:
+def is_scripted(program: str, has_prompt: Callable[[list[str]], bool] = lambda arguments: False) -> bool:
     """Tell whether the client was run with `-p`, or with a pipe at either end other than an editor's."""
     arguments, at_terminal = running(program)
     flags = {argument.partition("=")[0] for argument in arguments}
@@ -344,7 +341,7 @@ def end_of(path: str) -> bytes:
         return b""
 
 
-def last_first(lines: bytes) -> "Iterator[Record]":
+def last_first(lines: bytes) -> Iterator[Record]:
     """Yield the records of a piece of a log, last first. A line that was cut is passed over."""
     for line in reversed(lines.splitlines()):
         try:

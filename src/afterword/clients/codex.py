@@ -40,7 +40,7 @@ def read(name: str, payload: dict[str, object]) -> Event | None:
 
 
 def _with_tool_call(parsed: Event, payload: Record) -> Event:
-    """Codex reads files through its shell, and edits them with patches."""
+    """Add what the tool did. Codex reads files through its shell, and edits them with patches."""
     command = text_at(object_at(payload, "tool_input"), "command")
     if parsed.tool == "apply_patch":
         return parsed._replace(paths=patched(command), edits=True)
@@ -59,7 +59,7 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
 
 
 def _execution(transcript: str, call: str) -> Record:
-    """The transcript's record of a command that has just run: only that has its exit code and its folder."""
+    """Find the transcript's record of a command that has just run, which has its exit code and folder."""
     end = end_of(transcript)
     try:
         if (at := end.rfind(f'"id":"{call}"'.encode())) < 0:
@@ -71,7 +71,7 @@ def _execution(transcript: str, call: str) -> Record:
 
 
 def is_headless(parsed: Event) -> bool:
-    """`codex exec`. Its transcript says so, unless it keeps none or resumes a person's session."""
+    """Recognise `codex exec`. Its transcript says so, unless it keeps none or resumes a person's session."""
     arguments, _ = running("codex")
     if not {"exec", "e"}.isdisjoint(arguments):
         return True
@@ -83,7 +83,7 @@ def is_headless(parsed: Event) -> bool:
 
 
 def _is_memory_agent(cwd: str) -> bool:
-    """The agent that tidies Codex's own memories fires the user's hooks; only its folder tells it apart."""
+    """Recognise by its folder the agent that tidies Codex's own memories, which fires the user's hooks."""
     parent, name = os.path.split(cwd)
     if name not in ("memories", "memories_v2"):
         return False
@@ -116,7 +116,7 @@ def _withholds(entry: Record, name: str) -> bool:
 
 
 def _passing(entry: Record, names: list[str]) -> str:
-    """`codex mcp add` can only write down a value, which is wrong for a token or a proxy."""
+    """Advise `env_vars`: `codex mcp add` only writes down values, which is wrong for a token or a proxy."""
     every = [*texts_in(entry.get("env_vars", [])), *names]
     return f"Set env_vars = {lean.dump_json(every)} under [mcp_servers.{SERVER}]"
 

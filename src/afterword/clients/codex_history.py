@@ -5,6 +5,7 @@ import os
 import tomllib
 from collections.abc import Iterator
 
+from afterword.base.files import read_text
 from afterword.clients.client import Record, object_at, objects_at, text_at, texts_in, word_at
 from afterword.clients.codex import home
 from afterword.clients.history import (
@@ -137,8 +138,7 @@ def ask(child: Child, question: Question) -> Reply:
 def _config() -> Record:
     path = os.path.join(home(), "config.toml")
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            config = tomllib.loads(file.read())
+        config = tomllib.loads(read_text(path))
     except FileNotFoundError:
         return {}
     except (OSError, ValueError):
@@ -147,7 +147,7 @@ def _config() -> Record:
 
 
 def _sign_in(config: Record) -> tuple[Record, dict[str, str]]:
-    """The settings that send the text where the user's sessions go, and variables for their secrets."""
+    """Pick the settings that send the text where the user's sessions go, and variables for their secrets."""
     settings, secrets = {key: config[key] for key in _SIGN_IN if key in config}, {}
     name = text_at(config, "model_provider")
     if provider := dict(object_at(object_at(config, "model_providers"), name)):
@@ -163,7 +163,7 @@ def _sign_in(config: Record) -> tuple[Record, dict[str, str]]:
 
 
 def _model(child: Child, config: Record) -> Record:
-    """The newest of the small models or, since another provider may not have that, the user's own."""
+    """Choose the newest small model or, since another provider may not have that, the user's own."""
     models = objects_at(record_in(child.run("debug", "models")), "models")
     if not models:
         raise UnavailableError("`codex debug models` lists no model", "client failed")

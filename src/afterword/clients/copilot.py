@@ -9,7 +9,7 @@ import time
 
 from afterword.base import lean
 from afterword.base.folders import variable
-from afterword.base.lean import TYPE_CHECKING
+from afterword.base.lean import Callable
 from afterword.clients.client import (
     Answer,
     Client,
@@ -24,9 +24,6 @@ from afterword.clients.client import (
     read_event,
     text_at,
 )
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 _EDITORS = ("edit", "create", "apply_patch")
 _SHELLS = ("bash", "powershell")
@@ -109,7 +106,7 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
 
 
 def encode(_: str, answer: Answer) -> bytes:
-    """It shows a line of progress that comes before the answer. Headless, that would go to its stdout."""
+    """Send the message as a line of progress before the answer. Headless, that would go to its stdout."""
     lines: list[Record] = [{"additionalContext": answer.context} if answer.context else {}]
     if answer.message and not (variable("AFTERWORD_PROBE") or is_scripted("copilot")):
         lines.insert(0, {"type": "progress", "message": answer.message})
@@ -117,7 +114,7 @@ def encode(_: str, answer: Answer) -> bytes:
 
 
 def reply(path: str, timestamp: object) -> str:
-    """The main agent's last message before the Stop of this time. Never that of an earlier turn."""
+    """Find the main agent's last message before the Stop of this time. Never that of an earlier turn."""
     stop = f'"timestamp":{timestamp},'.encode()
     before = _awaited(path, lambda end: stop in end).rpartition(stop)[0]
     for record in last_first(before):
@@ -132,14 +129,14 @@ def reply(path: str, timestamp: object) -> str:
 
 
 def stop_hook_reason(path: str) -> str:
-    """What another Stop hook said to make the last turn go on. It comes back as a prompt."""
+    """Find what another Stop hook said to make the last turn go on. It comes back as a prompt."""
     end = _awaited(path, lambda end: end.rfind(_STOP_ENDED) >= end.rfind(_STOP_BEGUN))
     last = end[end.rfind(b"\n", 0, end.rfind(_STOP_ENDED)) + 1 :].partition(b"\n")[0]
     outputs = (object_at(object_at(record, "data"), "output") for record in last_first(last))
     return text_at(next(outputs, {}), "reason")
 
 
-def _awaited(path: str, is_written: "Callable[[bytes], bool]") -> bytes:
+def _awaited(path: str, is_written: Callable[[bytes], bool]) -> bytes:
     """Read the end of the log, which is written a moment after the fact."""
     until = time.monotonic() + _PATIENCE
     while not is_written(end := end_of(path)) and path and time.monotonic() < until:
@@ -148,7 +145,7 @@ def _awaited(path: str, is_written: "Callable[[bytes], bool]") -> bytes:
 
 
 def _entry(program: str) -> Record:
-    """`tools` are those that the model is shown. It still asks before one that writes."""
+    """Show the model every tool. It still asks before one that writes."""
     return {"type": "local", "command": program, "args": ["mcp"], "tools": ["*"]}
 
 

@@ -70,13 +70,13 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
 
 
 def encode(_: str, answer: Answer) -> bytes:
-    """It shows a hook's message only when the hook blocks."""
+    """Leave out the message, which it shows only when the hook blocks."""
     fields = {"continue": True} | ({"additional_context": answer.context} if answer.context else {})
     return lean.dump_json(fields, ensure_ascii=False).encode("utf-8", "ignore")
 
 
 def _entry(program: str) -> Record:
-    """It may start a user's server outside the project, so we name that in the variable that ours goes by."""
+    """Name the project in the variable that our server reads: Cursor may start it in another folder."""
     env = {"CLAUDE_PROJECT_DIR": "${workspaceFolder}"}
     return {"type": "stdio", "command": program, "args": ["mcp"], "env": env}
 

@@ -8,7 +8,7 @@ import sys
 
 from afterword.base import lean
 from afterword.base.folders import variable
-from afterword.base.lean import TYPE_CHECKING
+from afterword.base.lean import Sequence
 from afterword.clients.client import (
     CERTIFICATES,
     CREDENTIAL,
@@ -30,9 +30,6 @@ from afterword.clients.client import (
     texts_in,
 )
 
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
 CONTEXT_START, CONTEXT_END = "<hook_context>", "</hook_context>"
 NO_REPLY = "[no response text]"
 _ALWAYS_WITHHELD = (CREDENTIAL, *CERTIFICATES)
@@ -47,7 +44,7 @@ priority = 0
 
 
 def home() -> str:
-    """The variable stands for the user's home, not for the folder in it."""
+    """Find its folder. The variable stands for the user's home, not for the folder in it."""
     return os.path.join(named_folder("GEMINI_CLI_HOME", "~"), ".gemini")
 
 
@@ -88,8 +85,8 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
     )
 
 
-def _references(names: "Sequence[str]") -> dict[str, str]:
-    """It fills these in at each start, so no value is written down."""
+def _references(names: Sequence[str]) -> dict[str, str]:
+    """Refer to each variable as `$NAME`. It fills these in at each start, so no value is written down."""
     return {name: f"${name}" for name in names}
 
 
@@ -127,7 +124,7 @@ def _priority(rule: Record) -> int:
 
 
 def _covers(rule: Record, tool: str) -> bool:
-    """A rule for some modes or arguments does not settle the matter."""
+    """Tell whether a policy rule settles this tool. One for some modes or arguments does not."""
     from fnmatch import fnmatchcase
 
     prefix = f"mcp_{rule['mcpName']}_" if "mcpName" in rule else ""
@@ -136,7 +133,7 @@ def _covers(rule: Record, tool: str) -> bool:
     return is_general and any(fnmatchcase(f"mcp_{SERVER}_{tool}", pattern) for pattern in patterns)
 
 
-def _rules(home: str, tools: "Sequence[str]", by_plugin: bool) -> Rules:
+def _rules(home: str, tools: Sequence[str], by_plugin: bool) -> Rules:
     text = _POLICY.format(server=SERVER, tools=lean.dump_json(list(tools)))
     return Rules(os.path.join(home, "policies", f"{SERVER}.toml"), text=text)
 

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator
 
+from afterword.base.files import read_text
 from afterword.base.lean import digest
 from afterword.clients.client import Record, object_at, objects_at, text_at, texts_in, word_at
 from afterword.clients.gemini import home
@@ -36,10 +37,9 @@ def _paths(home: str, report: Report) -> Iterator[str]:
 
 
 def project_root(folder: str) -> str:
-    """The working folder that one of the folders in `tmp` stands for."""
+    """Find the working folder that one of the folders in `tmp` stands for."""
     try:
-        with open(os.path.join(folder, ".project_root"), encoding="utf-8-sig", errors="replace") as file:
-            return file.readline().strip()
+        return read_text(os.path.join(folder, ".project_root")).partition("\n")[0].strip()
     except OSError:
         return ""
 
@@ -112,7 +112,7 @@ def ask(child: Child, question: Question) -> Reply:
 
 
 def _erase_transcripts(folder: str) -> None:
-    """It always saves one. They are found by folder, since a run that fails may not name its session."""
+    """Erase the transcript that it always saves, by folder: a run that fails may not name its session."""
     for kept in paths_in(os.path.join(home(), "tmp"), lambda _: None):
         if project_root(kept) == folder:
             shutil.rmtree(kept, ignore_errors=True)

@@ -23,7 +23,7 @@ _OURS = "afterword_"
 
 
 def home() -> str:
-    """On every platform. `OPENCODE_CONFIG_DIR` adds a folder, and does not move this one."""
+    """Find its folder, on any platform. `OPENCODE_CONFIG_DIR` adds a folder, and does not move this one."""
     return os.path.join(named_folder("XDG_CONFIG_HOME", "~/.config"), "opencode")
 
 
@@ -49,7 +49,7 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
 
 
 def mcp_file(home: str) -> str:
-    """It reads both files. One that names our server comes first, and then one that exists."""
+    """Choose of the two files that it reads the one that names our server, or else one that exists."""
     paths = (os.path.join(home, name) for name in ("opencode.json", "opencode.jsonc"))
     return max(paths, key=lambda path: (b'"afterword"' in end_of(path), os.path.exists(path)))
 

@@ -6,7 +6,7 @@ It passes on every variable to a server, and asks before each MCP tool that has 
 import os
 import sys
 
-from afterword.base.lean import TYPE_CHECKING
+from afterword.base.lean import Sequence
 from afterword.clients.client import (
     EVENTS,
     SERVER,
@@ -23,9 +23,6 @@ from afterword.clients.client import (
     system_folder,
     text_at,
 )
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 _EDITORS = ("edit", "write_file", "notebook_edit")
 _SHELL = "run_shell_command"
@@ -57,7 +54,7 @@ def read(name: str, payload: dict[str, object]) -> Event | None:
 
 
 def _is_under_way(parsed: Event) -> bool:
-    """The prompt hook also runs within a turn, for instance with the words of a Stop hook that blocks."""
+    """Recognise a prompt hook that runs within a turn, as with the words of a Stop hook that blocks."""
     turn = end_of(parsed.transcript).rpartition(b'"type":"user"')[2]
     # The answer to a background task's notification takes the id that the next prompt gets too.
     return f'"prompt_id":"{parsed.turn}"'.encode() in turn and b'"subtype":"notification"' not in turn
@@ -88,7 +85,7 @@ def is_headless(_: Event) -> bool:
 
 
 def has_prompt(arguments: list[str]) -> bool:
-    """`qwen "Fix it"` answers once and exits, as `qwen -p` does."""
+    """Recognise `qwen "Fix it"`, which answers once and exits, as `qwen -p` does."""
     return any(
         not word.startswith("-") and (before in _SWITCHES or "=" in before or not before.startswith("-"))
         for before, word in zip(["", *arguments], arguments, strict=False)
@@ -111,7 +108,7 @@ def _decisions(home: str, cwd: str, by_plugin: bool) -> dict[str, str]:
     return config.decisions(settings, _PREFIX, allows_the_rest=never_asks)
 
 
-def _rules(home: str, tools: "Sequence[str]", by_plugin: bool) -> Rules:
+def _rules(home: str, tools: Sequence[str], by_plugin: bool) -> Rules:
     from afterword.clients import config
 
     return config.allowing(home, _PREFIX, tools)
