@@ -16,7 +16,7 @@ from tests.cli.support import gateway, refusal, save, texts, write_rows
 from tests.workspace.test_project import key, repository
 
 SHOP, AZURE = "github.com/acme/shop", "dev.azure.com/acme/web/_git/shop"
-ALIASED, SPELT = "git@work:acme/shop.git", "work/acme/shop"
+ALIASED, LEGACY = "git@work:acme/shop.git", "work/acme/shop"
 FACT = "CI runs on Buildkite"
 CONFIG = """\
 Include conf.d/*
@@ -57,8 +57,8 @@ def ssh(box):
         ("git@github.com:acme/shop.git", SHOP),
         ("ssh://git@ssh.github.com:443/acme/shop.git", SHOP),
         ("git@gh-not:acme/shop.git", "gh-not/acme/shop"),
-        ("https://work/acme/shop", SPELT),
-        (SPELT, SPELT),
+        ("https://work/acme/shop", LEGACY),
+        (LEGACY, LEGACY),
         ("git@git.corp.test:acme/shop", "git.corp.test/acme/shop"),
         ("git@tunnel:acme/shop", "tunnel/acme/shop"),
         ("https://acme@dev.azure.com/acme/Web/_git/shop", AZURE),
@@ -78,54 +78,56 @@ def test_a_drive_letter_is_no_host():
     assert one.startswith("shop@") and one != normalise_remote("D:/repos/shop")
 
 
-def saved_by_the_first_release(box, spelt, *, with_alias=True):
+def saved_by_the_first_release(box, legacy_key, *, with_alias=True):
     with gateway() as memory:
-        memory.save(Draft(FACT, spelt))
+        memory.save(Draft(FACT, legacy_key))
     if with_alias:
         (box.data / "projects").mkdir(exist_ok=True)
-        (box.data / "projects" / digest(spelt)[:32]).write_text(json.dumps({"project": spelt, "plain": ""}))
+        (box.data / "projects" / digest(legacy_key)[:32]).write_text(
+            json.dumps({"project": legacy_key, "plain": ""})
+        )
 
 
 @pytest.mark.parametrize("with_alias", [True, False])
 @pytest.mark.parametrize(
-    ("url", "spelt", "other"),
+    ("url", "legacy_key", "other"),
     [
-        (ALIASED, SPELT, f"https://{SHOP}"),
+        (ALIASED, LEGACY, f"https://{SHOP}"),
         ("git@ssh.dev.azure.com:v3/acme/web/shop", "ssh.dev.azure.com/v3/acme/web/shop", f"https://{AZURE}"),
         ("C:/repos/shop", "c/repos/shop", "file:///C:/repos/shop"),
     ],
 )
-def test_an_old_key_stays_and_other_clones_join_it(box, url, spelt, other, with_alias):
-    saved_by_the_first_release(box, spelt, with_alias=with_alias)
+def test_an_old_key_stays_and_other_clones_join_it(box, url, legacy_key, other, with_alias):
+    saved_by_the_first_release(box, legacy_key, with_alias=with_alias)
     old, new = repository(box, "shop", url), repository(box, "clone", other)
-    assert [key(old), key(new), key(old)] == [spelt] * 3
+    assert [key(old), key(new), key(old)] == [legacy_key] * 3
 
 
 def test_two_spellings_that_both_have_memories_keep_them_until_linked(box):
     save("Invoices are rounded half-even", clone := repository(box, "clone", f"https://{SHOP}"))
-    saved_by_the_first_release(box, SPELT)
+    saved_by_the_first_release(box, LEGACY)
     repository(box, "shop", ALIASED)
     assert texts(box.json("list")) == [FACT]
-    assert f"project link {SPELT}" in box.cli("project").stdout
-    box.cli("project", "link", SPELT)
+    assert f"project link {LEGACY}" in box.cli("project").stdout
+    box.cli("project", "link", LEGACY)
     assert key(box.project) == key(clone) == SHOP
     assert len(box.json("list")) == 2 and "link" not in box.cli("project").stdout
 
 
 def test_with_a_team_only_a_machine_that_used_the_old_key_keeps_it(box):
     repository(box, "shop", ALIASED)
-    saved_by_the_first_release(box, SPELT)
+    saved_by_the_first_release(box, LEGACY)
     box.configure(gatewayUrl="https://memory.example.test")
     kept = identify(str(box.project), load_settings())
-    assert (kept.key, kept.usual) == (SPELT, SHOP)
+    assert (kept.key, kept.usual) == (LEGACY, SHOP)
     shutil.rmtree(box.data / "projects")
     fresh = identify(str(box.project), load_settings())
-    assert (fresh.key, fresh.former) == (SHOP, SPELT)
+    assert (fresh.key, fresh.former) == (SHOP, LEGACY)
 
 
 def test_an_old_export_is_found(box):
     repository(box, "shop", ALIASED)
-    box.cli("import", write_rows(box.root / "old.jsonl", [{"text": FACT, "project": SPELT}]))
+    box.cli("import", write_rows(box.root / "old.jsonl", [{"text": FACT, "project": LEGACY}]))
     assert texts(box.json("list")) == [FACT]
 
 
@@ -180,3 +182,25 @@ def test_dotfiles_own_only_the_folders_that_they_track(box):
     box.git("add", ".config", cwd=box.home)
     assert key(box.home / ".config/nvim") == key(box.home) == "git.example.test/me/dotfiles"
     assert len({key(box.home / name) for name in ("", "taxes", "novel", "nvim")}) == 4
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_covered"),
+    [("w*", True), ("*k", True), ("work*", True), ("wo*ork", False), ("w?rk", True), ("*or*", True)],
+)
+def test_wildcards_in_a_host_line(box, pattern, is_covered):
+    (box.home / ".ssh/config").write_text(f"Host {pattern}\n  HostName github.com\n")
+    assert normalise_remote(ALIASED) == (SHOP if is_covered else LEGACY)
+
+
+@pytest.mark.parametrize("pattern", ["conf.d/*", "conf.d/w*", "conf.d/wor?", "*/work", "gone/* conf.d/work"])
+def test_wildcards_in_an_include_pass_over_hidden_files(box, pattern):
+    (box.home / ".ssh/conf.d/.old").write_text("Host work\n  HostName wrong.test\n")
+    (box.home / ".ssh/config").write_text(f"Include {pattern}\n")
+    assert normalise_remote(ALIASED) == SHOP
+
+
+def test_a_mirror_does_not_change_the_key(box):
+    repository(box, "shop", f"https://{SHOP}")
+    box.git("config", "url.https://mirror.example.test/cache/.insteadOf", "https://github.com/")
+    assert key(box.project) == SHOP

@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
     from contextlib import suppress
+    from functools import cached_property
     from hashlib import sha256
     from typing import Any, NamedTuple, Protocol
 else:
@@ -33,6 +34,14 @@ else:
 
         def __exit__(self, _type, error, _traceback):
             return isinstance(error, self._errors)
+
+    class cached_property:
+        def __init__(self, compute):
+            self._compute = compute
+
+        def __get__(self, instance, _owner):
+            value = vars(instance)[self._compute.__name__] = self._compute(instance)
+            return value
 
     class NamedTuple(tuple):
         def __init_subclass__(cls):
@@ -73,7 +82,7 @@ else:
 
 __all__ = [
     "TYPE_CHECKING", "Any", "Callable", "Collection", "Iterable", "Iterator", "Mapping", "NamedTuple",
-    "Protocol", "Sequence", "suppress",
+    "Protocol", "Sequence", "cached_property", "suppress",
 ]  # fmt: skip
 
 

@@ -223,7 +223,7 @@ def link(old: str) -> None:
             raise InvalidError("That is this project's own key. `afterword project list` shows the others.")
         moved = here.gateway.move_project(old, new)
         if is_joining:
-            Aliases(here.settings.folders, record=True).point(here.project.spelt, new)
+            Aliases(here.settings.folders, record=True).point(here.project.legacy_key, new)
         elif not moved and old not in dict(here.gateway.projects()):
             raise NotFoundError(f"No memories have the key {old}. `afterword project list` shows the keys.")
     say(f"Moved {counted(moved, 'memory', 'memories')} to {label_of(new)}.")

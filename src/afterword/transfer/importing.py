@@ -122,8 +122,8 @@ def import_rows(here: Workspace, path: str, name: str, *, dry_run: bool, progres
         rows = (row for _ in sizes for row in pickle.load(spool))
         aliases.adopt(here.settings.folders, carried)
         now = identify(here.project.root, here.settings)
-        if now.spelt:  # 0.1.0 exported this project under that key
-            rows = (row._replace(project=now.key) if row.project == now.spelt else row for row in rows)
+        if now.legacy_key:  # 0.1.0 exported this project under that key
+            rows = (row._replace(project=now.key) if row.project == now.legacy_key else row for row in rows)
         return ImportedRows(import_in_batches(here.gateway, rows, sum(sizes), progress), sum(sizes), now.key)
 
 

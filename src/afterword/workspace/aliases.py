@@ -3,13 +3,11 @@
 A file is named by a digest of the name. That of a checkout also holds the checkout's `name` and `place`.
 """
 
-import contextlib
 import os
-from collections.abc import Mapping
 
 from afterword.base.files import read_record, write_record
 from afterword.base.folders import Folders
-from afterword.base.lean import digest
+from afterword.base.lean import Mapping, digest, suppress
 from afterword.errors import InvalidError
 from afterword.redaction.redact import safe
 
@@ -18,7 +16,7 @@ _NAME_LENGTH = 32
 
 
 def portable(folders: Folders) -> dict[str, str]:
-    """The aliases that hold on any machine: for each remote that leads to another key, that key."""
+    """List the aliases that hold on any machine: for each remote that leads to another key, that key."""
     folder = _folder(folders)
     names = sorted(filter(_is_name, os.listdir(folder))) if os.path.isdir(folder) else []
     records = {name: read_record(os.path.join(folder, name)) for name in names}
@@ -51,19 +49,24 @@ def label_of(key: str) -> str:
 
 
 class Aliases:
+    """Without `record` it writes nothing. `resolve` sets `former` to a key that the checkout has left."""
+
     def __init__(self, folders: Folders, record: bool) -> None:
         self._folder, self._record = _folder(folders), record
         self.former = ""
 
     def key_of(self, name: str) -> str:
-        """Empty for a name that was never seen."""
+        """Find the key that a name leads to. Empty for a name that was never seen."""
         return self._read(name).get("project", "")
 
     def point(self, name: str, key: str) -> None:
         self._write(name, project=key, plain="")
 
     def resolve(self, name: str, place: str, mark: str, default: str = "") -> str:
-        """`name` is the remote, or else `place`. `mark` stands for this checkout, wherever it moves."""
+        """Find a folder's key, and record it.
+
+        `name` is the remote, or else `place`. `mark` stands for this checkout, wherever it moves.
+        """
         known, seen = self._read(name), self._read(mark) if mark else {}
         if known and (not mark or (seen.get("name"), seen.get("project")) == (name, known["project"])):
             self.former = seen.get("former", "")
@@ -87,7 +90,7 @@ class Aliases:
         return project
 
     def _vacate(self, place: str, name: str, mark: str) -> None:
-        """Whatever comes next to a folder that a project has outgrown or left is another project."""
+        """Give a new key to a folder that a project has left, so that what comes there next starts afresh."""
         if place != name:
             self._write(place, project=f"{label_of(place)}@{digest(place, mark)[:12]}")
 
@@ -97,7 +100,7 @@ class Aliases:
 
     def _write(self, alias: str, **record: str) -> None:
         if self._record:
-            with contextlib.suppress(OSError):  # read-only sandbox
+            with suppress(OSError):  # read-only sandbox
                 write_record(os.path.join(self._folder, file_name(alias)), record)
 
 

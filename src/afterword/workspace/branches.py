@@ -1,12 +1,10 @@
-"""What became of a branch. This reads git's files, and leaves to `merges` only what they cannot tell."""
+"""What became of a branch. This reads git's files, and asks git only what they cannot tell."""
 
-import contextlib
 import os
 import time
-from functools import cached_property
 
 from afterword.base.files import read_record, write_record
-from afterword.base.lean import digest
+from afterword.base.lean import cached_property, digest, suppress
 from afterword.memory.model import Recalled
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
@@ -19,6 +17,11 @@ _UNKNOWN_FOR = 30 * 86_400  # after that, a branch of which nothing is known is 
 _LONGEST_NAME = 60
 _MOST_ANSWERS = 500
 _LOG_END = 500_000  # bytes
+# Nothing that a repository's own settings name may run, and a partial clone may not fetch.
+_SAFE = ("--literal-pathspecs", "-c", "protocol.allow=never")
+_PATCHES = ("-p", "-U0", "--full-index", "--no-renames", "--no-ext-diff", "--no-textconv")
+_MOST_COMMITS = "--max-count=200"
+_MOST_PATHS = 20
 
 
 class Branches:
@@ -33,7 +36,7 @@ class Branches:
 
     @cached_property
     def current(self) -> str:
-        """Also during a rebase, which detaches HEAD."""
+        """The branch that is checked out, also during a rebase, which detaches HEAD."""
         rebased = (os.path.join(self._git, kind, "head-name") for kind in ("rebase-merge", "rebase-apply"))
         return branch_of(self._root) or "".join(map(read_small, rebased)).partition("refs/heads/")[2].strip()
 
@@ -47,23 +50,23 @@ class Branches:
         return name == self.current or bool(self._tips(name))
 
     def has_ended(self, name: str) -> bool:
-        """It is merged into a main branch, or deleted."""
+        """Tell whether it is merged into a main branch, or deleted."""
         return name not in self._main_names and (not self.exists(name) or self._is_merged(name))
 
     def label(self, result: Recalled) -> str:
-        """For what was captured on another branch, unless that branch's work has arrived here."""
+        """Say "from unmerged branch fix" of a note from another branch, unless its work has arrived here."""
         key = result.from_branch, time.time() - result.created_at > _UNKNOWN_FOR
         if key not in self._labels:
             self._labels[key] = self._label(*key)
         return self._labels[key]
 
     def is_news(self, event: str) -> bool:
-        """True the first time that this is asked about an event, in any worktree of the repository."""
+        """Answer True only the first time for each event, in any worktree of the repository."""
         path = f"{self._answers_file}.told"
         told = read_record(path)
         if event in told:
             return False
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             write_record(path, told | {event: True})
         return True
 
@@ -79,7 +82,7 @@ class Branches:
         return "" if is_old and not tip else f"from branch {shown}"
 
     def _is_merged(self, name: str) -> bool:
-        """The answer is kept for when the branch has been deleted, and git has forgotten its commits."""
+        """Ask git, and keep a yes for when the branch is deleted and git has forgotten its commits."""
         tip, key = self._own_tip(name), f"merged {name}"
         if not tip:
             was_merged = (what.startswith(f"merge {name}: ") for _, _, what in self._head_log)
@@ -90,7 +93,7 @@ class Branches:
         return key in self._answers
 
     def _own_tip(self, name: str) -> str:
-        """Its last commit. A new branch has none: it looks merged while all its work is uncommitted."""
+        """Find its last commit. A new branch has none, or it would look merged before its first commit."""
         if not (tips := self._tips(name)):
             moves = [entry for entry in self._head_log if entry[2].startswith("checkout: ")]
             left = [old for old, _, what in moves if f" from {name} to " in what]
@@ -101,7 +104,7 @@ class Branches:
         return "" if is_new else tips[0]
 
     def _tips(self, name: str) -> list[str]:
-        """Here, then on origin."""
+        """List the branch's last commit here, then on origin."""
         if ".." in name or "\0" in name:  # names may come from a gateway
             return []
         refs = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
@@ -114,7 +117,7 @@ class Branches:
 
     @cached_property
     def _packed_refs(self) -> str:
-        with contextlib.suppress(OSError), open(os.path.join(self._common, "packed-refs"), "rb") as file:
+        with suppress(OSError), open(os.path.join(self._common, "packed-refs"), "rb") as file:
             return os.fsdecode(file.read())
         return ""
 
@@ -129,7 +132,7 @@ class Branches:
 
     @cached_property
     def _head(self) -> str:
-        """Unless it is a main branch's tip, which `_is_merged` has looked at."""
+        """HEAD's commit, unless it is a main branch's tip, which `_is_merged` has looked at."""
         detached = read_small(os.path.join(self._git, "HEAD")).strip()
         head = detached if _is_commit(detached) else "".join(self._tips(self.current)[:1])
         return "" if head in self._main_tips else head
@@ -145,14 +148,12 @@ class Branches:
         return read_record(self._answers_file)
 
     def _ask(self, question: str, tip: str, target: str) -> bool:
-        """Git is asked once about two commits. If it is missing or too slow, the answer is no."""
+        """Ask git, once for each pair of commits. If it is missing or too slow, the answer is no."""
         key = digest(question, tip, target)[:16]
         if tip != target and key not in self._answers and time.monotonic() < self._deadline:
-            from afterword.workspace.merges import Merges
-
             is_first, self._has_asked = not self._has_asked, True
             self._deadline = min(self._deadline, time.monotonic() + _PATIENCE)
-            answer = getattr(Merges(self._common, self._deadline), question)(tip, target)
+            answer = getattr(_Merges(self._common, self._deadline), question)(tip, target)
             if is_first or time.monotonic() < self._deadline:  # else the next hook has more time for it
                 self._keep(key, answer)
         return tip == target or self._answers.get(key) is True
@@ -163,12 +164,61 @@ class Branches:
         self._answers.pop(key, None)
         if answer is not None:
             self._answers[key] = answer
-        with contextlib.suppress(OSError):  # read-only sandbox
+        with suppress(OSError):  # read-only sandbox
             write_record(self._answers_file, dict(list(self._answers.items())[-_MOST_ANSWERS:]))
 
 
+class _Merges:
+    """Whether one commit's work is in another. The answer is no if git is missing, fails or is late."""
+
+    def __init__(self, git_folder: str, until: float) -> None:
+        self._folder, self._until = git_folder, until
+
+    def is_ancestor(self, tip: str, target: str) -> bool:
+        with suppress(OSError):
+            return not self._git("rev-list", "--max-count=1", f"{target}..{tip}")
+        return False
+
+    def has_arrived(self, tip: str, target: str) -> bool:
+        """Tell whether the work got there by a merge, a rebase or a squash."""
+        with suppress(OSError):
+            missing = ("--cherry-pick", "--right-only", "--no-merges", "--max-count=1", f"{target}...{tip}")
+            return not self._git("rev-list", *missing) or self._is_squashed(tip, target)
+        return False
+
+    def _is_squashed(self, tip: str, target: str) -> bool:
+        """Tell whether one of the target's commits makes the same change as the whole branch."""
+        base = self._git("merge-base", tip, target).decode().strip()
+        paths = self._git("diff-tree", "-r", "-z", "--name-only", base, tip).split(b"\0")[:-1][:_MOST_PATHS]
+        commits = self._git("rev-list", _MOST_COMMITS, f"{tip}..{target}", "--", *map(os.fsdecode, paths))
+        if not (paths and commits):
+            return False
+        whole = f"{tip} {base}\n".encode()  # the tip, as if the base were its parent
+        patches = self._git("diff-tree", "--stdin", *_PATCHES, given=whole + commits)
+        ids = [line.split()[0] for line in self._git("patch-id", "--stable", given=patches).splitlines()]
+        return bool(ids) and ids[0] in ids[1:]
+
+    def _git(self, *arguments: str, given: bytes = b"") -> bytes:
+        """Run git, and raise OSError unless it succeeds in time. Few hooks get here."""
+        import subprocess
+
+        from afterword.base import processes
+
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        command = ("git", f"--git-dir={self._folder}", *_SAFE, *arguments)
+        with processes.start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as git:
+            try:
+                output = git.communicate(given, self._until - time.monotonic())[0]
+            except subprocess.TimeoutExpired:
+                processes.end_tree(git)
+                raise TimeoutError from None
+        if git.returncode:
+            raise ChildProcessError(git.returncode)
+        return output
+
+
 def _log(path: str) -> list[tuple[str, str, str]]:
-    """The end of a reflog: the commit before, the commit after, and what was done."""
+    """Read the end of a reflog: the commit before, the commit after, and what was done."""
     try:
         with open(path, "rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - _LOG_END))

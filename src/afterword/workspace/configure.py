@@ -1,23 +1,21 @@
 """The one way to change config.json. Hooks never import this."""
 
 import json
-import os
 from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from afterword.base import folders
-from afterword.base.files import make_private_folder, write_atomically
+from afterword.base.files import locked, write_atomically
 from afterword.errors import ConfigError
 from afterword.redaction.redact import has_secret
 from afterword.settings import KEYS, Settings, known_key, read_file
 
 
 def checked(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings by their keys in config.json, converted from text where needed. None stays None."""
+    """Check settings by their keys in config.json, converting from text where needed. None stays None."""
     if unknown := values.keys() - KEYS.keys():
         raise ConfigError(f"There is no setting {min(unknown)}. `afterword config list` shows them.")
     return {key: None if value is None else _converted(key, value) for key, value in values.items()}
@@ -55,7 +53,7 @@ def _fault_in_url(url: str) -> str:
 
 
 def unknown_keys(path: str) -> list[str]:
-    """Keys of a settings file that nothing reads, which are probably misspelt."""
+    """List the keys of a settings file that nothing reads, which are probably misspelt."""
     return [key for key in read_file(path) if known_key(key) is None]
 
 
@@ -75,16 +73,14 @@ def set_project_mode(project: str, mode: str | None) -> None:
 
 def _rewrite(changes_to: Callable[[Mapping[str, Any]], Mapping[str, Any]]) -> None:
     path = folders.find().config_file
+    busy = ConfigError(f"Another program is changing {path}. Try again.")
     try:
-        make_private_folder(os.path.dirname(path))
-        with FileLock(f"{path}.lock", timeout=10, mode=0o600):
+        with locked(f"{path}.lock", 10, busy):
             before = read_file(path)
             current = {known_key(key) or key: value for key, value in before.items()}
             changes = changes_to(current)
             after = {k: v for k, v in {**current, **changes}.items() if v is not None or k not in changes}
             if after != before:
                 write_atomically(path, json.dumps(after, indent=2).encode() + b"\n")
-    except Timeout:
-        raise ConfigError(f"Another program is changing {path}. Try again.") from None
     except OSError as error:
         raise ConfigError(f"{path} cannot be written: {error.strerror}.") from None

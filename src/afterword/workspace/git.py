@@ -1,27 +1,21 @@
-"""Reading a repository's own files, since starting git would cost a hook too much."""
+"""Reading the files of git, and of the SSH that it uses, without starting either.
+
+A project's key is made from these, so it must be the same where neither program is on PATH. Their own answers
+would also be wrong here: git gives a mirror's address where `url.insteadOf` leads to one, and `ssh -G` runs
+the commands in `Match exec` lines.
+"""
 
 import os
 
-_MAX_GIT_FILE = 1_000_000
+from afterword.base.lean import Iterator
+
+_MAX_FILE = 1_000_000
 _MAX_INDEX = 20_000_000
-
-
-def tracks(root: str, folder: str) -> bool:
-    """Whether git's index names a file in the folder. There, a path follows two bytes with its length."""
-    start = os.fsencode(os.path.relpath(folder, root).replace(os.sep, "/") + "/")
-    try:
-        with open(os.path.join(git_folder(root), "index"), "rb") as file:
-            index = file.read(_MAX_INDEX)
-    except OSError:
-        return False
-    at = 1
-    while (at := index.find(start, at + 1)) > 0:
-        if int.from_bytes(index[at - 2 : at]) & 0xFFF == index.find(b"\0", at) - at:
-            return True
-    return False
+_DEEPEST_INCLUDE = 4
 
 
 def git_folder(root: str) -> str:
+    """Find the folder that holds this checkout's HEAD and index."""
     git = os.path.join(root, ".git")
     if os.path.isfile(git):  # a worktree or a submodule
         git = os.path.join(root, read_small(git).removeprefix("gitdir:").strip())
@@ -29,6 +23,7 @@ def git_folder(root: str) -> str:
 
 
 def common_folder(root: str) -> str:
+    """Find the git folder that all worktrees of a repository share. Empty if `root` is not a checkout."""
     git = git_folder(root)
     if not os.path.isfile(os.path.join(git, "HEAD")):
         return ""
@@ -36,7 +31,7 @@ def common_folder(root: str) -> str:
 
 
 def remote_url(common: str) -> str:
-    """The URL of `origin`, else of the first remote."""
+    """Read the URL of `origin`, else of the first remote, as the repository's own config has it."""
     urls: dict[str, str] = {}
     section = ""
     for line in map(str.strip, read_small(os.path.join(common, "config")).splitlines()):
@@ -50,11 +45,95 @@ def remote_url(common: str) -> str:
     return urls.get("origin") or next(iter(urls.values()), "")
 
 
+def tracks(root: str, folder: str) -> bool:
+    """Tell whether git's index names a file in the folder. There, a path follows two bytes of length."""
+    start = os.fsencode(os.path.relpath(folder, root).replace(os.sep, "/") + "/")
+    try:
+        with open(os.path.join(git_folder(root), "index"), "rb") as file:
+            index = file.read(_MAX_INDEX)
+    except OSError:
+        return False
+    at = 1
+    while (at := index.find(start, at + 1)) > 0:
+        if int.from_bytes(index[at - 2 : at]) & 0xFFF == index.find(b"\0", at) - at:
+            return True
+    return False
+
+
+def real_host(host: str) -> str:
+    """Look up what `work`, `github.com-work` or `github.work` stands for in the user's SSH settings.
+
+    A host that is only routed, as `git.example.com` to an address or an inner name, is HTTPS's host already.
+    """
+    applies = True
+    for keyword, values in _ssh_settings(os.path.expanduser("~/.ssh/config"), _DEEPEST_INCLUDE):
+        if keyword == "host":
+            applies = _is_among(host, values)
+        elif keyword == "match":
+            applies = False  # its conditions may run programs
+        elif keyword == "hostname" and applies:
+            real = values[0].replace("%h", host).lower()
+            stem, _, ending = real.rpartition(".")
+            is_alias = "." not in host or stem.removeprefix("ssh.").removeprefix("altssh.") in host.lower()
+            return real if stem and ending.isalpha() and is_alias else host
+    return host
+
+
+def _ssh_settings(path: str, depth: int) -> Iterator[tuple[str, list[str]]]:
+    """Yield each line's keyword and values, with included files in their place."""
+    text = os.fsencode(read_small(path)).decode("utf-8", "replace").removeprefix("\ufeff")
+    for line in text.splitlines():
+        words = line.partition(" #")[0].replace("=", " ", 1).replace('"', "").split()
+        if len(words) < 2:
+            continue
+        if words[0].lower() != "include":
+            yield words[0].lower(), words[1:]
+        elif depth:
+            for name in words[1:]:
+                for included in _files(os.path.join(os.path.expanduser("~/.ssh"), os.path.expanduser(name))):
+                    yield from _ssh_settings(included, depth - 1)
+
+
+def _is_among(host: str, patterns: list[str]) -> bool:
+    """Tell whether a `Host` line covers the host: `gh-* !gh-not` covers `gh-two`, but not `gh-not`."""
+    is_excluded = any(_fits(host, pattern[1:]) for pattern in patterns if pattern[0] == "!")
+    return not is_excluded and any(_fits(host, pattern) for pattern in patterns)
+
+
+def _fits(name: str, pattern: str) -> bool:
+    """Match a name against wildcards. One `*` is usual, and does without `fnmatch`, which loads `re`."""
+    start, star, end = pattern.partition("*")
+    if not star and "?" not in pattern:
+        return name == pattern
+    if "*" not in end and "?" not in pattern and "[" not in pattern:
+        return name.startswith(start) and name[len(start) :].endswith(end)
+    from fnmatch import fnmatchcase
+
+    return fnmatchcase(name, pattern)
+
+
+def _files(pattern: str) -> list[str]:
+    """List the files that an `Include` names. `conf.d/*` is usual, and does without `glob`."""
+    if "*" not in pattern and "?" not in pattern:
+        return [pattern]
+    folder, wanted = os.path.split(os.path.normcase(pattern))
+    if wanted.startswith(".") or any(sign in folder for sign in "*?["):
+        from glob import glob
+
+        return sorted(glob(pattern))
+    try:
+        names = [name for name in sorted(os.listdir(folder)) if not name.startswith(".")]
+    except OSError:
+        return []
+    return [os.path.join(folder, name) for name in names if _fits(os.path.normcase(name), wanted)]
+
+
 def read_small(path: str) -> str:
+    """Read the start of a regular file. Empty for a pipe, which might never end, and on any failure."""
     if not os.path.isfile(path):
         return ""
     try:
         with open(path, "rb") as file:
-            return os.fsdecode(file.read(_MAX_GIT_FILE)).replace("\0", "")
+            return os.fsdecode(file.read(_MAX_FILE)).replace("\0", "")
     except OSError:
         return ""

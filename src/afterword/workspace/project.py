@@ -1,17 +1,18 @@
 """Which project a folder belongs to."""
 
-import contextlib
 import os
 
-from afterword.base.lean import NamedTuple, digest
+from afterword.base.lean import NamedTuple, digest, suppress
 from afterword.errors import AfterwordError, InvalidError
 from afterword.redaction.redact import safe
 from afterword.settings import Settings
 from afterword.text.clean import printable
 from afterword.workspace.aliases import MAX_KEY, Aliases
 from afterword.workspace.aliases import label_of as label_of
-from afterword.workspace.git import common_folder, git_folder, read_small, remote_url, tracks
-from afterword.workspace.hosts import usual_address
+from afterword.workspace.git import common_folder, git_folder, read_small, real_host, remote_url, tracks
+
+_SSH_PREFIXES = ("ssh", "altssh")  # ssh.github.com, altssh.gitlab.com, ssh.dev.azure.com
+_AZURE, _OLD_AZURE = "dev.azure.com", ".visualstudio.com"
 
 
 class Project(NamedTuple):
@@ -20,7 +21,7 @@ class Project(NamedTuple):
     main_root: str  # of the main checkout
     reason: str  # what the key was made from
     former: str = ""  # a key that this checkout had before, whose memories have not followed it
-    spelt: str = ""  # the key that 0.1.0 made of this remote, if that is another: an SSH alias, say
+    legacy_key: str = ""  # the key that 0.1.0 made of this remote, if that is another: an SSH alias, say
     usual: str = ""  # the key of the remote's other spellings, while memories keep this one apart
 
     @property
@@ -29,7 +30,7 @@ class Project(NamedTuple):
 
 
 def identify(cwd: str, settings: Settings, *, record: bool = True) -> Project:
-    """The remote, else the main checkout, else the exact folder. A submodule is its own project."""
+    """Name the project by its remote, else its main checkout, else this folder. A submodule is its own."""
     folder = os.path.realpath(cwd)
     if record and not os.path.isdir(folder):
         raise InvalidError("The working folder no longer exists. Change to one that does.")
@@ -37,60 +38,67 @@ def identify(cwd: str, settings: Settings, *, record: bool = True) -> Project:
     main_root = (os.path.dirname(common) if os.path.basename(common) == ".git" else common) or root
     place, mark = _place_key(main_root), _checkout_mark(common) if common else ""
     url = remote_url(common) if common else ""
-    remote, spelt = normalise_remote(url, main_root), normalise_remote(url, main_root, as_spelt=True)
+    remote = normalise_remote(url, main_root)
+    legacy_key = normalise_remote(url, main_root, legacy=True)
     reason = "the git remote" if remote else "the git repository's folder" if common else "the folder's path"
     aliases = Aliases(settings.folders, record)
-    if spelt != remote and (kept := _kept_key(aliases, spelt, remote, settings)):
-        key = aliases.resolve(spelt, place, mark, kept)
+    if legacy_key != remote and (kept := _kept_key(aliases, legacy_key, remote, settings)):
+        key = aliases.resolve(legacy_key, place, mark, kept)
         if settings.gateway_url:
-            return Project(spelt, root, main_root, reason, spelt=spelt, usual=remote)
+            return Project(legacy_key, root, main_root, reason, legacy_key=legacy_key, usual=remote)
         if not (usual := aliases.key_of(remote)):
             aliases.point(remote, usual := key)
-        return Project(key, root, main_root, reason, aliases.former, spelt, usual if usual != key else "")
+        return Project(
+            key, root, main_root, reason, aliases.former, legacy_key, usual if usual != key else ""
+        )
     key = aliases.resolve(remote or place, place, mark)
-    spelt = spelt if spelt != remote else ""
+    legacy_key = legacy_key if legacy_key != remote else ""
     if settings.gateway_url and remote:
         # A team must agree on the key, and an alias is known to this machine alone.
-        return Project(remote, root, main_root, reason, key if key != remote else spelt, spelt)
+        return Project(remote, root, main_root, reason, key if key != remote else legacy_key, legacy_key)
     if key != (remote or place):
         reason = "an earlier remote or place of this checkout"
-    return Project(key, root, main_root, reason, aliases.former or spelt, spelt)
+    return Project(key, root, main_root, reason, aliases.former or legacy_key, legacy_key)
 
 
-def _kept_key(aliases: Aliases, spelt: str, remote: str, settings: Settings) -> str:
-    """The key that 0.1.0 used for this remote, unless it never did, or the two have become one."""
-    kept, usual = aliases.key_of(spelt), aliases.key_of(remote)
+def _kept_key(aliases: Aliases, legacy_key: str, remote: str, settings: Settings) -> str:
+    """Find the key that 0.1.0 used for this remote, unless it never did, or the two have become one."""
+    kept, usual = aliases.key_of(legacy_key), aliases.key_of(remote)
     if settings.gateway_url:
         return "" if kept == remote else kept
     if not kept and not usual and os.path.exists(settings.folders.database):
         from afterword.store.sqlite import SqliteStore  # once for each remote: it may have been imported
 
         store = SqliteStore(settings.folders.database, deadline=0)
-        with contextlib.suppress(AfterwordError), contextlib.closing(store):
-            return spelt if store.rows("SELECT 1 FROM memories WHERE project = ? LIMIT 1", (spelt,)) else ""
+        try:
+            with suppress(AfterwordError):
+                is_used = store.rows("SELECT 1 FROM memories WHERE project = ? LIMIT 1", (legacy_key,))
+                return legacy_key if is_used else ""
+        finally:
+            store.close()
     return "" if kept == usual else kept
 
 
 def branch_of(root: str) -> str:
-    """Empty outside git, and where no branch is checked out."""
+    """Read the current branch. Empty outside git, and where no branch is checked out."""
     name = read_small(os.path.join(git_folder(root), "HEAD")).partition("refs/heads/")[2].strip()
     return "" if name == ".invalid" else name  # with reftable, the real HEAD is in a binary file
 
 
-def normalise_remote(url: str, base: str = "", *, as_spelt: bool = False) -> str:
-    """`host/path`, the same for each way of writing one remote, with no credential.
+def normalise_remote(url: str, base: str = "", *, legacy: bool = False) -> str:
+    """Give `host/path`, the same for each way of writing one remote, with no credential.
 
-    `as_spelt` gives the key of 0.1.0, which took any host, and any drive letter, at its word.
+    `legacy` gives the key of 0.1.0, which took any host, and any drive letter, at its word.
     """
     url = printable(url).strip()
     if not url:
         return ""
     scheme, has_scheme, rest = url.partition("://")
-    if not as_spelt and (drive_path := _on_drive(rest.lstrip("/") if scheme == "file" else url)):
-        return _local_key(os.path.realpath(drive_path) if os.name == "nt" else drive_path, as_spelt)
+    if not legacy and (drive_path := _on_drive(rest.lstrip("/") if scheme == "file" else url)):
+        return _local_key(os.path.realpath(drive_path) if os.name == "nt" else drive_path, legacy)
     if scheme == "file" or url.startswith(("/", ".", "~")):
         path = os.path.join(base, os.path.expanduser(rest if has_scheme else url))
-        return _local_key(os.path.realpath(path), as_spelt)
+        return _local_key(os.path.realpath(path), legacy)
     address = (rest if has_scheme else url).rpartition("@")[2].partition("?")[0].partition("#")[0]
     is_scp = not has_scheme and "/" not in url.rpartition("@")[2].partition(":")[0]
     if is_scp:
@@ -98,39 +106,58 @@ def normalise_remote(url: str, base: str = "", *, as_spelt: bool = False) -> str
     host, _, path = address.partition("/")
     host = host.partition("]")[0] + "]" if host.startswith("[") else host.partition(":")[0]
     path = "/".join(filter(None, path.split("/"))).removesuffix(".git")
-    if as_spelt or not (has_scheme or is_scp):  # `host/path` is a key already
+    if legacy or not (has_scheme or is_scp):  # `host/path` is a key already
         return _usable(f"{host}/{path}".lower().rstrip("/"))
-    return _usable(usual_address(host, path, by_ssh=is_scp or "ssh" in scheme))
+    return _usable(_usual_address(host, path, by_ssh=is_scp or "ssh" in scheme))
+
+
+def _usual_address(host: str, path: str, *, by_ssh: bool) -> str:
+    """Give `host/path` in lower case, as the repository's HTTPS remote has it."""
+    if by_ssh:
+        host = real_host(host)
+        prefix, _, rest = host.lower().partition(".")
+        host = rest if prefix in _SSH_PREFIXES and "." in rest else host
+    host, parts = host.lower(), path.lower().split("/")
+    if host == _AZURE or host.endswith(_OLD_AZURE):
+        if by_ssh and parts[0] == "v3" and len(parts) == 4:
+            return f"{_AZURE}/{parts[1]}/{parts[2]}/_git/{parts[3]}"
+        if parts[-2:-1] == ["_git"]:
+            owners = parts[:-2] if host == _AZURE else [host.removesuffix(_OLD_AZURE), *parts[:-2]]
+            # A repository that has its project's name may leave the project out.
+            owners = [*(owner for owner in owners if owner != "defaultcollection"), parts[-1]]
+            return "/".join([_AZURE, *owners[:2], "_git", parts[-1]])
+    return "/".join([host, *parts]).rstrip("/")
 
 
 def _on_drive(path: str) -> str:
-    """One spelling of a path such as `C:/repos/shop`, whose backslashes git doubles. Empty for any other."""
+    """Normalise a path such as `C:/repos/shop`, whose backslashes git doubles. Empty for any other."""
     if not (path[:1].isalpha() and path[1:3] in (":/", ":\\")):
         return ""
     return "/".join(filter(None, (path[0].upper() + path[1:]).replace("\\", "/").split("/")))
 
 
-def _local_key(path: str, as_spelt: bool) -> str:
+def _local_key(path: str, legacy: bool) -> str:
     common = common_folder(path) or path
     origin = remote_url(common)  # a clone of a clone belongs where that one does
-    if origin and not origin.startswith(("/", ".", "~", "file:")) and (as_spelt or not _on_drive(origin)):
-        return normalise_remote(origin, as_spelt=as_spelt)
+    if origin and not origin.startswith(("/", ".", "~", "file:")) and (legacy or not _on_drive(origin)):
+        return normalise_remote(origin, legacy=legacy)
     return _place_key(os.path.dirname(common) if os.path.basename(common) == ".git" else common)
 
 
 def _place_key(folder: str) -> str:
-    """The folder's name is only there to be read; the hash of its whole path is what tells projects apart."""
+    """Make a key such as `shop@0123456789ab`. The hash of the whole path is what tells projects apart."""
     label = _usable(os.path.basename(folder)[:60].replace("@", "-")) or "root"
     return f"{label}@{digest(folder)[:12]}"
 
 
 def _usable(key: str) -> str:
+    """Replace a key that is too long, unprintable or holds a secret by its hash."""
     plain = safe("".join(char for char in key if char.isprintable()))
     return key if plain == key and len(key) <= MAX_KEY else f"project-{digest(key)[:24]}"
 
 
 def _repository(folder: str) -> tuple[str, str]:
-    """The checkout that holds the folder, and its git common directory; else the folder and nothing."""
+    """Find the checkout that holds the folder, and its common git folder; else the folder and nothing."""
     root = folder
     while not (common := common_folder(root)):
         root, child = os.path.dirname(root), root
@@ -146,7 +173,7 @@ def _repository(folder: str) -> tuple[str, str]:
 
 
 def _checkout_mark(common: str) -> str:
-    """Survives a rename, but not a fresh clone in the same place: git writes this file once, at creation."""
+    """Identify a checkout across renames, but not a fresh clone in its place, by a file git writes once."""
     try:
         status = os.stat(os.path.join(common, "description"))
     except OSError:
