@@ -42,7 +42,7 @@ def demo() -> None:
         # The demo may itself be run by a script, whose sessions would not be invited.
         with open(os.path.join(folder, "home", "config.json"), "w", encoding="utf-8") as file:
             json.dump({"inviteNotes": "always"}, file)
-        _play(*(_Session(folder, harness) for harness in ("codex", "claude", "gemini")))
+        _play(*(_Session(folder, client) for client in ("codex", "claude", "gemini")))
     console().print("\nYour own memories and settings were not touched. To set it up, run `afterword setup`.")
 
 
@@ -63,11 +63,11 @@ def _play(first: "_Session", second: "_Session", third: "_Session") -> None:
 @dataclass
 class _Session:
     folder: str
-    harness: str
+    client: str
     turn_id: str = ""
 
     def announce(self, title: str) -> None:
-        console().print("\n" + title.format(clients.get(self.harness).title), style="bold underline")
+        console().print("\n" + title.format(clients.get(self.client).title), style="bold underline")
 
     def start(self) -> None:
         _show_output(self.hook("SessionStart", source="startup"), "At the start, the agent")
@@ -90,9 +90,9 @@ class _Session:
         """What the hook gives the model, and what it tells the user."""
         project = os.path.join(self.folder, "shop")
         payload = {
-            "session_id": self.harness,
+            "session_id": self.client,
             "cwd": project,
-            "transcript_path": os.path.join(self.folder, f"{self.harness}.jsonl"),
+            "transcript_path": os.path.join(self.folder, f"{self.client}.jsonl"),
             "hook_event_name": event,
             **dict.fromkeys(("turn_id", "prompt_id"), self.turn_id),
         }
@@ -103,7 +103,7 @@ class _Session:
             ("AFTERWORD_HOME", "CODEX_HOME", "XDG_CONFIG_DIRS"), os.path.join(self.folder, "home")
         )
         result = subprocess.run(
-            [*_HOOK, event, "--harness", self.harness],
+            [*_HOOK, event, "--harness", self.client],
             input=json.dumps(payload | fields).encode(),
             capture_output=True,
             cwd=project,
