@@ -98,7 +98,7 @@ def gateway_for(options: argparse.Namespace) -> Iterator[Gateway]:
         settings = load_settings()._replace(gateway_url="")
         if options.served:
             from afterword.memory.service import MemoryService
-            from afterword.server.database import open_database
+            from afterword.server.arguments import open_database
             from afterword.store.semantic.served import open_meaning
 
             with closing(open_database(options.database, settings.folders)) as store:

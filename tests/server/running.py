@@ -13,8 +13,7 @@ import uvicorn
 
 from afterword.gateway.http import HttpGateway
 from afterword.memory.model import Caller
-from afterword.server import run
-from afterword.server.app import create_app
+from afterword.server.app import address, create_app, listen
 from afterword.settings import load_settings
 from afterword.store import tokens
 from tests.sandbox import BIN
@@ -48,8 +47,8 @@ class Team:
 def in_thread(store, policy="manual", **options):
     app = create_app(store, policy=policy, **options)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none", lifespan="off"))
-    with run.listen("127.0.0.1", 0) as listener:
-        url = run.address(listener)
+    with listen("127.0.0.1", 0) as listener:
+        url = address(listener)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:

@@ -10,7 +10,7 @@ from afterword.errors import UnavailableError
 from afterword.memory import admission
 from afterword.memory.model import Draft, RecallRequest
 from afterword.server import throttle
-from afterword.server.web.guard import form_token
+from afterword.server.web.visit import form_token
 from afterword.store import queues, tokens
 from tests import postgres as fixtures
 from tests.server import running

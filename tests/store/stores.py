@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from afterword.base import folders
-from afterword.server.database import open_database
+from afterword.server.arguments import open_database
 from tests.postgres import shared_cluster
 
 

@@ -31,7 +31,7 @@ def ui(port: int, no_open: bool) -> None:
 
     The page is served on loopback only, behind a sign-in link that works once.
     """
-    from afterword.server.web.local import serve_locally
+    from afterword.server.web.app import serve_locally
 
     def announce(link: str) -> None:
         say(link)

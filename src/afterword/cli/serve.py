@@ -17,7 +17,7 @@ from afterword.text.clean import counted
 
 if TYPE_CHECKING:
     from afterword.memory.query import Meaning
-    from afterword.server.database import Database
+    from afterword.server.arguments import Database
     from afterword.store.tokens import Token
 
 database_option = click.option(
@@ -63,20 +63,19 @@ def serve(
     """
     if semantic_model:
         require_extra("semantic", "--semantic-model")
-    from afterword.server import run
-    from afterword.server.app import create_app
+    from afterword.server.app import address, create_app, listen, run
     from afterword.store import tokens
 
-    with run.listen(host, port) as listener, _opened(database) as store:
+    with listen(host, port) as listener, _opened(database) as store:
         has_tokens = tokens.any_current(store)
         meaning = _meaning(store, semantic_model) if semantic_model else None
         app = create_app(store, policy=review_policy, allowed_hosts=(host, *allowed_hosts), meaning=meaning)
-        url = run.address(listener)
+        url = address(listener)
         note(f"Serving on {url}, with the review page at {url}/ui/. Stop with Ctrl-C.")
         if not has_tokens:
             same = ", with the same --database" if database else ""
             note(f"Nobody has a token yet. Run `afterword token create NAME --role admin`{same}.")
-        run.run(app, listener)
+        run(app, listener)
 
 
 @click.group()
@@ -108,16 +107,16 @@ def create(name: str, role: str, projects: tuple[str, ...], expires: str, databa
 
     NAME is the person: a new token under the same name keeps their memories.
     """
-    from afterword.server import grants
+    from afterword.server import arguments
     from afterword.store import tokens
     from afterword.workspace.project import normalise_remote
 
     # Before the database is opened, which would create it.
     caller = tokens.checked(Caller(name, role, tuple(map(normalise_remote, projects))))
-    expires_at = grants.expiry(expires)
+    expires_at = arguments.expiry(expires)
     with _opened(database) as store:
         known = tokens.known_projects(store) if projects else ()
-        keys = tuple(grants.project_key(one, known) for one in projects)
+        keys = tuple(arguments.project_key(one, known) for one in projects)
         caller = tokens.checked(caller._replace(projects=keys))
         say(tokens.create(store, caller, expires_at))
     until = f", until {tokens.moment(expires_at)}" if expires_at else ""
@@ -169,7 +168,7 @@ def revoke(which: str, database: str) -> None:
 
 @contextlib.contextmanager
 def _opened(database: str) -> Iterator[Database]:
-    from afterword.server.database import is_postgres, open_database
+    from afterword.server.arguments import is_postgres, open_database
 
     if is_postgres(database):
         require_extra("postgres", "A PostgreSQL database")

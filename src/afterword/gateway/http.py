@@ -7,8 +7,7 @@ from urllib.parse import quote
 from afterword.errors import InvalidError
 from afterword.gateway import routes
 from afterword.gateway.protocol import Gateway
-from afterword.gateway.refusals import NoRouteError
-from afterword.gateway.routes import ROUTES, Route
+from afterword.gateway.routes import ROUTES, NoRouteError, Route
 from afterword.gateway.transport import PATIENCE, Transport
 from afterword.memory.model import (
     MAX_NAME,

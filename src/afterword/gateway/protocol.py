@@ -107,7 +107,7 @@ class Gateway(Protocol):
 
 
 def memory_from(gateway: Gateway, draft: Draft, saved: Saved) -> Memory:
-    """What a save became. A gateway other than ours cannot be asked, so then it is what was sent."""
+    """Fetch what a save became. A gateway other than ours cannot be asked, so then give what was sent."""
     try:
         return gateway.get(saved.id)
     except BadReplyError:
@@ -115,7 +115,7 @@ def memory_from(gateway: Gateway, draft: Draft, saved: Saved) -> Memory:
 
 
 def search_everywhere(gateway: Gateway, query: str, limit: int) -> list[Memory]:
-    """Scores of different projects cannot be compared, so each project's best comes before any second."""
+    """Search each project. Their scores cannot be compared, so each one's best comes before any second."""
     keys = [project.key for project in gateway.projects() if project.memories]
     rankings = [gateway.search(key, query, limit) for key in keys or [""]]
     found = {memory.id: memory for memory in chain(*zip_longest(*rankings)) if memory}
@@ -123,7 +123,7 @@ def search_everywhere(gateway: Gateway, query: str, limit: int) -> list[Memory]:
 
 
 def every(gateway: Gateway, selection: Selection) -> Iterator[Memory]:
-    """All the selected memories, a page at a time."""
+    """Fetch all the selected memories, a page at a time."""
     selection = selection._replace(limit=MAX_PAGE)
     while True:
         page = gateway.page(selection)

@@ -1,4 +1,4 @@
-"""What helps a person decide: similar notes, what an edit changes, and which notes lie idle."""
+"""What helps a person review: the queue, similar notes, what an edit changes, idle notes, and a search."""
 
 import contextlib
 import re
@@ -16,7 +16,13 @@ from afterword.memory.policy import is_live
 from afterword.memory.similar import most_similar
 from afterword.text.terms import fold, terms
 
-# The review queue, sorted by the question that each part asks.
+IDLE_DAYS = 30
+_SEARCHED = 10
+
+
+MAX_WORDS = 500  # characters
+_LEAST_OF_ID = 4  # or "a" would match every sixteenth memory
+_WORD = re.compile(r"\w+")
 
 
 class Conflict(NamedTuple):
@@ -25,14 +31,22 @@ class Conflict(NamedTuple):
 
 
 class Queue(NamedTuple):
+    """What waits for review, sorted by the question that each part asks."""
+
     conflicts: list[Conflict]
     requests: list[Memory]  # an agent asked to forget these
     edits: list[Memory]  # proposed edits of shared notes
     proposals: list[Memory]
 
 
+class Difference(NamedTuple):
+    field: str
+    old: str
+    new: str
+
+
 def waiting(gateway: Gateway, project: str, *, oldest_first: bool = False) -> Queue:
-    """All that waits in one project or, if that is empty, in all."""
+    """Gather all that waits in one project or, if that is empty, in all."""
     memories = list(every(gateway, Selection(project, waiting=True, oldest_first=oldest_first)))
     rest = [memory for memory in memories if not memory.forget_requested]
     conflicts = conflicts_of(gateway, rest)
@@ -46,7 +60,7 @@ def waiting(gateway: Gateway, project: str, *, oldest_first: bool = False) -> Qu
 
 
 def conflicts_of(gateway: Gateway, memories: Sequence[Memory]) -> list[Conflict]:
-    """Each pair once, and only while both sides stand and the caller may see them."""
+    """List each pair once, and only while both sides stand and the caller may see them."""
     known = {memory.id: memory for memory in memories}
     named = {id for memory in memories for id in memory.conflicts}
     known |= {memory.id: memory for memory in related(gateway, named - known.keys())}
@@ -61,7 +75,7 @@ def conflicts_of(gateway: Gateway, memories: Sequence[Memory]) -> list[Conflict]
 
 
 def related(gateway: Gateway, ids: Iterable[str]) -> list[Memory]:
-    """The memories that another one names, less those that were purged or are someone else's."""
+    """Fetch the memories that another one names, less those that were purged or are someone else's."""
     found = []
     for id in filter(None, ids):
         with contextlib.suppress(NotFoundError):
@@ -73,34 +87,31 @@ def as_seen(*memories: Memory) -> tuple[Seen, ...]:
     return tuple(Seen(memory.id, memory.revision) for memory in memories)
 
 
-IDLE_DAYS = 30
-_SEARCHED = 10
-
-
-class Difference(NamedTuple):
-    field: str
-    old: str
-    new: str
-
-
 def similar(gateway: Gateway, memory: Memory) -> list[Memory]:
-    """Active notes that this one might replace, the most alike first. The reviewer judges whether it does."""
+    """Find active notes that this one might replace, the most alike first, for the reviewer to judge."""
     return most_similar(memory, gateway.search(place_of(memory), memory.text, _SEARCHED))
 
 
 def differences(old: Memory, new: Memory, fields: tuple[str, ...]) -> list[Difference]:
-    """Those of the fields that differ, as text."""
+    """Give those of the fields that differ, as text."""
     compared = (Difference(field, _as_text(old, field), _as_text(new, field)) for field in fields)
     return [difference for difference in compared if difference.old != difference.new]
 
 
+def _as_text(memory: Memory, field: str) -> str:
+    value = [file.path for file in memory.files] if field == "files" else getattr(memory, field)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value if isinstance(value, str) else "; ".join(value)
+
+
 def wording_of(earlier: Memory) -> Changes:
-    """The edit that brings an earlier wording back."""
+    """Make the edit that brings an earlier wording back."""
     return Changes(**{field: getattr(earlier, field) for field in WORDING})
 
 
 def idle(gateway: Gateway, project: str, days: int = IDLE_DAYS) -> list[Memory]:
-    """Notes that no session has needed, and nobody has changed for `days`: as many as one decision takes.
+    """Find notes that no session has needed and nobody has changed for `days`, up to one decision's worth.
 
     Only those that the caller may forget and, in one project, none that also hold in others.
     Pinned notes and rules are left out: they work by opening sessions, which does not count as being needed.
@@ -118,7 +129,7 @@ def idle(gateway: Gateway, project: str, days: int = IDLE_DAYS) -> list[Memory]:
 
 
 def has_no_room(gateway: Gateway, memory: Memory, project: str, budget: int) -> bool:
-    """A pinned note that does not fit in what a session in `project` starts with."""
+    """Tell whether this is a pinned note that does not fit in what a session in `project` starts with."""
     if not is_pinned_for_start(memory):
         return False
     given = starting_ids(gateway, ContextRequest(memory.project or project, budget=budget))
@@ -137,22 +148,11 @@ def starting_ids(gateway: Gateway, request: ContextRequest) -> set[str] | None:
         return None
 
 
-def _as_text(memory: Memory, field: str) -> str:
-    value = [file.path for file in memory.files] if field == "files" else getattr(memory, field)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return value if isinstance(value, str) else "; ".join(value)
-
-
-# Finding memories of any status by one rule: every word must match, so each further word narrows.
-
-MAX_WORDS = 500  # characters
-_LEAST_OF_ID = 4  # or "a" would match every sixteenth memory
-_WORD = re.compile(r"\w+")
-
-
 class Search:
-    """A word matches as part of a word, in another form ("policy" for "policies"), or as an id's start."""
+    """Finds memories of any status. Every word must match, so each further word narrows.
+
+    A word matches as part of a word, in another form ("policy" for "policies"), or as an id's start.
+    """
 
     def __init__(self, typed: str) -> None:
         if len(typed) > MAX_WORDS:
@@ -172,11 +172,11 @@ class Search:
         return any(_starts(memory.id, word) for word in self._words)
 
     def elsewhere(self, memory: Memory) -> list[str]:
-        """The tags, cues and triggers that hold a match."""
+        """List the tags, cues and triggers that hold a match."""
         return [text for text in _unshown(memory) if any(self._spans(text))]
 
     def pieces(self, text: str) -> list[tuple[str, bool]]:
-        """The whole text, each piece with whether it is a match."""
+        """Split the text into pieces, each with whether it is a match."""
         marked = {place for span in self._spans(text) for place in span}
         runs = groupby(enumerate(text), lambda pair: pair[0] in marked)
         return [("".join(char for _, char in run), is_match) for is_match, run in runs]

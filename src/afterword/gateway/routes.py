@@ -1,6 +1,6 @@
-"""The routes of a team gateway, and records as JSON and back. Client and server both work from this.
+"""What travels between client and team gateway: the routes, records as JSON, and errors as statuses.
 
-Hooks import it, so it has no pydantic.
+Both sides work from this. Hooks import it, so it has no pydantic.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,6 +17,33 @@ from afterword.errors import (
 )
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import Context, ContextRequest, Draft
+from afterword.redaction.redact import safe
+from afterword.text.clean import one_line, shorten
+
+AUTH_VARIABLE = "AMP_MEMORY_AUTH_HEADER"
+RECALL_FORMAT = "compact-v2"
+
+#: Our errors as a reply gives them: the `error` field and the status.
+ERRORS: dict[type[AfterwordError], tuple[str, int]] = {
+    InvalidError: ("invalid", 422),
+    RefusedError: ("refused", 403),
+    NotFoundError: ("not_found", 404),
+    ConflictError: ("conflict", 409),
+    UnavailableError: ("unavailable", 503),
+}
+
+_RENAMED: dict[type, dict[str, str]] = {
+    Draft: {"text": "summary", "source": "provenance"},
+    ContextRequest: {"host": "host_id"},
+    Context: {"block": "safe_prompt_block"},
+}
+
+T = TypeVar("T")
+#: Given a field's name on the wire and one of its strings, the string to use.
+Cleaner = Callable[[str, str], str]
+
+
+_LONGEST_DETAIL = 500
 
 
 class Route(NamedTuple):
@@ -180,26 +207,9 @@ ROUTES = {
     "status": Route("GET", "/v1/status", "Whose token this is, and the gateway's review policy and version."),
 }
 
-RECALL_FORMAT = "compact-v2"
 
-#: Our errors as a reply gives them: the `error` field and the status.
-ERRORS: dict[type[AfterwordError], tuple[str, int]] = {
-    InvalidError: ("invalid", 422),
-    RefusedError: ("refused", 403),
-    NotFoundError: ("not_found", 404),
-    ConflictError: ("conflict", 409),
-    UnavailableError: ("unavailable", 503),
-}
-
-_RENAMED: dict[type, dict[str, str]] = {
-    Draft: {"text": "summary", "source": "provenance"},
-    ContextRequest: {"host": "host_id"},
-    Context: {"block": "safe_prompt_block"},
-}
-
-T = TypeVar("T")
-#: Given a field's name on the wire and one of its strings, the string to use.
-Cleaner = Callable[[str, str], str]
+class NoRouteError(BadReplyError):
+    """The gateway does not have this route. One that is not ours has only four."""
 
 
 def argument_types(method: str) -> dict[str, Any]:
@@ -263,3 +273,59 @@ def _record(kind: Any, given: dict[str, Any], clean: Cleaner) -> Any:
             if field not in kind._field_defaults:
                 raise
     return kind(**fields)
+
+
+def refusal(status: int, reply: Any, *, authenticated: bool) -> AfterwordError:
+    """Make an error of a status and its parsed body. Only our own gateway's words are passed on."""
+    if status == 401:
+        cause = "The gateway did not accept the token" if authenticated else "The gateway needs a token"
+        if isinstance(reply, dict) and reply.get("error") == "token_expired":
+            cause = "The token has expired"
+        fix = (
+            f"Set {AUTH_VARIABLE} to `Bearer` and a token from `afterword token create`, or set authCommand."
+        )
+        return _of_kind(RefusedError(f"{cause} (401). {fix}"), "unauthorised (401)")
+    if isinstance(reply, dict) and isinstance(detail := reply.get("detail"), str):
+        for error, (code, _) in ERRORS.items():
+            if reply.get("error") == code:
+                message = shorten(one_line(safe(detail)), _LONGEST_DETAIL)
+                return _of_kind(error(message), f"{error.kind} ({status})")
+    error, kind, message = _meaning(status)
+    return _of_kind(error(message.format(status)), f"{kind} ({status})")
+
+
+def _meaning(status: int) -> tuple[type[AfterwordError], str, str]:
+    if 300 <= status < 400:
+        message = (
+            "The gateway redirects ({}), and redirects are not followed. Set gatewayUrl to where it leads."
+        )
+        return BadReplyError, "redirect", message
+    if status in (403, 407):
+        message = "The gateway or a proxy refused the request ({}). Ask its operator what the token may do."
+        return RefusedError, "refused", message
+    if status in (404, 405, 501):
+        message = (
+            "The gateway has no route for this ({}). "
+            "Upgrade the gateway, or check that gatewayUrl names `afterword serve`."
+        )
+        return NoRouteError, "no such route", message
+    if status == 413:
+        message = "The request is too large for the gateway or its proxy ({}). Send less, or raise the limit."
+        return InvalidError, "too large", message
+    if status == 429:
+        return (
+            UnavailableError,
+            "rate limited",
+            "The gateway is getting too many requests ({}). Try again soon.",
+        )
+    if status == 408 or status >= 500:
+        return UnavailableError, "unavailable", "The gateway cannot answer now ({}). Try again later."
+    message = (
+        "The gateway did not understand the request ({}). Check that gatewayUrl names `afterword serve`."
+    )
+    return BadReplyError, "not understood", message
+
+
+def _of_kind(error: AfterwordError, kind: str) -> AfterwordError:
+    error.kind = kind
+    return error

@@ -1,4 +1,7 @@
-"""JSON to the configured gateway and back. The only module that uses httpx."""
+"""JSON to the configured gateway and back, with credentials and within a deadline.
+
+This is the only module that uses httpx. No message here ever holds the Authorization header.
+"""
 
 from __future__ import annotations
 
@@ -8,15 +11,17 @@ import json
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from afterword import __version__
 from afterword.base.folders import from_home, variable
-from afterword.errors import BadReplyError, ConfigError, UnavailableError
-from afterword.gateway import credentials
-from afterword.gateway.deadline import remaining, within
-from afterword.gateway.refusals import refusal
+from afterword.errors import (
+    BadReplyError,
+    ConfigError,
+    UnavailableError,
+)
+from afterword.gateway.routes import AUTH_VARIABLE, refusal
 
 if TYPE_CHECKING:
     import ssl
@@ -24,6 +29,7 @@ if TYPE_CHECKING:
     import httpx
 
     from afterword.settings import Settings
+
 
 MAX_HOOK_REPLY_BYTES = 4_000_000
 MAX_REPLY_BYTES = 64_000_000
@@ -37,6 +43,18 @@ _HEADERS = {
 }
 #: What httpx and httpcore import whenever it is installed, and a hook has no use for.
 _OPTIONAL_MODULES = ("click", "anyio", "trio", "h2", "brotli", "brotlicffi", "zstandard")
+
+
+MAX_HEADER_BYTES = 16_000
+#: A hook ends itself at its deadline, and must have ended the command by then.
+_CLEAN_UP_SECONDS = 0.05
+
+
+T = TypeVar("T")
+
+
+class CredentialError(ConfigError):
+    kind = "credentials"
 
 
 class _Reply(NamedTuple):
@@ -63,7 +81,7 @@ class Transport:
         query: dict[str, Any] | None = None,
         patience: float = PATIENCE,
     ) -> Any:
-        """The parsed answer, or None for an empty one. Only a caller with no deadline waits out a 429."""
+        """Give the parsed answer, or None if it is empty. Only a caller with no deadline waits out a 429."""
         deadline = time.monotonic() + patience if self._deadline is None else self._deadline
         client, headers = self._prepare(deadline)
         request = client.build_request(method, path, json=body, params=query, headers=headers)
@@ -96,15 +114,15 @@ class Transport:
             if self._client is None:
                 with contextlib.nullcontext() if self._deadline is None else _lean_imports():
                     self._client = _open_client(settings)
-            if not credentials.is_configured(settings.auth_command):
+            if not has_credentials(settings.auth_command):
                 return self._client, {}
             url = self._client.base_url
             if not (url.scheme == "https" or _is_loopback(url.host) or settings.allow_insecure_auth):
-                raise credentials.CredentialError(
+                raise CredentialError(
                     "Credentials go over HTTPS or to loopback only. Use an https:// gateway URL, "
                     "or run `afterword config set allowInsecureAuth true`."
                 )
-            header = self._authorization or credentials.authorization(settings.auth_command, deadline)
+            header = self._authorization or authorization(settings.auth_command, deadline)
             self._authorization = header
             return self._client, {"Authorization": header}
 
@@ -134,7 +152,7 @@ def _send(client: httpx.Client, request: httpx.Request, deadline: float, limit: 
 
 
 def _failure(error: Exception, place: str) -> UnavailableError | BadReplyError:
-    """httpx's own message may quote what the other side sent, so none of it is passed on."""
+    """Word a failed exchange. httpx's own message may quote what the other side sent, so none is used."""
     import ssl
 
     import httpx
@@ -168,6 +186,94 @@ def _waited(retry_after: str, deadline: float) -> bool:
         return False
     time.sleep(seconds)
     return True
+
+
+def has_credentials(auth_command: str) -> bool:
+    return bool(variable(AUTH_VARIABLE) or auth_command)
+
+
+def authorization(auth_command: str, deadline: float) -> str:
+    """Get the header's value from the variable, else from the first line that the command prints."""
+    if header := variable(AUTH_VARIABLE):
+        return _checked_header(header, AUTH_VARIABLE)
+    return _checked_header(
+        _first_line(auth_command, deadline - _CLEAN_UP_SECONDS), "The output of authCommand"
+    )
+
+
+def _checked_header(header: str, source: str) -> str:
+    if not (0 < len(header) <= MAX_HEADER_BYTES and header.isascii() and header.isprintable()):
+        raise CredentialError(
+            f"{source} is not a header value. It must be one line: `Bearer`, then the token."
+        )
+    return header
+
+
+def _first_line(command: str, deadline: float) -> str:
+    import subprocess
+
+    from afterword.base import processes
+
+    try:
+        process = processes.start(command, stdout=subprocess.PIPE)
+    except (OSError, ValueError):
+        raise CredentialError(
+            "authCommand could not be started. Correct it with `afterword config`."
+        ) from None
+
+    def read() -> bytes:
+        assert process.stdout
+        # Not to the end of the output: an agent that the command starts may keep the pipe open for good.
+        with process.stdout as output:
+            line: bytes = output.readline(MAX_HEADER_BYTES + 1)
+            process.wait()
+        return line
+
+    try:
+        line = within(deadline, read)
+    except BaseException as error:
+        processes.end_tree(process)
+        if isinstance(error, TimeoutError):
+            message = "authCommand did not finish in time. Give one that asks nothing and answers at once."
+            raise UnavailableError(message, "authCommand timeout") from None
+        raise
+    if process.returncode:
+        raise CredentialError(f"authCommand failed with status {process.returncode}. Run it to see why.")
+    return line.decode("utf-8-sig", "replace").strip()
+
+
+def remaining(deadline: float) -> float:
+    """Count the seconds until a `time.monotonic()` deadline. Raise `TimeoutError` if there are none."""
+    left = deadline - time.monotonic()
+    if left <= 0:
+        raise TimeoutError
+    return left
+
+
+def within(deadline: float, work: Callable[[], T]) -> T:
+    """Run `work`, and raise `TimeoutError` if it has not ended by the deadline.
+
+    A name lookup cannot be interrupted, and a socket's timeout starts again with every byte. So the work runs
+    in a thread that can be left behind, and does not keep the process alive.
+    """
+    results: list[T] = []
+    failures: list[Exception] = []
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except Exception as error:
+            failures.append(error)
+
+    seconds = remaining(deadline)
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if failures:
+        raise failures[0]
+    if not results:
+        raise TimeoutError
+    return results[0]
 
 
 def _open_client(settings: Settings) -> httpx.Client:
@@ -225,7 +331,7 @@ def _proxy(url: httpx.URL) -> str | None:
 
 
 def _trust(ca_file: str) -> ssl.SSLContext:
-    """The certificates that the user names, or else the system's."""
+    """Load the certificates that the user names, or else the system's."""
     import ssl
 
     file = from_home(ca_file) if ca_file else variable("SSL_CERT_FILE")

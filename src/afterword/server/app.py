@@ -1,32 +1,43 @@
-"""The gateway as an ASGI application. It keeps nothing between requests but counters."""
+"""The gateway as an ASGI application, and serving it. It keeps nothing between requests but counters."""
 
+import logging
+import signal
+import socket
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 from afterword import __version__
-from afterword.errors import AfterwordError
+from afterword.errors import AfterwordError, UnavailableError
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import Caller
 from afterword.memory.query import Meaning
 from afterword.memory.service import MemoryService
 from afterword.server import contract, problems, routes
-from afterword.server.gate import PAGE, Gate
-from afterword.server.observe import Observer, note_failure
+from afterword.server.gate import PAGE, Gate, Observer
 from afterword.server.throttle import RateLimit, Strangers
-from afterword.server.web import create_web_app
+from afterword.server.web.app import create_web_app
 from afterword.store import tokens
 
 if TYPE_CHECKING:
-    from afterword.server.database import Database
+    from afterword.server.arguments import Database
+
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+
+
+GRACE_SECONDS = 20
+#: Longer than clients and proxies keep an idle connection, so that they never send on one that is closing.
+_KEEP_ALIVE_SECONDS = 75
 
 
 def create_app(
@@ -38,7 +49,7 @@ def create_app(
     rate: RateLimit | None = None,
     strangers: Strangers | None = None,
 ) -> FastAPI:
-    """`allowed_hosts` are the review page's names besides loopback's."""
+    """Build the gateway. `allowed_hosts` are the review page's names besides loopback's."""
 
     def service_for(caller: Caller) -> Gateway:
         return MemoryService(store, caller, policy, meaning)
@@ -107,5 +118,50 @@ def _documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 async def _answer_failure(request: Request, error: Exception) -> Response:
-    note_failure(request, error)
+    problems.note_failure(request, error)
     return problems.response_to(error)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, _, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        bound = socket.create_server(address, family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        cause = (getattr(error, "strerror", None) or "not a host name").partition(" (")[0]
+        raise UnavailableError(f"Cannot listen on {host}:{port}: {cause}. Change --host or --port.") from None
+    # asyncio turns Nagle's delay off only on sockets that name their protocol; it costs 40 ms a request.
+    return socket.socket(family, socket.SOCK_STREAM, protocol, bound.detach())
+
+
+def address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def run(app: ASGIApp, listener: socket.socket) -> None:
+    """Serve until SIGTERM or SIGINT, and then until the requests in progress are answered."""
+    _log_to_stderr()
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,  # it would hold ids and project keys
+        server_header=False,
+        ws="none",
+        lifespan="off",
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    # Having stopped, uvicorn raises the signal again for the handler that it found. This one lets it pass.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)
+    server.run([listener])
+
+
+def _log_to_stderr() -> None:
+    formatter = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")
+    formatter.converter = time.gmtime
+    handler = logging.StreamHandler()
+    handler.setFormatter(formatter)
+    logging.getLogger().addHandler(handler)
+    logging.getLogger("afterword").setLevel(logging.INFO)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from afterword.errors import AfterwordError, UnavailableError
@@ -66,3 +67,9 @@ def _invalid(error: RequestValidationError) -> JSONResponse:
 
 def _not_json() -> JSONResponse:
     return problem(400, "invalid", "The body is not valid JSON in UTF-8. Correct it and send it again.")
+
+
+def note_failure(request: Request, error: Exception) -> None:
+    """Have the request's log line say why the database could not be used."""
+    if isinstance(error, UnavailableError):
+        request.state.failure = str(error)

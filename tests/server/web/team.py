@@ -10,7 +10,7 @@ from starlette.testclient import TestClient
 
 from afterword.memory.model import Caller, Draft, Memory
 from afterword.memory.service import MemoryService
-from afterword.server.web import create_web_app
+from afterword.server.web.app import create_web_app
 from afterword.store.sqlite import SqliteStore
 from tests.memory.support import all_rows
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from afterword.gateway.refusals import NoRouteError
 from afterword.gateway.review import Search
+from afterword.gateway.routes import NoRouteError
 from afterword.memory.model import MAX_TEXT, Changes, Memory, RecallRequest, Selection, Source
 from afterword.memory.service import MemoryService
 from afterword.server.web.labels import differences

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from afterword.memory.model import Draft
-from afterword.server.web.guard import form_token
+from afterword.server.web.visit import form_token
 from afterword.store import tokens
 from tests.server import running
 from tests.server.running import SHOP

@@ -8,7 +8,7 @@ import pytest
 from afterword.base import folders
 from afterword.memory.model import Caller, Draft, Memory, RecallRequest
 from afterword.memory.service import MemoryService
-from afterword.server.database import open_database
+from afterword.server.arguments import open_database
 from tests.postgres import free_port, postgres, postgres_url  # noqa: F401
 
 served = pytest.importorskip(

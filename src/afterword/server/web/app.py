@@ -1,8 +1,17 @@
-"""The routes of the review page, and the one path that every request takes to them."""
+"""The review page as an application: for a team gateway, or for one person on loopback.
 
-from collections.abc import Awaitable, Callable
+Every request takes the same path to its route.
+"""
+
+import contextlib
+import os
+import secrets
+import socket
+import threading
+from collections.abc import Awaitable, Callable, Sequence
 from importlib.resources import files
 
+import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -11,24 +20,93 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from afterword.errors import AfterwordError, UnavailableError
-from afterword.server.observe import note_failure
-from afterword.server.web import actions, browse, editor, guard, labels, queue, settings, sign_in, tokens
+from afterword.gateway import open_gateway
+from afterword.gateway.protocol import Gateway
+from afterword.server.problems import note_failure
+from afterword.server.web import actions, admin, browse, guard, labels
+from afterword.server.web.guard import same_secret
 from afterword.server.web.visit import Site, Visit, status_code
+from afterword.settings import Settings, load_settings
+from afterword.store.sql import SqlStore
 
 View = Callable[[Visit], Response]
 
 ASSETS = {"style.css": "text/css", "keys.js": "text/javascript", "icon.svg": "image/svg+xml"}
 
 
+HOST = "127.0.0.1"
+
+
+def create_web_app(
+    *,
+    authenticate: Callable[[str], Gateway | None],
+    allowed_hosts: Sequence[str],
+    token_store: SqlStore | None = None,
+    count_refusal: Callable[[Request], None] | None = None,
+) -> Starlette:
+    """Build the page of a team gateway, to be mounted under any path.
+
+    `authenticate` is called for every request, on the thread that then uses the gateway, and may raise
+    `AfterwordError`. The page never closes a gateway. "*" among `allowed_hosts` allows every name.
+    """
+    return build_app(Site(authenticate, allowed_hosts, token_store=token_store, count_refusal=count_refusal))
+
+
+def serve_locally(project: str, port: int, announce: Callable[[str], None]) -> None:
+    """Serve until interrupted. `announce` gets the sign-in link once the port is listening."""
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise AfterwordError(f"Cannot listen on port {port}: {cause}. Choose another with --port.") from None
+    with listener, contextlib.closing(_LinkSignIn()) as door:
+        door.gateway().status()  # a gateway that is down or refuses us is better reported in the terminal
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms
+        port = listener.getsockname()[1]
+        # Browsers share cookies between ports, so two of these need two names.
+        site = Site(door.authenticate, (HOST, "localhost"), f"afterword-{port}", door.redeem, project)
+        # No access log: addresses hold the code and what was searched for.
+        options = uvicorn.Config(build_app(site), log_level="warning", access_log=False, proxy_headers=False)
+        announce(f"http://{HOST}:{port}/sign-in?code={door.code}")
+        uvicorn.Server(options).run([listener])
+
+
+class _LinkSignIn:
+    """Trades the link's code, once, for a token that lasts as long as this process."""
+
+    def __init__(self) -> None:
+        self.code = secrets.token_urlsafe(24)
+        self._token = secrets.token_urlsafe(32)
+        self._used = threading.Lock()
+        self._opened: list[tuple[Settings, Gateway]] = []
+
+    def redeem(self, code: str) -> str | None:
+        return self._token if same_secret(code, self.code) and self._used.acquire(blocking=False) else None
+
+    def authenticate(self, token: str) -> Gateway | None:
+        return self.gateway() if same_secret(token, self._token) else None
+
+    def gateway(self) -> Gateway:
+        """Follows the settings as they change. An earlier gateway stays open: a request may be using it."""
+        settings = load_settings()
+        if not self._opened or self._opened[-1][0] != settings:
+            self._opened.append((settings, open_gateway(settings)))
+        return self._opened[-1][1]
+
+    def close(self) -> None:
+        for _, gateway in self._opened:
+            gateway.close()
+
+
 def build_app(site: Site) -> Starlette:
     public: list[tuple[str, str, View]] = [
         ("GET", "/static/{name}", _asset),
-        ("GET", "/sign-in", sign_in.with_link),
-        ("POST", "/sign-in", sign_in.with_token),
-        ("POST", "/sign-out", sign_in.sign_out),
+        ("GET", "/sign-in", guard.sign_in_with_link),
+        ("POST", "/sign-in", guard.sign_in_with_token),
+        ("POST", "/sign-out", guard.sign_out),
     ]
     private: list[tuple[str, str, View]] = [
-        ("GET", "/", queue.show_queue),
+        ("GET", "/", browse.show_queue),
         ("POST", "/act", actions.act),
         ("POST", "/resolve", actions.resolve),
         ("POST", "/undo", actions.undo),
@@ -37,18 +115,18 @@ def build_app(site: Site) -> Starlette:
         ("GET", "/memories", browse.show_list),
         ("GET", "/memories/idle", browse.show_idle),
         ("GET", "/memories/{id}", browse.show_memory),
-        ("GET", "/memories/{id}/edit", editor.show_edit),
-        ("POST", "/memories/{id}/edit", editor.edit),
-        ("POST", "/memories/{id}/wording", editor.restore_wording),
-        ("GET", "/new", editor.show_new),
-        ("POST", "/new", editor.add),
+        ("GET", "/memories/{id}/edit", actions.show_edit),
+        ("POST", "/memories/{id}/edit", actions.edit),
+        ("POST", "/memories/{id}/wording", actions.restore_wording),
+        ("GET", "/new", actions.show_new),
+        ("POST", "/new", actions.add),
         ("GET", "/receipts", browse.show_receipts),
         ("GET", "/audit", browse.show_audit),
-        ("GET", "/settings", settings.show_settings),
-        ("POST", "/settings", settings.save_settings),
-        ("GET", "/tokens", tokens.show_tokens),
-        ("POST", "/tokens", tokens.create),
-        ("POST", "/tokens/revoke", tokens.revoke),
+        ("GET", "/settings", admin.show_settings),
+        ("POST", "/settings", admin.save_settings),
+        ("GET", "/tokens", admin.show_tokens),
+        ("POST", "/tokens", admin.create_token),
+        ("POST", "/tokens/revoke", admin.revoke_token),
     ]
     routes = [
         Route(path, _endpoint(site, view, is_public=group is public), methods=[method])
@@ -63,8 +141,8 @@ def _endpoint(site: Site, view: View, *, is_public: bool) -> Callable[[Request],
     def admit(visit: Visit) -> Response:
         if is_public:
             return view(visit)
-        if not sign_in.is_signed_in(visit, visit.token):
-            return sign_in.ask(visit)
+        if not guard.is_signed_in(visit, visit.token):
+            return guard.ask_to_sign_in(visit)
         if visit.request.method == "POST":
             guard.check_form_token(visit.form, visit.token)
         return view(visit)

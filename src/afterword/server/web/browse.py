@@ -1,23 +1,54 @@
-"""The pages that only read: the list, one memory, idle notes, the preview, receipts and the audit trail."""
+"""The pages that only read: the queue, the list, one memory, idle notes, the preview, receipts and audit."""
 
 import time
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 from starlette.responses import Response
 
+from afterword.capture.prompt import from_prompt, mode_request, without_private
 from afterword.errors import InvalidError
 from afterword.gateway import review
-from afterword.gateway.protocol import every
-from afterword.gateway.review import Search, conflicts_of
+from afterword.gateway.protocol import Gateway, every
+from afterword.gateway.review import Search, conflicts_of, waiting
 from afterword.memory import render
-from afterword.memory.model import KINDS, ORIGINS, STATUSES, AuditSelection, Selection
-from afterword.server.web.paging import Window, number
-from afterword.server.web.preview import try_prompt
-from afterword.server.web.visit import PAGE_SIZE, Visit
-from afterword.settings import TOKEN_BUDGETS, recalls
+from afterword.memory.model import (
+    KINDS,
+    MAX_QUERY,
+    ORIGINS,
+    STATUSES,
+    AuditSelection,
+    Preview,
+    RecallRequest,
+    Selection,
+)
+from afterword.memory.policy import is_waiting
+from afterword.redaction.redact import safe_ends
+from afterword.server.web.visit import HOOK_ROOM, PAGE_SIZE, Visit, Window, number, start_request
+from afterword.settings import TOKEN_BUDGETS, Settings, recalls
+from afterword.text.clean import typed_text
 from afterword.transcripts.progress import passage
 
 AUDIT_ENTRIES = 100
+
+
+class Trial(NamedTuple):
+    preview: Preview
+    #: Why the hook would not search for the prompt: "untyped", "trivial" or "mode".
+    silence: str = ""
+    is_request: bool = False  # to remember or forget, which the hook would carry out first
+
+
+def show_queue(visit: Visit) -> Response:
+    queue = waiting(visit.gateway, visit.project)
+    parts = queue._asdict()
+    *starts, total = accumulate(map(len, parts.values()), initial=0)
+    window = Window(visit, total)
+    shown = {name: parts[name][window.of(before)] for name, before in zip(parts, starts, strict=True)}
+    undecided = filter(is_waiting, (*queue.proposals, *(side for pair in queue.conflicts for side in pair)))
+    in_use = {memory.id for memory in undecided if memory.status == "active" and not memory.reviewed}
+    return visit.show("queue", queue=queue, window=window, in_use=len(in_use), **shown)
 
 
 def show_list(visit: Visit) -> Response:
@@ -82,6 +113,21 @@ def show_preview(visit: Visit) -> Response:
     lines = render.start_lines(trial.preview.start, int(time.time()))
     block = render.frame(lines, at_start=True) if lines else ""
     return visit.show("preview", 200, trial=trial, block=block, tokens=render.tokens(block), **values)
+
+
+def try_prompt(gateway: Gateway, settings: Settings, project: str, prompt: str) -> Trial:
+    """Work out what the hooks would give, in the prompt hook's order. Nothing is saved or counted."""
+    start, typed = start_request(settings, project), typed_text(prompt)
+    mode, text = mode_request(typed) or (settings.mode_in(project), typed)
+    heard = from_prompt(text)
+    if not (typed and recalls(mode)) or heard.is_trivial:
+        return Trial(
+            gateway.preview(start), "untyped" if not typed else "trivial" if recalls(mode) else "mode"
+        )
+    query = safe_ends(without_private(text) if heard.keeps_nothing else text, MAX_QUERY)
+    budget = min(settings.token_budget, HOOK_ROOM // render.BYTES_PER_TOKEN)
+    preview = gateway.preview(start, RecallRequest(query, project, budget=budget))
+    return Trial(preview, is_request=bool(heard.remember or heard.forget))
 
 
 def show_receipts(visit: Visit) -> Response:

@@ -1,6 +1,9 @@
-"""What a request must pass before a page sees it, and the headers on every answer."""
+"""What a request must pass before a page sees it, signing in, and the headers on every answer.
 
-import hashlib
+The cookie holds the token itself, which is checked on every request. So a sign-in needs no session table and
+no key shared by replicas, and it ends when the token does.
+"""
+
 import hmac
 from collections.abc import Sequence
 from urllib.parse import urlsplit
@@ -8,6 +11,10 @@ from urllib.parse import urlsplit
 from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from afterword.server.web.visit import Visit, form_token, redirect
+from afterword.store.tokens import ExpiredError
 
 MAX_FORM_BYTES = 256_000  # the longest memory with all its tags and cues, percent-encoded
 
@@ -24,6 +31,9 @@ HEADERS = {
 }
 
 
+MAX_TOKEN = 500
+
+
 def check_host(request: Request, allowed: Sequence[str]) -> None:
     """Refuse other names, so that a stranger's domain pointed at this address gets nothing."""
     name = _host_name(request.headers.get("host", ""))
@@ -32,6 +42,14 @@ def check_host(request: Request, allowed: Sequence[str]) -> None:
             400,
             "Unknown host name. A gateway's operator can add it with --allowed-host.",
         )
+
+
+def _host_name(host: str) -> str:
+    is_bare_ipv6 = host.count(":") > 1 and "[" not in host
+    try:
+        return urlsplit(f"//[{host}]" if is_bare_ipv6 else f"//{host}").hostname or ""
+    except ValueError:
+        return ""
 
 
 def check_origin(request: Request) -> None:
@@ -43,20 +61,6 @@ def check_origin(request: Request) -> None:
         ours = origin is None or origin.partition("://")[2] == request.headers.get("host")
     if not ours:
         raise HTTPException(403, "That form came from another site, so nothing was changed.")
-
-
-def form_token(token: str) -> str:
-    """The proof that a form came from our page. It derives from the sign-in, so any replica can check it."""
-    return hmac.new(token.encode(), b"afterword form", hashlib.sha256).hexdigest()
-
-
-def check_form_token(form: QueryParams, token: str) -> None:
-    if not same_secret(form.get("csrf", ""), form_token(token)):
-        raise HTTPException(403, "That form is from an earlier sign-in. Reload the page and try again.")
-
-
-def same_secret(given: str, expected: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
 
 
 async def read_form(request: Request) -> QueryParams:
@@ -71,8 +75,17 @@ async def read_form(request: Request) -> QueryParams:
     return QueryParams(bytes(body))
 
 
+def check_form_token(form: QueryParams, token: str) -> None:
+    if not same_secret(form.get("csrf", ""), form_token(token)):
+        raise HTTPException(403, "That form is from an earlier sign-in. Reload the page and try again.")
+
+
+def same_secret(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
+
+
 def is_https(request: Request) -> bool:
-    """Whether the browser's side is encrypted. Behind a TLS proxy, only the headers tell."""
+    """Tell whether the browser's side is encrypted. Behind a TLS proxy, only the headers tell."""
     return (
         request.scope["scheme"] == "https"
         or request.headers.get("origin", "").startswith("https://")
@@ -80,9 +93,68 @@ def is_https(request: Request) -> bool:
     )
 
 
-def _host_name(host: str) -> str:
-    is_bare_ipv6 = host.count(":") > 1 and "[" not in host
+def is_signed_in(visit: Visit, token: str) -> bool:
+    is_plausible = 0 < len(token) <= MAX_TOKEN and token.isascii() and token.isprintable()
     try:
-        return urlsplit(f"//[{host}]" if is_bare_ipv6 else f"//{host}").hostname or ""
-    except ValueError:
-        return ""
+        gateway = visit.site.authenticate(token) if is_plausible else None
+    except ExpiredError as error:
+        visit.request.state.expiry = str(error)  # for `ask_to_sign_in`
+        return False
+    if gateway is not None:
+        visit.gateway = gateway
+    return gateway is not None
+
+
+def ask_to_sign_in(visit: Visit, problem: str = "") -> Response:
+    """Show the form, even past the rate limit, since a valid token still signs in."""
+    code, headers, problem = 401, None, getattr(visit.request.state, "expiry", problem)
+    try:
+        if visit.site.count_refusal:
+            visit.site.count_refusal(visit.request)
+    except HTTPException as error:
+        code, headers, problem = error.status_code, error.headers, problem and error.detail
+    back = visit.back() if visit.path == "/sign-in" else visit.source
+    response = visit.show_plain("sign_in", code, problem=problem, back=back)
+    response.headers.update(headers or {})
+    return response
+
+
+def sign_in_with_link(visit: Visit) -> Response:
+    visit.project = visit.site.first_project
+    # A HEAD request, as from a link preview, must not use the link up.
+    may_redeem = visit.request.method == "GET"
+    if may_redeem and visit.site.redeem and (token := visit.site.redeem(visit.query.get("code", ""))):
+        return _enter(visit, token)
+    if is_signed_in(visit, visit.token):
+        return redirect(visit.back())
+    return ask_to_sign_in(visit)
+
+
+def sign_in_with_token(visit: Visit) -> Response:
+    token = visit.form.get("token", "").strip().removeprefix("Bearer ").strip()
+    if not is_signed_in(visit, token):
+        return ask_to_sign_in(visit, "That token is unknown or revoked. Check it, or ask for a new one.")
+    return _enter(visit, token)
+
+
+def sign_out(visit: Visit) -> Response:
+    """Clear the cookie. The token is not looked up, so this works while the database is down."""
+    if not visit.token:
+        return ask_to_sign_in(visit)
+    check_form_token(visit.form, visit.token)
+    response = redirect(visit.root + "/")
+    response.delete_cookie(visit.site.cookie, path=visit.root or "/")
+    return response
+
+
+def _enter(visit: Visit, token: str) -> Response:
+    response = redirect(visit.back())
+    response.set_cookie(
+        visit.site.cookie,
+        token,
+        path=visit.root or "/",
+        secure=is_https(visit.request),
+        httponly=True,
+        samesite="lax",  # so that a link to a memory works from a chat; no GET changes a memory
+    )
+    return response

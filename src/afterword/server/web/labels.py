@@ -69,7 +69,7 @@ def problem(code: int) -> str:
     return PROBLEMS.get(code, "That did not work")
 
 
-def harness(name: str) -> str:
+def client_title(name: str) -> str:
     return clients.get(name).title if name in clients.NAMES else name
 
 

@@ -1,6 +1,8 @@
 """One request, as the pages see it: who is asking, what they sent, and how to answer."""
 
-from collections.abc import Callable, Mapping, Sequence
+import hashlib
+import hmac
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,16 +18,18 @@ from afterword.errors import (
     AfterwordError,
     BadReplyError,
     ConflictError,
+    InvalidError,
     NotFoundError,
     RefusedError,
     UnavailableError,
 )
-from afterword.gateway.protocol import Gateway
-from afterword.memory import model, policy
-from afterword.server.web import guard, labels
-from afterword.server.web.cards import Cards
-from afterword.server.web.items import item_of
-from afterword.settings import Settings, load_settings
+from afterword.gateway import review
+from afterword.gateway.protocol import Gateway, every
+from afterword.gateway.review import related
+from afterword.memory import model, policy, render
+from afterword.memory.model import WORDING, Caller, ContextRequest, Memory, Seen, Selection
+from afterword.server.web import labels
+from afterword.settings import Settings, learns, load_settings
 from afterword.store.sql import SqlStore
 from afterword.workspace.project import label_of
 
@@ -40,15 +44,11 @@ STATUS_CODES = {
     UnavailableError: 503,
 }
 
-_templates = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.globals.update(wording=labels, model=model, policy=policy, item_of=item_of, label_of=label_of)
-_templates.filters.update(item_of=item_of)
+
+BAD_FORM = "That form is incomplete. Reload the page and try again."
+
+
+HOOK_ROOM = 8_750  # the bytes of notes that one answer of a hook can hold, whatever the budget
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Visit:
 
     @property
     def csrf(self) -> str:
-        return guard.form_token(self.token)
+        return form_token(self.token)
 
     def link(self, path: str, **fields: Any) -> str:
         """The address of one of our pages, in the chosen project."""
@@ -138,6 +138,97 @@ class Visit:
         return is_plain and path.startswith(self.root + "/") and "//" not in path and ".." not in path
 
 
+class Cards:
+    """What a memory's card shows of others. Templates ask for it, so only what is shown is fetched."""
+
+    def __init__(self, gateway: Gateway, you: Caller, settings: Settings, project: str) -> None:
+        self._gateway, self._you, self._settings, self._project = gateway, you, settings, project
+        self._starts: dict[str, set[str] | None] = {}
+
+    def named(self, ids: Iterable[str]) -> list[Memory]:
+        return related(self._gateway, ids)
+
+    def similar(self, memory: Memory, done: str = "") -> list[Memory]:
+        """For a proposal that the caller can decide, or a note that they have just added, as `done` says."""
+        is_proposal = policy.is_waiting(memory) and not (memory.edit_of or memory.forget_requested)
+        may_decide = is_proposal and policy.may_decide(self._you, memory)
+        is_new = done.startswith("add") and memory.status == "active"
+        return review.similar(self._gateway, memory) if may_decide or is_new else []
+
+    def differences(self, old: Memory, new: Memory) -> list[review.Difference]:
+        """What a proposed edit would change, or how an earlier wording differs."""
+        return review.differences(old, new, WORDING if old.id == new.id else new.edited)
+
+    def waiting_edits(self, note: Memory) -> list[Memory]:
+        if not (note.author and policy.is_shared(note)):
+            return []
+        pending = every(self._gateway, Selection(note.project, ("pending",), waiting=True))
+        return [memory for memory in pending if memory.edit_of == note.id]
+
+    def has_no_room(self, memory: Memory) -> bool:
+        # Someone's unshared note is in no session of the caller's, however short it is.
+        if not review.is_pinned_for_start(memory) or (memory.private and memory.author != self._you.name):
+            return False
+        project = memory.project or self._project
+        if project not in self._starts:
+            self._starts[project] = review.starting_ids(self._gateway, start_request(self._settings, project))
+        given = self._starts[project]
+        return given is not None and memory.id not in given
+
+
+class Window:
+    """One page of a list that was counted whole.
+
+    The cursor counts the items before the page. If decisions have emptied that page, it is the last.
+    """
+
+    def __init__(self, visit: Visit, total: int) -> None:
+        self.total = total
+        self.start = min(number(visit, "cursor"), max(0, total - 1) // PAGE_SIZE * PAGE_SIZE)
+        self.end = min(self.start + PAGE_SIZE, total)
+        self.cursor = str(self.end) if self.end < total else ""
+
+    def of(self, before: int = 0) -> slice:
+        """What it holds of a part of the list, which has `before` items ahead of it."""
+        return slice(max(0, self.start - before), max(0, self.end - before))
+
+
+def start_request(settings: Settings, project: str) -> ContextRequest:
+    invites = settings.invite_notes != "never" and settings.capture == "full"
+    # In the hook's JSON, a line break takes two bytes, and so do the quotation marks around the whole.
+    beside = len(render.INVITATION) + render.INVITATION.count("\n") + 2
+    room = HOOK_ROOM - (beside if invites and learns(settings.mode_in(project)) else 0)
+    return ContextRequest(project, budget=min(settings.token_budget, room // render.BYTES_PER_TOKEN))
+
+
+def number(visit: Visit, name: str, default: int = 0) -> int:
+    typed = (visit.form.get(name) or visit.query.get(name) or str(default)).strip()
+    if not (typed.isascii() and typed.isdigit() and len(typed) < 16):
+        raise InvalidError(f"The {name} must be a whole number.")
+    return int(typed)
+
+
+def item_of(memory: Memory) -> str:
+    """Name a memory in a form, by the revision that the reviewer is looking at and its id: `3:9f2c41d7`."""
+    return f"{memory.revision}:{memory.id}"
+
+
+def parse_item(item: str) -> Seen:
+    revision, _, id = item.partition(":")
+    if not (id and revision.isascii() and revision.isdigit() and len(revision) < 16):
+        raise InvalidError(BAD_FORM)
+    return Seen(id, int(revision))
+
+
+def items_in(form: QueryParams, name: str) -> tuple[Seen, ...]:
+    return tuple(map(parse_item, form.getlist(name)))
+
+
+def form_token(token: str) -> str:
+    """Derive the proof that a form came from our page from the sign-in, so that any replica can check it."""
+    return hmac.new(token.encode(), b"afterword form", hashlib.sha256).hexdigest()
+
+
 def redirect(address: str) -> Response:
     return RedirectResponse(address, 303)
 
@@ -153,3 +244,14 @@ def _lasting(query: QueryParams) -> dict[str, str]:
 def _address(path: str, fields: Mapping[str, Any]) -> str:
     query = urlencode({name: value for name, value in fields.items() if value}, doseq=True, safe="/:")
     return f"{path}?{query}" if query else path
+
+
+_templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals.update(labels=labels, model=model, policy=policy, item_of=item_of, label_of=label_of)
+_templates.filters.update(item_of=item_of)

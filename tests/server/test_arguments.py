@@ -3,7 +3,7 @@ import time
 import pytest
 
 from afterword.errors import InvalidError
-from afterword.server.grants import expiry, project_key
+from afterword.server.arguments import expiry, project_key
 
 SHOP, NOTES = "git.example.test/team/shop", "Notes@0123456789ab"
 KNOWN = (SHOP, NOTES, "git.example.test/team/api", "git.example.test/labs/api", "plain")

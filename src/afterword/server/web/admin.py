@@ -1,15 +1,25 @@
-"""Settings: this machine's under `afterword ui`, and only facts to read on a team gateway."""
+"""The pages for settings and tokens.
+
+Under `afterword ui` the settings are this machine's. A team gateway only shows its own, and has tokens.
+"""
 
 from typing import NamedTuple
 
 from starlette.responses import Response
 
-from afterword.errors import ConfigError, RefusedError
-from afterword.server.web.visit import Visit, redirect
+from afterword.errors import ConfigError, InvalidError, NotFoundError, RefusedError
+from afterword.memory.model import Caller
+from afterword.server import arguments
+from afterword.server.web.visit import Visit, redirect, status_code
 from afterword.settings import DEADLINES, KEYS, TOKEN_BUDGETS, load_settings
+from afterword.store import tokens
+from afterword.store.sql import SqlStore
 from afterword.workspace import configure
 
 _ON_OFF = {"true": "On", "false": "Off"}
+
+
+EXPIRIES = {"": "Never", "7d": "In 7 days", "30d": "In 30 days", "90d": "In 90 days", "365d": "In a year"}
 
 
 class Setting(NamedTuple):
@@ -82,3 +92,55 @@ def save_settings(visit: Visit) -> Response:
 
 def _as_text(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value).lower()
+
+
+def show_tokens(visit: Visit, code: int = 200, *, error: str = "", secret: str = "") -> Response:
+    store, admin = _admitted(visit)
+    return visit.show(
+        "tokens",
+        code,
+        tokens=[token for token in tokens.current(store) if tokens.covers(admin, token.caller)],
+        own=tokens.find(store, visit.token),
+        new=tokens.find(store, secret),
+        secret=secret,
+        error=error,
+        typed=visit.form if error else {},
+        expiries=EXPIRIES,
+    )
+
+
+def create_token(visit: Visit) -> Response:
+    """Answer with the secret, and so not with a redirect: no address or cookie may carry it."""
+    store, admin = _admitted(visit)
+    form, known = visit.form, admin.projects or tokens.known_projects(store)
+    try:
+        lines = filter(None, map(str.strip, form.get("projects", "").splitlines()))
+        projects = tuple(_project_key(line, known) for line in lines) or admin.projects
+        caller = Caller(form.get("name", ""), form.get("role", ""), projects)
+        secret = tokens.create(store, caller, arguments.expiry(form.get("expires", "")), by=admin)
+    except (InvalidError, RefusedError) as error:
+        return show_tokens(visit, status_code(error), error=str(error))
+    return show_tokens(visit, secret=secret)
+
+
+def revoke_token(visit: Visit) -> Response:
+    store, admin = _admitted(visit)
+    try:
+        tokens.revoke(store, visit.form.get("id", ""), by=admin)
+    except NotFoundError:
+        return show_tokens(visit, 404, error="That token is revoked already, or is not yours to revoke.")
+    return redirect(visit.link("/tokens", done="revoked"))
+
+
+def _admitted(visit: Visit) -> tuple[SqlStore, Caller]:
+    if visit.site.token_store is None:
+        raise NotFoundError("Tokens are managed on the team gateway's own page.")
+    if visit.status.caller.role != "admin":
+        raise RefusedError("Only an admin can manage tokens. Ask one.")
+    return visit.site.token_store, visit.status.caller
+
+
+def _project_key(written: str, known: tuple[str, ...]) -> str:
+    if written.startswith(("/", ".", "~", "file:")) and written not in known:  # a folder on the server
+        raise InvalidError("A folder cannot name a project here. Give its git remote or its key.")
+    return arguments.project_key(written, known)

@@ -1,21 +1,55 @@
-"""A new token's projects and expiry, from what an operator or an admin types."""
+"""What an operator or an admin types: the database, and a new token's projects and expiry."""
+
+from __future__ import annotations
 
 import calendar
 import contextlib
+import os
 import re
 import time
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
+from afterword.base.folders import Folders
 from afterword.errors import InvalidError
+from afterword.store.shared_sqlite import SharedSqliteStore
 from afterword.workspace.project import label_of, normalise_remote
+
+if TYPE_CHECKING:
+    from afterword.store.postgres import PostgresStore
+
+    Database = SharedSqliteStore | PostgresStore
+
+_SQLITE = "sqlite:///"
+
 
 _SECONDS = {"h": 3_600, "d": 86_400}
 #: Keys that are not remotes. That of a project with no remote would be read as `user@host`.
 _HASHED_KEY = re.compile(r"[^/@]+@[0-9a-f]{12}|project-[0-9a-f]{24}")
 
 
+def open_database(database: str, folders: Folders) -> Database:
+    """Open what `--database` names. An empty one is the default file."""
+    if is_postgres(database):
+        from afterword.store.postgres import PostgresStore
+
+        return PostgresStore(database)
+    return SharedSqliteStore(_sqlite_path(database, folders))
+
+
+def is_postgres(database: str) -> bool:
+    return database.startswith(("postgresql://", "postgres://"))
+
+
+def _sqlite_path(database: str, folders: Folders) -> str:
+    if "://" in database and not database.startswith(_SQLITE):
+        raise InvalidError("--database must be a postgresql:// URL, or the path of a SQLite file.")
+    path = database.removeprefix(_SQLITE) or os.path.join(folders.data, "gateway.db")
+    return os.path.abspath(os.path.expanduser(path))
+
+
 def project_key(written: str, known: Collection[str]) -> str:
-    """From a key, any spelling of a remote, or the end of a known key, such as `shop` or `team/shop`."""
+    """Read a key, any spelling of a remote, or the end of a known key, such as `shop` or `team/shop`."""
     written = written.strip()
     if written in known or _HASHED_KEY.fullmatch(written):
         return written
@@ -37,7 +71,7 @@ def project_key(written: str, known: Collection[str]) -> str:
 
 
 def expiry(written: str) -> int:
-    """From `90d`, `12h` or the last day on which it works, in UTC. 0 is never."""
+    """Read `90d`, `12h` or the last day on which it works, in UTC. 0 is never."""
     written = written.strip().lower()
     if written in ("", "never"):
         return 0
