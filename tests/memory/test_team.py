@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from afterword.errors import AfterwordError, NotFoundError, RefusedError
+from afterword.errors import AfterwordError, InvalidError, NotFoundError, RefusedError
 from afterword.memory.model import ACTIONS, Changes, Citation, ContextRequest, Memory, Selection, Source
 from tests.memory.support import (
     BANK,
@@ -246,3 +246,14 @@ def test_the_audit_trail_says_who_did_what_and_holds_no_text(team):
     trail = team.adam.audit(10)[::-1]
     steps = [("alice", "saved"), ("rita", "approved"), ("rita", "edited"), ("adam", "purged")]
     assert [entry[1:5] for entry in trail] == [(*step, memory.id, SHOP) for step in steps]
+
+
+@pytest.mark.parametrize("field", ["project", "session"])
+def test_a_gateway_refuses_a_secret_as_a_key_of_a_recall(team, field):
+    with pytest.raises(InvalidError, match="no secret"):
+        team.alice.results("okapi", **{field: "ghp_" + "a1B2" * 9})
+
+
+def test_the_embedded_store_refuses_a_secret_as_the_project_of_a_note(me):
+    with pytest.raises(InvalidError, match="no secret"):
+        me.remember(OKAPI, project="ghp_" + "a1B2" * 9)
