@@ -1,5 +1,6 @@
 """`setup`'s MCP step in each client whose files we edit ourselves."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -24,9 +25,9 @@ COMMENTED = """\
 """
 
 
-def take(record, harness, program=PROGRAM):
+def take(record, client, program=PROGRAM):
     """The titles of what was offered."""
-    offers = [*mcp.move_offers(record, harness, program), *mcp.offers(record, [harness], program)]
+    offers = [*mcp.move_offers(record, client, program), *mcp.offers(record, [client], program)]
     for offer in offers:
         for action in offer.actions.values():
             action()
@@ -70,16 +71,16 @@ def test_trust_is_seen_among_comments(box, name):
 
 @pytest.mark.parametrize("name", ["claude", "opencode"])
 def test_our_entry_follows_a_moved_program_until_the_user_changes_it(box, name):
-    record, harness = Record(), clients.get(name)
-    entry_for, path = harness.mcp_entry, Path(harness.mcp_file(harness.home()))
-    take(record, harness, "/old/afterword")
-    write(path, {harness.mcp_key: {"afterword": entry_for("/old/afterword") | {"timeout": 9}}})
-    take(record, harness, "/new/afterword")
-    assert mcp.registered(harness) == entry_for("/new/afterword") | {"timeout": 9}
-    write(path, {harness.mcp_key: {"afterword": entry_for("/my/wrapper")}})
-    assert mcp.SERVER_NAME not in mcp.take_back(record, harness, dry_run=False)
-    take(record, harness, "/new/afterword")
-    assert program_of(mcp.registered(harness)) == "/my/wrapper"
+    record, client = Record(), clients.get(name)
+    entry_for, path = client.mcp_entry, Path(client.mcp_file(client.home()))
+    take(record, client, "/old/afterword")
+    write(path, {client.mcp_key: {"afterword": entry_for("/old/afterword") | {"timeout": 9}}})
+    take(record, client, "/new/afterword")
+    assert mcp.registered(client) == entry_for("/new/afterword") | {"timeout": 9}
+    write(path, {client.mcp_key: {"afterword": entry_for("/my/wrapper")}})
+    assert mcp.SERVER_NAME not in mcp.take_back(record, client, dry_run=False)
+    take(record, client, "/new/afterword")
+    assert program_of(mcp.registered(client)) == "/my/wrapper"
 
 
 def test_opencodes_entry_is_found_after_its_other_file_appears(box):
@@ -89,3 +90,15 @@ def test_opencodes_entry_is_found_after_its_other_file_appears(box):
     write(path.with_suffix(".json"), {})
     assert take(record, opencode) == []
     assert mcp.take_back(record, opencode, dry_run=False) == [mcp.SERVER_NAME] and path.read_text() == "{}"
+
+
+def test_permissions_that_were_added_twice_go_together_with_the_file_made_for_them(box):
+    record, claude, path = Record(), clients.get("claude"), box.home / ".claude/settings.json"
+    take(record, claude)
+    first, *rest = json.loads(path.read_text())["permissions"]["allow"]
+    write(path, {"permissions": {"allow": [first]}})
+    take(record, claude)
+    assert json.loads(path.read_text())["permissions"]["allow"] == [first, *rest]
+    assert len(record.added_to(claude).rules) == 2
+    mcp.take_back(record, claude, dry_run=False)
+    assert not path.exists() and record.clients == {}

@@ -11,14 +11,7 @@ from typing import Any
 
 from afterword import clients
 from afterword.base.folders import variable
-from afterword.clients.client import (
-    CERTIFICATES,
-    CREDENTIAL,
-    PROXIES,
-    SERVER,
-    Client,
-    Rules,
-)
+from afterword.clients.client import CERTIFICATES, CREDENTIAL, PROXIES, SERVER, Client, Rules
 from afterword.clients.config import lookup, program_of, read_settings
 from afterword.errors import ConflictError, InvalidError
 from afterword.settings import Settings
