@@ -207,7 +207,7 @@ def test_a_session_record_with_a_retired_field_still_loads(box):
     record = box.data / "state" / "sessions" / "old"
     record.parent.mkdir(parents=True)
     record.write_text(json.dumps({"shown": ["7dd29d3b"], "has_stated": True, "invited": 1}))
-    assert state.load_session(folders.find(), "old") == state.Session(shown=("7dd29d3b",), invited=1)
+    assert state.Session(folders.find(), "old").facts == state.Facts(shown=("7dd29d3b",), invited=1)
 
 
 def test_with_a_gateway_little_leaves_the_machine_unasked(box):
@@ -267,9 +267,9 @@ def test_the_tools_are_restricted_while_a_session_that_is_off_is_at_work(box):
 def test_state_is_bounded_but_a_private_mark_stays(box):
     box.prompt("afterword: off")
     for number in range(2 * state.SESSIONS_KEPT):
-        state.save_session(folders.find(), str(number), state.Session(shown=tuple(map(str, range(1_000)))))
+        state.Session(folders.find(), str(number)).add(shown=map(str, range(1_000)))
     assert len(list((box.data / "state" / "sessions").iterdir())) <= state.SESSIONS_KEPT
-    assert len(state.load_session(folders.find(), str(number)).shown) == state.MOST_SHOWN
+    assert len(state.Session(folders.find(), str(number)).facts.shown) == state.MOST_SHOWN
     box.stop(DONE)
     assert stored(box) == []
 

@@ -40,7 +40,7 @@ def added(box):
 
     def by(hook, *args, **options):
         modules = imported(hook(*args, **options)) - bare
-        assert "afterword.hooks.run" in modules
+        assert "afterword.hooks.turn" in modules
         return modules
 
     return by
@@ -121,8 +121,10 @@ def test_a_tool_call_that_matches_nothing_reads_neither_settings_nor_store(box):
     box.cli("remember", "Reloading drops connections", "--command", "caddy reload")
     box.start()
     modules = imported(box.shell("ls src"))
-    assert "afterword.workspace.triggers.match" in modules
+    assert "afterword.workspace.triggers" in modules
     assert (
-        among(modules, "_sqlite3", "json", "afterword.hooks.run", "afterword.settings", "afterword.redaction")
+        among(
+            modules, "_sqlite3", "json", "afterword.hooks.turn", "afterword.settings", "afterword.redaction"
+        )
         == set()
     )

@@ -220,3 +220,21 @@ def test_forgetting_needs_every_term_and_the_same_negation(box, description, tex
     id = box.json("remember", text)["id"][:8]
     assert id in box.prompt(f"Forget that {description}").message
     assert (box.json("list") == []) == is_forgotten
+
+
+@pytest.mark.parametrize(
+    ("prompt", "text", "is_forgotten"),
+    [
+        ("Forget that we use npm", "The npm token lives in Vault.", False),
+        ("Olvida que usamos npm", "El token de npm se guarda en la bóveda del equipo.", False),
+        ("Forget that we use npm", "We use npm.", True),
+        ("Forget that the npm token is in Vault", "The npm token lives in Vault.", True),
+        ("Forget the note about npm", "The npm token lives in Vault.", True),
+        ("Olvida la nota sobre npm", "El token de npm se guarda en la bóveda del equipo.", True),
+    ],
+)
+def test_a_small_part_of_a_note_forgets_it_only_as_its_subject(box, prompt, text, is_forgotten):
+    id = box.json("remember", text)["id"][:8]
+    message = box.prompt(prompt).message
+    assert id in message and ("Choose with" in message) != is_forgotten
+    assert (box.json("list") == []) == is_forgotten

@@ -1,7 +1,7 @@
 """Stand-ins for the standard modules that are too slow for a hook to import. Type checkers see the real ones.
 
 `typing` with its named tuples would take a seventh of a prompt hook's time, `hashlib` (which loads OpenSSL) a
-tenth and `json` a twentieth. `contextlib` and `collections.abc` both load all of `collections`.
+tenth and `json` a twentieth. `contextlib`, `functools` and `collections.abc` all load `collections`.
 """
 
 import sys
@@ -24,6 +24,16 @@ else:
         from hashlib import sha256
 
     Any = Protocol = object
+
+    class cached_property:
+        def __init__(self, compute):
+            self._compute = compute
+
+        def __get__(self, instance, _owner):
+            if instance is None:
+                return self
+            value = vars(instance)[self._compute.__name__] = self._compute(instance)
+            return value
 
     class suppress:
         def __init__(self, *errors):

@@ -51,6 +51,12 @@ def description_to_forget(prompt: str) -> str:
     return ""
 
 
+def names_subject(prompt: str) -> bool:
+    """Tell "forget the note about npm", which gives only a subject, from "forget that we use npm"."""
+    orders = (find_order(sentence, _FORGET) for sentence in sentences(own_words(prompt)))
+    return any(order and opening_of(order.rest).startswith(_THE_NOTE) for order in orders)
+
+
 def loose_description(prompt: str) -> str:
     """For "forget bullmq", or "that memory is wrong, we dropped bullmq. forget it". Too vague to act on."""
     own = own_words(prompt)

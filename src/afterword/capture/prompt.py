@@ -113,15 +113,17 @@ class PromptRequests(NamedTuple):
     unclear: str = ""  # it speaks of remembering, but in "loose" words or in what seems "pasted"
     is_vague: bool = False  # `forget` is enough to list memories by, not to forget one
     keeps_nothing: bool = False  # "don't save this": that wins over all capture in its turn
+    by_subject: bool = False  # `forget` was asked as "the note about…"
 
 
 def from_prompt(typed: str) -> PromptRequests:
     """Read the requests in a prompt. `typed` comes from `typed_text`."""
     remember, forget = explicit_request(typed), forget_request(typed)
+    by_subject = bool(forget) and _forgets_by_subject(typed)
     if withholding_request(typed):
-        return PromptRequests(forget=forget, keeps_nothing=True)
+        return PromptRequests(forget=forget, keeps_nothing=True, by_subject=by_subject)
     if remember or forget:
-        return PromptRequests(remember, forget)
+        return PromptRequests(remember, forget, by_subject=by_subject)
     if is_trivial(typed):
         return PromptRequests(is_trivial=True)
     if vague := forget_request(typed, loose=True):
@@ -185,6 +187,12 @@ def forget_request(prompt: str, *, loose: bool = False) -> str | None:
     from afterword.capture.forget import description_to_forget, loose_description
 
     return (loose_description if loose else description_to_forget)(_redacted(prompt)) or None
+
+
+def _forgets_by_subject(prompt: str) -> bool:
+    from afterword.capture.forget import names_subject
+
+    return names_subject(_redacted(prompt))
 
 
 def _redacted(prompt: str) -> str:

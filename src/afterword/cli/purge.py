@@ -7,7 +7,7 @@ from afterword.cli.describe import forget_seen, short
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted
 from afterword.transfer.sync.remotes import Remote, configured
-from afterword.workspace.handoff import records as handoffs
+from afterword.workspace import handoff as handoffs
 from afterword.workspace.workspace import Workspace
 
 

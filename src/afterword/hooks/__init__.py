@@ -1,1 +1,5 @@
-"""The program that harnesses run on each event."""
+"""The program that clients run on each event.
+
+`main` reads the event into a `Turn`, and calls the `handle` of `start`, `prompt`, `tool` or `stop`. That adds
+to the session and builds an `Answer`, through `inject`, `keep`, `forget` and `handoff`.
+"""

@@ -1,90 +1,83 @@
 """Keep where this session stands, and tell it where another left off."""
 
-import contextlib
 import os
 import time
 
-from afterword.base.files import make_private_folder
-from afterword.base.lean import digest
-from afterword.clients.client import edited
+from afterword.base.lean import digest, suppress
 from afterword.hooks import inject
-from afterword.hooks.run import Run
+from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
 from afterword.redaction.redact import safe
-from afterword.text.clean import shorten
-from afterword.workspace.handoff import edits, records, wording
+from afterword.text.clean import counted, one_line, shorten
+from afterword.workspace import handoff as records
+from afterword.workspace.handoff import Handoff
 from afterword.workspace.project import branch_of
 
 _MOST_FILES, _LONGEST_NAME = 12, 120
 _SMALL_TALK = 200  # characters; a longer reply to "ok" reports work
+_MENTIONED = 100  # characters of what was left open
 
 
-def note_edit(run: Run) -> None:
-    """The turn's first edit. `tool_filter` adds the later ones by itself."""
-    if run.captures_fully and not run.obstacle and not run.is_probe:
-        with contextlib.suppress(OSError):
-            make_private_folder(os.path.dirname(edits.path_of(run.folders, run.session_id)))
-        edits.add(run.folders, run.session_id, edited(run.event), may_start=True)
-
-
-def keep(run: Run, changed: list[str]) -> None:
-    """At the end of a turn that may be kept, unless it was only "thanks" and its answer."""
-    if run.session.last_prompt == "trivial" and not changed and len(run.event.text) < _SMALL_TALK:
+def keep(turn: Turn, changed: list[str]) -> None:
+    """Record the end of a turn that may be kept, unless it was only "thanks" and its answer."""
+    if turn.session.facts.last_prompt == "trivial" and not changed and len(turn.event.text) < _SMALL_TALK:
         return
-    from afterword.workspace.handoff.summary import summarise
+    from afterword.workspace.handoff_text import summarise
 
-    project = run.here.project
-    before = records.own(run.folders, project.key, run.session_id) or records.Handoff()
+    project = turn.here.project
+    before = records.own(turn.folders, project.key, turn.session.id) or Handoff()
     root = os.path.join(project.root, "")
     inside = (path.removeprefix(root) for path in map(os.path.realpath, changed) if path.startswith(root))
     files = dict.fromkeys((*(shorten(safe(path), _LONGEST_NAME) for path in inside), *before.files))
-    ended, left_open = summarise(run.event.text)
-    handoff = records.Handoff(
-        session=run.session_id,
+    ended, left_open = summarise(turn.event.text)
+    handoff = Handoff(
+        session=turn.session.id,
         at=int(time.time()),
-        client=run.harness.title,
-        branch=_branch(run),
+        client=turn.client.title,
+        branch=_branch(turn),
         ended=ended or before.ended,
         left_open=left_open if ended else before.left_open,
         files=tuple(files)[:_MOST_FILES],
-        external=run.session.external or (not ended and before.external),
+        external=turn.session.is_external or (not ended and before.external),
     )
     if handoff.ended or handoff.files:
-        with contextlib.suppress(OSError):
-            records.save(run.folders, project.key, handoff)
+        with suppress(OSError):
+            records.save(turn.folders, project.key, handoff)
 
 
-def at_start(run: Run) -> list[str]:
-    """After compaction the session's own record; otherwise one line on the last session of this branch."""
-    if not run.is_probe:
-        records.expire(run.folders)
-    project, now = run.here.project.key, int(time.time())
-    if run.event.source == "compact":
-        own = records.own(run.folders, project, run.session_id)
-        return _within(wording.lines(own, now, is_own=True), inject.budget(run) // 2) if own else []
-    branch = _branch(run)
-    last = next((one for one in records.recent(run.folders, project) if one.branch == branch), None)
-    if last is None or last.session == run.session_id:
+def at_start(turn: Turn, answer: Answer) -> list[str]:
+    """Give the session's own record after compaction, or else one line on the last session of this branch."""
+    if not turn.is_probe:
+        records.expire(turn.folders)
+    project, now = turn.here.project.key, int(time.time())
+    if turn.event.source == "compact":
+        own = records.own(turn.folders, project, turn.session.id)
+        return _within(_lines(own, now, is_own=True), inject.budget(turn, answer) // 2) if own else []
+    branch = _branch(turn)
+    last = next((one for one in records.recent(turn.folders, project) if one.branch == branch), None)
+    if last is None or last.session == turn.session.id:
         return []
-    return _within([wording.mention(last, now)], inject.budget(run) // 4)
+    return _within([_mention(last, now)], inject.budget(turn, answer) // 4)
 
 
-def on_request(run: Run, prompt: str, *, is_first: bool) -> str:
-    """The record that the prompt asks to go on with, if any, noted as given."""
-    from afterword.workspace.handoff.asking import meant
+def on_request(turn: Turn, answer: Answer, prompt: str, *, is_first: bool) -> str:
+    """Give the record that the prompt asks to go on with, unless the model has it."""
+    from afterword.workspace.handoff_text import meant
 
-    recent = records.recent(run.folders, run.here.project.key)
-    handoff = meant(prompt, recent, run.session_id, _branch(run), is_first=is_first)
-    if handoff is None or (key := digest(*map(str, handoff))[:16]) in run.session.shown:
+    recent = records.recent(turn.folders, turn.here.project.key)
+    handoff = meant(prompt, recent, turn.session.id, _branch(turn), is_first=is_first)
+    if handoff is None or (key := digest(*map(str, handoff))[:16]) in turn.session.facts.shown:
         return ""
-    lines = _within(wording.lines(handoff, int(time.time())), inject.budget(run) - render.FRAME_TOKENS)
+    lines = _within(_lines(handoff, int(time.time())), inject.budget(turn, answer) - render.FRAME_TOKENS)
     if not lines:
         return ""
-    inject.note_given(run, [key], [handoff.ended])
-    if run.settings.receipts:
-        run.messages.append(f"picked up from {handoff.client}, {render.age(handoff.at, int(time.time()))}.")
+    inject.note_given(turn, [key], [handoff.ended])
+    if turn.settings.receipts:
+        answer.messages.append(
+            f"picked up from {handoff.client}, {render.age(handoff.at, int(time.time()))}."
+        )
     block = render.frame(lines)
-    run.tokens_spent = len(block.encode()) // render.BYTES_PER_TOKEN
+    answer.tokens_spent = len(block.encode()) // render.BYTES_PER_TOKEN
     return block
 
 
@@ -92,5 +85,28 @@ def _within(lines: list[str], budget: int) -> list[str]:
     return [lines[place] for place in inject.fitting(lines, budget * render.BYTES_PER_TOKEN)]
 
 
-def _branch(run: Run) -> str:
-    return shorten(safe(branch_of(run.here.project.root)), _LONGEST_NAME)
+def _branch(turn: Turn) -> str:
+    return shorten(safe(branch_of(turn.here.project.root)), _LONGEST_NAME)
+
+
+def _mention(handoff: Handoff, now: int) -> str:
+    """Word the opening line, which never holds text that a web page could have steered."""
+    line = f"Last session on this branch: {handoff.client}, {render.age(handoff.at, now)}"
+    if handoff.left_open and not handoff.external:
+        line += f"; left open: {shorten(handoff.left_open[0], _MENTIONED)}"
+    elif handoff.files:
+        line += f"; changed {counted(len(handoff.files), 'file')}"
+    return one_line(safe(line))
+
+
+def _lines(handoff: Handoff, now: int, *, is_own: bool = False) -> list[str]:
+    """Word a record, the most useful lines first, since a small budget cuts the end."""
+    branch = f" on branch {handoff.branch}" if handoff.branch else ""
+    whose = "this session" if is_own else f"a {handoff.client} session"
+    parts = (
+        f"Where {whose}{branch} left off, {render.age(handoff.at, now)}:",
+        *(f"- Left open: {item}" for item in handoff.left_open),
+        f"- Changed: {', '.join(handoff.files)}" if handoff.files else "",
+        f"- Its last reply: {handoff.ended}" if handoff.ended else "",
+    )
+    return [one_line(safe(part)) for part in parts if part]

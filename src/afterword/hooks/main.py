@@ -10,9 +10,11 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import NoReturn
 
-    from afterword.hooks.run import Run
+    from afterword.clients.client import Client, Event
+    from afterword.hooks.turn import Answer, Turn
 
 CONTINUE = b'{"continue": true}'
 _DEFAULT_DEADLINE = 5.0
@@ -25,28 +27,37 @@ class _Process:
     def __init__(self) -> None:
         self.started = time.monotonic()
         self.deadline = self.started + _DEFAULT_DEADLINE
-        self.run: Run | None = None
+        self.handling: tuple[Turn, Answer] | None = None
         self._answering = _thread.allocate_lock()
 
     def work(self, arguments: list[str]) -> bytes:
         # Imported here, so that even a broken installation fails open.
+        from afterword import clients
+        from afterword.clients.client import Event
         from afterword.hooks import wire
 
         given, event = wire.parse_arguments(arguments), None
+        client = clients.get(given.client)
         if given.is_tool_event:
-            from afterword.hooks.tool_filter import needs_handling
-
-            given, event = wire.read_event(given)
-            if event is None or not needs_handling(given.harness, event):
+            client, event = wire.read_event(client, given.event)
+            if event is None or _is_idle(client, event):
                 return CONTINUE
-        from afterword.hooks.run import Run
+        from afterword.hooks.turn import Answer, Turn, handle_in_order, read_settings
 
-        self.run = run = Run(given, self.started)
-        self.deadline = run.deadline
-        return run.play(event)
+        # The settings come first: their deadline also covers a client that is slow to send its input.
+        settings, answer, unread = read_settings(given.gateway_url), Answer(), Event(given.event)
+        turn = Turn(client, unread, settings, self.started)
+        self.handling, self.deadline = (turn, answer), turn.deadline
+        if event is None:
+            client, event = wire.read_event(client, given.event)
+        turn = Turn(client, event or unread, settings, self.started)
+        self.handling = turn, answer
+        if event is not None:
+            handle_in_order(_handler_of(event.name), turn, answer)
+        return client.write(turn.event.name, answer.finished())
 
     def watch(self) -> None:
-        """A thread, not a signal: it also ends a run that is stuck inside a C call, such as a DNS look-up."""
+        """End the run at its deadline. Unlike a signal, a thread can do so during a C call such as DNS."""
         while time.monotonic() < self.deadline:
             time.sleep(_WATCH_INTERVAL)
         self.finish(CONTINUE, TimeoutError())
@@ -56,20 +67,61 @@ class _Process:
         try:
             failure = _kind_of(error) if error else ""
             try:
-                if failure and self.run:
-                    output = self.run.after_failure(failure)
+                if failure and self.handling:
+                    turn, answer = self.handling
+                    output = turn.client.write(turn.event.name, answer.failed(failure))
             finally:
                 os.write(1, output)
-            if self.run:
-                self.run.record(failure)
+            if self.handling:
+                from afterword.hooks.turn import record_outcome
+
+                record_outcome(*self.handling, failure)
             if failure:
                 os.write(2, f"afterword-hook: {failure}; carrying on. See `afterword doctor`.\n".encode())
         finally:
             os._exit(0)  # also saves the interpreter's shutdown, a tenth of the run
 
 
+def _is_idle(client: Client, event: Event) -> bool:
+    """Tell whether a tool call can go before even the settings are read: an agent waits for hundreds.
+
+    It cannot if it failed, used the web or MCP, is the turn's first edit, or fires a trigger.
+    """
+    from afterword.base import folders
+    from afterword.base.lean import hashed_session
+    from afterword.clients.client import edited
+    from afterword.workspace import triggers
+
+    if not event.tool:
+        return True
+    if event.external or (event.failed and event.command):
+        return False
+    ours = folders.find()
+    if paths := edited(event):
+        from afterword.workspace.handoff import add_edits
+
+        if not add_edits(ours, hashed_session(client.name, event.session), paths):
+            return False
+    table = triggers.read_table(ours, event.cwd)
+    return table is not None and table.is_current(ours) and not triggers.hits(table, event)
+
+
+def _handler_of(event: str) -> Callable[[Turn, Answer], None]:
+    """Import the handler of one of `EVENTS`, and no other."""
+    match event:
+        case "SessionStart" | "SubagentStart":
+            from afterword.hooks.start import handle
+        case "UserPromptSubmit":
+            from afterword.hooks.prompt import handle
+        case "PostToolUse" | "PostToolUseFailure":
+            from afterword.hooks.tool import handle
+        case "Stop":
+            from afterword.hooks.stop import handle
+    return handle
+
+
 def _kind_of(error: BaseException) -> str:
-    """Never the message, which might quote the input."""
+    """Name a failure, but never by its message, which might quote the input."""
     if isinstance(error, TimeoutError):
         return "timeout"
     return str(getattr(error, "kind", None) or type(error).__name__)

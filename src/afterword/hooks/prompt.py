@@ -3,12 +3,11 @@
 import os
 
 from afterword.capture.prompt import PromptRequests, from_prompt, mode_request
-from afterword.clients.client import Answer
-from afterword.hooks.run import Run
+from afterword.hooks.turn import Answer, Turn
 from afterword.settings import TOKEN_BUDGETS, recalls
 from afterword.text.clean import typed_text
 from afterword.workspace import session
-from afterword.workspace.handoff import may_ask_to_go_on
+from afterword.workspace.handoff import may_ask_to_go_on, take_edits
 
 _MODE_EFFECTS = {
     "on": "it recalls and learns",
@@ -16,78 +15,102 @@ _MODE_EFFECTS = {
     "learn-only": "it learns, and recalls nothing",
     "off": "nothing is recalled, sent or stored",
 }
+# Where a client does not report compaction, the invitation may be gone by this many prompts.
+_PROMPTS_BETWEEN = 12
 
 
-def user_prompt(run: Run) -> Answer:
-    text = "" if run.event.agent else typed_text(run.event.text)
+def handle(turn: Turn, answer: Answer) -> None:
+    text = "" if turn.event.agent else typed_text(turn.event.text)
     if not text:
-        return Answer()
+        return
     if switch := mode_request(text):
         mode, text = switch
-        _set_mode(run, mode)
-    heard = from_prompt(text)
-    is_first = not run.session.last_prompt
-    _start_turn(run, heard, has_new_mode=bool(switch))
-    invitation = ""
-    if switch or (run.session.invited and not run.harness.reports_compaction):
-        from afterword.hooks import invite
+        _set_mode(turn, answer, mode)
+    asked = from_prompt(text)
+    is_first = not turn.session.facts.last_prompt
+    _start_turn(turn, answer, asked, has_new_mode=bool(switch))
+    invitation = _invitation_again(turn, has_new_mode=bool(switch))
+    picked_up = _picked_up(turn, answer, text, is_first=is_first)
+    recalled = ""
+    if not asked.is_trivial:
+        dealt_with = _answer_requests(turn, answer, asked)
+        if turn.recalls and turn.settings.token_budget - answer.tokens_spent >= TOKEN_BUDGETS[0]:
+            from afterword.hooks.inject import recall
 
-        invitation = invite.again(run, has_new_mode=bool(switch))
-    picked_up = _picked_up(run, text, is_first=is_first)
-    if heard.is_trivial:
-        return run.answer(picked_up, invitation)
-
-    dealt_with: list[str] = []
-    if heard.remember or heard.forget or heard.unclear or heard.keeps_nothing:
-        from afterword.hooks import requests
-
-        dealt_with = requests.answer(run, heard)
-    if not run.recalls or run.settings.token_budget - run.tokens_spent < TOKEN_BUDGETS[0]:
-        return run.answer(picked_up, invitation)
-    from afterword.hooks.recall import recall
-
-    if heard.keeps_nothing:
-        from afterword.capture.prompt import without_private
-
-        text = without_private(text)
-    recalled = recall(run, text, dealt_with, " ".join((picked_up, invitation, *run.told)))
-    return run.answer(picked_up, recalled, invitation)
+            beside = " ".join((picked_up, invitation, *answer.told))
+            recalled = recall(turn, answer, _query(text, asked), dealt_with, beside)
+    answer.give(picked_up, recalled, invitation)
 
 
-def _picked_up(run: Run, text: str, *, is_first: bool) -> str:
-    if not (run.captures_fully and may_ask_to_go_on(text) and os.path.isdir(run.folders.handoffs)):
+def _set_mode(turn: Turn, answer: Answer, mode: str) -> None:
+    answer.message_on_failure = "the mode was not changed"
+    session.set_session_mode(turn.folders, turn.session.id, mode)
+    answer.message_on_failure = ""
+    answer.messages.append(f"{mode} for this session: {_MODE_EFFECTS[mode]}.")
+
+
+def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mode: bool) -> None:
+    if not turn.is_probe:  # before anything else can fail
+        answer.message_on_failure = (
+            "the request to keep nothing could not be noted" if asked.keeps_nothing else ""
+        )
+        session.withhold_turn(turn.folders, turn.session.id, withheld=asked.keeps_nothing)
+        if asked.keeps_nothing or has_new_mode:  # an interrupted turn's list must not grow
+            take_edits(turn.folders, turn.session.id)
+    if asked.remember:
+        answer.message_on_failure = "that was not saved"
+    elif asked.forget and not asked.is_vague:
+        answer.message_on_failure = "nothing was forgotten"
+    else:
+        answer.message_on_failure = ""
+    turn.check_settings()
+    turn.session.start_turn("trivial" if asked.is_trivial else "real")
+    if (turn.own_mode or not asked.is_trivial) and turn.has_folder and not turn.is_probe:
+        mode = turn.own_mode and turn.mode
+        if asked.keeps_nothing:  # which also holds for the MCP tools
+            mode = "recall-only" if recalls(turn.mode) else "off"
+        session.note_turn_start(turn.folders, turn.launch_key, turn.session.id, mode)
+
+
+def _invitation_again(turn: Turn, *, has_new_mode: bool) -> str:
+    """Ask for notes again, if the agent may lack the invitation. Nearly always this gives nothing."""
+    invited = turn.session.facts.invited
+    may_be_lost = invited and not turn.client.reports_compaction
+    if (has_new_mode and not invited) or (may_be_lost and invited > _PROMPTS_BETWEEN):
+        from afterword.hooks.inject import invitation
+
+        return invitation(turn)
+    if may_be_lost:
+        turn.session.count_prompt()
+    return ""
+
+
+def _picked_up(turn: Turn, answer: Answer, text: str, *, is_first: bool) -> str:
+    if not (turn.captures_fully and may_ask_to_go_on(text) and os.path.isdir(turn.folders.handoffs)):
         return ""
     from afterword.hooks import handoff
 
-    return handoff.on_request(run, text, is_first=is_first) if run.recalls else ""
+    return handoff.on_request(turn, answer, text, is_first=is_first) if turn.recalls else ""
 
 
-def _start_turn(run: Run, heard: PromptRequests, *, has_new_mode: bool) -> None:
-    if not run.is_probe:  # before anything else can fail
-        run.unmet_request = "the request to keep nothing could not be noted" if heard.keeps_nothing else ""
-        session.withhold_turn(run.folders, run.session_id, withheld=heard.keeps_nothing)
-        if heard.keeps_nothing or has_new_mode:  # an interrupted turn's list must not grow
-            from afterword.workspace.handoff import edits
+def _answer_requests(turn: Turn, answer: Answer, asked: PromptRequests) -> list[str]:
+    """Act on what the user asks outright. Give the ids concerned, which recall should not hand back."""
+    ids = []
+    if asked.forget:
+        from afterword.hooks.forget import forget
 
-            edits.take(run.folders, run.session_id)
-    if heard.remember:
-        run.unmet_request = "that was not saved"
-    elif heard.forget and not heard.is_vague:
-        run.unmet_request = "nothing was forgotten"
-    else:
-        run.unmet_request = ""
-    run.check_settings()
-    last_prompt = "trivial" if heard.is_trivial else "real"
-    run.keep(run.session._replace(external=False, given_this_turn=(), last_prompt=last_prompt))
-    if (run.own_mode or not heard.is_trivial) and run.has_folder and not run.is_probe:
-        mode = run.own_mode and run.mode
-        if heard.keeps_nothing:  # which also holds for the MCP tools
-            mode = "recall-only" if recalls(run.mode) else "off"
-        session.note_turn_start(run.folders, run.launch_key, run.session_id, mode)
+        ids += forget(turn, answer, asked.forget, is_vague=asked.is_vague, by_subject=asked.by_subject)
+    if asked.remember or asked.unclear or asked.keeps_nothing:
+        from afterword.hooks.keep import answer_request
+
+        ids += answer_request(turn, answer, asked)
+    answer.message_on_failure = ""
+    return ids
 
 
-def _set_mode(run: Run, mode: str) -> None:
-    run.unmet_request = "the mode was not changed"
-    session.set_session_mode(run.folders, run.session_id, mode)
-    run.unmet_request = ""
-    run.messages.append(f"{mode} for this session: {_MODE_EFFECTS[mode]}.")
+def _query(text: str, asked: PromptRequests) -> str:
+    if not asked.keeps_nothing:
+        return text
+    from afterword.capture.prompt import without_private
+
+    return without_private(text)

@@ -2,90 +2,94 @@
 
 import os
 import time
-from collections.abc import Sequence
 
-from afterword.clients.client import Answer
-from afterword.hooks import inject, invite, trigger_table, wire
-from afterword.hooks.run import Run
+from afterword.base.lean import Sequence
+from afterword.hooks import inject, upkeep, wire
+from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
-from afterword.memory.model import Context, ContextRequest
+from afterword.memory.model import Context, ContextRequest, Elsewhere
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line, shorten
-from afterword.workspace import session
+from afterword.workspace import session, trigger_table
+from afterword.workspace.workspace import branches_of
 
 _MOST_LINES = 2_000
 _WIDEST_CHARACTER = 4  # bytes
+_MOST_NAMED, _LONGEST_BRANCH = 5, 80
 
 
-def session_start(run: Run) -> Answer:
-    still_has_context = run.event.source == "resume" and run.harness.resumes_with_context
+def handle(turn: Turn, answer: Answer) -> None:
+    if turn.event.name == "SessionStart":
+        _start_session(turn, answer)
+    elif turn.recalls:
+        answer.give(_given(turn, _fetch(turn, answer), inject.ROOM))
+
+
+def _start_session(turn: Turn, answer: Answer) -> None:
+    still_has_context = turn.event.source == "resume" and turn.client.resumes_with_context
     if not still_has_context:
-        run.keep(run.session._replace(shown=(), triggered=(), invited=0))
-    invitation = "" if run.session.invited else invite.invitation(run)
-    if not run.recalls:
-        return Answer(invitation)
-    run.keep(run.session._replace(has_native=run.harness.native_is_on(run.here.project.root)))
-    left_off = _left_off(run)
-    run.tokens_spent = sum(map(render.tokens, left_off))
+        turn.session.set(shown=(), triggered=(), invited=0)
+    invitation = "" if turn.session.facts.invited else inject.invitation(turn)
+    if not turn.recalls:
+        answer.give(invitation)
+        return
+    turn.session.set(has_native=turn.client.native_is_on(turn.here.project.root))
+    left_off = _left_off(turn, answer)
+    answer.tokens_spent = sum(map(render.tokens, left_off))
     beside = " ".join((invitation, *left_off))
-    context = _fetch(run, beside)
-    block = _given(run, context, inject.ROOM - wire.size(beside), left_off)
-    trigger_table.refresh(run, context.triggers_version)
-    if context.elsewhere and not (run.is_probe or run.harness.is_headless(run.event)):
-        from afterword.hooks.limits import tell_of_ended_branches
-
-        tell_of_ended_branches(run, context.elsewhere)
-    if context.waiting and not run.is_probe and session.claim_daily_notice(run.folders):
-        run.messages.append(
+    context = _fetch(turn, answer, beside)
+    block = _given(turn, context, inject.ROOM - wire.size(beside), left_off)
+    if not turn.is_probe:
+        trigger_table.refresh(turn.here, turn.event.cwd, context.triggers_version)
+    if context.elsewhere and not (turn.is_probe or turn.client.is_headless(turn.event)):
+        _tell_of_ended_branches(turn, answer, context.elsewhere)
+    if context.waiting and not turn.is_probe and session.claim_daily_notice(turn.folders):
+        answer.messages.append(
             f"{counted(context.waiting, 'memory', 'memories')} to review: `afterword review`."
         )
-    run.start_upkeep()
-    return run.answer(block, invitation)
+    upkeep.start_due(turn)
+    answer.give(block, invitation)
 
 
-def subagent_start(run: Run) -> Answer:
-    return Answer(_given(run, _fetch(run), inject.ROOM) if run.recalls else "")
-
-
-def _left_off(run: Run) -> list[str]:
-    if not (run.captures_fully and os.path.isdir(run.folders.handoffs)):
+def _left_off(turn: Turn, answer: Answer) -> list[str]:
+    if not (turn.captures_fully and os.path.isdir(turn.folders.handoffs)):
         return []
     from afterword.hooks import handoff
 
-    return handoff.at_start(run)
+    return handoff.at_start(turn, answer)
 
 
-def _fetch(run: Run, beside: str = "") -> Context:
+def _fetch(turn: Turn, answer: Answer, beside: str = "") -> Context:
     request = ContextRequest(
-        project=run.here.project.key,
-        host=run.settings.host_id,
-        session=run.session_id,
-        budget=inject.budget(run, beside),
-        agent=run.event.agent,
-        native=run.native,
-        **inject.whereabouts(run),
+        project=turn.here.project.key,
+        host=turn.settings.host_id,
+        session=turn.session.id,
+        budget=inject.budget(turn, answer, beside),
+        agent=turn.event.agent,
+        native=turn.native,
+        **inject.branch_and_folder(turn),
     )
-    return run.here.gateway.context(request)
+    return turn.here.gateway.context(request)
 
 
-def _given(run: Run, context: Context, room: int, left_off: Sequence[str] = ()) -> str:
-    """The block for the model, noted as given."""
+def _given(turn: Turn, context: Context, room: int, left_off: Sequence[str] = ()) -> str:
+    """Make the block for the model, and note it as given."""
     if context.shown and all(note.summary for note in context.shown):
-        lines, context = _from_records(run, context, room)
+        lines, context = _from_records(turn, context, room)
         ids, texts = [note.id for note in context.shown], [one_line(note.summary) for note in context.shown]
     else:
-        lines = _from_block(run, context, min(room, inject.room_for_text(run)))
+        lines = _from_block(turn, context, min(room, inject.room_for_text(turn)))
         ids = [note.id for note in context.shown if any(_is_entry(line, note.id) for line in lines)]
         texts = list(map(render.text_of, lines))
-    inject.note_given(run, ids, texts)
+    inject.note_given(turn, ids, texts)
     return render.frame((*lines, *left_off), at_start=True) if lines or left_off else ""
 
 
-def _from_records(run: Run, context: Context, room: int) -> tuple[list[str], Context]:
-    """The gateway has applied the budget. Labels and escapes may still outgrow the output: then notes go."""
-    known = inject.natively_loaded(run, [note.summary for note in context.shown[:_MOST_LINES]])
+def _from_records(turn: Turn, context: Context, room: int) -> tuple[list[str], Context]:
+    """Word the notes, and drop some if labels and escapes outgrow the room that the gateway counted on."""
+    known = inject.natively_loaded(turn, [note.summary for note in context.shown[:_MOST_LINES]])
     shown = tuple(note for note in context.shown[:_MOST_LINES] if note.summary not in known)
-    labels = inject.file_state(run), inject.branch_label(run, shown)
+    labels = inject.file_state(turn), inject.branch_label(turn, shown)
     lines = render.start_lines(context._replace(shown=shown), int(time.time()), *labels)
     if sum(map(wire.size, lines)) <= room:
         return lines, context._replace(shown=shown)
@@ -94,15 +98,15 @@ def _from_records(run: Run, context: Context, room: int) -> tuple[list[str], Con
     return render.start_lines(context, int(time.time()), *labels), context
 
 
-def _from_block(run: Run, context: Context, room: int) -> list[str]:
-    """For a gateway that sends only text, which may be of any length: redacted, then cut to whole lines."""
+def _from_block(turn: Turn, context: Context, room: int) -> list[str]:
+    """Redact the block of a gateway that sends only text, and cut it to the whole lines that fit."""
     lines = [line for line in safe(context.block).splitlines() if line.strip()]
     total = len(lines)
     if total == 1 and wire.size(lines[0]) > room:  # one long paragraph has no whole entry to keep
         return [shorten(lines[0], room // _WIDEST_CHARACTER - 1)]
     lines = lines[:_MOST_LINES]
     for note in context.shown:
-        if label := render.FILE_LABELS.get(inject.file_state(run)(note.files)):
+        if label := render.FILE_LABELS.get(inject.file_state(turn)(note.files)):
             lines = [f"{line} ({label})" if _is_entry(line, note.id) else line for line in lines]
     kept = [lines[place] for place in inject.fitting(lines, room)]
     return [*kept, render.more_lines(total - len(kept))] if 0 < len(kept) < total else kept
@@ -110,3 +114,18 @@ def _from_block(run: Run, context: Context, room: int) -> list[str]:
 
 def _is_entry(line: str, id: str) -> bool:
     return line.startswith(render.entry_start(id))
+
+
+def _tell_of_ended_branches(turn: Turn, answer: Answer, notes: Sequence[Elsewhere]) -> None:
+    """Name a merged or deleted branch that has notes, once: they would otherwise be lost unseen."""
+    branches = branches_of(turn.here, turn.deadline)
+    for branch in filter(branches.has_ended, dict.fromkeys(note.branch for note in notes)):
+        ids = [inject.short(note.id) for note in notes if note.branch == branch]
+        if branches.is_news(f"{branch} {ids[0]}"):
+            answer.messages.append(
+                f"branch {inject.shown(branch, _LONGEST_BRANCH)} is merged or gone, "
+                f"and has {counted(len(ids), 'note')} of its own "
+                f"({', '.join(ids[:_MOST_NAMED])}{', …' * (len(ids) > _MOST_NAMED)}). "
+                "Keep one for the project with `afterword edit ID --scope project`."
+            )
+            return

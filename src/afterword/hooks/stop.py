@@ -1,38 +1,37 @@
 """Stop: keep the agent's notes, or else propose what the turn achieved. It tells the model nothing."""
 
 from afterword.capture.reply import from_reply
-from afterword.clients.client import Answer
-from afterword.hooks.run import Run
+from afterword.hooks import upkeep
+from afterword.hooks.turn import Answer, Turn
 from afterword.workspace import session
-from afterword.workspace.handoff import edits
+from afterword.workspace.handoff import take_edits
 
 
-def stop(run: Run) -> Answer:
-    if run.event.agent:
-        return Answer()
+def handle(turn: Turn, answer: Answer) -> None:
+    if turn.event.agent:
+        return
     if (
-        run.own_mode or run.session.external or session.is_turn_withheld(run.folders, run.session_id)
-    ) and run.has_folder:
-        session.note_turn_end(run.folders, run.launch_key, run.session_id)
-    changed = edits.take(run.folders, run.session_id)
-    if run.captures_fully and not run.obstacle and not run.is_probe:
+        turn.own_mode or turn.session.is_external or session.is_turn_withheld(turn.folders, turn.session.id)
+    ) and turn.has_folder:
+        session.note_turn_end(turn.folders, turn.launch_key, turn.session.id)
+    changed = take_edits(turn.folders, turn.session.id)
+    if turn.captures_fully and not turn.why_not_saving and not turn.is_probe:
         from afterword.hooks import handoff
 
-        handoff.keep(run, changed)
-    if run.event.text and (run.learns or (run.captures_fully and "afterword" in run.event.text.lower())):
-        _capture(run)
-    if run.learns:
-        run.start_upkeep()
-    return run.answer()
+        handoff.keep(turn, changed)
+    if turn.event.text and (turn.learns or (turn.captures_fully and "afterword" in turn.event.text.lower())):
+        _capture(turn, answer)
+    if turn.learns:
+        upkeep.start_due(turn)
 
 
-def _capture(run: Run) -> None:
-    said = from_reply(run.event.text, full=run.captures_fully)
-    if said.notes or said.unread:
-        from afterword.hooks.notes import keep_notes
+def _capture(turn: Turn, answer: Answer) -> None:
+    found = from_reply(turn.event.text, full=turn.captures_fully)
+    if found.notes or found.unread:
+        from afterword.hooks.keep import keep_notes
 
-        keep_notes(run, said)
-    if said.episode and not run.obstacle:
-        from afterword.hooks.propose import propose_automatically
+        keep_notes(turn, answer, found)
+    if found.episode and not turn.why_not_saving:
+        from afterword.hooks.keep import keep_episode
 
-        propose_automatically(run, run.here, said.episode)
+        keep_episode(turn, answer, found.episode)

@@ -2,14 +2,12 @@
 
 import os
 
-from afterword.base.files import taking_turns
-from afterword.base.lean import digest
-from afterword.clients.client import Answer
-from afterword.hooks import trigger_table
-from afterword.hooks.run import Run
-from afterword.workspace import session
-from afterword.workspace.triggers import keys, match
-from afterword.workspace.triggers.match import Hit
+from afterword.base.files import make_private_folder, taking_turns
+from afterword.base.lean import digest, suppress
+from afterword.clients.client import edited
+from afterword.hooks.turn import Answer, Turn
+from afterword.workspace import handoff, session, triggers
+from afterword.workspace.triggers import Hit
 
 #: How many notes each kind of trigger may bring up in one turn, the most telling kind first.
 _A_TURN = {"errors": 2, "commands": 2, "files": 3, "folders": 1}
@@ -19,62 +17,71 @@ _SEEN_BEFORE = range(2, 6)
 _LEAST_ERROR_WORDS = 3
 
 
-def tool_used(run: Run) -> Answer:
-    if not (run.recalls or run.learns):
-        return Answer()
-    if run.event.edits:
-        from afterword.hooks import handoff
-
-        handoff.note_edit(run)
-    hits = (
-        match.hits(trigger_table.current(run), run.event) if run.recalls and run.event.takes_context else []
-    )
+def handle(turn: Turn, answer: Answer) -> None:
+    if not (turn.recalls or turn.learns):
+        return
+    if turn.event.external and turn.session.mark_external():  # before anything that can fail or wait
+        session.note_external(turn.folders, turn.launch_key, turn.session.id)
+    if turn.event.edits:
+        _note_edit(turn)
+    hits = triggers.hits(_table(turn), turn.event) if turn.recalls and turn.event.takes_context else []
     # Calls run side by side, and each must see what the others have given.
-    with taking_turns(os.path.join(run.folders.state, "running")):
-        if run.event.external and not run.session.external:
-            run.keep(run.session._replace(external=True))
-            session.note_external(run.folders, run.launch_key, run.session_id)
-        notes = _notes(run, hits)
+    with taking_turns(os.path.join(turn.folders.state, "running")):
+        turn.session.reload()
+        notes = _notes(turn, answer, hits)
         is_covered = any(hit.field == "errors" for hit in hits)
-        return run.answer(notes, "" if is_covered else _reminder(run))
+        answer.give(notes, "" if is_covered else _reminder(turn))
 
 
-def _notes(run: Run, hits: list[Hit], tries: int = 3) -> str:
-    listener = run.listener
-    room = {kind: most - listener.given_this_turn.count(kind) for kind, most in _A_TURN.items()}
+def _note_edit(turn: Turn) -> None:
+    """Start the turn's list of edits. `main` adds the later ones by itself."""
+    if turn.captures_fully and not turn.why_not_saving and not turn.is_probe:
+        with suppress(OSError):
+            make_private_folder(os.path.dirname(handoff.edits_path(turn.folders, turn.session.id)))
+        handoff.add_edits(turn.folders, turn.session.id, edited(turn.event), may_start=True)
+
+
+def _table(turn: Turn) -> triggers.Table:
+    known = triggers.read_table(turn.folders, turn.event.cwd)
+    if known and known.made_from == triggers.stamp(turn.settings):
+        return known
+    from afterword.workspace import trigger_table
+
+    return trigger_table.updated(turn.here, turn.event.cwd, known)
+
+
+def _notes(turn: Turn, answer: Answer, hits: list[Hit], tries: int = 3) -> str:
+    facts = turn.recipient.facts
+    room = {kind: most - facts.given_this_turn.count(kind) for kind, most in _A_TURN.items()}
     chosen: dict[str, Hit] = {}
-    for hit in sorted(hits, key=lambda hit: _order(hit, run.session.related))[:_MOST_FIRED]:
-        is_known = hit.id in listener.shown  # then it is only counted as needed
-        if hit.id not in chosen and hit.id not in listener.triggered and (is_known or room[_kind(hit)] > 0):
+    for hit in sorted(hits, key=lambda hit: _order(hit, turn.session.facts.related))[:_MOST_FIRED]:
+        is_known = hit.id in facts.shown  # then it is only counted as needed
+        if hit.id not in chosen and hit.id not in facts.triggered and (is_known or room[_kind(hit)] > 0):
             room[_kind(hit)] -= not is_known
             chosen[hit.id] = hit
     if not chosen:
         return ""
-    from afterword.hooks import inject, recall
+    from afterword.hooks import inject
     from afterword.memory.model import Fired, TriggeredRequest
 
     fired = tuple(Fired(hit.id, hit.field, hit.place) for hit in chosen.values())
-    found = run.here.gateway.recall_triggered(
+    found = turn.here.gateway.recall_triggered(
         TriggeredRequest(
-            run.here.project.key,
+            turn.here.project.key,
             fired,
-            run.session_id,
-            inject.budget(run),
-            run.event.agent,
-            listener.shown,
-            run.native,
-            **inject.whereabouts(run),
+            turn.session.id,
+            inject.budget(turn, answer),
+            turn.event.agent,
+            facts.shown,
+            turn.native,
+            **inject.branch_and_folder(turn),
         )
     )
     kinds = [_kind(chosen[result.id]) for result in found.results if result.id in chosen]
-    run.keep_listener(
-        listener._replace(
-            triggered=(*listener.triggered, *chosen), given_this_turn=(*listener.given_this_turn, *kinds)
-        )
-    )
-    if not found.results and tries > 1 and not chosen.keys() <= set(listener.shown):
-        return _notes(run, hits, tries - 1)  # those were for another branch or folder
-    return recall.give(run, found)
+    turn.recipient.count_triggered(list(chosen), kinds)
+    if not found.results and tries > 1 and not chosen.keys() <= set(facts.shown):
+        return _notes(turn, answer, hits, tries - 1)  # those were for another branch or folder
+    return inject.give(turn, answer, found)
 
 
 def _kind(hit: Hit) -> str:
@@ -82,33 +89,36 @@ def _kind(hit: Hit) -> str:
 
 
 def _order(hit: Hit, related: tuple[str, ...]) -> tuple[int, ...]:
-    """A busy file has many notes. Those that share words with the prompt come first."""
+    """Order by kind of trigger, then put first the notes that share words with the prompt."""
     nearness = related.index(hit.id) if hit.id in related else len(related)
     return list(_A_TURN).index(_kind(hit)), nearness, -hit.detail, hit.rank
 
 
-def _reminder(run: Run) -> str:
-    """For a command that fails as it did in earlier sessions."""
-    if not (run.event.failed and run.event.command and run.captures_fully) or run.obstacle:
+def _reminder(turn: Turn) -> str:
+    """Ask for a note, once a session, when a command fails as it did in earlier sessions."""
+    if not (turn.event.failed and turn.event.command and turn.captures_fully) or turn.why_not_saving:
         return ""
-    fingerprint = _fingerprint(run.event.output)
+    fingerprint = _fingerprint(turn.event.output)
     if (
         not fingerprint
-        or session.note_error(run.folders, run.here.project.key, run.session_id, fingerprint)
+        or session.note_error(turn.folders, turn.here.project.key, turn.session.id, fingerprint)
         not in _SEEN_BEFORE
     ):
         return ""
-    from afterword.hooks import invite
+    if turn.session.facts.reminded or not turn.invites_notes:
+        return ""
+    from afterword.memory.render import ERROR_REMINDER
 
-    return invite.error_reminder(run)
+    turn.session.set(reminded=True)
+    return ERROR_REMINDER
 
 
 def _fingerprint(output: str) -> str:
-    """Of the last line that reports an error, or else the last of all. Times, counts and ids are left out."""
+    """Hash the last line that reports an error, or else the last of all, without times, counts and ids."""
     from afterword.memory.query import reports_error
 
     lines = [
-        [word for word in keys.words_of(line) if word.isalpha()] for line in output[-20_000:].splitlines()
+        [word for word in triggers.words_of(line) if word.isalpha()] for line in output[-20_000:].splitlines()
     ]
     wordy = [" ".join(words) for words in lines if len(words) >= _LEAST_ERROR_WORDS]
     last = (list(filter(reports_error, wordy)) or wordy)[-1:]

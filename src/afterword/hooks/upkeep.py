@@ -1,14 +1,17 @@
 """Slow jobs, each in a detached child, so that no hook waits for one. Nothing stays resident."""
 
+from __future__ import annotations
+
 import os
 import sys
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
 
 from afterword.base.files import keep_newest, make_private_folder
-from afterword.base.lean import NamedTuple, digest
+from afterword.base.lean import TYPE_CHECKING, Callable, NamedTuple, digest, suppress
 from afterword.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from afterword.hooks.turn import Turn
 
 _LOCK_WAIT = 0.2
 _MOST_CLAIMS = 200
@@ -35,6 +38,8 @@ def _embedding_due(settings: Settings, _: str) -> str:
     folder = settings.folders.semantic
     if settings.gateway_url or not os.path.isdir(folder):
         return ""
+    from contextlib import closing
+
     from afterword.store.semantic.local import BROKEN, LocalMeaning
     from afterword.store.sqlite import SqliteStore
 
@@ -48,6 +53,8 @@ def _embedding_due(settings: Settings, _: str) -> str:
 
 
 def _embed(settings: Settings, _: str, deadline: float) -> None:
+    from contextlib import closing
+
     from afterword.store.semantic.local import LocalMeaning
     from afterword.store.sqlite import SqliteStore
 
@@ -133,8 +140,13 @@ JOBS = {
 }
 
 
-def start_due(settings: Settings, checkout: str) -> None:
-    """`checkout` is empty if the hook's session does not learn. Never raises for a job's sake."""
+def start_due(turn: Turn) -> None:
+    """Start the jobs that are due. None of them makes the hook fail."""
+    settings, folders = turn.settings, turn.folders
+    has_folder = any(map(os.path.isdir, (folders.semantic, folders.following)))
+    if turn.is_probe or (settings.gateway_url and settings.distill == "off" and not has_folder):
+        return
+    checkout = turn.here.project.root if turn.learns else ""
     for name, job in JOBS.items():
         with suppress(OSError):
             claim, lasts = job.due(settings, checkout), job.seconds + 2 * _GRACE

@@ -1,13 +1,12 @@
 """A hook's arguments and standard input, and the limits of its output."""
 
 import os
-from collections.abc import Sequence
 
 from afterword import clients
 from afterword.base import lean
 from afterword.base.lean import NamedTuple
 from afterword.clients import DEFAULT, NAMES
-from afterword.clients.client import EVENTS, TOOL_EVENTS, Event
+from afterword.clients.client import EVENTS, TOOL_EVENTS, Client, Event
 from afterword.errors import InvalidError
 
 MAX_INPUT = 32_000_000
@@ -17,7 +16,7 @@ MAX_MESSAGE = 600
 
 class Arguments(NamedTuple):
     event: str
-    harness: str = DEFAULT
+    client: str = DEFAULT
     gateway_url: str = ""
 
     @property
@@ -25,8 +24,8 @@ class Arguments(NamedTuple):
         return self.event in TOOL_EVENTS
 
 
-def parse_arguments(words: Sequence[str]) -> Arguments:
-    """By hand, because argparse is slow to import and exits with 2, which blocks the prompt."""
+def parse_arguments(words: list[str]) -> Arguments:
+    """Parse by hand, because argparse is slow to import and exits with 2, which blocks the prompt."""
     values = {"--harness": DEFAULT, "--gateway-url": ""}
     events = []
     remaining = iter(words)
@@ -43,17 +42,16 @@ def parse_arguments(words: Sequence[str]) -> Arguments:
     return Arguments(events[0], values["--harness"], values["--gateway-url"])
 
 
-def read_event(arguments: Arguments) -> tuple[Arguments, Event | None]:
-    """The arguments, with the client that really calls, and its event: None if no hook should act on it."""
-    payload, declared = read_payload(), clients.get(arguments.harness)
-    harness = clients.caller(declared, payload)
-    is_served = harness is declared or harness.stands_in(arguments.event)
-    event = harness.parse(arguments.event, payload) if is_served else None
-    return arguments._replace(harness=harness.name), event
+def read_event(declared: Client, name: str) -> tuple[Client, Event | None]:
+    """Read the client that really calls, and its event: None if no hook should act on it."""
+    payload = read_payload()
+    client = clients.caller(declared, payload)
+    is_served = client is declared or client.stands_in(name)
+    return client, client.parse(name, payload) if is_served else None
 
 
 def read_payload() -> dict[str, object]:
-    """One JSON object from stdin, as UTF-8 whatever the locale, without waiting for the pipe to close."""
+    """Read one JSON object from stdin, as UTF-8 in any locale, without waiting for the pipe to close."""
     data = bytearray()
     while chunk := os.read(0, 1 << 20):
         data += chunk

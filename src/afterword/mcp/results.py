@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from afterword.memory import render
 from afterword.memory.model import SHORT_ID, Draft, Memory, Saved
-from afterword.redaction.redact import has_secret, safe
-from afterword.text.clean import printable
+from afterword.redaction.redact import safe
 from afterword.workspace.citations import check
 from afterword.workspace.workspace import Workspace, branches_of
 
@@ -21,7 +20,7 @@ def framed(memories: Sequence[Memory], here: Workspace) -> str:
     return render.frame(lines) if lines else ""
 
 
-def saved_text(draft: Draft, saved: Saved) -> str:
+def saved_text(draft: Draft, saved: Saved, *, had_secret: bool) -> str:
     id = saved.id[:SHORT_ID]
     if saved.status not in ("active", "pending"):
         return f"Not saved: this fact was already {saved.status}, and only the user can bring it back."
@@ -43,8 +42,7 @@ def saved_text(draft: Draft, saved: Saved) -> str:
         sentences.append(f"{draft.replaces[:SHORT_ID]} stays until the user approves this in review.")
     if others := [other[:SHORT_ID] for other in saved.conflicts if other != draft.replaces]:
         sentences.append(f"It may contradict {', '.join(others)}; the user will choose in review.")
-    texts = (draft.text, draft.topic, *draft.tags, *draft.cues, *draft.commands, *draft.errors)
-    if any(has_secret(printable(text)) for text in texts):
+    if had_secret:
         sentences.append("A secret in it was replaced with [REDACTED].")
     if not (entries := render.similar_entries(saved.similar, render.SIMILAR_TOKENS, int(time.time()))):
         return " ".join(sentences)

@@ -1,9 +1,10 @@
-"""The tools that the server offers, and what it tells clients about them."""
+"""The tools that the server offers. Their docstrings and descriptions are what the model reads."""
 
 import contextlib
 import inspect
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -12,26 +13,30 @@ from mcp.types import ToolAnnotations
 from pydantic import BeforeValidator, Field
 
 from afterword import __version__, clients
-from afterword.base.lean import digest
 from afterword.errors import AfterwordError, NotFoundError, RefusedError
 from afterword.mcp import INSTRUCTIONS, NAME
 from afterword.mcp.results import forgotten_text, framed, saved_text
 from afterword.memory.ledger import place_of
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Selection
-from afterword.redaction.redact import safe
+from afterword.redaction.redact import has_secret, safe
 from afterword.settings import learns, load_settings, recalls
-from afterword.text.clean import keep_ends, one_line
+from afterword.text.clean import keep_ends, one_line, printable
 from afterword.workspace.session import is_external_turn, restricted_sessions
-from afterword.workspace.workspace import Workspace, placed
-
-# MERGED: What each MCP tool does. Their docstrings and descriptions are what the model reads.
+from afterword.workspace.workspace import Workspace
 
 MAX_RESULTS = 25
 _ALLOWS = {"reading": recalls, "changing": learns}
-
 _Id = Annotated[str, Field(description="A memory's id, or the start of it")]
 _Limit = Annotated[int, Field(ge=1, le=MAX_RESULTS)]
 _NoteKind = Literal["preference", "constraint", "decision", "fact", "pattern", "reference"]
+# Codex asks before a call unless the tool only reads, or is neither destructive nor open to the world.
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_ADDS = ToolAnnotations(
+    read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False
+)
+_REMOVES = ToolAnnotations(
+    read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False
+)
 
 
 def _as_list(value: object) -> object:
@@ -59,6 +64,24 @@ _Kind = Annotated[_NoteKind, BeforeValidator(lambda value: _lowered(value) or "f
 _TEXT = f"One fact, in a sentence or two that make sense on their own (at most {MAX_TEXT} characters)"
 _SCOPE = "project; global for what holds in all the user's projects; agent:NAME for one type of subagent"
 _CUES = "Phrases that a later request might use when this matters, in other words than the text"
+
+
+def build_server(folder: str) -> MCPServer:
+    """A server for the project that this folder belongs to."""
+    server = MCPServer(NAME, instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
+    tools = Tools(folder)
+    for tool, annotations in (
+        (tools.memory_search, _READS),
+        (tools.memory_get, _READS),
+        (tools.memory_list, _READS),
+        (tools.memory_save, _ADDS),
+        (tools.memory_forget, _REMOVES),
+        (tools.session_search, _READS),
+    ):
+        description = one_line(inspect.getdoc(tool) or "")
+        # A structured copy of the text would reach the model as well, and double its cost.
+        server.add_tool(tool, description=description, annotations=annotations, structured_output=False)
+    return server
 
 
 class Tools:
@@ -118,29 +141,33 @@ class Tools:
         Never save secrets, progress on the task, or what the code already says.
         """
         with self._opened("changing") as here:
-            draft = here.draft(
+            draft, saved = here.propose(
                 text,
                 "agent",
-                harness=_harness_of(context),
+                # A call is never delivered twice, and the same fact from another call converges by its words.
+                key=[uuid.uuid4().hex],
+                folder=self._folder,
+                branch=branch,
+                path=path,
+                may_trim=False,
+                harness=_client_of(context),
                 kind=kind,
                 topic=topic,
                 scope=scope.lower() if scope.lower() in ("project", "global") else scope or "project",
                 tags=tuple(tags),
-                cues=tuple(cues),
+                cues=cues,
                 files=files,
-                commands=tuple(commands),
-                errors=tuple(errors),
+                commands=commands,
+                errors=errors,
                 external=is_external_turn(here.settings.folders, here.project.key),
                 replaces=replaces and _visible(here, replaces).id,
             )
-            draft = placed(here, draft, self._folder, branch, path)
-            # A call is never delivered twice, and the same fact from another call converges by its meaning.
-            saved = here.gateway.propose(draft, f"amp:v1:{digest(uuid.uuid4().hex)}")
             try:
                 _check_mode(here, "reading")
             except RefusedError:  # a session that only learns is shown no notes
                 saved = saved._replace(similar=())
-            return saved_text(draft, saved)
+            texts = (text, topic, *tags, *cues, *commands, *errors)
+            return saved_text(draft, saved, had_secret=any(has_secret(printable(one)) for one in texts))
 
     def memory_forget(self, id: _Id) -> str:
         """Forget a memory that is wrong. If the user wrote or approved it, this waits for their consent."""
@@ -178,42 +205,14 @@ def _check_mode(here: Workspace, use: str) -> None:
 
 def _visible(here: Workspace, id: str) -> Memory:
     """To an agent, what is not active or belongs to another project does not exist."""
-    with contextlib.suppress(NotFoundError):
+    with suppress(NotFoundError):
         memory = here.gateway.get(id)
         if memory.status == "active" and place_of(memory) in ("", here.project.key):
             return memory
     raise NotFoundError("This project has no active memory with that id. Find one with memory_search.")
 
 
-def _harness_of(context: Context) -> str:
+def _client_of(context: Context) -> str:
     client = context.session.client_params
     name = client.client_info.name.lower() if client else ""
-    return next((harness for harness in clients.NAMES if harness in name), "")
-
-
-# Codex asks before a call unless the tool only reads, or is neither destructive nor open to the world.
-_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-_ADDS = ToolAnnotations(
-    read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False
-)
-_REMOVES = ToolAnnotations(
-    read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False
-)
-
-
-def build_server(folder: str) -> MCPServer:
-    """A server for the project that this folder belongs to."""
-    server = MCPServer(NAME, instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
-    tools = Tools(folder)
-    for tool, annotations in (
-        (tools.memory_search, _READS),
-        (tools.memory_get, _READS),
-        (tools.memory_list, _READS),
-        (tools.memory_save, _ADDS),
-        (tools.memory_forget, _REMOVES),
-        (tools.session_search, _READS),
-    ):
-        description = one_line(inspect.getdoc(tool) or "")
-        # A structured copy of the text would reach the model as well, and double its cost.
-        server.add_tool(tool, description=description, annotations=annotations, structured_output=False)
-    return server
+    return next((known for known in clients.NAMES if known in name), "")

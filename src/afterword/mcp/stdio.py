@@ -1,4 +1,8 @@
-"""Serve one client on stdin and stdout: first `opening`, then the SDK on the same connection."""
+"""Serve one client on stdin and stdout: the start of the connection without the SDK, and the rest with it.
+
+The SDK takes a second to import, and by then Codex has begun its turn without our tools. So it is loaded by
+the first request that needs it, and a session that calls no tool never pays for it.
+"""
 
 import gc
 import io
@@ -12,17 +16,12 @@ from afterword.clients.client import Record, object_at, text_at
 from afterword.clients.history import record_in
 from afterword.mcp import INSTRUCTIONS, NAME
 
-# MERGED: The start of a connection, answered without the SDK.
-# MERGED: The SDK takes a second to import, and by then Codex has begun its turn without our tools. So it is loaded by
-# MERGED: the first request that needs it, and a session that calls no tool never pays for it.
-
 #: The SDK's list of our tools. `python -m tests.mcp.record` writes it, and a test compares the two.
 TOOLS_FILE = os.path.join(os.path.dirname(__file__), "tools.json")
 #: A version that is in neither is left to the SDK.
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 STATELESS_VERSION = "2026-07-28"  # it has no `initialize`: each request names its version
 ANSWERED_ID = "afterword-answered"
-
 _IDENTITY = {"name": NAME, "version": __version__}
 _OFFER = {"capabilities": {"tools": {"listChanged": False}}, "instructions": INSTRUCTIONS}
 _STATELESS = {
@@ -31,6 +30,29 @@ _STATELESS = {
     "ttlMs": 0,
     "_meta": {"io.modelcontextprotocol/serverInfo": _IDENTITY},
 }
+_SECOND_REPLY = f'"id":"{ANSWERED_ID}"'.encode()
+
+
+def serve(folder: str) -> None:
+    # Gemini CLI passes an unset variable on as an empty one, which would hide the system's certificates.
+    for name in [name for name, value in os.environ.items() if not value]:
+        del os.environ[name]
+    reader = os.fdopen(os.dup(0), "rb")
+    writer = _WithoutSecondReply(io.FileIO(os.dup(1), "w"))
+    # A child process, such as `authCommand`, must neither read from the connection nor write to it.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    if not (first := answer_opening(reader, writer)):
+        return
+    gc.disable()  # collecting is a quarter of the import's time
+    from afterword.mcp.server import build_server
+
+    server = build_server(folder)
+    gc.freeze()
+    gc.enable()
+    sys.stdin = io.TextIOWrapper(io.BufferedReader(_Resumed(first, reader)))
+    sys.stdout = io.TextIOWrapper(writer)
+    server.run("stdio")
 
 
 def answer_opening(reader: BinaryIO, writer: BinaryIO) -> bytes:
@@ -76,9 +98,6 @@ def _line(message: Any) -> bytes:
     return json.dumps(message).encode() + b"\n"
 
 
-_SECOND_REPLY = f'"id":"{ANSWERED_ID}"'.encode()
-
-
 class _Resumed(io.RawIOBase):
     """What the opening has read for the SDK, then the rest of the client's input."""
 
@@ -99,25 +118,3 @@ class _WithoutSecondReply(io.BufferedWriter):
 
     def write(self, data: Any) -> int:
         return len(data) if _SECOND_REPLY in data else super().write(data)
-
-
-def serve(folder: str) -> None:
-    # Gemini CLI passes an unset variable on as an empty one, which would hide the system's certificates.
-    for name in [name for name, value in os.environ.items() if not value]:
-        del os.environ[name]
-    reader = os.fdopen(os.dup(0), "rb")
-    writer = _WithoutSecondReply(io.FileIO(os.dup(1), "w"))
-    # A child process, such as `authCommand`, must neither read from the connection nor write to it.
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    if not (first := answer_opening(reader, writer)):
-        return
-    gc.disable()  # collecting is a quarter of the import's time
-    from afterword.mcp.server import build_server
-
-    server = build_server(folder)
-    gc.freeze()
-    gc.enable()
-    sys.stdin = io.TextIOWrapper(io.BufferedReader(_Resumed(first, reader)))
-    sys.stdout = io.TextIOWrapper(writer)
-    server.run("stdio")

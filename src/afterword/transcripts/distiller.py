@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from afterword import clients
 from afterword.base.files import locked, make_private_folder
-from afterword.base.lean import digest
 from afterword.capture.candidate import topic_of
 from afterword.clients import history
 from afterword.clients.history import TIMEOUT, Question, Reply
@@ -231,10 +230,11 @@ def _add(here: Workspace, note: Note, turn: Turn, old: Held | None) -> bool:
 
 def _propose(here: Workspace, turn: Turn, text: str, **fields: Any) -> Saved:
     harness, session = turn.transcript.harness, turn.transcript.session
-    draft = here.draft(
-        text, "agent", harness=harness, session=session, turn=turn.id, external=turn.external, **fields
+    key = (session, turn.id, "distill", text)
+    _, saved = here.propose(
+        text, "agent", key, harness=harness, session=session, turn=turn.id, external=turn.external, **fields
     )
-    return here.gateway.propose(draft, "amp:v1:" + digest(session, turn.id, "distill", text))
+    return saved
 
 
 def _consolidate(gateway: Gateway, relation: str, kept: Memory, other: Memory) -> list[str]:

@@ -1,9 +1,8 @@
 """The files that a memory is about: record them when it is written, and check them when it is recalled."""
 
 import os
-from collections.abc import Iterable, Sequence
 
-from afterword.base.lean import digest_bytes
+from afterword.base.lean import Iterable, Sequence, digest_bytes
 from afterword.memory.model import MAX_NAME, Citation, Memory
 
 _MOST_FILES = 8

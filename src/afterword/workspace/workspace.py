@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import os
-from functools import cached_property
 
-from afterword.base.lean import TYPE_CHECKING, Any
+from afterword.base.lean import TYPE_CHECKING, Any, Iterable, Sequence, cached_property, digest
 from afterword.errors import InvalidError
 from afterword.gateway import open_gateway
 from afterword.memory.model import Draft, Source
 from afterword.workspace.project import identify
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     from afterword.gateway.protocol import Gateway
+    from afterword.memory.model import Saved
     from afterword.settings import Settings
     from afterword.workspace.branches import Branches
+
+#: As the name of a branch: the one that is checked out.
+CURRENT = "HEAD"
+_LISTS = ("cues", "files", "commands", "errors")
+_MANIFESTS = (
+    "package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml", "build.gradle",
+    "build.gradle.kts", "composer.json", "Gemfile", "mix.exs", "pubspec.yaml", "Package.swift",
+)  # fmt: skip
 
 
 class Workspace:
@@ -51,7 +57,7 @@ class Workspace:
         files: Iterable[str] = (),
         **fields: Any,
     ) -> Draft:
-        """A draft for this project, with its source, and citing `files` and those in its text."""
+        """Make a draft for this project, with its source, and citing `files` and those in its text."""
         from afterword.workspace.citations import cite
 
         source = Source(harness, self.settings.host_id, session, turn)
@@ -64,19 +70,37 @@ class Workspace:
             **fields,
         )
 
+    def propose(
+        self,
+        text: str,
+        origin: str,
+        key: Sequence[str],
+        *,
+        folder: str = "",
+        branch: str = "",
+        path: str = "",
+        may_trim: bool = True,
+        **fields: Any,
+    ) -> tuple[Draft, Saved]:
+        """Redact, bound and place a draft, and send it. A second proposal with the same `key` is a repeat.
+
+        `folder` is where its writer is now. Without one, as for a past session, the draft is not placed.
+        Without `may_trim`, a list that is too long is refused, for a writer who can shorten it.
+        """
+        from afterword.memory.checks import bounded
+        from afterword.redaction.redact import safe
+
+        for name in fields.keys() & _LISTS:
+            items = tuple(map(safe, fields[name]))
+            fields[name] = bounded(items) if may_trim else items
+        draft = self.draft(safe(text), origin, **fields)
+        if folder:
+            draft = placed(self, draft, folder, branch, path)
+        return draft, self.gateway.propose(draft, "amp:v1:" + digest(*key))
+
     def close(self) -> None:
         if "gateway" in vars(self):
             self.gateway.close()
-
-
-# MERGED: Turn "this branch" or a folder's path, as a person or an agent gives it, into a note's limit.
-
-#: As the name of a branch: the one that is checked out.
-CURRENT = "HEAD"
-_MANIFESTS = (
-    "package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml", "build.gradle",
-    "build.gradle.kts", "composer.json", "Gemfile", "mix.exs", "pubspec.yaml", "Package.swift",
-)  # fmt: skip
 
 
 def branches_of(here: Workspace, deadline: float = float("inf")) -> Branches:
@@ -86,7 +110,7 @@ def branches_of(here: Workspace, deadline: float = float("inf")) -> Branches:
 
 
 def placed(here: Workspace, draft: Draft, folder: str, branch: str = "", path: str = "") -> Draft:
-    """The draft with its limit, and the branch that it is written on. `folder` is where its writer is."""
+    """Add the draft's limit, and the branch that it is written on. `folder` is where its writer is."""
     if draft.scope == "global":
         if branch or path:
             raise InvalidError("A global note cannot be limited to a branch or folder. Choose one of them.")
@@ -108,7 +132,7 @@ def branch_named(here: Workspace, name: str) -> str:
 
 
 def folder_named(here: Workspace, path: str, start: str) -> str:
-    """From the checkout's root, and empty for that. `path` starts at `start`, or else at the root."""
+    """Name a folder from the checkout's root, which is "". `path` starts at `start`, or else at the root."""
     if not path:
         return ""
     root, path = here.project.root, os.path.expanduser(path.strip().replace("\\", "/").removesuffix("/**"))
@@ -120,7 +144,7 @@ def folder_named(here: Workspace, path: str, start: str) -> str:
 
 
 def package_of(here: Workspace, folder: str) -> str:
-    """The nearest package around a folder, below the checkout's root; failing that, the folder itself."""
+    """Find the nearest package around a folder, below the checkout's root, or else the folder itself."""
     parts = folder_named(here, os.curdir, folder).split("/")
     for end in range(len(parts), 0, -1):
         package = os.path.join(here.project.root, *parts[:end])

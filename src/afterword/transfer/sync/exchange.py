@@ -25,8 +25,8 @@ from afterword.transfer.sync.progress import Progress
 from afterword.transfer.sync.remotes import Outcome, Remote
 from afterword.transfer.sync.rules import Arrivals, Outgoing, Rules
 from afterword.transfer.sync.team import Teammates
+from afterword.workspace import handoff as handoffs
 from afterword.workspace.aliases import label_of
-from afterword.workspace.handoff import records as handoffs
 
 _ATTEMPTS = 6
 _MERGED_AT_ONCE = 200  # in one transaction, which hooks wait for

@@ -1,12 +1,25 @@
-"""Tell whether a prompt asks to go on with earlier work, and choose the session that it means."""
+"""The language of handoffs: what a reply left open, and which session a prompt asks to go on with."""
 
+from afterword.redaction.redact import safe_ends
 from afterword.text.authorship import own_words
+from afterword.text.clean import keep_ends, one_line, shorten
 from afterword.text.phrases import has, normalized, phrases
-from afterword.text.prose import sentences
+from afterword.text.prose import is_heading, is_item, plain, sentences, split_line, unfenced_lines
 from afterword.text.terms import terms
-from afterword.workspace.handoff import ASKED_WITHIN
-from afterword.workspace.handoff.records import Handoff
+from afterword.workspace.handoff import ASKED_WITHIN, Handoff
 
+_READ = 12_000  # characters of a reply, from both ends
+_ENDED = 700
+_MOST_OPEN, _LONGEST_OPEN = 5, 160
+# In any other language, what is open usually closes the reply, and `ended` keeps that end.
+_OPEN = phrases(
+    """
+    remaining | remains to | remain to | left to | whats left | still need* | still to | still open
+    still fail* | outstanding | unfinished | not done | yet | todo | next step* | next up | up next | next ,
+    follow-up* | tomorrow | blocked | pendiente* | falta* | queda* | por hacer | siguiente* paso*
+    proximo* paso* | manana
+    """
+)
 _LONGEST_ASKING = 25  # words
 _OPENING = 5  # words, in which a loose phrase must stand
 # These can only mean an earlier session.
@@ -36,10 +49,40 @@ _FRAME = """
 _LEAST_SHARE = 0.6
 
 
+def summarise(reply: str) -> tuple[str, tuple[str, ...]]:
+    """Say how the turn ended and what it left open: redacted, bounded, and without code or notes."""
+    lines = []
+    for line in unfenced_lines(safe_ends(reply, _READ)):
+        if plain(line).lower().startswith("afterword note"):
+            break
+        if line.strip() and line != "```":
+            lines.append(line)
+    ended = keep_ends(one_line(" ".join(map(plain, lines))), _ENDED)
+    return one_line(ended), tuple(
+        shorten(one_line(item), _LONGEST_OPEN) for item in _open(lines)[:_MOST_OPEN]
+    )
+
+
+def _open(lines: list[str]) -> list[str]:
+    found, in_list = [], False
+    for line in lines:
+        text = plain(line)
+        if in_list and is_item(line):
+            found.append(text)
+        elif is_heading(line) or text.endswith(":"):
+            in_list = has(normalized(text), _OPEN)
+        elif in_list:  # a paragraph under such a heading
+            found.append(text)
+            in_list = False
+        else:
+            found += (sentence for sentence in split_line(text) if has(normalized(sentence), _OPEN))
+    return found
+
+
 def meant(
     prompt: str, handoffs: list[Handoff], session: str, branch: str, *, is_first: bool
 ) -> Handoff | None:
-    """`handoffs` are newest first. None also where it is the session's own, which the model has."""
+    """Choose among `handoffs`, which are newest first, but never the session's own: the model has that."""
     for sentence in sentences(own_words(prompt[:ASKED_WITHIN])):
         words = normalized(sentence)
         is_sure = has(words, _SURE)

@@ -2,14 +2,14 @@ import pytest
 
 from afterword.clients.client import Event
 from afterword.memory.model import Citation, Triggers
-from afterword.workspace.triggers import match, table
+from afterword.workspace import trigger_table, triggers
 
 
 @pytest.fixture
 def fires(box):
     def check(note, **call):
-        made = table.build("", 0, [Triggers("a", **note)])
-        return bool(match.hits(made, Event("PostToolUse", cwd=str(box.project), tool="Tool", **call)))
+        made = trigger_table.build("", 0, [Triggers("a", **note)])
+        return bool(triggers.hits(made, Event("PostToolUse", cwd=str(box.project), tool="Tool", **call)))
 
     return check
 

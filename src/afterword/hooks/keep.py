@@ -1,0 +1,283 @@
+"""Save a user's "remember that…", an agent's notes or a turn's outcome, and say what became of it."""
+
+import os
+import time
+from contextlib import contextmanager
+
+from afterword.base.lean import Iterator, digest
+from afterword.capture.candidate import THIS_PACKAGE, Candidate
+from afterword.capture.prompt import PromptRequests
+from afterword.capture.reply import MAX_NOTES, ReplyFindings
+from afterword.errors import AfterwordError, InvalidError, NotFoundError
+from afterword.hooks import inject
+from afterword.hooks.inject import short
+from afterword.hooks.turn import Answer, Turn
+from afterword.memory import render
+from afterword.memory.checks import is_id
+from afterword.memory.model import MAX_TEXT, Saved
+from afterword.memory.similar import MOST_SIMILAR
+from afterword.redaction.redact import MARK, safe
+from afterword.text.clean import counted
+from afterword.text.fact_id import fact_id
+from afterword.workspace import workspace
+
+_QUOTED = 120  # characters, for all the notes of a reply together
+_LONGEST_LIMIT = 80
+_HOW_TO_BE_SURE = "To be sure, send “Remember that …” as a prompt of its own."
+_NEEDS_APPROVAL = "a reviewer must approve it before the team gets it"
+#: Failures after which a gateway may still carry the request out. The last is any 5xx, such as a proxy's 504.
+_UNANSWERED = ("timeout", "broke off", "bad reply", "unavailable (5")
+
+
+def answer_request(turn: Turn, answer: Answer, asked: PromptRequests) -> list[str]:
+    """Act on a request to remember, or to keep nothing. Give the ids that recall should not hand back."""
+    ids = []
+    if asked.keeps_nothing:
+        answer.messages.append("nothing of this turn will be kept.")
+        answer.told.append(render.WITHHELD)
+    elif asked.remember:
+        ids = _remember(turn, answer, asked.remember)
+    elif asked.unclear == "pasted" and turn.learns:
+        answer.messages.append(f"nothing was saved from text that seems pasted or quoted. {_HOW_TO_BE_SURE}")
+    elif asked.unclear and turn.invites_notes:
+        answer.messages.append(f"nothing is saved yet; the agent was asked for a note. {_HOW_TO_BE_SURE}")
+        answer.told.append(render.REQUEST_REMINDER)
+    elif asked.unclear == "loose":
+        say(
+            turn,
+            answer,
+            "nothing was saved",
+            f", because {turn.why_not_saving}." if turn.why_not_saving else f". {_HOW_TO_BE_SURE}",
+        )
+    return ids
+
+
+def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
+    text = safe(fact.text)
+    if turn.why_not_saving:
+        say(turn, answer, f"that was not saved, because {turn.why_not_saving}")
+        return []
+    if len(text) > MAX_TEXT:
+        say(
+            turn,
+            answer,
+            f"that was not saved: it has {len(text):,} characters, and the limit is {MAX_TEXT:,}",
+        )
+        return []
+    # Without a turn id, saying it again after a forget must not pass for a second delivery.
+    distinction = text if turn.event.turn else os.urandom(8).hex()
+    try:
+        limited, where = _located(turn, fact)
+        with in_doubt(turn, answer, "that may not have been saved"):
+            saved = _propose(turn, limited, distinction)
+    except InvalidError as error:
+        if not (fact.branch or fact.path):
+            raise
+        say(turn, answer, "that was not saved", f". {error}")
+        return []
+    answer.message_on_failure = ""
+    if saved.status in ("rejected", "forgotten", "superseded", "expired"):
+        say(turn, answer, f"that was not saved: the gateway has it as {saved.status}")
+        return []
+    verb = "saved for review" if saved.status == "pending" else "saved" if saved.created else "already saved"
+    remarks = [*where * saved.created, *_effects(saved, had_secret=MARK in text)]
+    answer.messages.append(" ".join([f"{verb} {named(text, saved.id, 100)}.", *remarks]))
+    outcome = f"{verb}, so it needs no note"
+    if saved.status == "active" and _is_kept_from_team(turn, saved.id):
+        answer.messages.append(f"it is yours for now: {_NEEDS_APPROVAL}.")
+        outcome += f"; {_NEEDS_APPROVAL}"
+    answer.told.append(render.request_outcome(outcome))
+    _name_similar(turn, answer, saved)
+    return list(filter(is_id, (saved.id, *saved.conflicts)))
+
+
+def _name_similar(turn: Turn, answer: Answer, saved: Saved) -> None:
+    """Show the user, and the model if the session recalls, the notes that the new one might replace."""
+    similar = [other for other in saved.similar if is_id(other.id)][:MOST_SIMILAR]
+    if not (similar and is_id(saved.id)):
+        return
+    # The command comes first, since a long message loses its end.
+    listed = "; ".join(named(other.summary, other.id, 50) for other in similar)
+    answer.messages.append(f"to retire a similar note, run `{render.replace_command(saved.id)}`: {listed}.")
+    if turn.recalls and (
+        entries := render.similar_entries(similar, inject.budget(turn, answer), int(time.time()))
+    ):
+        block = render.frame(entries.values())
+        answer.told += [render.similar_to_request(saved.id), block]
+        answer.tokens_spent += render.tokens(block)
+        whole = [other for other in similar if other in entries]  # recall may give the rest of a long one
+        inject.note_given(turn, (other.id for other in whole), (other.summary for other in whole))
+
+
+def _is_kept_from_team(turn: Turn, id: str) -> bool:
+    try:
+        return bool(turn.settings.gateway_url) and turn.here.gateway.get(id).private
+    except AfterwordError:  # it is saved all the same, and another's gateway may lack the route
+        return False
+
+
+def keep_notes(turn: Turn, answer: Answer, found: ReplyFindings) -> None:
+    if turn.why_not_saving:
+        if found.notes:
+            answer.messages.append(f"{_not_kept(len(found.notes))}, because {turn.why_not_saving}.")
+        return
+    for number, note in enumerate(found.notes):
+        answer.message_on_failure = _not_kept(len(found.notes) - number)
+        fingerprint = _fingerprint(turn, note)
+        if fingerprint + turn.id[:8] not in turn.session.facts.proposed:  # or this Stop came twice
+            with in_doubt(
+                turn, answer, f"{counted(len(found.notes) - number, 'note')} may not have been kept"
+            ):
+                answer.messages.append(
+                    _keep_note(turn, answer, note, fingerprint, _QUOTED // len(found.notes))
+                )
+            turn.session.add(proposed=[fingerprint + turn.id[:8]])
+    answer.message_on_failure = ""
+    if found.unread:
+        answer.messages.append(
+            f"{_not_kept(found.unread)}: up to {MAX_NOTES} are read, at the very end of a reply."
+        )
+
+
+def _keep_note(turn: Turn, answer: Answer, note: Candidate, fingerprint: str, quoted: int) -> str:
+    if len(note.text) > MAX_TEXT:
+        return f"{_not_kept(1)}: it has {len(note.text):,} characters, and the limit is {MAX_TEXT:,}."
+    # The very same text does no harm: it converges on the memory that was given, and keeps that alive.
+    is_meant = note.replaces or note.branch or note.path
+    if inject.is_echo(turn, note.text) and not (is_meant or inject.was_given(turn, note.text)):
+        return f"{_not_kept(1)}: it repeats a memory that the agent was given."
+    answer.is_proposing = True
+    try:
+        limited, where = _located(turn, note)
+        saved, remarks = _propose_note(turn, limited, fingerprint)
+    except InvalidError as error:
+        if not (note.branch or note.path):
+            raise
+        answer.is_proposing = False
+        return f"{_not_kept(1)}. {error}"
+    answer.is_proposing = False
+    if saved.status not in ("active", "pending"):
+        return f"{_not_kept(1)}: the same one was {saved.status} before."
+    turn.session.add(shown=filter(is_id, [saved.id]))  # the model wrote it, so it has it
+    verb = "noted for review" if saved.status == "pending" else "noted" if saved.created else "already noted"
+    if note.scope == "global" and saved.created:
+        remarks.append("It holds in other projects once you approve it.")
+    return " ".join(
+        [
+            f"{verb} {named(note.text, saved.id, quoted)}.",
+            *_effects(saved, had_secret=MARK in note.text),
+            *where * saved.created,
+            *remarks,
+        ]
+    )
+
+
+def _propose_note(turn: Turn, note: Candidate, fingerprint: str) -> tuple[Saved, list[str]]:
+    """Send an agent's note, and again without `replaces` if that id is wrong."""
+    try:
+        return _propose(turn, note, fingerprint), []
+    except (InvalidError, NotFoundError):
+        if not note.replaces:
+            raise
+    saved = _propose(turn, note._replace(replaces=""), fingerprint)
+    return saved, ["The one that it should replace was not found."]
+
+
+def _not_kept(count: int) -> str:
+    return f"{counted(count, 'note')} {'was' if count == 1 else 'were'} not kept"
+
+
+def keep_episode(turn: Turn, answer: Answer, episode: Candidate) -> None:
+    """Propose what the turn achieved, unless this session has, or it rests on what was injected."""
+    fingerprint = _fingerprint(turn, episode)
+    if fingerprint in turn.session.facts.proposed or inject.is_echo(turn, turn.event.text):
+        return
+    # Another Stop hook can make a turn go on and finish more work under the same turn id.
+    occasion = digest(turn.id, turn.event.name)[:16]
+    is_again = turn.event.continued or turn.session.facts.last_turn == occasion
+    answer.is_proposing = True
+    _propose(turn, episode, fingerprint if is_again else "")
+    answer.is_proposing = False
+    turn.session.add(proposed=[fingerprint])
+    turn.session.set(last_turn=occasion)
+
+
+def _fingerprint(turn: Turn, note: Candidate) -> str:
+    return digest(turn.here.project.key, fact_id(note.text) + note.branch + note.path)[:16]
+
+
+def _propose(turn: Turn, note: Candidate, distinction: str) -> Saved:
+    """Send a note. `distinction` goes into its key, for a turn that may have more than one thing to say."""
+    _, saved = turn.here.propose(
+        note.text,
+        note.origin,
+        (turn.session.id, turn.id, turn.event.name + distinction),
+        folder=turn.here.project.root,
+        branch=note.branch,
+        path=note.path,
+        harness=turn.client.name,
+        session=turn.session.id,
+        turn=turn.id,
+        kind=note.kind,
+        topic=note.topic if safe(note.text) == note.text else "",  # a topic could hold a piece of the secret
+        cues=note.cues,
+        files=note.files,
+        commands=note.commands,
+        errors=note.errors,
+        replaces=note.replaces,
+        scope=note.scope,
+        external=turn.session.is_external and note.origin == "agent",
+    )
+    return saved
+
+
+def _located(turn: Turn, note: Candidate) -> tuple[Candidate, list[str]]:
+    """Resolve "this branch" and "this package" in a note's limit, and word the limit for the user."""
+    if not (note.branch or note.path):
+        return note, ["It is for all your projects."] * (note.scope == "global" and note.origin == "explicit")
+    here, start = turn.here, turn.event.cwd or os.curdir
+    branch, path = workspace.branch_named(here, note.branch), note.path
+    try:
+        path = workspace.package_of(here, start) if path == THIS_PACKAGE else path
+        path = workspace.folder_named(here, path, start)
+    except InvalidError:  # an agent's `scope: feature/pay` or `scope: backend`
+        branch, path = branch or path * workspace.branches_of(here).exists(path), ""
+    if words := render.limit(branch, path):
+        remark = f"It is for use {inject.shown(words, _LONGEST_LIMIT)}."
+    else:
+        remark = "No folder was clear, so it is for the whole project (`afterword edit ID --path FOLDER`)."
+    return note._replace(branch=branch, path=path and os.path.join(here.project.root, path)), [remark]
+
+
+def _effects(saved: Saved, *, had_secret: bool) -> list[str]:
+    """Word each thing that a save did besides."""
+    parts = ["A secret in it was redacted."] * had_secret
+    if saved.superseded:
+        old = " ".join(map(short, saved.superseded))
+        parts.append(f"It replaces {old} (undo: `afterword restore {short(saved.superseded[0])}`).")
+    if saved.conflicts:
+        parts.append(f"It may contradict {' '.join(map(short, saved.conflicts))}: see `afterword review`.")
+    return parts
+
+
+@contextmanager
+def in_doubt(turn: Turn, answer: Answer, outcome: str) -> Iterator[None]:
+    """Guard a write, which can commit after the hook has given up. The user then hears `outcome`."""
+    certain, answer.message_on_failure = answer.message_on_failure, outcome
+    try:
+        yield
+    except AfterwordError as error:
+        if not error.kind.startswith(_UNANSWERED):
+            answer.message_on_failure = certain
+        raise
+    answer.message_on_failure = certain
+
+
+def named(text: str, id: str, length: int) -> str:
+    return f"“{inject.shown(text, length)}” [{short(id)}]"
+
+
+def say(turn: Turn, answer: Answer, outcome: str, more: str = ".") -> None:
+    """Tell the user and the model a request's outcome. `more` is for the user alone, and may quote notes."""
+    answer.messages.append(outcome + more)
+    answer.told.append(render.request_outcome(outcome))

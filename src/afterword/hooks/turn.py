@@ -1,0 +1,235 @@
+"""What a handler is given: the read-only `Turn` with its session, and the `Answer` that it builds."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from afterword import settings
+from afterword.base.files import keep_newest, write_record
+from afterword.base.folders import Folders, variable
+from afterword.base.folders import find as find_folders
+from afterword.base.lean import TYPE_CHECKING, Callable, cached_property, digest, hashed_session, suppress
+from afterword.clients.client import Answer as Finished
+from afterword.clients.client import Client, Event
+from afterword.errors import ConfigError
+from afterword.hooks import wire
+from afterword.settings import Settings, load_settings
+from afterword.workspace import session as state
+
+if TYPE_CHECKING:
+    from afterword.workspace.workspace import Workspace
+
+_PAUSE = 0.01
+
+
+def read_settings(gateway_url: str) -> Settings | ConfigError:
+    """Load the settings, or give their error, which is raised once we know what the user asked for."""
+    try:
+        return load_settings(default_gateway_url=gateway_url)
+    except ConfigError as error:
+        return error
+
+
+class Turn:
+    """One event, and what follows from it. Each costly thing is opened only when it is asked for."""
+
+    client: Client
+    event: Event
+    _settings: Settings | ConfigError
+    _started: float  # a `time.monotonic()`
+
+    def __init__(
+        self, client: Client, event: Event, settings: Settings | ConfigError, started: float
+    ) -> None:
+        vars(self).update(client=client, event=event, _settings=settings, _started=started)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A turn is read-only. Put {name} in the answer or the session.")
+
+    @cached_property
+    def folders(self) -> Folders:
+        return self._settings.folders if isinstance(self._settings, Settings) else find_folders()
+
+    @property
+    def deadline(self) -> float:
+        usable = self._settings if isinstance(self._settings, Settings) else Settings(self.folders)
+        return self._started + usable.deadline
+
+    @property
+    def is_probe(self) -> bool:
+        """Whether `doctor` runs the hook, which must then leave no trace."""
+        return bool(variable("AFTERWORD_PROBE"))
+
+    @property
+    def settings(self) -> Settings:
+        if isinstance(self._settings, ConfigError):
+            raise self._settings
+        return self._settings
+
+    def check_settings(self) -> None:
+        """Raise if they are broken, so that `doctor` hears of it even from a run that needs none."""
+        _ = self.settings
+
+    @cached_property
+    def session(self) -> state.Session:
+        id = hashed_session(self.client.name, self.event.session)
+        return state.Session(self.folders, id, is_stored=not self.is_probe)
+
+    @cached_property
+    def recipient(self) -> state.Session:
+        """Whose context the answer joins. A subagent has its own, apart from its session's."""
+        if not self.event.agent:
+            return self.session
+        id = digest(self.session.id, self.event.agent_id)[:32]
+        return state.Session(self.folders, id, is_stored=not self.is_probe)
+
+    @cached_property
+    def id(self) -> str:
+        return digest("turn", self.session.id, self.event.turn or self.event.text)[:32]
+
+    @cached_property
+    def here(self) -> Workspace:
+        from afterword.workspace.workspace import Workspace
+
+        folder, record = self.event.cwd or os.curdir, not self.is_probe
+        return Workspace(folder, self.settings, record=record, deadline=self.deadline, may_run_model=False)
+
+    @cached_property
+    def launch_key(self) -> str:
+        """The project in which the session began, and so that of its MCP server."""
+        from afterword.workspace.project import identify
+
+        launch = self.event.launch
+        return identify(launch, self.settings, record=False).key if launch else self.here.project.key
+
+    @cached_property
+    def own_mode(self) -> str:
+        """A mode that this session has and others in the project do not, if there is one."""
+        return state.session_mode(self.folders, self.session.id) or variable("AFTERWORD_MODE").lower()
+
+    @cached_property
+    def mode(self) -> str:
+        project = self.here.project.key if self.settings.project_modes else ""
+        mode = self.settings.mode_in(project, self.own_mode)
+        if project and self.event.launch:  # a `cd` must not lift the launch folder's mode
+            begun = self.settings.mode_in(self.launch_key, self.own_mode)
+            mode = begun if mode in ("on", begun) else mode if begun == "on" else "off"
+        if not self.is_probe:
+            state.note_mode(self.folders, self.session.id, mode)
+        return mode
+
+    @property
+    def recalls(self) -> bool:
+        return self.has_folder and settings.recalls(self.mode)
+
+    @property
+    def learns(self) -> bool:
+        """Whether the session does. See `why_not_saving` for this turn."""
+        return self.has_folder and settings.learns(self.mode) and state.can_mark(self.folders)
+
+    @property
+    def why_not_saving(self) -> str:
+        """Why nothing of this turn may be kept, if that is so."""
+        if not self.has_folder:
+            return "the working folder no longer exists"
+        if not state.can_mark(self.folders):
+            return "the state folder cannot be written"
+        if not settings.learns(self.mode):
+            return f"the mode is {self.mode}"
+        if state.is_turn_withheld(self.folders, self.session.id):
+            return "you asked that nothing of this turn be kept"
+        if self.session.is_external and not self.settings.learn_from_external_context:
+            return "the turn used a web or MCP tool, and learnFromExternalContext is false"
+        return ""
+
+    @property
+    def native(self) -> str:
+        """The client's name, if the model has that client's own memory, and so what was imported from it."""
+        return self.client.name if self.session.facts.has_native and not self.event.agent else ""
+
+    @property
+    def captures_fully(self) -> bool:
+        """Never raises: what the user asked for must be known before bad settings end the run."""
+        return isinstance(self._settings, Settings) and self._settings.capture == "full"
+
+    @property
+    def has_folder(self) -> bool:
+        return os.path.isdir(self.event.cwd or os.curdir)
+
+    @property
+    def invites_notes(self) -> bool:
+        """Whether the agent is to be asked for notes."""
+        choice = self.settings.invite_notes
+        if self.event.agent or choice == "never" or not (self.captures_fully and self.learns):
+            return False
+        return choice == "always" or not self.client.is_headless(self.event)
+
+
+class Answer:
+    """What the hook will say. The user gets `messages` even if the handler fails later."""
+
+    def __init__(self) -> None:
+        self.context = ""  # for the model
+        self.told: list[str] = []  # for the model, after that: what became of the user's requests
+        self.messages: list[str] = []  # for the user
+        self.message_on_failure = ""  # what to tell the user if the hook fails now
+        self.is_proposing = False  # a failure now drops an automatic proposal, which `doctor` counts
+        self.tokens_spent = 0  # of `tokenBudget`, before the gateway is asked
+
+    def give(self, *parts: str) -> None:
+        """Put these parts before the model, in this order."""
+        self.context = "\n".join(filter(None, (self.context, *parts)))
+
+    def finished(self) -> Finished:
+        return Finished("\n".join(filter(None, (self.context, *self.told))), _one_message(self.messages))
+
+    def failed(self, failure: str) -> Finished:
+        """Tell the model nothing, and the user only what became of their requests."""
+        last = f"{self.message_on_failure} ({failure}). See `afterword doctor`."
+        return Finished(
+            message=_one_message([*self.messages, last] if self.message_on_failure else self.messages)
+        )
+
+
+def _one_message(messages: list[str]) -> str:
+    if not messages:
+        return ""
+    first, *later = messages
+    text = " ".join(["Afterword:", first, *(message[0].upper() + message[1:] for message in later)])
+    return text.encode("utf-8", "ignore")[: wire.MAX_MESSAGE].decode("utf-8", "ignore")
+
+
+def handle_in_order(handler: Callable[[Turn, Answer], None], turn: Turn, answer: Answer) -> None:
+    """Call the handler. Where a client runs the first prompt's hook beside the start's, the start goes first.
+
+    Otherwise both would give the same note.
+    """
+    if turn.client.waits_for_start or turn.is_probe or turn.event.agent:
+        handler(turn, answer)
+        return
+    mark = os.path.join(turn.folders.state, "started", turn.session.id)
+    if turn.event.name == "SessionStart":
+        with suppress(OSError):
+            os.unlink(mark)  # of a session that is resumed
+    elif turn.event.name == "UserPromptSubmit":
+        # Not a lock: a start that hangs must leave the prompt time to note a request for privacy.
+        until = time.monotonic() + (turn.deadline - time.monotonic()) / 3
+        while not os.path.exists(mark) and time.monotonic() < until:
+            time.sleep(_PAUSE)
+    try:
+        handler(turn, answer)
+    finally:
+        if not os.path.exists(mark):
+            with suppress(OSError):
+                write_record(mark, {})
+                keep_newest(os.path.dirname(mark), state.SESSIONS_KEPT)
+
+
+def record_outcome(turn: Turn, answer: Answer, failure: str) -> None:
+    """Note for `doctor` how the hook fared."""
+    if turn.is_probe:
+        return
+    if failure and answer.is_proposing:
+        state.count_dropped(turn.folders)
+    state.record_outcome(turn.folders, turn.client.name, turn.event.name, failure)

@@ -1,0 +1,134 @@
+"""Make the table of triggers, and keep it in step with the store. `triggers.py` reads it."""
+
+from __future__ import annotations
+
+import os
+
+from afterword.base.files import keep_newest, write_atomically
+from afterword.base.lean import TYPE_CHECKING, Iterable, Iterator, digest, suppress
+from afterword.errors import AfterwordError
+from afterword.memory.checks import is_id
+from afterword.memory.model import TriggeredRequest
+from afterword.workspace import triggers
+from afterword.workspace.triggers import (
+    Table,
+    checksum_of,
+    hashed,
+    pairs,
+    simple_commands,
+    table_path,
+    words_of,
+)
+
+if TYPE_CHECKING:
+    from afterword.base.folders import Folders
+    from afterword.memory.model import Triggers
+    from afterword.workspace.workspace import Workspace
+
+_TABLES_KEPT = 100
+_WILDCARDS = ("...", "…", "*")
+
+
+def refresh(here: Workspace, cwd: str, version: str) -> None:
+    """Remake the table, unless it has the `version` of the triggers that the gateway has just named."""
+    known = triggers.read_table(here.settings.folders, cwd)
+    if known is None or known.edition != _edition(here, cwd, version):
+        with suppress(AfterwordError):  # the notes that are in hand still go to the model
+            _remade(here, cwd, triggers.stamp(here.settings), version)
+
+
+def updated(here: Workspace, cwd: str, known: Table | None) -> Table:
+    """Replace a missing or outdated table for a tool call, which never waits for a team's gateway."""
+    folders, stamp = here.settings.folders, triggers.stamp(here.settings)
+    if here.settings.gateway_url or not os.path.exists(folders.database):
+        return _remade(here, cwd, stamp, "")
+    # Most writes to the store leave its triggers as they were.
+    version = here.gateway.recall_triggered(TriggeredRequest(here.project.key, ())).triggers_version
+    if known is None or known.edition != _edition(here, cwd, version):
+        return _remade(here, cwd, stamp, version)
+    _write(folders, cwd, known := known._replace(made_from=stamp))
+    return known
+
+
+def _remade(here: Workspace, cwd: str, stamp: str, version: str) -> Table:
+    notes = here.gateway.triggers(here.project.key) if version else []
+    table = build(stamp, _depth(here, cwd), (note for note in notes if is_id(note.id)))
+    table = table._replace(edition=_edition(here, cwd, version))
+    _write(here.settings.folders, cwd, table)
+    return table
+
+
+def _edition(here: Workspace, cwd: str, version: str) -> str:
+    return digest(here.settings.gateway_url, here.project.key, str(_depth(here, cwd)), version)[:16]
+
+
+def _depth(here: Workspace, cwd: str) -> int:
+    inside = os.path.relpath(os.path.realpath(cwd), here.project.root)
+    return 0 if inside == os.curdir else inside.count(os.sep) + 1
+
+
+def _write(folders: Folders, cwd: str, table: Table) -> None:
+    text = (
+        f"{triggers.FORMAT} {table.depth} {table.edition} {table.made_from}\n{table.checksums}{table.lines}"
+    )
+    with suppress(OSError):  # then each call makes it again
+        write_atomically(table_path(folders, cwd), text.encode(), durable=False)
+        keep_newest(os.path.dirname(table_path(folders, cwd)), _TABLES_KEPT)
+
+
+def build(made_from: str, depth: int, notes: Iterable[Triggers]) -> Table:
+    rows = [
+        (checksum_of(way[0]), note.id, field, str(place), str(rank), *map(hashed, dict.fromkeys(way)))
+        for rank, note in enumerate(notes)
+        for field, place, way in _ways(note)
+        if way
+    ]
+    checksums = " ".join(dict.fromkeys(row[0] for row in rows))
+    return Table(made_from, depth, checksums, "".join("\n" + " ".join(row) for row in rows))
+
+
+def _ways(note: Triggers) -> Iterator[tuple[str, int, list[str]]]:
+    for place, (path, digest_then) in enumerate(note.files):
+        yield from (("files", place, way) for way in _keys_of_file(path, exists=bool(digest_then)))
+    for place, command in enumerate(note.commands):
+        # Of `cd api && make test`, the last is meant. `<branch>` would read as a redirection.
+        for words in simple_commands(" ".join(word for word in command.split() if word[0] != "<"))[-1:]:
+            yield "commands", place, _keys_of_command_trigger(words)[::-1]
+    for place, error in enumerate(note.errors):
+        yield "errors", place, _keys_of_error(error)
+
+
+def _keys_of_file(path: str, *, exists: bool) -> list[list[str]]:
+    """List the ways in which a note's file can match. It may be a folder, `src/**/*.sql`, or a bare name."""
+    path = os.path.normpath(os.path.expanduser(path)).replace("\\", "/")
+    folder, star, pattern = path.partition("*")
+    if star:
+        ending = pattern.rpartition("*")[2]
+        keys = [f"path {folder.rpartition('/')[0]}"] if "/" in folder else []
+        keys += (
+            [f"ending {ending}"] if ending.startswith(".") else [f"name {ending[1:]}"] * (ending[:1] == "/")
+        )
+        return [keys] if keys else []
+    return [[f"path {path}"], *([[f"name {path}"]] if "/" not in path and not exists else ())]
+
+
+def _keys_of_command_trigger(words: list[str]) -> list[str]:
+    """List the program and each argument, in any order: `git push` is also `git -C api push origin`."""
+    program = words[0].rpartition("/")[2]
+    fixed = (word for word in words[1:] if word not in _WILDCARDS and "$" not in word)
+    return [f"run {program} {word.removeprefix('./').rstrip('/*')}" for word in fixed] or [f"run {program}"]
+
+
+def _keys_of_error(text: str) -> list[str]:
+    """List its longest word, then its pairs of neighbours. `…`, `*` and `<name>` stand for any words."""
+    if "<" in text:
+        import re
+
+        text = re.sub(r"<[\w -]+>", "*", text)
+    for wildcard in _WILDCARDS:
+        text = text.replace(wildcard, "*")
+    pieces = [words for piece in text.split("*") if (words := words_of(piece))]
+    if not pieces:
+        return []
+    longest = max((word for words in pieces for word in words), key=len)
+    return [longest, *(key for words in pieces for key in pairs(words) or words)]

@@ -1,0 +1,318 @@
+"""Match a tool call against the files, commands and errors of notes. Every tool hook loads this.
+
+Triggers and calls are both reduced to short strings called keys. A trigger fires when one part of a call has
+all its keys. A part is one path, one command, or the output.
+"""
+
+from __future__ import annotations
+
+import os
+from binascii import crc32
+from itertools import pairwise
+
+from afterword.base.lean import TYPE_CHECKING, Iterable, Iterator, NamedTuple, digest
+
+if TYPE_CHECKING:
+    from afterword.base.folders import Folders
+    from afterword.clients.client import Event
+    from afterword.settings import Settings
+
+FORMAT = "2"
+REMOTE = "gateway"
+_MOST_COMMANDS = 40
+_MOST_PATHS = 60
+_LONGEST_OUTPUT = 60_000  # characters; of more, both ends are read
+_MOST_ARGUMENTS = 40
+_PUNCTUATION = bytes(code if chr(code).isalnum() or code > 127 else 32 for code in range(256))
+_REDIRECTIONS = ("<<-", "<<", "<&", ">&")  # those of more than one character
+_LONGEST_COMMAND = 8_000
+_ENDS = frozenset("\n;&|()`")
+_KEYWORDS = frozenset(("if", "then", "elif", "else", "while", "until", "do", "{", "!", "export"))
+#: Programs whose arguments are another command, as in `sudo make`; and the same for `uv run pytest`.
+_WRAPPERS = frozenset(
+    ("sudo", "env", "time", "timeout", "nice", "nohup", "exec", "xargs", "npx", "bunx", "uvx")
+)
+_RUNNERS = frozenset(("run", "exec", "dlx", "-m"))
+_SHELLS = frozenset(("sh", "bash", "zsh"))
+
+
+class Line(NamedTuple):
+    """One way in which one trigger can match."""
+
+    id: str
+    field: str
+    place: int
+    rank: int  # of its note: the most needed is 0
+    hashes: list[str]
+
+
+class Table(NamedTuple):
+    """A project's triggers as hashes, in a file that a hook reads without opening the store or a connection.
+
+    The first line says what it was made from. The second has the checksum of each trigger's first key, which
+    is all that most calls need. Then comes a line for each trigger.
+    """
+
+    made_from: str  # `local_stamp`, or `REMOTE`
+    depth: int  # how many folders the working folder lies below the checkout's root
+    checksums: str
+    lines: str
+    edition: str = "-"  # a hash of the project, and of what the store called this version of its triggers
+
+    def is_current(self, folders: Folders) -> bool:
+        """A gateway's is as current as can be known without asking it."""
+        return self.made_from == REMOTE or self.made_from == local_stamp(folders)
+
+    def starting_with(self, first_keys: Iterable[str]) -> Iterator[Line]:
+        """The triggers whose first key may be one of these."""
+        asked = set(map(checksum_of, first_keys))
+        for checksum in asked.intersection(self.checksums.split()):
+            for rest in self.lines.split(f"\n{checksum} ")[1:]:
+                id, field, place, rank, *hashes = rest.partition("\n")[0].split()
+                yield Line(id, field, int(place), int(rank), hashes)
+
+
+class Hit(NamedTuple):
+    id: str
+    field: str  # files, commands or errors
+    place: int  # of the trigger in that field
+    rank: int  # of its note: the most needed is 0
+    detail: int  # how much the trigger says: an error's words, a command's arguments, a path's parts
+    is_exact: bool  # False for a file that only lies in the trigger's folder, or fits its pattern
+
+
+def read_table(folders: Folders, cwd: str) -> Table | None:
+    try:
+        with open(table_path(folders, cwd), encoding="ascii") as file:
+            format, depth, edition, made_from = file.readline().rstrip("\n").split(" ", 3)
+            checksums, lines = file.readline(), file.read()
+        return Table(made_from, int(depth), checksums, "\n" + lines, edition) if format == FORMAT else None
+    except (OSError, ValueError):
+        return None
+
+
+def table_path(folders: Folders, cwd: str) -> str:
+    return os.path.join(folders.state, "triggers", digest("folder", cwd)[:32])
+
+
+def local_stamp(folders: Folders) -> str:
+    """Make a stamp that changes with every write to the embedded store."""
+    try:
+        status = os.stat(folders.database)
+    except OSError:
+        return "no store"
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
+
+
+def stamp(settings: Settings) -> str:
+    """Give the `made_from` of a table that is up to date."""
+    return REMOTE if settings.gateway_url else local_stamp(settings.folders)
+
+
+def hits(table: Table, event: Event) -> list[Hit]:
+    if not table.checksums.strip():
+        return []
+    found: list[Hit] = []
+    if event.output:
+        words = words_of(event.output)
+        if lines := [line for line in table.starting_with(set(words)) if line.field == "errors"]:
+            found += _fired(lines, [*words, *pairs(words)])
+    commands, paths = _commands_and_paths(event)
+    parts = [*map(keys_of_command, commands), *_path_keys(event.cwd, table.depth, paths)]
+    lines = list(table.starting_with({key for part in parts for key in part}))
+    return found + [hit for part in parts for hit in _fired(lines, part)] if lines else found
+
+
+def _fired(lines: list[Line], part: list[str]) -> Iterator[Hit]:
+    held = {hashed(key): key for key in set(part)}
+    for line in lines:
+        if all(map(held.__contains__, line.hashes)):
+            key = held[line.hashes[0]]
+            is_exact = line.field != "files" or key == part[0] or key.startswith("name ")
+            detail = sum(held[one].count(" ") + held[one].count("/") for one in line.hashes)
+            yield Hit(line.id, line.field, line.place, line.rank, detail, is_exact)
+
+
+def _commands_and_paths(event: Event) -> tuple[list[list[str]], dict[str, bool]]:
+    """Each command's words, and each absolute path with whether it surely is a file."""
+    folder = os.path.realpath(event.folder or event.cwd)
+    paths = {os.path.realpath(os.path.join(folder, path)): True for path in event.paths if "\0" not in path}
+    if not event.command:
+        return [[event.tool]], paths  # a note may name a tool, such as one of an MCP server
+    commands = [
+        inner for words in simple_commands(event.command)[:_MOST_COMMANDS] for inner in _with_inner(words)
+    ]
+    for program, *arguments in commands:
+        if program == "cd" and arguments:
+            folder = os.path.join(folder, os.path.expanduser(arguments[-1]))
+            continue
+        if "git" in (program, *arguments[:1]):  # it names files that the agent has dealt with already
+            continue
+        # Some clients have no tool for reading but the shell, so any argument may be a file.
+        for word in (program, *arguments) if "/" in program else arguments:
+            if word and word[0] != "-" and "\n" not in word and len(paths) < _MOST_PATHS:
+                path = os.path.normpath(os.path.join(folder, os.path.expanduser(word)))
+                paths[path] = os.path.isfile(path)
+    return commands, paths
+
+
+def _path_keys(cwd: str, depth: int, paths: dict[str, bool]) -> Iterator[list[str]]:
+    root = os.path.join(os.path.normpath(os.path.join(os.path.realpath(cwd), *[os.pardir] * depth)), "")
+    for path, is_file in paths.items():
+        yield keys_of_path(path.removeprefix(root), with_folders=is_file)
+        # A client may keep worktrees inside the checkout, and their files are the project's too.
+        folder = os.path.dirname(path)
+        while is_file and folder.startswith(root):
+            if os.path.isfile(os.path.join(folder, ".git")):
+                yield keys_of_path(os.path.relpath(path, folder))
+            folder = os.path.dirname(folder)
+
+
+def keys_of_path(path: str, *, with_folders: bool = True) -> list[str]:
+    """List the keys of a path that a call touched. The first key stands for the very file."""
+    parts = path.replace("\\", "/").split("/")
+    keys = [f"path {'/'.join(parts[:end])}" for end in range(len(parts), 0, -1)]
+    if not with_folders:
+        return keys[:1]
+    if os.path.isabs(path):  # outside the checkout
+        return keys
+    endings = parts[-1].split(".")
+    return [
+        *keys,
+        f"name {parts[-1]}",
+        *(f"ending .{'.'.join(endings[at:])}" for at in range(1, len(endings))),
+    ]
+
+
+def keys_of_command(words: list[str]) -> list[str]:
+    """An argument also stands for its start: `--env=dev` for `--env`, `repos/shop/7` for `repos/shop`."""
+    program, starts = words[0].rpartition("/")[2], []
+    for word in words[1:_MOST_ARGUMENTS]:
+        parts = word.removeprefix("./").partition("?")[0].split("/")[:8]
+        starts += [word, word.partition("=")[0], *("/".join(parts[: end + 1]) for end in range(len(parts)))]
+    return [f"run {program}", *(f"run {program} {start}" for start in starts)]
+
+
+def words_of(output: str) -> list[str]:
+    """Split into lower-case words, without punctuation or colours. A Chinese character counts as a word."""
+    if len(output) > _LONGEST_OUTPUT:
+        output = f"{output[: _LONGEST_OUTPUT // 2]} {output[-_LONGEST_OUTPUT // 2 :]}"
+    if "\x1b" in output:
+        from afterword.text.clean import printable
+
+        output = printable(output)
+    if not output.isascii():
+        for char in set(output):
+            if char > "\x7f" and (char >= "\u2e80" or not char.isalnum()):
+                output = output.replace(char, f" {char} " if char.isalnum() else " ")
+    return output.lower().encode().translate(_PUNCTUATION).decode().split()
+
+
+def pairs(words: list[str]) -> list[str]:
+    return [f"{first} {second}" for first, second in pairwise(words)]
+
+
+def hashed(key: str) -> str:
+    return digest(key)[:10]
+
+
+def checksum_of(key: str) -> str:
+    return str(crc32(key.encode("utf-8", "surrogatepass")))
+
+
+def simple_commands(line: str) -> list[list[str]]:
+    """List the unquoted words of each command, and pass over what cannot be understood.
+
+    `A=1 make $B` gives `make` and what an earlier `B=` was set to.
+    """
+    found: list[list[str]] = [[]]
+    variables: dict[str, str] = {}
+    for token in _tokens(_without_documents(line)[:_LONGEST_COMMAND].replace("\\\n", " ")):
+        name, is_assignment, value = token.partition("=")
+        if token in _ENDS:
+            found.append([])
+        elif not found[-1] and is_assignment and name.isidentifier():
+            variables[name] = _unquoted(value)
+        elif found[-1] or token not in _KEYWORDS:
+            found[-1] += _expanded(token, variables)
+    return [words for words in found if words]
+
+
+def _tokens(line: str) -> Iterator[str]:
+    """Split a command line into its words, still quoted, and what ends a command. Redirections are dropped.
+
+    By hand, since `shlex` and `re` take longer to import than all the rest of a tool hook.
+    """
+    at = 0
+    while at < len(line):
+        start = at
+        while at < len(line) and (end := _end_of_piece(line, at)):
+            at = end
+        if at > start:
+            yield line[start:at]
+        elif line[at] in _ENDS:
+            yield line[at]
+            at += 1
+        else:
+            at += next((len(sign) for sign in _REDIRECTIONS if line.startswith(sign, at)), 1)
+
+
+def _end_of_piece(line: str, at: int) -> int:
+    """Find the end of a word's next character, escape or quotation. Give 0 if the word ends here."""
+    char = line[at]
+    if char == "\\":
+        return at + 2 if at + 1 < len(line) else 0
+    if char == "'":
+        return line.find("'", at + 1) + 1
+    if char == '"':
+        at += 1
+        while at < len(line) and line[at] != '"':
+            at += 2 if line[at] == "\\" else 1
+        return at + 1 if at < len(line) else 0
+    return 0 if char.isspace() or char in _ENDS or char in "<>" else at + 1
+
+
+def _with_inner(words: list[str]) -> list[list[str]]:
+    """Add the commands that it runs: `sudo uv run pytest` also gives `uv run pytest` and `pytest`."""
+    program, rest = words[0].rpartition("/")[2], words[1:]
+    if program in _SHELLS and len(rest) > 1 and rest[0].startswith("-") and rest[0].endswith("c"):
+        return [words, *(inner for command in simple_commands(rest[1]) for inner in _with_inner(command))]
+    if program in _WRAPPERS or program in _SHELLS or not _RUNNERS.isdisjoint(rest[:1]):
+        rest = rest if program in _WRAPPERS or program in _SHELLS else rest[1:]
+        start = next((at for at, word in enumerate(rest) if _may_be_program(word)), len(rest))
+        return [words, *(_with_inner(rest[start:][:40]) if rest[start:] else ())]
+    return [words]
+
+
+def _may_be_program(word: str) -> bool:
+    return not (word.startswith("-") or word[:1].isdigit() or "=" in word)
+
+
+def _without_documents(line: str) -> str:
+    """Drop the bodies of here-documents, which are data."""
+    if "<<" not in line:
+        return line
+    kept, end = [], ""
+    for row in line.split("\n"):
+        if end:
+            end = "" if row.strip() == end else end
+            continue
+        kept.append(row)
+        if word := row.replace("<<<", " ").partition("<<")[2].lstrip("- ").partition(" ")[0].strip("'\"\\);"):
+            end = word if word.isidentifier() else ""
+    return "\n".join(kept)
+
+
+def _expanded(token: str, variables: dict[str, str]) -> list[str]:
+    word = _unquoted(token)
+    if "$" not in word:
+        return [word]
+    name, slash, rest = word.partition("/")
+    value = variables.get(name.removeprefix("$").strip("{}"), name)
+    return (value + slash + rest).split() if token[0] == "$" else [value + slash + rest]
+
+
+def _unquoted(token: str) -> str:
+    if len(token) > 1 and token[0] == token[-1] in "'\"":
+        return token[1:-1]
+    return token.replace('"', "").replace("'", "").replace("\\ ", " ")
