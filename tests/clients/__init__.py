@@ -1,4 +1,4 @@
-"""Tests that drive the real clients. Mark one with `needs_clients`."""
+"""Tests of each client. Mark one that drives a real client with `needs_clients`."""
 
 import os
 

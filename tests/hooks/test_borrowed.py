@@ -4,7 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.clients.dialects.test_more_clients import recorded
+from tests.clients.test_recorded import recorded
 from tests.sandbox import BIN
 from tests.setup.support import write
 

@@ -19,7 +19,7 @@ from tests.sandbox import BIN, CONTINUE, REPOSITORY
 
 HOOK = BIN / "afterword-hook"
 DONE = "Fixed the rounding of invoice totals in the exporter. All tests pass."
-PAYLOADS = sorted((REPOSITORY / "tests" / "harnesses" / "payloads").glob("*/*.json"))
+PAYLOADS = sorted((REPOSITORY / "tests" / "clients" / "payloads").glob("*/*.json"))
 OUR_EVENTS = {"BeforeAgent": "UserPromptSubmit", "AfterAgent": "Stop", "AfterTool": "PostToolUse"}
 
 
