@@ -71,6 +71,21 @@ def test_an_ordinary_prompt_does_not_load_the_index(box, prompt):
     assert "afterword.transcripts.indexing" not in loaded
 
 
+def test_a_question_loads_nothing_that_only_distilling_needs(box):
+    for harness in HARNESSES:
+        session(box, harness).turn("Which store for the cache?")
+    box.cli("sessions", "index")
+    script = (
+        "import sys; from afterword.settings import load_settings;"
+        "from afterword.transcripts.recall import excerpts; from afterword.workspace.project import identify;"
+        "settings = load_settings(); project = identify(sys.argv[1], settings); before = set(sys.modules);"
+        f"assert excerpts(settings, project, {QUESTION!r}, ''); print(*set(sys.modules) - before)"
+    )
+    loaded = set(box.run(sys.executable, "-c", script, box.project).stdout.split())
+    assert "afterword.transcripts.search" in loaded
+    assert not loaded & {"dataclasses", "glob", "pydantic", "shutil", "subprocess", "tempfile", "tomllib"}
+
+
 def test_the_tool_says_how_to_opt_in_and_then_searches(box):
     session(box).turn("Which store for the cache?")
     assert "afterword sessions index" in search_sessions(load_settings(), str(box.project), "cache", 5)

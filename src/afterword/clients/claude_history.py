@@ -1,6 +1,5 @@
 """Claude Code's past sessions: where its transcripts are, what they say, and how to ask it about them."""
 
-import glob
 import json
 import os
 from collections.abc import Iterator
@@ -80,6 +79,8 @@ def _is_bookkeeping(record: Record) -> bool:
 
 def remembered_folders(home: str) -> Iterator[str]:
     """List the folders that it keeps a memory for. It deletes old transcripts, so those may not name them."""
+    import glob  # here, since a prompt hook loads this module to read transcripts
+
     for memory in sorted(glob.glob(os.path.join(glob.escape(home), "projects", "*", "memory"))):
         yield from _named(os.path.basename(os.path.dirname(memory)), os.path.abspath(os.sep))
 

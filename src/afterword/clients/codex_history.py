@@ -2,7 +2,6 @@
 
 import json
 import os
-import tomllib
 from collections.abc import Iterator
 
 from afterword.base.files import read_text
@@ -136,6 +135,8 @@ def ask(child: Child, question: Question) -> Reply:
 
 
 def _config() -> Record:
+    import tomllib  # here, since a prompt hook loads this module to read transcripts
+
     path = os.path.join(home(), "config.toml")
     try:
         config = tomllib.loads(read_text(path))

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from collections.abc import Iterator
 
 from afterword.base.files import read_text
@@ -113,6 +112,8 @@ def ask(child: Child, question: Question) -> Reply:
 
 def _erase_transcripts(folder: str) -> None:
     """Erase the transcript that it always saves, by folder: a run that fails may not name its session."""
+    import shutil  # here, since a prompt hook loads this module to read transcripts
+
     for kept in paths_in(os.path.join(home(), "tmp"), lambda _: None):
         if project_root(kept) == folder:
             shutil.rmtree(kept, ignore_errors=True)

@@ -5,14 +5,10 @@ That file holds `FORMAT`, which reads its transcripts, and `ask`, which runs it 
 
 import json
 import os
-import shutil
-import subprocess
-import tempfile
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from afterword.base.files import write_atomically
-from afterword.base.processes import end_tree, start_apart
 from afterword.clients.client import Client, Record, load
 from afterword.errors import InvalidError, UnavailableError
 from afterword.redaction.redact import safe
@@ -121,6 +117,12 @@ class Child(NamedTuple):
 
     def run(self, *arguments: str, stdin: str = "", **variables: str) -> str:
         """Run it and give its output. However this ends, nothing that it started is left running."""
+        import shutil  # here, since a prompt hook loads this module to read transcripts
+        import subprocess
+        import tempfile
+
+        from afterword.base.processes import end_tree, start_apart
+
         path = shutil.which(self.program)
         if not path or not os.path.isabs(path):  # a relative one would be the repository's
             raise UnavailableError(f"`{self.program}` is not on PATH", "missing client")
