@@ -1,11 +1,10 @@
 """Settings, as every program reads them."""
 
 import os
-from collections.abc import Callable
 
 from afterword.base import folders, lean
 from afterword.base.folders import Folders, variable
-from afterword.base.lean import Any, NamedTuple
+from afterword.base.lean import Any, Callable, NamedTuple
 from afterword.errors import ConfigError
 
 MODES = ("on", "recall-only", "learn-only", "off")
@@ -38,7 +37,7 @@ class Settings(NamedTuple):
     allow_insecure_auth: bool = False
 
     def mode_in(self, project: str, session_mode: str = "") -> str:
-        """The mode in force: the session's, else the variable's, else the project's, else the general one."""
+        """Give the session's mode, else the variable's, else the project's, else the general one."""
         forced = variable("AFTERWORD_MODE").lower()
         if forced and forced not in MODES:
             raise ConfigError(f"AFTERWORD_MODE is not a mode. Set it to one of: {', '.join(MODES)}.")
@@ -153,7 +152,7 @@ def load_settings(*, default_gateway_url: str = "", codex_home: str | None = Non
 
 
 def values_in(path: str, only: tuple[str, ...] = ()) -> dict[str, Any]:
-    """The known settings that one file sets, checked. Blank and null mean unset."""
+    """Read and check the known settings that one file sets. Blank and null mean unset."""
     values = {}
     for written, value in read_file(path).items():
         key = known_key(written)
@@ -169,13 +168,13 @@ def values_in(path: str, only: tuple[str, ...] = ()) -> dict[str, Any]:
 
 
 def known_key(written: str) -> str | None:
-    """The setting that a key names, whatever its letter case or separators."""
+    """Find the setting that a key names, whatever its letter case or separators."""
     plain = written.strip().lower().replace("_", "").replace("-", "")
     return next((key for key in KEYS if key.lower() == plain), None)
 
 
 def read_file(path: str) -> dict[str, Any]:
-    """A settings file as written; empty if there is none."""
+    """Read a settings file as written; empty if there is none."""
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)

@@ -31,7 +31,7 @@ def test_words_and_their_parts_are_as_defined(text):
 @given(TEXTS)
 def test_terms_are_as_defined(text):
     found = terms.terms(text), terms.plain_words(text)
-    with mock.patch.multiple(terms, _words=WORD.findall, _parts=defined_parts, _cached_cut=terms._cut):
+    with mock.patch.multiple(terms, _words=WORD.findall, _parts=defined_parts, _cached={}):
         assert found == (terms.terms(text), terms.plain_words(text))
 
 

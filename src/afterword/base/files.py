@@ -58,7 +58,7 @@ def read_text(path: str | os.PathLike[str], limit: int = -1) -> str:
 
 
 def read_record(path: str) -> dict[str, Any]:
-    """A JSON object that we wrote and can do without: empty if it is missing or damaged."""
+    """Read a JSON object that we wrote and can do without: empty if it is missing or damaged."""
     try:
         with open(path, "rb") as file:
             record = lean.load_json(file.read())
@@ -68,7 +68,7 @@ def read_record(path: str) -> dict[str, Any]:
 
 
 def read_fields(path: str, defaults: dict[str, Any]) -> dict[str, Any]:
-    """A record's fields. One that is missing or of another type has its default; a list holds strings."""
+    """Read a record's fields. One that is missing or of another type has its default; lists hold strings."""
     record, fields = read_record(path), {}
     for name, default in defaults.items():
         value = record.get(name)

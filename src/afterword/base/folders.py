@@ -48,12 +48,12 @@ class Folders(NamedTuple):
 
 
 def variable(name: str) -> str:
-    """An environment variable. Blank means unset, and both give an empty string."""
+    """Read an environment variable. Blank means unset, and both give an empty string."""
     return os.environ.get(name, "").strip()
 
 
 def from_home(path: str) -> str:
-    """A relative path starts at the user's home: the repository that a hook runs in sets nothing."""
+    """Start a relative path at the user's home, so that the repository that a hook runs in sets nothing."""
     return os.path.join(os.path.expanduser("~"), os.path.expanduser(path))
 
 
@@ -69,7 +69,7 @@ def find() -> Folders:
 
 
 def system_config_file() -> str:
-    """The administrator's settings, for every user of the machine."""
+    """Locate the administrator's settings, for every user of the machine."""
     if sys.platform == "win32":
         # Not ProgramData, where any user may make our folder, and so set everyone's authCommand.
         programs = variable("PROGRAMW6432") or variable("PROGRAMFILES") or r"C:\Program Files"
@@ -80,7 +80,7 @@ def system_config_file() -> str:
 
 
 def npm_config_file(codex_home: str | None = None) -> str:
-    """The settings of the npm package that Afterword replaces."""
+    """Locate the settings of the npm package that Afterword replaces."""
     home = os.path.abspath(codex_home) if codex_home else variable("CODEX_HOME") or "~/.codex"
     return os.path.join(from_home(home), "agent-memory-platform", "config.json")
 

@@ -144,6 +144,24 @@ def placed_fact(prompt: str) -> Candidate | None:
     return Candidate(fact, topic_of(fact), note_kind(fact), "explicit", scope=scope, branch=branch, path=path)
 
 
+def _about_place(opening: str, fact: str) -> str:
+    """The words that may name the place: not "install it globally", nor "Jenkins, but on this branch…"."""
+    first = normalized(fact.partition(". ")[0])
+    if first.startswith(GLOBALLY):
+        opening = without(opening, GLOBALLY)
+    if has(first, _CHINESE_CONTRASTS):
+        return opening
+    contrasted = tuple(word + place[1:] for word in _CONTRASTS for place in PLACES)
+    return opening + without(first, (*GLOBALLY, *contrasted))
+
+
+def _without_opening_place(fact: str) -> str:
+    """Only at the start can the words go: "the bug is in this package" needs them."""
+    words = fact.split(" ")
+    rest = without_leading(words, PLACES)
+    return capitalised(" ".join(rest)) if 1 < len(rest) < len(words) else fact
+
+
 def fact_to_remember(prompt: str, *, anyones: bool = False) -> str:
     """Every fact that the user asks to keep, as one text. With `anyones`, also from what may be a paste."""
     first, line_break, rest = prompt.strip().partition("\n")
@@ -363,21 +381,3 @@ def capitalised(fact: str) -> str:
 def _joined(parts: list[str]) -> str:
     ends = (".", "!", ":", ";", ",", "。", "：")
     return " ".join([*(part if part.endswith(ends) else f"{part}." for part in parts[:-1]), *parts[-1:]])
-
-
-def _about_place(opening: str, fact: str) -> str:
-    """The words that may name the place: not "install it globally", nor "Jenkins, but on this branch…"."""
-    first = normalized(fact.partition(". ")[0])
-    if first.startswith(GLOBALLY):
-        opening = without(opening, GLOBALLY)
-    if has(first, _CHINESE_CONTRASTS):
-        return opening
-    contrasted = tuple(word + place[1:] for word in _CONTRASTS for place in PLACES)
-    return opening + without(first, (*GLOBALLY, *contrasted))
-
-
-def _without_opening_place(fact: str) -> str:
-    """Only at the start can the words go: "the bug is in this package" needs them."""
-    words = fact.split(" ")
-    rest = without_leading(words, PLACES)
-    return capitalised(" ".join(rest)) if 1 < len(rest) < len(words) else fact

@@ -61,7 +61,7 @@ def _for_session(ledger: Ledger, request: ContextRequest, is_preview: bool) -> C
 
 
 def _latest_lessons(ledger: Ledger, request: ContextRequest) -> list[Memory]:
-    """They stand in where no agent writes notes. Among only a few, prompts find the right one anyway."""
+    """Fetch the newest stored lessons, unless there are so few that prompts find the right one anyway."""
     selection = Selection(request.project, ("active",), origin="lesson", limit=_LESSONS)
     page = ledger.store.page(ledger.view._replace(own_only=True), selection)
     return [
@@ -74,7 +74,7 @@ def _latest_lessons(ledger: Ledger, request: ContextRequest) -> list[Memory]:
 
 
 def _standing(ledger: Ledger, request: ContextRequest, *scopes: str) -> tuple[list[Memory], Counter[int]]:
-    """The first notes that may hold here, and the count of all by priority."""
+    """Fetch the first notes that may hold here, and count all by priority."""
     native = checks.name("harness", request.native)
     most = min(_MOST_NOTES, request.budget // _LEAST_ENTRY_TOKENS)
     for limit in (most, _MOST_FETCHED):
@@ -89,7 +89,7 @@ def _standing(ledger: Ledger, request: ContextRequest, *scopes: str) -> tuple[li
 
 
 def _elsewhere(ledger: Ledger, request: ContextRequest) -> tuple[Elsewhere, ...]:
-    """Only the machine that saved a note can be expected to know its branch."""
+    """List this machine's notes for other branches. Another machine's branches may be unknown here."""
     if not request.branch or request.agent:
         return ()
     return tuple(
@@ -100,7 +100,7 @@ def _elsewhere(ledger: Ledger, request: ContextRequest) -> tuple[Elsewhere, ...]
 
 
 def _by_worth(notes: Sequence[Memory], budget: int) -> list[Memory]:
-    """Pinned, the user's own rules, then the agent's rules and cures by how often they were needed."""
+    """Sort: pinned, the user's own rules, then the agent's rules and cures by how often they were needed."""
     lately = now() - _LATELY
     recent = [
         note for note in notes if policy.is_rule(note) and not note.reviewed and note.created_at > lately
@@ -122,7 +122,7 @@ def _by_worth(notes: Sequence[Memory], budget: int) -> list[Memory]:
 
 
 def _choose(notes: Sequence[Memory], total: int, budget: int) -> tuple[tuple[Shown, ...], int, int]:
-    """All entries if they fit, else the first that do. Also how many had no room, and the tokens left."""
+    """Choose the first entries that fit. Also give how many had no room, and the tokens left."""
     room = budget - render.FRAME_TOKENS
     if total == len(notes):
         shown, repeats, left = _fitting(notes, room)
@@ -134,7 +134,7 @@ def _choose(notes: Sequence[Memory], total: int, budget: int) -> tuple[tuple[Sho
 
 
 def _fitting(notes: Sequence[Memory], room: int) -> tuple[tuple[Shown, ...], int, int]:
-    """The entries that fit, how many notes only repeat one of them, and the tokens left."""
+    """Give the entries that fit, how many notes only repeat one of them, and the tokens left."""
     disputed = render.newer_first([note for note in notes if note.conflicts])
     shown: list[Shown] = []
     kept: list[Memory] = []
@@ -158,7 +158,7 @@ def _repeats(note: Memory, other: Memory) -> bool:
 
 
 def _recurring_subjects(notes: Sequence[Memory]) -> list[str]:
-    """The tags, topics and folders that several notes share."""
+    """Find the tags, topics and folders that several notes share."""
     subjects = Counter(
         subject
         for note in notes
@@ -171,7 +171,7 @@ def _recurring_subjects(notes: Sequence[Memory]) -> list[str]:
 
 
 def _topics(notes: Sequence[Memory], left_out: int, budget: int) -> tuple[str, ...]:
-    """As many different topics as the footer has room for."""
+    """List as many different topics as the footer has room for."""
     topics: dict[str, str] = {}
     for note in notes:
         topic = note.topic or _guessed_topic(note.text)

@@ -8,7 +8,7 @@ from afterword.base.lean import NamedTuple, Protocol
 from afterword.memory.store import TermStats
 from afterword.memory.vocabulary import specificity
 from afterword.text.prose import is_pasted
-from afterword.text.stopwords import STOP_WORDS, signs, words_of
+from afterword.text.stopwords import SIGNS, STOP_WORDS, words_of
 from afterword.text.terms import characters, fold, has_other_script, is_cjk, terms
 
 # Longer than this, prose is a pasted document: people ask at its start or its end.
@@ -52,7 +52,7 @@ class Meaning(Protocol):
     """What the service and ranking need from recall by meaning, whichever model and store provide it."""
 
     def closeness(self, spaces: Sequence[str], query: Query, numbers: Sequence[int]) -> dict[int, float]:
-        """How close in meaning the query is to its nearest memories in `spaces`, and to those in `numbers`.
+        """Measure how close the query is to its nearest memories in `spaces`, and to those in `numbers`.
 
         Each value is a cosine, less what an unrelated note would get. Keys are row numbers.
         A memory that has no vector yet is left out.
@@ -150,7 +150,7 @@ def weigh(wording: Wording, stats: TermStats) -> Question:
 
 
 def prompt_terms(text: str) -> list[str]:
-    """The terms to search by. Another language's stop words are loaded only for a text that shows it."""
+    """Give the terms to search by. Another language's stop words load only for a text that shows it."""
     if not _may_be_foreign(text):
         return terms(text)
     from afterword.text.languages import subject_terms
@@ -159,21 +159,21 @@ def prompt_terms(text: str) -> list[str]:
 
 
 def reports_error(passage: str) -> bool:
-    """True for the kind of line for whose sake a log gets pasted."""
+    """Recognise the kind of line for whose sake a log gets pasted."""
     return any(map(passage.lower().__contains__, _TROUBLE))
 
 
 def _may_be_foreign(text: str) -> bool:
     words = set(words_of(text))
     return (
-        len(words & signs()) > len(words & _ONLY_ENGLISH)
+        len(words & SIGNS) > len(words & _ONLY_ENGLISH)
         or has_other_script(text)
         or (not text.isascii() and any("ぁ" <= char <= "ゖ" or "가" <= char <= "힣" for char in set(text)))
     )
 
 
 def _unfence(prompt: str) -> tuple[list[str], list[str]]:
-    """The lines outside code fences and those inside, without the blank ones."""
+    """Part the lines outside code fences from those inside, without the blank ones."""
     outside: list[str] = []
     inside: list[str] = []
     fenced = False
@@ -186,7 +186,7 @@ def _unfence(prompt: str) -> tuple[list[str], list[str]]:
 
 
 def _typed_run(lines: list[str], *, expected: bool) -> int:
-    """How many of the first lines read like sentences. `expected`: no request has been found yet."""
+    """Count the first lines that read like sentences. `expected`: no request has been found yet."""
     typed = (_is_typed(line, lenient=expected and at == 0) for at, line in enumerate(lines))
     return sum(takewhile(bool, typed))
 
@@ -196,7 +196,7 @@ def _passages(words: list[str]) -> list[str]:
 
 
 def _is_typed(line: str, *, lenient: bool) -> bool:
-    """True for a line that reads like a sentence."""
+    """Recognise a line that reads like a sentence."""
     words = line.split()
     if is_pasted(line):
         return False
@@ -215,7 +215,7 @@ def _is_typed(line: str, *, lenient: bool) -> bool:
 
 
 def _errors_and_others(passages: list[str]) -> tuple[list[str], list[str]]:
-    """The passages that report an error, and the rest. Of many, only the first and the last of each sort."""
+    """Part the passages that report an error from the rest. Of many, keep the first and the last."""
     errors: list[str] = []
     others: list[str] = []
     for passage in passages:

@@ -83,7 +83,7 @@ def indexed_text(memory: Memory) -> str:
 
 
 def index_terms(memory: Memory) -> list[str]:
-    """What the store indexes for a memory."""
+    """List what the store indexes for a memory."""
     found = terms(indexed_text(memory))
     return found + characters(found)
 
@@ -97,7 +97,7 @@ def find(
     most: int = CANDIDATES,
     wanted: Callable[[Memory], bool] = lambda _: True,
 ) -> list[Match]:
-    """The active, `wanted` memories in `spaces` that bear on `query`, best first.
+    """Find the active, `wanted` memories in `spaces` that bear on `query`, best first.
 
     `most` is how many the caller can use. Asking for fewer than the default does not narrow the search.
     """
@@ -135,7 +135,7 @@ def _summed(first: TermStats, second: TermStats) -> TermStats:
 
 
 def _by_keyword(store: Store, spaces: Sequence[str], question: Question, most: int) -> list[int]:
-    """The rows most likely to rank well, judged by which of the weightiest terms they hold."""
+    """Fetch the rows most likely to rank well, judged by which of the weightiest terms they hold."""
     weights, held = question.weights, question.stats.frequency.get
 
     def weightiest(among: Iterable[str], count: int) -> list[str]:
@@ -163,7 +163,7 @@ def _by_keyword(store: Store, spaces: Sequence[str], question: Question, most: i
 
 
 def _narrowing_groups(asked: list[str], question: Question) -> list[Group]:
-    """Sets of terms that few rows hold together, to reach old rows when single terms are too common."""
+    """Group terms that few rows hold together, to reach old rows when single terms are too common."""
     memories, frequency = question.stats.memories, question.stats.frequency
     if all(frequency[term] <= _ROWS_PER_GROUP for term in asked):
         return []
@@ -183,14 +183,14 @@ def _narrowing_groups(asked: list[str], question: Question) -> list[Group]:
 
 
 def _best(scores: dict[int, float], most: int) -> list[int]:
-    """The highest-scoring rows, newest first among equals."""
+    """Pick the highest-scoring rows, newest first among equals."""
     return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:most]
 
 
 def rank(
     of_notes: Question, of_episodes: Question, candidates: Sequence[Indexed], closeness: Mapping[int, float]
 ) -> list[Match]:
-    """The candidates that have anything to do with the question, best first, and newest first among equals.
+    """Sort the candidates that bear on the question: best first, and newest first among equals.
 
     `closeness` is what `Meaning.closeness` gave, or empty when recall is by keyword alone.
     """
@@ -215,7 +215,7 @@ def rank(
 
 
 def _standing_out(question: Question, matches: Sequence[Match], chance: float, raised: float) -> list[Match]:
-    """Those of the best few notes, or the best few episodes, that are worth injecting."""
+    """Pick those of the best few notes, or the best few episodes, that are worth injecting."""
     size = _size(question)
     threshold = _THRESHOLD + _GROWTH * size + raised
     with_cues = _WITH_CUES + _GROWTH_WITH_CUES * min(max(0, size), _MOST_CUE_GROWTH)
@@ -245,13 +245,13 @@ def _holds_whole_request(question: Question, match: Match) -> bool:
 
 
 def _names_its_subject(match: Match) -> bool:
-    """Bland words never do. An episode takes two others, so "merged" and "check the reviews" get none."""
+    """Require a shared word that is not bland, and two of an episode, so that "merged" gets none."""
     naming = sum(not is_bland(term) for term in match.terms)
     return naming > (match.memory.origin in _WITH_ORIGIN) or not match.terms  # then it was found by meaning
 
 
 def _size(question: Question) -> float:
-    """In e-folds above the usual: the more memories compete, the better the best match by chance."""
+    """Size the store in e-folds above the usual. The more compete, the better the best chance match."""
     stats = question.stats
     holders = sum(stats.frequency.get(term, 0) for term in (*question.request, *question.passages))
     rivals = max(1, min(stats.memories, _LEAST_RIVALS + _RIVALS_PER_HOLDER * holders))
@@ -259,7 +259,7 @@ def _size(question: Question) -> float:
 
 
 def _runner_up_closeness(closeness: Mapping[int, float]) -> float:
-    """How close the runners-up are. A memory counts as near only if it stands out from them."""
+    """Average the runners-up's closeness. A memory counts as near only if it stands out from them."""
     nearest = sorted(closeness.values(), reverse=True)
     return sum(max(0, near) for near in nearest[_RUNNERS_UP.start : _RUNNERS_UP.stop]) / len(_RUNNERS_UP)
 
@@ -284,13 +284,13 @@ def _keyword_score(question: Question, candidate: Indexed) -> tuple[float, tuple
 
 
 def _cue_score(cue: list[str], asked: Mapping[str, float]) -> float:
-    """A request that says all of a cue counts its words twice. One that says half gains a quarter of that."""
+    """Count a cue's words again if the request says all of it. Saying half gains a quarter of that."""
     held = [asked[term] for term in cue if term in asked]
     return sum(held) * (len(held) / len(cue)) ** 2 if held else 0
 
 
 def _paste_score(question: Question, shared: list[str], pairs: set[tuple[str, str]]) -> float:
-    """Words scattered over a log say little; words on one line, and whole phrases, say more."""
+    """Score pasted words. Scattered over a log they say little; on one line, or as a phrase, more."""
     weights = question.weights
     by_passage: dict[int, float] = {}
     for term in shared:
@@ -309,5 +309,5 @@ def _phrases(pairs: set[tuple[str, str]], weights: Mapping[str, float]) -> float
 
 
 def _words(among: Mapping[str, object]) -> tuple[str, ...]:
-    """The terms that are more than one character."""
+    """Keep the terms that are more than one character."""
     return tuple(term for term in among if len(term) > 1)

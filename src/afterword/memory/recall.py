@@ -42,7 +42,7 @@ def matches(
     most: int = CANDIDATES,
     wanted: Callable[[Memory], bool] = lambda _: True,
 ) -> list[Match]:
-    """A query is neither stored nor sent on, so it needs no redaction here."""
+    """Rank the project's memories. The query is neither stored nor sent on, so it needs no redaction."""
     query = printable(keep_ends(query, MAX_QUERY))
     return find(ledger.store, ledger.spaces(project), query, meaning=ledger.meaning, most=most, wanted=wanted)
 
@@ -55,7 +55,7 @@ def recall(ledger: Ledger, request: RecallRequest) -> Recall:
 
 
 def preview(ledger: Ledger, request: RecallRequest) -> tuple[tuple[Use, ...], tuple[Use, ...]]:
-    """What `recall` would give, and what came nearest to that."""
+    """Tell what `recall` would give, and what came nearest to that."""
     ranked, found = _ranked(ledger, request)
     given = {memory: tokens for memory, _, tokens in _fitting(ledger, request, found)}
     given |= {memory: 0 for memory in found if memory.id in request.exclude}
@@ -71,7 +71,7 @@ def preview(ledger: Ledger, request: RecallRequest) -> tuple[tuple[Use, ...], tu
 
 
 def _ranked(ledger: Ledger, request: RecallRequest) -> tuple[list[Match], dict[Memory, list[int]]]:
-    """All matches, and the relevant ones with the places of their matched words."""
+    """Find all matches, and the relevant ones with the places of their matched words."""
     ranked = matches(
         ledger,
         request.project,
@@ -99,7 +99,7 @@ def recall_triggered(ledger: Ledger, request: TriggeredRequest) -> Recall:
 
 
 def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]]) -> Recall:
-    """Those that the model lacks and that fit, with a receipt. `found` gives places in `_words_of`."""
+    """Give what the model lacks and what fits, and keep a receipt. `found` has places in `_words_of`."""
     session = checks.name("session", request.session, is_ours=ledger.is_embedded)
     note_needed(ledger, [memory.id for memory in found], session)
     kept = _fitting(ledger, request, found)
@@ -115,7 +115,7 @@ def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]])
 def _fitting(
     ledger: Ledger, request: _Request, found: Collection[Memory]
 ) -> list[tuple[Memory, Recalled, int]]:
-    """Each with its entry, and the tokens that this takes."""
+    """Choose the memories that fit the budget, each with its entry and that entry's tokens."""
     # One side of a conflict alone would mislead.
     rivals = {id for memory in found for id in memory.conflicts} - {memory.id for memory in found}
     ordered = render.newer_first([*found, *_active(ledger, request, sorted(rivals))])
@@ -155,7 +155,7 @@ def _may_be_recalled(memory: Memory, request: _Request, folder: str = "") -> boo
 
 
 def _active(ledger: Ledger, request: _Request, ids: Sequence[str]) -> list[Memory]:
-    """Those of these memories that the request may be given."""
+    """Fetch those of these memories that the request may be given."""
     spaces = ledger.spaces(request.project).both
     return [
         memory
@@ -179,7 +179,7 @@ def _version(memory: Memory) -> str:
 
 
 def _words_of(memory: Memory) -> list[str]:
-    """All that a receipt can point to: each indexed word, then each trigger."""
+    """List all that a receipt can point to: each indexed word, then each trigger."""
     return [
         *(word.strip(_PUNCTUATION) for word in indexed_text(memory).split()),
         *_triggers_of(memory).values(),

@@ -245,7 +245,7 @@ def _dated(created_at: int, now: int, *, lean: bool) -> list[str]:
 
 
 def _defused(line: str) -> str:
-    """Without any tag that could end our frame or a harness's own."""
+    """Remove any tag that could end our frame or a client's own."""
     if "<" not in line and "＜" not in line:
         return line
     first, *rest = line.replace("＜", "<＜").split("<")

@@ -45,7 +45,7 @@ def beside(memory: Memory, others: Iterable[Memory]) -> list[Memory]:
 
 
 def restates(first: str, second: str) -> bool:
-    """True for "Use pnpm to install packages" and "Packages are installed with pnpm here"."""
+    """Match "Use pnpm to install packages" with "Packages are installed with pnpm here"."""
     one, other = sorted((_terms(first), _terms(second)), key=len)
     shared = set(one).intersection(other)
     if len(shared) < max(_LEAST_SHARED_TERMS, _SHARE_OF_SHORTER * len(one), _SHARE_OF_LONGER * len(other)):
@@ -64,7 +64,7 @@ def _terms(text: str) -> tuple[str, ...]:
 
 
 def _gaps(side: tuple[str, ...], shared: set[str]) -> set[int]:
-    """Where it has terms of its own, each place given as the number of shared terms before it."""
+    """Find where a note has terms of its own, each place as the number of shared terms before it."""
     return {len(shared.intersection(side[:place])) for place, term in enumerate(side) if term not in shared}
 
 

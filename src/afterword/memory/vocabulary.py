@@ -70,7 +70,7 @@ _COMMON = """
 
 @lru_cache(maxsize=4_096)
 def specificity(term: str) -> float:
-    """How well a term names a subject. A word that is on neither list gives 1."""
+    """Rate how well a term names a subject. A word that is on neither list gives 1."""
     if len(term) == 1:
         return 0.25 if term.isascii() else 0.07
     return 0.25 if _forms(_BLAND, term) else 0.6 if _forms(_COMMON, term) else 1.0
@@ -81,7 +81,7 @@ def is_bland(term: str) -> bool:
 
 
 def _forms(table: str, term: str) -> list[str]:
-    """The table's words whose stem is `term`."""
+    """Find the table's words whose stem is `term`."""
     words = _sorted_words(table)
     opening = term.removesuffix("i") if len(term) > 3 else term  # "retri" comes from "retry"
     start = bisect_left(words, opening)

@@ -45,7 +45,7 @@ _MACHINE_OPENINGS = (
 
 
 def printable(text: str) -> str:
-    """The text without terminal codes, controls, invisible characters and endless runs of marks.
+    """Remove terminal codes, controls, invisible characters and endless runs of marks.
 
     Line breaks become `\\n`. An invisible character stays only where a script or an emoji needs it.
     """
@@ -72,7 +72,7 @@ def one_line(text: str) -> str:
 
 
 def keep_ends(text: str, limit: int) -> str:
-    """At most `limit` characters, taken from both ends, where the request in a long prompt usually is."""
+    """Keep at most `limit` characters, from both ends, where the request in a long prompt usually is."""
     if len(text) <= limit:
         return text
     gap = "\n…\n"
@@ -125,7 +125,7 @@ def _is_ignorable(char: str, category: str) -> bool:
 
 
 def _is_needed(char: str, base: str, following: str) -> bool:
-    """Whether an invisible character shapes the letter or emoji before it, as in Persian or in "⚠️"."""
+    """Tell whether an invisible character shapes the letter or emoji before it, as in Persian or in "⚠️"."""
     is_symbol = not base.isascii() and not base.isspace() and (not base.isalpha() or base == "\u2139")
     if char in _EMOJI_STYLES:
         return is_symbol or (base in "0123456789#*" and following == _KEYCAP)
@@ -135,7 +135,7 @@ def _is_needed(char: str, base: str, following: str) -> bool:
 
 
 def typed_text(prompt: str) -> str:
-    """The part of a prompt that the person typed; empty when nobody typed it."""
+    """Find the part of a prompt that the person typed; empty when nobody typed it."""
     text = printable(prompt).strip()
     if "<" in text and not text.startswith(_MACHINE_OPENINGS):
         text = _unwrapped(text)

@@ -10,7 +10,7 @@ _FILLERS = frozenset(("the", "i", "i've", "i’ve"))
 
 
 def fact_words(text: str) -> list[str]:
-    """The words in order, without case, emphasis and punctuation. Numbers, names and negations all stay."""
+    """List the words without case, emphasis and punctuation. Numbers, names and negations all stay."""
     plain = text
     if not text.isascii():
         from unicodedata import normalize
@@ -29,5 +29,5 @@ def fact_words(text: str) -> list[str]:
 
 
 def fact_id(text: str) -> str:
-    """The semantic id, on which the same fact converges. It is stored, so it must never change."""
+    """Make the id that all spellings of one fact share. It is stored, so it must never change."""
     return digest("fact", " ".join(fact_words(text)) or text)[:32]

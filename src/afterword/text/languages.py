@@ -9,7 +9,7 @@ from functools import cache
 from itertools import pairwise
 
 from afterword.text import scripts
-from afterword.text.stopwords import STOP_WORDS, signs, stop_list, words_of
+from afterword.text.stopwords import SIGNS, STOP_WORDS, stop_list, words_of
 from afterword.text.terms import fold, terms
 
 _LATIN = "cs da de fi fr hu id it nb nl pl pt ro sv tr vi"
@@ -53,7 +53,7 @@ def subject_terms(text: str) -> list[str]:
 def _latin_stop_words(words: list[str]) -> frozenset[str]:
     """The stop words of the text's language, unless English or Spanish accounts for the text as well."""
     distinct = set(words)
-    shown = distinct & signs()
+    shown = distinct & SIGNS
     if not shown:
         return frozenset()
     stops = _likeliest([code for code in _LATIN.split() if not shown.isdisjoint(_list(code))], words)

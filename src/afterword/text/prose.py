@@ -1,7 +1,8 @@
 """Lines and sentences of Markdown, and which lines are marked as code, a quotation or a log."""
 
-from collections.abc import Iterable, Iterator
 from itertools import pairwise
+
+from afterword.base.lean import Iterable, Iterator
 
 _QUOTED = (">", "|", "│", "┃", "⎿", "⏺", "●")
 _MACHINE_OPENINGS = (
@@ -19,12 +20,12 @@ _WRAPPED_LINE = 40
 
 
 def sentences(text: str) -> list[str]:
-    """Whole sentences, without list marks or emphasis. Inline code and quotations are never divided."""
+    """Split into sentences, without list marks or emphasis. Inline code and quotations stay whole."""
     return [sentence for line in unwrapped(text.splitlines()) for sentence in split_line(plain(line))]
 
 
 def unfenced_lines(text: str) -> Iterator[str]:
-    """The lines outside code fences. Each fence leaves its bare opening line, `` ``` ``, behind."""
+    """Yield the lines outside code fences. Each fence leaves its bare opening line, `` ``` ``, behind."""
     fence = ""
     for line in text.splitlines():
         stripped = line.strip()
@@ -44,7 +45,7 @@ def unfenced_lines(text: str) -> Iterator[str]:
 
 
 def unmarked_lines(text: str) -> Iterator[str]:
-    """The lines that look like prose. Each of the others becomes `` ``` ``."""
+    """Yield the lines that look like prose. Each of the others becomes `` ``` ``."""
     closing = ""
     for line in unfenced_lines(text):
         stripped = line.strip()
@@ -114,7 +115,7 @@ def is_heading(line: str) -> bool:
 
 
 def plain(line: str) -> str:
-    """A line without its list or heading mark, emphasis, link targets and leading symbols."""
+    """Remove a line's list or heading mark, emphasis, link targets and leading symbols."""
     line = _without_bold(_without_links(line.strip()))
     if is_heading(line):
         line = line.lstrip("# ")
@@ -124,7 +125,7 @@ def plain(line: str) -> str:
 
 
 def split_line(line: str) -> list[str]:
-    """The sentences of one line."""
+    """Split one line into sentences."""
     line = line.replace("。", "。 ")
     paired = [mark for mark in '`"' if mark in line and line.count(mark) % 2 == 0]
     found = []

@@ -1,7 +1,6 @@
 """Words that say nothing about a subject, folded as `terms.fold` leaves them."""
 
 import os
-from functools import cache
 
 _ENGLISH = """
     a about above after again against ago all almost already also although always am an and another any
@@ -49,13 +48,11 @@ def words_of(text: str) -> list[str]:
     return [word for part in parts if (word := part.rstrip("."))]
 
 
-@cache
-def signs() -> frozenset[str]:
-    """Frequent stop words of other languages in Latin script, which English, Spanish and code hardly use."""
-    return frozenset(stop_list("signs").split())
-
-
 def stop_list(name: str) -> str:
     """One of the files in `stop_lists`, whose NOTICE says where they come from."""
     with open(os.path.join(os.path.dirname(__file__), "stop_lists", f"{name}.txt"), "rb") as file:
         return file.read().decode()
+
+
+#: Frequent stop words of other languages in Latin script, which English, Spanish and code hardly use.
+SIGNS = frozenset(stop_list("signs").split())

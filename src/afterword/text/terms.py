@@ -1,6 +1,5 @@
 """The one tokenizer, shared by the index, the query and the check for trivial prompts."""
 
-from functools import lru_cache
 from itertools import groupby, pairwise
 
 from afterword.text.stopwords import STOP_WORDS
@@ -42,14 +41,18 @@ _PARTICLES = str.maketrans("的了吗呢吧啊把", " " * 7)
 #: Latin letters that have no accent to lose, but are often typed as another. The capital of "ı" is "I".
 RESPELT = str.maketrans("ıłŁ", "ilL")
 
+# The terms of recent chunks. `functools` would bring `collections` into a trivial prompt.
+_cached: dict[str, tuple[str, ...]] = {}
+_MOST_CACHED = 1 << 16
+
 
 def fold(text: str) -> str:
-    """The text without case, accents or compatibility forms."""
+    """Remove case, accents or compatibility forms."""
     return _unaccented(text).casefold()
 
 
 def terms(text: str) -> list[str]:
-    """The text's search terms, in order and with repeats.
+    """Cut the text into search terms, in order and with repeats.
 
     Words are stemmed and stop words dropped. An identifier gives its parts and then their joined form.
     Chinese, Japanese and Korean give overlapping pairs of characters. `scripts` has the other scripts' rules.
@@ -58,7 +61,7 @@ def terms(text: str) -> list[str]:
 
 
 def plain_words(text: str) -> list[str]:
-    """The words and the parts of identifiers, folded but not stemmed, without stop words or CJK."""
+    """List the words and the parts of identifiers, folded but not stemmed, without stop words or CJK."""
     spaced = (
         text if text.isascii() else "".join([" " if is_cjk(char) else char for char in _unaccented(text)])
     )
@@ -67,18 +70,18 @@ def plain_words(text: str) -> list[str]:
 
 
 def characters(found: list[str]) -> list[str]:
-    """The Chinese characters in these terms, once each. Words of like meaning often share one."""
+    """List the Chinese characters in these terms, once each. Words of like meaning often share one."""
     joined = "".join([term for term in found if not term.isascii()])
     return [char for char in dict.fromkeys(joined) if "\u3400" <= char <= "\u9fff" and char not in STOP_WORDS]
 
 
 def is_cjk(character: str) -> bool:
-    """True for a letter of Chinese, Japanese or Korean."""
+    """Recognise a letter of Chinese, Japanese or Korean."""
     return "\u2e80" <= character <= "\ud7ff" or "\U00020000" <= character <= "\U0003ffff"
 
 
 def has_other_script(text: str) -> bool:
-    """True if any character is from the part of Unicode between Latin and CJK, where `scripts` applies."""
+    """Tell if any character is from the part of Unicode between Latin and CJK, where `scripts` applies."""
     return not text.isascii() and any("\u0370" <= char <= "\u17ff" for char in set(text))
 
 
@@ -91,8 +94,13 @@ def _unaccented(text: str) -> str:
 
 
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
-    # Long chunks seldom come again, and would let a resident gateway's cache grow large.
-    return _cached_cut(chunk) if len(chunk) <= _LONGEST_TERM else _cut(chunk)
+    if (found := _cached.get(chunk)) is None:
+        found = _cut(chunk)
+        if len(_cached) >= _MOST_CACHED:
+            _cached.clear()
+        if len(chunk) <= _LONGEST_TERM:  # long chunks seldom come again
+            _cached[chunk] = found
+    return found
 
 
 def _cut(chunk: str) -> tuple[str, ...]:
@@ -123,9 +131,6 @@ def _cut_words(chunk: str) -> tuple[str, ...]:
         for cjk, run in groupby(word, is_cjk):
             found += (_pairs if cjk else _word_terms)("".join(run))
     return tuple(found)
-
-
-_cached_cut = lru_cache(maxsize=1 << 16)(_cut)
 
 
 def _words(text: str) -> list[str]:
@@ -202,7 +207,7 @@ def _strip(word: str, endings: dict[str, int]) -> str:
 
 
 def _was_doubled(rest: str) -> bool:
-    """True for "logg(ing)" and "cancell(ed)", false for "add(ed)" and "call(ed)"."""
+    """Tell "logg(ing)" and "cancell(ed)" from "add(ed)" and "call(ed)"."""
     if len(rest) < 4 or rest[-1] != rest[-2]:
         return False
     return rest[-1] in "bdgmnprt" or (rest.endswith(("ell", "oll")) and len(rest) > 5)
