@@ -61,7 +61,8 @@ def test_every_failure_is_ours(misuse):
 
 
 def test_the_documented_example_prints_what_the_page_says(box):
-    code, output = re.findall(r"```\w+\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), re.DOTALL)[:2]
+    page = (REPOSITORY / "docs/reference/python.md").read_text("utf-8")
+    code, output = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)[:2]
     assert box.run(BIN / "python", "-c", code).stdout == output
 
 

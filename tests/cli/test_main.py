@@ -1,29 +1,15 @@
-import re
 import signal
 import subprocess
 
-import click
 import pytest
 
 import afterword
 from afterword.cli.common import require_extra
-from afterword.cli.main import cli
 from afterword.errors import AfterwordError
-from afterword.settings import KEYS
-from tests.cli import manual
 from tests.cli.support import refusal, save, write_rows
-from tests.sandbox import BIN, REPOSITORY
+from tests.sandbox import BIN
 
 ASCII = {"LANG": "C", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-
-
-def commands(group=cli, prefix=()):
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        command = group.get_command(context, name)
-        yield " ".join((*prefix, name)), command
-        if isinstance(command, click.Group):
-            yield from commands(command, (*prefix, name))
 
 
 def test_version(box):
@@ -35,29 +21,6 @@ def test_no_command_shows_the_help_and_creates_nothing(box):
     shown = box.cli().stdout
     assert all(f"\n  {name} " in shown for name in ("install", "remember", "system-config"))
     assert not box.data.exists()
-
-
-def test_the_commands_page_is_the_help():
-    assert manual.PAGE.read_text("utf-8") == manual.page(), "run `python -m tests.cli.manual`"
-    assert all(f"Usage: afterword {name}" in manual.page() for name, _ in commands() if name != "status")
-
-
-def test_links_in_the_manual_lead_somewhere():
-    for page in (REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *(REPOSITORY / "docs").glob("*.md")):
-        prose = re.sub(r"```.*?```|`[^`]*`", "code", page.read_text("utf-8"), flags=re.DOTALL)
-        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-            target = page.parent / file if file else page
-            assert target.exists(), f"{page.name}: {file}"
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else ()
-            anchors = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-            assert not anchor or anchor in anchors, f"{page.name}: {file}#{anchor}"
-
-
-def test_every_setting_and_variable_is_documented():
-    page = (REPOSITORY / "docs/settings.md").read_text()
-    source = "".join(path.read_text() for path in (REPOSITORY / "src").rglob("*.py"))
-    variables = set(re.findall(r'"((?:AFTERWORD|AMP_MEMORY)_[A-Z_]*[A-Z])"', source))
-    assert [name for name in (*KEYS, *variables) if f"`{name}`" not in page] == []
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Read the notes with which an agent ends its reply. docs/capture.md gives the form."""
+"""Read the notes with which an agent ends its reply. docs/notes.md gives the form."""
 
 import re
 from itertools import takewhile

@@ -1,6 +1,6 @@
 """Fetch a bounded set of candidates for a prompt, score them, and choose those worth injecting.
 
-docs/recall.md explains the score. Change a constant only with `evals.recall` at hand.
+docs/reference/recall.md explains the score. Change a constant only with `evals.recall` at hand.
 """
 
 from collections import Counter

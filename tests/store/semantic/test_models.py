@@ -62,6 +62,6 @@ def test_a_download_from_before_the_pin_is_used_without_the_network(box, hub):
 
 
 def test_every_model_that_the_manual_serves_is_pinned():
-    lines = (REPOSITORY / "docs/recall.md").read_text().splitlines()
+    lines = (REPOSITORY / "docs/team.md").read_text().splitlines()
     named = {line.split()[3] for line in lines if line.startswith("afterword serve --semantic-model")}
     assert named and named <= REVISIONS.keys()
