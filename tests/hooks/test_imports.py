@@ -113,7 +113,13 @@ def test_a_hook_imports_no_other_client_and_no_transcript_reader(box, added):
 
 
 def test_a_trivial_prompt_opens_nothing(box, added):
-    heavy = ("_sqlite3", "afterword.gateway", "afterword.redaction", "afterword.capture.orders")
+    heavy = (
+        "_sqlite3",
+        "collections",
+        "afterword.gateway",
+        "afterword.redaction",
+        "afterword.capture.orders",
+    )
     assert among(added(box.prompt, "ok thanks"), *heavy) == set()
 
 
@@ -128,3 +134,4 @@ def test_a_tool_call_that_matches_nothing_reads_neither_settings_nor_store(box):
         )
         == set()
     )
+    assert among(modules, "re", "collections") == set()
