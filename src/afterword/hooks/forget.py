@@ -21,7 +21,7 @@ def forget(turn: Turn, answer: Answer, description: str, *, is_vague: bool, by_s
     """Act on the request, and give the ids of any candidates, which recall should not hand back."""
     if not turn.has_folder or turn.mode == "off":
         if not is_vague:
-            say(turn, answer, f"nothing was forgotten, because {turn.why_not_saving}")
+            say(answer, f"nothing was forgotten, because {turn.why_not_saving}")
         return []
     description = safe_ends(description, MAX_QUERY)
     found = clear = by_id = _with_id(turn, description)
@@ -40,13 +40,12 @@ def forget(turn: Turn, answer: Answer, description: str, *, is_vague: bool, by_s
     if candidates := (clear or found)[:_LISTED]:
         listed = "; ".join(named(memory.text, memory.id, 60) for memory in candidates)
         say(
-            turn,
             answer,
             "nothing was forgotten, as no single memory matches",
             f". Choose with `afterword forget ID`: {listed}.",
         )
     elif not is_vague:
-        say(turn, answer, "nothing was forgotten: no memory matches that")
+        say(answer, "nothing was forgotten: no memory matches that")
     return [memory.id for memory in candidates]
 
 
@@ -98,13 +97,13 @@ def _is_covered(memory: Memory, description: str) -> bool:
 def _forget_one(turn: Turn, answer: Answer, memory: Memory) -> None:
     name, id = named(memory.text, memory.id, 100), short(memory.id)
     try:
-        with in_doubt(turn, answer, f"{name} may not have been forgotten"):
+        with in_doubt(answer, f"{name} may not have been forgotten"):
             turn.here.gateway.act(memory.id, "forget")
     except RefusedError as error:
         if error.kind != "refused (403)":
             raise
         outcome = "nothing was forgotten: that memory is the team's, so a reviewer must decide"
-        say(turn, answer, outcome, f". Ask one to forget {name}.")
+        say(answer, outcome, f". Ask one to forget {name}.")
     else:
         answer.messages.append(f"forgot {name}. Undo: `afterword restore {id}`.")
         answer.told.append(render.request_outcome(f"forgot memory {id}, so disregard it"))

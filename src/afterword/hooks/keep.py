@@ -43,41 +43,33 @@ def answer_request(turn: Turn, answer: Answer, asked: PromptRequests) -> list[st
         answer.messages.append(f"nothing is saved yet; the agent was asked for a note. {_HOW_TO_BE_SURE}")
         answer.told.append(render.REQUEST_REMINDER)
     elif asked.unclear == "loose":
-        say(
-            turn,
-            answer,
-            "nothing was saved",
-            f", because {turn.why_not_saving}." if turn.why_not_saving else f". {_HOW_TO_BE_SURE}",
-        )
+        more = f", because {turn.why_not_saving}." if turn.why_not_saving else f". {_HOW_TO_BE_SURE}"
+        say(answer, "nothing was saved", more)
     return ids
 
 
 def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
     text = safe(fact.text)
     if turn.why_not_saving:
-        say(turn, answer, f"that was not saved, because {turn.why_not_saving}")
+        say(answer, f"that was not saved, because {turn.why_not_saving}")
         return []
     if len(text) > MAX_TEXT:
-        say(
-            turn,
-            answer,
-            f"that was not saved: it has {len(text):,} characters, and the limit is {MAX_TEXT:,}",
-        )
+        say(answer, f"that was not saved: it has {len(text):,} characters, and the limit is {MAX_TEXT:,}")
         return []
     # Without a turn id, saying it again after a forget must not pass for a second delivery.
     distinction = text if turn.event.turn else os.urandom(8).hex()
     try:
         limited, where = _located(turn, fact)
-        with in_doubt(turn, answer, "that may not have been saved"):
+        with in_doubt(answer, "that may not have been saved"):
             saved = _propose(turn, limited, distinction)
     except InvalidError as error:
         if not (fact.branch or fact.path):
             raise
-        say(turn, answer, "that was not saved", f". {error}")
+        say(answer, "that was not saved", f". {error}")
         return []
     answer.message_on_failure = ""
     if saved.status in ("rejected", "forgotten", "superseded", "expired"):
-        say(turn, answer, f"that was not saved: the gateway has it as {saved.status}")
+        say(answer, f"that was not saved: the gateway has it as {saved.status}")
         return []
     verb = "saved for review" if saved.status == "pending" else "saved" if saved.created else "already saved"
     remarks = [*where * saved.created, *_effects(saved, had_secret=MARK in text)]
@@ -99,9 +91,8 @@ def _name_similar(turn: Turn, answer: Answer, saved: Saved) -> None:
     # The command comes first, since a long message loses its end.
     listed = "; ".join(named(other.summary, other.id, 50) for other in similar)
     answer.messages.append(f"to retire a similar note, run `{render.replace_command(saved.id)}`: {listed}.")
-    if turn.recalls and (
-        entries := render.similar_entries(similar, inject.budget(turn, answer), int(time.time()))
-    ):
+    budget = inject.budget(turn, answer)
+    if turn.recalls and (entries := render.similar_entries(similar, budget, int(time.time()))):
         block = render.frame(entries.values())
         answer.told += [render.similar_to_request(saved.id), block]
         answer.tokens_spent += render.tokens(block)
@@ -117,20 +108,18 @@ def _is_kept_from_team(turn: Turn, id: str) -> bool:
 
 
 def keep_notes(turn: Turn, answer: Answer, found: ReplyFindings) -> None:
+    """Keep the notes that end a reply, each once, even if its Stop comes twice."""
     if turn.why_not_saving:
         if found.notes:
             answer.messages.append(f"{_not_kept(len(found.notes))}, because {turn.why_not_saving}.")
         return
     for number, note in enumerate(found.notes):
-        answer.message_on_failure = _not_kept(len(found.notes) - number)
+        left, quoted = len(found.notes) - number, _QUOTED // len(found.notes)
+        answer.message_on_failure = _not_kept(left)
         fingerprint = _fingerprint(turn, note)
-        if fingerprint + turn.id[:8] not in turn.session.facts.proposed:  # or this Stop came twice
-            with in_doubt(
-                turn, answer, f"{counted(len(found.notes) - number, 'note')} may not have been kept"
-            ):
-                answer.messages.append(
-                    _keep_note(turn, answer, note, fingerprint, _QUOTED // len(found.notes))
-                )
+        if fingerprint + turn.id[:8] not in turn.session.facts.proposed:
+            with in_doubt(answer, f"{counted(left, 'note')} may not have been kept"):
+                answer.messages.append(_keep_note(turn, answer, note, fingerprint, quoted))
             turn.session.add(proposed=[fingerprint + turn.id[:8]])
     answer.message_on_failure = ""
     if found.unread:
@@ -261,7 +250,7 @@ def _effects(saved: Saved, *, had_secret: bool) -> list[str]:
 
 
 @contextmanager
-def in_doubt(turn: Turn, answer: Answer, outcome: str) -> Iterator[None]:
+def in_doubt(answer: Answer, outcome: str) -> Iterator[None]:
     """Guard a write, which can commit after the hook has given up. The user then hears `outcome`."""
     certain, answer.message_on_failure = answer.message_on_failure, outcome
     try:
@@ -277,7 +266,7 @@ def named(text: str, id: str, length: int) -> str:
     return f"“{inject.shown(text, length)}” [{short(id)}]"
 
 
-def say(turn: Turn, answer: Answer, outcome: str, more: str = ".") -> None:
+def say(answer: Answer, outcome: str, more: str = ".") -> None:
     """Tell the user and the model a request's outcome. `more` is for the user alone, and may quote notes."""
     answer.messages.append(outcome + more)
     answer.told.append(render.request_outcome(outcome))

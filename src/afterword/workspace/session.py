@@ -44,7 +44,7 @@ class Facts(NamedTuple):
     echoes: tuple[str, ...] = ()  # fingerprints of injected sentences, which must not be captured again
     proposed: tuple[str, ...] = ()  # fingerprints of delivered proposals
     last_turn: str = ""  # the hashed turn of the last of those
-    external: bool = False  # where 0.2.0 kept the mark that `Session.is_external` reads
+    external: bool = False  # stands in for the mark that `Session.is_external` reads, as in 0.2.0
     triggered: tuple[str, ...] = ()  # ids of the notes that a tool call has called for
     related: tuple[str, ...] = ()  # ids of the notes that came near to the last prompt, best first
     given_this_turn: tuple[str, ...] = ()  # for each note that tool calls brought up, the kind of its trigger
@@ -124,14 +124,16 @@ class Session:
         """Mark the turn as one that used a web or MCP tool. Give False if another hook has done so."""
         if not self._is_stored:
             return False
+        folder = os.path.dirname(self._external_mark)
         try:
-            make_private_folder(os.path.dirname(self._external_mark))
+            make_private_folder(folder)
             os.close(os.open(self._external_mark, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
-            keep_newest(os.path.dirname(self._external_mark), SESSIONS_KEPT)
         except FileExistsError:
             return False
         except OSError:
             self.set(external=True)
+        with suppress(OSError):
+            keep_newest(folder, SESSIONS_KEPT)
         return True
 
     def _read(self) -> Facts:
