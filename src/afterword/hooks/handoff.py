@@ -10,8 +10,8 @@ from afterword.memory import render
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line, shorten
 from afterword.workspace import handoff as records
+from afterword.workspace.git import branch_of
 from afterword.workspace.handoff import Handoff
-from afterword.workspace.project import branch_of
 
 _MOST_FILES, _LONGEST_NAME = 12, 120
 _SMALL_TALK = 200  # characters; a longer reply to "ok" reports work

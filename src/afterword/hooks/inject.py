@@ -22,7 +22,7 @@ from afterword.memory.render import BYTES_PER_TOKEN, BranchLabel, FileState
 from afterword.redaction.redact import safe, safe_ends
 from afterword.text.clean import counted, keep_ends, one_line, printable, shorten
 from afterword.text.fact_id import fact_id, fact_words
-from afterword.workspace.project import branch_of
+from afterword.workspace.git import branch_of
 
 _ENVELOPE = 550  # the frame, a reminder, and the JSON around them
 LAST_LINE = 100  # bytes, to say how much was left out

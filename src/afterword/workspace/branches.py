@@ -8,8 +8,7 @@ from afterword.base.lean import cached_property, digest, suppress
 from afterword.memory.model import Recalled
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
-from afterword.workspace.git import common_folder, git_folder, read_small
-from afterword.workspace.project import branch_of
+from afterword.workspace.git import branch_of, common_folder, git_folder, read_small
 
 _MAIN_NAMES = ("main", "master", "trunk", "develop")  # and whichever `origin/HEAD` names
 _PATIENCE = 0.5  # seconds, for all that one hook asks of git

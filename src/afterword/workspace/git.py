@@ -30,6 +30,12 @@ def common_folder(root: str) -> str:
     return os.path.realpath(os.path.join(git, read_small(os.path.join(git, "commondir")).strip()))
 
 
+def branch_of(root: str) -> str:
+    """Read the current branch. Empty outside git, and where no branch is checked out."""
+    name = read_small(os.path.join(git_folder(root), "HEAD")).partition("refs/heads/")[2].strip()
+    return "" if name == ".invalid" else name  # with reftable, the real HEAD is in a binary file
+
+
 def remote_url(common: str) -> str:
     """Read the URL of `origin`, else of the first remote, as the repository's own config has it."""
     urls: dict[str, str] = {}

@@ -9,7 +9,7 @@ from afterword.settings import Settings
 from afterword.text.clean import printable
 from afterword.workspace.aliases import MAX_KEY, Aliases
 from afterword.workspace.aliases import label_of as label_of
-from afterword.workspace.git import common_folder, git_folder, read_small, real_host, remote_url, tracks
+from afterword.workspace.git import common_folder, real_host, remote_url, tracks
 
 _SSH_PREFIXES = ("ssh", "altssh")  # ssh.github.com, altssh.gitlab.com, ssh.dev.azure.com
 _AZURE, _OLD_AZURE = "dev.azure.com", ".visualstudio.com"
@@ -77,12 +77,6 @@ def _kept_key(aliases: Aliases, legacy_key: str, remote: str, settings: Settings
         finally:
             store.close()
     return "" if kept == usual else kept
-
-
-def branch_of(root: str) -> str:
-    """Read the current branch. Empty outside git, and where no branch is checked out."""
-    name = read_small(os.path.join(git_folder(root), "HEAD")).partition("refs/heads/")[2].strip()
-    return "" if name == ".invalid" else name  # with reftable, the real HEAD is in a binary file
 
 
 def normalise_remote(url: str, base: str = "", *, legacy: bool = False) -> str:
