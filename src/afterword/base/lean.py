@@ -57,20 +57,18 @@ else:
         def __init_subclass__(cls):
             cls._fields = cls.__match_args__ = tuple(cls.__annotations__)
             cls._field_defaults = {name: vars(cls)[name] for name in cls._fields if name in vars(cls)}
+            cls._fallbacks = tuple(map(cls._field_defaults.get, cls._fields))
             for place, name in enumerate(cls._fields):
                 setattr(cls, name, property(itemgetter(place)))
 
         def __new__(cls, *values, **named):
-            if named or len(values) != len(cls._fields):
-                defaults = cls._field_defaults
-                try:
-                    values += tuple(
-                        [named.pop(n) if n in named else defaults[n] for n in cls._fields[len(values) :]]
-                    )
-                except KeyError:
-                    values = ()
-                if named or len(values) != len(cls._fields):
-                    raise TypeError(f"{cls.__name__} takes the fields {', '.join(cls._fields)}")
+            fields, given = cls._fields, len(values)
+            if named or given != len(fields):
+                required = fields[given : len(fields) - len(cls._field_defaults)]
+                is_whole = given <= len(fields) and all(map(named.__contains__, required))
+                values += tuple(map(named.pop, fields[given:], cls._fallbacks[given:]))
+                if named or not is_whole:
+                    raise TypeError(f"{cls.__name__} takes the fields {', '.join(fields)}")
             return tuple.__new__(cls, values)
 
         def _asdict(self):

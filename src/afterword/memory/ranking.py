@@ -310,4 +310,4 @@ def _phrases(pairs: set[tuple[str, str]], weights: Mapping[str, float]) -> float
 
 def _words(among: Mapping[str, object]) -> tuple[str, ...]:
     """Keep the terms that are more than one character."""
-    return tuple(term for term in among if len(term) > 1)
+    return tuple([term for term in among if len(term) > 1])
