@@ -45,14 +45,6 @@ else:
         def __exit__(self, _type, error, _traceback):
             return isinstance(error, self._errors)
 
-    class cached_property:
-        def __init__(self, compute):
-            self._compute = compute
-
-        def __get__(self, instance, _owner):
-            value = vars(instance)[self._compute.__name__] = self._compute(instance)
-            return value
-
     class NamedTuple(tuple):
         def __init_subclass__(cls):
             cls._fields = cls.__match_args__ = tuple(cls.__annotations__)
