@@ -22,6 +22,7 @@ from afterword.text.clean import one_line, shorten
 
 AUTH_VARIABLE = "AMP_MEMORY_AUTH_HEADER"
 RECALL_FORMAT = "compact-v2"
+_LONGEST_DETAIL = 500  # characters of a gateway's refusal that are passed on
 
 #: Our errors as a reply gives them: the `error` field and the status.
 ERRORS: dict[type[AfterwordError], tuple[str, int]] = {
@@ -41,9 +42,6 @@ _RENAMED: dict[type, dict[str, str]] = {
 T = TypeVar("T")
 #: Given a field's name on the wire and one of its strings, the string to use.
 Cleaner = Callable[[str, str], str]
-
-
-_LONGEST_DETAIL = 500
 
 
 class Route(NamedTuple):
