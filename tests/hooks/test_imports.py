@@ -92,6 +92,12 @@ def test_a_plain_prompt_needs_no_regular_expression_and_no_request_grammar(box, 
     assert among(added(box.prompt, prompt), "re", "unicodedata", "afterword.capture.orders") == set()
 
 
+def test_recall_imports_nothing_that_only_some_prompts_need(box, added):
+    modules = added(box.prompt, "how do we round invoices?")
+    assert "afterword.store.sqlite" in modules
+    assert among(modules, "contextlib", "bisect", "afterword.text.prose") == set()
+
+
 def test_recall_does_not_search_our_own_keys_for_secrets(box, added):
     modules = added(box.prompt, "how do we round invoices?")
     assert among(modules, "afterword.redaction.keys", "afterword.redaction.patterns") == set()

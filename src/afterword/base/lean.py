@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-    from contextlib import suppress
+    from contextlib import contextmanager, suppress
     from functools import cached_property
     from hashlib import sha256
     from typing import Any, NamedTuple, Protocol
@@ -34,6 +34,16 @@ else:
                 return self
             value = vars(instance)[self._compute.__name__] = self._compute(instance)
             return value
+
+    def contextmanager(generator):
+        """Put off importing `contextlib` until the first `with`."""
+
+        def manager(*values, **named):
+            import contextlib
+
+            return contextlib.contextmanager(generator)(*values, **named)
+
+        return manager
 
     class suppress:
         def __init__(self, *errors):
@@ -82,7 +92,7 @@ else:
 
 __all__ = [
     "TYPE_CHECKING", "Any", "Callable", "Collection", "Iterable", "Iterator", "Mapping", "NamedTuple",
-    "Protocol", "Sequence", "cached_property", "suppress",
+    "Protocol", "Sequence", "cached_property", "contextmanager", "suppress",
 ]  # fmt: skip
 
 

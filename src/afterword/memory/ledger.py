@@ -1,12 +1,11 @@
 """One caller's access to a store: find what they may see, and write each change with its history."""
 
-import contextlib
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from afterword.base.lean import digest
+from afterword.base.lean import contextmanager, digest
 from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.memory import checks, policy
 from afterword.memory.model import SHORT_ID, AuditEntry, Caller, Memory
@@ -29,7 +28,7 @@ class Ledger:
         self.decision = ""
         self._changes: dict[str, Change] | None = None
 
-    @contextlib.contextmanager
+    @contextmanager
     def changing(self, *places: str, undoable: bool = False, wait: bool = True) -> Iterator["Ledger"]:
         """One transaction. Only the ledger that this gives can write, and it records the earlier state."""
         writer = Ledger(self.store, self.caller, self.review_policy, self.meaning)

@@ -7,7 +7,6 @@ from math import log
 from afterword.base.lean import NamedTuple, Protocol
 from afterword.memory.store import TermStats
 from afterword.memory.vocabulary import specificity
-from afterword.text.prose import is_pasted
 from afterword.text.stopwords import SIGNS, STOP_WORDS, words_of
 from afterword.text.terms import characters, fold, has_other_script, is_cjk, terms
 
@@ -197,6 +196,8 @@ def _passages(words: list[str]) -> list[str]:
 
 def _is_typed(line: str, *, lenient: bool) -> bool:
     """Recognise a line that reads like a sentence."""
+    from afterword.text.prose import is_pasted  # a prompt of one line never asks
+
     words = line.split()
     if is_pasted(line):
         return False

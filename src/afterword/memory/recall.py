@@ -1,10 +1,9 @@
 """Choose what to inject for a prompt or a tool call, keep a receipt, and count what was needed."""
 
-import contextlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from afterword.base import lean
-from afterword.base.lean import digest
+from afterword.base.lean import digest, suppress
 from afterword.errors import UnavailableError
 from afterword.memory import checks, policy, render
 from afterword.memory.ledger import Ledger, by_lock, new_id, now, space_of
@@ -106,7 +105,7 @@ def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]])
     search_id = new_id()
     # A receipt holds the places of the matched words, not the words, so purging the memory erases them.
     if uses := [(memory.id, _version(memory), found.get(memory, []), tokens) for memory, _, tokens in kept]:
-        with contextlib.suppress(UnavailableError):
+        with suppress(UnavailableError):
             receipt = StoredReceipt(search_id, now(), request.project, lean.dump_json(uses))
             ledger.store.add_receipt(ledger.caller.name, receipt, RECEIPTS_KEPT)
     return Recall(search_id, tuple(result for _, result, _ in kept))
@@ -205,14 +204,14 @@ def note_needed(ledger: Ledger, ids: Sequence[str], session: str) -> None:
     How often a memory is needed orders the start block, and puts off its expiry.
     """
     if ids:
-        with contextlib.suppress(UnavailableError):
+        with suppress(UnavailableError):
             ledger.store.add_needs(ids, session, now())
 
 
 def with_latest_needs(ledger: Ledger, memories: Sequence[Memory]) -> tuple[Memory, ...]:
     """Add the needs that are not settled yet, or a note that the running session uses would seem idle."""
     lately: dict[str, int] = {}
-    with contextlib.suppress(UnavailableError):
+    with suppress(UnavailableError):
         lately = {need.id: need.sessions for need in ledger.store.needs(_SETTLED_AT_ONCE)}
     return tuple(m._replace(needed=m.needed + lately[m.id]) if m.id in lately else m for m in memories)
 
@@ -224,7 +223,7 @@ def settle_needs(ledger: Ledger) -> None:
     if purged := {need.id for need in needs} - {memory.id for memory in memories}:
         ledger.store.remove_needs([need for need in needs if need.id in purged])
     for place, ids in by_lock(memories).items():
-        with contextlib.suppress(UnavailableError), ledger.store.writing(place, wait=False):
+        with suppress(UnavailableError), ledger.store.writing(place, wait=False):
             settle_needs_of(ledger, ids)
 
 
@@ -240,7 +239,7 @@ def renew_rules(ledger: Ledger, shown: Sequence[Memory]) -> None:
     """Put off the expiry of rules that start sessions: no prompt ever calls for "keep replies short"."""
     rules = filter(policy.is_rule, shown)
     if aging := [rule for rule in rules if 0 < rule.expires_at < policy.expiry(rule, now() - _RENEWED_AFTER)]:
-        with contextlib.suppress(UnavailableError), ledger.store.writing(*by_lock(aging), wait=False):
+        with suppress(UnavailableError), ledger.store.writing(*by_lock(aging), wait=False):
             for rule in aging:
                 count_use(ledger, rule, 0, now())
 

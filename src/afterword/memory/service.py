@@ -3,10 +3,10 @@
 Methods import the module that does their work when they are called, since a prompt hook needs only recall.
 """
 
-import contextlib
 from collections.abc import Sequence
 
 from afterword import __version__
+from afterword.base.lean import suppress
 from afterword.errors import RefusedError, UnavailableError
 from afterword.memory import checks, policy, recall
 from afterword.memory.ledger import Ledger, now
@@ -59,7 +59,7 @@ class MemoryService:
     def context(self, request: ContextRequest) -> Context:
         from afterword.memory import context
 
-        with contextlib.suppress(UnavailableError):
+        with suppress(UnavailableError):
             recall.settle_needs(self._ledger)
         self._promote_and_expire(_UPKEEP_AT_START)
         return context.build(self._ledger, request)

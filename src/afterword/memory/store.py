@@ -1,10 +1,12 @@
 """What the service needs from a database. A store fetches and writes; it decides nothing."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 
-from afterword.base.lean import NamedTuple, Protocol
+from afterword.base.lean import TYPE_CHECKING, NamedTuple, Protocol
 from afterword.memory.model import AuditEntry, AuditSelection, Memory, Page, ProjectSummary, Selection
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
 
 #: Starts the `fact` of a note with a branch or a path, so that the index of facts finds those too. The
 #: semantic id follows, then "0" and a digest of the limit: no punctuation, over which collations differ.
@@ -96,7 +98,7 @@ class StoredReceipt(NamedTuple):
 class Store(Protocol):
     """Every method raises `UnavailableError` if the database fails, and never a driver's error."""
 
-    def writing(self, *places: str, wait: bool = True) -> AbstractContextManager[None]:
+    def writing(self, *places: str, wait: bool = True) -> "AbstractContextManager[None]":
         """A transaction around this thread's calls. Nested uses join the outer one.
 
         Writers that name the same place take turns, and one that names none takes turns with all. A place is

@@ -4,8 +4,7 @@ The tables hold plain folded words, so that they are easy to edit. Stemming them
 several milliseconds, so a look-up stems only the few words that begin like the term.
 """
 
-from bisect import bisect_left
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from afterword.text.terms import stem
 
@@ -82,13 +81,6 @@ def is_bland(term: str) -> bool:
 
 def _forms(table: str, term: str) -> list[str]:
     """Find the table's words whose stem is `term`."""
-    words = _sorted_words(table)
     opening = term.removesuffix("i") if len(term) > 3 else term  # "retri" comes from "retry"
-    start = bisect_left(words, opening)
-    end = bisect_left(words, opening + "~", start) if len(term) > 2 else start + 1
-    return [word for word in words[start:end] if stem(word) == term]
-
-
-@cache
-def _sorted_words(table: str) -> list[str]:
-    return sorted(table.split())
+    endings = (rest.partition(" ")[0].rstrip() for rest in table.split(f" {opening}")[1:])
+    return [opening + ending for ending in endings if stem(opening + ending) == term]

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
 
-from afterword.base.lean import Any, NamedTuple
+from afterword.base.lean import TYPE_CHECKING, Any, NamedTuple
 from afterword.errors import ConflictError
 from afterword.memory.model import (
     SHORT_ID,
@@ -27,6 +26,9 @@ from afterword.memory.store import (
     View,
 )
 from afterword.store.rows import READ_COLUMNS, WRITTEN, from_text, to_memory, to_row, to_text
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
 
 Row = Sequence[Any]
 _VALUES_PER_QUERY = 900  # old SQLite builds take at most 999 parameters
@@ -59,7 +61,7 @@ class SqlStore:
         """Run one statement for each set of values. Only inside `writing`."""
         raise NotImplementedError
 
-    def writing(self, *places: str, wait: bool = True) -> AbstractContextManager[None]:
+    def writing(self, *places: str, wait: bool = True) -> "AbstractContextManager[None]":
         raise NotImplementedError
 
     def _add_postings(self, postings: Sequence[Posting]) -> None:

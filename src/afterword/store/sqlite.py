@@ -1,16 +1,16 @@
 """The store in one SQLite file, with FTS5 as its index."""
 
-import contextlib
 import os
 import time
 from _thread import RLock  # threading's own, without the cost of importing threading
 from collections.abc import Callable, Iterator, Sequence
 
+from afterword.base.lean import contextmanager, suppress
 from afterword.errors import AfterwordError
 from afterword.store import sqlite_file
 from afterword.store.migrations import NEEDS, RECEIPTS
 from afterword.store.sql import Posting, Row, SqlStore
-from afterword.store.sqlite_file import sqlite3
+from afterword.store.sqlite_file import explaining, sqlite3
 
 _PATIENCE = 10.0  # seconds that a command waits for a lock
 _RECEIPT_PATIENCE = 0.1
@@ -39,16 +39,17 @@ class SqliteStore(SqlStore):
         self._erased: set[Row] = set()  # since the last scrub
 
     def rows(self, sql: str, values: Row = ()) -> list[Row]:
-        with self._connected() as connection:
-            return connection.execute(sql, values).fetchall()
+        with self._turn, explaining(self.path):
+            return self._connect().execute(sql, values).fetchall()
 
     def many(self, sql: str, values: Sequence[Row]) -> None:
-        with self._connected() as connection:
-            connection.executemany(sql, values)
+        with self._turn, explaining(self.path):
+            self._connect().executemany(sql, values)
 
-    @contextlib.contextmanager
+    @contextmanager
     def writing(self, *places: str, wait: bool = True) -> Iterator[None]:
-        with self._connected() as connection:
+        with self._turn, explaining(self.path):
+            connection = self._connect()
             if connection.in_transaction:
                 yield
                 return
@@ -68,7 +69,8 @@ class SqliteStore(SqlStore):
 
     def postings(self, spaces: Sequence[str], groups: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
         select = "SELECT rowid FROM postings WHERE postings MATCH ? ORDER BY rowid DESC LIMIT ?"
-        with self._connected() as connection:
+        with self._turn, explaining(self.path):
+            connection = self._connect()
             return [
                 [row[0] for row in connection.execute(select, (_query(spaces, group), limit))]
                 if spaces and group
@@ -141,29 +143,24 @@ class SqliteStore(SqlStore):
                     self._receipts.close()
                 self._receipts = None
                 if sqlite_file.explained(error, path).kind == "store damaged":
-                    with contextlib.suppress(OSError):
+                    with suppress(OSError):
                         os.unlink(path)
                 return []
 
-    @contextlib.contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        with self._turn:
+    def _connect(self) -> sqlite3.Connection:
+        if self._connection is None:
+            connection = sqlite_file.connect(self.path, self._patience())
             try:
-                if self._connection is None:
-                    connection = sqlite_file.connect(self.path, self._patience())
-                    try:
-                        sqlite_file.migrate(connection, self.path, sqlite_file.mark_of(self.path))
-                    except BaseException:
-                        connection.close()
-                        raise
-                    self._connection = connection
-                    self._reindex()
-                yield self._connection
-            except sqlite3.Error as error:
-                raise sqlite_file.explained(error, self.path) from None
+                sqlite_file.migrate(connection, self.path, sqlite_file.mark_of(self.path))
+            except BaseException:
+                connection.close()
+                raise
+            self._connection = connection
+            self._reindex()
+        return self._connection
 
     def _reindex(self) -> None:
-        with contextlib.suppress(AfterwordError):  # a store that is locked or read-only keeps its old terms
+        with suppress(AfterwordError):  # a store that is locked or read-only keeps its old terms
             if self.rows("SELECT 1 FROM reindexing"):
                 from afterword.store.reindex import carry_on
 

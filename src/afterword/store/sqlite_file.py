@@ -1,12 +1,11 @@
 """Opening a SQLite file, bringing its schema up to date, and explaining what goes wrong with it."""
 
-import contextlib
 import errno
 import os
 import sys
 
 from afterword.base.files import make_private_folder
-from afterword.base.lean import TYPE_CHECKING
+from afterword.base.lean import TYPE_CHECKING, suppress
 from afterword.errors import AfterwordError, ConflictError, UnavailableError
 from afterword.store.migrations import STEPS
 
@@ -33,7 +32,7 @@ def connect(path: str, patience: float) -> sqlite3.Connection:
     check_version()
     try:
         if not os.path.exists(path):
-            with contextlib.suppress(FileNotFoundError):
+            with suppress(FileNotFoundError):
                 os.unlink(mark_of(path))  # whoever removes the file means to start afresh
             real = os.path.realpath(path)
             make_private_folder(os.path.dirname(real))
@@ -80,8 +79,22 @@ def migrate(connection: sqlite3.Connection, path: str, mark: str = "") -> None:
             connection.rollback()
             raise
         if mark:
-            with contextlib.suppress(OSError):
+            with suppress(OSError):
                 os.close(os.open(mark, os.O_CREAT | os.O_WRONLY, 0o600))
+
+
+class explaining:
+    """Turn an error of SQLite's inside a `with` block into one of ours."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, sqlite3.Error):
+            raise explained(error, self._path) from None
 
 
 def explained(error: Exception, path: str) -> AfterwordError:
