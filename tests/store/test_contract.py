@@ -140,8 +140,12 @@ def test_postings_match_a_plain_scan_across_many_blocks(store):
         ["common", "few"],
         ["some", "few", "缓存"],
         ["few", "absent"],
+        ["few"],
+        ["rare", "few"],
+        ["common", "rare"],
+        ["rare", "common", "few"],
     ]
-    for spaces, limit in (([HERE], 2), ([HERE, THERE], 100), ([], 5)):
+    for spaces, limit in (([HERE], 2), ([HERE, THERE], 100), ([HERE, "unused"], 1_000), ([], 5)):
         for group, numbers in zip(groups, store.postings(spaces, groups, limit), strict=True):
             expected = [one.memory.id for one in kept if one.space in spaces and set(group) <= set(one.terms)]
             assert [found.memory.id for found in store.indexed(numbers)] == expected[:limit]

@@ -9,7 +9,7 @@ from afterword.base.lean import contextmanager, suppress
 from afterword.errors import AfterwordError
 from afterword.store import sqlite_file
 from afterword.store.migrations import NEEDS, RECEIPTS
-from afterword.store.sql import Posting, Row, SqlStore
+from afterword.store.sql import Posting, Row, SqlStore, marks
 from afterword.store.sqlite_file import explaining, sqlite3
 
 _PATIENCE = 10.0  # seconds that a command waits for a lock
@@ -68,15 +68,15 @@ class SqliteStore(SqlStore):
                 self._wait_for_locks(connection, True)
 
     def postings(self, spaces: Sequence[str], groups: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
-        select = "SELECT rowid FROM postings WHERE postings MATCH ? ORDER BY rowid DESC LIMIT ?"
         with self._turn, explaining(self.path):
             connection = self._connect()
-            return [
-                [row[0] for row in connection.execute(select, (_query(spaces, group), limit))]
-                if spaces and group
-                else []
-                for group in groups
-            ]
+            if connection.in_transaction:
+                return _search(connection, spaces, groups, limit)
+            connection.execute("BEGIN")  # one lock and one state of the index for all groups
+            try:
+                return _search(connection, spaces, groups, limit)
+            finally:
+                connection.rollback()
 
     def erase(self, ids: Sequence[str]) -> list[int]:
         with self.writing():
@@ -102,7 +102,7 @@ class SqliteStore(SqlStore):
             with whole_copy(self.path):  # SQLite 3.44 fails any read-only file: its FTS5 check writes
                 pass
         self._is_checked = True
-        self.postings(["none"], [["none"]], 1)  # fails without FTS5
+        self.rows("SELECT 1 FROM postings WHERE postings MATCH 'none'")  # fails without FTS5
         found = []
         if sqlite_file.is_on_network(self.path):
             found.append(
@@ -182,6 +182,25 @@ def _document(posting: Posting) -> tuple[int, str]:
     return posting.number, " ".join(posting.space + term for term in dict.fromkeys(posting.terms))
 
 
-def _query(spaces: Sequence[str], terms: Sequence[str]) -> str:
-    quoted = [term.replace('"', '""') for term in terms]
+def _search(
+    connection: sqlite3.Connection, spaces: Sequence[str], groups: Sequence[Sequence[str]], limit: int
+) -> list[list[int]]:
+    """Find each group's newest rows, without asking the index for what cannot be there.
+
+    Once every row with "cat" and every row with "dog" is known, and they share none, no row has both.
+    """
+    used = connection.execute(f"SELECT space FROM spaces WHERE space IN ({marks(spaces)})", spaces)
+    spaces = [space for (space,) in used]
+    select = "SELECT rowid FROM postings WHERE postings MATCH ? ORDER BY rowid DESC LIMIT ?"
+    found: dict[frozenset[str], list[int]] = {}
+    for group in sorted(map(frozenset, groups), key=len):
+        complete = [rows for part, rows in found.items() if part <= group and len(rows) < limit]
+        is_ruled_out = complete and not set(complete[0]).intersection(*complete[1:])
+        if spaces and group and not is_ruled_out:
+            found[group] = [row[0] for row in connection.execute(select, (_query(spaces, group), limit))]
+    return [found.get(frozenset(group), []) for group in groups]
+
+
+def _query(spaces: Sequence[str], terms: frozenset[str]) -> str:
+    quoted = [term.replace('"', '""') for term in sorted(terms)]
     return " OR ".join("(" + " AND ".join(f'"{space}{term}"' for term in quoted) + ")" for space in spaces)
