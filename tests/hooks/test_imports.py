@@ -99,6 +99,9 @@ def test_recall_imports_nothing_that_only_some_prompts_need(box, added):
 
 
 def test_recall_does_not_search_our_own_keys_for_secrets(box, added):
+    box.run("git", "init", "-q")
+    box.run("git", "remote", "add", "origin", "git@git.example.test:payments/invoices.git")
+    assert "afterword.redaction.keys" in added(box.start)  # the first to see this remote
     modules = added(box.prompt, "how do we round invoices?")
     assert among(modules, "afterword.redaction.keys", "afterword.redaction.patterns") == set()
 

@@ -120,11 +120,16 @@ class _Defaults:
         self.strict = strict
 
 
+_scanners: dict[bool, Any] = {}
+
+
 def load_json(data: str | bytes, *, strict: bool = True) -> Any:
     """Do as `json.loads`. What the C scanner refuses goes to `json` itself, so the errors are its own."""
     try:
         text = (data if isinstance(data, str) else data.decode()).strip(" \t\r\n")
-        value, end = __import__("_json").make_scanner(_Defaults(strict))(text, 0)
+        if strict not in _scanners:
+            _scanners[strict] = __import__("_json").make_scanner(_Defaults(strict))
+        value, end = _scanners[strict](text, 0)
         if end == len(text):
             return value
     except Exception:

@@ -48,7 +48,9 @@ def matches(
 
 def recall(ledger: Ledger, request: RecallRequest) -> Recall:
     ranked, found = _ranked(ledger, request)
-    version = ledger.store.triggers_version(ledger.spaces(request.project).notes)
+    # Only a gateway's hook needs the version. Beside the store, a hook sees that the file has changed.
+    notes = ledger.spaces(request.project).notes
+    version = "" if ledger.is_embedded else ledger.store.triggers_version(notes)
     near = [match.memory.id for match in ranked if not match.relevant and policy.has_triggers(match.memory)]
     return _given(ledger, request, found)._replace(triggers_version=version, related=tuple(near[:_RELATED]))
 

@@ -2,7 +2,7 @@
 
 import os
 
-from afterword.base.lean import NamedTuple, digest, suppress
+from afterword.base.lean import Callable, NamedTuple, digest, suppress
 from afterword.errors import AfterwordError, InvalidError
 from afterword.redaction.redact import safe
 from afterword.settings import Settings
@@ -38,10 +38,12 @@ def identify(cwd: str, settings: Settings, *, record: bool = True) -> Project:
     main_root = (os.path.dirname(common) if os.path.basename(common) == ".git" else common) or root
     place, mark = _place_key(main_root), _checkout_mark(common) if common else ""
     url = remote_url(common) if common else ""
-    remote = normalise_remote(url, main_root)
-    legacy_key = normalise_remote(url, main_root, legacy=True)
-    reason = "the git remote" if remote else "the git repository's folder" if common else "the folder's path"
     aliases = Aliases(settings.folders, record)
+    # A recorded key was searched for secrets then. For a gateway, every machine must search alike.
+    recorded = None if settings.gateway_url else aliases.key_of
+    remote = normalise_remote(url, main_root, recorded=recorded)
+    legacy_key = normalise_remote(url, main_root, legacy=True, recorded=recorded)
+    reason = "the git remote" if remote else "the git repository's folder" if common else "the folder's path"
     if legacy_key != remote and (kept := _kept_key(aliases, legacy_key, remote, settings)):
         key = aliases.resolve(legacy_key, place, mark, kept)
         if settings.gateway_url:
@@ -79,10 +81,13 @@ def _kept_key(aliases: Aliases, legacy_key: str, remote: str, settings: Settings
     return "" if kept == usual else kept
 
 
-def normalise_remote(url: str, base: str = "", *, legacy: bool = False) -> str:
+def normalise_remote(
+    url: str, base: str = "", *, legacy: bool = False, recorded: Callable[[str], str] | None = None
+) -> str:
     """Give `host/path`, the same for each way of writing one remote, with no credential.
 
     `legacy` gives the key of 0.1.0, which took any host, and any drive letter, at its word.
+    A key that `recorded` knows is not searched for secrets again, which spares a hook the patterns.
     """
     url = printable(url).strip()
     if not url:
@@ -101,8 +106,10 @@ def normalise_remote(url: str, base: str = "", *, legacy: bool = False) -> str:
     host = host.partition("]")[0] + "]" if host.startswith("[") else host.partition(":")[0]
     path = "/".join(filter(None, path.split("/"))).removesuffix(".git")
     if legacy or not (has_scheme or is_scp):  # `host/path` is a key already
-        return _usable(f"{host}/{path}".lower().rstrip("/"))
-    return _usable(_usual_address(host, path, by_ssh=is_scp or "ssh" in scheme))
+        key = f"{host}/{path}".lower().rstrip("/")
+    else:
+        key = _usual_address(host, path, by_ssh=is_scp or "ssh" in scheme)
+    return key if recorded and recorded(key) else _usable(key)
 
 
 def _usual_address(host: str, path: str, *, by_ssh: bool) -> str:
