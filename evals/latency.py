@@ -1,14 +1,16 @@
 """How long each hook takes as a whole process, over `python -c pass` in the same clean environment and run.
 
-The hook is the launcher that `afterword install` writes, shell and all.
+The hook is the launcher that `afterword install` writes, shell and all. Each line gives the ratio by
+the clock, and then by CPU time, which other work on the machine disturbs less.
 
-python -m evals.latency [--sizes 10000 100000] [--runs 30] [--semantic] [--keep FOLDER]
+python -m evals.latency [--sizes 10000 100000] [--runs 100] [--semantic] [--keep FOLDER]
 """
 
 import argparse
 import contextlib
 import json
 import os
+import resource
 import socket
 import statistics
 import subprocess
@@ -68,6 +70,13 @@ class Bench:
         env = self.env | (env or {})
         return subprocess.run(argv, input=stdin, env=env, cwd=self.project, capture_output=True, check=True)
 
+    def timed(self, *argv, **options):
+        """Run a program. Give its result, and its seconds by the clock and of CPU."""
+        before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+        result = self.run(*argv, **options)
+        ended, after = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+        return result, (ended - started, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
     def payload(self, fields):
         ids = {"session_id": str(uuid.uuid4()), "turn_id": str(uuid.uuid4()), "transcript_path": "/dev/null"}
         return json.dumps({**ids, "cwd": str(self.project), **fields}).encode()
@@ -77,23 +86,21 @@ class Bench:
         hook, bare, hooked, injected = self.launcher, [], [], 0
         for number in range(-2, runs):  # the first two warm the caches
             stdin = self.payload(fields(number))
-            started = time.perf_counter()
-            self.run(self.bin / "python", "-c", "pass")
-            between = time.perf_counter()
-            result = self.run(hook, event, stdin=stdin, env=env)
-            ended = time.perf_counter()
+            _, bare_cost = self.timed(self.bin / "python", "-c", "pass")
+            result, hook_cost = self.timed(hook, event, stdin=stdin, env=env)
             if result.stderr:
                 sys.exit(f"{name}: the hook failed: {result.stderr.decode()}")
             if number >= 0:
-                bare.append(between - started)
-                hooked.append(ended - between)
+                bare.append(bare_cost)
+                hooked.append(hook_cost)
                 injected += b"additionalContext" in result.stdout
         stdin = self.payload(fields(runs))
         peak = self.run(self.bin / "python", "-S", "-c", PEAK_MEMORY, hook, event, stdin=stdin, env=env)
-        base, median = statistics.median(bare), statistics.median(hooked)
+        base, base_cpu = map(statistics.median, zip(*bare, strict=True))
+        median, cpu = map(statistics.median, zip(*hooked, strict=True))
         print(
-            f"  {name:<28}{median / base:5.1f}x  {1000 * median:6.1f} ms over {1000 * base:4.1f} ms"
-            f"  {int(peak.stderr) / 1024:3.0f} MB  injected {injected}/{runs}"
+            f"  {name:<28}{median / base:5.2f}x  {1000 * median:6.1f} ms over {1000 * base:4.1f} ms"
+            f"  CPU {cpu / base_cpu:5.2f}x  {int(peak.stderr) / 1024:3.0f} MB  injected {injected}/{runs}"
         )
 
     def prompt(self, number):
@@ -153,7 +160,7 @@ def install(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
-    parser.add_argument("--runs", type=int, default=30)
+    parser.add_argument("--runs", type=int, default=100)
     parser.add_argument(
         "--semantic", action="store_true", help="also with recall by meaning, at the first size"
     )
