@@ -143,4 +143,4 @@ def test_a_tool_call_that_matches_nothing_reads_neither_settings_nor_store(box):
         )
         == set()
     )
-    assert among(modules, "re", "collections") == set()
+    assert among(modules, "re", "collections", "encodings.ascii") == set()

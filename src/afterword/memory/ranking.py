@@ -267,18 +267,22 @@ def _runner_up_closeness(closeness: Mapping[int, float]) -> float:
 def _keyword_score(question: Question, candidate: Indexed) -> tuple[float, tuple[str, ...]]:
     counts = Counter(candidate.terms)
     asked = {term: question.weights[term] for term in question.request if term in counts}
-    pasted = [term for term in counts if term in question.passages]
+    pasted = [term for term in counts if term in question.passages] if question.passages else []
     if not asked and not pasted:
         return 0, ()
     pairs = set(pairwise(candidate.terms))
     topic = terms(candidate.memory.topic)
     evidence = _PHRASE * _phrases(pairs & question.request_pairs, question.weights)
-    evidence += max((_cue_score(terms(cue), asked) for cue in candidate.memory.cues), default=0)
+    if cues := candidate.memory.cues:
+        evidence += max(_cue_score(terms(cue), asked) for cue in cues)
     for term, worth in asked.items():
         evidence += worth * (1 + _IN_TOPIC * (term in topic) + _REPEATED * (counts[term] > 1))
     evidence *= _LONE_TERM if len(asked) == 1 else 1
-    score = evidence / (1 + question.request_weight) ** _REQUEST_POWER + _paste_score(question, pasted, pairs)
-    score /= max(1, len(_words(counts)) / _USUAL_WORDS) ** _MEMORY_POWER
+    score = evidence / (1 + question.request_weight) ** _REQUEST_POWER
+    if pasted or question.pasted_pairs:
+        score += _paste_score(question, pasted, pairs)
+    if len(counts) > _USUAL_WORDS:
+        score /= max(1, len(_words(counts)) / _USUAL_WORDS) ** _MEMORY_POWER
     shared = dict.fromkeys((*asked, *pasted))
     return score, _words(shared) or tuple(shared)
 

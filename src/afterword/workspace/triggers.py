@@ -83,7 +83,7 @@ class Hit(NamedTuple):
 
 def read_table(folders: Folders, cwd: str) -> Table | None:
     try:
-        with open(table_path(folders, cwd), encoding="ascii") as file:
+        with open(table_path(folders, cwd), encoding="utf-8") as file:  # the one codec already loaded
             format, depth, edition, made_from = file.readline().rstrip("\n").split(" ", 3)
             checksums, lines = file.readline(), file.read()
         return Table(made_from, int(depth), checksums, "\n" + lines, edition) if format == FORMAT else None
