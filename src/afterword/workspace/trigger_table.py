@@ -68,11 +68,9 @@ def _depth(here: Workspace, cwd: str) -> int:
 
 
 def _write(folders: Folders, cwd: str, table: Table) -> None:
-    text = (
-        f"{triggers.FORMAT} {table.depth} {table.edition} {table.made_from}\n{table.checksums}{table.lines}"
-    )
+    head = f"{triggers.FORMAT} {table.depth} {table.edition} {table.made_from}\n{' '.join(table.checksums)}"
     with suppress(OSError):  # then each call makes it again
-        write_atomically(table_path(folders, cwd), text.encode(), durable=False)
+        write_atomically(table_path(folders, cwd), head.encode() + table.lines, durable=False)
         keep_newest(os.path.dirname(table_path(folders, cwd)), _TABLES_KEPT)
 
 
@@ -83,8 +81,8 @@ def build(made_from: str, depth: int, notes: Iterable[Triggers]) -> Table:
         for field, place, way in _ways(note)
         if way
     ]
-    checksums = " ".join(dict.fromkeys(row[0] for row in rows))
-    return Table(made_from, depth, checksums, "".join("\n" + " ".join(row) for row in rows))
+    checksums = list(dict.fromkeys(row[0] for row in rows))
+    return Table(made_from, depth, checksums, "".join("\n" + " ".join(row) for row in rows).encode())
 
 
 def _ways(note: Triggers) -> Iterator[tuple[str, int, list[str]]]:

@@ -55,8 +55,8 @@ class Table(NamedTuple):
 
     made_from: str  # `local_stamp`, or `REMOTE`
     depth: int  # how many folders the working folder lies below the checkout's root
-    checksums: str
-    lines: str
+    checksums: list[str]
+    lines: bytes  # hundreds of kilobytes in a large store, so only those that match are decoded
     edition: str = "-"  # a hash of the project, and of what the store called this version of its triggers
 
     def is_current(self, folders: Folders) -> bool:
@@ -66,9 +66,9 @@ class Table(NamedTuple):
     def starting_with(self, first_keys: Iterable[str]) -> Iterator[Line]:
         """The triggers whose first key may be one of these."""
         asked = set(map(checksum_of, first_keys))
-        for checksum in asked.intersection(self.checksums.split()):
-            for rest in self.lines.split(f"\n{checksum} ")[1:]:
-                id, field, place, rank, *hashes = rest.partition("\n")[0].split()
+        for checksum in asked.intersection(self.checksums):
+            for rest in self.lines.split(f"\n{checksum} ".encode())[1:]:
+                id, field, place, rank, *hashes = rest.partition(b"\n")[0].decode("ascii", "replace").split()
                 yield Line(id, field, int(place), int(rank), hashes)
 
 
@@ -83,10 +83,10 @@ class Hit(NamedTuple):
 
 def read_table(folders: Folders, cwd: str) -> Table | None:
     try:
-        with open(table_path(folders, cwd), encoding="utf-8") as file:  # the one codec already loaded
-            format, depth, edition, made_from = file.readline().rstrip("\n").split(" ", 3)
-            checksums, lines = file.readline(), file.read()
-        return Table(made_from, int(depth), checksums, "\n" + lines, edition) if format == FORMAT else None
+        with open(table_path(folders, cwd), "rb") as file:
+            format, depth, edition, made_from = file.readline().decode().rstrip("\n").split(" ", 3)
+            checksums, lines = file.readline().decode().split(), file.read()
+        return Table(made_from, int(depth), checksums, b"\n" + lines, edition) if format == FORMAT else None
     except (OSError, ValueError):
         return None
 
@@ -110,7 +110,7 @@ def stamp(settings: Settings) -> str:
 
 
 def hits(table: Table, event: Event) -> list[Hit]:
-    if not table.checksums.strip():
+    if not table.checksums:
         return []
     found: list[Hit] = []
     if event.output:
