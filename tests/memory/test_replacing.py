@@ -84,6 +84,8 @@ def test_an_agents_text_retires_nothing_by_itself(me, clock, origin):
         ("We use Heroku for the API and Fly for the workers", "We no longer use Heroku"),
         ("We use pnpm", "The docs site uses npm instead of pnpm"),
         ("We use npm", "We switched from npm to pnpm"),
+        ("Standup is at 9:30", "Standup has been pushed to 10:00"),
+        ("Tests use jest", "Tests use vitest"),
         (JENKINS, BUILDKITE),
     ],
 )
@@ -93,6 +95,19 @@ def test_a_save_names_a_similar_note_and_neither_retires_nor_flags_it(me, older,
     new = me.remember(newer)
     assert [(note.id, note.summary) for note in new.similar] == [(old.id, older)]
     assert me.get(old.id) == old and me.status_of(new) == "active" and me.queue() == set()
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ("The VPN needs a yubikey", "tests need Docker"),
+        ("The VPN needs a yubikey", "We need it"),
+        ("Staging logs are kept in Loki", "Never log a card number"),
+    ],
+)
+def test_a_save_names_no_note_for_one_weak_word(me, older, newer):
+    me.remember(older)
+    assert me.remember(newer).similar == ()
 
 
 def test_wording_does_nothing_on_an_edit_an_approval_or_a_restore(me):

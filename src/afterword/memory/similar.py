@@ -6,14 +6,18 @@ only spares the start block a repeat, so doubt counts as no.
 
 from collections.abc import Iterable
 from functools import lru_cache
+from math import fsum
 
 from afterword.memory import policy
 from afterword.memory.model import Memory
+from afterword.memory.vocabulary import specificity
 from afterword.text.terms import fold, terms
 
 MOST_SIMILAR = 3
 # Of the shorter note's terms. "Standup has been pushed to 10:00" and "Standup is at 9:30" share one of three.
+# A shared term counts for as much as it says, so "tests need Docker" is not like "The VPN needs a yubikey".
 _LEAST_SHARED = 0.25
+_FEWEST_TERMS = 2  # or one bland word would be enough for a note of one term
 
 _SHARE_OF_SHORTER, _SHARE_OF_LONGER = 0.65, 0.4
 _LEAST_SHARED_TERMS = 3
@@ -26,7 +30,8 @@ def most_similar(memory: Memory, ranked: Iterable[Memory]) -> list[Memory]:
 
     def is_alike(other: Memory) -> bool:
         theirs = set(terms(other.text))
-        return len(own & theirs) >= max(1, _LEAST_SHARED * min(len(own), len(theirs)))
+        shorter = max(_FEWEST_TERMS, min(len(own), len(theirs)))
+        return fsum(map(specificity, own & theirs)) >= _LEAST_SHARED * shorter
 
     alike = filter(is_alike, beside(memory, ranked))
     return [other for other in alike if other.id not in memory.conflicts][:MOST_SIMILAR]
