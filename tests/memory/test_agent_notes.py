@@ -120,3 +120,40 @@ def test_an_outcome_is_not_recalled_by_a_passing_word(me, prompt):
     me.offer("Merged the feature branch and pushed it.", "outcome", topic="feature branch")
     me.offer("Checked the reviews and resolved every review thread.", "outcome", topic="reviews")
     assert me.recalls(prompt) == []
+
+
+GROUPED = "Checkpoints are now grouped by session, and the Grafana dashboard shows their latency."
+
+
+@pytest.fixture
+def past_work(me):
+    me.offer(GROUPED, "outcome")
+    me.offer("Deleted the checkpoints that no commit refers to.", "outcome")
+    me.offer("A session now expires after an hour.", "outcome")
+    me.offer("Grouped the imports, and cut the exporter's latency.", "outcome")
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "how did we group checkpoints by session?",
+        "I'm writing the Berlin retrospective for Stefan. How did we group the checkpoints? Keep it brief.",
+        "I vaguely recall a Grafana dashboard from our Berlin hackathon, could you dig it up for Stefan",
+        "what is this?\n```\nERROR Grafana dashboard refused the checkpoints\n```",
+    ],
+)
+def test_a_prompt_about_finished_work_gets_its_outcome(me, past_work, prompt):
+    assert me.recalls(prompt) == [GROUPED]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "encrypt checkpoints grouped by session with libsodium, rotate nonces and salt passphrases",
+        "Encrypt the checkpoints. Rotate the session nonce. Invite the Berlin group. Upgrade Grafana.",
+        "Implement this plan:\n```\nEncrypt checkpoints grouped by session, at any latency\n```",
+    ],
+)
+def test_a_prompt_on_other_work_gets_no_outcome_for_sharing_everyday_words(me, past_work, prompt):
+    assert me.recalls(prompt) == []
+    assert me.search(SHOP, prompt, 1)[0].text == GROUPED

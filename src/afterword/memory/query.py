@@ -78,6 +78,8 @@ class Wording(NamedTuple):
     """How many of them do."""
     fading: float
     """What a term of the other passages counts for."""
+    typed: str
+    """The request before it was cut."""
 
 
 class Question(NamedTuple):
@@ -92,6 +94,7 @@ class Question(NamedTuple):
     pasted_words: int
     """How many different words were pasted. Numbers and ids do not count: they seldom match by chance."""
     stats: TermStats
+    wording: Wording
 
 
 def parse(prompt: str) -> Query:
@@ -122,7 +125,7 @@ def cut(query: Query) -> Wording:
     lines = [prompt_terms(passage) for passage in errors + others]
     pasted = _ends([term for term in dict.fromkeys(chain(*lines)) if term not in request], _MOST_PASTED_TERMS)
     fading = _SHORT_LOG / max(_SHORT_LOG, len(query.pasted))
-    return Wording(request, set(pairwise(typed)), pasted, lines, len(errors), fading)
+    return Wording(request, set(pairwise(typed)), pasted, lines, len(errors), fading, query.request)
 
 
 def weigh(wording: Wording, stats: TermStats) -> Question:
@@ -145,7 +148,17 @@ def weigh(wording: Wording, stats: TermStats) -> Question:
         request_weight=sum(weights[term] for term in wording.request),
         pasted_words=sum(term.isalpha() or not term.isascii() for term in wording.pasted),
         stats=stats,
+        wording=wording,
     )
+
+
+def sentences(question: Question) -> list[list[str]]:
+    """List the weighed terms of each typed sentence, and of each pasted line that reports an error."""
+    from afterword.text.prose import split_line  # few prompts get this far
+
+    wording = question.wording
+    parts = [*map(terms, split_line(wording.typed)), *wording.lines[: wording.errors]]
+    return [[term for term in dict.fromkeys(part) if term in question.weights] for part in parts]
 
 
 def prompt_terms(text: str) -> list[str]:

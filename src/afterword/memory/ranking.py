@@ -10,9 +10,9 @@ from math import log, sqrt
 
 from afterword.base.lean import NamedTuple
 from afterword.memory.model import Memory
-from afterword.memory.query import Meaning, Question, cut, parse, weigh
+from afterword.memory.query import Meaning, Question, cut, parse, sentences, weigh
 from afterword.memory.store import Indexed, Spaces, Store, TermStats
-from afterword.memory.vocabulary import is_bland
+from afterword.memory.vocabulary import is_bland, specificity
 from afterword.text.terms import characters, terms
 
 # What a shared term gains when the memory is about it, and does not merely mention it.
@@ -229,7 +229,9 @@ def _standing_out(question: Question, matches: Sequence[Match], chance: float, r
             continue
         else:
             needed = max(needed, _OVER_CHANCE * chance + _OVER_CHANCE_MARGIN)
-        if match.score >= max(needed, share * matches[0].score):
+        if match.score < max(needed, share * matches[0].score):
+            continue
+        if memory.origin != "outcome" or _is_about_its_work(question, match):
             chosen.append(match)
     return chosen
 
@@ -248,6 +250,22 @@ def _names_its_subject(match: Match) -> bool:
     """Require a shared word that is not bland, and two of an episode, so that "merged" gets none."""
     naming = sum(not is_bland(term) for term in match.terms)
     return naming > (match.memory.origin in _WITH_ORIGIN) or not match.terms  # then it was found by meaning
+
+
+def _is_about_its_work(question: Question, match: Match) -> bool:
+    """Require of an outcome two words in one sentence, which make up half of it or include a name.
+
+    Nobody chose an outcome as worth keeping, and it is written in the project's everyday words, so a prompt
+    on other work soon shares enough of them to score. A name is a specific word that no other memory holds.
+    """
+    weights, frequency = question.weights, question.stats.frequency
+    for sentence in sentences(question):
+        shared = [term for term in sentence if term in match.terms]
+        is_half = 2 * sum(weights[term] for term in shared) >= sum(weights[term] for term in sentence)
+        has_name = any(frequency.get(term) == 1 and specificity(term) == 1 for term in shared)
+        if (is_half or has_name) and sum(not is_bland(term) for term in shared) > 1:
+            return True
+    return not match.terms  # then it was found by meaning
 
 
 def _size(question: Question) -> float:
