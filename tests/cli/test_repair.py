@@ -109,3 +109,24 @@ def test_upkeep_skips_an_unchanged_store_and_leaves_harmed_rows_to_the_user(stor
     with pytest.raises(UnavailableError, match="afterword repair"):
         upkeep.JOBS["backup"].work(load_settings(), "", 0)
     assert len(backups.rotating(str(store))) == 1 and repair.damage(str(store))
+
+
+@pytest.mark.parametrize("is_changed_since", [False, True])
+def test_a_store_that_lacks_only_edits_overwrites_no_backup_and_gets_them_back(box, store, is_changed_since):
+    (id,), before = (row["id"] for row in box.json("list")), store.read_bytes()
+    box.cli("edit", id, "Invoices are rounded up")
+    box.cli("backup", file := box.root / "all.db")
+    store.write_bytes(before)
+    if is_changed_since:
+        box.cli("pin", id)
+    assert "changes that the store lacks" in refusal(box.cli("backup", file, check=False))
+    box.cli("repair", "--from", file, "--yes")
+    assert [(row["text"], row["pinned"]) for row in box.json("list")] == [
+        ("Invoices are rounded up", is_changed_since)
+    ]
+    box.cli("backup", file)
+
+
+def test_a_backup_on_a_full_disk_fails_in_one_line(box, store):
+    result = box.run("sh", "-c", "ulimit -f 8; exec afterword backup")
+    assert "cannot be written" in refusal(result) and backups.rotating(str(store)) == []

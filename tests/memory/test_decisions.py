@@ -53,8 +53,8 @@ REFUSALS = (ConflictError, InvalidError, NotFoundError, RefusedError)
 
 
 def state(store):
-    """All but the revisions, which only ever rise."""
-    return [memory._replace(revision=0) for memory in all_rows(store)]
+    """All but the revisions and the lineages, which only ever grow."""
+    return [memory._replace(revision=0, lineage="") for memory in all_rows(store)]
 
 
 def decide(person, action, *saved, **more):

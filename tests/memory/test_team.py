@@ -215,7 +215,10 @@ def test_a_member_puts_nothing_in_front_of_the_team_without_a_reviewer(team, clo
     with contextlib.suppress(RefusedError):
         CHANGES[change](team.bob, his, hers)
     clock.advance(DAY)
-    now = [note._replace(source=his.source, revision=2) for note in team.alice.everything(project=SHOP)]
+    hers, his, *now = (
+        note._replace(source=his.source, revision=2, lineage="")
+        for note in (hers, his, *team.alice.everything(project=SHOP))
+    )
     assert now == ([hers] if change.startswith("forget") else [hers, his])
 
 

@@ -58,7 +58,7 @@ def crash(path):
 DAMAGE = {
     "header": lambda path: zero(path, 1, 100),
     "first page": lambda path: zero(path, 1),
-    "schema": lambda path: zero(path, holding(path, "CREATE TABLE memories")),
+    "schema": lambda path: zero(path, holding(path, 'CREATE TABLE "memories"')),
     "interior": lambda path: zero(path, root(path, "memories")),
     "leaf": lambda path: zero(path, holding(path, "Service w700 listens")),
     "overflow": lambda path: zero(path, path.read_bytes().rindex("колонка169".encode()) // PAGE + 1),

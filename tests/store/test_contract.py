@@ -48,13 +48,10 @@ def test_every_field_comes_back(store):
     assert store.by_facts(["fact"]) == [("fact", memory)]
 
 
-@pytest.mark.parametrize(
-    "clash", [record("one")._replace(fact="new"), record("new")._replace(fact="fact of one")]
-)
-def test_a_taken_id_or_fact_refuses_the_whole_batch(store, clash):
+def test_a_taken_id_refuses_the_whole_batch(store):
     store.add([record("one", "cat")])
     with pytest.raises(ConflictError):
-        store.add([record("two", "cat"), clash])
+        store.add([record("two", "cat"), record("one")._replace(fact="new")])
     assert ids(store.page(ANYONE, Selection()).memories) == ["one"]
     assert store.term_stats([HERE], ["cat"]) == TermStats(1, 1, {"cat": 1})
 

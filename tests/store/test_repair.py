@@ -241,7 +241,7 @@ def test_tables_of_a_later_schema_are_salvaged_too(tmp_path, monkeypatch, reques
     sql(path, "UPDATE later SET number = 3, action = 'purged', was = NULL WHERE memory_id = ?", gone)
     filler = ", ".join("'1'" for _ in salvage.tables()["synced"])
     sql(path, f"INSERT INTO synced VALUES ({filler})")
-    zero(path, holding(path, "CREATE TABLE memories"))
+    zero(path, holding(path, 'CREATE TABLE "memories"'))
     repair.repair(str(path), mine)
     assert sql(path, "SELECT * FROM later") == [(1, kept, "edited", b"\1"), (3, gone, "purged", None)]
     assert texts(path) == {"CI runs on Buildkite"} and sql(path, "SELECT * FROM synced") == []

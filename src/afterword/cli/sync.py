@@ -10,7 +10,7 @@ from afterword.transfer.jsonl import iso_time
 from afterword.transfer.sync import exchange, remotes
 from afterword.transfer.sync import setup as setting_up
 from afterword.transfer.sync.remotes import Remote
-from afterword.transfer.sync.status import states
+from afterword.transfer.sync.setup import states
 
 _NONE = "Sync is not set up. Run `afterword sync setup REMOTE`, with a private git repository."
 _LISTED = 5

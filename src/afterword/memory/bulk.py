@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from afterword.base.lean import digest
 from afterword.errors import InvalidError, RefusedError, UnavailableError
-from afterword.memory import checks, edits, policy
+from afterword.memory import checks, edits, lineage, merge, policy
 from afterword.memory.ledger import (
     Ledger,
     by_lock,
@@ -58,7 +58,7 @@ def move_project(ledger: Ledger, old: str, new: str) -> int:
     moved = 0
     for batch in _batches(ledger, old, _MOVED_AT_ONCE):
         with ledger.changing(old, new) as writer:
-            moved += sum(_move(writer, memory, new) for id in batch for memory in ledger.store.by_ids([id]))
+            moved += sum(_move(writer, memory, new) for one in batch if (memory := ledger.stored(one.id)))
     with ledger.changing(old, new) as writer:
         prune(writer, ledger.store.disputed(old) + ledger.store.disputed(new))
     return moved
@@ -74,13 +74,16 @@ def purge(ledger: Ledger, id: str) -> None:
 
 
 def erase(ledger: Ledger, memory: Memory, action: str = "purged") -> list[int]:
-    """With the rows that repeat its words: proposed edits, and twins from sync. Returns them for `scrub`."""
-    gone = [memory]
-    for each in gone:  # which grows: a third twin is kept as an edit of the second
+    """Erase a memory with the rows that repeat its words: proposed edits, and twins from sync.
+
+    Returns their numbers, for `scrub`.
+    """
+    gone, by_undo = [memory], action == "unsaved"
+    for each in () if by_undo else gone:  # which grows: a third twin is kept as an edit of the second
         linked = edits.proposals_for(ledger, each)
         linked += [note for note in ledger.store.by_ids([each.edit_of]) if _is_twin(each, note)]
         gone += [other for other in linked if other not in gone]
-    numbers = ledger.erase({each.id: each.project for each in gone})
+    numbers = ledger.erase(gone, by_undo=by_undo)
     for each in gone:
         unlink(ledger, each)
         ledger.log(action, each.id, each.project)
@@ -97,9 +100,9 @@ def purge_project(ledger: Ledger, project: str | None) -> int:
         raise InvalidError("Name the project to purge.")
     numbers: list[int] = []
     for batch in _batches(ledger, project, MAX_PAGE):
-        with ledger.changing(*by_lock(ledger.store.by_ids(list(batch))), undoable=True) as writer:
+        with ledger.changing(*by_lock(batch), undoable=True) as writer:
             numbers += writer.erase(batch)
-            for key in sorted(set(batch.values()) - {""}):
+            for key in sorted({memory.project for memory in batch} - {""}):
                 prune(writer, ledger.store.disputed(key))
                 ledger.log("purged", "", key)
     scrub(ledger, numbers)
@@ -199,12 +202,13 @@ def _derived_id(*parts: str) -> str:
 
 def _update(ledger: Ledger, old: Memory, new: Memory) -> bool:
     """Follow a later export, or a changed source. The second never undoes what a person did."""
-    is_later = new.revision > old.revision and new.updated_at >= old.updated_at and _differs(ledger, old, new)
+    new = _with_lineage(old, new)
+    is_later = lineage.of(new).has_news_for(lineage.of(old))
     if not (is_later or new.source.digest not in ("", old.source.digest)):
         return False
-    if not policy.may_see(ledger.caller, old) or old.edit_of or new.edit_of:
+    if not policy.may_see(ledger.caller, old) or (not is_later and (old.edit_of or new.edit_of)):
         return False
-    if any(duplicate.author == new.author for duplicate in ledger.with_same_fact(new)):
+    if not new.edit_of and any(duplicate.author == new.author for duplicate in ledger.with_same_fact(new)):
         return False
     if edits.must_propose(ledger, old):
         if is_later:  # a member's file cannot retire or pin for the team
@@ -213,11 +217,13 @@ def _update(ledger: Ledger, old: Memory, new: Memory) -> bool:
         edits.put_or_propose(ledger, old, old._replace(**{name: getattr(new, name) for name in WORDING}), "")
         return True
     if is_later:
-        if new.status != "active" or new.private:
-            unlink(ledger, old)
-        later = new._replace(revision=ledger.current(old).revision + 1, needed=max(old.needed, new.needed))
-        ledger.put_exactly(later, "updated from an export")
-        return True
+        merge.take_news(ledger, old, new, "updated from an export")
+        merged = ledger.current(old)
+        if ledger.needing_approval(merged) != merged:
+            ledger.put(ledger.needing_approval(merged))
+        return bool(set(lineage.differing(old, merged)) - {"conflicts"})
+    if old.lineage and new.revision > 1:  # an earlier export of what was imported from a source
+        return False
     taken = ["text", "scope", "kind", "topic", "tags", "cues", "source", "files", "commands", "errors"]
     if policy.is_live(new) and (policy.is_live(old) or old.status == "expired"):
         taken += ["status", "reviewed", "private", "promote_at", "expires_at"]
@@ -225,6 +231,13 @@ def _update(ledger: Ledger, old: Memory, new: Memory) -> bool:
     updated = ledger.current(old)._replace(conflicts=(), **{field: getattr(new, field) for field in taken})
     ledger.put(ledger.needing_approval(updated), "updated from its source")
     return True
+
+
+def _with_lineage(old: Memory, new: Memory) -> Memory:
+    """Give versions to a row of 0.2.0 or earlier, if its revision and its date both say that it is later."""
+    if new.lineage or new.revision <= old.revision or new.updated_at < old.updated_at:
+        return new
+    return lineage.stamped(new, lineage.differing(old, new))
 
 
 def _differs(ledger: Ledger, old: Memory, new: Memory) -> bool:
@@ -251,7 +264,8 @@ def _not_yet_stored(ledger: Ledger, records: list[Record]) -> list[Record]:
 
 
 def _fact_key(fact: str, memory: Memory) -> tuple[str, ...]:
-    return fact, memory.project, memory.scope, memory.author
+    """Give what two rows share if they say the same. A note may have any number of proposed edits."""
+    return fact, memory.project, memory.scope, memory.author, memory.id if memory.edit_of else ""
 
 
 def _move(ledger: Ledger, memory: Memory, project: str) -> bool:
@@ -267,11 +281,11 @@ def _move(ledger: Ledger, memory: Memory, project: str) -> bool:
     return duplicate is None
 
 
-def _batches(ledger: Ledger, project: str | None, size: int) -> Iterator[dict[str, str]]:
-    """The id and project of one project's memories, or of all: for an admin all in sight, else their own."""
+def _batches(ledger: Ledger, project: str | None, size: int) -> Iterator[list[Memory]]:
+    """Page through one project's memories, or all: for an admin all in sight, else their own."""
     view = ledger.view._replace(own_only=ledger.caller.role != "admin")
     for page in _pages(ledger, view, Selection(project or "", limit=size)):
-        yield {memory.id: memory.project for memory in page if project in (None, memory.project)}
+        yield [memory for memory in page if project in (None, memory.project)]
 
 
 def _pages(ledger: Ledger, view: View, selection: Selection) -> Iterator[Sequence[Memory]]:

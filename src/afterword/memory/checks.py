@@ -39,8 +39,11 @@ def checked(memory: Memory) -> Memory:
     for field in ("tags", "cues", "files", "commands", "errors", "conflicts"):
         if len(getattr(memory, field)) > model.MAX_ITEMS:
             raise InvalidError(f"A memory takes at most {model.MAX_ITEMS} {field}. Leave some out.")
+    if len(memory.lineage) > model.MAX_LINEAGE:
+        raise InvalidError(f"The lineage is over {model.MAX_LINEAGE:,} characters long. Leave it out.")
     return memory._replace(
         text=text,
+        lineage=memory.lineage and _well_formed(memory.lineage),
         topic=_label("topic", memory.topic, model.MAX_TOPIC),
         project="" if memory.scope == "global" else name("project", memory.project),
         author=name("author", memory.author),
@@ -129,6 +132,13 @@ def is_scope(scope: str) -> bool:
 def references(memory: Memory) -> list[str]:
     """The ids of the other memories that it names."""
     return [*filter(None, (memory.replaces, memory.superseded_by, memory.edit_of)), *memory.conflicts]
+
+
+def _well_formed(versions: str) -> str:
+    """Keep only groups and stamps, so that a lineage can hold no text."""
+    from afterword.memory import lineage
+
+    return str(lineage.parsed(versions))
 
 
 def _within(field: str, text: str, most: int) -> str:

@@ -2,8 +2,8 @@
 
 from afterword.base.lean import Any
 from afterword.errors import ConflictError, InvalidError, RefusedError
-from afterword.memory import checks, policy
-from afterword.memory.ledger import Ledger, edit_key, new_id, now
+from afterword.memory import checks, lineage, merge, policy
+from afterword.memory.ledger import Ledger, edit_key, now
 from afterword.memory.model import SHORT_ID, Changes, Memory
 from afterword.memory.replacing import pair, reconcile, retire, to_replace
 
@@ -42,17 +42,21 @@ def put_or_propose(ledger: Ledger, old: Memory, new: Memory, action: str) -> Mem
     changed = {
         name: getattr(new, name) for name in checks.PROPOSABLE if getattr(new, name) != getattr(old, name)
     }
-    if old.edit_of:
-        new = new._replace(edited=tuple(dict.fromkeys((*old.edited, *changed))))
+    if old.edit_of:  # what is changed in a proposal is chosen in view of the note as it is now
+        versions = lineage.following(ledger.stored(old.edit_of) or old, changed)
+        new = new._replace(edited=tuple(dict.fromkeys((*old.edited, *changed))), lineage=versions)
     if not must_propose(ledger, old):
         return ledger.put(ledger.needing_approval(new), action)
-    return propose(ledger, old, changed, new_id()) if changed else old
+    return _propose(ledger, old, changed) if changed else old
 
 
-def propose(ledger: Ledger, old: Memory, changed: dict[str, Any], id: str) -> Memory:
-    """A note has one proposal, which takes in any further change. `id` is for a first one."""
-    earlier = next((one for one in proposals_for(ledger, old) if one.author == old.author), None)
-    if earlier and policy.is_live(earlier):
+def _propose(ledger: Ledger, old: Memory, changed: dict[str, Any]) -> Memory:
+    """Propose an edit. One that its author has waiting takes in the further change."""
+    versions = lineage.following(old, changed)
+    earlier = next(
+        (p for p in proposals_for(ledger, old) if p.author == old.author and policy.is_live(p)), None
+    )
+    if earlier:
         changed = {name: getattr(earlier, name) for name in earlier.edited} | changed
     proposal = policy.retired(old, "pending")._replace(
         reviewed=False,
@@ -62,19 +66,45 @@ def propose(ledger: Ledger, old: Memory, changed: dict[str, Any], id: str) -> Me
         needed=0,
         created_at=now(),
         updated_at=now(),
+        lineage=versions,
     )
     proposal = checks.checked(proposal._replace(**changed, edit_of=old.id, edited=tuple(changed)))
     if earlier:
         return ledger.put(proposal._replace(id=earlier.id, revision=earlier.revision), "proposed as an edit")
-    return ledger.add(proposal._replace(revision=1), "proposed as an edit", id)
+    return ledger.add(proposal._replace(revision=1), "proposed as an edit")
 
 
 def accept(ledger: Ledger, proposal: Memory) -> Memory:
-    """Give the note the proposed fields, and no others. Returns the note."""
+    """Give the note the proposed fields, and no others, unless that would undo a change. Returns the note."""
     note = checks.live(ledger.find(proposal.edit_of))
-    retire(ledger, proposal, "superseded", by=note.id)
     changed = note._replace(**{name: getattr(proposal, name) for name in proposal.edited})
+    groups = lineage.groups_of(proposal.edited)
+    overtaken = [
+        g for g in lineage.differing(note, changed, groups) if _has_changed(ledger, note, proposal, g)
+    ]
+    joined, set_aside = merge.merged(note, proposal, overtaken)
+    if any(not lineage.of(proposal)[group].heads for group in overtaken) or set_aside:
+        raise ConflictError(
+            f"The {' and '.join(set_aside or overtaken)} of memory {note.id[:SHORT_ID]} has changed since "
+            f"that edit was proposed. Reject it, or revise it with `afterword edit {proposal.id[:SHORT_ID]}`."
+        )
+    changed = lineage.copied(changed, joined, overtaken)
+    if (changed.scope == "global") != (note.scope == "global"):  # two machines disagreed about that
+        changed = changed._replace(project=proposal.project, only_in=proposal.only_in)
+    if changed != note:
+        changed = changed._replace(lineage=str(lineage.of(proposal).only(set(groups) - set(overtaken))))
+    retire(ledger, proposal, "superseded", by=note.id)
     return _change(ledger, note, changed, f"edited as {proposal.author or 'someone'} proposed")
+
+
+def _has_changed(ledger: Ledger, note: Memory, proposal: Memory, group: str) -> bool:
+    """Tell whether the note has a value that the proposal never met, such as a later correction."""
+    ours, theirs = lineage.of(note)[group], lineage.of(proposal)[group]
+    if theirs.covers(ours) or (theirs.heads and ours.covers(theirs)):
+        return False
+    # It may have been changed, and changed back.
+    same = (state for state in ledger.earlier_states(note.id) if not lineage.differing(state, note, [group]))
+    return not any(theirs.covers(lineage.of(state)[group]) for state in same)
 
 
 def proposals_for(ledger: Ledger, memory: Memory) -> list[Memory]:

@@ -19,10 +19,11 @@ def undo(ledger: Ledger, decision: str) -> list[Undone]:
         now = {memory.id: memory for memory in ledger.store.by_ids([c.memory_id for c in changes])}
         _check_unchanged(ledger, changes, now)
         added = [now[change.memory_id] for change in changes if not change.before]
-        numbers = ledger.erase({memory.id: memory.project for memory in added})
+        numbers = ledger.erase(added, by_undo=True)
         restored = [
             ledger.put_exactly(
-                c.before._replace(revision=now[c.memory_id].revision + 1), c.action and "undone"
+                ledger.advanced(c.before._replace(revision=now[c.memory_id].revision + 1)),
+                c.action and "undone",
             )
             for c in changes
             if c.before
@@ -86,10 +87,20 @@ def _check_unchanged(ledger: Ledger, changes: Sequence[Change], now: dict[str, M
             raise ConflictError(
                 f"That cannot be undone: {memory.id[:SHORT_ID]} has been saved or edited again."
             )
-        comes_back = change.before and policy.is_shared(change.before) and not policy.is_shared(memory)
-        for twin in ledger.with_same_fact(memory) if comes_back else ():
-            if policy.is_shared(twin) and twin.id not in now and twin.updated_at >= change.at:
-                raise ConflictError(f"That cannot be undone: memory {twin.id[:SHORT_ID]} now says the same.")
+        if change.before and (twin := _in_the_way(ledger, change, change.before, memory, now)):
+            raise ConflictError(f"That cannot be undone: memory {twin.id[:SHORT_ID]} now says the same.")
+
+
+def _in_the_way(
+    ledger: Ledger, change: Change, before: Memory, after: Memory, now: dict[str, Memory]
+) -> Memory | None:
+    """Find a memory that has come to state the fact which this one would state again."""
+    comes_back = policy.is_shared(before) and not policy.is_shared(after)
+    for twin in ledger.with_same_fact(before) if not before.edit_of else ():
+        is_the_teams = comes_back and policy.is_shared(twin) and twin.updated_at >= change.at
+        if twin.id not in now and (twin.author == before.author or is_the_teams):
+            return twin
+    return None
 
 
 def _mend_conflicts(ledger: Ledger, restored: Sequence[Memory]) -> None:

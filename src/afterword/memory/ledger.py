@@ -84,6 +84,13 @@ class Ledger:
         known = {m.id for m in self.store.by_ids(list(named)) if policy.may_see(self.caller, m)}
         return [with_references(memory, lambda id: id if id in known else "") for memory in memories]
 
+    def stored(self, id: str) -> Memory | None:
+        """Fetch a memory by its whole id, whether or not the caller may see it."""
+        return next(iter(self.store.by_ids([id])), None)
+
+    def earlier_states(self, id: str) -> list[Memory]:
+        return [change.before for change in self.store.changes_of(id) if change.before]
+
     def current(self, memory: Memory) -> Memory:
         return self.store.by_ids([memory.id])[0]
 
@@ -103,8 +110,8 @@ class Ledger:
             return memory
         return memory._replace(private=True)
 
-    def add(self, memory: Memory, action: str, id: str = "") -> Memory:
-        memory = memory._replace(id=id or new_id())
+    def add(self, memory: Memory, action: str) -> Memory:
+        memory = memory._replace(id=new_id())
         self.add_records([record_of(memory)], action)
         self.log(action, memory.id, memory.project)
         return memory
@@ -118,13 +125,20 @@ class Ledger:
             memory = memory._replace(retired_by="")
         elif action == memory.status and memory.private and self.caller.name != memory.author:
             memory = memory._replace(retired_by=self.caller.name)
-        return self.put_exactly(memory, action)
+        return self.put_exactly(self.advanced(memory), action)
+
+    def advanced(self, memory: Memory) -> Memory:
+        """Give a changed copy of a stored memory its new lineage."""
+        from afterword.memory import lineage  # a prompt hook seldom writes
+
+        return lineage.advanced(self.stored(memory.id) or memory, memory)
 
     def put_exactly(self, memory: Memory, action: str) -> Memory:
+        """Store a state as it is, with the revision and the lineage that the caller has given it."""
         earlier = self.changes.get(memory.id)
-        before = earlier.before if earlier else next(iter(self.store.by_ids([memory.id])), None)
+        before = earlier.before if earlier else self.stored(memory.id)
         self.store.replace(record_of(memory))
-        self._note(memory.id, memory.project, (earlier and earlier.action) or action, memory, before)
+        self._note(memory, (earlier and earlier.action) or action, policy.fingerprint(memory), before)
         if action:
             self.log(action, memory.id, memory.project)
         return memory
@@ -132,18 +146,22 @@ class Ledger:
     def add_records(self, records: Sequence[Record], action: str) -> None:
         self.store.add(records)
         for record in records:
-            self._note(record.memory.id, record.memory.project, action, record.memory, None)
+            self._note(record.memory, action, policy.fingerprint(record.memory), None)
 
-    def erase(self, projects: dict[str, str]) -> list[int]:
-        """Delete the memories with these ids, and their history. Only the fact that they are gone is kept."""
-        for id, project in projects.items():
-            self._note(id, project, "purged", None, None)
-        return self.store.erase(list(projects))
+    def erase(self, memories: Sequence[Memory], *, by_undo: bool = False) -> list[int]:
+        """Delete these memories and their history. Only the fact that they are gone is kept.
 
-    def _note(self, id: str, project: str, action: str, after: Memory | None, before: Memory | None) -> None:
-        became = policy.fingerprint(after) if after else ""
+        An undone save also leaves its lineage, which tells sync what another machine has added since.
+        """
+        for memory in memories:
+            self._note(memory, "purged", memory.lineage if by_undo else "", None)
+        return self.store.erase([memory.id for memory in memories])
+
+    def _note(self, memory: Memory, action: str, after: str, before: Memory | None) -> None:
         name, role, _ = self.caller
-        self.changes[id] = Change(id, project, now(), name, role, action, "", 0, became, before)
+        self.changes[memory.id] = Change(
+            memory.id, memory.project, now(), name, role, action, "", 0, after, before
+        )
 
     def log(self, action: str, memory_id: str, project: str) -> None:
         self.store.add_audit(AuditEntry(now(), self.caller.name, action, memory_id, project))
@@ -177,7 +195,7 @@ def fact_key(memory: Memory) -> str:
 
 
 def edit_key(id: str) -> str:
-    """Stands for the fact of a proposed edit, whose text may be the note's own. So a note has only one."""
+    """Stands for the fact of a proposed edit, whose text may be the note's own."""
     return f"edit:{id}"
 
 

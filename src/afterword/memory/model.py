@@ -22,6 +22,7 @@ MAX_TOPIC = 100
 MAX_NAME = 300  # a project key, tag, cue, path, command, error or part of a source
 MAX_ITEMS = 20  # tags, cues, files, commands, errors or conflicts of one memory
 MAX_TRIGGERED = 2_000  # notes of one project that a tool call can bring up
+MAX_LINEAGE = 200_000  # characters, or about 15,000 changes of one memory
 MAX_QUERY = 16_000
 MAX_PAGE = 1_000  # memories in one page, or in one call to import
 
@@ -103,6 +104,7 @@ class Memory(NamedTuple):
     retired_by: str = ""  # the reviewer who retired someone's unshared note, which reviewers then still see
     branch: str = ""
     path: str = ""
+    lineage: str = ""  # the version of each field that has changed, by which two copies are merged
 
 
 class Changes(NamedTuple):
@@ -219,7 +221,9 @@ class Imported(NamedTuple):
     added: int = 0
     updated: int = 0
     skipped: int = 0  # already there, or one of the following
-    differing: tuple[str, ...] = ()  # ids of memories that have also changed here, and stay as they are
+    differing: tuple[
+        str, ...
+    ] = ()  # ids of memories that have also changed here, where this store's values hold
     purged: tuple[str, ...] = ()  # ids that were purged here, and stay out
 
 

@@ -10,7 +10,7 @@ DAY = 86_400
 EPISODE_LIFETIME = 30 * DAY
 NOTE_LIFETIME = 90 * DAY
 
-_BY_USE_AND_TIME = ("revision", "updated_at", "needed", "promote_at", "expires_at")
+_BY_USE_AND_TIME = ("revision", "updated_at", "needed", "promote_at", "expires_at", "lineage")
 
 #: A person asked for these to be saved.
 DIRECT_ORIGINS = ("manual", "explicit")
@@ -77,6 +77,11 @@ def is_live(memory: Memory) -> bool:
 def is_shared(memory: Memory) -> bool:
     """Recalled by everyone who works on its project."""
     return memory.status == "active" and bool(memory.project) and not memory.private
+
+
+def is_withdrawn(memory: Memory) -> bool:
+    """Tell whether teammates should lose it. Rejecting a note concerns nobody else."""
+    return memory.status in ("forgotten", "superseded") or not memory.project or memory.kind == "episode"
 
 
 def limit_of(memory: Memory) -> tuple[str, str]:

@@ -17,7 +17,7 @@ class Record(NamedTuple):
     """A memory, with what the service derives from it for the store to index."""
 
     memory: Memory
-    fact: str  # the semantic id; unique per project, scope and author
+    fact: str  # the semantic id
     space: str  # the partition of the index: a fixed-length name for the project and the audience
     terms: Sequence[str]  # empty unless the memory is active
     priority: int  # its place in the SessionStart block, highest first; 0 keeps it out
@@ -84,7 +84,7 @@ class Change(NamedTuple):
     action: str  # empty for bookkeeping, such as a conflict that ended with its other side
     decision: str  # shared by the changes of a person's decision, until that is undone
     size: int  # how many memories the transaction changed
-    after: str  # `policy.fingerprint` of what the memory became
+    after: str  # `policy.fingerprint` of what the memory became, or its lineage if its save was undone
     before: Memory | None = None  # None if it was added or erased
 
 
@@ -106,10 +106,10 @@ class Store(Protocol):
         """
 
     def add(self, records: Sequence[Record]) -> None:
-        """Raises `ConflictError` if an id or a fact is taken."""
+        """Raises `ConflictError` if an id is taken."""
 
     def replace(self, record: Record) -> None:
-        """Raises `ConflictError` if the fact is taken, or unless the revision follows the stored one."""
+        """Raises `ConflictError` unless the revision follows the stored one."""
 
     def erase(self, ids: Sequence[str]) -> list[int]:
         """Delete rows with their earlier states, and return their numbers."""

@@ -37,6 +37,7 @@ def _one_of(*choices: str) -> Any:
 _BOUNDS: dict[str, Any] = {
     "text": Annotated[str, Field(max_length=MAX_TEXT)],
     "topic": Annotated[str, Field(max_length=MAX_TOPIC)],
+    "lineage": Annotated[str, Field(max_length=model.MAX_LINEAGE)],
     "query": Query,
     "session": Session,
     **dict.fromkeys(("project", "only_in"), Project),
@@ -106,6 +107,7 @@ _ABOUT: dict[type, dict[str, str]] = {
         **_ABOUT_CONTENT,
         "only_in": "The project that a global note is confined to until it is approved",
         "needed": "In how many sessions it was called for, or said again",
+        "lineage": "The versions of its changed fields, by which an import tells what is newer",
         "edit_of": "This is a proposed edit of that shared note",
         "edited": "The fields that the proposed edit changes",
         "retired_by": "The reviewer who retired it while it was not shared",

@@ -19,7 +19,7 @@ from afterword.setup.report import Finding
 from afterword.store import backups, repair
 from afterword.text.clean import counted
 from afterword.transcripts import progress
-from afterword.transfer.sync.status import states
+from afterword.transfer.sync.setup import states
 from afterword.workspace import configure, session
 from afterword.workspace.project import Project, identify
 

@@ -1,6 +1,6 @@
 """Copies of a SQLite store: the few that rotate in a folder beside it, and those that the user names.
 
-Only a whole store is copied, and no copy is replaced while it holds a memory that the store has lost.
+Only a whole store is copied, and no copy is replaced while it holds what the store has lost.
 """
 
 import contextlib
@@ -8,18 +8,27 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from afterword.base.files import taking_turns
 from afterword.errors import AfterwordError, InvalidError, UnavailableError
 from afterword.store import health, salvage, sqlite_file
-from afterword.store.rebuild import RebuiltStore
+from afterword.store.rebuild import RebuiltStore, has_later_change
 
 KEPT = 3
 DAMAGED = "damaged-"  # starts the name of a file that `repair` has kept aside
 _NAME = re.compile(r"(\d+)-(\d{4}-\d\d-\d\d)-(\d\d)(\d\d)\.db")  # counted, since clocks can be wrong
-_KEY = "id, fact, project"
+_KEY = "id, fact, project, revision, updated_at"
+
+
+class _Key(NamedTuple):
+    id: str
+    fact: str
+    project: str
+    revision: int
+    updated_at: int
+    lineage: str = ""
 
 
 def folder_of(database: str) -> str:
@@ -43,7 +52,8 @@ def rotate(database: str, aliases: Mapping[str, str], *, only_if_changed: bool =
         older = rotating(database)
         if only_if_changed and older and _is_current(older[0], database, aliases):
             return older[0], _size(copy)
-        path = _add(database, copy, aliases)
+        with _writing(folder_of(database), "Free some disk space, or name a file elsewhere."):
+            path = _add(database, copy, aliases)
         _drop(copy, older[KEPT - 1 :])
         return path, _size(copy)
 
@@ -59,23 +69,24 @@ def save(database: str, aliases: Mapping[str, str], path: str) -> int:
             if missing(copy, [path]):
                 cure = "Name another file, or bring them back with `afterword repair --from FILE`."
                 raise InvalidError(
-                    f"{path} holds memories that the store lacks, and was left as it is. {cure}"
+                    f"{path} holds memories or changes that the store lacks, and was left as it is. {cure}"
                 )
-        try:
+        with _writing(path, "Name another file."):
             write(copy, path, aliases)
-        except (OSError, sqlite3.Error) as error:
-            cause = getattr(error, "strerror", error)
-            raise AfterwordError(f"{path} cannot be written: {cause}. Name another file.") from None
         return _size(copy)
 
 
 def missing(store: sqlite3.Connection, paths: Iterable[str], erased: Collection[str] = ()) -> set[str]:
-    """The ids of the memories in these backups that the store neither holds, by id or wording, nor purged."""
-    held = store.execute(f"SELECT {_KEY} FROM memories").fetchall()
-    ids, facts = {row[0] for row in held} | _purged(store) | set(erased), {row[1:] for row in held}
-    return {
-        row[0] for path in paths for row in _keys(path) or () if row[0] not in ids and row[1:] not in facts
-    }
+    """Give the ids of the memories in these backups that the store has lost, or has lost a change of."""
+    held = {row.id: row for row in map(_Key._make, store.execute(f"SELECT {_KEY}, lineage FROM memories"))}
+    gone, facts = _purged(store) | set(erased), {(row.fact, row.project) for row in held.values()}
+
+    def is_lost(row: _Key) -> bool:
+        if row.id not in held:
+            return (row.fact, row.project) not in facts
+        return has_later_change(row._asdict(), held[row.id]._asdict())
+
+    return {row.id for path in paths for row in _keys(path) or () if row.id not in gone and is_lost(row)}
 
 
 def clean(database: str, erased: Sequence[Sequence[Any]]) -> None:
@@ -126,6 +137,15 @@ def write(copy: sqlite3.Connection, path: str, aliases: Mapping[str, str] | None
             os.unlink(draft)
 
 
+@contextlib.contextmanager
+def _writing(path: str, cure: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.Error) as error:
+        cause = getattr(error, "strerror", error)
+        raise AfterwordError(f"{path} cannot be written: {cause}. {cure}") from None
+
+
 def _add(database: str, copy: sqlite3.Connection, aliases: Mapping[str, str]) -> str:
     count = max(map(_count, rotating(database)), default=0) + 1
     path = os.path.join(folder_of(database), f"{count}-{time.strftime('%Y-%m-%d-%H%M')}.db")
@@ -166,8 +186,11 @@ def _purged(store: sqlite3.Connection) -> set[str]:
     return found
 
 
-def _keys(path: str) -> list[Any] | None:
-    return _selected(path, f"SELECT {_KEY} FROM memories")
+def _keys(path: str) -> list[_Key] | None:
+    for columns in (f"{_KEY}, lineage", _KEY):  # a backup from 0.2.0 has no lineage
+        if (rows := _selected(path, f"SELECT {columns} FROM memories")) is not None:
+            return [_Key(*row) for row in rows]
+    return None
 
 
 def _aliases(path: str) -> dict[str, str]:

@@ -138,4 +138,43 @@ STEPS = (
             "CREATE INDEX synced_owed ON synced (remote) WHERE owed = 1",
         ),
     ),
+    Step(
+        "rows that are unique by id alone, and their lineage",
+        sqlite=(  # which cannot drop a constraint, so the table is made again, with the same columns
+            """CREATE TABLE remade (
+                number {number}, id TEXT NOT NULL UNIQUE, fact TEXT NOT NULL, space TEXT NOT NULL,
+                project TEXT NOT NULL, scope TEXT NOT NULL, author TEXT NOT NULL,
+                status TEXT NOT NULL, kind TEXT NOT NULL, origin TEXT NOT NULL,
+                pinned INTEGER NOT NULL, reviewed INTEGER NOT NULL, private INTEGER NOT NULL,
+                forget_requested INTEGER NOT NULL, waiting INTEGER NOT NULL, priority INTEGER NOT NULL,
+                session TEXT NOT NULL, imported_from TEXT NOT NULL,
+                replaces TEXT NOT NULL, superseded_by TEXT NOT NULL, conflicts TEXT NOT NULL,
+                created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL,
+                promote_at BIGINT NOT NULL, expires_at BIGINT NOT NULL, revision BIGINT NOT NULL,
+                topic TEXT NOT NULL, text TEXT NOT NULL, terms TEXT NOT NULL, details TEXT NOT NULL,
+                needed BIGINT NOT NULL DEFAULT 0, triggered BIGINT NOT NULL DEFAULT 0,
+                retired_by TEXT NOT NULL DEFAULT '', lineage TEXT NOT NULL DEFAULT '')""",
+            "INSERT INTO remade SELECT *, '' FROM memories",
+            "DELETE FROM sqlite_sequence WHERE name = 'remade'",  # a purged row's number is never used again
+            "INSERT INTO sqlite_sequence SELECT 'remade', seq FROM sqlite_sequence WHERE name = 'memories'",
+            "PRAGMA secure_delete = ON",
+            "DROP TABLE memories",
+            "ALTER TABLE remade RENAME TO memories",
+            "CREATE INDEX memories_by_fact ON memories (fact)",
+            "CREATE INDEX memories_by_project ON memories (project, number)",
+            "CREATE INDEX memories_waiting ON memories (project, number) WHERE waiting = 1",
+            """CREATE INDEX memories_standing
+                ON memories (space, scope, priority, needed, number, imported_from) WHERE priority > 0""",
+            "CREATE INDEX memories_triggered ON memories (space, triggered) WHERE triggered > 0",
+            "CREATE INDEX memories_to_promote ON memories (promote_at) WHERE promote_at > 0",
+            "CREATE INDEX memories_to_expire ON memories (expires_at) WHERE expires_at > 0",
+            "CREATE INDEX memories_disputed ON memories (conflicts) WHERE conflicts > ''",
+            "CREATE INDEX memories_superseded ON memories (superseded_by) WHERE superseded_by > ''",
+        ),
+        postgres=(
+            "ALTER TABLE memories DROP CONSTRAINT memories_fact_project_scope_author_key",
+            "CREATE INDEX memories_by_fact ON memories (fact)",
+            "ALTER TABLE memories ADD COLUMN lineage TEXT NOT NULL DEFAULT ''",
+        ),
+    ),
 )

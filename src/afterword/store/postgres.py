@@ -237,7 +237,7 @@ def _open_pool(url: str) -> ConnectionPool[Connection]:
 def explained(error: psycopg.Error) -> AfterwordError:
     """PostgreSQL's own message may quote a row, so only its name is passed on."""
     if isinstance(error, psycopg.errors.UniqueViolation):
-        return ConflictError("Another memory already says that. Find it with `afterword search`.")
+        return ConflictError("Another memory has just been given that id. Try again.")
     if isinstance(error, (psycopg.DataError, psycopg.errors.ProgramLimitExceeded)):
         return InvalidError("The database cannot hold one of those values. Shorten or correct it.")
     if isinstance(error, (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected)):

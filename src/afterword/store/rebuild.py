@@ -5,8 +5,9 @@ import time
 from collections.abc import Collection, Iterator
 
 from afterword.errors import UnavailableError
-from afterword.memory.ledger import record_of
-from afterword.memory.model import AuditEntry, Memory
+from afterword.memory import lineage, merge
+from afterword.memory.ledger import Ledger, record_of
+from afterword.memory.model import AuditEntry, Caller, Memory
 from afterword.store import health, sqlite_file
 from afterword.store.rows import READ_COLUMNS, WRITTEN, to_memory, to_row
 from afterword.store.salvage import Fields, Found, is_tombstone, tables, tombstone
@@ -15,8 +16,18 @@ from afterword.store.sqlite import SqliteStore
 
 _READ = READ_COLUMNS.split(", ")
 _DERIVED = ("space", "terms", "priority", "waiting", "triggered")  # an older schema's may be out of date
+_ORDER = ("revision", "updated_at", "lineage")
+_RESTORED = "restored from a backup"
 _SYNC_STATE = ("synced", "remotes")
 _NEVER_RESTORED = ("tokens", *_SYNC_STATE)  # a token may have been revoked since the backup
+
+
+def has_later_change(copy: Fields, held: Fields) -> bool:
+    """Tell whether a backup's row has a change that the store's has not. Rows of 0.2.0 go by revision."""
+    theirs, ours = copy.get("lineage", ""), held["lineage"]
+    if theirs or ours:
+        return theirs != ours and lineage.parsed(theirs).has_news_for(lineage.parsed(ours))
+    return bool(copy["revision"] > held["revision"] and copy["updated_at"] >= held["updated_at"])
 
 
 def _names_any(row: Fields, ids: Collection[str]) -> bool:
@@ -33,6 +44,8 @@ class RebuiltStore(SqliteStore):
         self.connection = self._connection = health.in_memory()
         sqlite_file.migrate(self.connection, self.path)
         self._unnumbered: list[tuple[str, Fields]] = []
+        self._to_merge: list[Memory] = []
+        self._restored: list[str] = []
 
     def start_with(self, found: Found, without: Collection[str] = ()) -> set[str]:
         """All of it, but for these memories and their history. Returns the ids of its usable memories."""
@@ -45,6 +58,7 @@ class RebuiltStore(SqliteStore):
     def fill_from(self, backup: Found, broken: Collection[str], purged: Collection[str]) -> set[str]:
         """What is missing, or newer in the backup. Returns the ids of the memories that were taken."""
         taken = self._add_memories(backup, purged)
+        self._restored += taken
         for table, rows in backup.rows.items():
             if table == "memories" or table in _NEVER_RESTORED:
                 continue
@@ -61,6 +75,10 @@ class RebuiltStore(SqliteStore):
             for table, row in self._unnumbered:
                 self._insert(table, row)
             self._index(list(self._derive()), +1)
+            with Ledger(self, Caller(), "auto", None).changing() as ledger:
+                for copy in self._to_merge:
+                    merge.take_news(ledger, ledger.current(copy), copy, _RESTORED)
+                merge.settle(ledger, self._restored, _RESTORED)
             for table in set(_SYNC_STATE) & set(tables()) if has_changed else ():
                 self.rows(f"DELETE FROM {table}")  # so that sync compares everything afresh
             self.add_audit(AuditEntry(int(time.time()), "", "reindex"))  # which the vectors watch for
@@ -68,11 +86,14 @@ class RebuiltStore(SqliteStore):
     def _add_memories(self, found: Found, without: Collection[str]) -> set[str]:
         taken = set()
         for row in found.rows["memories"]:
-            held = self.rows("SELECT number, revision, updated_at FROM memories WHERE id = ?", (row["id"],))
-            is_newer = not held or (row["revision"] > held[0][1] and row["updated_at"] >= held[0][2])
-            if row["id"] in without or not is_newer or not _is_usable(row):
+            held = self.rows(f"SELECT number, {', '.join(_ORDER)} FROM memories WHERE id = ?", (row["id"],))
+            ours = dict(zip(_ORDER, held[0][1:], strict=True)) if held else {}
+            if row["id"] in without or (held and not has_later_change(row, ours)) or not _is_usable(row):
                 continue
-            if held:
+            if held and ours["lineage"]:  # so it may have changes of its own
+                self._to_merge.append(_memory_in(row))
+                is_in = True
+            elif held:
                 assignments = ", ".join(f'"{name}" = ?' for name in row)
                 values = (*(row | {"number": held[0][0]}).values(), row["id"])
                 update = f"UPDATE OR IGNORE memories SET {assignments} WHERE id = ?"
@@ -119,9 +140,13 @@ class RebuiltStore(SqliteStore):
                 yield Posting(row[-1], record.space, record.terms)
 
 
+def _memory_in(row: Fields) -> Memory:
+    return to_memory([row.get(name, Memory._field_defaults.get(name)) for name in _READ])
+
+
 def _is_usable(row: Fields) -> bool:
     try:
-        record_of(to_memory([row.get(name, Memory._field_defaults.get(name)) for name in _READ]))
+        record_of(_memory_in(row))
     except (UnavailableError, TypeError, ValueError, KeyError, AttributeError):
         return False
     return True

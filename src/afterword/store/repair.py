@@ -40,7 +40,8 @@ def loss(database: str) -> str:
         return f"{database} is missing." if older else ""
     with health.whole_copy(database) as copy:
         count = len(backups.missing(copy, older))
-    return f"The store lacks {counted(count, 'memory', 'memories')} that its backups hold." if count else ""
+    lost = counted(count, "memory", "memories")
+    return f"The store lacks {lost} that its backups hold, or later changes of them." if count else ""
 
 
 def repair(database: str, backup: str = "", *, only_indexes: bool = False) -> Outcome:

@@ -9,22 +9,14 @@ from afterword.errors import UnavailableError
 from afterword.memory.model import Citation, Memory, Source
 from afterword.memory.store import Record
 
+_PLAIN = (
+    "text", "id", "project", "kind", "topic", "scope", "status", "origin", "author", "replaces",
+    "superseded_by", "created_at", "updated_at", "promote_at", "expires_at", "revision", "needed",
+    "retired_by", "lineage",
+)  # fmt: skip
 _FLAGS = ("pinned", "reviewed", "private", "forget_requested")
-_DETAILS = (
-    "tags",
-    "cues",
-    "source",
-    "files",
-    "commands",
-    "errors",
-    "external",
-    "only_in",
-    "edit_of",
-    "edited",
-    "branch",
-    "path",
-)  # these share one JSON column
-_PLAIN = tuple(name for name in Memory._fields if name not in (*_FLAGS, *_DETAILS, "conflicts"))
+#: Every other field goes into one JSON column, so a new one needs no migration.
+_DETAILS = tuple(name for name in Memory._fields if name not in (*_PLAIN, *_FLAGS, "conflicts"))
 _READ = (*_PLAIN, *_FLAGS, "conflicts", "details")
 
 READ_COLUMNS = ", ".join(_READ)
@@ -57,20 +49,10 @@ def from_text(text: str) -> Memory:
 
 
 def _own_values(memory: Memory) -> tuple[Any, ...]:
-    details = {
-        "tags": memory.tags,
-        "cues": memory.cues,
+    details = {name: getattr(memory, name) for name in _DETAILS} | {
         "source": {key: value for key, value in memory.source._asdict().items() if value and key != "branch"},
         "from_branch": memory.source.branch,
         "files": dict(memory.files),
-        "commands": memory.commands,
-        "errors": memory.errors,
-        "external": memory.external,
-        "only_in": memory.only_in,
-        "edit_of": memory.edit_of,
-        "edited": memory.edited,
-        "branch": memory.branch,
-        "path": memory.path,
     }
     return (
         *(getattr(memory, name) for name in _PLAIN),
@@ -91,23 +73,12 @@ def _memory(fields: dict[str, Any]) -> Memory:
     try:
         fields["conflicts"] = tuple(fields["conflicts"].split())
         details = lean.load_json(fields.pop("details"))
-        source = details.get("source", {}) | {
-            "branch": details.get("from_branch", "")
-        }  # a later version may have added keys
-        return Memory(
-            **fields,
-            tags=tuple(details.get("tags", ())),
-            cues=tuple(details.get("cues", ())),
-            source=Source(*(source.get(name, "") for name in Source._fields)),
-            files=tuple(Citation(*pair) for pair in details.get("files", {}).items()),
-            commands=tuple(details.get("commands", ())),
-            errors=tuple(details.get("errors", ())),
-            external=details.get("external", False),
-            only_in=details.get("only_in", ""),
-            edit_of=details.get("edit_of", ""),
-            edited=tuple(details.get("edited", ())),
-            branch=details.get("branch", ""),
-            path=details.get("path", ""),
-        )
+        source = details.pop("source", {}) | {"branch": details.pop("from_branch", "")}
+        fields["source"] = Source(*(source.get(name, "") for name in Source._fields))
+        fields["files"] = tuple(Citation(*pair) for pair in details.pop("files", {}).items())
+        for name, value in details.items():
+            if name in _DETAILS:  # a later version may have added keys
+                fields[name] = tuple(value) if isinstance(value, list) else value
+        return Memory(**fields)
     except (ValueError, TypeError, AttributeError):  # SQLite has no checksums, so it cannot notice
         raise UnavailableError("The store is damaged. Run `afterword repair`.", "store damaged") from None

@@ -100,7 +100,7 @@ class explaining:
 def explained(error: Exception, path: str) -> AfterwordError:
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith("SQLITE_CONSTRAINT"):
-        return ConflictError("Another memory already says that. Find it with `afterword search`.")
+        return ConflictError("Another memory has just been given that id. Try again.")
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         return UnavailableError(f"Another program has locked {path}. Try again shortly.", "store locked")
     if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):

@@ -1,6 +1,10 @@
 """Machines that sync through a real git repository, each with its own data folder and clock."""
 
 import contextlib
+import json
+import os
+import shutil
+import signal
 import subprocess
 import time
 
@@ -8,7 +12,8 @@ from afterword.base.folders import Folders
 from afterword.memory import checks
 from afterword.settings import load_settings
 from afterword.store.sqlite import SqliteStore
-from afterword.transfer.sync import exchange, remotes, setup
+from afterword.transfer.sync import exchange, files, remotes, setup
+from afterword.transfer.sync import git as sync_git
 from afterword.transfer.sync.remotes import OWN_BRANCH, SHARED_BRANCHES, Remote
 from tests.memory.support import SHOP, Person, all_rows
 
@@ -46,6 +51,24 @@ class World:
     def latest(self):
         return git("grep", "-h", "", "HEAD", cwd=self.url)
 
+    def head(self):
+        return git("rev-parse", "HEAD", cwd=self.url).strip()
+
+    def put_back(self, commit):
+        git("update-ref", "HEAD", commit, cwd=self.url)
+
+    def rename(self, *machines):
+        """Move the repository, and set it up again on these machines."""
+        self.url = shutil.move(self.url, str(self.root / f"renamed-{time.time_ns()}.git"))
+        for machine in machines:
+            machine.remote = machine.remote._replace(url=self.url)
+            setup.turn_on(machine.settings, machine.remote)
+
+    def edit_by_hand(self, id, **fields):
+        with self.by_hand() as clone:
+            path = clone / files.path_of(id)
+            path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+
     @contextlib.contextmanager
     def by_hand(self):
         """A clone, whose changes are pushed."""
@@ -81,6 +104,40 @@ class Machine:
         return done[0]._replace(
             sent=sum(one.sent for one in done), received=sum(one.received for one in done)
         )
+
+    def killed_sync(self, step):
+        """Sync in a process that is killed just before its Nth run of git or write, or after its push."""
+        self.world.offset = self.offset
+        if child := os.fork():
+            return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
+
+        def counted(work):
+            def wrapped(*arguments, **options):
+                nonlocal step
+                step -= 1
+                if step == 0:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                done = work(*arguments, **options)
+                if step < 0 and "push" in arguments:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return done
+
+            return wrapped
+
+        try:
+            sync_git.run, SqliteStore.many = counted(sync_git.run), counted(SqliteStore.many)
+            exchange.in_background(self.settings)
+        finally:
+            os._exit(0)
+
+    def backup(self):
+        with open(self.settings.folders.database, "rb") as file:
+            return file.read()
+
+    def put_back(self, backup):
+        self.store.close()
+        with open(self.settings.folders.database, "wb") as file:
+            file.write(backup)
 
     def also_with_team(self, *, trusted=False):
         setup.turn_on(self.settings, self.world.team(SHOP, trusted))

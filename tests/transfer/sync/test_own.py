@@ -222,7 +222,7 @@ def test_what_arrives_is_checked_and_redacted_and_a_spoilt_file_is_written_again
 def test_a_newer_format_is_refused_whole(world, pair):
     a, *_ = pair
     with world.by_hand() as clone:
-        (clone / "format.json").write_text('{"format": 2}')
+        (clone / "format.json").write_text('{"format": 3}')
     a.me.remember(JENKINS)
     for _ in range(2):
         with pytest.raises(UnavailableError, match="Upgrade"):

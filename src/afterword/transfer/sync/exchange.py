@@ -2,14 +2,12 @@
 
 import contextlib
 import itertools
-import os
 import random
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
+from afterword.base.files import locked
 from afterword.errors import AfterwordError, InvalidError, UnavailableError
 from afterword.gateway.embedded import meaning_of, open_store
 from afterword.memory import bulk, policy
@@ -19,11 +17,11 @@ from afterword.settings import Settings
 from afterword.store.sqlite import SqliteStore
 from afterword.text.clean import counted
 from afterword.transfer.sync import files, projects, remotes
+from afterword.transfer.sync.files import File
 from afterword.transfer.sync.git import Copy, GitError
 from afterword.transfer.sync.own import OwnMachines
-from afterword.transfer.sync.progress import Progress
 from afterword.transfer.sync.remotes import Outcome, Remote
-from afterword.transfer.sync.rules import Arrivals, Outgoing, Rules
+from afterword.transfer.sync.rules import Progress, sendable
 from afterword.transfer.sync.team import Teammates
 from afterword.workspace import handoff as handoffs
 from afterword.workspace.aliases import label_of
@@ -42,9 +40,9 @@ class Synced(NamedTuple):
 
 
 def synchronise(settings: Settings, remote: Remote, *, may_ask: bool) -> Synced:
-    """`may_ask` lets git ask for a password, if there is a terminal."""
+    """Sync once, and note how it went. `may_ask` lets git ask for a password, if there is a terminal."""
     folders = settings.folders
-    with locked(settings, remote), opened(settings, remote, may_ask=may_ask) as exchange:
+    with alone(settings, remote), opened(settings, remote, may_ask=may_ask) as exchange:
         if remote not in remotes.configured(folders):  # turned off while we waited
             return Synced()
         last = remotes.last_outcome(folders, remote)
@@ -59,7 +57,7 @@ def synchronise(settings: Settings, remote: Remote, *, may_ask: bool) -> Synced:
 
 
 def in_background(settings: Settings) -> None:
-    """Being offline is normal. `doctor` shows the failure, and the next hook tries again."""
+    """Sync with every remote. Being offline is normal: `doctor` shows it, and the next hook tries again."""
     for remote in remotes.configured(settings.folders):
         with contextlib.suppress(AfterwordError):
             synchronise(settings, remote, may_ask=False)
@@ -69,13 +67,9 @@ def in_background(settings: Settings) -> None:
                 synchronise(settings, remote, may_ask=False)
 
 
-@contextlib.contextmanager
-def locked(settings: Settings, remote: Remote) -> Iterator[None]:
-    try:
-        with FileLock(remotes.folder_of(settings.folders, remote) + ".lock", timeout=_LOCK_SECONDS):
-            yield
-    except Timeout:
-        raise UnavailableError("Another sync is still running. Try again shortly.") from None
+def alone(settings: Settings, remote: Remote) -> contextlib.AbstractContextManager[object]:
+    busy = UnavailableError("Another sync is still running. Try again shortly.")
+    return locked(remotes.folder_of(settings.folders, remote) + ".lock", _LOCK_SECONDS, busy)
 
 
 @contextlib.contextmanager
@@ -87,17 +81,16 @@ def opened(settings: Settings, remote: Remote, *, may_ask: bool = False) -> Iter
 class Exchange:
     def __init__(self, settings: Settings, remote: Remote, store: SqliteStore, may_ask: bool) -> None:
         self._settings, self._remote = settings, remote
-        self._ledger = Ledger(
-            store, Caller(), settings.review_policy, meaning_of(store, settings, may_run_model=False)
-        )
-        self.progress = Progress(store, remote.name)
-        self._rules: Rules = (
-            Teammates(self.progress, remote) if remote.project else OwnMachines(self.progress)
-        )
-        folder = os.path.join(remotes.folder_of(settings.folders, remote), "git")
-        self.copy = Copy(folder, remote.url, remote.branch, may_ask=may_ask)
+        meaning = meaning_of(store, settings, may_run_model=False)
+        self._ledger = Ledger(store, Caller(), settings.review_policy, meaning)
+        self.progress = Progress(store, remote)
+        self._rules = (Teammates if remote.project else OwnMachines)(self.progress, remote)
+        self.copy = Copy(settings.folders, remote, may_ask=may_ask)
+        self._format = files.FORMAT
+        self._their_aliases: Mapping[str, str] = {}
         self._received: set[str] = set()
         self._skipped: list[str] = []
+        self._has_erasures = False  # so the copy's history may hold text that is to be gone
 
     def run(self) -> Synced:
         if self._remote.moved_to:
@@ -107,109 +100,151 @@ class Exchange:
             )
         try:
             return self._run()
-        except GitError:
-            if not self.copy.drop_if_damaged():
+        except GitError as error:
+            if not self.copy.mend(error):
                 raise
             return self._run()
+
+    def unsent(self) -> int:
+        """Count the memories that have changed since the last sync, without using the network."""
+        position = self.progress.position()
+        ids = self.progress.changed_after(position.change) if position.commit else self.progress.every_id()
+        with contextlib.suppress(UnavailableError):  # without git, all of them count
+            commit = position.commit if ids and self.copy.has(position.commit) else ""
+            return sum(is_news for _, _, is_news in self._outgoing(commit, ids))
+        return len(ids)
 
     def _run(self) -> Synced:
         self.copy.prepare()
         head = self.copy.fetch()
         for attempt in itertools.count(1):
-            aliases = self._receive(head)
+            ids, aliases = self._receive(head)
             try:
-                sent = self._send(head, aliases)
+                sent = self._send(head, ids, aliases)
                 break
             except GitError:
                 time.sleep(random.uniform(0, 0.1 * attempt))
                 head, before = self.copy.fetch(), head
                 if attempt == (_ATTEMPTS if head != before else 2) or attempt > _ATTEMPTS:
                     raise
+        if self._has_erasures:
+            self.copy.renew()
         waiting = sum(map(policy.is_waiting, self._ledger.store.by_ids(list(self._received))))
         return Synced(len(self._received), sent, waiting, tuple(dict.fromkeys(self._skipped)))
 
-    def unsent(self) -> dict[str, Outgoing]:
-        outgoing = ((id, self._rules.outgoing(self._ledger, id)) for id in self.progress.candidates())
-        return {id: one for id, one in outgoing if one}
-
-    def _receive(self, head: str) -> Mapping[str, str]:
-        """Merge all of that commit. Returns the aliases as they are to be."""
-        if pushing := self.progress.position().pushing:
-            self.progress.end_push(arrived=self.copy.leads_to(pushing[0], head))
-        position = self.progress.position()
-        known = [commit for commit in (position.commit, *position.begun) if commit]
-        if not all(self.copy.leads_to(commit, head) for commit in known):
-            self.progress.move(commit="", begun=(), aliases={}, rewritten=True)
-            position = self.progress.position()
-        paths = set().union(*(self.copy.paths(head, since) for since in (position.commit, *position.begun)))
-        ids = {id: path for path in sorted(paths) if (id := files.id_at(path))}
-        if position.rewritten:  # also those of which it has no file any more
-            ids |= {id: files.path_of(id) for id in self.progress.known()}
-        extras = paths & {files.FORMAT_FILE, files.ALIASES_FILE}
-        contents = self.copy.read(head, [*ids.values(), *extras])
-        if files.FORMAT_FILE in contents:
-            files.check_format(contents[files.FORMAT_FILE])
-        if ids:
-            self.progress.move(begun=tuple(dict.fromkeys((*position.begun, head))))
-            self._merge({id: contents.get(path) for id, path in ids.items()})
+    def _receive(self, head: str) -> tuple[set[str], Mapping[str, str]]:
+        """Merge that commit. Returns the ids that may need sending, and the aliases as they are to be."""
+        position, upgrade = self.progress.position(), self.progress.upgrade
+        extras = dict(self.copy.read(head, [files.FORMAT_FILE, files.ALIASES_FILE]))
+        self._format = files.format_in(extras[files.FORMAT_FILE])
+        if upgrade.commit and not self.copy.leads_to(upgrade.commit, head):
+            upgrade.doubt()
+        known = (
+            position.commit if head and (position.commit == head or self.copy.has(position.commit)) else ""
+        )
+        ids = {id for path in self.copy.paths(head, known) if (id := files.id_at(path))}
+        ids |= self.progress.changed_after(position.change) if known else self.progress.every_id()
+        self._merge(head, ids)
         if self._remote.project:
-            self.progress.move(commit=head, begun=(), rewritten=False)
-            return {}
-        theirs = self._aliases(contents) if files.ALIASES_FILE in paths else position.aliases
+            return ids, {}
+        base = position.aliases or upgrade.aliases
+        self._their_aliases = theirs = self._aliases(extras[files.ALIASES_FILE])
+        if theirs != base and not self.copy.leads_to(position.commit or upgrade.commit, head):
+            base = {}  # so that ours hold
         arrived = {memory.project for memory in self._ledger.store.by_ids(list(ids))}
-        agreed = projects.merge(self._ledger, self._settings, position.aliases, theirs, arrived)
-        self.progress.move(commit=head, begun=(), aliases=theirs, rewritten=False)
-        return agreed
+        return ids, projects.merge(self._ledger, self._settings, base, theirs, arrived)
 
-    def _aliases(self, contents: Mapping[str, bytes]) -> Mapping[str, str]:
+    def _aliases(self, content: bytes | None) -> Mapping[str, str]:
         try:
-            return projects.checked(files.loaded(contents.get(files.ALIASES_FILE, b"{}")))
+            return projects.checked(files.loaded(content or b"{}"))
         except InvalidError as error:
             self._skipped.append(f"{files.ALIASES_FILE}: {error}")
             return {}
 
-    def _merge(self, contents: dict[str, bytes | None]) -> None:
-        ids, changed = list(contents), set[str]()
-        arrivals = Arrivals(contents, self._rules.fields, self._remote.project)
-        arrivals.may_be_old = self.progress.position().rewritten
-        while batch := list(itertools.islice(arrivals.waiting, _MERGED_AT_ONCE)):
-            for id in batch:  # the slow part, before the lock, which leaves hooks a gap
-                arrivals.look_at(id)
-            with self._ledger.changing() as ledger:
-                for id in batch:
-                    if id in arrivals.waiting:
-                        self._rules.merge(ledger, arrivals, id)
-                changed.update(ledger.changes)
-        with self._ledger.changing() as ledger:
-            self._rules.tidy(ledger, ids)
-        others = self._ledger.store.by_ids(list(changed.difference(ids)))
-        proposed_edits = {memory.id for memory in others if memory.edit_of and policy.is_live(memory)}
-        self._received |= changed.intersection(ids) | proposed_edits
-        self._skipped += arrivals.skipped
-        if arrivals.has_purges:
-            handoffs.erase(self._settings.folders, None)  # any of them may quote it
-            bulk.scrub(self._ledger, arrivals.erased)
-        elif self._ledger.meaning and arrivals.erased:
-            self._ledger.meaning.erase(arrivals.erased)
+    def _merge(self, head: str, ids: set[str]) -> None:
+        changed: set[str] = set()
+        absent: list[tuple[str, File]] = []
 
-    def _send(self, head: str, aliases: Mapping[str, str]) -> int:
-        if isinstance(self._rules, OwnMachines):
-            self._rules.rename_returned(self._ledger)
-        position = self.progress.position()
-        change = self.progress.last_change()  # first: what is changed after this is looked at next time
-        outgoing = self.unsent()
-        bases = {id: one.base for id, one in outgoing.items()}
-        written = {files.path_of(id): one.content for id, one in outgoing.items() if one.content}
-        count = len(written)
-        if aliases != position.aliases:
+        def present() -> Iterator[tuple[str, File]]:
+            for id, file in self._files(head, ids):
+                if file.absence:
+                    absent.append((id, file))
+                else:
+                    yield id, file
+
+        # Erasures come last, when what they must take along has arrived.
+        arriving = itertools.chain(present(), absent)
+        while batch := list(
+            itertools.islice(arriving, _MERGED_AT_ONCE)
+        ):  # read before the lock, for hooks' sake
+            with self._ledger.changing() as ledger:
+                for id, file in batch:
+                    self._rules.merge(ledger, id, self._ordered(id, file))
+                changed.update(id for id, change in ledger.changes.items() if change.action)
+        self._has_erasures |= any(file.absence in files.ERASED for _, file in absent)
+        if ids:
+            with self._ledger.changing() as ledger:
+                self._rules.settle(ledger, sorted(ids | changed))
+        others = self._ledger.store.by_ids(list(changed - ids))
+        self._received |= changed & ids | {memory.id for memory in others if policy.is_waiting(memory)}
+        self._scrub()
+
+    def _scrub(self) -> None:
+        """Remove the traces of what was erased, also by a sync that was cut short."""
+        if unscrubbed := self.progress.position().unscrubbed:
+            for project in unscrubbed:  # a handoff may quote it
+                handoffs.erase(self._settings.folders, project or None)
+            bulk.scrub(self._ledger, self._rules.erased)
+            self.progress.move(unscrubbed=())
+
+    def _send(self, head: str, ids: set[str], aliases: Mapping[str, str]) -> int:
+        before, change = self.progress.position().change, self.progress.last_change()
+        ids = ids | self.progress.changed_after(before)  # what is changed from here on is looked at next time
+        written: dict[str, bytes] = {}
+        count = 0
+        for id, file, is_news in self._outgoing(head, ids):
+            written[files.path_of(id)] = files.written(id, file, self._rules.fields)
+            count += is_news
+            self._has_erasures |= file.absence in files.ERASED
+        if aliases != self._their_aliases:
             written[files.ALIASES_FILE] = files.dumped(dict(aliases))
-        if not head:
-            written |= files.first_files()
-        if not written:
-            self.progress.all_sent(bases, change, aliases)
-            return 0
-        commit = self.copy.commit(head, written, f"Sync {counted(count, 'memory', 'memories')}")
-        self.progress.begin_push(bases, commit, change, aliases)
-        self.copy.push(commit)
-        self.progress.end_push(arrived=True)
+        if self._format != files.FORMAT:
+            written |= {"README.md": files.README, files.FORMAT_FILE: files.dumped({"format": files.FORMAT})}
+        if written:
+            commit = self.copy.commit(head, written.items(), f"Sync {counted(count, 'memory', 'memories')}")
+            try:
+                self.copy.push(commit)
+            except GitError:
+                # Someone who may only read has all they came for, and leaves the new format to others.
+                if not count and self._format == 1 and self.copy.fetch() == head:
+                    return 0
+                raise
+            head = commit
+        self.progress.move(commit=head, change=change, aliases=aliases)
+        self.progress.upgrade.finish()
         return count
+
+    def _outgoing(self, head: str, ids: Iterable[str]) -> Iterator[tuple[str, File, bool]]:
+        """Give each file that is to be written, and whether that changes more than its seal."""
+        for id, file in self._files(head, ids):
+            file = self._ordered(id, file)
+            if wanted := self._rules.outgoing(self._ledger, id, file):
+                is_news = not wanted.says_the_same(file)
+                if is_news or not file.is_sealed:
+                    yield id, wanted, is_news
+
+    def _files(self, head: str, ids: Iterable[str]) -> Iterator[tuple[str, File]]:
+        by_path = {files.path_of(id): id for id in ids}
+        for path, content in self.copy.read(head, sorted(by_path)):
+            try:
+                file = File() if content is None else self._rules.parsed(by_path[path], content)
+            except InvalidError as error:
+                self._skipped.append(f"{path}: {error}")
+                file = File()
+            yield by_path[path], file
+
+    def _ordered(self, id: str, file: File) -> File:
+        ours = self._ledger.stored(id) if file.memory else None
+        if ours is None:
+            return file
+        return self._rules.ordered(self._ledger, sendable(ours) or ours, file, is_format_1=self._format == 1)

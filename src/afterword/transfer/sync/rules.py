@@ -1,103 +1,138 @@
-"""What the two kinds of remote have in common: what arrives, and what the rules for one must answer."""
+"""What the two kinds of remote have in common, and how far the store has got with each."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from afterword.base.lean import digest
 from afterword.errors import InvalidError
-from afterword.memory import bulk, checks, policy
+from afterword.memory import bulk, checks, lineage
 from afterword.memory.ledger import Ledger
-from afterword.memory.model import Memory
+from afterword.memory.model import MAX_PAGE, Memory
+from afterword.store.sqlite import SqliteStore
 from afterword.transfer.sync import files
-from afterword.transfer.sync.files import Arrival
-from afterword.transfer.sync.progress import Base
+from afterword.transfer.sync.files import File
+from afterword.transfer.sync.remotes import Remote
+from afterword.transfer.sync.upgrade import Upgrade
 
 SYNCED = "synced"  # the action, in a memory's history
 
 
-class Arrivals:
-    """The changed files that are still to be merged, and what has come of the others."""
+class Position(NamedTuple):
+    """Only a short cut: without it, a sync compares every file, and comes to the same result."""
 
-    def __init__(self, contents: dict[str, bytes | None], fields: Sequence[str], project: str) -> None:
-        """`contents` are by id, with None for a file that was deleted."""
-        self.waiting, self._fields, self._project = contents, fields, project
-        self._parsed: dict[str, Arrival] = {}
-        self.may_be_old = False  # the remote's history was rewritten or put back
-        self.skipped: list[str] = []
+    commit: str = ""  # its files agree with the store as it was at `change`
+    change: int = 0  # a number in the history of changes
+    since: int = 0  # likewise: what was purged with its project before then is gone from this machine alone
+    aliases: Mapping[str, str] = {}  # as in `commit`
+    unscrubbed: Sequence[str] = ()  # the projects of memories that are erased, but may have left traces
+
+
+class Progress:
+    """It lies in the store, so a backup brings back the position that fits it. No address is part of it."""
+
+    def __init__(self, store: SqliteStore, remote: Remote) -> None:
+        self._store, self._name = store, f"team of {remote.project}" if remote.project else "own"
+        self.upgrade = Upgrade(store, remote)
+
+    def position(self) -> Position:
+        found = self._store.rows("SELECT position FROM remotes WHERE name = ?", (self._name,))
+        if found:
+            return Position(**json.loads(found[0][0]))
+        return Position(since=self.upgrade.since(self.last_change()))
+
+    def move(self, **fields: Any) -> None:
+        with self._store.writing():
+            old = self.position()
+            if (new := json.dumps(old._replace(**fields)._asdict())) != json.dumps(old._asdict()):
+                self._store.rows("INSERT OR REPLACE INTO remotes VALUES (?, ?)", (self._name, new))
+
+    def last_change(self) -> int:
+        return int(self._store.rows("SELECT coalesce(max(number), 0) FROM changes")[0][0])
+
+    def changed_after(self, change: int) -> set[str]:
+        return {id for (id,) in self._store.rows("SELECT memory_id FROM changes WHERE number > ?", (change,))}
+
+    def every_id(self) -> set[str]:
+        """List the memories that the store holds, and those that it has erased."""
+        select = """SELECT id FROM memories UNION SELECT memory_id FROM changes WHERE action = 'purged'
+            UNION SELECT memory_id FROM audit WHERE action IN (?, ?, ?) AND memory_id > ''"""
+        return {id for (id,) in self._store.rows(select, files.ERASED)}
+
+    def was_cleared(self, id: str) -> bool:
+        """Tell whether a memory that is gone went with its project while this sync was on."""
+        select = "SELECT number FROM changes WHERE memory_id = ? AND action = 'purged'"
+        return any(number > self.position().since for (number,) in self._store.rows(select, (id,)))
+
+
+class Rules:
+    """Which changes a kind of remote takes and gives. Merging a file again changes nothing."""
+
+    fields: Sequence[str]  # of a memory, that its file holds
+    groups: Sequence[str]  # that are merged
+
+    def __init__(self, progress: Progress, remote: Remote) -> None:
+        self.progress, self.remote = progress, remote
         self.erased: list[int] = []  # row numbers
-        self.has_purges = False  # also if a run that was cut short has erased them already
 
-    def look_at(self, id: str) -> Arrival:
-        if id not in self._parsed:
-            content, self._parsed[id] = self.waiting[id], Arrival()
-            try:
-                if content is not None:
-                    self._parsed[id] = files.parsed(id, content, self._fields, self._project)
-            except InvalidError as error:
-                self.skipped.append(f"{files.path_of(id)}: {error}")
-        return self._parsed[id]
+    def merge(self, ledger: Ledger, id: str, file: File) -> None:
+        """Take what a file says into the store."""
+        raise NotImplementedError
 
-    def take(self, id: str) -> Arrival:
-        arrived = self.look_at(id)
-        del self.waiting[id], self._parsed[id]
-        return arrived
+    def settle(self, ledger: Ledger, ids: Sequence[str]) -> None:
+        """Once all files are merged, mend what holds between these memories and others."""
+
+    def outgoing(self, ledger: Ledger, id: str, file: File) -> File | None:
+        """Work out what a file that has been merged should say, if this machine has a say in it."""
+        raise NotImplementedError
+
+    def parsed(self, id: str, content: bytes) -> File:
+        return files.parsed(id, content, self.fields, self.remote.project)
+
+    def ordered(self, ledger: Ledger, ours: Memory, file: File, *, is_format_1: bool) -> File:
+        """Give versions to the values of a file that was written without any, where they are news."""
+        theirs = file.memory
+        if theirs is None:
+            return file
+        versions = lineage.of(theirs)
+        unordered = [
+            group for group in lineage.differing(ours, theirs, self.groups) if not versions[group].heads
+        ]
+        news = self.progress.upgrade.rival_changes(ours, theirs, unordered)
+        if not file.is_sealed and not is_format_1:  # written afresh by hand
+            news += [
+                group for group in unordered if group not in (*news, *outgrown(ledger, theirs, unordered))
+            ]
+        return file._replace(memory=lineage.stamped(theirs, news), is_sealed=file.is_sealed and not news)
+
+    def ahead(self, ledger: Ledger, ours: Memory, theirs: Memory) -> Memory:
+        """Give versions to our values where neither side has any, and the history shows ours newer."""
+        both = (lineage.of(ours), lineage.of(theirs))
+        differing = lineage.differing(ours, theirs, self.groups)
+        unordered = [group for group in differing if not any(side[group].heads for side in both)]
+        if self.progress.upgrade.knows(ours.id):
+            return lineage.stamped(ours, self.progress.upgrade.changed_here(ours, differing))
+        return lineage.stamped(ours, outgrown(ledger, theirs, unordered))
 
     def erase(self, ledger: Ledger, memory: Memory, why: str) -> None:
         self.erased += bulk.erase(ledger, memory, why)
-        self.has_purges |= why != files.UNSAVED
+        self.progress.move(unscrubbed=sorted({*self.progress.position().unscrubbed, memory.project}))
 
 
-class Outgoing(NamedTuple):
-    base: Base  # once it has arrived
-    content: bytes = b""  # empty if the remote's file says that already
+def tombstone(ledger: Ledger, id: str) -> str:
+    """Tell why an id may never be used again, if that is so."""
+    actions = {entry.action for entry in ledger.store.history(id, MAX_PAGE)}
+    return next((why for why in files.ERASED if why in actions), "")
 
 
-class Rules(Protocol):
-    fields: Sequence[str]  # of a memory, that its file holds
-
-    def merge(self, ledger: Ledger, arrivals: Arrivals, id: str) -> None:
-        """Take one arrival into the store, and note it as received. Doing that again changes nothing."""
-
-    def tidy(self, ledger: Ledger, ids: Sequence[str]) -> None:
-        """Once all have arrived, mend what holds between memories."""
-
-    def outgoing(self, ledger: Ledger, id: str) -> Outgoing | None: ...
-
-
-def stored(ledger: Ledger, id: str) -> Memory | None:
-    return next(iter(ledger.store.by_ids([id])), None)
-
-
-def why_gone(ledger: Ledger, id: str) -> str:
-    """Of a memory that was in the store. The audit trail has no id for what went with its whole project."""
-    last = "".join(entry.action for entry in ledger.store.history(id, 1))
-    return last if last in files.ERASED else files.CLEARED
-
-
-def earlier_states(ledger: Ledger, id: str) -> list[Memory]:
-    return [change.before for change in ledger.store.changes_of(id) if change.before]
+def outgrown(ledger: Ledger, theirs: Memory, groups: Sequence[str]) -> list[str]:
+    """Pick the groups whose value in their state is one that the memory has had here before."""
+    earlier = ledger.earlier_states(theirs.id) if groups else []
+    return [g for g in groups if any(not lineage.differing(state, theirs, [g]) for state in earlier)]
 
 
 def sendable(memory: Memory) -> Memory | None:
-    """Redacted by today's rules. Not what a gateway on the same file holds for its members."""
+    """Redact by today's rules. What a gateway on the same file holds for its members is never sent."""
     try:
         return None if memory.author else checks.checked(memory)
     except InvalidError:
         return None
-
-
-def timed(memory: Memory, here: Memory | None, now: int) -> Memory:
-    """With timers by this machine's clock, as the sender's may be wrong."""
-    if not policy.is_live(memory):
-        return policy.retired(memory, memory.status, memory.superseded_by)
-    if (memory.reviewed and memory.status == "active") or memory.edit_of:
-        return memory._replace(promote_at=0, expires_at=0)
-    return memory._replace(
-        promote_at=here.promote_at if here and memory.status == "pending" else 0,
-        expires_at=(here and here.expires_at) or policy.expiry(memory, now),
-    )
-
-
-def proposal_id(note: Memory) -> str:
-    """The same on each of the user's machines, so that these see one proposal for the note."""
-    return digest("edit", note.id)[:16]

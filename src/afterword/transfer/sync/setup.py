@@ -1,18 +1,46 @@
-"""Turning sync with a remote on and off."""
+"""Turning sync with a remote on and off, and how it stands."""
 
 import contextlib
 import os
 import re
 import shutil
+from typing import NamedTuple
 
 from afterword.base.files import make_private_folder
 from afterword.errors import InvalidError
+from afterword.memory.ledger import now
+from afterword.memory.render import age
 from afterword.redaction.redact import has_secret
 from afterword.settings import Settings
+from afterword.text.clean import counted
 from afterword.transfer.sync import exchange, git, remotes
-from afterword.transfer.sync.remotes import OWN_BRANCH, SHARED_BRANCHES, Remote
+from afterword.transfer.sync.remotes import OWN_BRANCH, SHARED_BRANCHES, Outcome, Remote
+from afterword.workspace.aliases import label_of
 from afterword.workspace.git import common_folder, remote_url
 from afterword.workspace.project import Project, normalise_remote
+
+
+class State(NamedTuple):
+    remote: Remote
+    unsent: int
+    last: Outcome
+
+    @property
+    def subject(self) -> str:
+        if not self.remote.project:
+            return "All your memories"
+        trust = "trusted" if self.remote.trusted else "theirs wait for review"
+        return f"The reviewed notes of {label_of(self.remote.project)}, with teammates ({trust})"
+
+    @property
+    def summary(self) -> str:
+        """It names no remote and quotes no failure, so that `doctor`'s report can be shared."""
+        when = (
+            f"last synced {age(self.last.succeeded_at, now())}" if self.last.succeeded_at else "never synced"
+        )
+        failed = "; the last attempt failed" if self.last.failure else ""
+        failed += f"; {counted(len(self.last.skipped), 'file')} skipped" if self.last.skipped else ""
+        return f"{counted(self.unsent, 'change')} to send; {when}{failed}."
 
 
 def for_own_machines(project: Project, address: str) -> Remote:
@@ -40,15 +68,18 @@ def turn_on(settings: Settings, remote: Remote) -> list[str]:
     folder, before = remotes.folder_of(settings.folders, remote), remotes.configured(settings.folders)
     is_new = all(other.name != remote.name for other in before)
     make_private_folder(folder)
-    with exchange.locked(settings, remote), exchange.opened(settings, remote, may_ask=True) as new:
+    with exchange.alone(settings, remote), exchange.opened(settings, remote, may_ask=True) as new:
         try:
             branches = _branches(new.copy, remote)
         except InvalidError:
             if is_new:
                 shutil.rmtree(folder)
             raise
-        if remote not in before:
-            new.progress.resume(remote.project)
+        if all(other.project != remote.project for other in before):
+            # A project that was purged while sync was off is gone from this machine alone.
+            new.progress.move(commit="", since=new.progress.last_change())
+        elif remote not in before:
+            new.progress.move(commit="")
         remotes.save(settings.folders, remote)
     for other in before:
         if remote.project in (other.project, other.moved_to or other.project) and other.name != remote.name:
@@ -60,9 +91,19 @@ def turn_on(settings: Settings, remote: Remote) -> list[str]:
 
 
 def turn_off(settings: Settings, remote: Remote) -> None:
-    """Our copy of the repository goes. The store still knows what was exchanged, should sync be resumed."""
-    with exchange.locked(settings, remote):
+    with exchange.alone(settings, remote):
+        git.Copy(settings.folders, remote).remove()
         shutil.rmtree(remotes.folder_of(settings.folders, remote))
+
+
+def states(settings: Settings) -> list[State]:
+    """Tell how far behind each remote is, without asking it."""
+    found = []
+    for remote in remotes.configured(settings.folders):
+        with exchange.opened(settings, remote) as one:
+            unsent = one.unsent()
+        found.append(State(remote, unsent, remotes.last_outcome(settings.folders, remote)))
+    return found
 
 
 def _branches(copy: git.Copy, remote: Remote) -> list[str]:
@@ -95,5 +136,5 @@ def _url(address: str) -> str:
 def _show_when_cloned(remote: Remote) -> None:
     """As a hosting service does with the first branch of an empty repository."""
     with contextlib.suppress(git.GitError):
-        if git.run("-C", remote.url, "rev-parse", "--is-bare-repository").strip() == b"true":
-            git.run("-C", remote.url, "symbolic-ref", "HEAD", f"refs/heads/{remote.branch}")
+        if git.run(f"--git-dir={remote.url}", "rev-parse", "--is-bare-repository").strip() == b"true":
+            git.run(f"--git-dir={remote.url}", "symbolic-ref", "HEAD", f"refs/heads/{remote.branch}")

@@ -1,188 +1,272 @@
 """The rules among teammates: only one project's reviewed notes go out, and what comes in waits for review.
 
-The two sides may stay apart, as when an edit is rejected or not yet looked at. So a file names the wordings
-that it was made from, which tells a note that is merely behind from one that was edited.
+A store and the team's file may stay apart, as when an edit is rejected or not yet looked at. The file holds
+the newest wording that anyone has sent, and beside it any that was written at the same time.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from afterword.memory import edits, policy
-from afterword.memory.ledger import Ledger, now, record_of
+from afterword.base.lean import digest
+from afterword.errors import InvalidError
+from afterword.memory import edits, lineage, merge, policy
+from afterword.memory.ledger import Ledger, now
+from afterword.memory.lineage import GROUPS, PRESENCE, Ancestry
 from afterword.memory.model import WORDING, Memory, Source
 from afterword.memory.replacing import reconcile, retire
 from afterword.transfer.sync import files
-from afterword.transfer.sync.progress import Base, Progress
-from afterword.transfer.sync.remotes import Remote
-from afterword.transfer.sync.rules import (
-    SYNCED,
-    Arrivals,
-    Outgoing,
-    earlier_states,
-    proposal_id,
-    sendable,
-    stored,
-    timed,
-    why_gone,
-)
+from afterword.transfer.sync.files import File
+from afterword.transfer.sync.rules import SYNCED, Rules, sendable, tombstone
 
 #: No source, count or pin: those tell of one person's sessions.
 _SHARED = (*WORDING, "scope", "branch", "path")
+_GROUPS = lineage.groups_of(_SHARED)
 _TEAMMATE = Source(harness="a teammate")
-_GOING_BACK = {"edited", "restored", "undone"}  # by which a person can return to an earlier wording
 
 
-class _File(NamedTuple):
-    says: str  # the mark of its wording, or why it has none; empty if there is no such file
-    ancestors: tuple[str, ...] = ()
+class Teammates(Rules):
+    fields = (*_SHARED, "created_at", "lineage")
+    groups = _GROUPS
 
-    @classmethod
-    def of(cls, base: Base) -> "_File":
-        says, *ancestors = base.theirs.split() or [""]
-        return cls(says, tuple(ancestors))
-
-    def base(self, ours: str) -> Base:
-        return Base(" ".join((self.says, *self.ancestors)), ours)
-
-
-class Teammates:
-    """A base's `ours` is the mark of the note as we last shared or took it, and empty if we did neither."""
-
-    fields: Sequence[str] = (*_SHARED, "created_at")
-
-    def __init__(self, progress: Progress, remote: Remote) -> None:
-        self._progress, self._project, self._is_trusted = progress, remote.project, remote.trusted
-
-    def outgoing(self, ledger: Ledger, id: str) -> Outgoing | None:
-        base, here = self._progress.base(id), stored(ledger, id)
-        file, note = _File.of(base), here and self._shared(here)
-        if file.says == files.PURGED:
-            return None
-        if here is None and file.says and why_gone(ledger, id) == files.PURGED:
-            return Outgoing(Base(files.PURGED), files.of_absence(id, files.PURGED))
-        ancestors = files.latest((*file.ancestors, base.ours))
-        if note is None:
-            if not base.ours:
-                return None
-            if file.says in ("", files.WITHDRAWN) or not self._is_withdrawn(ledger, id, here):
-                return Outgoing(file.base(""))
-            ancestors = files.latest((*ancestors, file.says))
-            return Outgoing(
-                _File(files.WITHDRAWN, ancestors).base(""), files.of_absence(id, files.WITHDRAWN, ancestors)
+    def parsed(self, id: str, content: bytes) -> File:
+        file = super().parsed(id, content)
+        if file.memory is None:
+            presence = lineage.parsed(file.lineage)[PRESENCE]
+            if presence.heads and file.absence != files.PURGED:
+                return file
+            first = presence.then(lineage.derived_stamp(id, file.absence))  # it was written without a version
+            return file._replace(lineage=str(lineage.Lineage({PRESENCE: first})))
+        if any(state.project != self.remote.project for state in (file.memory, *file.rivals)):
+            raise InvalidError("A teammate cannot share a global note.")
+        memory = _shared_part(file.memory)
+        if self.progress.upgrade.said(id) == files.WITHDRAWN and not lineage.of(memory)[PRESENCE].heads:
+            memory = _with_presence(
+                memory,
+                Ancestry()
+                .then(lineage.derived_stamp(id, files.WITHDRAWN))
+                .then(lineage.derived_stamp(id, "back")),
             )
-        if (ours := _mark(note)) == base.ours and file.says:
-            return None
-        is_behind = ours in file.ancestors and _GOING_BACK.isdisjoint(self._progress.actions_since(id))
-        if ours == file.says or is_behind:
-            return Outgoing(file.base(ours))
-        ancestors = files.latest((*ancestors, *[file.says] * (file.says in self._earlier(ledger, id))))
-        return Outgoing(
-            _File(ours, ancestors).base(ours), files.of_memory(note, self.fields, (*ancestors, ours))
-        )
+        return file._replace(memory=memory, rivals=tuple(map(_shared_part, file.rivals)))
 
-    def merge(self, ledger: Ledger, arrivals: Arrivals, id: str) -> None:
-        (theirs, ancestors), base, ours = arrivals.take(id), self._progress.base(id), stored(ledger, id)
-        if isinstance(theirs, Memory) and theirs.project != self._project:
-            arrivals.skipped.append(f"{files.path_of(id)}: A teammate cannot share a global note.")
-            theirs = ""
-        # A file also names its own wording, which becomes an ancestor if someone edits the file by hand.
-        says = theirs if isinstance(theirs, str) else _mark(theirs)
-        file, before = _File(says, tuple(one for one in ancestors if one != says)), _File.of(base)
-        arrivals.has_purges |= theirs == files.PURGED and bool(ledger.store.purged_at([id]))
-        if file.says == before.says or (before.says == files.PURGED and ours):
-            return
-        has_changed_here = self._mark_here(ledger, id) != base.ours
+    def merge(self, ledger: Ledger, id: str, file: File) -> None:
+        ours = ledger.stored(id)
         if ours is None:
-            may_come = why_gone(ledger, id) == files.UNSAVED or not (
-                base.ours or ledger.store.purged_at([id])
-            )
-            if isinstance(theirs, Memory) and may_come:
-                self._add(ledger, theirs)
-                has_changed_here = False
-        elif ours.project != self._project or ours.author:
+            if file.memory and self._may_come(ledger, file.memory):
+                self._add(ledger, file.memory)
+                self._take_edits(ledger, ledger.current(file.memory), file)
+        elif ours.project != self.remote.project or ours.author or ours.edit_of:
             pass  # that id is another of the user's memories, which no teammate may touch
-        elif not isinstance(theirs, Memory):
-            self._take_away(ledger, arrivals, ours, theirs)
-        elif not ((arrivals.may_be_old or not before.says) and file.says in self._earlier(ledger, id)):
-            self._update(ledger, ours, theirs, file, is_back=before.says == files.WITHDRAWN)
-        else:  # the file is behind, so ours goes out again
-            has_changed_here, base = True, base._replace(ours="")
-        self._progress.received(id, file.base(base.ours if has_changed_here else self._mark_here(ledger, id)))
+        elif file.memory:
+            ours = self._take_return(ledger, self._with_unsent(ledger, ours, file), file.memory)
+            self._take_edits(ledger, ours, file)
+        elif file.absence:
+            self._take_absence(ledger, self._with_unsent(ledger, ours, file), file)
 
-    def tidy(self, ledger: Ledger, ids: Sequence[str]) -> None:
-        """Nothing: a teammate's note names no other."""
+    def outgoing(self, ledger: Ledger, id: str, file: File) -> File | None:
+        ours, theirs = ledger.stored(id), _presence_in(file)
+        if file.absence == files.PURGED:
+            return None
+        if ours is None:
+            return _erasure(ledger, id, file)
+        if ours.project not in ("", self.remote.project) or ours.edit_of or not ours.reviewed:
+            return file if file.memory else None
+        if policy.is_withdrawn(ours):
+            presence = lineage.of(ours)[PRESENCE]
+            if not file.memory or not presence.heads or theirs.is_newer_than(presence):
+                return file if file.memory else None
+            versions = lineage.Lineage(lineage.of(file.memory) | {PRESENCE: presence.over(theirs)})
+            return File(absence=files.WITHDRAWN, lineage=str(versions))
+        note = sendable(ours) if ours.status == "active" and not ours.private else None
+        if note is None:
+            return file if file.memory else None
+        if file.memory:
+            return _with_wording(file, file.memory, _shared_part(note))
+        is_back = lineage.of(note)[PRESENCE].is_newer_than(theirs) and not note.forget_requested
+        return File(_shared_part(note)) if is_back or not file.absence else None
 
-    def _shared(self, memory: Memory) -> Memory | None:
-        is_reviewed = memory.status == "active" and memory.reviewed and not memory.private
-        is_shared = is_reviewed and memory.project == self._project and memory.kind != "episode"
-        return sendable(memory) if is_shared else None
-
-    def _is_withdrawn(self, ledger: Ledger, id: str, here: Memory | None) -> bool:
-        """Not by clearing one's own machine, by rejecting a note, or by giving the project a new key."""
-        if here is None:
-            return why_gone(ledger, id) == files.UNSAVED
-        if here.project != self._project:
-            return not here.project
-        return here.status in ("forgotten", "superseded") or here.kind == "episode"
-
-    def _mark_here(self, ledger: Ledger, id: str) -> str:
-        note = (memory := stored(ledger, id)) and self._shared(memory)
-        return _mark(note) if note else ""
-
-    def _earlier(self, ledger: Ledger, id: str) -> set[str]:
-        """The wordings that the note has had here, other than its present one."""
-        return set(map(_mark, earlier_states(ledger, id))) - set(map(_mark, ledger.store.by_ids([id])))
+    def _may_come(self, ledger: Ledger, theirs: Memory) -> bool:
+        if why := tombstone(ledger, theirs.id):  # unless a teammate shares it again, knowing of the undo
+            if why != files.UNSAVED or _undo_stamp(theirs.id) not in lineage.of(theirs)[PRESENCE].seen:
+                return False
+        elif self.progress.was_cleared(theirs.id):
+            return False
+        return not ledger.with_same_fact(theirs)
 
     def _add(self, ledger: Ledger, theirs: Memory) -> None:
-        if not ledger.with_same_fact(theirs):
-            note = _arrived(theirs, is_trusted=self._is_trusted)
-            note = note._replace(source=_TEAMMATE, created_at=note.created_at or now(), updated_at=now())
-            ledger.add_records([record_of(note)], SYNCED)
-            reconcile(ledger, note)
+        note = theirs._replace(source=_TEAMMATE, created_at=theirs.created_at or now(), updated_at=now())
+        merge.write(ledger, _arrived(note, is_trusted=self.remote.trusted), SYNCED)
 
-    def _take_away(self, ledger: Ledger, arrivals: Arrivals, ours: Memory, why: str) -> None:
-        if why == files.PURGED and (self._is_trusted or ours.source == _TEAMMATE):
-            arrivals.erase(ledger, ours, why)
-        elif why and policy.is_live(ours):
-            _end_proposal(ledger, ours)
-            if self._is_trusted or not ours.reviewed:
-                retire(ledger, ours, "forgotten")
-            else:
-                ledger.put(ours._replace(forget_requested=True), "asked to forget")
-
-    def _update(self, ledger: Ledger, ours: Memory, theirs: Memory, file: _File, *, is_back: bool) -> None:
-        changes = {
-            name: getattr(theirs, name) for name in _SHARED if getattr(theirs, name) != getattr(ours, name)
-        }
-        new = ours._replace(**changes, forget_requested=ours.forget_requested and not is_back)
-        if any(
-            _mark(proposal) == file.says
-            for proposal in edits.proposals_for(ledger, ours)
-            if proposal.status in ("pending", "rejected")
+    def _with_unsent(self, ledger: Ledger, ours: Memory, file: File) -> Memory:
+        """Give versions to what was changed here before changes had any."""
+        if file.memory:
+            ours = self.ahead(ledger, ours, file.memory)
+        upgrade, presence = self.progress.upgrade, lineage.of(ours)[PRESENCE]
+        if upgrade.said(ours.id) == file.absence != "":  # the user has been asked already
+            presence = presence.over(_presence_in(file))
+        was_withdrawn = upgrade.said(ours.id) == files.WITHDRAWN and not upgrade.was_shared(ours.id)
+        if (not presence.heads and policy.is_withdrawn(ours) and upgrade.was_shared(ours.id)) or (
+            not presence.heads and was_withdrawn and _is_in_use(ours) and ours.source != _TEAMMATE
         ):
-            return  # another of the user's machines has put it to them already
-        _end_proposal(ledger, ours)
-        if (new == ours and (policy.is_live(ours) or not is_back)) or ledger.with_same_fact(new):
+            presence = presence.then(lineage.new_stamp())
+        return merge.write(ledger, _with_presence(ours, presence), SYNCED)
+
+    def _take_absence(self, ledger: Ledger, ours: Memory, file: File) -> None:
+        if file.absence == files.PURGED and (self.remote.trusted or ours.source == _TEAMMATE):
+            self.erase(ledger, ours, file.absence)
             return
-        if not (ours.status == "active" and ours.reviewed):
-            new = _arrived(new, is_trusted=self._is_trusted and (is_back or policy.is_live(ours)))
-        elif changes and not (self._is_trusted and _mark(ours) in file.ancestors):
-            # Also a trusted edit, if it was not made from our wording.
-            edits.propose(ledger, ours, changes, proposal_id(ours))
+        presence, theirs = lineage.of(ours)[PRESENCE], _presence_in(file)
+        if presence.covers(theirs):
+            has_news = lineage.of(ours).only(_GROUPS).has_news_for(lineage.parsed(file.lineage))
+            if _is_in_use(ours) and has_news and theirs.covers(presence) and file.absence != files.PURGED:
+                # The user has kept it and edited it, which shares it again.
+                merge.write(ledger, _with_presence(ours, presence.then(lineage.new_stamp())), SYNCED)
             return
-        reconcile(ledger, ledger.put(new, SYNCED))
+        _end_proposals(ledger, ours, but=())
+        if policy.is_live(ours) and ours.reviewed and not self.remote.trusted:
+            asked = ledger.put(ours._replace(forget_requested=True), "asked to forget")
+            merge.write(ledger, _with_presence(asked, presence.over(theirs)), SYNCED)
+        elif policy.is_live(ours):
+            retire(ledger, _with_presence(ours, theirs), "forgotten")
+        else:
+            merge.write(ledger, _with_presence(ours, theirs.over(presence)), SYNCED)
+
+    def _take_return(self, ledger: Ledger, ours: Memory, theirs: Memory) -> Memory:
+        """Bring back a note that a teammate has shared again since it was withdrawn."""
+        presence, newer = lineage.of(ours)[PRESENCE], lineage.of(theirs)[PRESENCE]
+        if not newer.is_newer_than(presence) or presence.covers(newer):
+            return ours
+        back = _with_presence(ours, newer.over(presence))._replace(forget_requested=False)
+        if ours.status in ("forgotten", "superseded") and not ledger.with_same_fact(ours):
+            return reconcile(ledger, self._put(ledger, _arrived(back, is_trusted=self.remote.trusted)))
+        return ledger.put(back, SYNCED if ours.forget_requested else "")
+
+    def _take_edits(self, ledger: Ledger, ours: Memory, file: File) -> None:
+        """Apply or propose what the file's wordings have that is new here."""
+        assert file.memory
+        wanted = []
+        for theirs in (file.memory, *file.rivals):
+            groups = _GROUPS if theirs is file.memory else lineage.differing(theirs, file.memory, _GROUPS)
+            alike = [group for group in groups if group not in lineage.differing(ours, theirs, groups)]
+            ours = merge.write(ledger, merge.merged(ours, theirs, alike).memory, SYNCED)
+            news = _news(ledger, ours, theirs, groups)
+            if news and (self.remote.trusted or not ours.reviewed):
+                ours, news = self._apply(ledger, ours, theirs, news)
+            if news:
+                wanted.append(_propose(ledger, ours, theirs, news))
+        _end_proposals(ledger, ours, but=wanted)
+
+    def _apply(
+        self, ledger: Ledger, ours: Memory, theirs: Memory, news: list[str]
+    ) -> tuple[Memory, list[str]]:
+        """Take the edits that were made from our wording. Returns the note, and the groups that were not."""
+        versions = lineage.of(ours)
+        unversioned = [group for group in news if not versions[group].heads]
+        new, set_aside = merge.merged(lineage.copied(ours, theirs, unversioned), theirs, news)
+        if not lineage.differing(ours, new) or ledger.with_same_fact(new):
+            return ours, set_aside
+        if not ours.reviewed:  # so a note that was rejected is asked about again, in its new words
+            new = _arrived(new, is_trusted=self.remote.trusted and policy.is_live(ours))
+        # The stamps of the wording are the teammate's. Only a change of status is this machine's own.
+        stamped = lineage.advanced(lineage.copied(ours, new, _GROUPS), new)
+        stamped = lineage.with_versions(stamped, lineage.of(new).only(_GROUPS))._replace(updated_at=now())
+        stored = merge.write(ledger, stamped, SYNCED)
+        ledger.log(SYNCED, stored.id, stored.project)
+        return (reconcile(ledger, stored) if policy.is_live(stored) else stored), set_aside
+
+    def _put(self, ledger: Ledger, memory: Memory) -> Memory:
+        return merge.write(ledger, ledger.advanced(memory)._replace(updated_at=now()), SYNCED)
 
 
-def _mark(memory: Memory) -> str:
-    return policy.mark(memory, _SHARED)
+def _news(ledger: Ledger, ours: Memory, theirs: Memory, groups: Sequence[str]) -> list[str]:
+    """Pick the groups in which they have a value that we have neither replaced nor turned down."""
+    versions, others = lineage.of(ours), lineage.of(theirs)
+    news = [g for g in lineage.differing(ours, theirs, groups) if not versions[g].is_newer_than(others[g])]
+    for proposal in edits.proposals_for(ledger, ours) if news else ():
+        if proposal.status == "rejected" or (proposal.status == "pending" and proposal.source != _TEAMMATE):
+            put = lineage.groups_of(proposal.edited)
+            news = [
+                group for group in news if group not in put or lineage.differing(proposal, theirs, [group])
+            ]
+    return news
+
+
+def _propose(ledger: Ledger, note: Memory, theirs: Memory, groups: Sequence[str]) -> str:
+    """Put an edit before the user, under an id that is the same on each of their machines."""
+    versions, others = lineage.of(note), lineage.of(theirs)
+    marks = [(policy.mark(theirs, GROUPS[group]), sorted(others[group].heads)) for group in groups]
+    id = digest("team edit", note.id, ascii(marks))[:16]
+    for group in groups:
+        if not others[group].covers(versions[group]):  # accepting it is then a choice between the two
+            choice = lineage.derived_stamp(id, *sorted(versions[group].heads))
+            others[group] = others[group].over(versions[group]).then(choice)
+    state = theirs._replace(source=_TEAMMATE, lineage=str(others), updated_at=now())
+    proposal, known = merge.as_proposal(state, id, note, groups), ledger.stored(id)
+    if known is None and not tombstone(ledger, id):
+        merge.write(ledger, proposal, SYNCED)
+    elif known and known.status in ("pending", "expired"):
+        renewed = merge.merged(known, proposal, groups).memory._replace(status="pending")
+        if renewed != known:
+            ledger.put(renewed, SYNCED if known.status == "expired" else "")
+    return id
+
+
+def _end_proposals(ledger: Ledger, note: Memory, but: Sequence[str]) -> None:
+    """End the edits that the team has moved on from."""
+    for proposal in edits.proposals_for(ledger, note):
+        if policy.is_live(proposal) and proposal.source == _TEAMMATE and proposal.id not in but:
+            retire(ledger, proposal, "expired")
+
+
+def _with_wording(file: File, first: Memory, ours: Memory) -> File:
+    """Put our wording into the file: in place of what it follows, and beside what it does not."""
+    versions = lineage.of(ours)
+    ours = lineage.copied(ours, first, [group for group in _GROUPS if not versions[group].heads])
+    for state in (*file.rivals, ours):
+        first = merge.merged(first, state, [*_GROUPS, PRESENCE]).memory
+    rivals: list[Memory] = []
+    for state in (*file.rivals, ours):
+        if set_aside := merge.merged(first, state, _GROUPS).set_aside:
+            rival = lineage.with_versions(
+                lineage.copied(first, state, set_aside), lineage.of(state).only(set_aside)
+            )
+            if all(lineage.of(rival).has_news_for(lineage.of(other)) for other in rivals):
+                rivals = [one for one in rivals if lineage.of(one).has_news_for(lineage.of(rival))] + [rival]
+    return File(first, tuple(sorted(rivals, key=lambda rival: rival.lineage)[: files.MOST_RIVALS]))
+
+
+def _erasure(ledger: Ledger, id: str, file: File) -> File | None:
+    """Pass on a purge by id, or an undone save. Clearing one's own machine concerns no teammate."""
+    why, presence = tombstone(ledger, id), _presence_in(file)
+    if why == files.PURGED and (file.memory or file.absence):
+        return File(absence=files.PURGED)
+    if why == files.UNSAVED and file.memory and _undo_stamp(id) not in presence.seen:
+        versions = lineage.Lineage(lineage.of(file.memory) | {PRESENCE: presence.then(_undo_stamp(id))})
+        return File(absence=files.WITHDRAWN, lineage=str(versions))
+    return file if file.memory else None
+
+
+def _shared_part(memory: Memory) -> Memory:
+    blank = Memory("", memory.id, memory.project, created_at=memory.created_at)
+    versions = lineage.of(memory).only([*_GROUPS, PRESENCE])
+    return lineage.copied(blank, memory, _GROUPS)._replace(lineage=str(versions))
 
 
 def _arrived(memory: Memory, *, is_trusted: bool) -> Memory:
-    status = "active" if is_trusted else "pending"
-    return timed(memory._replace(status=status, reviewed=is_trusted, superseded_by=""), None, now())
+    return memory._replace(
+        status="active" if is_trusted else "pending", reviewed=is_trusted, superseded_by=""
+    )
 
 
-def _end_proposal(ledger: Ledger, note: Memory) -> None:
-    """The teammate has moved on from the edit that was waiting."""
-    for proposal in filter(policy.is_live, edits.proposals_for(ledger, note)):
-        retire(ledger, proposal, "expired")
+def _is_in_use(note: Memory) -> bool:
+    return note.status == "active" and note.reviewed and not note.forget_requested
+
+
+def _presence_in(file: File) -> Ancestry:
+    return lineage.parsed(file.memory.lineage if file.memory else file.lineage)[PRESENCE]
+
+
+def _with_presence(memory: Memory, presence: Ancestry) -> Memory:
+    return lineage.with_versions(memory, {PRESENCE: presence})
+
+
+def _undo_stamp(id: str) -> str:
+    return lineage.derived_stamp(id, files.UNSAVED)
