@@ -128,5 +128,5 @@ def test_a_store_that_lacks_only_edits_overwrites_no_backup_and_gets_them_back(b
 
 
 def test_a_backup_on_a_full_disk_fails_in_one_line(box, store):
-    result = box.run("sh", "-c", "ulimit -f 8; exec afterword backup")
+    result = box.run("sh", "-c", "ulimit -f 8; exec afterword backup", env={"PYTHONDONTWRITEBYTECODE": "1"})
     assert "cannot be written" in refusal(result) and backups.rotating(str(store)) == []

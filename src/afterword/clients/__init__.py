@@ -36,7 +36,7 @@ def caller(declared: Client, payload: dict[str, object]) -> Client:
 
     A variable alone proves nothing: Claude Code inherits it when it is started from the other client.
     """
-    if not declared.plugins_key:
+    if not declared.plugins_key:  # only the hooks of a client with plugins are run by others
         return declared
     if "cursor_version" in payload:
         return get("cursor")

@@ -13,6 +13,7 @@ from afterword.errors import InvalidError
 
 Record = dict[str, Any]  # a client's JSON object, in which any key may be missing or hold something else
 
+#: The three that every way of installing has, and without which there is no memory.
 MAIN_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
 EVENTS = (*MAIN_EVENTS, "SubagentStart", *TOOL_EVENTS)
@@ -155,7 +156,7 @@ class Client(NamedTuple):
     events: dict[str, str]  # for each of our EVENTS that it has, its own name
     read: Callable[[str, dict[str, object]], Event | None]  # reads a hook's input; None skips the hook
     is_headless: Callable[[Event], bool]  # whether a script may be reading the replies, not a person
-    action_tools: tuple[str, ...]  # its tools that run commands, read or edit; if none, every tool is hooked
+    action_tools: tuple[str, ...]  # that run commands, read or edit; if none, PostToolUse matches all
     external_tools: tuple[str, ...]  # how the names of its web and MCP tools start
     own_tools: tuple[str, ...]  # how the names of our MCP tools start
     mcp_file: Callable[[str], str]  # finds the file that lists MCP servers, given its home
@@ -195,7 +196,7 @@ class Client(NamedTuple):
 
     # What it remembers by itself.
     native_memory: NativeMemory | None = None
-    has_transcripts: bool = False  # a file such as `codex_history.py` reads them, and asks it questions
+    has_transcripts: bool = False  # `NAME_history.py` exists, with `FORMAT` and `ask`
 
     def event_name(self, name: str) -> str:
         """Give the client's name for one of our events."""
@@ -205,7 +206,7 @@ class Client(NamedTuple):
 
     def parse(self, name: str, payload: dict[str, object]) -> Event | None:
         """Read a hook's input. None for input that no hook should act on."""
-        self.event_name(name)
+        self.event_name(name)  # raises if it has no such event
         parsed = self.read(name, payload)
         return parsed._replace(external=True) if parsed and self.is_external(parsed.tool) else parsed
 
@@ -231,7 +232,7 @@ class Client(NamedTuple):
         """Build a hooks file with no hooks in it."""
         return {"version": self.file_version} if self.file_version else {}
 
-    def stands_in(self, name: str) -> bool:
+    def needs_claude_hook(self, name: str) -> bool:
         """Tell whether Claude Code's hook should serve this client: not if it has its own for the event."""
         ours = f" {name} --harness {self.name}".encode()
         files = (os.path.join(self.home(), self.hooks_file), *self.system_files)

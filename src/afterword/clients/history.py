@@ -1,4 +1,6 @@
-"""What a client's history file, such as `codex_history.py`, is built from. No hook imports this.
+"""What a client's history file, such as `codex_history.py`, is built from.
+
+A hook imports this only to search past sessions.
 
 That file holds `FORMAT`, which reads its transcripts, and `ask`, which runs it headless for one question.
 """

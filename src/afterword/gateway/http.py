@@ -89,11 +89,11 @@ class HttpGateway:
         return cast(Preview, self._call("preview", start=start, prompt=prompt))
 
     def propose(self, draft: Draft, idempotency_key: str) -> Saved:
-        self._check_limit(draft)
+        self._check_keeps_branch_and_path(draft)
         return cast(Saved, self._call("propose", idempotency_key=idempotency_key, draft=draft))
 
     def save(self, draft: Draft) -> Saved:
-        self._check_limit(draft)
+        self._check_keeps_branch_and_path(draft)
         return cast(Saved, self._call("save", draft=draft))
 
     def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
@@ -128,7 +128,7 @@ class HttpGateway:
     def close(self) -> None:
         self._transport.close()
 
-    def _check_limit(self, draft: Draft) -> None:
+    def _check_keeps_branch_and_path(self, draft: Draft) -> None:
         """Refuse a limited note that the gateway would save for the whole project."""
         if (draft.branch or draft.path) and not self._keeps_limits():
             raise InvalidError(_UPGRADE.format("limit a note to a branch or folder"))

@@ -40,7 +40,7 @@ class _Process:
         client = clients.get(given.client)
         if given.is_tool_event:
             client, event = wire.read_event(client, given.event)
-            if event is None or _is_idle(client, event):
+            if event is None or _finish_early(client, event):
                 return CONTINUE
         from afterword.hooks.turn import Answer, Turn, handle_in_order, read_settings
 
@@ -82,10 +82,10 @@ class _Process:
             os._exit(0)  # also saves the interpreter's shutdown, a tenth of the run
 
 
-def _is_idle(client: Client, event: Event) -> bool:
-    """Tell whether a tool call can go before even the settings are read: an agent waits for hundreds.
+def _finish_early(client: Client, event: Event) -> bool:
+    """Record a finished call's edits, and tell whether it needs nothing else, not even the settings.
 
-    It cannot if it failed, used the web or MCP, is the turn's first edit, or fires a trigger.
+    It needs more if it failed, used the web or MCP, is the turn's first edit, or fires a trigger.
     """
     from afterword.base import folders
     from afterword.base.lean import hashed_session

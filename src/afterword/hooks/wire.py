@@ -46,7 +46,7 @@ def read_event(declared: Client, name: str) -> tuple[Client, Event | None]:
     """Read the client that really calls, and its event: None if no hook should act on it."""
     payload = read_payload()
     client = clients.caller(declared, payload)
-    is_served = client is declared or client.stands_in(name)
+    is_served = client is declared or client.needs_claude_hook(name)
     return client, client.parse(name, payload) if is_served else None
 
 

@@ -224,7 +224,7 @@ def _update(ledger: Ledger, old: Memory, new: Memory) -> bool:
         return bool(set(lineage.differing(old, merged)) - {"conflicts"})
     if old.lineage and new.revision > 1:  # an earlier export of what was imported from a source
         return False
-    taken = ["text", "scope", "kind", "topic", "tags", "cues", "source", "files", "commands", "errors"]
+    taken = [*WORDING, "scope", "source"]
     if policy.is_live(new) and (policy.is_live(old) or old.status == "expired"):
         taken += ["status", "reviewed", "private", "promote_at", "expires_at"]
     unlink(ledger, old)

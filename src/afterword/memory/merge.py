@@ -5,9 +5,8 @@ ranked if they are decisions. Otherwise one holds, and the other waits in review
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
-from afterword.base.lean import digest
+from afterword.base.lean import NamedTuple, digest
 from afterword.memory import checks, lineage, policy
 from afterword.memory.ledger import Ledger, now, record_of
 from afterword.memory.lineage import GROUPS

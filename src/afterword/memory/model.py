@@ -13,7 +13,7 @@ ACTIONS = ("approve", "reject", "pin", "unpin", "forget", "ask-forget", "restore
 PAIR_ACTIONS = ("replace", "supersede", "keep-both")
 EDIT_ACTIONS = ("edit", "edit-approve")
 DECISIONS = (*ACTIONS, *PAIR_ACTIONS, *EDIT_ACTIONS)
-#: The fields that make up a memory's wording: what an edit changes, and what an earlier version gives back.
+#: What a memory says: these fields are kept as earlier wordings, can be proposed, and go to teammates.
 WORDING = ("text", "kind", "topic", "tags", "cues", "files", "commands", "errors")
 
 SHORT_ID = 8  # the characters of an id that people and models are shown
@@ -69,6 +69,13 @@ class Draft(NamedTuple):
 
 
 class Memory(NamedTuple):
+    """A note or an episode.
+
+    A new field goes last, with a default. It is then stored, exported, synced and sent through a gateway.
+    Bound and redact it in `checks.checked`. If a person sets it, also add it to `Draft`, `Changes`,
+    `WORDING`, the commands in `cli/write.py` and `admission._confirmed`. An older gateway drops it unseen.
+    """
+
     text: str
     id: str = ""
     project: str = ""  # empty for what holds in every project

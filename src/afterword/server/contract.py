@@ -2,7 +2,8 @@
 
 The models are built from the records of `memory.model`. A new field there needs no line here, unless it is to
 have a description, or other bounds than those of its type.
-Unknown fields are ignored, so that clients and gateways need not be upgraded together.
+Unknown fields are ignored, so an older gateway drops a new one unseen. Where that would do harm, the client
+asks first: see `Status.limits`.
 """
 
 from collections.abc import Iterator, Sequence
