@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from afterword.base import folders
-from afterword.hooks import wire
+from afterword.clients.client import MAX_OUTPUT
 from afterword.workspace import session
 from tests.gateway import mock
 from tests.sandbox import BIN, CONTINUE, REPOSITORY
@@ -31,7 +31,7 @@ def assert_failed_open(result, kind=""):
 
 def assert_acceptable(result, event):
     assert result.returncode == 0
-    assert len(result.stdout.encode()) <= wire.MAX_OUTPUT
+    assert len(result.stdout.encode()) <= MAX_OUTPUT
     output = json.loads(result.stdout)
     assert output["continue"] is True
     assert set(output) <= {"continue", "systemMessage", "hookSpecificOutput"}

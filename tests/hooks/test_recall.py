@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from afterword.hooks import wire
+from afterword.clients.client import MAX_OUTPUT
 from tests.fake_secrets import SAMPLES
 from tests.gateway import mock
 from tests.sandbox import BIN, CONTINUE
@@ -134,7 +134,7 @@ def test_the_start_block_stays_within_the_cap_in_whole_entries(box, filler):
     load(box, {"text": "The pinned one", "pinned": True}, *rules)
     result = box.start()
     entries = [line for line in result.context.splitlines() if line.startswith("- [")]
-    assert len(result.stdout.encode()) < wire.MAX_OUTPUT
+    assert len(result.stdout.encode()) < MAX_OUTPUT
     assert "The pinned one" in entries[0]
     assert len(entries) > 5 and all(entry.endswith(" end") for entry in entries[1:])
     assert "left out" in result.context
@@ -207,7 +207,7 @@ def test_another_gateways_block_is_bounded(box, block):
         box.configure(gatewayUrl=server.url)
         result = box.start()
     assert block[:15] in result.context and "okapi" not in result.context
-    assert len(result.stdout.encode()) < wire.MAX_OUTPUT
+    assert len(result.stdout.encode()) < MAX_OUTPUT
 
 
 def test_a_long_prompt_is_redacted_before_both_its_ends_are_kept(box):

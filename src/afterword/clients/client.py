@@ -18,6 +18,9 @@ MAIN_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
 EVENTS = (*MAIN_EVENTS, "SubagentStart", *TOOL_EVENTS)
 
+MAX_OUTPUT = 10_000  # bytes; past that, clients cut the context or swap it for a preview
+MAX_MESSAGE = 600
+
 SERVER = "afterword"  # our MCP server's name in a client's settings
 READ_ONLY_TOOLS = ("memory_search", "memory_get", "memory_list", "session_search")
 # The variables that the MCP server needs to reach a gateway.

@@ -12,6 +12,7 @@ from afterword.text.clean import counted, one_line, shorten
 from afterword.workspace import handoff as records
 from afterword.workspace.git import branch_of
 from afterword.workspace.handoff import Handoff
+from afterword.workspace.workspace import fitting
 
 _MOST_FILES, _LONGEST_NAME = 12, 120
 _SMALL_TALK = 200  # characters; a longer reply to "ok" reports work
@@ -82,7 +83,7 @@ def on_request(turn: Turn, answer: Answer, prompt: str, *, is_first: bool) -> st
 
 
 def _within(lines: list[str], budget: int) -> list[str]:
-    return [lines[place] for place in inject.fitting(lines, budget * render.BYTES_PER_TOKEN)]
+    return [lines[place] for place in fitting(lines, budget * render.BYTES_PER_TOKEN)]
 
 
 def _branch(turn: Turn) -> str:

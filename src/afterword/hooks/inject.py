@@ -4,31 +4,22 @@ import os
 import time
 
 from afterword.base.files import read_text
-from afterword.base.lean import Any, Iterable, Sequence, digest, suppress
-from afterword.hooks import wire
+from afterword.base.lean import Iterable, Sequence, digest, suppress
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import checks, render
 from afterword.memory.model import (
-    MAX_NAME,
     MAX_QUERY,
     SHORT_ID,
-    Citation,
     Recall,
     Recalled,
     RecallRequest,
-    Shown,
 )
-from afterword.memory.render import BYTES_PER_TOKEN, BranchLabel, FileState
 from afterword.redaction.redact import safe, safe_ends
 from afterword.text.clean import counted, keep_ends, one_line, printable, shorten
 from afterword.text.fact_id import fact_id, fact_words
 from afterword.workspace.git import branch_of
+from afterword.workspace.workspace import Fitter
 
-_ENVELOPE = 550  # the frame, a reminder, and the JSON around them
-LAST_LINE = 100  # bytes, to say how much was left out
-#: How many bytes of lines one answer may hold.
-ROOM = wire.MAX_OUTPUT - _ENVELOPE - wire.MAX_MESSAGE - LAST_LINE
-_LABEL_ROOM = 400  # for the labels about files and branches, which the gateway could not count
 _NATIVE_LINES, _NATIVE_CHARACTERS = 200, 25_000  # what Claude Code loads of its index
 _LEAST_NOTE_WORDS = 3
 _LEAST_SENTENCE_WORDS = 7  # a shorter one, such as "All tests pass", recurs without being a quotation
@@ -46,7 +37,7 @@ def recall(turn: Turn, answer: Answer, prompt: str, dealt_with: list[str], besid
         budget(turn, answer, beside),
         exclude=known,
         native=turn.native,
-        **branch_and_folder(turn),
+        **fitter(turn).place,
     )
     found = turn.here.gateway.recall(request)
     if turn.settings.gateway_url:
@@ -62,19 +53,15 @@ def recall(turn: Turn, answer: Answer, prompt: str, dealt_with: list[str], besid
 
 def give(turn: Turn, answer: Answer, found: Recall, excerpts: Sequence[str] = (), beside: str = "") -> str:
     """Make the block for the model and note it as given, with a receipt for the user."""
-    now, known = int(time.time()), natively_loaded(turn, [result.summary for result in found.results])
+    known = natively_loaded(turn, [result.summary for result in found.results])
     results = [result for result in found.results if result.summary not in known]
-    state_of, label_of = file_state(turn), branch_label(turn, results)
-    lines = [render.entry(result, now, state_of(result.files), label_of(result)) for result in results]
-    lines += [f"- {excerpt}" for excerpt in excerpts]
-    places = fitting(lines, min(room_for_text(turn), ROOM - wire.size(beside)))
-    if not places:
+    lines, used = fitter(turn).recalled(results, excerpts, beside)
+    if not lines:
         return ""
-    used = [results[place] for place in places if place < len(results)]
     note_given(turn, map(_key, used), (one_line(result.summary) for result in used))
     if turn.settings.receipts:
-        answer.messages.append(_receipt(used, len(places) - len(used)))
-    return render.frame((lines[place] for place in places), _search_id(found))
+        answer.messages.append(_receipt(used, len(lines) - len(used)))
+    return render.frame(lines, _search_id(found))
 
 
 def _key(result: Recalled) -> str:
@@ -140,43 +127,13 @@ def _search_id(found: Recall) -> str:
 
 def budget(turn: Turn, answer: Answer, beside: str = "") -> int:
     """Count the tokens to ask for: the user's budget, as far as an answer can hold it `beside` that."""
-    return min(
-        turn.settings.token_budget - answer.tokens_spent, (ROOM - wire.size(beside)) // BYTES_PER_TOKEN
-    )
+    return Fitter.budget(turn.settings.token_budget - answer.tokens_spent, beside)
 
 
-def room_for_text(turn: Turn) -> int:
-    """Count the bytes for lines that no gateway of ours has counted."""
-    return min(turn.settings.token_budget * BYTES_PER_TOKEN + _LABEL_ROOM, ROOM)
-
-
-def file_state(turn: Turn) -> FileState:
-    def state_of(files: Sequence[Citation]) -> str:
-        if not files:
-            return ""
-        from afterword.workspace.citations import check
-
-        return check(files, turn.here.project.root)
-
-    return state_of
-
-
-def branch_and_folder(turn: Turn) -> dict[str, Any]:
-    """Give the `branch` and `folder` of a request, cleaned as a stored limit is."""
+def fitter(turn: Turn) -> Fitter:
     root = turn.here.project.root
     folder = os.path.realpath(turn.event.cwd or os.curdir)[len(root) :].replace(os.sep, "/").strip("/")
-    names = {"branch": branch_of(root), "folder": folder}
-    return {field: name and one_line(safe(name))[:MAX_NAME] for field, name in names.items()}
-
-
-def branch_label(turn: Turn, results: Sequence[Recalled | Shown]) -> BranchLabel:
-    """Make the labeller, which reads git's files only if a result was captured on another branch."""
-    captured_on = {result.from_branch for result in results} - {""}
-    if not captured_on or captured_on == {branch_of(turn.here.project.root)}:
-        return lambda _: ""
-    from afterword.workspace.branches import Branches
-
-    return Branches(turn.here.project.root, turn.folders.state, turn.deadline).label
+    return Fitter(turn.settings, root, branch_of(root), folder, turn.deadline)
 
 
 def natively_loaded(turn: Turn, texts: Sequence[str]) -> set[str]:
@@ -192,16 +149,6 @@ def natively_loaded(turn: Turn, texts: Sequence[str]) -> set[str]:
         facts = {tuple(fact_words(part.lstrip(" -*—–:"))) for part in parts}
         return {text for text in texts if tuple(fact_words(text)) in facts}
     return set()
-
-
-def fitting(lines: Sequence[str], room: int) -> list[int]:
-    """List the places of the whole lines that fit."""
-    places = []
-    for place, line in enumerate(lines):
-        if (size := wire.size(line)) <= room:
-            room -= size
-            places.append(place)
-    return places
 
 
 def note_given(turn: Turn, ids: Iterable[str], texts: Iterable[str]) -> None:

@@ -74,7 +74,7 @@ def _notes(turn: Turn, answer: Answer, hits: list[Hit], tries: int = 3) -> str:
             turn.event.agent,
             facts.shown,
             turn.native,
-            **inject.branch_and_folder(turn),
+            **inject.fitter(turn).place,
         )
     )
     kinds = [_kind(chosen[result.id]) for result in found.results if result.id in chosen]

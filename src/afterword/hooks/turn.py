@@ -10,10 +10,9 @@ from afterword.base.files import keep_newest, write_record
 from afterword.base.folders import Folders, variable
 from afterword.base.folders import find as find_folders
 from afterword.base.lean import TYPE_CHECKING, Callable, cached_property, digest, hashed_session, suppress
+from afterword.clients.client import MAX_MESSAGE, Client, Event
 from afterword.clients.client import Answer as Finished
-from afterword.clients.client import Client, Event
 from afterword.errors import ConfigError
-from afterword.hooks import wire
 from afterword.settings import Settings, load_settings
 from afterword.workspace import session as state
 
@@ -197,7 +196,7 @@ def _one_message(messages: list[str]) -> str:
         return ""
     first, *later = messages
     text = " ".join(["Afterword:", first, *(message[0].upper() + message[1:] for message in later)])
-    return text.encode("utf-8", "ignore")[: wire.MAX_MESSAGE].decode("utf-8", "ignore")
+    return text.encode("utf-8", "ignore")[:MAX_MESSAGE].decode("utf-8", "ignore")
 
 
 def handle_in_order(handler: Callable[[Turn, Answer], None], turn: Turn, answer: Answer) -> None:

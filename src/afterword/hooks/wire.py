@@ -10,8 +10,6 @@ from afterword.clients.client import EVENTS, TOOL_EVENTS, Client, Event
 from afterword.errors import InvalidError
 
 MAX_INPUT = 32_000_000
-MAX_OUTPUT = 10_000  # bytes; past that, clients cut the context or swap it for a preview
-MAX_MESSAGE = 600
 
 
 class Arguments(NamedTuple):
@@ -60,11 +58,6 @@ def read_payload() -> dict[str, object]:
         if chunk.rstrip().endswith(b"}") and (payload := _parsed(data)) is not None:
             return payload
     raise InvalidError("The hook's input is not one JSON object.")
-
-
-def size(text: str) -> int:
-    """The bytes that a line takes in the output. Its two quotation marks stand for the escaped line break."""
-    return len(lean.dump_json(text, ensure_ascii=False).encode("utf-8", "ignore"))
 
 
 class _UsageError(InvalidError):

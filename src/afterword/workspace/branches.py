@@ -26,11 +26,11 @@ _MOST_PATHS = 20
 class Branches:
     """Of one checkout, for one hook or command. `state` is the folder that keeps git's answers."""
 
-    def __init__(self, root: str, state: str, deadline: float = float("inf")) -> None:
+    def __init__(self, root: str, state: str, deadline: float = float("inf"), *, record: bool = True) -> None:
         self._root, self._git, self._common = root, git_folder(root), common_folder(root)
         self._answers_file = os.path.join(state, "branches", digest(self._common)[:32])
         self._deadline = deadline - _PATIENCE  # the hook has yet to answer
-        self._has_asked = False
+        self._has_asked, self._record = False, record
         self._labels: dict[tuple[str, bool], str] = {}
 
     @cached_property
@@ -163,8 +163,9 @@ class Branches:
         self._answers.pop(key, None)
         if answer is not None:
             self._answers[key] = answer
-        with suppress(OSError):  # read-only sandbox
-            write_record(self._answers_file, dict(list(self._answers.items())[-_MOST_ANSWERS:]))
+        if self._record:
+            with suppress(OSError):  # read-only sandbox
+                write_record(self._answers_file, dict(list(self._answers.items())[-_MOST_ANSWERS:]))
 
 
 class _Merges:
