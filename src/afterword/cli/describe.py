@@ -51,7 +51,8 @@ def labels(memory: Memory) -> list[str]:
     applies = {
         memory.status: not is_active,
         "unreviewed": is_active and not memory.reviewed,
-        "unapproved": is_active and memory.private,
+        "unapproved": is_active and memory.private and not memory.personal,
+        "personal": memory.personal,
         f"edit of {short(memory.edit_of)}": bool(memory.edit_of),
         "conflict": bool(memory.conflicts),
         "forget requested": memory.forget_requested,

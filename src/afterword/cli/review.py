@@ -31,7 +31,7 @@ from afterword.transcripts.progress import passage
 from afterword.workspace.project import label_of
 from afterword.workspace.workspace import CURRENT, Workspace
 
-_DONE = {"approve": "Approved", "reject": "Rejected"}
+_DONE = {"approve": "Approved", "reject": "Rejected", "keep-personal": "Left to its author alone"}
 _PASSAGE = 300
 
 
@@ -76,8 +76,9 @@ def _decision_command(action: str, summary: str) -> None:
             _report(action, memories, decided)
 
 
-_decision_command("approve", "Keep these memories. One that an agent asked to forget is forgotten.")
-_decision_command("reject", "Discard these memories. One that an agent asked to forget is kept.")
+_decision_command("approve", "Keep these memories. One that someone asked to forget is forgotten.")
+_decision_command("reject", "Discard these memories. One that someone asked to forget is kept.")
+_decision_command("keep-personal", "Leave these notes to their authors alone. The team does not get them.")
 
 
 @review.command()
@@ -109,7 +110,7 @@ def _decidable(gateway: Gateway, id: str, action: str) -> Memory:
         raise NotFoundError(f"No memory has the id {id}. `afterword review` shows the queue.") from None
     if not is_live(memory):
         raise ConflictError(
-            f"{short(memory.id)} is {memory.status}, so there is nothing to {action}. Leave it out."
+            f"{short(memory.id)} is {memory.status}, so there is nothing to {action.replace('-', ' ')}. Leave it out."
         )
     return memory
 
@@ -125,7 +126,8 @@ class _UndoError(Exception):
 def _report(action: str, seen: Sequence[Memory], decided: Decided) -> None:
     for before, after in zip(seen, decided.memories, strict=True):
         outcome = "Forgot" if action == "approve" else "Kept"
-        say(f"{outcome if before.forget_requested else _DONE[action]} {quoted(after)}")
+        answers_request = before.forget_requested and action != "keep-personal"
+        say(f"{outcome if answers_request else _DONE[action]} {quoted(after)}")
     for other in decided.retired:
         say(f"Retired {quoted(other)}")
 
@@ -171,9 +173,9 @@ class _Steps:
     def _ask_about(self, memory: Memory) -> None:
         rivals = list(filter(is_live, related(self._gateway, memory.conflicts)))
         if memory.forget_requested:
-            _print_side_by_side({"An agent asked to forget this": memory})
+            _print_side_by_side({"Someone asked to forget this": memory})
             if answer := self._ask({"f": "forget", "k": "keep"}, memory):
-                self._approve_or_reject("approve" if answer == "forget" else "reject", memory)
+                self._give_verdict("approve" if answer == "forget" else "reject", memory)
         elif memory.edit_of:
             self._ask_about_edit(memory, related(self._gateway, [memory.edit_of]))
         elif [rival.id for rival in rivals] == [memory.replaces]:
@@ -195,10 +197,14 @@ class _Steps:
         for number, other in alike.items():
             say(f"Similar note {number} is {quoted(other)}")
         choices = {"a": "approve", "e": "edit", "r": "reject", "w": "where"}
+        if memory.author and memory.project:
+            choices["p"] = "personal"
         choices |= {str(number): f"{number} replaces note {number}" for number in alike}
         answer = self._ask(choices, memory, *replaced)
         if answer in _DONE:
-            self._approve_or_reject(answer, memory, *replaced)
+            self._give_verdict(answer, memory, *replaced)
+        elif answer == "personal":
+            self._give_verdict("keep-personal", memory, *replaced)
         elif answer == "edit":
             self._edit(memory)
         elif answer == "where":
@@ -215,7 +221,7 @@ class _Steps:
         if answer == "edit":
             self._edit(proposal)
         elif answer:
-            self._approve_or_reject(answer, proposal, *notes)
+            self._give_verdict(answer, proposal, *notes)
 
     def _settle_conflict(self, memory: Memory, other: Memory) -> None:
         older, newer = sorted((other, memory), key=lambda side: side.created_at)
@@ -256,7 +262,7 @@ class _Steps:
         self._decide(Decision("replace", as_seen(kept, retired)))
         say(f"Retired {quoted(retired)}\nKept {quoted(kept)}")
 
-    def _approve_or_reject(self, action: str, memory: Memory, *beside: Memory) -> None:
+    def _give_verdict(self, action: str, memory: Memory, *beside: Memory) -> None:
         _report(action, [memory], self._decide(Decision(action, as_seen(memory), beside=as_seen(*beside))))
 
     def _decide(self, decision: Decision) -> Decided:

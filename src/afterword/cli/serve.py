@@ -140,18 +140,23 @@ def list_tokens(database: str, as_json: bool) -> None:
                     **one.caller._asdict(),
                     "created_at": one.created_at,
                     "expires_at": one.expires_at,
+                    "used_at": one.used_at,
                 }
                 for one in found
             ]
         )
     elif found:
-        rows = [
-            (one.id, one.caller.name, one.caller.role, _day(one.created_at), _expiry(one), _reach(one.caller))
-            for one in found
-        ]
-        print_table(("ID", "Name", "Role", "Created", "Expires", "Projects"), rows)
+        print_table(
+            ("ID", "Name", "Role", "Created", "Last used", "Expires", "Projects"), list(map(_row, found))
+        )
     else:
         note("There are no tokens. `afterword token create NAME` makes one.")
+    for one in found:
+        if one.expires_soon:
+            note(
+                f"Token {one.id} of {one.caller.name} expires on {tokens.moment(one.expires_at)}. "
+                "Create another under that name."
+            )
 
 
 @token.command()
@@ -180,6 +185,12 @@ def _meaning(store: Database, model: str) -> Meaning:
     from afterword.store.semantic.served import open_meaning
 
     return open_meaning(store, model)
+
+
+def _row(token: Token) -> tuple[str, ...]:
+    name, role, _ = token.caller
+    used = _day(token.used_at) if token.used_at else "-"
+    return token.id, name, role, _day(token.created_at), used, _expiry(token), _reach(token.caller)
 
 
 def _expiry(token: Token) -> str:

@@ -161,7 +161,7 @@ ROUTES = {
     "act": Route(
         "POST",
         "/v1/memories/{id}/actions",
-        "Approve, reject, pin, unpin, forget or restore a memory.",
+        "Approve, reject, pin, unpin, forget or restore a memory, or leave it to its author alone.",
         request="Act",
     ),
     "supersede": Route(

@@ -126,9 +126,9 @@ def _as_imported(ledger: Ledger, memory: Memory) -> Memory:
     if not (caller.name and caller.role == "admin" and memory.author and memory.project):
         memory = memory._replace(author=caller.name)
         is_withheld = memory.private or memory.status not in ("active", "superseded")
-        memory = memory._replace(
-            private=is_withheld and policy.needs_team_approval(memory, ledger.review_policy)
-        )
+        is_personal = memory.personal and bool(memory.author and memory.project)
+        is_unapproved = is_withheld and policy.needs_team_approval(memory, ledger.review_policy)
+        memory = memory._replace(private=is_personal or is_unapproved, personal=is_personal)
     created = memory.created_at or now()
     memory = ledger.needing_approval(memory)._replace(
         id=memory.id or new_id(), created_at=created, updated_at=memory.updated_at or created

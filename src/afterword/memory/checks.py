@@ -47,6 +47,7 @@ def checked(memory: Memory) -> Memory:
         topic=_label("topic", memory.topic, model.MAX_TOPIC),
         project="" if memory.scope == "global" else name("project", memory.project),
         author=name("author", memory.author),
+        personal=memory.personal and memory.private,
         branch=_label("branch", memory.branch) if memory.scope != "global" else "",
         path=_label("path", memory.path).strip("/") if memory.scope != "global" else "",
         retired_by=name("reviewer", memory.retired_by),

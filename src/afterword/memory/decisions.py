@@ -141,13 +141,25 @@ def _approved(ledger: Ledger, memory: Memory, *, settled: Sequence[str]) -> Memo
     if duplicate := next(filter(policy.is_shared, ledger.with_same_fact(memory)), None):
         return retire(ledger, memory, "superseded", by=duplicate.id)
     still_open = tuple(id for id in memory.conflicts if id not in settled)
-    approved = ledger.put(policy.approved(memory)._replace(private=False, conflicts=still_open), "approved")
+    approved = policy.approved(memory)._replace(private=memory.personal, conflicts=still_open)
+    approved = ledger.put(approved, "kept personal" if memory.personal else "approved")
     # What was already in use has had its effect, which a person may have undone since.
     was_held_back = memory.status == "pending" or memory.private or bool(memory.only_in)
     if was_held_back or memory.replaces in memory.conflicts:
         approved = reconcile(ledger, approved, may_retire=not still_open, settled=settled)
     unlink(ledger, approved, among=settled)
     return approved
+
+
+def _keep_personal(ledger: Ledger, memory: Memory) -> Memory:
+    """Leave a note such as "I prefer short answers" to its author, and take it out of the team's queue."""
+    _require_decider(ledger, checks.standalone(memory))
+    if not (memory.author and memory.project):
+        raise InvalidError("Only its author gets that note as it is. Approve or reject it.")
+    if memory.personal:
+        return memory
+    personal = memory._replace(personal=True, private=True, forget_requested=False)
+    return _approved(ledger, personal, settled=(*memory.conflicts, memory.replaces))
 
 
 def _reject(ledger: Ledger, memory: Memory) -> Memory:
@@ -226,6 +238,7 @@ _PERFORM: dict[str, Callable[[Ledger, Memory], Memory]] = {
     "forget": _forget,
     "ask-forget": _ask_forget,
     "restore": _restore,
+    "keep-personal": _keep_personal,
 }
 
 

@@ -14,9 +14,11 @@ from afterword.memory.model import Memory
 
 #: Fields that only make sense together change together. Every other field is a group of its own.
 _TOGETHER = {
-    "status": ("status", "reviewed", "private", "superseded_by", "forget_requested", "edit_of", "edited"),
+    "status": (
+        "status", "reviewed", "private", "superseded_by", "forget_requested", "edit_of", "edited", "personal",
+    ),
     "reach": ("scope", "only_in", "branch", "path"),
-}
+}  # fmt: skip
 #: Each store's own, and so never sent to another machine.
 LOCAL = ("id", "revision", "promote_at", "expires_at", "author", "retired_by")
 #: Of two values, the greater holds, so these need no version.

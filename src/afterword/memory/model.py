@@ -7,8 +7,9 @@ KINDS = (*NOTE_KINDS, "episode")
 STATUSES = ("pending", "active", "rejected", "superseded", "expired", "forgotten")
 ORIGINS = ("manual", "explicit", "stated", "outcome", "lesson", "agent", "imported")
 ROLES = ("member", "reviewer", "admin")
-#: `ask-forget` is an agent's forget: it takes effect at once only on what no person has reviewed.
-ACTIONS = ("approve", "reject", "pin", "unpin", "forget", "ask-forget", "restore")
+#: `ask-forget` is an agent's forget: it takes effect at once only on one's own unreviewed note.
+#: `keep-personal` is a reviewer's third answer: the note stays active for its author, and leaves the queue.
+ACTIONS = ("approve", "reject", "pin", "unpin", "forget", "ask-forget", "restore", "keep-personal")
 #: About two memories, of which the first stays. `replace` also approves it; `supersede` does not.
 PAIR_ACTIONS = ("replace", "supersede", "keep-both")
 EDIT_ACTIONS = ("edit", "edit-approve")
@@ -87,7 +88,7 @@ class Memory(NamedTuple):
     pinned: bool = False
     reviewed: bool = True  # a person wrote or approved it
     private: bool = False  # on a team gateway: not approved for the team, so recalled by its author alone
-    forget_requested: bool = False  # an agent asked to forget it; approving forgets it, rejecting keeps it
+    forget_requested: bool = False  # someone asked to forget it; approving forgets it, rejecting keeps it
     author: str = ""  # a token's name; empty in the embedded store
     tags: tuple[str, ...] = ()
     cues: tuple[str, ...] = ()
@@ -112,6 +113,7 @@ class Memory(NamedTuple):
     branch: str = ""
     path: str = ""
     lineage: str = ""  # the version of each field that has changed, by which two copies are merged
+    personal: bool = False  # private, and not put to the team: only its author sees it and decides about it
 
 
 class Changes(NamedTuple):
@@ -276,6 +278,7 @@ class Context(NamedTuple):
     profile: str = ""
     triggers_version: str = ""  # changes with what `Gateway.triggers` gives; empty if that is nothing
     elsewhere: tuple[Elsewhere, ...] = ()  # only what the caller saved on this host
+    warnings: tuple[str, ...] = ()  # for the user, such as that their token is about to expire
 
 
 class RecallRequest(NamedTuple):
@@ -295,6 +298,7 @@ class Recall(NamedTuple):
     results: tuple[Recalled, ...]
     triggers_version: str = ""  # as in `Context`
     related: tuple[str, ...] = ()  # ids of notes with triggers that came near to being results, best first
+    warnings: tuple[str, ...] = ()  # as in `Context`
 
 
 class Triggers(NamedTuple):

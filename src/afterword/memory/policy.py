@@ -104,7 +104,8 @@ def _lies_in(path: str, folder: str) -> bool:
 
 
 def is_waiting(memory: Memory) -> bool:
-    open_question = not memory.reviewed or memory.private or memory.forget_requested or bool(memory.conflicts)
+    is_unapproved = not memory.reviewed or (memory.private and not memory.personal)
+    open_question = is_unapproved or memory.forget_requested or bool(memory.conflicts)
     return memory.status == "pending" or (memory.status == "active" and open_question)
 
 
@@ -152,7 +153,7 @@ def may_see(caller: Caller, memory: Memory) -> bool:
     shown = not memory.private or memory.status in view_of(caller).private_statuses
     shown = shown or (bool(memory.retired_by) and reviews(caller))
     return may_use(caller, memory.project) and (
-        memory.author == caller.name or (bool(memory.project) and shown)
+        memory.author == caller.name or (bool(memory.project) and shown and not memory.personal)
     )
 
 
@@ -161,5 +162,5 @@ def may_manage(caller: Caller, memory: Memory) -> bool:
 
 
 def may_decide(caller: Caller, memory: Memory) -> bool:
-    """To approve or reject. What has no project is its author's alone, so they decide."""
-    return reviews(caller) or not memory.project
+    """To approve or reject. A global or a personal note is its author's alone, so they decide."""
+    return reviews(caller) or not memory.project or memory.personal

@@ -55,7 +55,7 @@ def create_app(
         return MemoryService(store, caller, policy, meaning)
 
     def authenticate(secret: str) -> Gateway | None:
-        token = tokens.find(store, secret)
+        token = tokens.use(store, secret)
         return service_for(token.caller) if token else None
 
     app = FastAPI(
@@ -82,7 +82,7 @@ def create_app(
     app.mount(PAGE, page)
     for failure in (AfterwordError, HTTPException, RequestValidationError):
         app.add_exception_handler(failure, _answer_failure)
-    find_token = partial(tokens.find, store)
+    find_token = partial(tokens.use, store)
     app.add_middleware(
         Gate, find_token=find_token, service_for=service_for, rate=rate or RateLimit(), strangers=strangers
     )

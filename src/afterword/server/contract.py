@@ -100,7 +100,10 @@ _ABOUT_RECALLED = {
     "scope": "Of a limited note, the limit in words, such as `only on branch v2`",
     "from_branch": "Where it was captured, unless that was a main branch",
 }
-_ABOUT_TRIGGERS = {"triggers_version": "Changes with the project's triggers; empty if it has none"}
+_ABOUT_ANSWER = {
+    "triggers_version": "Changes with the project's triggers; empty if it has none",
+    "warnings": "For the user, such as that their token expires within a week",
+}
 #: Descriptions of fields for the OpenAPI document. The one under "" is of the whole record.
 _ABOUT: dict[type, dict[str, str]] = {
     model.Draft: _ABOUT_CONTENT,
@@ -112,6 +115,7 @@ _ABOUT: dict[type, dict[str, str]] = {
         "edit_of": "This is a proposed edit of that shared note",
         "edited": "The fields that the proposed edit changes",
         "retired_by": "The reviewer who retired it while it was not shared",
+        "personal": "Not put to the team: only its author sees it",
     },
     model.Saved: {
         "decision": "For `/v1/undo`, if a person saved it",
@@ -122,11 +126,11 @@ _ABOUT: dict[type, dict[str, str]] = {
         "agent": "A subagent's type: only its own and the pinned notes are given",
         "native": "A harness whose imported memories are left out",
     },
-    model.Context: {**_ABOUT_TRIGGERS, "elsewhere": "The caller's notes from this host for other branches"},
+    model.Context: {**_ABOUT_ANSWER, "elsewhere": "The caller's notes from this host for other branches"},
     model.Shown: _ABOUT_RECALLED,
     model.RecallRequest: _ABOUT_SESSION,
     model.Recall: {
-        **_ABOUT_TRIGGERS,
+        **_ABOUT_ANSWER,
         "related": "Ids of notes with triggers that came near to being results",
     },
     model.Recalled: _ABOUT_RECALLED,

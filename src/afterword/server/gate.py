@@ -135,7 +135,7 @@ class Gate:
         except (HTTPException, ExpiredError):
             self._strangers.count_refusal(request)
             raise
-        request.state.token_id = token.id
+        request.state.token_id, request.state.warnings = token.id, token.warnings
         request.state.service = self._service_for(token.caller)
         self._rate.spend(token.id)
         limit = throttle.MAX_IMPORT_BYTES if path == "/v1/import" else throttle.MAX_BODY_BYTES

@@ -52,6 +52,8 @@ def _endpoint(method: str) -> Callable[..., Response | None]:
             return None
         if given.get("knows_limits") is False:  # only a request for memories has this field
             result = _with_limits_in_text(result)
+        if hasattr(result, "warnings"):  # the status, and what hooks ask for
+            result = result._replace(warnings=(*result.warnings, *request.state.warnings))
         # Not checked against the reply's model: one stored row past a bound would fail a whole page.
         return JSONResponse(encode({route.wrapper[1]: result} if route.wrapper else result))
 

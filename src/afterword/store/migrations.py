@@ -177,4 +177,5 @@ STEPS = (
             "ALTER TABLE memories ADD COLUMN lineage TEXT NOT NULL DEFAULT ''",
         ),
     ),
+    Step("a token's last use", shared=("ALTER TABLE tokens ADD COLUMN used_at BIGINT NOT NULL DEFAULT 0",)),
 )

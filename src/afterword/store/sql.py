@@ -375,11 +375,14 @@ def _sizes(postings: Sequence[Posting]) -> dict[str, tuple[int, int]]:
     return sizes
 
 
+_NOT_PERSONAL = """replace(details, '"personal": true', '') = details"""
+
+
 def _visible(view: View) -> tuple[str, tuple[Any, ...]]:
     where, values = "author = ?", [view.author]
     if not view.own_only:
         also = (
-            f" OR retired_by > '' OR status IN ({marks(view.private_statuses)})"
+            f" OR ((retired_by > '' OR status IN ({marks(view.private_statuses)})) AND {_NOT_PERSONAL})"
             if view.private_statuses
             else ""
         )

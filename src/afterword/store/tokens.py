@@ -1,12 +1,13 @@
 """A gateway's tokens. Only their hashes are stored: a token is 256 random bits, so a fast hash is enough."""
 
+import contextlib
 import json
 import secrets
 import time
 from typing import NamedTuple
 
 from afterword.base.lean import digest
-from afterword.errors import InvalidError, NotFoundError, RefusedError
+from afterword.errors import InvalidError, NotFoundError, RefusedError, UnavailableError
 from afterword.memory import checks
 from afterword.memory.model import ROLES, AuditEntry, Caller
 from afterword.store.sql import Row, SqlStore
@@ -14,6 +15,8 @@ from afterword.text.clean import one_line
 
 PREFIX = "awt_"
 MAX_PERSON = 100
+_USE_NOTED_EVERY = 3_600  # seconds, so that a request seldom writes
+_WARNED_FOR = 7 * 86_400
 _OPERATOR = Caller("(operator)", "admin")  # whoever runs `afterword token`
 _PLACE = "(tokens)"  # so that revoking a token waits for no project's writers
 
@@ -27,10 +30,22 @@ class Token(NamedTuple):
     caller: Caller
     created_at: int
     expires_at: int = 0  # never
+    used_at: int = 0  # to within an hour; 0 if no use is known
 
     @property
     def has_expired(self) -> bool:
         return 0 < self.expires_at <= time.time()
+
+    @property
+    def expires_soon(self) -> bool:
+        return 0 < self.expires_at - time.time() <= _WARNED_FOR
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Say what its holder must know."""
+        if not self.expires_soon:
+            return ()
+        return (f"Your token expires on {moment(self.expires_at)}. Ask an admin for a new one.",)
 
 
 def moment(at: int) -> str:
@@ -84,6 +99,15 @@ def find(store: SqlStore, secret: str) -> Token | None:
     return token
 
 
+def use(store: SqlStore, secret: str) -> Token | None:
+    """Find the token for a request, and note its use. A busy or read-only database delays only the note."""
+    token, now = find(store, secret), int(time.time())
+    if token and now - token.used_at >= _USE_NOTED_EVERY:
+        with contextlib.suppress(UnavailableError), store.writing(_PLACE, wait=False):
+            store.rows("UPDATE tokens SET used_at = ? WHERE id = ?", (now, token.id))
+    return token
+
+
 def current(store: SqlStore) -> list[Token]:
     """Those that are not revoked, expired or not."""
     found = _where(store, "revoked_at = 0")
@@ -124,8 +148,8 @@ def _with_secret(store: SqlStore, secret: str) -> Token | None:
 
 
 def _where(store: SqlStore, condition: str, values: Row = ()) -> list[Token]:
-    select = f"SELECT id, name, role, projects, created_at, expires_at FROM tokens WHERE {condition}"
+    select = f"SELECT id, name, role, projects, created_at, expires_at, used_at FROM tokens WHERE {condition}"
     return [
-        Token(id, Caller(name, role, tuple(json.loads(projects))), created_at, expires_at)
-        for id, name, role, projects, created_at, expires_at in store.rows(select, values)
+        Token(id, Caller(name, role, tuple(json.loads(projects))), *times)
+        for id, name, role, projects, *times in store.rows(select, values)
     ]
