@@ -14,7 +14,7 @@ from afterword.cli.common import print_table, say
 from afterword.errors import ConflictError
 from afterword.memory.checks import PROPOSABLE
 from afterword.memory.model import SHORT_ID, Memory, Undone
-from afterword.memory.policy import is_waiting, mark
+from afterword.memory.policy import is_waiting, mark, standing
 from afterword.memory.render import age, limit
 from afterword.text.clean import one_line, shorten
 from afterword.workspace.project import label_of
@@ -53,6 +53,9 @@ def labels(memory: Memory) -> list[str]:
         "unreviewed": is_active and not memory.reviewed,
         "unapproved": is_active and memory.private and not memory.personal,
         "personal": memory.personal,
+        "external": standing(memory).is_suspect,
+        "shared": memory.shared,
+        f"by {', '.join(memory.teammates)}": bool(memory.teammates),
         f"edit of {short(memory.edit_of)}": bool(memory.edit_of),
         "conflict": bool(memory.conflicts),
         "forget requested": memory.forget_requested,
@@ -70,7 +73,7 @@ def provenance(memory: Memory) -> str:
         memory.origin,
         memory.author and f"by {memory.author}",
         source.harness and f"from {source.harness}",
-        "after web or MCP tools" if memory.external else "",
+        "after outside text, or with no person there" if memory.external else "",
         source.host and f"on {source.host}",
         source.branch and f"branch {source.branch}",
         source.session and f"session {short(source.session)}",

@@ -34,6 +34,8 @@ SECTIONS = {
         "unpin": "write:unpin",
         "forget": "write:forget",
         "restore": "write:restore",
+        "share": "share:share",
+        "unshare": "share:unshare",
         "undo": "write:undo",
         "purge": "purge:purge",
         "review": "review:review",

@@ -19,15 +19,17 @@ from afterword.cli.describe import (
     short,
     where,
 )
+from afterword.cli.share import share, unshare
 from afterword.cli.write import apply_edit, moved, text_from_editor
 from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.gateway import review as aids
 from afterword.gateway.protocol import Gateway, every
 from afterword.gateway.review import as_seen, related, waiting
 from afterword.memory.model import Changes, Decided, Decision, Memory, Selection
-from afterword.memory.policy import is_live, is_waiting
+from afterword.memory.policy import is_live, is_waiting, standing
 from afterword.text.clean import counted, one_line, printable, shorten
 from afterword.transcripts.progress import passage
+from afterword.transfer.sync.remotes import team_of
 from afterword.workspace.project import label_of
 from afterword.workspace.workspace import CURRENT, Workspace
 
@@ -79,6 +81,8 @@ def _decision_command(action: str, summary: str) -> None:
 _decision_command("approve", "Keep these memories. One that someone asked to forget is forgotten.")
 _decision_command("reject", "Discard these memories. One that someone asked to forget is kept.")
 _decision_command("keep-personal", "Leave these notes to their authors alone. The team does not get them.")
+review.add_command(share)
+review.add_command(unshare)
 
 
 @review.command()
@@ -199,6 +203,12 @@ class _Steps:
         choices = {"a": "approve", "e": "edit", "r": "reject", "w": "where"}
         if memory.author and memory.project:
             choices["p"] = "personal"
+        if (
+            not memory.shared
+            and memory.kind != "episode"
+            and team_of(self._here.settings.folders, memory.project)
+        ):
+            choices["t"] = "team (approve and share)"
         choices |= {str(number): f"{number} replaces note {number}" for number in alike}
         answer = self._ask(choices, memory, *replaced)
         if answer in _DONE:
@@ -209,12 +219,15 @@ class _Steps:
             self._edit(memory)
         elif answer == "where":
             self._move(memory)
+        elif answer.startswith("team"):
+            self._decide(Decision("share", as_seen(memory), beside=as_seen(*replaced)))
+            say(f"Shared {quoted(memory)}")
         elif answer:
             self._keep(memory, alike[int(answer[0])])
 
     def _ask_about_edit(self, proposal: Memory, notes: Sequence[Memory]) -> None:
         for approved in notes:
-            say(f"{proposal.author or 'Someone'} proposes to change {quoted(approved)}")
+            say(f"{standing(proposal).by or 'Someone'} proposes to change {quoted(approved)}")
             for field, old, new in aids.differences(approved, proposal, proposal.edited):
                 say(f"- {field}: {one_line(old)}\n+ {field}: {one_line(new)}")
         answer = self._ask({"a": "approve", "e": "edit", "r": "reject"}, proposal)

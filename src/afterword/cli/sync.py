@@ -1,11 +1,18 @@
-"""The sync command: one memory on all your machines, or one project's notes among teammates."""
+"""The sync command: one memory on all your machines, or chosen notes among teammates."""
+
+import sys
 
 import click
 
 from afterword.cli.common import TEXT, json_option, note, opened, print_json, say
+from afterword.cli.describe import provenance, quoted, short
 from afterword.errors import AfterwordError, InvalidError
+from afterword.gateway.protocol import every
+from afterword.gateway.review import as_seen
+from afterword.memory.model import Decision, Selection
+from afterword.memory.policy import may_reach
 from afterword.settings import Settings, load_settings
-from afterword.text.clean import counted
+from afterword.text.clean import counted, printable
 from afterword.transfer.jsonl import iso_time
 from afterword.transfer.sync import exchange, remotes
 from afterword.transfer.sync import setup as setting_up
@@ -14,6 +21,7 @@ from afterword.transfer.sync.setup import states
 
 _NONE = "Sync is not set up. Run `afterword sync setup REMOTE`, with a private git repository."
 _LISTED = 5
+_OFFERED = 20
 
 
 @click.group(invoke_without_command=True)
@@ -25,7 +33,9 @@ def sync(ctx: click.Context) -> None:
     """
     if ctx.invoked_subcommand:
         return
-    settings = _embedded(load_settings())
+    with opened() as here:
+        settings = _embedded(here.settings)
+        remotes.note_checkout(settings.folders, here.project.key, here.project.main_root)
     if not (found := remotes.configured(settings.folders)):
         raise InvalidError(_NONE)
     failures = [failure for remote in found if (failure := _exchange(settings, remote))]
@@ -36,7 +46,7 @@ def sync(ctx: click.Context) -> None:
 @sync.command()
 @click.argument("remote")
 @click.option(
-    "--project", "shared", is_flag=True, help="Share only this project's reviewed notes, with teammates."
+    "--project", "shared", is_flag=True, help="Exchange only the notes of this project that you share."
 )
 @click.option("--trust", is_flag=True, help="With --project: use the teammates' notes without review.")
 @click.option(
@@ -59,10 +69,12 @@ def setup(remote: str, shared: bool, trust: bool, name: str) -> None:
         else:
             chosen = setting_up.for_own_machines(here.project, remote)
     others = setting_up.turn_on(settings, chosen)
-    what = f"the reviewed notes of {here.project.label}" if shared else "all your memories"
+    what = f"the shared notes of {here.project.label}" if shared else "all your memories"
     say(f"Syncing {what} through the branch {chosen.branch} of {chosen.url}, from now on in the background.")
     if others:
         say(f"Nobody shares under that name yet. If this project is one of {', '.join(others)}, add --name.")
+    if shared:
+        _offer_notes()
     if failure := _exchange(settings, chosen):
         raise AfterwordError(failure)
 
@@ -104,6 +116,30 @@ def off(shared: bool) -> None:
         say(f"Stopped syncing with {remote.url}. What was sent stays there.")
     if not ended:
         say("This project is not shared." if shared else "Sync is off already.")
+
+
+def _offer_notes() -> None:
+    """Ask about each of the project's reviewed notes or, where nobody can answer, list them."""
+    with opened() as here:
+        active = every(here.gateway, Selection(here.project.key, ("active",), oldest_first=True))
+        notes = [m for m in active if not m.shared and may_reach(m._replace(shared=True), "teammates")]
+        if not notes:
+            say("Choose what teammates get with `afterword share ID...`.")
+        elif not (sys.stdin.isatty() and sys.stdout.isatty()):
+            for memory in notes[:_OFFERED]:
+                say(f"  {quoted(memory)}")
+            stay = counted(len(notes), "note stays", "notes stay")
+            say(f"{stay} private. Choose what teammates get with `afterword share ID...`.")
+        elif click.confirm(f"Go through {counted(len(notes), 'note')}, to choose what teammates get?"):
+            for memory in notes:
+                say(f"\n{short(memory.id)} ({provenance(memory)})\n{printable(memory.text)}")
+                answer = (
+                    click.prompt("Share it? [y]es, [n]o, [q]uit", "n", show_default=False).strip().lower()
+                )
+                if answer in ("q", "quit"):
+                    break
+                if answer in ("y", "yes"):
+                    here.gateway.decide(Decision("share", as_seen(memory)))
 
 
 def _embedded(settings: Settings) -> Settings:

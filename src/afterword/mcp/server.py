@@ -18,6 +18,7 @@ from afterword.mcp import INSTRUCTIONS, NAME
 from afterword.mcp.results import forgotten_text, framed, saved_text
 from afterword.memory.ledger import place_of
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Selection
+from afterword.memory.policy import may_reach
 from afterword.redaction.redact import has_secret, safe
 from afterword.settings import learns, load_settings, recalls
 from afterword.text.clean import keep_ends, one_line, printable
@@ -207,7 +208,7 @@ def _visible(here: Workspace, id: str) -> Memory:
     """To an agent, what is not active or belongs to another project does not exist."""
     with suppress(NotFoundError):
         memory = here.gateway.get(id)
-        if memory.status == "active" and place_of(memory) in ("", here.project.key):
+        if may_reach(memory, "mcp") and place_of(memory) in ("", here.project.key):
             return memory
     raise NotFoundError("This project has no active memory with that id. Find one with memory_search.")
 

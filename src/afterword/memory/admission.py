@@ -41,7 +41,7 @@ def propose(ledger: Ledger, draft: Draft, key: str) -> Saved:
 
 def _changing(ledger: Ledger, memory: Memory) -> AbstractContextManager[Ledger]:
     replaced = ledger.store.by_ids([memory.replaces]) if memory.replaces else []
-    return ledger.changing(*by_lock([memory, *replaced]), undoable=memory.origin in policy.DIRECT_ORIGINS)
+    return ledger.changing(*by_lock([memory, *replaced]), undoable=memory.reviewed)
 
 
 def _from_draft(ledger: Ledger, draft: Draft) -> Memory:
@@ -99,7 +99,8 @@ def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
             return _reconciled(ledger, stored, created=False)
     if policy.is_live(known) and not new.reviewed:
         _said_again(ledger, known, new)
-        if new.replaces and known.author == new.author and not edits.must_propose(ledger, known):
+        is_own = known.author == new.author and not edits.must_propose(ledger, known)
+        if new.replaces and is_own and not new.external:
             return _named_afterwards(ledger, ledger.current(known), new.replaces)
     return Saved(known.id, known.status, created=False, conflicts=known.conflicts)
 
@@ -125,7 +126,9 @@ def _same_fact(ledger: Ledger, new: Memory, retired: Memory | None) -> Memory | 
 
 def _said_again(ledger: Ledger, known: Memory, new: Memory) -> None:
     """A fact that comes up again is in use. It also gains the new ways of finding it."""
-    if new.origin == "agent" and known.author == new.author:
+    # A stranger's text adds no trigger to a note that is trusted, and an agent's none to what teammates get.
+    may_add = not known.shared and (not new.external or policy.standing(known).is_suspect)
+    if new.origin == "agent" and known.author == new.author and may_add:
         joined = known._replace(
             tags=_joined(known.tags, new.tags),
             cues=_joined(known.cues, new.cues),
@@ -210,7 +213,8 @@ def _reconciled(ledger: Ledger, memory: Memory, *, created: bool) -> Saved:
     memory = _credit_restated(ledger, memory, neighbours)
     # A note that was already there may be a teammate's, whose private neighbours the caller must not see.
     is_callers_note = created and memory.kind != "episode"
-    similar = tuple(map(render.recalled, most_similar(memory, neighbours))) if is_callers_note else ()
+    alike = most_similar(memory, neighbours) if is_callers_note else ()
+    similar = tuple(render.recalled(other, reader=ledger.caller.name) for other in alike)
     return Saved(memory.id, memory.status, created, superseded, memory.conflicts, similar=similar)
 
 

@@ -36,7 +36,7 @@ def checked(memory: Memory) -> Memory:
     times = (memory.created_at, memory.updated_at, memory.promote_at, memory.expires_at, memory.revision)
     if not all(0 <= time <= LATEST_TIME for time in times):
         raise InvalidError("A time must lie between the years 1970 and 9999.")
-    for field in ("tags", "cues", "files", "commands", "errors", "conflicts"):
+    for field in ("tags", "cues", "files", "commands", "errors", "conflicts", "teammates"):
         if len(getattr(memory, field)) > model.MAX_ITEMS:
             raise InvalidError(f"A memory takes at most {model.MAX_ITEMS} {field}. Leave some out.")
     if len(memory.lineage) > model.MAX_LINEAGE:
@@ -52,6 +52,7 @@ def checked(memory: Memory) -> Memory:
         path=_label("path", memory.path).strip("/") if memory.scope != "global" else "",
         retired_by=name("reviewer", memory.retired_by),
         edited=tuple(field for field in PROPOSABLE if field in memory.edited) if memory.edit_of else (),
+        teammates=_labels("teammate", memory.teammates),
         tags=_labels("tag", memory.tags),
         cues=_labels("cue", memory.cues),
         commands=_labels("command", memory.commands),

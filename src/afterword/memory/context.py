@@ -36,13 +36,13 @@ def _for_subagent(ledger: Ledger, request: ContextRequest) -> Context:
     own, own_counts = _standing(ledger, request, f"agent:{checks.name('agent', request.agent)}")
     notes = [memory for memory in standing if memory.pinned] + own
     total = counts[policy.PINNED] + own_counts.total()
-    shown, left_out, _ = _choose(notes, total, request.budget)
+    shown, left_out, _ = _choose(ledger, notes, total, request.budget)
     return Context("", shown, left_out=left_out)
 
 
 def _for_session(ledger: Ledger, request: ContextRequest, is_preview: bool) -> Context:
     notes, counts = _standing(ledger, request, "project", "global")
-    shown, left_out, room = _choose(_by_worth(notes, request.budget), counts.total(), request.budget)
+    shown, left_out, room = _choose(ledger, _by_worth(notes, request.budget), counts.total(), request.budget)
     given = {note.id for note in shown}
     if not is_preview:
         recall.renew_rules(ledger, [note for note in notes if note.id in given])
@@ -50,7 +50,7 @@ def _for_session(ledger: Ledger, request: ContextRequest, is_preview: bool) -> C
     waiting = ledger.store.count_waiting(view, "" if view.own_only else request.project, _MOST_WAITING)
     if not left_out:
         if not any(note.origin == "agent" for note in notes):
-            shown += _fitting(_latest_lessons(ledger, request), room)[0]
+            shown += _fitting(ledger, _latest_lessons(ledger, request), room)[0]
         return Context("", shown, waiting)
     profile = render.profile(_recurring_subjects(notes))
     if render.tokens(profile) > room - _FOOTER_TOKENS:
@@ -121,19 +121,21 @@ def _by_worth(notes: Sequence[Memory], budget: int) -> list[Memory]:
     return sorted(notes, key=worth, reverse=True)
 
 
-def _choose(notes: Sequence[Memory], total: int, budget: int) -> tuple[tuple[Shown, ...], int, int]:
+def _choose(
+    ledger: Ledger, notes: Sequence[Memory], total: int, budget: int
+) -> tuple[tuple[Shown, ...], int, int]:
     """Choose the first entries that fit. Also give how many had no room, and the tokens left."""
     room = budget - render.FRAME_TOKENS
     if total == len(notes):
-        shown, repeats, left = _fitting(notes, room)
+        shown, repeats, left = _fitting(ledger, notes, room)
         if len(shown) + repeats == total:
             return shown, 0, left
     kept_free = _FOOTER_TOKENS + room // 30  # for the last line, with a few topics
-    shown, repeats, left = _fitting(notes, room - kept_free)
+    shown, repeats, left = _fitting(ledger, notes, room - kept_free)
     return shown, total - len(shown) - repeats, left + kept_free
 
 
-def _fitting(notes: Sequence[Memory], room: int) -> tuple[tuple[Shown, ...], int, int]:
+def _fitting(ledger: Ledger, notes: Sequence[Memory], room: int) -> tuple[tuple[Shown, ...], int, int]:
     """Give the entries that fit, how many notes only repeat one of them, and the tokens left."""
     disputed = render.newer_first([note for note in notes if note.conflicts])
     shown: list[Shown] = []
@@ -145,7 +147,7 @@ def _fitting(notes: Sequence[Memory], room: int) -> tuple[tuple[Shown, ...], int
         if not (note.reviewed or note.conflicts) and any(_repeats(note, one) for one in kept):
             repeats += 1
             continue
-        result = render.recalled(note, disputed if note.conflicts else ())
+        result = render.recalled(note, disputed if note.conflicts else (), ledger.caller.name)
         if (cost := render.tokens(render.entry(result, now(), lean=True))) <= room:
             room -= cost
             shown.append(Shown(**result._asdict()))

@@ -191,6 +191,20 @@ def _unpin(ledger: Ledger, memory: Memory) -> Memory:
     return ledger.put(memory._replace(pinned=False), "unpinned") if memory.pinned else memory
 
 
+def _share(ledger: Ledger, memory: Memory) -> Memory:
+    """Choose a note for the teammates. That vouches for it, so it counts as reviewed from here on."""
+    if not checks.standalone(memory).project or memory.kind == "episode":
+        raise InvalidError(f"Only a project's notes can be shared, and {memory.id[:SHORT_ID]} is not one.")
+    if memory.status == "pending" or not memory.reviewed:
+        _require_decider(ledger, memory)
+        memory = _approved(ledger, memory, settled=())
+    return memory if memory.shared else ledger.put(memory._replace(shared=True), "shared")
+
+
+def _unshare(ledger: Ledger, memory: Memory) -> Memory:
+    return ledger.put(memory._replace(shared=False), "unshared") if memory.shared else memory
+
+
 def _forget(ledger: Ledger, memory: Memory) -> Memory:
     return memory if memory.status == "forgotten" else retire(ledger, memory, "forgotten")
 
@@ -239,6 +253,8 @@ _PERFORM: dict[str, Callable[[Ledger, Memory], Memory]] = {
     "ask-forget": _ask_forget,
     "restore": _restore,
     "keep-personal": _keep_personal,
+    "share": _share,
+    "unshare": _unshare,
 }
 
 

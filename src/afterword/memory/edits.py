@@ -4,7 +4,7 @@ from afterword.base.lean import Any
 from afterword.errors import ConflictError, InvalidError, RefusedError
 from afterword.memory import checks, lineage, merge, policy
 from afterword.memory.ledger import Ledger, edit_key, now
-from afterword.memory.model import SHORT_ID, Changes, Memory
+from afterword.memory.model import MAX_ITEMS, SHORT_ID, Changes, Memory
 from afterword.memory.replacing import pair, reconcile, retire, to_replace
 
 
@@ -30,6 +30,7 @@ def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:
         # A global note is its author's alone, so the team would lose it.
         if old.author != ledger.caller.name or must_propose(ledger, old) or old.edit_of:
             raise RefusedError("That note cannot leave its project for you. Save a copy where you want it.")
+        new = new._replace(shared=False)  # it was chosen for that project's teammates
     return _change(ledger, old, new, "edited")
 
 
@@ -91,10 +92,14 @@ def accept(ledger: Ledger, proposal: Memory) -> Memory:
     changed = lineage.copied(changed, joined, overtaken)
     if (changed.scope == "global") != (note.scope == "global"):  # two machines disagreed about that
         changed = changed._replace(project=proposal.project, only_in=proposal.only_in)
+    if "text" in proposal.edited:
+        changed = changed._replace(
+            teammates=tuple(dict.fromkeys(note.teammates + proposal.teammates))[-MAX_ITEMS:]
+        )
     if changed != note:
         changed = changed._replace(lineage=str(lineage.of(proposal).only(set(groups) - set(overtaken))))
     retire(ledger, proposal, "superseded", by=note.id)
-    return _change(ledger, note, changed, f"edited as {proposal.author or 'someone'} proposed")
+    return _change(ledger, note, changed, f"edited as {policy.standing(proposal).by or 'someone'} proposed")
 
 
 def _has_changed(ledger: Ledger, note: Memory, proposal: Memory, group: str) -> bool:

@@ -13,11 +13,12 @@ from afterword.memory.lineage import GROUPS
 from afterword.memory.model import MAX_ITEMS, Citation, Memory
 from afterword.memory.replacing import pair, prune
 
-_LISTS = ("tags", "cues", "commands", "errors", "files", "conflicts")
+_FINDERS = ("tags", "cues", "commands", "errors", "files")
+_LISTS = (*_FINDERS, "conflicts", "teammates")
 #: Of two decisions made apart, the later here holds: a person's word over time's, and no over yes.
 _RANKS = ("expired", "pending", "active", "superseded", "rejected", "forgotten")
 #: What a person chooses about a note, beside its text, and so would miss.
-_CHOICES = ("kind", "topic", "reach", "pinned", "tags", "cues", "commands", "errors", "files")
+_CHOICES = ("kind", "topic", "reach", "pinned", *_FINDERS)
 _RIVAL = "rival of "  # and an id, as the source's turn of the second of two texts
 
 
@@ -102,6 +103,7 @@ def as_proposal(state: Memory, id: str, note: Memory, groups: Sequence[str]) -> 
         private=bool(note.author),
         replaces="",
         needed=0,
+        shared=False,
         pinned=state.pinned and "pinned" in groups,
         project=state.project and (note.project or state.project),
         edit_of=note.edit_of or note.id,
@@ -150,8 +152,8 @@ def _rank(memory: Memory) -> tuple[bool, int, bool, bool]:
 
 def _joined(memory: Memory, other: Memory, group: str) -> Memory | None:
     """Join two values into one, if they are of a kind that allows it, and if the result has room."""
-    if group == "external":
-        return memory._replace(external=True)
+    if group in ("external", "shared"):  # the safer value holds
+        return memory._replace(external=True) if group == "external" else memory._replace(shared=False)
     if group not in _LISTS:
         return None
     both = tuple(dict.fromkeys(getattr(memory, group) + getattr(other, group)))
@@ -248,7 +250,7 @@ def _fold_twins(ledger: Ledger, memory: Memory, action: str) -> None:
     note = stored
     for twin in twins:
         note = note._replace(pinned=note.pinned or twin.pinned, topic=note.topic or twin.topic)
-        for group in _LISTS:
+        for group in (*_FINDERS, "conflicts"):
             note = _joined(note, twin, group) or note
         for group in lineage.differing(note, twin, ["kind", "topic"]):
             if lineage.of(twin)[group].heads and policy.is_live(twin):  # someone chose it
@@ -260,8 +262,14 @@ def _fold_twins(ledger: Ledger, memory: Memory, action: str) -> None:
 
 
 def _precedence(twin: Memory) -> tuple[object, ...]:
-    """Sort first what a person keeps, then what a person turned down, then the oldest."""
+    """Sort first what a person keeps or shares, then what a person turned down, then the oldest."""
     is_kept = policy.is_live(twin) and twin.reviewed
     is_turned_down = twin.status in ("rejected", "forgotten")
-    standing = (is_kept, is_turned_down, twin.status == "active", policy.is_live(twin))
+    standing = (
+        is_kept,
+        is_kept and twin.shared,
+        is_turned_down,
+        twin.status == "active",
+        policy.is_live(twin),
+    )
     return *(not part for part in standing), twin.created_at, twin.id

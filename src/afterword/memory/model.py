@@ -9,7 +9,18 @@ ORIGINS = ("manual", "explicit", "stated", "outcome", "lesson", "agent", "import
 ROLES = ("member", "reviewer", "admin")
 #: `ask-forget` is an agent's forget: it takes effect at once only on one's own unreviewed note.
 #: `keep-personal` is a reviewer's third answer: the note stays active for its author, and leaves the queue.
-ACTIONS = ("approve", "reject", "pin", "unpin", "forget", "ask-forget", "restore", "keep-personal")
+ACTIONS = (
+    "approve",
+    "reject",
+    "pin",
+    "unpin",
+    "forget",
+    "ask-forget",
+    "restore",
+    "keep-personal",
+    "share",
+    "unshare",
+)
 #: About two memories, of which the first stays. `replace` also approves it; `supersede` does not.
 PAIR_ACTIONS = ("replace", "supersede", "keep-both")
 EDIT_ACTIONS = ("edit", "edit-approve")
@@ -64,7 +75,7 @@ class Draft(NamedTuple):
     files: tuple[Citation, ...] = ()
     commands: tuple[str, ...] = ()  # running one, like touching one of `files`, brings the note up
     errors: tuple[str, ...] = ()  # and so does one of these in a tool's output
-    external: bool = False  # written in a turn that used web or MCP tools
+    external: bool = False  # written in a turn that read outside text, or had no person at it
     branch: str = ""  # it holds on this branch only
     path: str = ""  # it holds in this folder of the checkout only
 
@@ -114,6 +125,8 @@ class Memory(NamedTuple):
     path: str = ""
     lineage: str = ""  # the version of each field that has changed, by which two copies are merged
     personal: bool = False  # private, and not put to the team: only its author sees it and decides about it
+    shared: bool = False  # chosen for the teammates with whom its project is synced
+    teammates: tuple[str, ...] = ()  # the names of those of them who wrote or reworded it
 
 
 class Changes(NamedTuple):
@@ -214,6 +227,8 @@ class Recalled(NamedTuple):
     conflict: str = ""  # "newer" or "older" of two that disagree
     files: tuple[Citation, ...] = ()
     from_branch: str = ""  # where it was captured; only the client can tell whether that is merged
+    external: bool = False  # outside text may have steered it, and nobody has approved it since
+    by: str = ""  # the teammates whose words these are
 
 
 class Saved(NamedTuple):
@@ -260,6 +275,8 @@ class Shown(NamedTuple):
     reviewed: bool = True
     conflict: str = ""
     from_branch: str = ""
+    external: bool = False
+    by: str = ""
 
 
 class Elsewhere(NamedTuple):

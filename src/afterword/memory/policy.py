@@ -1,8 +1,11 @@
-"""The review policy and the roles: pure decisions about one memory."""
+"""The review policy and the roles: pure decisions about one memory.
+
+All trust is decided here: `standing` says what a note may do, and `may_reach` to whom it may go.
+"""
 
 from collections.abc import Sequence
 
-from afterword.base.lean import digest
+from afterword.base.lean import NamedTuple, digest
 from afterword.memory.model import Caller, Memory, Source
 from afterword.memory.store import View
 
@@ -22,13 +25,64 @@ WAYS_AND_CURES = 4
 _OTHER_REVIEWED, _OTHER_UNREVIEWED = 2, 1
 
 
+#: The source of a note that came from a teammate through sync.
+FROM_TEAMMATE = Source(harness="a teammate")
+
+
+class Standing(NamedTuple):
+    """What a memory may do, by who has vouched for it."""
+
+    opens_sessions: bool
+    holds_calls: bool
+    rank: int  # it may retire a note of its own rank or a lower one; with 0, none
+    is_suspect: bool  # outside text or a script may have steered it, so it is labelled
+    by: str  # whose words these are, unless they are the reader's own or their agent's
+
+
+def standing(memory: Memory, reader: str = "") -> Standing:
+    """Say what a memory may do. `reader` is a token's name, on a team's gateway."""
+    is_suspect = memory.external and not memory.reviewed
+    is_agents = memory.origin == "agent" and not is_suspect and bool(memory.project or memory.only_in)
+    opens_sessions = memory.status == "active" and (memory.reviewed or is_agents)
+    names = memory.teammates or [memory.source.harness] * (memory.source == FROM_TEAMMATE)
+    return Standing(
+        opens_sessions,
+        holds_calls=opens_sessions and is_rule(memory),
+        rank=2 if memory.reviewed else 0 if is_suspect else 1,
+        is_suspect=is_suspect,
+        by=memory.author if memory.author not in ("", reader) else ", ".join(names),
+    )
+
+
+def may_reach(memory: Memory, reader: str) -> bool:
+    """Tell whether a memory may go to this reader. On a gateway, `may_see` also says to which person."""
+    is_in_force = memory.status == "active"
+    match reader:
+        case "hook" | "mcp":
+            return is_in_force
+        case "distiller":  # it is also shown what was turned down, so as not to propose that again
+            return not memory.edit_of
+        case "client's memory":  # which its client loads into every session, with no frame and no label
+            return is_in_force and memory.reviewed
+        case "export":
+            return True
+        case "own machines":  # not what a gateway on the same file holds for its members
+            return not memory.author
+        case "teammates" | "gateway":
+            is_projects_note = bool(memory.project) and memory.kind != "episode" and not memory.author
+            return memory.shared and is_in_force and memory.reviewed and is_projects_note
+    raise ValueError(reader)
+
+
 def admitted(memory: Memory, policy: str, now: int) -> Memory:
-    """A new memory with the status that its origin earns."""
+    """Give a new memory the status that its origin earns."""
     memory = memory._replace(private=needs_team_approval(memory, policy), created_at=now, updated_at=now)
-    if memory.origin in DIRECT_ORIGINS:
+    if memory.origin in DIRECT_ORIGINS and not memory.external:
         return memory._replace(status="active", reviewed=True)
     memory = memory._replace(status="pending", reviewed=False, pinned=False, expires_at=expiry(memory, now))
-    return memory if policy == "manual" else memory._replace(status="active")
+    # Only a person may take a stranger's word for a request, or for a correction.
+    waits = memory.external and (memory.origin in DIRECT_ORIGINS or bool(memory.replaces))
+    return memory if policy == "manual" or waits else memory._replace(status="active")
 
 
 def needs_team_approval(memory: Memory, policy: str) -> bool:
@@ -80,8 +134,10 @@ def is_shared(memory: Memory) -> bool:
 
 
 def is_withdrawn(memory: Memory) -> bool:
-    """Tell whether teammates should lose it. Rejecting a note concerns nobody else."""
-    return memory.status in ("forgotten", "superseded") or not memory.project or memory.kind == "episode"
+    """Tell whether teammates should lose it. Rejecting a note, or unsharing theirs, concerns nobody else."""
+    is_offered = memory.shared or memory.source == FROM_TEAMMATE
+    is_projects_note = bool(memory.project) and memory.kind != "episode"
+    return memory.status in ("forgotten", "superseded") or not (is_offered and is_projects_note)
 
 
 def limit_of(memory: Memory) -> tuple[str, str]:
@@ -111,9 +167,7 @@ def is_waiting(memory: Memory) -> bool:
 
 def priority(memory: Memory) -> int:
     """Its place in the block that starts a session; 0 keeps it out."""
-    # Text from a web page could have steered the agent, and must not open every session unseen.
-    is_agents = memory.origin == "agent" and not memory.external and bool(memory.project or memory.only_in)
-    if memory.status != "active" or not (memory.reviewed or is_agents):
+    if not standing(memory).opens_sessions:
         return 0
     if memory.pinned:
         return PINNED

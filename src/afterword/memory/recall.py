@@ -119,9 +119,12 @@ def _fitting(
     """Choose the memories that fit the budget, each with its entry and that entry's tokens."""
     # One side of a conflict alone would mislead.
     rivals = {id for memory in found for id in memory.conflicts} - {memory.id for memory in found}
-    ordered = render.newer_first([*found, *_active(ledger, request, sorted(rivals))])
+    brought_in = [
+        one for one in _active(ledger, request, sorted(rivals)) if not policy.standing(one).is_suspect
+    ]
+    ordered = render.newer_first([*found, *brought_in])
     fresh = {memory.id: memory for memory in ordered if memory.id not in request.exclude}
-    results = [render.recalled(memory, ordered) for memory in fresh.values()]
+    results = [render.recalled(memory, ordered, ledger.caller.name) for memory in fresh.values()]
     return [(fresh[r.id], r, tokens) for r, tokens in render.within_limits(results, request.budget, now())]
 
 
@@ -143,7 +146,7 @@ def receipts(ledger: Ledger, project: str, limit: int) -> list[Receipt]:
 
 
 def _may_be_recalled(memory: Memory, request: _Request, folder: str = "") -> bool:
-    if not policy.may_hold(memory, request.branch, folder):
+    if not policy.may_reach(memory, "hook") or not policy.may_hold(memory, request.branch, folder):
         return False
     if memory.scope.startswith("agent:") and memory.scope != f"agent:{request.agent}":
         return False

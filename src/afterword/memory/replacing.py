@@ -100,8 +100,7 @@ def _placed_after(ledger: Ledger, new: Memory, old: Memory, *, just_said: bool) 
 
 
 def _may_retire(ledger: Ledger, new: Memory, old: Memory) -> bool:
-    # An agent may correct what no person has vouched for.
-    has_standing = new.origin in policy.DIRECT_ORIGINS or new.reviewed or not old.reviewed
+    has_standing = policy.standing(new).rank >= max(1, policy.standing(old).rank)
     reaches_its_readers = old.private or not old.project or not new.private
     in_charge = old.author == new.author or policy.reviews(ledger.caller)
     return new.status == "active" and has_standing and reaches_its_readers and in_charge

@@ -60,7 +60,7 @@ class View(NamedTuple):
     own_only: bool = False
 
 
-class Standing(NamedTuple):
+class Opening(NamedTuple):
     memories: list[Memory]  # the first few: by priority, then the most needed, then the newest
     counts: dict[int, int]  # of all of them, by priority
 
@@ -144,7 +144,7 @@ class Store(Protocol):
     def due(self, now: int, limit: int) -> list[Memory]:
         """Memories whose time to be promoted or to expire has come."""
 
-    def standing(self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int) -> Standing:
+    def standing(self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int) -> Opening:
         """Memories that have a priority, except those imported from the tool named by `without`."""
 
     def triggered(self, spaces: Sequence[str], limit: int) -> list[Memory]:

@@ -87,7 +87,7 @@ _ABOUT_CONTENT = {
     "scope": "`project`, `global` or `agent:<name>`",
     "commands": "Running one of these, or touching one of `files`, brings it up",
     "errors": "One of these in a tool's output brings it up",
-    "external": "Written in a turn that used web or MCP tools",
+    "external": "Written in a turn that read outside text, or had no person at it",
     "branch": "It holds on this branch only",
     "path": "It holds in this folder of the checkout only",
 }

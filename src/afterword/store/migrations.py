@@ -178,4 +178,14 @@ STEPS = (
         ),
     ),
     Step("a token's last use", shared=("ALTER TABLE tokens ADD COLUMN used_at BIGINT NOT NULL DEFAULT 0",)),
+    Step(
+        "what was sent to teammates stays shared",
+        sqlite=(
+            """UPDATE memories SET details = '{{"shared": true'
+                    || CASE details WHEN '{{}}' THEN '}}' ELSE ', ' || substr(details, 2) END
+                WHERE project > '' AND id IN (
+                    SELECT id FROM synced JOIN remotes ON name = remote
+                    WHERE position NOT LIKE '{{"project": ""%' AND theirs > '')""",
+        ),
+    ),
 )

@@ -19,8 +19,8 @@ from afterword.memory.store import (
     Change,
     Indexed,
     Need,
+    Opening,
     Record,
-    Standing,
     StoredReceipt,
     TermStats,
     View,
@@ -166,7 +166,7 @@ class SqlStore:
         )
         return list({memory.id: memory for memory in found}.values())[:limit]
 
-    def standing(self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int) -> Standing:
+    def standing(self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int) -> Opening:
         where = "priority > 0 AND space = ? AND scope = ? AND imported_from <> ?"
         found: list[Row] = []
         counts: Counter[int] = Counter()
@@ -182,7 +182,7 @@ class SqlStore:
                     (*values, limit),
                 )
         found.sort(key=lambda row: tuple(row[-3:]), reverse=True)
-        return Standing([to_memory(row) for row in found[:limit]], dict(counts))
+        return Opening([to_memory(row) for row in found[:limit]], dict(counts))
 
     def triggered(self, spaces: Sequence[str], limit: int) -> list[Memory]:
         where = f"triggered > 0 AND space IN ({marks(spaces)}) ORDER BY needed DESC, number DESC LIMIT ?"

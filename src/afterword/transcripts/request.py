@@ -11,7 +11,7 @@ from afterword.clients.history import Question
 from afterword.errors import BadReplyError
 from afterword.gateway.protocol import every
 from afterword.memory.model import MAX_TEXT, Memory, Selection
-from afterword.memory.policy import is_rule
+from afterword.memory.policy import is_rule, may_reach
 from afterword.memory.render import tokens
 from afterword.redaction.redact import safe
 from afterword.text.clean import shorten
@@ -151,6 +151,7 @@ def held_notes(here: Workspace, done: Progress, batch: Batch) -> dict[str, Held]
         memory
         for memory in islice(every(here.gateway, selection), _MOST_CONSIDERED)
         if memory.kind != "episode"
+        and may_reach(memory, "distiller")
         and (memory.status == "active" or memory.source.host == here.settings.host_id)
     ]
     said = set(terms(" ".join(batch.lines).replace("\\n", " ")))

@@ -19,6 +19,7 @@ from afterword.base.lean import digest
 from afterword.capture.candidate import topic_of
 from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway.protocol import every
+from afterword.memory import policy
 from afterword.memory.model import KINDS, NOTE_KINDS, Memory, Selection
 from afterword.memory.render import spelled_out
 from afterword.redaction.redact import safe
@@ -188,7 +189,7 @@ def _chosen(memories: Iterable[Memory], folder: Path, done: Exported) -> list[Me
         source = memory.source.file
         if memory.kind not in NOTE_KINDS or memory.scope.startswith("agent:"):
             continue
-        if not memory.reviewed:
+        if not policy.may_reach(memory, "client's memory"):
             left_out["not reviewed yet (see `afterword review`)"] += 1
         elif (
             source

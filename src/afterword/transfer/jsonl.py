@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from afterword.errors import InvalidError
-from afterword.memory import checks
+from afterword.memory import checks, lineage
 from afterword.memory.model import Citation, Memory, Source
 from afterword.text.clean import printable
 
@@ -148,6 +148,10 @@ def _memory(fields: object, here: str, aliases: dict[str, str]) -> Memory:
     is_everywhere = row.scope == "global" or (row.scope.startswith("agent:") and "project" in given)
     if not row.project and not is_everywhere:
         given["project"] = here
+        # It was chosen for the teammates of whichever project it was exported from.
+        versions = lineage.parsed(row.lineage)
+        versions.pop("shared", None)
+        given |= {"shared": False, "lineage": str(versions)}
         if len(row.id) < _SHORTEST_UNIQUE_ID:
             given = {name: value for name, value in given.items() if name not in _IDS}
     memory = checks.checked(Memory(**given))

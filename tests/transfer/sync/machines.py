@@ -27,6 +27,16 @@ def git(*arguments, cwd):
     ).stdout
 
 
+class Sharer(Person):
+    """Someone who shares each note of the shop that they save."""
+
+    def remember(self, text, project=SHOP, **fields):
+        saved = super().remember(text, project, **fields)
+        if self.get(saved.id).project == SHOP:
+            self.act(saved.id, "share")
+        return saved
+
+
 class World:
     def __init__(self, root, monkeypatch):
         self.root, self.url, self.offset = root, str(root / "remote.git"), 0
@@ -83,6 +93,7 @@ class World:
 class Machine:
     def __init__(self, world, name, offset, remote):
         self.world, self.offset, self.remote = world, offset, remote
+        self.shares = bool(remote.project)
         home = str(world.root / name)
         self.settings = load_settings()._replace(folders=Folders(home, home, home + "/state"))
         self.store = world.stack.enter_context(
@@ -93,7 +104,7 @@ class Machine:
     @property
     def me(self):
         self.world.offset = self.offset
-        return Person(self.store)
+        return (Sharer if self.shares else Person)(self.store)
 
     def sync(self):
         self.world.offset = self.offset
@@ -141,6 +152,7 @@ class Machine:
 
     def also_with_team(self, *, trusted=False):
         setup.turn_on(self.settings, self.world.team(SHOP, trusted))
+        self.shares = True
         return self
 
     def state(self):

@@ -138,10 +138,11 @@ def test_linking_two_folders_without_git_joins_them_on_both_machines(box, other,
 
 def test_linking_a_shared_project_into_another_shares_nothing_more(box, remote):
     (bank := box.root / "bank").mkdir()
-    box.cli("remember", ROUNDING)
+    box.cli("share", box.json("remember", ROUNDING)["id"])
     box.cli("remember", "Okapis are the bank's secret", cwd=bank)
     box.cli("sync", "setup", remote, "--project")
     assert "paused" in box.cli("project", "link", box.json("project")["key"], cwd=bank).stdout
     assert "now part of bank" in refusal(box.cli("sync", check=False))
     assert "Okapis" not in box.git("log", "--all", "--patch", cwd=remote)
-    assert "1 sent" in box.cli("sync", "setup", remote, "--project", "--name", "shop", cwd=bank).stdout
+    assert "up to date" in box.cli("sync", "setup", remote, "--project", "--name", "shop", cwd=bank).stdout
+    assert "Okapis" not in box.git("log", "--all", "--patch", cwd=remote)

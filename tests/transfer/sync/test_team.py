@@ -6,7 +6,7 @@ import pytest
 
 from afterword.memory.model import Changes, Source
 from afterword.transfer.sync import files, setup
-from tests.memory.support import BANK, JENKINS, ROUNDING, SHOP
+from tests.memory.support import BANK, JENKINS, ROUNDING, SHOP, Person
 from tests.transfer.sync.machines import settle
 
 UP, DOWN = "Invoices are rounded up.", "Invoices are rounded down."
@@ -42,8 +42,9 @@ def shared(world):
     return ann, bob, id
 
 
-def test_only_the_projects_reviewed_notes_go_out_and_nothing_about_sessions(world):
+def test_only_the_projects_shared_notes_go_out_and_nothing_about_sessions(world):
     ann = world.teammate("ann")
+    Person(ann.store).remember("Okapi, reviewed but not shared.")
     ann.me.remember(ROUNDING, pinned=True, source=Source("codex", "anns-laptop", "session1"))
     ann.me.remember("Okapi, global.", scope="global")
     ann.me.remember("Okapi, in the bank.", project=BANK)
@@ -192,6 +193,7 @@ def test_undo_reaches_the_team_and_ends_the_proposal(world, shared):
     settle(ann, bob, cat)
     assert (bob.me.queue(), cat.texts()) == (set(), [ROUNDING])
     ann.me.undo()
+    ann.me.undo()  # sharing it, and saving it
     settle(ann, cat)
     assert cat.texts("forgotten") == [ROUNDING]
 

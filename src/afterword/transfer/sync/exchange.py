@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from afterword.base.files import locked
+from afterword.base.lean import digest
 from afterword.errors import AfterwordError, InvalidError, UnavailableError
 from afterword.gateway.embedded import meaning_of, open_store
 from afterword.memory import bulk, policy
@@ -20,12 +21,16 @@ from afterword.transfer.sync import files, projects, remotes
 from afterword.transfer.sync.files import File
 from afterword.transfer.sync.git import Copy, GitError
 from afterword.transfer.sync.own import OwnMachines
-from afterword.transfer.sync.remotes import Outcome, Remote
-from afterword.transfer.sync.rules import Progress, sendable
+from afterword.transfer.sync.remotes import OWN_BRANCH, SHARED_BRANCHES, Outcome, Remote
+from afterword.transfer.sync.rules import Progress, Rules, sendable
 from afterword.transfer.sync.team import Teammates
 from afterword.workspace import handoff as handoffs
 from afterword.workspace.aliases import label_of
 
+HOLDS_CODE = (
+    "That repository holds code, and whoever reads it would get all your memories. Give an empty, private "
+    "one to `afterword sync setup`, or add --project to share chosen notes."
+)
 _ATTEMPTS = 6
 _MERGED_AT_ONCE = 200  # in one transaction, which hooks wait for
 _MOST_SKIPPED = 20
@@ -84,8 +89,12 @@ class Exchange:
         meaning = meaning_of(store, settings, may_run_model=False)
         self._ledger = Ledger(store, Caller(), settings.review_policy, meaning)
         self.progress = Progress(store, remote)
-        self._rules = (Teammates if remote.project else OwnMachines)(self.progress, remote)
         self.copy = Copy(settings.folders, remote, may_ask=may_ask)
+        self._rules: Rules = (
+            Teammates(self.progress, remote, self.copy)
+            if remote.project
+            else OwnMachines(self.progress, remote)
+        )
         self._format = files.FORMAT
         self._their_aliases: Mapping[str, str] = {}
         self._received: set[str] = set()
@@ -114,9 +123,28 @@ class Exchange:
             return sum(is_news for _, _, is_news in self._outgoing(commit, ids))
         return len(ids)
 
+    def check_audience(self, branches: Mapping[str, str]) -> None:
+        """Refuse a repository that others read, if it would hold all of someone's memories."""
+        if self._remote.project:
+            if OWN_BRANCH in branches:
+                raise InvalidError(
+                    "All of someone's memories are in that repository, so teammates need another."
+                )
+            return
+        others = {commit: name for name, commit in branches.items() if name != OWN_BRANCH}
+        if any(name.startswith(SHARED_BRANCHES) for name in branches):
+            raise InvalidError("Teammates read that repository. Add --project, or give a private one.")
+        if others and (seen := digest(*sorted(others))) != self.progress.position().others:
+            for commit, name in others.items():
+                if not all(map(_is_boilerplate, self.copy.files_on(name, commit))):
+                    raise InvalidError(HOLDS_CODE)
+            self.progress.move(others=seen)
+
     def _run(self) -> Synced:
         self.copy.prepare()
-        head = self.copy.fetch()
+        branches = self.copy.branches()
+        self.check_audience(branches)
+        head = self.copy.fetch(branches)
         for attempt in itertools.count(1):
             ids, aliases = self._receive(head)
             try:
@@ -248,3 +276,8 @@ class Exchange:
         if ours is None:
             return file
         return self._rules.ordered(self._ledger, sendable(ours) or ours, file, is_format_1=self._format == 1)
+
+
+def _is_boilerplate(name: str) -> bool:
+    """Tell the files with which a host offers to start a new repository."""
+    return name.partition(".")[0].upper() in ("README", "LICENSE") or name in (".gitignore", ".gitattributes")

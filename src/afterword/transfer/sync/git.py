@@ -7,13 +7,16 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
 from afterword.base import processes
 from afterword.base.folders import Folders
 from afterword.errors import UnavailableError
+from afterword.memory.model import MAX_TOPIC
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line
 from afterword.transfer.sync.remotes import Remote, folder_of
@@ -22,6 +25,7 @@ MAX_FILE = 1_000_000
 _READ_AT_ONCE = 8_000_000  # bytes
 _PATIENCE = 120  # seconds for one command, where nobody can interrupt it
 _LONGEST_CAUSE = 700  # characters
+_NOBODY = "Afterword"
 _FETCHED, _MADE = "refs/heads/fetched", "refs/heads/made"
 #: Inside one of git's own hooks these name another repository.
 _OF_ANOTHER_REPOSITORY = (
@@ -56,7 +60,14 @@ class Copy:
     def __init__(self, folders: Folders, remote: Remote, *, may_ask: bool = False) -> None:
         self._folder = os.path.join(folder_of(folders, remote), "git")
         self._url, self._branch, self._may_ask = remote.url, remote.branch, may_ask
+        self._is_teams, self._checkout = bool(remote.project), remote.folder
         self._hash = "sha1"  # whatever the user's default, until the remote turns out to use the other
+
+    @property
+    def name(self) -> str:
+        """The user's name, as the commits give it. Nothing, if git knows none."""
+        name = one_line(safe(self._committer.partition(b" <")[0].decode(errors="replace")))[:MAX_TOPIC]
+        return "" if name == _NOBODY else name
 
     def prepare(self) -> None:
         """Create it, or clear away the locks of a git that was killed."""
@@ -91,15 +102,27 @@ class Copy:
         self.remove()
         return True
 
-    def branches(self, start: str) -> dict[str, str]:
-        """List the remote's branches whose names start like this, with their commits."""
-        lines = self._git("ls-remote", "--", self._url, f"refs/heads/{start}*").splitlines()
-        pairs = (line.decode(errors="replace").partition("\trefs/heads/") for line in lines)
+    def branches(self) -> dict[str, str]:
+        """List the remote's branches, with their commits."""
+        lines = self._git("ls-remote", "--heads", "--", self._url).splitlines()
+        pairs = (os.fsdecode(line).partition("\trefs/heads/") for line in lines)
         return {name: commit for commit, _, name in pairs if name}
 
-    def fetch(self) -> str:
+    def files_on(self, branch: str, commit: str) -> list[str]:
+        """List the files of another branch. It is fetched apart, without contents if the host can."""
+        with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as folder:
+            formats = {"GIT_DEFAULT_HASH": "sha256" if len(commit) == 64 else "sha1"}
+            run(f"--git-dir={folder}", "init", "--quiet", "--bare", "--template=", env=formats)
+            run(f"--git-dir={folder}", "remote", "add", "--", "origin", self._url)
+            fetch = ("fetch", "--quiet", "--no-tags", "--depth=1", "--filter=blob:none", "origin")
+            run(f"--git-dir={folder}", *fetch, f"refs/heads/{branch}", may_ask=self._may_ask)
+            listed = run(f"--git-dir={folder}", "ls-tree", "-z", "--name-only", "FETCH_HEAD")
+        return [os.fsdecode(name) for name in listed.split(b"\0") if name]
+
+    def fetch(self, branches: Mapping[str, str] | None = None) -> str:
         """Get the branch's newest commit, or nothing if there is no such branch yet."""
-        head, known = self.branches(self._branch).get(self._branch, ""), self._commit_of(_FETCHED)
+        head = (self.branches() if branches is None else branches).get(self._branch, "")
+        known = self._commit_of(_FETCHED)
         if not head or head == known:
             return head
         depth = () if known else ("--depth=1",)  # the history may hold what has been purged
@@ -144,7 +167,7 @@ class Copy:
     def commit(self, parent: str, files: Iterable[tuple[str, bytes]], message: str) -> str:
         """Make a commit that is `parent` with these files written over it."""
         with tempfile.TemporaryFile(dir=self._folder) as script:
-            script.write(f"reset {_MADE}\ncommit {_MADE}\ncommitter ".encode() + self._committer())
+            script.write(f"reset {_MADE}\ncommit {_MADE}\ncommitter ".encode() + self._committer)
             script.write(_data(message.encode()) + (f"from {parent}\n".encode() if parent else b""))
             for path, content in files:
                 script.write(f"M 100644 inline {path}\n".encode() + _data(content))
@@ -167,12 +190,14 @@ class Copy:
     def _own_hash(self) -> str:
         return "sha256" if b"sha256" in self._git("rev-parse", "--show-object-format") else "sha1"
 
+    @cached_property
     def _committer(self) -> bytes:
-        with contextlib.suppress(GitError):  # the user has never told git their name
-            return self._git("var", "GIT_COMMITTER_IDENT")
-        return self._git(
-            "-c", "user.name=Afterword", "-c", "user.email=afterword@localhost", "var", "GIT_COMMITTER_IDENT"
-        )
+        """Ask git who the user is. Teammates get the identity of the project's commits, and never another."""
+        place = ("-C", self._checkout) if self._is_teams else (f"--git-dir={self._folder}",)
+        if not self._is_teams or os.path.isdir(self._checkout):
+            with contextlib.suppress(GitError):  # the user has never told git their name
+                return run(*place, "var", "GIT_COMMITTER_IDENT")
+        return f"{_NOBODY} <afterword@localhost> {int(time.time())} +0000\n".encode()
 
     def _commit_of(self, ref: str) -> str:
         with contextlib.suppress(GitError):

@@ -17,7 +17,8 @@ class Remote(NamedTuple):
     branch: str = ""
     project: str = ""  # the one project that is shared with teammates; empty for the user's own machines
     trusted: bool = False  # the teammates' notes need no review
-    moved_to: str = ""  # that project has joined this one, whose other notes nobody has chosen to share
+    moved_to: str = ""  # that project has joined this one, whose teammates may be others
+    folder: str = ""  # a checkout of that project, whose git identity the teammates see
 
     @property
     def name(self) -> str:
@@ -37,6 +38,16 @@ def configured(folders: Folders) -> list[Remote]:
     paths = (os.path.join(folders.sync, name, "remote.json") for name in names)
     found = (Remote(**read_fields(path, Remote()._asdict())) for path in paths)
     return sorted((remote for remote in found if remote.url), key=lambda remote: remote.project)
+
+
+def team_of(folders: Folders, project: str) -> Remote | None:
+    return next((remote for remote in configured(folders) if remote.project == project != ""), None)
+
+
+def note_checkout(folders: Folders, project: str, root: str) -> None:
+    """Keep a shared project's folder up to date, since its git identity is asked there."""
+    if (remote := team_of(folders, project)) and not os.path.isdir(remote.folder):
+        save(folders, remote._replace(folder=root))
 
 
 def folder_of(folders: Folders, remote: Remote) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from afterword.errors import InvalidError
-from afterword.memory import bulk, checks, lineage
+from afterword.memory import bulk, checks, lineage, policy
 from afterword.memory.ledger import Ledger
 from afterword.memory.model import MAX_PAGE, Memory
 from afterword.store.sqlite import SqliteStore
@@ -24,6 +24,7 @@ class Position(NamedTuple):
     change: int = 0  # a number in the history of changes
     since: int = 0  # likewise: what was purged with its project before then is gone from this machine alone
     aliases: Mapping[str, str] = {}  # as in `commit`
+    others: str = ""  # a digest of the remote's other branches, when they were last seen to hold no code
     unscrubbed: Sequence[str] = ()  # the projects of memories that are erased, but may have left traces
 
 
@@ -131,8 +132,8 @@ def outgrown(ledger: Ledger, theirs: Memory, groups: Sequence[str]) -> list[str]
 
 
 def sendable(memory: Memory) -> Memory | None:
-    """Redact by today's rules. What a gateway on the same file holds for its members is never sent."""
+    """Redact by today's rules. Nothing, if it may not leave this machine."""
     try:
-        return None if memory.author else checks.checked(memory)
+        return checks.checked(memory) if policy.may_reach(memory, "own machines") else None
     except InvalidError:
         return None

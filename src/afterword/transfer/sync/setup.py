@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-import re
 import shutil
+import unicodedata
 from typing import NamedTuple
 
 from afterword.base.files import make_private_folder
+from afterword.base.lean import digest
 from afterword.errors import InvalidError
 from afterword.memory.ledger import now
 from afterword.memory.render import age
@@ -15,8 +16,7 @@ from afterword.settings import Settings
 from afterword.text.clean import counted
 from afterword.transfer.sync import exchange, git, remotes
 from afterword.transfer.sync.remotes import OWN_BRANCH, SHARED_BRANCHES, Outcome, Remote
-from afterword.workspace.aliases import label_of
-from afterword.workspace.git import common_folder, remote_url
+from afterword.workspace.aliases import Aliases, label_of
 from afterword.workspace.project import Project, normalise_remote
 
 
@@ -30,7 +30,7 @@ class State(NamedTuple):
         if not self.remote.project:
             return "All your memories"
         trust = "trusted" if self.remote.trusted else "theirs wait for review"
-        return f"The reviewed notes of {label_of(self.remote.project)}, with teammates ({trust})"
+        return f"The shared notes of {label_of(self.remote.project)}, with teammates ({trust})"
 
     @property
     def summary(self) -> str:
@@ -44,19 +44,24 @@ class State(NamedTuple):
 
 
 def for_own_machines(project: Project, address: str) -> Remote:
+    """Refuse any address of this checkout's repository. What another holds is seen once it is read."""
     url, root = _url(address), project.main_root
-    own = (root, remote_url(common) if (common := common_folder(root)) else "")
+    listed = ""
+    with contextlib.suppress(git.GitError):  # it is no checkout
+        listed = os.fsdecode(git.run("-C", root, "remote", "--verbose"))
+    own = [root, *(line.partition("\t")[2].rpartition(" (")[0] for line in listed.splitlines())]
     if normalise_remote(url) in (project.key, *(normalise_remote(one, root) for one in own)):
-        raise InvalidError(
-            "That is this project's own repository, and all your memories would go there. "
-            "Add --project to share this project's reviewed notes, or give a private repository."
-        )
+        raise InvalidError(exchange.HOLDS_CODE)
     return Remote(url, OWN_BRANCH)
 
 
 def for_teammates(settings: Settings, project: Project, address: str, name: str, *, trusted: bool) -> Remote:
-    name = re.sub("[^a-z0-9]+", "-", (name or project.label).lower()).strip("-") or "notes"
-    remote = Remote(_url(address), SHARED_BRANCHES + name, project.key, trusted)
+    url, before = _url(address), remotes.team_of(settings.folders, project.key)
+    branch = SHARED_BRANCHES + _branch_name(name or project.label)
+    if before and before.url == url and not name:
+        branch = before.branch
+    remote = Remote(url, branch, project.key, trusted, folder=project.main_root)
+    name = branch.removeprefix(SHARED_BRANCHES)
     for other in remotes.configured(settings.folders):
         if other.name == remote.name and remote.project not in (other.project, other.moved_to):
             raise InvalidError(f"Another of your projects is shared there as {name}. Give this one a --name.")
@@ -70,7 +75,7 @@ def turn_on(settings: Settings, remote: Remote) -> list[str]:
     make_private_folder(folder)
     with exchange.alone(settings, remote), exchange.opened(settings, remote, may_ask=True) as new:
         try:
-            branches = _branches(new.copy, remote)
+            branches = _branches(settings, new, remote)
         except InvalidError:
             if is_new:
                 shutil.rmtree(folder)
@@ -106,21 +111,28 @@ def states(settings: Settings) -> list[State]:
     return found
 
 
-def _branches(copy: git.Copy, remote: Remote) -> list[str]:
-    """Refuses a repository that cannot be read, or that would hold both private memories and a team's."""
+def _branch_name(name: str) -> str:
+    """Keep the letters and digits, of any script: "My Shop" gives "my-shop"."""
+    lowered = unicodedata.normalize("NFC", name).lower()
+    words = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in lowered).split()
+    return "-".join(words) or digest(name)[:12]
+
+
+def _branches(settings: Settings, new: exchange.Exchange, remote: Remote) -> list[str]:
+    """List the repository's branches. Refuse one that cannot be read, or has the wrong readers."""
     try:
-        copy.prepare()
-        branches = list(copy.branches(""))
+        new.copy.prepare()
+        branches = new.copy.branches()
+        new.check_audience(branches)
     except git.GitError as error:
         raise InvalidError(
             f"That repository cannot be read, so nothing was set up. {error} "
             "For a folder, `git init --bare FOLDER` makes one."
         ) from None
-    if remote.project and OWN_BRANCH in branches:
-        raise InvalidError("All of someone's memories are in that repository, so teammates need another one.")
-    if not remote.project and any(name.startswith(SHARED_BRANCHES) for name in branches):
-        raise InvalidError("Teammates read that repository. Add --project, or give a private one.")
-    return branches
+    is_a_projects = Aliases(settings.folders, record=False).key_of(normalise_remote(remote.url))
+    if is_a_projects and not remote.project and OWN_BRANCH not in branches:  # its code may be yet to come
+        raise InvalidError(exchange.HOLDS_CODE)
+    return list(branches)
 
 
 def _url(address: str) -> str:

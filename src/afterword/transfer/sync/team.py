@@ -1,4 +1,4 @@
-"""The rules among teammates: only one project's reviewed notes go out, and what comes in waits for review.
+"""The rules among teammates: only the notes chosen for them go out, and what comes in waits for review.
 
 A store and the team's file may stay apart, as when an edit is rejected or not yet looked at. The file holds
 the newest wording that anyone has sent, and beside it any that was written at the same time.
@@ -11,21 +11,31 @@ from afterword.errors import InvalidError
 from afterword.memory import edits, lineage, merge, policy
 from afterword.memory.ledger import Ledger, now
 from afterword.memory.lineage import GROUPS, PRESENCE, Ancestry
-from afterword.memory.model import WORDING, Memory, Source
+from afterword.memory.model import MAX_ITEMS, WORDING, Memory
+from afterword.memory.policy import FROM_TEAMMATE
 from afterword.memory.replacing import reconcile, retire
 from afterword.transfer.sync import files
 from afterword.transfer.sync.files import File
-from afterword.transfer.sync.rules import SYNCED, Rules, sendable, tombstone
+from afterword.transfer.sync.git import Copy
+from afterword.transfer.sync.remotes import Remote
+from afterword.transfer.sync.rules import SYNCED, Progress, Rules, sendable, tombstone
 
 #: No source, count or pin: those tell of one person's sessions.
 _SHARED = (*WORDING, "scope", "branch", "path")
 _GROUPS = lineage.groups_of(_SHARED)
-_TEAMMATE = Source(harness="a teammate")
 
 
 class Teammates(Rules):
-    fields = (*_SHARED, "created_at", "lineage")
+    fields = (*_SHARED, "created_at", "teammates", "lineage")
     groups = _GROUPS
+
+    def __init__(self, progress: Progress, remote: Remote, copy: Copy) -> None:
+        super().__init__(progress, remote)
+        self._copy = copy
+
+    @property
+    def _me(self) -> tuple[str]:
+        return (self._copy.name or FROM_TEAMMATE.harness,)
 
     def parsed(self, id: str, content: bytes) -> File:
         file = super().parsed(id, content)
@@ -38,6 +48,8 @@ class Teammates(Rules):
         if any(state.project != self.remote.project for state in (file.memory, *file.rivals)):
             raise InvalidError("A teammate cannot share a global note.")
         memory = _shared_part(file.memory)
+        if memory.teammates and not file.is_sealed:  # someone else may have edited it by hand
+            memory = memory._replace(teammates=_names(memory.teammates, [FROM_TEAMMATE.harness]))
         if self.progress.upgrade.said(id) == files.WITHDRAWN and not lineage.of(memory)[PRESENCE].heads:
             memory = _with_presence(
                 memory,
@@ -55,6 +67,8 @@ class Teammates(Rules):
                 self._take_edits(ledger, ledger.current(file.memory), file)
         elif ours.project != self.remote.project or ours.author or ours.edit_of:
             pass  # that id is another of the user's memories, which no teammate may touch
+        elif not (ours := self._shared_if_sent(ledger, ours, file)).shared and ours.source != FROM_TEAMMATE:
+            pass  # nor one that the user keeps to themselves
         elif file.memory:
             ours = self._take_return(ledger, self._with_unsent(ledger, ours, file), file.memory)
             self._take_edits(ledger, ours, file)
@@ -67,7 +81,8 @@ class Teammates(Rules):
             return None
         if ours is None:
             return _erasure(ledger, id, file)
-        if ours.project not in ("", self.remote.project) or ours.edit_of or not ours.reviewed:
+        is_muted = ours.source == FROM_TEAMMATE and not ours.shared and bool(ours.project)
+        if ours.project not in ("", self.remote.project) or ours.edit_of or not ours.reviewed or is_muted:
             return file if file.memory else None
         if policy.is_withdrawn(ours):
             presence = lineage.of(ours)[PRESENCE]
@@ -75,13 +90,28 @@ class Teammates(Rules):
                 return file if file.memory else None
             versions = lineage.Lineage(lineage.of(file.memory) | {PRESENCE: presence.over(theirs)})
             return File(absence=files.WITHDRAWN, lineage=str(versions))
-        note = sendable(ours) if ours.status == "active" and not ours.private else None
+        note = sendable(ours) if policy.may_reach(ours, "teammates") else None
         if note is None:
             return file if file.memory else None
         if file.memory:
-            return _with_wording(file, file.memory, _shared_part(note))
+            return _with_wording(file, file.memory, _shared_part(note)._replace(teammates=self._me))
         is_back = lineage.of(note)[PRESENCE].is_newer_than(theirs) and not note.forget_requested
-        return File(_shared_part(note)) if is_back or not file.absence else None
+        if file.absence and not is_back:
+            return None
+        mine = () if note.source == FROM_TEAMMATE else self._me
+        return File(_shared_part(note)._replace(teammates=_names(mine, note.teammates)))
+
+    def _shared_if_sent(self, ledger: Ledger, ours: Memory, file: File) -> Memory:
+        """Keep sharing what 0.2.0 sent without asking, also where the store no longer knows that it did."""
+        if ours.shared or lineage.of(ours)["shared"].heads or not file.memory:
+            return ours
+        texts = (state.text for state in (ours, *ledger.earlier_states(ours.id)))
+        return merge.write(ledger, ours._replace(shared=True), "") if file.memory.text in texts else ours
+
+    def _authors(self, theirs: Memory) -> tuple[str, ...]:
+        """Name who wrote a wording that is news here. The last did, even if they have the user's name."""
+        others = tuple(name for name in theirs.teammates if name not in self._me)
+        return others or theirs.teammates[-1:] or (FROM_TEAMMATE.harness,)
 
     def _may_come(self, ledger: Ledger, theirs: Memory) -> bool:
         if why := tombstone(ledger, theirs.id):  # unless a teammate shares it again, knowing of the undo
@@ -92,7 +122,8 @@ class Teammates(Rules):
         return not ledger.with_same_fact(theirs)
 
     def _add(self, ledger: Ledger, theirs: Memory) -> None:
-        note = theirs._replace(source=_TEAMMATE, created_at=theirs.created_at or now(), updated_at=now())
+        note = theirs._replace(source=FROM_TEAMMATE, created_at=theirs.created_at or now(), updated_at=now())
+        note = note._replace(shared=True, teammates=self._authors(theirs))
         merge.write(ledger, _arrived(note, is_trusted=self.remote.trusted), SYNCED)
 
     def _with_unsent(self, ledger: Ledger, ours: Memory, file: File) -> Memory:
@@ -104,13 +135,13 @@ class Teammates(Rules):
             presence = presence.over(_presence_in(file))
         was_withdrawn = upgrade.said(ours.id) == files.WITHDRAWN and not upgrade.was_shared(ours.id)
         if (not presence.heads and policy.is_withdrawn(ours) and upgrade.was_shared(ours.id)) or (
-            not presence.heads and was_withdrawn and _is_in_use(ours) and ours.source != _TEAMMATE
+            not presence.heads and was_withdrawn and _is_in_use(ours) and ours.source != FROM_TEAMMATE
         ):
             presence = presence.then(lineage.new_stamp())
         return merge.write(ledger, _with_presence(ours, presence), SYNCED)
 
     def _take_absence(self, ledger: Ledger, ours: Memory, file: File) -> None:
-        if file.absence == files.PURGED and (self.remote.trusted or ours.source == _TEAMMATE):
+        if file.absence == files.PURGED and (self.remote.trusted or ours.source == FROM_TEAMMATE):
             self.erase(ledger, ours, file.absence)
             return
         presence, theirs = lineage.of(ours)[PRESENCE], _presence_in(file)
@@ -148,6 +179,7 @@ class Teammates(Rules):
             alike = [group for group in groups if group not in lineage.differing(ours, theirs, groups)]
             ours = merge.write(ledger, merge.merged(ours, theirs, alike).memory, SYNCED)
             news = _news(ledger, ours, theirs, groups)
+            theirs = theirs._replace(teammates=self._authors(theirs)) if news else theirs
             if news and (self.remote.trusted or not ours.reviewed):
                 ours, news = self._apply(ledger, ours, theirs, news)
             if news:
@@ -163,6 +195,8 @@ class Teammates(Rules):
         new, set_aside = merge.merged(lineage.copied(ours, theirs, unversioned), theirs, news)
         if not lineage.differing(ours, new) or ledger.with_same_fact(new):
             return ours, set_aside
+        if new.text != ours.text:
+            new = new._replace(teammates=_names(ours.teammates, theirs.teammates))
         if not ours.reviewed:  # so a note that was rejected is asked about again, in its new words
             new = _arrived(new, is_trusted=self.remote.trusted and policy.is_live(ours))
         # The stamps of the wording are the teammate's. Only a change of status is this machine's own.
@@ -181,7 +215,9 @@ def _news(ledger: Ledger, ours: Memory, theirs: Memory, groups: Sequence[str]) -
     versions, others = lineage.of(ours), lineage.of(theirs)
     news = [g for g in lineage.differing(ours, theirs, groups) if not versions[g].is_newer_than(others[g])]
     for proposal in edits.proposals_for(ledger, ours) if news else ():
-        if proposal.status == "rejected" or (proposal.status == "pending" and proposal.source != _TEAMMATE):
+        if proposal.status == "rejected" or (
+            proposal.status == "pending" and proposal.source != FROM_TEAMMATE
+        ):
             put = lineage.groups_of(proposal.edited)
             news = [
                 group for group in news if group not in put or lineage.differing(proposal, theirs, [group])
@@ -198,7 +234,7 @@ def _propose(ledger: Ledger, note: Memory, theirs: Memory, groups: Sequence[str]
         if not others[group].covers(versions[group]):  # accepting it is then a choice between the two
             choice = lineage.derived_stamp(id, *sorted(versions[group].heads))
             others[group] = others[group].over(versions[group]).then(choice)
-    state = theirs._replace(source=_TEAMMATE, lineage=str(others), updated_at=now())
+    state = theirs._replace(source=FROM_TEAMMATE, lineage=str(others), updated_at=now())
     proposal, known = merge.as_proposal(state, id, note, groups), ledger.stored(id)
     if known is None and not tombstone(ledger, id):
         merge.write(ledger, proposal, SYNCED)
@@ -212,7 +248,7 @@ def _propose(ledger: Ledger, note: Memory, theirs: Memory, groups: Sequence[str]
 def _end_proposals(ledger: Ledger, note: Memory, but: Sequence[str]) -> None:
     """End the edits that the team has moved on from."""
     for proposal in edits.proposals_for(ledger, note):
-        if policy.is_live(proposal) and proposal.source == _TEAMMATE and proposal.id not in but:
+        if policy.is_live(proposal) and proposal.source == FROM_TEAMMATE and proposal.id not in but:
             retire(ledger, proposal, "expired")
 
 
@@ -221,13 +257,16 @@ def _with_wording(file: File, first: Memory, ours: Memory) -> File:
     versions = lineage.of(ours)
     ours = lineage.copied(ours, first, [group for group in _GROUPS if not versions[group].heads])
     for state in (*file.rivals, ours):
-        first = merge.merged(first, state, [*_GROUPS, PRESENCE]).memory
+        after = merge.merged(first, state, [*_GROUPS, PRESENCE]).memory
+        is_edited = lineage.differing(first, after, _GROUPS)
+        first = after._replace(teammates=_names(first.teammates, state.teammates)) if is_edited else after
     rivals: list[Memory] = []
     for state in (*file.rivals, ours):
         if set_aside := merge.merged(first, state, _GROUPS).set_aside:
             rival = lineage.with_versions(
                 lineage.copied(first, state, set_aside), lineage.of(state).only(set_aside)
             )
+            rival = rival._replace(teammates=state.teammates)
             if all(lineage.of(rival).has_news_for(lineage.of(other)) for other in rivals):
                 rivals = [one for one in rivals if lineage.of(one).has_news_for(lineage.of(rival))] + [rival]
     return File(first, tuple(sorted(rivals, key=lambda rival: rival.lineage)[: files.MOST_RIVALS]))
@@ -245,9 +284,14 @@ def _erasure(ledger: Ledger, id: str, file: File) -> File | None:
 
 
 def _shared_part(memory: Memory) -> Memory:
-    blank = Memory("", memory.id, memory.project, created_at=memory.created_at)
+    blank = Memory("", memory.id, memory.project, created_at=memory.created_at, teammates=memory.teammates)
     versions = lineage.of(memory).only([*_GROUPS, PRESENCE])
     return lineage.copied(blank, memory, _GROUPS)._replace(lineage=str(versions))
+
+
+def _names(earlier: Sequence[str], later: Sequence[str]) -> tuple[str, ...]:
+    """List each author once, the latest last."""
+    return (*(name for name in earlier if name not in later), *later)[-MAX_ITEMS:]
 
 
 def _arrived(memory: Memory, *, is_trusted: bool) -> Memory:
