@@ -150,7 +150,7 @@ def test_an_adopted_alias_decides_and_outlasts_the_next_remote(box):
     project = identify(str(box.project), load_settings())
     assert (project.key, project.former) == ("shop@0123456789ab", SHOP)
     assert aliases.portable(folders.find()) == given
-    box.git("remote", "set-url", "origin", "https://git.example.test/t/renamed")
+    box.git("remote", "set-url", "origin", "https://git.example.test/acme/renamed")
     assert key(box.project) == project.key
 
 
@@ -162,7 +162,7 @@ def test_one_bad_alias_stops_all(box, bad):
 
 
 def test_a_full_export_carries_aliases(box):
-    save(FACT, repository(box, "shop", "https://git.example.test/t/old"))
+    save(FACT, repository(box, "shop", "https://git.example.test/acme/old"))
     box.git("remote", "set-url", "origin", f"https://{SHOP}")
     box.cli("export", "--all", file := box.root / "all.jsonl")
     assert "project_aliases" not in box.cli("export").stdout

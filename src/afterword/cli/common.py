@@ -77,11 +77,18 @@ def current_folder() -> str:
         raise InvalidError("The current folder no longer exists. Change to the project's folder.") from None
 
 
-def opened(*, record: bool = True) -> contextlib.closing[Workspace]:
-    """The current folder's workspace, for a `with` block."""
+@contextlib.contextmanager
+def opened(*, record: bool = True) -> Iterator[Workspace]:
+    """Open the current folder's workspace. Afterwards, say once if the folder has joined or left a project."""
     from afterword.workspace.workspace import Workspace
 
-    return contextlib.closing(Workspace(current_folder(), load_settings(), record=record))
+    with contextlib.closing(Workspace(current_folder(), load_settings(), record=record)) as here:
+        yield here
+        if record and here.project.news:
+            from afterword.workspace.linking import tell
+
+            if news := tell(here, "cli"):
+                note(news[0].upper() + news[1:])
 
 
 def require_extra(extra: str, needed_by: str) -> None:

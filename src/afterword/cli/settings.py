@@ -214,24 +214,52 @@ def link(old: str) -> None:
     """
     from afterword.transfer.sync import projects as syncing
     from afterword.transfer.sync.remotes import configured
+    from afterword.workspace import linking
     from afterword.workspace.aliases import Aliases, label_of
 
     with opened() as here:
+        here.project = here.project._replace(news="")  # which this answers
+        is_returning = here.project.is_apart and old == here.project.former
         is_joining = old == here.project.key
         new = here.project.usual if is_joining else here.project.key
+        if is_returning:  # the project's other checkouts stay where they are
+            old, new = new, old
         if not new:
             raise InvalidError("That is this project's own key. `afterword project list` shows the others.")
         moved = here.gateway.move_project(old, new)
         if is_joining:
             Aliases(here.settings.folders, record=True).point(here.project.legacy_key, new)
-        elif not moved and old not in dict(here.gateway.projects()):
+        elif is_returning:
+            linking.rejoin(here)
+        elif not (moved or old == here.project.former or old in dict(here.gateway.projects())):
             raise NotFoundError(f"No memories have the key {old}. `afterword project list` shows the keys.")
+    Aliases(here.settings.folders, record=True).update(here.project.mark, told="hook cli")
     say(f"Moved {counted(moved, 'memory', 'memories')} to {label_of(new)}.")
     if mode := syncing.follow(here.settings, old, new):
         say(f"Its mode, {mode}, now holds here.")
     if any(remote.project == old for remote in configured(here.settings.folders)):
         say("Its sharing with teammates is paused. To share this project, run `afterword sync setup` again.")
-    syncing.tell_other_machines(here.settings, old, new)
+    if not is_returning:
+        syncing.tell_other_machines(here.settings, old, new)
+
+
+@project.command()
+def unlink() -> None:
+    """Make this checkout a project of its own.
+
+    What it has saved since it joined the other project comes along, and so does the mode.
+    """
+    from afterword.workspace import configure, linking
+
+    with opened() as here:
+        old, (new, taken) = here.project.key, linking.unlink(here)
+        here.project = here.project._replace(news="")  # which this answers
+    if mode := (here.settings.project_modes or {}).get(old):
+        configure.set_project_mode(new, mode)
+    say(f"This folder is now the project {new}, apart from {old}.")
+    if taken:
+        say(f"It takes along {counted(len(taken), 'memory', 'memories')} saved here, now forgotten there.")
+    say(f"To join them again: afterword project link {shlex.quote(old)}")
 
 
 @click.group()

@@ -206,6 +206,7 @@ def handle_in_order(handler: Callable[[Turn, Answer], None], turn: Turn, answer:
     """
     if turn.client.waits_for_start or turn.is_probe or turn.event.agent:
         handler(turn, answer)
+        _tell_of_project(turn, answer)
         return
     mark = os.path.join(turn.folders.state, "started", turn.session.id)
     if turn.event.name == "SessionStart":
@@ -218,11 +219,24 @@ def handle_in_order(handler: Callable[[Turn, Answer], None], turn: Turn, answer:
             time.sleep(_PAUSE)
     try:
         handler(turn, answer)
+        _tell_of_project(turn, answer)
     finally:
         if not os.path.exists(mark):
             with suppress(OSError):
                 write_record(mark, {})
                 keep_newest(os.path.dirname(mark), state.SESSIONS_KEPT)
+
+
+def _tell_of_project(turn: Turn, answer: Answer) -> None:
+    """Say once that the folder has joined or left a project. A run that nobody watches does not count."""
+    is_shown = turn.event.name in ("SessionStart", "UserPromptSubmit") and not (
+        turn.event.agent or turn.is_probe
+    )
+    if is_shown and "here" in vars(turn) and turn.here.project.news and "hook" not in turn.here.project.told:
+        from afterword.workspace.linking import tell
+
+        if news := tell(turn.here, "hook", is_heard=not turn.client.is_headless(turn.event)):
+            answer.messages.insert(0, news)
 
 
 def record_outcome(turn: Turn, answer: Answer, failure: str) -> None:

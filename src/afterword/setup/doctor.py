@@ -21,6 +21,7 @@ from afterword.text.clean import counted
 from afterword.transcripts import progress
 from afterword.transfer.sync.setup import states
 from afterword.workspace import configure, session
+from afterword.workspace.aliases import Aliases, is_place
 from afterword.workspace.project import Project, identify
 
 _finding = partial(Finding, "memory")
@@ -68,6 +69,7 @@ def _check_memory(settings: Settings, cwd: str) -> Iterator[Finding]:
     except AfterwordError as error:
         yield _failed("gateway", error)
     yield from _project(project)
+    yield from _joined_remotes(settings)
     yield _dropped(settings)
     yield from _distilling(settings)
     if os.path.exists(settings.folders.semantic):
@@ -149,17 +151,33 @@ def _gateway(gateway: Gateway, settings: Settings, project: Project) -> Iterator
 
 def _project(project: Project) -> Iterator[Finding]:
     yield _finding("project", "ok", f"Project: {project.key}, from {project.reason}.")
+    if project.news == "joined":
+        message = "This folder names that project, but could not be shown to be a clone of it."
+        yield _finding("project", "note", message, "If it is another repository: `afterword project unlink`.")
     if project.former:
         message = (
-            f"This folder used to be the project {project.former}, whose memories are not recalled here."
+            f"This folder is apart from the project {project.former}, whose memories are not recalled here."
         )
-        yield _finding(
-            "project", "warning", message, f"Run `afterword project link {shlex.quote(project.former)}`."
-        )
+        fix = f"If they are one repository, run `afterword project link {shlex.quote(project.former)}`."
+        yield _finding("project", "warning", message, fix)
     if project.usual:
         message = f"Other clones of this repository are the project {project.usual}, with other memories."
         fix = f"Run `afterword project link {shlex.quote(project.key)}`."
         yield _finding("project", "warning", message, fix)
+
+
+def _joined_remotes(settings: Settings) -> Iterator[Finding]:
+    """Name each project that checkouts with another remote are in, unless the user was told as they joined."""
+    remotes: dict[str, set[str]] = {}
+    for checkout in () if settings.gateway_url else Aliases(settings.folders, record=False).checkouts():
+        name, key = checkout["name"], checkout["project"]
+        if not (name == key or is_place(name) or checkout.get("apart") or checkout.get("told")):
+            remotes.setdefault(key, set()).add(name)
+    for key, names in sorted(remotes.items()):
+        if len(names) > 1 or not is_place(key):  # else it is just a folder that has gained a remote
+            message = f"Checkouts of {' and '.join(sorted(names))} share the memories of {key}."
+            fix = "If one is another repository, run `afterword project unlink` in it."
+            yield _finding("aliases", "warning" if len(names) > 1 else "note", message, fix)
 
 
 def _dropped(settings: Settings) -> Finding:

@@ -1,6 +1,12 @@
 """What this machine has seen each remote, folder and checkout stand for: one small file for each.
 
-A file is named by a digest of the name. That of a checkout also holds the checkout's `name` and `place`.
+A file is named by a digest of the name, and its `project` is the key. A remote's may also hold:
+  parted   it was taken out of another project, and no older alias may put it back
+  left     the name for which the project's checkout has left this one
+A checkout's holds its `name`, `place` and `common` git folder, some of its `commits`, and may hold:
+  former   the key that it had before
+  apart    it is a project of its own, whatever its remote leads to
+  news     "joined", "followed", "left" or "apart"; `since` when; and by what the user was `told`
 """
 
 import os
@@ -14,30 +20,49 @@ from afterword.redaction.redact import safe
 MAX_KEY = 200
 _NAME_LENGTH = 32
 
+Record = dict[str, str]
+
 
 def portable(folders: Folders) -> dict[str, str]:
-    """List the aliases that hold on any machine: for each remote that leads to another key, that key."""
-    folder = _folder(folders)
-    names = sorted(filter(_is_name, os.listdir(folder))) if os.path.isdir(folder) else []
-    records = {name: read_record(os.path.join(folder, name)) for name in names}
+    """List the aliases that hold on any machine: for each remote that leads to another key, that key.
+
+    A remote that was parted from a project leads to itself.
+    """
+    records = _records(_folder(folders))
     named = {str(record.get(field)) for record in records.values() for field in ("name", "place")}
-    places = {file_name(name) for name in named if "@" in name and "/" not in name}
+    places = {file_name(name) for name in named if is_place(name)}
     return {
         name: record["project"]
         for name, record in records.items()
         if record.get("plain") == "" and name not in places and _is_key(record.get("project"))
-        if file_name(record["project"]) != name
+        if record.get("parted") or not is_parting(name, record["project"])
     }
 
 
-def adopt(folders: Folders, aliases: Mapping[str, str]) -> None:
-    """Take over what `portable` gave elsewhere, in place of this machine's own. One bad entry stops all."""
+def adopt(folders: Folders, aliases: Mapping[str, str], *, are_newer: bool = False) -> None:
+    """Take over what `portable` gave elsewhere, in place of this machine's own. One bad entry stops all.
+
+    A parted remote stays so, unless they `are_newer`: an export may be from before the parting.
+    """
     if not are_valid(aliases):
         raise InvalidError("A project alias is malformed. Take the aliases from an unedited export.")
     for name, key in aliases.items():
         path = os.path.join(_folder(folders), name)
-        if read_record(path).get("project") != key:
-            write_record(path, {"project": key, "plain": ""}, durable=True)
+        own, parted = read_record(path), "yes" * is_parting(name, key)
+        if (own.get("project"), own.get("parted", "")) != (key, parted) and (
+            are_newer or not own.get("parted")
+        ):
+            write_record(path, {"project": key, "plain": "", "parted": parted}, durable=True)
+
+
+def is_parting(name: str, key: str) -> bool:
+    """Tell whether one of the `portable` aliases leads a remote to itself."""
+    return file_name(key) == name
+
+
+def is_place(key: str) -> bool:
+    """Tell a key made from a folder, such as `shop@0123456789ab`, from one made from an address."""
+    return "@" in key and "/" not in key
 
 
 def are_valid(aliases: Mapping[str, object]) -> bool:
@@ -49,59 +74,53 @@ def label_of(key: str) -> str:
 
 
 class Aliases:
-    """Without `record` it writes nothing. `resolve` sets `former` to a key that the checkout has left."""
+    """Without `record` it writes nothing."""
 
     def __init__(self, folders: Folders, record: bool) -> None:
-        self._folder, self._record = _folder(folders), record
-        self.former = ""
+        self._folder, self.is_recording = _folder(folders), record
 
     def key_of(self, name: str) -> str:
         """Find the key that a name leads to. Empty for a name that was never seen."""
-        return self._read(name).get("project", "")
+        return self.read(name).get("project", "")
 
     def point(self, name: str, key: str) -> None:
-        self._write(name, project=key, plain="")
+        parted = self.read(name).get("parted", "") if key == name else ""
+        self.write(name, {"project": key, "plain": "", "parted": parted})
 
-    def resolve(self, name: str, place: str, mark: str, default: str = "") -> str:
-        """Find a folder's key, and record it.
+    def part(self, name: str) -> None:
+        """Make a remote a project of its own, on the user's other machines too."""
+        self.write(name, {"project": name, "plain": "", "parted": "yes"})
 
-        `name` is the remote, or else `place`. `mark` stands for this checkout, wherever it moves.
-        """
-        known, seen = self._read(name), self._read(mark) if mark else {}
-        if known and (not mark or (seen.get("name"), seen.get("project")) == (name, known["project"])):
-            self.former = seen.get("former", "")
-            return known["project"]
-        if seen and (not known or name == place != seen.get("name")):
-            project = seen["project"]  # moved, or given another remote
-        elif known:
-            project = known["project"]
-        else:
-            plain = self._read(place)  # a plain folder may have just become a repository
-            project = plain["project"] if plain.get("plain") else default or name
-        if seen.get("project", project) != project:
-            self.former = seen["project"]
-        self._write(name, project=project, plain="" if mark else "yes")
-        if mark:
-            self._write(mark, project=project, name=name, place=place, former=self.former)
-            if seen.get("name") == seen.get("place", "") or (
-                name != place and self._read(place).get("plain")
-            ):
-                self._vacate(seen.get("place", place), name, mark)
-        return project
+    def checkouts(self, but: str = "") -> list[Record]:
+        records = _records(self._folder)
+        records.pop(file_name(but), None)
+        return [record for record in records.values() if "name" in record and "place" in record]
 
-    def _vacate(self, place: str, name: str, mark: str) -> None:
-        """Give a new key to a folder that a project has left, so that what comes there next starts afresh."""
-        if place != name:
-            self._write(place, project=f"{label_of(place)}@{digest(place, mark)[:12]}")
+    def log_of(self, mark: str) -> str:
+        """Name the file with a digest of each text that a checkout has saved since it joined a project."""
+        return os.path.join(self._folder, f"{file_name(mark)}.saved")
 
-    def _read(self, name: str) -> dict[str, str]:
-        record = read_record(os.path.join(self._folder, file_name(name)))
-        return record if isinstance(record.get("project"), str) else {}
+    def read(self, name: str) -> Record:
+        return _read(os.path.join(self._folder, file_name(name)))
 
-    def _write(self, alias: str, **record: str) -> None:
-        if self._record:
+    def write(self, name: str, record: Record) -> None:
+        if self.is_recording:
             with suppress(OSError):  # read-only sandbox
-                write_record(os.path.join(self._folder, file_name(alias)), record)
+                write_record(os.path.join(self._folder, file_name(name)), record)
+
+    def update(self, name: str, **fields: str) -> None:
+        if record := self.read(name):
+            self.write(name, record | fields)
+
+
+def _records(folder: str) -> dict[str, Record]:
+    names = sorted(filter(_is_name, os.listdir(folder))) if os.path.isdir(folder) else []
+    return {name: _read(os.path.join(folder, name)) for name in names}
+
+
+def _read(path: str) -> Record:
+    record = {field: value for field, value in read_record(path).items() if isinstance(value, str)}
+    return record if "project" in record else {}
 
 
 def _folder(folders: Folders) -> str:

@@ -8,7 +8,7 @@ from afterword.base.lean import cached_property, digest, suppress
 from afterword.memory.model import Recalled
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
-from afterword.workspace.git import branch_of, common_folder, git_folder, read_small
+from afterword.workspace.git import ask, branch_of, common_folder, git_folder, read_small
 
 _MAIN_NAMES = ("main", "master", "trunk", "develop")  # and whichever `origin/HEAD` names
 _PATIENCE = 0.5  # seconds, for all that one hook asks of git
@@ -16,8 +16,6 @@ _UNKNOWN_FOR = 30 * 86_400  # after that, a branch of which nothing is known is 
 _LONGEST_NAME = 60
 _MOST_ANSWERS = 500
 _LOG_END = 500_000  # bytes
-# Nothing that a repository's own settings name may run, and a partial clone may not fetch.
-_SAFE = ("--literal-pathspecs", "-c", "protocol.allow=never")
 _PATCHES = ("-p", "-U0", "--full-index", "--no-renames", "--no-ext-diff", "--no-textconv")
 _MOST_COMMITS = "--max-count=200"
 _MOST_PATHS = 20
@@ -199,22 +197,7 @@ class _Merges:
         return bool(ids) and ids[0] in ids[1:]
 
     def _git(self, *arguments: str, given: bytes = b"") -> bytes:
-        """Run git, and raise OSError unless it succeeds in time. Few hooks get here."""
-        import subprocess
-
-        from afterword.base import processes
-
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        command = ("git", f"--git-dir={self._folder}", *_SAFE, *arguments)
-        with processes.start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as git:
-            try:
-                output = git.communicate(given, self._until - time.monotonic())[0]
-            except subprocess.TimeoutExpired:
-                processes.end_tree(git)
-                raise TimeoutError from None
-        if git.returncode:
-            raise ChildProcessError(git.returncode)
-        return output
+        return ask(self._folder, *arguments, given=given, seconds=self._until - time.monotonic())
 
 
 def _log(path: str) -> list[tuple[str, str, str]]:

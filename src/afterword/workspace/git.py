@@ -1,17 +1,21 @@
-"""Reading the files of git, and of the SSH that it uses, without starting either.
+"""Reading the files of git and of the SSH that it uses, and asking git what they cannot tell.
 
-A project's key is made from these, so it must be the same where neither program is on PATH. Their own answers
-would also be wrong here: git gives a mirror's address where `url.insteadOf` leads to one, and `ssh -G` runs
-the commands in `Match exec` lines.
+A project's key is made from the files, so that it is the same where neither program is on PATH. Their own
+answers would also be wrong here: git gives a mirror's address where `url.insteadOf` leads to one, and `ssh -G`
+runs the commands in `Match exec` lines.
 """
 
 import os
 
-from afterword.base.lean import Iterator
+from afterword.base.lean import Iterator, suppress
 
 _MAX_FILE = 1_000_000
 _MAX_INDEX = 20_000_000
 _DEEPEST_INCLUDE = 4
+_PATIENCE = 0.7  # seconds, for one question about a project's identity
+# Nothing that a repository's own settings name may run, and a partial clone may not fetch.
+_SAFE = ("--literal-pathspecs", "-c", "protocol.allow=never")
+_NO_FETCH = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}  # which outrank `protocol.NAME.allow`
 
 
 def git_folder(root: str) -> str:
@@ -38,6 +42,11 @@ def branch_of(root: str) -> str:
 
 def remote_url(common: str) -> str:
     """Read the URL of `origin`, else of the first remote, as the repository's own config has it."""
+    urls = remote_urls(common)
+    return urls.get("origin") or next(iter(urls.values()), "")
+
+
+def remote_urls(common: str) -> dict[str, str]:
     urls: dict[str, str] = {}
     section = ""
     for line in map(str.strip, read_small(os.path.join(common, "config")).splitlines()):
@@ -48,7 +57,81 @@ def remote_url(common: str) -> str:
             if key.strip().lower() == "url":
                 value = value.partition(" #")[0].partition(" ;")[0]
                 urls.setdefault(section[7:].strip('" '), value.strip().strip('"'))
-    return urls.get("origin") or next(iter(urls.values()), "")
+    return urls
+
+
+def expanded(common: str, url: str) -> str:
+    """Ask what `url.insteadOf` makes of an address. This contacts nobody. Empty if git does not answer."""
+    with suppress(OSError):
+        return os.fsdecode(ask(common, "ls-remote", "--get-url", "--", url)).strip()
+    return ""
+
+
+def config_stamp(common: str) -> str:
+    """Give a text that changes when the user's or the repository's git settings do."""
+    home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    own = os.environ.get("GIT_CONFIG_GLOBAL") or os.path.expanduser("~/.gitconfig")
+    paths = (own, os.path.join(home, "git", "config"), os.path.join(common, "config"))
+    return " ".join(str(os.stat(path).st_mtime_ns) for path in paths if os.path.exists(path))
+
+
+def visited(common: str) -> list[str]:
+    """List the commits that the main checkout has been at, oldest first."""
+    lines = read_small(os.path.join(common, "logs", "HEAD")).splitlines() if common else []
+    return [commit for line in lines for commit in line.split(" ", 2)[1:2] if _is_commit(commit)]
+
+
+def fetched(common: str) -> list[str]:
+    """List the commits that the last fetch brought."""
+    lines = read_small(os.path.join(common, "FETCH_HEAD")).splitlines()
+    return list(filter(_is_commit, (line.partition("\t")[0] for line in lines)))
+
+
+def cloned_from(common: str) -> str:
+    first = read_small(os.path.join(common, "logs", "HEAD")).partition("\n")[0]
+    return first.partition("\tclone: from ")[2].removeprefix("file://")
+
+
+def are_akin(common: str, commits: list[str], others: list[str]) -> bool | None:
+    """Tell whether any of the commits has an ancestor in common with any of the others. None if unknown."""
+    try:
+        present = ask(common, "rev-list", "--no-walk", "--ignore-missing", *commits, "--").decode().split()
+        return any(_meet(common, commit, others) for commit in present)
+    except OSError:
+        return None
+
+
+def _meet(common: str, commit: str, others: list[str]) -> bool:
+    with suppress(ChildProcessError):
+        return bool(ask(common, "merge-base", commit, *others))
+    return False
+
+
+def _is_commit(text: str) -> bool:
+    return len(text) in (40, 64) and not text.strip("0123456789abcdef") and bool(text.strip("0"))
+
+
+def ask(folder: str, *arguments: str, given: bytes = b"", seconds: float = _PATIENCE) -> bytes:
+    """Run git on a git folder, and raise OSError unless it succeeds in time. Few hooks get here."""
+    import subprocess
+
+    from afterword.base import processes
+
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
+    } | _NO_FETCH
+    command = ("git", f"--git-dir={folder}", *_SAFE, *arguments)
+    with processes.start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as git:
+        try:
+            output = git.communicate(given, seconds)[0]
+        except subprocess.TimeoutExpired:
+            processes.end_tree(git)
+            raise TimeoutError from None
+    if git.returncode:
+        raise ChildProcessError(git.returncode)
+    return output
 
 
 def tracks(root: str, folder: str) -> bool:

@@ -7,9 +7,9 @@ from afterword.errors import AfterwordError, InvalidError
 from afterword.redaction.redact import safe
 from afterword.settings import Settings
 from afterword.text.clean import printable
-from afterword.workspace.aliases import MAX_KEY, Aliases
+from afterword.workspace.aliases import MAX_KEY, Aliases, Record, is_place
 from afterword.workspace.aliases import label_of as label_of
-from afterword.workspace.git import common_folder, real_host, remote_url, tracks
+from afterword.workspace.git import common_folder, config_stamp, expanded, real_host, remote_url, tracks
 
 _SSH_PREFIXES = ("ssh", "altssh")  # ssh.github.com, altssh.gitlab.com, ssh.dev.azure.com
 _AZURE, _OLD_AZURE = "dev.azure.com", ".visualstudio.com"
@@ -23,6 +23,10 @@ class Project(NamedTuple):
     former: str = ""  # a key that this checkout had before, whose memories have not followed it
     legacy_key: str = ""  # the key that 0.1.0 made of this remote, if that is another: an SSH alias, say
     usual: str = ""  # the key of the remote's other spellings, while memories keep this one apart
+    mark: str = ""  # names this checkout's record among the aliases; the next three are from there
+    news: str = ""
+    told: str = ""
+    is_apart: bool = False
 
     @property
     def label(self) -> str:
@@ -35,50 +39,105 @@ def identify(cwd: str, settings: Settings, *, record: bool = True) -> Project:
     if record and not os.path.isdir(folder):
         raise InvalidError("The working folder no longer exists. Change to one that does.")
     root, common = _repository(folder)
-    main_root = (os.path.dirname(common) if os.path.basename(common) == ".git" else common) or root
+    main_root = _main_root(common) or root
     place, mark = _place_key(main_root), _checkout_mark(common) if common else ""
     url = remote_url(common) if common else ""
     aliases = Aliases(settings.folders, record)
     # A recorded key was searched for secrets then. For a gateway, every machine must search alike.
     recorded = None if settings.gateway_url else aliases.key_of
-    remote = normalise_remote(url, main_root, recorded=recorded)
+    remote = _remote_key(aliases, url, common, recorded)
     legacy_key = normalise_remote(url, main_root, legacy=True, recorded=recorded)
+    legacy_key = legacy_key if legacy_key != remote else ""
+    kept = _kept_key(aliases, legacy_key, remote, mark, settings) if legacy_key else ""
+    name = legacy_key if kept else remote or place
+    seen = _resolve(aliases, settings, name, place, mark, common, kept or name)
+    key, former, usual = seen["project"], seen.get("former", ""), ""
     reason = "the git remote" if remote else "the git repository's folder" if common else "the folder's path"
-    if legacy_key != remote and (kept := _kept_key(aliases, legacy_key, remote, settings)):
-        key = aliases.resolve(legacy_key, place, mark, kept)
-        if settings.gateway_url:
-            return Project(legacy_key, root, main_root, reason, legacy_key=legacy_key, usual=remote)
+    if is_apart := bool(seen.get("apart")):
+        reason, legacy_key = "this checkout, which is kept apart from its remote's project", ""
+    elif settings.gateway_url and remote:
+        # A team must agree on the key, and an alias is known to this machine alone.
+        key, former, usual = name, key if key != name else former, remote if kept else ""
+    elif kept:
         if not (usual := aliases.key_of(remote)):
             aliases.point(remote, usual := key)
-        return Project(
-            key, root, main_root, reason, aliases.former, legacy_key, usual if usual != key else ""
-        )
-    key = aliases.resolve(remote or place, place, mark)
-    legacy_key = legacy_key if legacy_key != remote else ""
-    if settings.gateway_url and remote:
-        # A team must agree on the key, and an alias is known to this machine alone.
-        return Project(remote, root, main_root, reason, key if key != remote else legacy_key, legacy_key)
-    if key != (remote or place):
+    elif key != name:
         reason = "an earlier remote or place of this checkout"
-    return Project(key, root, main_root, reason, aliases.former or legacy_key, legacy_key)
+    former, usual = former or ("" if kept else legacy_key), usual if usual != key else ""
+    news, told = seen.get("news", ""), seen.get("told", "")
+    return Project(key, root, main_root, reason, former, legacy_key, usual, mark, news, told, is_apart)
 
 
-def _kept_key(aliases: Aliases, legacy_key: str, remote: str, settings: Settings) -> str:
-    """Find the key that 0.1.0 used for this remote, unless it never did, or the two have become one."""
+def _resolve(
+    aliases: Aliases, settings: Settings, name: str, place: str, mark: str, common: str, default: str
+) -> Record:
+    """Find the record of a checkout or a plain folder. Nearly always, nothing about it has changed."""
+    key = aliases.key_of(name)
+    if not mark:
+        if not key:
+            aliases.write(name, {"project": name, "plain": "yes"})
+        return {"project": key or name}
+    seen = aliases.read(mark)
+    if (seen.get("name"), seen.get("common")) == (name, common) and (
+        seen["project"] == key or seen.get("apart")
+    ):
+        return seen
+    from afterword.workspace.joining import Checkout, Joining
+
+    return Joining(
+        aliases,
+        Checkout(name, place, mark, common, default),
+        lambda url, common: _remote_key(aliases, url, common, None),
+        lambda key: has_memories(settings, key),
+        is_team=bool(settings.gateway_url),
+    ).settle()
+
+
+def _remote_key(aliases: Aliases, url: str, common: str, recorded: Callable[[str], str] | None) -> str:
+    """Make a remote's key. Git is asked about a shorthand such as `gh:acme/shop`, once for its settings.
+
+    It is asked about no real address, since a mirror that one person uses must not change a team's key.
+    """
+    base = _main_root(common)
+    key = normalise_remote(url, base, recorded=recorded)
+    is_address = "@" in url or url.startswith(("http://", "https://", "ssh://", "git://"))
+    if not key or is_address or is_place(key) or "." in key.partition("/")[0]:
+        return key
+    name, stamp = f"shorthand {common} {url}", config_stamp(common)
+    known = aliases.read(name)
+    if known.get("stamp") != stamp and (answer := expanded(common, url)):
+        known = {"project": normalise_remote(answer, base) if answer != url else "", "stamp": stamp}
+        aliases.write(name, known)
+    return known.get("project") or key
+
+
+def _kept_key(aliases: Aliases, legacy_key: str, remote: str, mark: str, settings: Settings) -> str:
+    """Find the key that an earlier release used for this remote, unless the two have become one."""
     kept, usual = aliases.key_of(legacy_key), aliases.key_of(remote)
     if settings.gateway_url:
         return "" if kept == remote else kept
-    if not kept and not usual and os.path.exists(settings.folders.database):
-        from afterword.store.sqlite import SqliteStore  # once for each remote: it may have been imported
-
-        store = SqliteStore(settings.folders.database, deadline=0)
-        try:
-            with suppress(AfterwordError):
-                is_used = store.rows("SELECT 1 FROM memories WHERE project = ? LIMIT 1", (legacy_key,))
-                return legacy_key if is_used else ""
-        finally:
-            store.close()
+    if not kept and not usual:  # once for each remote: it may have been imported
+        return legacy_key if has_memories(settings, legacy_key) else ""
+    is_upgrade = kept == legacy_key and usual not in ("", kept) and "common" not in aliases.read(mark)
+    if is_upgrade and kept not in (settings.project_modes or ()) and not has_memories(settings, kept):
+        aliases.point(legacy_key, usual)  # nothing was ever saved under that spelling
+        return ""
     return "" if kept == usual else kept
+
+
+def has_memories(settings: Settings, key: str) -> bool:
+    """Tell whether the embedded store has any under this key. A gateway is not asked."""
+    if settings.gateway_url or not os.path.exists(settings.folders.database):
+        return False
+    from afterword.store.sqlite import SqliteStore
+
+    store = SqliteStore(settings.folders.database, deadline=0)
+    try:
+        with suppress(AfterwordError):
+            return bool(store.rows("SELECT 1 FROM memories WHERE project = ? LIMIT 1", (key,)))
+        return False
+    finally:
+        store.close()
 
 
 def normalise_remote(
@@ -142,7 +201,11 @@ def _local_key(path: str, legacy: bool) -> str:
     origin = remote_url(common)  # a clone of a clone belongs where that one does
     if origin and not origin.startswith(("/", ".", "~", "file:")) and (legacy or not _on_drive(origin)):
         return normalise_remote(origin, legacy=legacy)
-    return _place_key(os.path.dirname(common) if os.path.basename(common) == ".git" else common)
+    return _place_key(_main_root(common))
+
+
+def _main_root(common: str) -> str:
+    return os.path.dirname(common) if os.path.basename(common) == ".git" else common
 
 
 def _place_key(folder: str) -> str:

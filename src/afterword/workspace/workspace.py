@@ -8,7 +8,16 @@ from __future__ import annotations
 import os
 import time
 
-from afterword.base.lean import TYPE_CHECKING, Any, Iterable, Sequence, cached_property, digest, dump_json
+from afterword.base.lean import (
+    TYPE_CHECKING,
+    Any,
+    Iterable,
+    Sequence,
+    cached_property,
+    digest,
+    suppress,
+    dump_json,
+)
 from afterword.clients.client import MAX_MESSAGE, MAX_OUTPUT
 from afterword.errors import InvalidError
 from afterword.gateway import open_gateway
@@ -16,6 +25,7 @@ from afterword.memory import render
 from afterword.memory.model import MAX_NAME, Citation, Context, Draft, Recalled, Shown, Source
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
+from afterword.workspace.aliases import Aliases
 from afterword.workspace.project import identify
 
 if TYPE_CHECKING:
@@ -76,6 +86,13 @@ class Workspace:
         """Make a draft for this project, with its source, and citing `files` and those in its text."""
         from afterword.workspace.citations import cite
 
+        if self.project.news in ("joined", "followed"):  # `project unlink` takes these along
+            path = Aliases(self.settings.folders, record=True).log_of(self.project.mark)
+            with (
+                suppress(OSError),
+                open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as log,
+            ):
+                log.write(f"{fingerprint(text)}\n".encode())
         source = Source(harness, self.settings.host_id, session, turn)
         return Draft(
             text,
@@ -116,6 +133,13 @@ class Workspace:
     def close(self) -> None:
         if "gateway" in vars(self):
             self.gateway.close()
+
+
+def fingerprint(text: str) -> str:
+    """Make a digest that is the same before and after the store has cleaned the text."""
+    from afterword.redaction.redact import safe
+
+    return digest(*safe(text).split())[:12]
 
 
 def branches_of(here: Workspace, deadline: float = float("inf")) -> Branches:

@@ -20,10 +20,18 @@ def merge(
     """Take over the remote's aliases, except those changed here. `arrived` are the projects with news."""
     ours = aliases.portable(settings.folders)
     both = {**base, **theirs, **{name: key for name, key in ours.items() if key != base.get(name)}}
+    # A parting stands, unless the remote was linked again by a machine that knew of it.
+    for side in (ours, theirs):
+        both |= {
+            name: key for name, key in side.items() if aliases.is_parting(name, key) and key != base.get(name)
+        }
     agreed = {name: _end_of(key, both) for name, key in sorted(both.items())}
     # Two machines took one remote for two projects, which are therefore one.
     moves = {
-        old: agreed[name] for side in (ours, theirs) for name, old in side.items() if old != agreed[name]
+        old: agreed[name]
+        for side in (ours, theirs)
+        for name, old in side.items()
+        if old != agreed[name] and not aliases.is_parting(name, both[name])
     }
     keys = [key for key, _ in ledger.store.projects(ledger.view)] if agreed != base else arrived
     moves |= {
@@ -33,7 +41,7 @@ def merge(
         if old and old != new:
             bulk.move_project(ledger, old, new)
             follow(settings, old, new)
-    aliases.adopt(settings.folders, agreed)
+    aliases.adopt(settings.folders, agreed, are_newer=True)
     return agreed
 
 
