@@ -111,7 +111,8 @@ def test_an_unzipped_repository_is_announced_and_can_be_taken_out(box):
     box.cli("remember", "Logs go to Loki", cwd=app)
     assert "1 memory" in box.cli("project", "unlink", cwd=stranger).stdout
     assert notes(box, app) == [FACT, "Logs go to Loki"]
-    assert notes(box, stranger.rename(stranger := box.root / "moved")) == [PLANTED]
+    stranger = stranger.rename(box.root / "moved")
+    assert notes(box, stranger) == [PLANTED]
     assert "joined no project" in refusal(box.cli("project", "unlink", cwd=stranger, check=False))
 
 
@@ -132,6 +133,7 @@ def test_no_sync_or_import_brings_an_undone_alias_back(box, tmp_path_factory):
     for machine in (box, other):
         machine.cli("sync")
     assert notes(box, app) == notes(other, there) == [FACT]
+    assert notes(box, clone(box, "next-client")) == []
 
 
 def joined_by_an_earlier_release(box, **remotes):

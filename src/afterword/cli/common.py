@@ -79,7 +79,7 @@ def current_folder() -> str:
 
 @contextlib.contextmanager
 def opened(*, record: bool = True) -> Iterator[Workspace]:
-    """Open the current folder's workspace. Afterwards, say once if the folder has joined or left a project."""
+    """Open the current folder's workspace. Then say once if the folder has joined or left a project."""
     from afterword.workspace.workspace import Workspace
 
     with contextlib.closing(Workspace(current_folder(), load_settings(), record=record)) as here:

@@ -167,7 +167,7 @@ def _project(project: Project) -> Iterator[Finding]:
 
 
 def _joined_remotes(settings: Settings) -> Iterator[Finding]:
-    """Name each project that checkouts with another remote are in, unless the user was told as they joined."""
+    """Name each project that has checkouts of another remote, unless the user was told as they joined."""
     remotes: dict[str, set[str]] = {}
     for checkout in () if settings.gateway_url else Aliases(settings.folders, record=False).checkouts():
         name, key = checkout["name"], checkout["project"]

@@ -1,8 +1,8 @@
 """Reading the files of git and of the SSH that it uses, and asking git what they cannot tell.
 
 A project's key is made from the files, so that it is the same where neither program is on PATH. Their own
-answers would also be wrong here: git gives a mirror's address where `url.insteadOf` leads to one, and `ssh -G`
-runs the commands in `Match exec` lines.
+answers would also be wrong here: git gives a mirror's address where `url.insteadOf` leads to one, and
+`ssh -G` runs the commands in `Match exec` lines.
 """
 
 import os

@@ -92,8 +92,10 @@ class Joining:
             # The name that the project has left lives on, so it may have been a template.
             key = own_key(here.place, here.mark, project)
             return {"project": key, "apart": "yes", "former": project, "news": "apart"}
+        if not self._aliases.is_recording:
+            return {"project": project}  # the news waits for a run that can keep it
         is_joining = self._members(project) or (here.name != here.place and self._is_used(project))
-        if is_joining and self._aliases.is_recording and not self._is_clone(project):
+        if is_joining and not self._is_clone(project):
             return {"project": project, "news": "joined"}
         return {"project": project}
 
@@ -102,7 +104,8 @@ class Joining:
         here, seen = self._here, self._seen
         project = seen["project"] if seen.get("apart") else self._known.get("project", seen["project"])
         if project != seen["project"]:
-            return {"project": project, "news": "left"}
+            is_own = project == here.name or is_place(here.name) or self._is_team
+            return {"project": project, "news": "left" if is_own else "joined"}
         if "common" in seen or project == here.name or is_place(here.name) or self._is_team:
             return {"project": project}
         # Two checkouts that left one remote for two others, or a folder that now has another history.
@@ -167,7 +170,7 @@ class Joining:
         )
 
     def _is_clone(self, project: str) -> bool:
-        """Tell whether it shares history with a checkout of the project. Its own files could claim anything."""
+        """Tell whether it shares history with a checkout of the project. Its own logs prove nothing."""
         commits = [
             commit
             for other in self._members(project)

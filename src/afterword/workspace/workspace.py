@@ -15,8 +15,8 @@ from afterword.base.lean import (
     Sequence,
     cached_property,
     digest,
-    suppress,
     dump_json,
+    suppress,
 )
 from afterword.clients.client import MAX_MESSAGE, MAX_OUTPUT
 from afterword.errors import InvalidError

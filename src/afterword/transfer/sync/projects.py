@@ -66,6 +66,8 @@ def tell_other_machines(settings: Settings, old: str, new: str) -> None:
     is_synced = any(not remote.project for remote in remotes.configured(settings.folders))
     if is_synced and known.key_of(old) in ("", old):
         known.point(old, new)
+        if not aliases.is_place(old):
+            known.update(old, left=new)  # it may be a template's, whose next clone is for someone else
 
 
 def checked(record: Mapping[str, object]) -> dict[str, str]:
