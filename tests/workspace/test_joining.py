@@ -114,6 +114,8 @@ def test_an_unzipped_repository_is_announced_and_can_be_taken_out(box):
     stranger = stranger.rename(box.root / "moved")
     assert notes(box, stranger) == [PLANTED]
     assert "joined no project" in refusal(box.cli("project", "unlink", cwd=stranger, check=False))
+    box.cli("project", "link", TEMPLATE, cwd=stranger)
+    assert notes(box, app) == notes(box, stranger) == [FACT, PLANTED, "Logs go to Loki"]
 
 
 def test_no_sync_or_import_brings_an_undone_alias_back(box, tmp_path_factory):

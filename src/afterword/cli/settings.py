@@ -258,7 +258,7 @@ def unlink() -> None:
         configure.set_project_mode(new, mode)
     say(f"This folder is now the project {new}, apart from {old}.")
     if taken:
-        say(f"It takes along {counted(len(taken), 'memory', 'memories')} saved here, now forgotten there.")
+        say(f"It takes along {counted(len(taken), 'memory', 'memories')} saved here.")
     say(f"To join them again: afterword project link {shlex.quote(old)}")
 
 

@@ -12,6 +12,8 @@ from afterword.workspace.joining import own_key
 from afterword.workspace.project import has_memories
 from afterword.workspace.workspace import Workspace, fingerprint
 
+_LIVE = ("active", "pending")
+
 
 def tell(here: Workspace, by: str, *, is_heard: bool = True) -> str:
     """Give the news, unless that was done `by` this way already: "hook" or "cli". It starts in lower case."""
@@ -40,7 +42,7 @@ def tell(here: Workspace, by: str, *, is_heard: bool = True) -> str:
 def unlink(here: Workspace) -> tuple[str, list[Memory]]:
     """Make the checkout a project of its own, with the memories that it has saved since it joined.
 
-    Returns its key and those memories, which are forgotten in the project that it leaves.
+    Returns its key and those memories, which the project that it leaves no longer has.
     """
     project, aliases = here.project, Aliases(here.settings.folders, record=True)
     record = aliases.read(project.mark)
@@ -53,8 +55,13 @@ def unlink(here: Workspace) -> tuple[str, list[Memory]]:
     own = _saved_here(here, int(record.get("since") or 0))
     for start in range(0, len(own), MAX_PAGE):
         here.gateway.import_memories([_copy(memory, key) for memory in own[start : start + MAX_PAGE]])
+    # A forgotten original would keep its copy from coming back with `project link`.
+    arrived = {copy.text for copy in every(here.gateway, Selection(key, _LIVE)) if copy.project}
     for memory in own:
-        here.gateway.act(memory.id, "forget")
+        if memory.text in arrived:
+            here.gateway.purge(memory.id)
+        else:
+            here.gateway.act(memory.id, "forget")
     if is_alias:
         aliases.part(name)
     aliases.update(project.mark, project=key, former=project.key, news="", apart="" if is_alias else "yes")
@@ -73,7 +80,7 @@ def _saved_here(here: Workspace, since: int) -> list[Memory]:
     written: set[str] = set()
     with suppress(OSError):
         written = set(read_text(Aliases(here.settings.folders, False).log_of(here.project.mark)).split())
-    live = every(here.gateway, Selection(here.project.key, ("active", "pending"))) if written else ()
+    live = every(here.gateway, Selection(here.project.key, _LIVE)) if written else ()
     return [
         memory
         for memory in live
