@@ -73,6 +73,10 @@ def _calls(record: Record) -> Iterator[Call]:
             yield Call(text_at(part, "tool_use_id"), error=error)
 
 
+def _is_scripted(record: Record) -> bool | None:
+    return text_at(record, "entrypoint").startswith("sdk") if "entrypoint" in record else None
+
+
 def _is_bookkeeping(record: Record) -> bool:
     return "type" in record and str(record["type"]).lower() not in (USER, ASSISTANT)
 
@@ -118,6 +122,8 @@ FORMAT = Format(
     _said,
     _calls,
     aliases=lambda folder: (folder_name(folder),),
+    delegating_tools=("Agent", "Task"),
+    is_scripted=_is_scripted,
     is_bookkeeping=_is_bookkeeping,
     remembered_folders=remembered_folders,
 )

@@ -51,7 +51,7 @@ class Event(NamedTuple):
     agent_id: str = ""
     continued: bool = False  # another Stop hook made the turn go on
     tool: str = ""
-    external: bool = False  # the tool brought in text from the web, or from an MCP server other than ours
+    external: bool = False  # it brought in text from the web, or from an MCP server other than ours
     paths: tuple[str, ...] = ()  # the files that the tool read or edited, absolute or from `folder`
     edits: bool = False  # it changed them
     folder: str = ""  # where it ran, if that is not `cwd`
@@ -171,6 +171,8 @@ class Client(NamedTuple):
     waits_for_start: bool = True  # it runs the first prompt's hook only once SessionStart has ended
     resumes_with_context: bool = True  # a resumed session still holds what hooks injected before
     reports_compaction: bool = True  # SessionStart runs again after a compaction
+    reports_clear: bool = True  # SessionStart tells a clear or a fork from a fresh start
+    skips_tool_hooks: Callable[[], bool] = lambda: False  # they are declared, and it would not run them
 
     # How its hooks are declared, for `install` and `doctor`.
     file_version: int = 0  # the `version` of a hooks file, if it has one
@@ -237,9 +239,18 @@ class Client(NamedTuple):
 
     def needs_claude_hook(self, name: str) -> bool:
         """Tell whether Claude Code's hook should serve this client: not if it has its own for the event."""
+        return name in self.events and not self._times_declared(name)
+
+    def has_tool_hooks(self) -> bool:
+        """Tell whether it is set up to run our hook after web and MCP tools, and after commands."""
+        is_plugin = any(map(variable, self.plugin_variables))
+        is_declared = is_plugin or self._times_declared("PostToolUse") > bool(self.action_tools)
+        return is_declared and not self.skips_tool_hooks()
+
+    def _times_declared(self, name: str) -> int:
         ours = f" {name} --harness {self.name}".encode()
         files = (os.path.join(self.home(), self.hooks_file), *self.system_files)
-        return name in self.events and not any(ours in end_of(path) for path in files)
+        return sum(end_of(path).count(ours) for path in files)
 
     def is_external(self, tool: str) -> bool:
         """Tell whether the tool brings in text from the web, or from an MCP server other than ours."""

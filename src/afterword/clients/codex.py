@@ -82,6 +82,12 @@ def is_headless(parsed: Event) -> bool:
         return False
 
 
+def _skips_tool_hooks() -> bool:
+    """Tell whether the user has approved hooks, but none for tools. It skips such a hook without a word."""
+    settings = end_of(os.path.join(home(), "config.toml"))
+    return b":stop:" in settings and b":post_tool_use:" not in settings
+
+
 def _is_memory_agent(cwd: str) -> bool:
     """Recognise by its folder the agent that tidies Codex's own memories, which fires the user's hooks."""
     parent, name = os.path.split(cwd)
@@ -142,6 +148,7 @@ CLIENT = Client(
     plugin_variables=("CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT"),
     system_context_limit=12_000,
     trusts_by_position=True,
+    skips_tool_hooks=_skips_tool_hooks,
     off_switches=(("features.hooks", False), ("allow_managed_hooks_only", True)),
     root_keys=("hooks", "description"),
     system_files=("/etc/codex/config.toml", "/etc/codex/hooks.json", "/etc/codex/requirements.toml"),

@@ -103,6 +103,15 @@ def _calls(record: Record) -> Iterator[Call]:
         yield Call(text_at(ran, "id"), command, error=error)
 
 
+def _is_scripted(record: Record) -> bool | None:
+    """Recognise `codex exec` by the session's start, or by a turn's: it may resume a person's session."""
+    payload = object_at(record, "payload")
+    if word_at(record, "type") == "session_meta":
+        return payload.get("source") == "exec"
+    trigger = text_at(object_at(payload, "turn_attribution"), "turn_trigger")
+    return trigger == "exec" if trigger else None
+
+
 def _completed(record: Record) -> Record:
     event = object_at(record, "payload")
     return object_at(event, "item") if event.get("type") == "item_completed" else {}
@@ -181,4 +190,12 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-FORMAT = Format(_paths, _header, _said, _calls, alias_is_remote=True)
+FORMAT = Format(
+    _paths,
+    _header,
+    _said,
+    _calls,
+    alias_is_remote=True,
+    delegating_tools=("spawn_agent", "wait_agent"),
+    is_scripted=_is_scripted,
+)

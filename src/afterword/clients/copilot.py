@@ -177,5 +177,6 @@ CLIENT = Client(
     waits_for_start=False,
     resumes_with_context=False,
     reports_compaction=False,
+    reports_clear=False,
     shows_status=False,
 )

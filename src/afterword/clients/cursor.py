@@ -107,6 +107,7 @@ CLIENT = Client(
     file_version=1,
     has_groups=False,
     reports_compaction=False,
+    reports_clear=False,
     shows_status=False,
     system_files=system_files(sys.platform),
 )

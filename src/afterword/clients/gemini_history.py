@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from afterword.base.files import read_text
 from afterword.base.lean import digest
 from afterword.clients.client import Record, object_at, objects_at, text_at, texts_in, word_at
-from afterword.clients.gemini import home
+from afterword.clients.gemini import CONTEXT_END, CONTEXT_START, home
 from afterword.clients.history import (
     ASSISTANT,
     TOOL,
@@ -80,6 +80,12 @@ def _calls(message: Record) -> Iterator[Call]:
             yield Call(text_at(call, "id"), text_at(object_at(call, "args"), "command"), error=error)
 
 
+def _is_scripted(message: Record) -> bool | None:
+    """Recognise a non-interactive run by its only trace: the start's context stands before the prompt."""
+    text = "".join(texts_in(message.get("content"))) if word_at(message, "type") == USER else ""
+    return True if text.startswith(CONTEXT_START) and text.rpartition(CONTEXT_END)[2].strip() else None
+
+
 def ask(child: Child, question: Question) -> Reply:
     """Ask one question, with no tools, hooks, MCP servers, attachments or transcript."""
     as_json = {"responseMimeType": "application/json", "responseJsonSchema": question.schema}
@@ -119,4 +125,13 @@ def _erase_transcripts(folder: str) -> None:
             shutil.rmtree(kept, ignore_errors=True)
 
 
-FORMAT = Format(_paths, _header, _said, _calls, _parts, aliases=lambda folder: (digest(folder),))
+FORMAT = Format(
+    _paths,
+    _header,
+    _said,
+    _calls,
+    _parts,
+    aliases=lambda folder: (digest(folder),),
+    delegating_tools=("invoke_agent",),
+    is_scripted=_is_scripted,
+)

@@ -60,6 +60,10 @@ class Format(NamedTuple):
     aliases: Callable[[str], tuple[str, ...]] = lambda folder: ()  # what a header may call this checkout
     alias_is_remote: bool = False  # a header's alias is the URL of a git remote
     is_bookkeeping: Callable[[Record], bool] = lambda record: False  # a file may hold nothing but these
+    #: How the names of the tools that give a subagent's answer end. What it read is not in this transcript.
+    delegating_tools: tuple[str, ...] = ()
+    #: Whether a script ran the session from this record on; None if the record does not tell.
+    is_scripted: Callable[[Record], bool | None] = lambda record: None
     #: Lists the folders for which the client keeps a memory of its own, given its home.
     remembered_folders: Callable[[str], Iterator[str]] = lambda home: iter(())
 

@@ -76,5 +76,6 @@ CLIENT = Client(
     mcp_remove="",
     mcp_key="mcp",
     own_files=("plugins/afterword.js",),
+    reports_clear=False,
     shows_status=False,
 )

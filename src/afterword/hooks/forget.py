@@ -21,7 +21,7 @@ def forget(turn: Turn, answer: Answer, description: str, *, is_vague: bool, by_s
     """Act on the request, and give the ids of any candidates, which recall should not hand back."""
     if not turn.has_folder or turn.mode == "off":
         if not is_vague:
-            say(answer, f"nothing was forgotten, because {turn.why_not_saving}")
+            say(answer, f"nothing was forgotten, because {turn.why_not_remembering}")
         return []
     description = safe_ends(description, MAX_QUERY)
     found = clear = by_id = _with_id(turn, description)

@@ -39,7 +39,7 @@ def keep(turn: Turn, changed: list[str]) -> None:
         ended=ended or before.ended,
         left_open=left_open if ended else before.left_open,
         files=tuple(files)[:_MOST_FILES],
-        external=turn.session.is_external or (not ended and before.external),
+        external=turn.is_external or (not ended and before.external),
     )
     if handoff.ended or handoff.files:
         with suppress(OSError):

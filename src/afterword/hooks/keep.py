@@ -25,6 +25,10 @@ _QUOTED = 120  # characters, for all the notes of a reply together
 _LONGEST_LIMIT = 80
 _HOW_TO_BE_SURE = "To be sure, send “Remember that …” as a prompt of its own."
 _NEEDS_APPROVAL = "a reviewer must approve it before the team gets it"
+_SCRIPTED = (
+    "no person is at this run, so it waits for one in `afterword review`; "
+    "the author of a script can save with `afterword remember`"
+)
 #: Failures after which a gateway may still carry the request out. The last is any 5xx, such as a proxy's 504.
 _UNANSWERED = ("timeout", "broke off", "bad reply", "unavailable (5")
 
@@ -43,15 +47,17 @@ def answer_request(turn: Turn, answer: Answer, asked: PromptRequests) -> list[st
         answer.messages.append(f"nothing is saved yet; the agent was asked for a note. {_HOW_TO_BE_SURE}")
         answer.told.append(render.REQUEST_REMINDER)
     elif asked.unclear == "loose":
-        more = f", because {turn.why_not_saving}." if turn.why_not_saving else f". {_HOW_TO_BE_SURE}"
+        more = (
+            f", because {turn.why_not_remembering}." if turn.why_not_remembering else f". {_HOW_TO_BE_SURE}"
+        )
         say(answer, "nothing was saved", more)
     return ids
 
 
 def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
     text = safe(fact.text)
-    if turn.why_not_saving:
-        say(answer, f"that was not saved, because {turn.why_not_saving}")
+    if turn.why_not_remembering:
+        say(answer, f"that was not saved, because {turn.why_not_remembering}")
         return []
     if len(text) > MAX_TEXT:
         say(answer, f"that was not saved: it has {len(text):,} characters, and the limit is {MAX_TEXT:,}")
@@ -75,6 +81,9 @@ def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
     remarks = [*where * saved.created, *_effects(saved, had_secret=MARK in text)]
     answer.messages.append(" ".join([f"{verb} {named(text, saved.id, 100)}.", *remarks]))
     outcome = f"{verb}, so it needs no note"
+    if saved.status == "pending" and not turn.has_person:
+        answer.messages.append(f"{_SCRIPTED}.")
+        outcome += f"; {_SCRIPTED}"
     if saved.status == "active" and _is_kept_from_team(turn, saved.id):
         answer.messages.append(f"it is yours for now: {_NEEDS_APPROVAL}.")
         outcome += f"; {_NEEDS_APPROVAL}"
@@ -122,6 +131,9 @@ def keep_notes(turn: Turn, answer: Answer, found: ReplyFindings) -> None:
                 answer.messages.append(_keep_note(turn, answer, note, fingerprint, quoted))
             turn.session.add(proposed=[fingerprint + turn.id[:8]])
     answer.message_on_failure = ""
+    if turn.is_external and any(message.startswith("noted") for message in answer.messages):
+        cause = "read outside text" if turn.has_person else "had no person at it"
+        answer.messages.append(f"this turn {cause}, so its notes open no session until you approve them.")
     if found.unread:
         answer.messages.append(
             f"{_not_kept(found.unread)}: up to {MAX_NOTES} are read, at the very end of a reply."
@@ -215,7 +227,7 @@ def _propose(turn: Turn, note: Candidate, distinction: str) -> Saved:
         errors=note.errors,
         replaces=note.replaces,
         scope=note.scope,
-        external=turn.session.is_external and note.origin == "agent",
+        external=not turn.has_person if note.origin == "explicit" else turn.is_external,
     )
     return saved
 

@@ -40,6 +40,7 @@ class _Process:
         client = clients.get(given.client)
         if given.is_tool_event:
             client, event = wire.read_event(client, given.event)
+            event = event and _marked(client, event)
             if event is None or _finish_early(client, event):
                 return CONTINUE
         from afterword.hooks.turn import Answer, Turn, handle_in_order, read_settings
@@ -82,10 +83,32 @@ class _Process:
             os._exit(0)  # also saves the interpreter's shutdown, a tenth of the run
 
 
+def _marked(client: Client, event: Event) -> Event:
+    """Mark the turn if this call read outside text, before the settings or a lock can fail or delay it."""
+    from afterword.base import folders
+    from afterword.base.lean import hashed_session
+    from afterword.workspace import triggers
+
+    if not event.external and triggers.may_fetch(event.command):
+        from afterword.workspace.fetching import fetches
+
+        event = event._replace(external=fetches(event.command))
+    if folders.variable("AFTERWORD_PROBE"):
+        return event
+    ours, id = folders.find(), hashed_session(client.name, event.session)
+    if event.external:
+        from afterword.workspace.session import Session
+
+        Session(ours, id).mark_external()
+    if not event.tool.startswith(client.external_tools):  # those have a hook of their own
+        triggers.note_watched(ours, id)
+    return event
+
+
 def _finish_early(client: Client, event: Event) -> bool:
     """Record a finished call's edits, and tell whether it needs nothing else, not even the settings.
 
-    It needs more if it failed, used the web or MCP, is the turn's first edit, or fires a trigger.
+    It needs more if it failed, read outside text, is the turn's first edit, or fires a trigger.
     """
     from afterword.base import folders
     from afterword.base.lean import hashed_session
@@ -100,7 +123,7 @@ def _finish_early(client: Client, event: Event) -> bool:
     if paths := edited(event):
         from afterword.workspace.handoff import add_edits
 
-        if not add_edits(ours, hashed_session(client.name, event.session), paths):
+        if not add_edits(ours, hashed_session(client.name, event.session), event.cwd, paths):
             return False
     table = triggers.read_table(ours, event.cwd)
     return table is not None and table.is_current(ours) and not triggers.hits(table, event)

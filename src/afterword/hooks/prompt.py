@@ -22,6 +22,8 @@ _PROMPTS_BETWEEN = 12
 def handle(turn: Turn, answer: Answer) -> None:
     text = "" if turn.event.agent else typed_text(turn.event.text)
     if not text:
+        if not turn.event.agent:
+            _start_untyped_turn(turn)
         return
     if switch := mode_request(text):
         mode, text = switch
@@ -42,9 +44,16 @@ def handle(turn: Turn, answer: Answer) -> None:
     answer.give(picked_up, recalled, invitation)
 
 
+def _start_untyped_turn(turn: Turn) -> None:
+    """Mark a turn that brings a background task's result, which may hold what an earlier turn fetched."""
+    if turn.session.is_external or turn.session.facts.has_read_outside:
+        turn.session.mark_external()
+        turn.tell_mcp_server()
+
+
 def _set_mode(turn: Turn, answer: Answer, mode: str) -> None:
     answer.message_on_failure = "the mode was not changed"
-    session.set_session_mode(turn.folders, turn.session.id, mode)
+    turn.set_mode(mode)
     answer.message_on_failure = ""
     answer.messages.append(f"{mode} for this session: {_MODE_EFFECTS[mode]}.")
 
@@ -54,9 +63,17 @@ def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mo
         answer.message_on_failure = (
             "the request to keep nothing could not be noted" if asked.keeps_nothing else ""
         )
-        session.withhold_turn(turn.folders, turn.session.id, withheld=asked.keeps_nothing)
+        if asked.keeps_nothing:
+            turn.session.withheld.set()
+        turn.session.withheld.clear_if_ended()
         if asked.keeps_nothing or has_new_mode:  # an interrupted turn's list must not grow
             take_edits(turn.folders, turn.session.id)
+    is_withheld = asked.keeps_nothing or turn.session.withheld.is_open
+    if is_withheld and not asked.keeps_nothing:
+        from afterword.memory.render import WITHHELD
+
+        answer.messages.append("nothing of this turn will be kept either: the private one did not finish.")
+        answer.told.append(WITHHELD)
     if asked.remember:
         answer.message_on_failure = "that was not saved"
     elif asked.forget and not asked.is_vague:
@@ -65,11 +82,14 @@ def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mo
         answer.message_on_failure = ""
     turn.check_settings()
     turn.session.start_turn("trivial" if asked.is_trivial else "real")
-    if (turn.own_mode or not asked.is_trivial) and turn.has_folder and not turn.is_probe:
+    is_restricted = turn.own_mode or is_withheld or turn.session.outside.is_open
+    if (is_restricted or not asked.is_trivial) and turn.has_folder and not turn.is_probe:
+        turn.keep_mode()
         mode = turn.own_mode and turn.mode
-        if asked.keeps_nothing:  # which also holds for the MCP tools
+        if is_withheld:  # which also holds for the MCP tools
             mode = "recall-only" if recalls(turn.mode) else "off"
         session.note_turn_start(turn.folders, turn.launch_key, turn.session.id, mode)
+        turn.tell_mcp_server()
 
 
 def _invitation_again(turn: Turn, *, has_new_mode: bool) -> str:

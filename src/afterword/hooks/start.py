@@ -22,6 +22,8 @@ def handle(turn: Turn, answer: Answer) -> None:
 
 
 def _start_session(turn: Turn, answer: Answer) -> None:
+    if not turn.is_probe:
+        _take_over(turn, answer)
     still_has_context = turn.event.source == "resume" and turn.client.resumes_with_context
     if not still_has_context:
         turn.session.set(shown=(), triggered=(), invited=0)
@@ -37,7 +39,7 @@ def _start_session(turn: Turn, answer: Answer) -> None:
     block = _given(turn, context, beside, left_off)
     if not turn.is_probe:
         trigger_table.refresh(turn.here, turn.event.cwd, context.triggers_version)
-    if context.elsewhere and not (turn.is_probe or turn.client.is_headless(turn.event)):
+    if context.elsewhere and not turn.is_probe and turn.has_person:
         _tell_of_ended_branches(turn, answer, context.elsewhere)
     if context.waiting and not turn.is_probe and session.claim_daily_notice(turn.folders):
         answer.messages.append(
@@ -45,6 +47,20 @@ def _start_session(turn: Turn, answer: Answer) -> None:
         )
     upkeep.start_due(turn)
     answer.give(block, invitation)
+
+
+def _take_over(turn: Turn, answer: Answer) -> None:
+    """Settle what the session has from before this start: its mode, its marks, and its context."""
+    source = turn.event.source
+    turn.keep_mode()
+    if turn.has_folder and source != "compact" and (source != "startup" or not turn.client.reports_clear):
+        from afterword.hooks.carry_over import carry_over
+
+        carry_over(turn, answer)
+    if not turn.has_person:
+        turn.session.set(is_fresh=False)
+    elif source in ("startup", "new", "clear") and not turn.session.facts.last_prompt:
+        turn.session.set(is_fresh=True)
 
 
 def _left_off(turn: Turn, answer: Answer) -> list[str]:

@@ -10,10 +10,17 @@ from afterword.workspace.handoff import take_edits
 def handle(turn: Turn, answer: Answer) -> None:
     if turn.event.agent:
         return
-    if (
-        turn.own_mode or turn.session.is_external or session.is_turn_withheld(turn.folders, turn.session.id)
-    ) and turn.has_folder:
+    is_marked = turn.own_mode or turn.is_external or turn.session.withheld.is_set
+    if is_marked and turn.has_folder and not turn.is_probe:
         session.note_turn_end(turn.folders, turn.launch_key, turn.session.id)
+    try:
+        _keep(turn, answer)
+    finally:
+        if is_marked and turn.event.text:  # some clients also stop, without a reply, at an interrupt
+            turn.session.end_turn()
+
+
+def _keep(turn: Turn, answer: Answer) -> None:
     changed = take_edits(turn.folders, turn.session.id)
     if turn.captures_fully and not turn.why_not_saving and not turn.is_probe:
         from afterword.hooks import handoff

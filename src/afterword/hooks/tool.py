@@ -2,8 +2,8 @@
 
 import os
 
-from afterword.base.files import make_private_folder, taking_turns
-from afterword.base.lean import digest, suppress
+from afterword.base.files import taking_turns
+from afterword.base.lean import digest
 from afterword.clients.client import edited
 from afterword.hooks.turn import Answer, Turn
 from afterword.workspace import handoff, session, triggers
@@ -20,8 +20,8 @@ _LEAST_ERROR_WORDS = 3
 def handle(turn: Turn, answer: Answer) -> None:
     if not (turn.recalls or turn.learns):
         return
-    if turn.event.external and turn.session.mark_external():  # before anything that can fail or wait
-        session.note_external(turn.folders, turn.launch_key, turn.session.id)
+    if turn.event.external:  # `main` has marked the session
+        turn.tell_mcp_server()
     if turn.event.edits:
         _note_edit(turn)
     hits = triggers.hits(_table(turn), turn.event) if turn.recalls and turn.event.takes_context else []
@@ -36,9 +36,8 @@ def handle(turn: Turn, answer: Answer) -> None:
 def _note_edit(turn: Turn) -> None:
     """Start the turn's list of edits. `main` adds the later ones by itself."""
     if turn.captures_fully and not turn.why_not_saving and not turn.is_probe:
-        with suppress(OSError):
-            make_private_folder(os.path.dirname(handoff.edits_path(turn.folders, turn.session.id)))
-        handoff.add_edits(turn.folders, turn.session.id, edited(turn.event), may_start=True)
+        handoff.start_edits(turn.folders, turn.session.id, turn.event.cwd, turn.here.project.root)
+        handoff.add_edits(turn.folders, turn.session.id, turn.event.cwd, edited(turn.event))
 
 
 def _table(turn: Turn) -> triggers.Table:

@@ -104,8 +104,31 @@ class Turn:
 
     @cached_property
     def own_mode(self) -> str:
-        """A mode that this session has and others in the project do not, if there is one."""
-        return state.session_mode(self.folders, self.session.id) or variable("AFTERWORD_MODE").lower()
+        """A mode that this session has and others in the project do not, if there is one.
+
+        A prompt's comes first, then the variable's, and then the one that the variable gave before a resume.
+        """
+        stored = state.session_mode(self.folders, self.session.id)
+        forced = variable("AFTERWORD_MODE").lower()
+        return (forced or stored.mode) if stored.by_variable else (stored.mode or forced)
+
+    def set_mode(self, mode: str, *, by_variable: bool = False) -> None:
+        """Give the session a mode of its own. Broken settings must not keep the user from turning it off."""
+        is_placed = isinstance(self._settings, Settings) and self.has_folder
+        place = (self.client.name, self.launch_key) if is_placed else ("", "")
+        state.set_session_mode(self.folders, self.session.id, state.SessionMode(mode, *place, by_variable))
+        vars(self).pop("own_mode", None)
+        vars(self).pop("mode", None)
+
+    def keep_mode(self) -> None:
+        """Write down the variable's mode, for a resume without it."""
+        if not self.own_mode or self.is_probe:
+            return
+        stored = state.session_mode(self.folders, self.session.id).mode
+        if self.own_mode in settings.MODES and self.own_mode != (stored or "on"):
+            self.set_mode(self.own_mode, by_variable=True)
+        else:
+            state.renew_session_mode(self.folders, self.session.id)
 
     @cached_property
     def mode(self) -> str:
@@ -127,19 +150,70 @@ class Turn:
         """Whether the session does. See `why_not_saving` for this turn."""
         return self.has_folder and settings.learns(self.mode) and state.can_mark(self.folders)
 
+    @cached_property
+    def has_person(self) -> bool:
+        """Whether a person is at the session, as far as the client tells, and not a script."""
+        return not self.client.is_headless(self.event)
+
+    @cached_property
+    def has_tool_hooks(self) -> bool:
+        """Whether tool hooks are known to run, so that outside text would have been seen."""
+        from afterword.workspace.triggers import watched_path
+
+        return os.path.exists(watched_path(self.folders, self.session.id)) or self.client.has_tool_hooks()
+
+    @property
+    def is_external(self) -> bool:
+        """Whether what the agent writes in this turn may be a stranger's words."""
+        return self.session.is_external or not self.has_person
+
+    @property
+    def speaks_for_user(self) -> bool:
+        """Whether a person is here, tool hooks run, and no turn of this context has read outside text.
+
+        It is False where that cannot be known, as in a fork.
+        """
+        is_clean = self.session.facts.is_fresh and not (
+            self.session.facts.has_read_outside or self.is_external
+        )
+        return is_clean and self.has_tool_hooks and self._can_mark_outside
+
+    def tell_mcp_server(self) -> None:
+        """Have the MCP server mark its saves, if this turn calls for that."""
+        if self.is_external and self.has_folder and not self.is_probe:
+            external, scripted = self.session.is_external, not self.has_person
+            state.note_turn(
+                self.folders, self.launch_key, self.session.id, external=external, scripted=scripted
+            )
+
+    @cached_property
+    def _can_mark_outside(self) -> bool:
+        return self.is_probe or (not self.session.has_lost_mark and state.can_mark_outside(self.folders))
+
     @property
     def why_not_saving(self) -> str:
-        """Why nothing of this turn may be kept, if that is so."""
+        """Why nothing that the agent wrote in this turn may be kept, if that is so."""
+        if self.why_not_remembering:
+            return self.why_not_remembering
+        if not self._can_mark_outside:
+            return "the state folder could not be written, so the turn may have read outside text unseen"
+        if self.settings.learn_from_external_context:
+            return ""
+        if self.session.is_external:
+            return "the turn read outside text, and learnFromExternalContext is false"
+        return "" if self.has_tool_hooks else "no tool hook runs, and learnFromExternalContext is false"
+
+    @property
+    def why_not_remembering(self) -> str:
+        """Why not even the prompt's own "Remember that…" may be kept, if that is so."""
         if not self.has_folder:
             return "the working folder no longer exists"
         if not state.can_mark(self.folders):
             return "the state folder cannot be written"
         if not settings.learns(self.mode):
             return f"the mode is {self.mode}"
-        if state.is_turn_withheld(self.folders, self.session.id):
+        if self.session.withheld.is_set:
             return "you asked that nothing of this turn be kept"
-        if self.session.is_external and not self.settings.learn_from_external_context:
-            return "the turn used a web or MCP tool, and learnFromExternalContext is false"
         return ""
 
     @property
@@ -162,7 +236,7 @@ class Turn:
         choice = self.settings.invite_notes
         if self.event.agent or choice == "never" or not (self.captures_fully and self.learns):
             return False
-        return choice == "always" or not self.client.is_headless(self.event)
+        return choice == "always" or self.has_person
 
 
 class Answer:

@@ -13,6 +13,7 @@ from mcp.types import ToolAnnotations
 from pydantic import BeforeValidator, Field
 
 from afterword import __version__, clients
+from afterword.clients.client import Event
 from afterword.errors import AfterwordError, NotFoundError, RefusedError
 from afterword.mcp import INSTRUCTIONS, NAME
 from afterword.mcp.results import forgotten_text, framed, saved_text
@@ -22,7 +23,7 @@ from afterword.memory.policy import may_reach
 from afterword.redaction.redact import has_secret, safe
 from afterword.settings import learns, load_settings, recalls
 from afterword.text.clean import keep_ends, one_line, printable
-from afterword.workspace.session import is_external_turn, restricted_sessions
+from afterword.workspace.session import can_mark_outside, is_any_turn, restricted_sessions
 from afterword.workspace.workspace import Workspace
 
 MAX_RESULTS = 25
@@ -160,7 +161,7 @@ class Tools:
                 files=files,
                 commands=commands,
                 errors=errors,
-                external=is_external_turn(here.settings.folders, here.project.key),
+                external=_is_external(here, _client_of(context)),
                 replaces=replaces and _visible(here, replaces).id,
             )
             try:
@@ -202,6 +203,23 @@ def _check_mode(here: Workspace, use: str) -> None:
         own for own in restricted_sessions(here.settings.folders, here.project.key) if not allows(own)
     ]:
         raise RefusedError(f"The user has set a session that is at work here to {min(modes)}, {forbidden}")
+
+
+def _is_external(here: Workspace, name: str) -> bool:
+    """Tell whether a save may hold a stranger's words. Refuse it if that is unknown, or is ruled out."""
+    folders, project = here.settings.folders, here.project.key
+    if not (can_mark_outside(folders) and can_mark_outside(folders, "running")):
+        raise RefusedError("Afterword's state folder cannot be written, so nothing is saved. Tell the user.")
+    callers = [clients.get(name)] if name else []
+    has_read = is_any_turn(folders, project, "external")
+    if not here.settings.learn_from_external_context and (
+        has_read or not any(client.has_tool_hooks() for client in callers)
+    ):
+        raise RefusedError(
+            "The user keeps nothing from a turn that may have read outside text. Carry on without this tool."
+        )
+    is_scripted = any(client.is_headless(Event("Stop")) for client in callers)
+    return has_read or is_scripted or is_any_turn(folders, project, "scripted")
 
 
 def _visible(here: Workspace, id: str) -> Memory:

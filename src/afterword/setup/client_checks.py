@@ -145,8 +145,8 @@ def _completeness(client: Client, hooks: list[Registration], settings: Settings 
         f" Only `install` and the plugin add them, so first remove the hooks registered {_places(others)}."
     )
     fix = _reinstall(client) + caution * bool(others)
-    if settings and not settings.learn_from_external_context and "PostToolUse" not in events:
-        message = "learnFromExternalContext is false, but has no effect: the tool hooks are not installed."
+    if settings and not settings.learn_from_external_context:
+        message = "learnFromExternalContext is false and the tool hooks are missing, so nothing is captured."
         yield Finding(client.name, "tool hook", "problem", message, fix)
     else:
         message = "Tool hooks are missing, so no note is given when a file is read or a command fails."

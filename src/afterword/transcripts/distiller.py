@@ -87,7 +87,7 @@ class Backlog:
             if done.is_finished(transcript) or self.catalogue.is_private(transcript):
                 return
             for turn in turns(transcript):
-                is_barred = turn.external and not self.settings.learn_from_external_context
+                is_barred = turn.has_read_outside and not self.settings.learn_from_external_context
                 if not (is_barred or (turn.id, turn.ending) in seen or done.has_turn(turn)):
                     seen.add((turn.id, turn.ending))  # a client may write a turn again
                     is_finished = False

@@ -31,7 +31,9 @@ def proposals(
             for turn in turns(transcript, transcript.position):
                 for message, candidate in _candidates(turn, settings):
                     if len(candidate.text) <= MAX_TEXT:
-                        found.append(_memory(candidate, message, transcript, settings.host_id, project))
+                        memory = _memory(candidate, message, transcript, settings.host_id, project)
+                        is_own_word = message is turn.prompt and not message.is_scripted
+                        found.append(memory._replace(external=turn.external and not is_own_word))
         except OSError as error:
             problems.append(f"{os.fsdecode(transcript.path)}: {error.strerror}")
         advance(transcript.position)
@@ -44,7 +46,7 @@ def _candidates(turn: Turn, settings: Settings) -> Iterator[tuple[Message, Candi
     typed = printable(turn.prompt.text)
     if (fact := from_prompt(typed).remember) and not has_secret(typed):
         yield turn.prompt, fact
-    if turn.reply.text and (settings.learn_from_external_context or not turn.external):
+    if turn.reply.text and (settings.learn_from_external_context or not turn.has_read_outside):
         said = from_reply(turn.reply.text, full=settings.capture == "full")
         for candidate in filter(None, (*said.notes, said.episode)):
             yield turn.reply, candidate

@@ -66,6 +66,7 @@ class Message(NamedTuple):
     speaker: str
     text: str  # as written: not yet redacted
     at: int
+    is_scripted: bool = False  # no person was at the session
 
     @property
     def fingerprint(self) -> int:
@@ -85,13 +86,18 @@ _NO_REPLY = Message(ASSISTANT, "", 0)
 class Turn:
     """A prompt, the commands that failed, and the final reply. A dataclass would slow the prompt hook."""
 
-    def __init__(self, transcript: Transcript, prompt: Message, *, external: bool = False) -> None:
+    def __init__(self, transcript: Transcript, prompt: Message, *, has_read_outside: bool = False) -> None:
         self.transcript = transcript
         self.prompt = prompt  # without text if nobody typed it, as after a slash command or a background task
         self.reply = _NO_REPLY
         self.failures: list[Call] = []
         self.retries: dict[str, str] = {}  # by a failure's id, the first retry that worked
-        self.external = external  # it used a web or MCP tool
+        self.has_read_outside = has_read_outside  # by a web or MCP tool, a command, or maybe a subagent
+
+    @property
+    def external(self) -> bool:
+        """Whether the reply may hold a stranger's words."""
+        return self.has_read_outside or self.prompt.is_scripted or self.reply.is_scripted
 
     @property
     def id(self) -> str:
@@ -204,38 +210,52 @@ def asks_for_privacy(transcript: Transcript) -> bool:
 
 def _every_turn(transcript: Transcript, end: float) -> Iterator[Turn]:
     client = clients.get(transcript.harness)
+    delegating = format_of(client).delegating_tools
     turn, is_at_work = Turn(transcript, Message(USER, "", 0)), False
     for event in _events(transcript, end):
         if isinstance(event, Call):
-            turn.note_result(event)
+            turn.has_read_outside |= _fetches(event.command)
+            if event.has_ended:
+                turn.note_result(event)
         elif event.speaker == ASSISTANT:
             turn.reply, is_at_work = event, False
         elif event.speaker == TOOL:
             turn.reply, is_at_work = _NO_REPLY, True  # what it wrote before a tool call was not final
-            turn.external |= client.is_external(event.text)
+            turn.has_read_outside |= client.is_external(event.text) or event.text.endswith(delegating)
         elif event.asks_for_privacy:
             return
         elif event.text or turn.reply.text or not turn.prompt.at:
             yield turn
             # A prompt typed while the agent works, or one that nobody typed, carries the same work on.
             goes_on, is_at_work = is_at_work or not event.text, bool(event.text)
-            turn = Turn(transcript, event, external=goes_on and turn.external)
+            turn = Turn(transcript, event, has_read_outside=goes_on and turn.has_read_outside)
     yield turn
 
 
 def _events(transcript: Transcript, end: float = math.inf) -> Iterator[Message | Call]:
-    """Read the messages, and each shell command once it has ended."""
+    """Read the messages, and each shell command as it starts and as it ends."""
     format = format_of(clients.get(transcript.harness))
     running: dict[str, str] = {}
+    is_scripted = False
     with open(os.fsdecode(transcript.path), "rb") as file:
         for entry in takewhile(lambda entry: entry.end <= end, entries(file)):
             for record in format.parts(entry.record):
-                yield from messages(transcript.harness, record, untyped=True)
+                if (told := format.is_scripted(record)) is not None:
+                    is_scripted = told
+                for message in messages(transcript.harness, record, untyped=True):
+                    yield message._replace(is_scripted=is_scripted)
                 for call in format.calls(record):
                     if not call.has_ended:
                         running = dict([*running.items(), (call.id, call.command)][-_MOST_RUNNING:])
+                        yield call
                     elif command := running.pop(call.id, call.command):
                         yield call._replace(command=command)
+
+
+def _fetches(command: str) -> bool:
+    from afterword.workspace import fetching, triggers  # here, since a prompt hook loads this module
+
+    return triggers.may_fetch(command) and fetching.fetches(command)
 
 
 def _is_retry(command: str, failed: str) -> bool:

@@ -6,13 +6,14 @@ Each session has one small file in the data folder. None is ever sent to a gatew
 import os
 import time
 
-from afterword.base.files import keep_newest, read_fields, write_record
-from afterword.base.folders import Folders
+from afterword.base.files import keep_newest, make_private_folder, read_fields, write_record
+from afterword.base.folders import Folders, variable
 from afterword.base.lean import Iterator, NamedTuple, digest, suppress
 
 LIFETIME = 14 * 86_400
 _KEPT = 30  # sessions of one project
 _MOST_BYTES = 64_000  # of the paths that one turn has changed
+_APPEND = os.O_RDWR | os.O_APPEND
 ASKED_WITHIN = 600  # characters at a prompt's start
 # Every phrase that asks to go on holds one of these, so `handoff_text` is loaded only after a hit.
 _HINTS = (
@@ -29,23 +30,43 @@ class Handoff(NamedTuple):
     ended: str = ""  # the last real turn's reply, shortened
     left_open: tuple[str, ...] = ()
     files: tuple[str, ...] = ()  # that the session changed, latest first
-    external: bool = False  # that turn used a web or MCP tool
+    external: bool = False  # that turn read outside text, or had no person at it
 
 
 def may_ask_to_go_on(prompt: str) -> bool:
     return any(map(prompt[:ASKED_WITHIN].lower().__contains__, _HINTS.split("|")))
 
 
-def add_edits(folders: Folders, session: str, paths: list[str], *, may_start: bool = False) -> bool:
-    """Add to the turn's list, or give False if it has none. Start one only if the turn may be kept."""
-    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT * may_start
+def start_edits(folders: Folders, session: str, cwd: str, root: str) -> None:
+    """Let the turn's list take paths inside this checkout, for as long as the settings stay as they are."""
+    with suppress(OSError):
+        make_private_folder(os.path.dirname(edits_path(folders, session)))
+        with open(os.open(edits_path(folders, session), _APPEND | os.O_CREAT, 0o600), "ab") as file:
+            file.write(_permit(folders, cwd) + os.fsencode(os.path.join(root, "")) + b"\0")
+
+
+def add_edits(folders: Folders, session: str, cwd: str, paths: list[str]) -> bool:
+    """Add those inside the checkout to the turn's list. Give False if `start_edits` must allow it first."""
     try:
-        with open(os.open(edits_path(folders, session), flags, 0o600), "ab") as file:
-            if file.tell() < _MOST_BYTES:
-                file.write(b"".join(path.encode("utf-8", "replace") + b"\0" for path in paths))
+        with open(os.open(edits_path(folders, session), _APPEND), "r+b") as file:
+            listed = file.read()
+            if not (root := listed.partition(_permit(folders, cwd))[2].partition(b"\0")[0]):
+                return False
+            real = (os.path.realpath(path).encode("utf-8", "replace") for path in paths)
+            if len(listed) < _MOST_BYTES:
+                file.write(b"".join(path + b"\0" for path in real if path.startswith(root)))
     except OSError:
         return False
     return True
+
+
+def _permit(folders: Folders, cwd: str) -> bytes:
+    """Make the start of an entry that names the checkout. It changes with `afterword mode`."""
+    stamp = ""
+    with suppress(OSError):
+        status = os.stat(folders.config_file)
+        stamp = f"{status.st_ino} {status.st_mtime_ns}"
+    return f"?{digest(stamp, variable('AFTERWORD_MODE'), cwd)[:16]}".encode()
 
 
 def take_edits(folders: Folders, session: str) -> list[str]:
@@ -55,7 +76,7 @@ def take_edits(folders: Folders, session: str) -> list[str]:
         with open(edits_path(folders, session), "rb") as file:
             listed = file.read().decode("utf-8", "replace")
         os.unlink(edits_path(folders, session))
-    return list(filter(None, reversed(listed.split("\0"))))
+    return list(filter(os.path.isabs, reversed(listed.split("\0"))))
 
 
 def edits_path(folders: Folders, session: str) -> str:

@@ -34,6 +34,8 @@ _MOST_SESSIONS_OF_ERROR = 10
 _OUTCOME_SECONDS = 60  # a further success within this time is not worth a write
 _MOST_DROPPED = 100_000
 _LONGEST_TURN = 3_600
+#: A record with this time of change stands for a mark that could not be written. A full disk still takes it.
+_LOST = 2**31 - 2
 
 
 class Facts(NamedTuple):
@@ -45,6 +47,9 @@ class Facts(NamedTuple):
     proposed: tuple[str, ...] = ()  # fingerprints of delivered proposals
     last_turn: str = ""  # the hashed turn of the last of those
     external: bool = False  # stands in for the mark that `Session.is_external` reads, as in 0.2.0
+    lost_mark: bool = False  # this turn read outside text, and its mark could not be written
+    has_read_outside: bool = False  # an earlier turn did, so the text is still in the context
+    is_fresh: bool = False  # its context began empty, and has only been run with a person at it
     triggered: tuple[str, ...] = ()  # ids of the notes that a tool call has called for
     related: tuple[str, ...] = ()  # ids of the notes that came near to the last prompt, best first
     given_this_turn: tuple[str, ...] = ()  # for each note that tool calls brought up, the kind of its trigger
@@ -63,6 +68,45 @@ class Outcome(NamedTuple):
     version: str = ""
 
 
+class SessionMode(NamedTuple):
+    """A mode that one session has for itself."""
+
+    mode: str = ""
+    client: str = ""
+    project: str = ""  # hashed
+    by_variable: bool = False  # it ran with AFTERWORD_MODE; otherwise a prompt set it
+
+
+class TurnMark:
+    """An empty file that holds until the prompt after a finished turn, so an interrupt does not end it."""
+
+    def __init__(self, path: str) -> None:
+        self._open, self._ended = path, f"{path}.ended"
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it is set, and its turn has not finished."""
+        return _may_exist(self._open)
+
+    @property
+    def is_set(self) -> bool:
+        """Whether it holds. Another Stop hook can make a finished turn go on."""
+        return self.is_open or _may_exist(self._ended)
+
+    def set(self) -> None:
+        make_private_folder(os.path.dirname(self._open))
+        with open(os.open(self._open, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            os.fsync(file.fileno())
+
+    def end(self) -> None:
+        with suppress(OSError):
+            os.replace(self._open, self._ended)
+
+    def clear_if_ended(self) -> None:
+        with suppress(OSError):
+            os.unlink(self._ended)
+
+
 class Session:
     """One session, or one subagent's part of it. A hook reads `facts`, and says what to add to them."""
 
@@ -70,7 +114,9 @@ class Session:
         self.id = id
         self._folders, self._is_stored = folders, is_stored
         self._path = os.path.join(folders.state, "sessions", id)
-        self._external_mark = os.path.join(folders.state, "external", id)
+        #: The turn has read outside text; the user has asked that nothing of the turn be kept.
+        self.outside = TurnMark(os.path.join(folders.state, "external", id))
+        self.withheld = TurnMark(os.path.join(folders.state, "private", f"{id}.turn"))
         self._facts: Facts | None = None
 
     @property
@@ -109,32 +155,51 @@ class Session:
         )
 
     def start_turn(self, prompt: str) -> None:
-        """End what held for the last turn only. `prompt` is "trivial" or "real"."""
-        if self._is_stored:
-            with suppress(OSError):
-                os.unlink(self._external_mark)
+        """End what held for the last turn only, if it finished. `prompt` is "trivial" or "real"."""
+        if self.is_external:
+            self.set(has_read_outside=True)
+        if self._is_stored and self.facts.has_read_outside and self._read().has_read_outside:
+            self.outside.clear_if_ended()
         self.set(external=False, given_this_turn=(), last_prompt=prompt)
+
+    def end_turn(self) -> None:
+        """Let the next prompt end the turn's marks."""
+        if not self._is_stored:
+            return
+        if self.has_lost_mark:
+            with suppress(OSError):
+                self.outside.set()
+                os.utime(self._path)
+                self.set(lost_mark=False)
+        self.outside.end()
+        self.withheld.end()
 
     @property
     def is_external(self) -> bool:
-        """Whether this turn has used a web or MCP tool."""
-        return os.path.exists(self._external_mark) or self.facts.external
+        """Whether this turn has read outside text, or goes on from an unfinished one that has."""
+        return self.outside.is_set or self.facts.external or self.has_lost_mark
 
-    def mark_external(self) -> bool:
-        """Mark the turn as one that used a web or MCP tool. Give False if another hook has done so."""
+    @property
+    def has_lost_mark(self) -> bool:
+        return self.facts.lost_mark or self._is_stamped()
+
+    def mark_external(self) -> None:
+        """Mark the turn as one that has read outside text."""
         if not self._is_stored:
-            return False
-        folder = os.path.dirname(self._external_mark)
+            return
         try:
-            make_private_folder(folder)
-            os.close(os.open(self._external_mark, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
-        except FileExistsError:
-            return False
+            self.outside.set()
         except OSError:
-            self.set(external=True)
+            with suppress(OSError):
+                os.utime(self._path, (_LOST, _LOST))
+            self.set(lost_mark=True)
         with suppress(OSError):
-            keep_newest(folder, SESSIONS_KEPT)
-        return True
+            keep_newest(os.path.join(self._folders.state, "external"), SESSIONS_KEPT)
+
+    def _is_stamped(self) -> bool:
+        with suppress(OSError):
+            return os.path.getmtime(self._path) == _LOST
+        return False
 
     def _read(self) -> Facts:
         return Facts(**read_fields(self._path, Facts._field_defaults))
@@ -148,17 +213,30 @@ class Session:
         with suppress(OSError), taking_turns(_lock(self._folders)):
             is_new, stored = not os.path.exists(self._path), self._read()
             record = stored._asdict() | new_fields(stored)
+            record["lost_mark"] |= self._is_stamped()
             write_record(self._path, record | {name: record[name][-most:] for name, most in _LONGEST.items()})
             if is_new:
                 keep_newest(os.path.dirname(self._path), SESSIONS_KEPT)
 
 
-def session_mode(folders: Folders, session: str) -> str:
-    """The mode that the user set for this session by a prompt, if any. One that cannot be read is `off`."""
+def session_mode(folders: Folders, session: str) -> SessionMode:
+    """Read the mode that this session has for itself, if any. One that cannot be read is `off`."""
     if not _may_exist(_mode_file(folders, session)):
-        return ""
-    mode = read_record(_mode_file(folders, session)).get("mode")
-    return mode if mode in MODES else "off"
+        return SessionMode()
+    found = SessionMode(**read_fields(_mode_file(folders, session), SessionMode._field_defaults))
+    return found if found.mode in MODES else SessionMode("off")
+
+
+def modes_in(folders: Folders, client: str, project: str, seconds: float) -> dict[str, SessionMode]:
+    """Find, by session, the modes other than `on` that were in use here within so many seconds."""
+    found = {}
+    with suppress(OSError):
+        for entry in os.scandir(os.path.join(folders.state, "private")):
+            id, _, kind = entry.name.partition(".")
+            if kind == "mode" and time.time() - entry.stat().st_mtime < seconds:
+                found[id] = session_mode(folders, id)
+    here = ((client, _hashed(project)), ("", ""))  # up to 0.2.0, a mode named neither
+    return {id: one for id, one in found.items() if one.mode != "on" and (one.client, one.project) in here}
 
 
 def can_mark(folders: Folders) -> bool:
@@ -169,22 +247,27 @@ def can_mark(folders: Folders) -> bool:
     return os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)
 
 
-def withhold_turn(folders: Folders, session: str, *, withheld: bool) -> None:
-    """Mark the turn that is starting as one from which nothing may be kept, or end the last one's mark."""
-    if withheld:
-        write_record(_turn_file(folders, session), {}, durable=True)
-    else:
-        with suppress(OSError):
-            os.unlink(_turn_file(folders, session))
+def can_mark_outside(folders: Folders, name: str = "external") -> bool:
+    """Try a write among the marks of outside text. If it fails, any turn may have lost its mark."""
+    path = os.path.join(folders.state, name, f"{os.getpid()}.trial")
+    try:
+        write_record(path, {})
+        os.unlink(path)
+    except OSError:
+        return False
+    return True
 
 
-def is_turn_withheld(folders: Folders, session: str) -> bool:
-    return _may_exist(_turn_file(folders, session))
+def set_session_mode(folders: Folders, session: str, mode: SessionMode) -> None:
+    record = mode._replace(project=_hashed(mode.project))._asdict()
+    write_record(_mode_file(folders, session), record, durable=True)
+    note_mode(folders, session, mode.mode)
 
 
-def set_session_mode(folders: Folders, session: str, mode: str) -> None:
-    write_record(_mode_file(folders, session), {"mode": mode}, durable=True)
-    note_mode(folders, session, mode)
+def renew_session_mode(folders: Folders, session: str) -> None:
+    """Date the session's mode, if it has one, to now: `modes_in` goes by when one was last in use."""
+    with suppress(OSError):
+        os.utime(_mode_file(folders, session))
 
 
 def note_mode(folders: Folders, session: str, mode: str) -> None:
@@ -212,18 +295,23 @@ def note_turn_start(folders: Folders, project: str, session: str, mode: str) -> 
             write_record(os.path.join(folder, session), {"mode": mode, "in_turn": True, "at": time.time()})
 
 
-def note_external(folders: Folders, project: str, session: str) -> None:
-    """Tell the MCP server that a turn in progress has used a web or MCP tool."""
+def note_turn(folders: Folders, project: str, session: str, *, external: bool, scripted: bool) -> None:
+    """Tell the MCP server that a turn in progress has read outside text, or has no person at it."""
     path = os.path.join(_running_folder(folders, project), session)
+    mark = {"external": external, "scripted": scripted, "in_turn": True, "at": time.time()}
     with suppress(OSError), taking_turns(_lock(folders)):
-        write_record(path, read_record(path) | {"external": True, "in_turn": True, "at": time.time()})
+        write_record(path, read_record(path) | mark)
 
 
-def is_external_turn(folders: Folders, project: str) -> bool:
-    return any(
-        mark.get("external") and mark.get("in_turn")
-        for mark in _running(_running_folder(folders, project)).values()
-    )
+def is_any_turn(folders: Folders, project: str, kind: str) -> bool:
+    """Tell whether a turn in progress in the project is "external", or "scripted"."""
+    marks = _running(_running_folder(folders, project)).values()
+    return any(mark.get(kind) and mark.get("in_turn") for mark in marks)
+
+
+def at_work(folders: Folders, project: str) -> list[str]:
+    """List the sessions with a mode or a mark that are in a turn here, or had the last prompt."""
+    return list(_running(_running_folder(folders, project)))
 
 
 def note_turn_end(folders: Folders, project: str, session: str) -> None:
@@ -281,7 +369,7 @@ def count_dropped(folders: Folders) -> None:
 
 def note_error(folders: Folders, project: str, session: str, fingerprint: str) -> int:
     """Record a command's failure, under the tool hooks' lock, and count the other sessions that had it."""
-    path = os.path.join(folders.state, "errors", digest("project", project)[:16])
+    path = os.path.join(folders.state, "errors", _hashed(project))
     record = read_record(path)
     sessions = str(record.pop(fingerprint, "")).split()
     if session[:8] not in sessions:
@@ -310,7 +398,7 @@ def _lock(folders: Folders) -> str:
 
 
 def _running_folder(folders: Folders, project: str) -> str:
-    return os.path.join(folders.state, "running", digest("project", project)[:16])
+    return os.path.join(folders.state, "running", _hashed(project))
 
 
 def _running(folder: str) -> dict[str, dict[str, Any]]:
@@ -332,8 +420,8 @@ def _may_exist(path: str) -> bool:
     return True
 
 
-def _turn_file(folders: Folders, session: str) -> str:
-    return os.path.join(folders.state, "private", f"{session}.turn")
+def _hashed(project: str) -> str:
+    return project and digest("project", project)[:16]
 
 
 def _mode_file(folders: Folders, session: str) -> str:

@@ -10,7 +10,7 @@ import os
 from binascii import crc32
 from itertools import pairwise
 
-from afterword.base.lean import TYPE_CHECKING, Iterable, Iterator, NamedTuple, digest
+from afterword.base.lean import TYPE_CHECKING, Iterable, Iterator, NamedTuple, digest, suppress
 
 if TYPE_CHECKING:
     from afterword.base.folders import Folders
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 FORMAT = "2"
 REMOTE = "gateway"
+_WATCHED_KEPT = 200
 _MOST_COMMANDS = 40
 _MOST_PATHS = 60
 _LONGEST_OUTPUT = 60_000  # characters; of more, both ends are read
@@ -34,6 +35,12 @@ _WRAPPERS = frozenset(
 )
 _RUNNERS = frozenset(("run", "exec", "dlx", "-m"))
 _SHELLS = frozenset(("sh", "bash", "zsh"))
+#: Programs that fetch an address, and those that read from a code host or a tracker by verbs such as `view`.
+DOWNLOADERS = frozenset((
+    "curl", "wget", "http", "https", "xh", "lynx", "w3m",
+    "iwr", "irm", "invoke-webrequest", "invoke-restmethod",
+))  # fmt: skip
+FORGES = frozenset(("gh", "glab", "jira"))
 
 
 class Line(NamedTuple):
@@ -95,6 +102,21 @@ def table_path(folders: Folders, cwd: str) -> str:
     return os.path.join(folders.state, "triggers", digest("folder", cwd)[:32])
 
 
+def watched_path(folders: Folders, session: str) -> str:
+    """Name the empty file that shows that tool hooks run in this session."""
+    return os.path.join(folders.state, "watched", session)
+
+
+def note_watched(folders: Folders, session: str) -> None:
+    if not os.path.exists(path := watched_path(folders, session)):
+        from afterword.base.files import keep_newest, make_private_folder
+
+        with suppress(OSError):
+            make_private_folder(os.path.dirname(path))
+            os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+            keep_newest(os.path.dirname(path), _WATCHED_KEPT)
+
+
 def local_stamp(folders: Folders) -> str:
     """Make a stamp that changes with every write to the embedded store."""
     try:
@@ -140,7 +162,7 @@ def _commands_and_paths(event: Event) -> tuple[list[list[str]], dict[str, bool]]
     if not event.command:
         return [[event.tool]], paths  # a note may name a tool, such as one of an MCP server
     commands = [
-        inner for words in simple_commands(event.command)[:_MOST_COMMANDS] for inner in _with_inner(words)
+        inner for words in simple_commands(event.command)[:_MOST_COMMANDS] for inner in with_inner(words)
     ]
     for program, *arguments in commands:
         if program == "cd" and arguments:
@@ -220,14 +242,20 @@ def checksum_of(key: str) -> str:
     return str(crc32(key.encode("utf-8", "surrogatepass")))
 
 
-def simple_commands(line: str) -> list[list[str]]:
+def may_fetch(command: str) -> bool:
+    """Tell cheaply whether `fetching.fetches` is worth importing."""
+    words = command.lower().encode("utf-8", "replace").translate(_PUNCTUATION).decode().split()
+    return "invoke" in words or not (DOWNLOADERS.isdisjoint(words) and FORGES.isdisjoint(words))
+
+
+def simple_commands(line: str, longest: int = _LONGEST_COMMAND) -> list[list[str]]:
     """List the unquoted words of each command, and pass over what cannot be understood.
 
     `A=1 make $B` gives `make` and what an earlier `B=` was set to.
     """
     found: list[list[str]] = [[]]
     variables: dict[str, str] = {}
-    for token in _tokens(_without_documents(line)[:_LONGEST_COMMAND].replace("\\\n", " ")):
+    for token in shell_tokens(without_documents(line)[:longest].replace("\\\n", " ")):
         name, is_assignment, value = token.partition("=")
         if token in _ENDS:
             found.append([])
@@ -238,7 +266,7 @@ def simple_commands(line: str) -> list[list[str]]:
     return [words for words in found if words]
 
 
-def _tokens(line: str) -> Iterator[str]:
+def shell_tokens(line: str) -> Iterator[str]:
     """Split a command line into its words, still quoted, and what ends a command. Redirections are dropped.
 
     By hand, since `shlex` and `re` take longer to import than all the rest of a tool hook.
@@ -272,15 +300,15 @@ def _end_of_piece(line: str, at: int) -> int:
     return 0 if char.isspace() or char in _ENDS or char in "<>" else at + 1
 
 
-def _with_inner(words: list[str]) -> list[list[str]]:
+def with_inner(words: list[str]) -> list[list[str]]:
     """Add the commands that it runs: `sudo uv run pytest` also gives `uv run pytest` and `pytest`."""
     program, rest = words[0].rpartition("/")[2], words[1:]
     if program in _SHELLS and len(rest) > 1 and rest[0].startswith("-") and rest[0].endswith("c"):
-        return [words, *(inner for command in simple_commands(rest[1]) for inner in _with_inner(command))]
+        return [words, *(inner for command in simple_commands(rest[1]) for inner in with_inner(command))]
     if program in _WRAPPERS or program in _SHELLS or not _RUNNERS.isdisjoint(rest[:1]):
         rest = rest if program in _WRAPPERS or program in _SHELLS else rest[1:]
         start = next((at for at, word in enumerate(rest) if _may_be_program(word)), len(rest))
-        return [words, *(_with_inner(rest[start:][:40]) if rest[start:] else ())]
+        return [words, *(with_inner(rest[start:][:40]) if rest[start:] else ())]
     return [words]
 
 
@@ -288,7 +316,7 @@ def _may_be_program(word: str) -> bool:
     return not (word.startswith("-") or word[:1].isdigit() or "=" in word)
 
 
-def _without_documents(line: str) -> str:
+def without_documents(line: str) -> str:
     """Drop the bodies of here-documents, which are data."""
     if "<<" not in line:
         return line
