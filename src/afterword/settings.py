@@ -118,7 +118,7 @@ KEYS = {
     ),
     "receipts": _switch("receipts", "Show a line when memories are used"),
     "learnFromExternalContext": _switch(
-        "learn_from_external_context", "Capture from turns that used web or MCP tools"
+        "learn_from_external_context", "Capture from turns that read outside text"
     ),
 }
 

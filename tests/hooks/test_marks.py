@@ -1,5 +1,6 @@
 """A note carries where its turn's text came from, and what the user keeps out stays out."""
 
+import json
 import time
 
 import pytest
@@ -78,16 +79,16 @@ def test_the_mark_is_written_even_if_the_settings_are_broken(box):
 @pytest.mark.parametrize("is_mended", [False, True])
 def test_a_turn_that_cannot_be_marked_is_not_captured(box, is_mended):
     box.prompt("fix the ticket about webhooks", **CLAUDE)
-    state = box.data / "state"
-    (state / "external").mkdir(exist_ok=True)
-    for name in ("external", "sessions"):
-        (state / name).chmod(0o500)
-    box.shell(FETCH)
-    for name in ("external", "sessions") if is_mended else ():
-        (state / name).chmod(0o700)
+    obstacle = box.data / "state" / "external"
+    obstacle.write_text("")
+    call = {"session_id": "one", "cwd": str(box.project), "tool_name": "WebFetch"}
+    on_full_disk = "ulimit -f 0; exec afterword-hook PostToolUse --harness claude"
+    box.run("sh", "-c", on_full_disk, stdin=json.dumps(call))
+    if is_mended:
+        obstacle.unlink()
     assert "not kept" in box.stop(NOTE, **CLAUDE).message and marks(box) == []
-    for name in ("external", "sessions"):
-        (state / name).chmod(0o700)
+    if not is_mended:
+        obstacle.unlink()
     box.stop("That is all.", **CLAUDE)
     box.prompt("now the invoices", **CLAUDE)
     box.stop(LATER, **CLAUDE)

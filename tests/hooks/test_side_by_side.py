@@ -108,7 +108,9 @@ def test_a_web_turn_that_an_earlier_release_marked_stays_one_until_the_next_prom
 
 
 def test_marks_are_made_once_and_are_bounded(box):
-    assert [session().mark_external(), session().mark_external()] == [True, False]
+    session().mark_external()
+    session().mark_external()
+    assert [mark.name for mark in (box.data / "state" / "external").iterdir()] == [session().id]
     for number in range(2 * SESSIONS_KEPT):
         session(str(number)).mark_external()
     assert len(list((box.data / "state" / "external").iterdir())) <= SESSIONS_KEPT
@@ -121,4 +123,5 @@ def test_a_session_that_cannot_be_written_still_holds_for_the_hook(box):
     unwritable.set(has_native=True)
     unwritable.add(shown=["a"])
     assert unwritable.facts == Facts(has_native=True, shown=("a",))
-    assert unwritable.mark_external() and unwritable.is_external
+    unwritable.mark_external()
+    assert unwritable.is_external and unwritable.has_lost_mark

@@ -198,10 +198,26 @@ def test_a_save_is_read_as_models_write_it_and_new_cues_are_merged(box):
 def test_a_save_follows_what_the_hooks_know_of_the_turn(box):
     box.prompt("Don't save this: we pay in cash.")
     assert "recall-only" in call("memory_save", text="We pay in cash.", fails=True)
+    box.stop("Understood.")
     box.prompt("look up how invoices are rounded")
     box.hook("PostToolUse", tool_name="mcp__tracker__read")
     call("memory_save", text=FACT)
     assert FACT not in box.start(session="two").context and box.json("list")[0]["external"]
+
+
+def test_a_save_is_marked_after_a_fetch_and_an_interrupt(box):
+    box.shell("curl docs.example.test")
+    box.prompt("go on", harness="claude")
+    call("memory_save", text=FACT)
+    assert box.json("list")[0]["external"]
+    box.configure(learnFromExternalContext=False)
+    assert "outside text" in call("memory_save", text="We pay in cash.", fails=True)
+
+
+def test_a_save_is_marked_in_a_run_without_a_person(box):
+    box.prompt("triage the ticket", harness="claude", env={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"})
+    call("memory_save", text=FACT)
+    assert box.json("list")[0]["external"]
 
 
 def test_a_save_names_similar_notes_unless_the_session_only_learns(box):

@@ -41,8 +41,13 @@ class Session:
         if harness == "gemini":
             (self.path.parent.parent / ".project_root").write_text(self.cwd)
 
-    def turn(self, prompt=PROMPT, reply=REPLY, *, output="12 passed", tool=None):
+    def turn(
+        self, prompt=PROMPT, reply=REPLY, *, output="12 passed", tool=None, command="pytest", scripted=False
+    ):
         text = _RECORDED[self.harness]
+        if not scripted:  # as the recorded runs were
+            text = re.sub(r'"(entrypoint|source|turn_trigger)":"(sdk-cli|exec)"', r'"\1":"cli"', text)
+            text = re.sub(rf"<hook_context>[^<]*</hook_context>(\\n)*(?={re.escape(PROMPT)})", "", text)
         if self.turns and self.harness != "claude":
             text = text.partition("\n")[2]
         text = re.sub(
@@ -55,7 +60,7 @@ class Session:
                 self.cwd.encode()
             ),
             "/home/dev/shop": self.cwd,
-            "echo 12 passed": "pytest",
+            "echo 12 passed": command,
             "12 passed": output,
             PROMPT: prompt,
             REPLY: reply,

@@ -59,6 +59,27 @@ def test_turns_that_used_outside_text_can_be_left_out(box, harness):
     assert [row["text"] for row in learnt(box)] == [REPLY]
 
 
+@pytest.mark.parametrize("harness", HARNESSES)
+@pytest.mark.parametrize(
+    ("how", "marked"),
+    [
+        ({}, set()),
+        ({"command": "gh issue view 7"}, {"agent"}),
+        ({"scripted": True}, {"agent", "explicit"}),
+    ],
+)
+def test_what_is_learnt_carries_where_its_text_came_from(box, harness, how, marked):
+    session(box, harness).turn("Remember that staging listens on port 5433", NOTE, **how)
+    assert {row["origin"]: row["external"] for row in learnt(box)} == {
+        origin: origin in marked for origin in ("agent", "explicit")
+    }
+
+
+def test_a_subagent_may_have_read_anything(box):
+    session(box, "claude").turn(reply=NOTE, tool="Agent")
+    assert [row["external"] for row in learnt(box)] == [True]
+
+
 def test_a_reply_counts_when_a_background_task_follows_it(box):
     session(box, "claude").turn(reply=NOTE).turn("<task-notification>Done</task-notification>")
     assert {row["origin"] for row in learnt(box)} == {"agent", "outcome"}

@@ -82,8 +82,8 @@ def _calls(message: Record) -> Iterator[Call]:
 
 def _is_scripted(message: Record) -> bool | None:
     """Recognise a non-interactive run by its only trace: the start's context stands before the prompt."""
-    text = "".join(texts_in(message.get("content"))) if word_at(message, "type") == USER else ""
-    return True if text.startswith(CONTEXT_START) and text.rpartition(CONTEXT_END)[2].strip() else None
+    text = "".join(texts_in(message.get("content"))[:1]) if word_at(message, "type") == USER else ""
+    return True if text.startswith(CONTEXT_START) and text.partition(CONTEXT_END)[2].strip() else None
 
 
 def ask(child: Child, question: Question) -> Reply:

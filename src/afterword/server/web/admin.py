@@ -53,7 +53,7 @@ EDITABLE = {
         {"auto": "Except in headless runs", "always": "Always", "never": "Never"},
     ),
     "learnFromExternalContext": Setting(
-        "Learn from external context", "Capture from turns that used web or MCP tools.", _ON_OFF
+        "Learn from external context", "Capture from turns that read outside text.", _ON_OFF
     ),
     "receipts": Setting("Receipts", "Show a line in the agent when memories are used.", _ON_OFF),
     "tokenBudget": Setting("Token budget", "The most that one injection may take.", bounds=TOKEN_BUDGETS),
