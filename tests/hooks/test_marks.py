@@ -18,8 +18,12 @@ DONE = "Fixed the rounding of invoice totals in the exporter."
 FETCH = "gh issue view 7 | head"
 
 
+def stored(box):
+    return [row for status in ("active", "pending") for row in box.json("list", "--status", status)]
+
+
 def marks(box):
-    return [row["external"] for row in sorted(box.json("list", "--all"), key=lambda row: row["text"])]
+    return [row["external"] for row in sorted(stored(box), key=lambda row: row["text"])]
 
 
 def edit(box, path):
@@ -96,9 +100,13 @@ def test_a_turn_that_cannot_be_marked_is_not_captured(box, is_mended):
 
 
 def test_a_run_without_a_person_marks_all_that_it_saves(box):
-    box.prompt("Remember that the audit runs at night.", **SCRIPT)
+    asked = box.prompt("Remember that the audit runs at night.", **SCRIPT)
+    assert "saved for review" in asked.message and "`afterword remember`" in asked.message
+    assert "waits for one" in asked.context
     assert "no person" in box.stop(NOTE, **SCRIPT).message
     assert marks(box) == [True, True]
+    opening = box.start(session="two").context
+    assert "audit" not in opening and "webhook" not in opening
 
 
 @pytest.mark.parametrize("may_learn", [True, False])

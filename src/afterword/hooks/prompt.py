@@ -69,7 +69,7 @@ def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mo
         if asked.keeps_nothing or has_new_mode:  # an interrupted turn's list must not grow
             take_edits(turn.folders, turn.session.id)
     is_withheld = asked.keeps_nothing or turn.session.withheld.is_open
-    if is_withheld and not asked.keeps_nothing:
+    if is_withheld and not asked.keeps_nothing and turn.learns:
         from afterword.memory.render import WITHHELD
 
         answer.messages.append("nothing of this turn will be kept either: the private one did not finish.")
