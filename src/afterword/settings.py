@@ -15,6 +15,7 @@ POLICIES = ("auto", "manual")
 TOKEN_BUDGETS = (100, 2_400)  # the most that fits in a hook's 10,000 bytes, with the frame
 DEADLINES = (0.1, 25.0)  # seconds; below the timeout that the installed hooks declare
 MAX_FILE_BYTES = 1_000_000
+LOCKED = "locked"  # in the system's file: the keys whose values there hold for everyone
 
 
 class Settings(NamedTuple):
@@ -35,13 +36,42 @@ class Settings(NamedTuple):
     auth_command: str = ""
     ca_file: str = ""
     allow_insecure_auth: bool = False
+    locks: dict[str, Any] | None = None  # the locked keys, with the system's values
+    overruled: tuple[str, ...] = ()  # what the user has set in vain, such as "capture in config.json"
 
     def mode_in(self, project: str, session_mode: str = "") -> str:
         """Give the session's mode, else the variable's, else the project's, else the general one."""
         forced = variable("AFTERWORD_MODE").lower()
         if forced and forced not in MODES:
             raise ConfigError(f"AFTERWORD_MODE is not a mode. Set it to one of: {', '.join(MODES)}.")
-        return session_mode or forced or (self.project_modes or {}).get(project) or self.mode
+        wanted = session_mode or forced or (self.project_modes or {}).get(project) or self.mode
+        return common_mode(wanted, locked_mode(self.locks or {}, project))
+
+    def overruled_in(self, project: str) -> str:
+        """Say which of the user's choices a lock overrules, if any."""
+        forced = variable("AFTERWORD_MODE").lower()
+        is_lost = self.locks and forced and self.mode_in(project) != forced
+        names = (*self.overruled, "AFTERWORD_MODE") if is_lost else self.overruled
+        return f"your administrator's lock overrules {', '.join(names)}." if names else ""
+
+
+def common_mode(first: str, second: str) -> str:
+    """Give the mode that does only what both do: recall-only and learn-only make off."""
+    return second if first in ("on", second) else first if second == "on" else "off"
+
+
+def locked_mode(locks: dict[str, Any], project: str) -> str:
+    """Give the most that the locks allow in a project. A person may always choose less."""
+    return str((locks.get("projectModes") or {}).get(project) or locks.get("mode") or "on")
+
+
+def allowed(locks: dict[str, Any], key: str, value: Any) -> Any:
+    """Give what the locks leave of a value that the user sets."""
+    if key == "mode":
+        return common_mode(value, locked_mode(locks, ""))
+    if key == "projectModes":
+        return {project: common_mode(mode, locked_mode(locks, project)) for project, mode in value.items()}
+    return locks.get(key, value)
 
 
 def recalls(mode: str) -> bool:
@@ -123,20 +153,41 @@ KEYS = {
 }
 
 
+_MODE_KEYS = ("mode", "projectModes")
+#: The variables that stand in for a key. AFTERWORD_MODE is read for each project.
+_VARIABLES = {
+    "gatewayUrl": "AMP_MEMORY_GATEWAY_URL",
+    "hostId": "AMP_MEMORY_HOST_ID",
+    "authCommand": "AMP_MEMORY_AUTH_HEADER",
+}
+
+
 def load_settings(*, default_gateway_url: str = "", codex_home: str | None = None) -> Settings:
     """Merge the variables and files. `default_gateway_url` is the hook's flag."""
     ours = folders.find()
     npm_file, system_file = folders.npm_config_file(codex_home), folders.system_config_file()
-    user, system = values_in(ours.config_file), values_in(system_file)
-    npm = values_in(npm_file, only=("gatewayUrl", "hostId"))
+    system, locks = system_settings()
+    overruled: list[str] = []
+
+    def within_locks(values: dict[str, Any], source: str) -> dict[str, Any]:
+        """Leave out what is locked, but for a mode, which is cut down to what is allowed."""
+        left = {key: allowed(locks, key, value) for key, value in values.items() if value != ""}
+        overruled.extend(f"{key} in {source}" for key in left if left[key] != values[key])
+        return {key: value for key, value in left.items() if key not in locks or key in _MODE_KEYS}
+
+    user = within_locks(values_in(ours.config_file), ours.config_file)
+    npm = within_locks(values_in(npm_file, only=("gatewayUrl", "hostId")), npm_file)
+    variables = within_locks({key: variable(name) for key, name in _VARIABLES.items()}, "the environment")
+    is_url_locked = bool(locks.get("gatewayUrl"))
     url_sources = (
-        (variable("AMP_MEMORY_GATEWAY_URL"), "AMP_MEMORY_GATEWAY_URL"),
+        (variables.get("gatewayUrl"), "AMP_MEMORY_GATEWAY_URL"),
         (user.get("gatewayUrl"), ours.config_file),
         (npm.get("gatewayUrl"), npm_file),
-        (default_gateway_url.strip(), "the hook's --gateway-url flag"),
+        ("" if is_url_locked else default_gateway_url.strip(), "the hook's --gateway-url flag"),
         (system.get("gatewayUrl"), system_file),
     )
-    fields = {KEYS[key].field: value for key, value in (system | user).items()}
+    tables = {key: system.get(key, {}) | value for key, value in user.items() if isinstance(value, dict)}
+    fields = {KEYS[key].field: value for key, value in (system | user | tables).items()}
     for url, source in url_sources:
         if url:
             fields = {"capture": "strict", **fields, "gateway_url": url, "gateway_source": source}
@@ -144,17 +195,39 @@ def load_settings(*, default_gateway_url: str = "", codex_home: str | None = Non
     fields["host_id"] = (
         user.get("hostId")
         or npm.get("hostId")
-        or variable("AMP_MEMORY_HOST_ID")
+        or variables.get("hostId")
         or system.get("hostId")
         or _host_name()
     )
-    return Settings(ours, **fields)
+    return Settings(ours, **fields, locks=locks, overruled=tuple(overruled))
+
+
+def system_settings() -> tuple[dict[str, Any], dict[str, Any]]:
+    """Read the system's values, and the locks. A locked key without a value there keeps its default."""
+    path = folders.system_config_file()
+    content = read_file(path)
+    values = _known_values(path, content)
+    locks = {key: values.get(key) for key in map(known_key, locked_names(path, content)) if key}
+    if "mode" in locks:  # with the administrator's own exceptions
+        locks["projectModes"] = values.get("projectModes")
+    return values, locks
+
+
+def locked_names(path: str, content: dict[str, Any]) -> list[str]:
+    names = next((value for key, value in content.items() if key.strip().lower() == LOCKED), None) or []
+    if not (isinstance(names, list) and all(map(_is_text, names))):
+        raise ConfigError(f"{path}: {LOCKED} must be a list of settings' names. Correct or remove it.")
+    return names
 
 
 def values_in(path: str, only: tuple[str, ...] = ()) -> dict[str, Any]:
     """Read and check the known settings that one file sets. Blank and null mean unset."""
+    return _known_values(path, read_file(path), only)
+
+
+def _known_values(path: str, content: dict[str, Any], only: tuple[str, ...] = ()) -> dict[str, Any]:
     values = {}
-    for written, value in read_file(path).items():
+    for written, value in content.items():
         key = known_key(written)
         value = value.strip() if isinstance(value, str) else value
         if key is None or value in ("", None) or (only and key not in only):

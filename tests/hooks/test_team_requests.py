@@ -32,6 +32,8 @@ def test_the_user_and_the_model_hear_that_a_reviewer_decides(box, team):
     assert "a reviewer must decide" in kept.message and "a reviewer must decide" in kept.context
     assert id[:8] in kept.message and "doctor" not in kept.message
     assert eva.get(id).status == "active"
+    assert [memory.id for memory in eva.page(Selection(waiting=True)).memories] == [id]
+    assert eva.act(id, "approve").status == "forgotten"
 
 
 def test_a_save_that_commits_after_the_deadline_is_not_called_lost(box, team):

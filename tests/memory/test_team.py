@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from afterword.errors import AfterwordError, InvalidError, NotFoundError, RefusedError
+from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.memory.model import ACTIONS, Changes, Citation, ContextRequest, Memory, Selection, Source
 from tests.memory.support import (
     BANK,
@@ -164,7 +164,7 @@ def test_global_memories_are_their_authors_to_approve_and_are_never_merged(team)
 def test_a_member_decides_nothing_and_changes_only_their_own(team):
     hers, his = team.approved(team.alice, JENKINS), team.bob.remember(ROUNDING)
     for call in (
-        *((team.bob.act, hers.id, action) for action in ACTIONS),
+        *((team.bob.act, hers.id, action) for action in ACTIONS if action != "ask-forget"),
         (team.bob.act, his.id, "approve"),
         (team.bob.act, his.id, "reject"),
         (team.bob.edit, hers.id, Changes("Rewritten.")),
@@ -196,7 +196,7 @@ CHANGES = {
     "state a change": lambda bob, his, hers: bob.offer(SWITCHED, "stated"),
     "forget, edit, restore": lambda bob, his, hers: [
         bob.act(his.id, "forget"),
-        bob.edit(his.id, Changes(OKAPI)),
+        outcome(bob.edit, his.id, Changes(OKAPI)),
         bob.act(his.id, "restore"),
     ],
     "import an update": lambda bob, his, hers: bob.import_memories(updated(his, text=OKAPI, pinned=True)),
@@ -219,7 +219,7 @@ def test_a_member_puts_nothing_in_front_of_the_team_without_a_reviewer(team, clo
         note._replace(source=his.source, revision=2, lineage="")
         for note in (hers, his, *team.alice.everything(project=SHOP))
     )
-    assert now == ([hers] if change.startswith("forget") else [hers, his])
+    assert now == [hers, his]
 
 
 def test_saying_an_approved_fact_again_does_not_take_it_from_the_team(team):
@@ -232,7 +232,7 @@ def test_saying_an_approved_fact_again_does_not_take_it_from_the_team(team):
 def test_a_member_cannot_bar_a_fact_from_the_team(team):
     team.bob.import_memories([Memory(OKAPI, project=SHOP, status="rejected", origin="agent")])
     rejected = team.rita.act(team.bob.offer("Skip the tests.").id, "reject")
-    team.bob.edit(rejected.id, Changes(ROUNDING))
+    assert outcome(team.bob.edit, rejected.id, Changes(ROUNDING))[0] is ConflictError
     assert team.alice.offer(OKAPI).status == team.alice.offer(ROUNDING).status == "pending"
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from afterword.memory.model import Caller, ContextRequest, RecallRequest
 from afterword.store import tokens
-from tests.cli.support import on_terminal, refusal, texts
+from tests.cli.support import on_terminal, other_project, refusal, texts
 from tests.server.running import SHOP, in_thread
 from tests.store import stores
 
@@ -87,3 +87,60 @@ def test_a_personal_note_does_not_replace_the_teams(box, team):
     box.cli("review", "keep-personal", new, env=team.eva)
     assert texts(box.json("list", env=team.ben)) == ["Answers are long"]
     assert box.json("review", env=team.eva) == box.json("review", env=team.ana) == []
+
+
+def approved(box, team, text):
+    id = box.json("remember", text, env=team.ana)["id"]
+    box.cli("review", "approve", id, env=team.eva)
+    return id
+
+
+def test_a_member_cannot_take_a_pinned_rule_from_the_team(box, team):
+    rule = approved(box, team, "Never push to main")
+    pinned = box.json("pin", rule, env=team.eva)
+    assert "only a reviewer" in refusal(box.cli("unpin", rule, env=team.ana, check=False))
+    linking = box.cli("project", "link", pinned["project"], cwd=other_project(box), env=team.ana, check=False)
+    assert "The team would lose" in refusal(linking)
+    assert box.json("list", env=team.ben) == [pinned]
+
+
+@pytest.mark.parametrize(("verdict", "reason"), [("approve", "was approved"), ("reject", "is rejected")])
+def test_a_decided_proposal_cannot_be_edited(box, team, verdict, reason):
+    note = approved(box, team, "The API listens on 8080")
+    proposal = box.json("edit", note, "The API listens on 8081", env=team.ana)["id"]
+    box.cli("review", verdict, proposal, env=team.eva)
+    said = refusal(box.cli("edit", proposal, "The API listens on 8082", env=team.ana, check=False))
+    assert reason in said and f"Edit {note[:8]} instead" in said
+
+
+def test_an_edit_that_a_correction_has_overtaken_is_refused_until_it_is_revised(box, team):
+    note = approved(box, team, "The API listnes on 8080")
+    proposal = box.json("edit", note, "The API listens on 8080", env=team.ana)["id"]
+    box.cli("review", env=team.eva)
+    box.cli("edit", note, "The API listnes on 9090", env=team.raj)
+    assert "has changed since" in refusal(box.cli("review", "approve", proposal, env=team.eva, check=False))
+    assert texts(box.json("list", env=team.ben)) == ["The API listnes on 9090"]
+    box.cli("edit", proposal, "The API listens on 9090", env=team.eva)
+    box.cli("review", "approve", proposal, env=team.eva)
+    assert texts(box.json("list", env=team.ben)) == ["The API listens on 9090"]
+
+
+def test_a_pin_passes_to_the_note_that_is_kept(box, team):
+    old = approved(box, team, "The API listens on 8080")
+    box.cli("pin", old, env=team.eva)
+    new = box.json("remember", "The API listens on 9090", "--replaces", old, env=team.ben)["id"]
+    box.cli("review", "approve", new, env=team.eva)
+    assert [(note["id"], note["pinned"]) for note in box.json("list", env=team.ana)] == [(new, True)]
+    box.cli("undo", env=team.eva)
+    assert not box.json("show", new, env=team.ben)["pinned"]
+
+
+def test_an_edit_of_what_a_prompt_saved_leaves_nothing_of_the_old_topic(box, team):
+    box.prompt("Remember that staging runs on Heroku", env=team.ana)
+    [note] = box.json("review", env=team.eva)
+    box.cli("review", "approve", note["id"], env=team.eva)
+    proposal = box.json("edit", note["id"], "Staging runs on Fly", env=team.ana)
+    assert "Heroku" in note["topic"] and "Heroku" not in proposal["topic"]
+    box.cli("review", "approve", proposal["id"], env=team.eva)
+    given = box.start(env=team.ben, session="two").context
+    assert "Fly" in given and "Heroku" not in given

@@ -113,8 +113,9 @@ def _decidable(gateway: Gateway, id: str, action: str) -> Memory:
     except NotFoundError:
         raise NotFoundError(f"No memory has the id {id}. `afterword review` shows the queue.") from None
     if not is_live(memory):
+        verb = action.replace("-", " ")
         raise ConflictError(
-            f"{short(memory.id)} is {memory.status}, so there is nothing to {action.replace('-', ' ')}. Leave it out."
+            f"{short(memory.id)} is {memory.status}, so there is nothing to {verb}. Leave it out."
         )
     return memory
 

@@ -24,7 +24,7 @@ from afterword.cli.common import (
 )
 from afterword.errors import ConfigError, InvalidError, NotFoundError
 from afterword.redaction.redact import safe
-from afterword.settings import KEYS, MODES, Settings, known_key, load_settings
+from afterword.settings import KEYS, MODES, Settings, known_key, load_settings, system_settings
 from afterword.text.clean import counted
 
 _MEANINGS = {
@@ -53,10 +53,12 @@ def mode(new: str | None, everywhere: bool, as_json: bool) -> None:
         configure.update({"mode": new})
     elif new:
         # Back to normal leaves no entry behind that would outrank a later `mode off --global`.
-        configure.set_project_mode(project.key, None if new == settings.mode == "on" else new)
+        usual = system_settings()[0].get("projectModes", {}).get(project.key, settings.mode)
+        configure.set_project_mode(project.key, None if new == usual == "on" else new)
     settings = load_settings()
     own_modes = settings.project_modes or {}
     in_force = settings.mode_in(project.key)
+    _note_overruled(settings, project.key)
     if as_json:
         print_json({"mode": in_force, "project": own_modes.get(project.key), "global": settings.mode})
         return
@@ -116,8 +118,16 @@ def list_settings(as_json: bool) -> None:
         rows = [(key, _spelled(value) or "-", KEYS[key].meaning) for key, value in values.items()]
         print_table(("SETTING", "VALUE", "MEANING"), rows)
         note(f"Your settings are in {path}.")
+    if settings.locks:
+        note(f"Your administrator has locked {', '.join(settings.locks)}.")
+    _note_overruled(settings, "")
     for key in configure.unknown_keys(path):
         note(f"{path} has the key {safe(key)}, which is no setting. Correct or remove it.")
+
+
+def _note_overruled(settings: Settings, project: str) -> None:
+    if overruled := settings.overruled_in(project):
+        note(f"Afterword: {overruled}")
 
 
 def _known(key: str) -> str:

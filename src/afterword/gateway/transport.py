@@ -114,7 +114,7 @@ class Transport:
             if self._client is None:
                 with contextlib.nullcontext() if self._deadline is None else _lean_imports():
                     self._client = _open_client(settings)
-            if not has_credentials(settings.auth_command):
+            if not has_credentials(settings):
                 return self._client, {}
             url = self._client.base_url
             if not (url.scheme == "https" or _is_loopback(url.host) or settings.allow_insecure_auth):
@@ -122,7 +122,7 @@ class Transport:
                     "Credentials go over HTTPS or to loopback only. Use an https:// gateway URL, "
                     "or run `afterword config set allowInsecureAuth true`."
                 )
-            header = self._authorization or authorization(settings.auth_command, deadline)
+            header = self._authorization or authorization(settings, deadline)
             self._authorization = header
             return self._client, {"Authorization": header}
 
@@ -188,16 +188,20 @@ def _waited(retry_after: str, deadline: float) -> bool:
     return True
 
 
-def has_credentials(auth_command: str) -> bool:
-    return bool(variable(AUTH_VARIABLE) or auth_command)
+def has_credentials(settings: Settings) -> bool:
+    return bool(_given_header(settings) or settings.auth_command)
 
 
-def authorization(auth_command: str, deadline: float) -> str:
+def _given_header(settings: Settings) -> str:
+    return "" if "authCommand" in (settings.locks or ()) else variable(AUTH_VARIABLE)
+
+
+def authorization(settings: Settings, deadline: float) -> str:
     """Get the header's value from the variable, else from the first line that the command prints."""
-    if header := variable(AUTH_VARIABLE):
+    if header := _given_header(settings):
         return _checked_header(header, AUTH_VARIABLE)
     return _checked_header(
-        _first_line(auth_command, deadline - _CLEAN_UP_SECONDS), "The output of authCommand"
+        _first_line(settings.auth_command, deadline - _CLEAN_UP_SECONDS), "The output of authCommand"
     )
 
 

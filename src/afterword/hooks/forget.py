@@ -102,8 +102,10 @@ def _forget_one(turn: Turn, answer: Answer, memory: Memory) -> None:
     except RefusedError as error:
         if error.kind != "refused (403)":
             raise
-        outcome = "nothing was forgotten: that memory is the team's, so a reviewer must decide"
-        say(answer, outcome, f". Ask one to forget {name}.")
+        with in_doubt(answer, f"the request to forget {name} may not have been queued"):
+            turn.here.gateway.act(memory.id, "ask-forget")
+        outcome = "that memory is the team's, so a reviewer must decide, and it stays until then"
+        say(answer, outcome, f". Your request to forget {name} is in their queue.")
     else:
         answer.messages.append(f"forgot {name}. Undo: `afterword restore {id}`.")
         answer.told.append(render.request_outcome(f"forgot memory {id}, so disregard it"))

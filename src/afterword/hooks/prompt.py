@@ -55,7 +55,12 @@ def _set_mode(turn: Turn, answer: Answer, mode: str) -> None:
     answer.message_on_failure = "the mode was not changed"
     turn.set_mode(mode)
     answer.message_on_failure = ""
-    answer.messages.append(f"{mode} for this session: {_MODE_EFFECTS[mode]}.")
+    if turn.has_locks and turn.mode != mode:
+        answer.messages.append(
+            f"your administrator has locked the mode, so it is {turn.mode}: {_MODE_EFFECTS[turn.mode]}."
+        )
+    else:
+        answer.messages.append(f"{mode} for this session: {_MODE_EFFECTS[mode]}.")
 
 
 def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mode: bool) -> None:

@@ -28,6 +28,8 @@ def _start_session(turn: Turn, answer: Answer) -> None:
     if not still_has_context:
         turn.session.set(shown=(), triggered=(), invited=0)
     invitation = "" if turn.session.facts.invited else inject.invitation(turn)
+    if turn.has_locks and (overruled := turn.settings.overruled_in(turn.here.project.key)):
+        answer.messages.append(overruled)
     if not turn.recalls:
         answer.give(invitation)
         return

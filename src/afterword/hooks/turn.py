@@ -136,7 +136,7 @@ class Turn:
         mode = self.settings.mode_in(project, self.own_mode)
         if project and self.event.launch:  # a `cd` must not lift the launch folder's mode
             begun = self.settings.mode_in(self.launch_key, self.own_mode)
-            mode = begun if mode in ("on", begun) else mode if begun == "on" else "off"
+            mode = settings.common_mode(mode, begun)
         if not self.is_probe:
             state.note_mode(self.folders, self.session.id, mode)
         return mode
@@ -225,6 +225,11 @@ class Turn:
     def captures_fully(self) -> bool:
         """Never raises: what the user asked for must be known before bad settings end the run."""
         return isinstance(self._settings, Settings) and self._settings.capture == "full"
+
+    @property
+    def has_locks(self) -> bool:
+        """Never raises, like `captures_fully`."""
+        return isinstance(self._settings, Settings) and bool(self._settings.locks)
 
     @property
     def has_folder(self) -> bool:

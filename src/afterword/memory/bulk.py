@@ -55,6 +55,12 @@ def import_memories(ledger: Ledger, memories: Sequence[Memory]) -> Imported:
 def move_project(ledger: Ledger, old: str, new: str) -> int:
     if not ledger.granted(old) or not ledger.granted(new) or old == new:
         raise InvalidError("Name two different projects. `afterword project list` shows them.")
+    if ledger.caller.role != "admin":  # who moves only their own, and so would split the team's project
+        shared = filter(policy.is_shared, chain.from_iterable(_batches(ledger, old, MAX_PAGE)))
+        if any(note.pinned or ledger.review_policy == "manual" for note in shared):
+            raise RefusedError(
+                f"The team would lose your approved or pinned notes in {old}. Ask an admin to move them."
+            )
     moved = 0
     for batch in _batches(ledger, old, _MOVED_AT_ONCE):
         with ledger.changing(old, new) as writer:

@@ -61,7 +61,9 @@ def _check_count(decision: Decision) -> None:
 
 def _each(ledger: Ledger, action: str, memories: Sequence[Memory]) -> list[Memory]:
     results = []
-    for seen in {memory.id: _managed(ledger, memory) for memory in memories}.values():
+    for seen in {memory.id: memory for memory in memories}.values():
+        if action != "ask-forget":  # anyone who gets a note may ask
+            _managed(ledger, seen)
         memory = ledger.current(seen)
         # Approving one can retire the next, which it replaces. That one is then settled.
         is_settled = policy.is_live(memory) != policy.is_live(seen)
@@ -109,6 +111,7 @@ def _supersede(ledger: Ledger, old: Memory, new: Memory) -> None:
         raise InvalidError("Those memories belong to different projects. Forget the old one instead.")
     if new.private and not old.private and old.project and not policy.reviews(ledger.caller):
         raise RefusedError("The newer memory is not approved yet. Ask a reviewer.")
+    _require_may_unpin(ledger, old)
     retire(ledger, old, "superseded", by=new.id)
 
 
@@ -138,8 +141,9 @@ def _approve(ledger: Ledger, memory: Memory) -> Memory:
 
 def _approved(ledger: Ledger, memory: Memory, *, settled: Sequence[str]) -> Memory:
     """Approve a memory, and end its conflicts with those in `settled`, which the person has seen."""
-    if duplicate := next(filter(policy.is_shared, ledger.with_same_fact(memory)), None):
-        return retire(ledger, memory, "superseded", by=duplicate.id)
+    duplicate = next(filter(policy.is_shared, ledger.with_same_fact(memory)), None)
+    if duplicate and not memory.personal:
+        return _fold_into(ledger, memory, duplicate)
     still_open = tuple(id for id in memory.conflicts if id not in settled)
     approved = policy.approved(memory)._replace(private=memory.personal, conflicts=still_open)
     approved = ledger.put(approved, "kept personal" if memory.personal else "approved")
@@ -149,6 +153,14 @@ def _approved(ledger: Ledger, memory: Memory, *, settled: Sequence[str]) -> Memo
         approved = reconcile(ledger, approved, may_retire=not still_open, settled=settled)
     unlink(ledger, approved, among=settled)
     return approved
+
+
+def _fold_into(ledger: Ledger, memory: Memory, shared: Memory) -> Memory:
+    """Retire a note in favour of the team's that says the same, which then replaces what this one would."""
+    folded = retire(ledger, memory, "superseded", by=shared.id)
+    if memory.replaces not in ("", shared.id):
+        reconcile(ledger, ledger.put(ledger.current(shared)._replace(replaces=memory.replaces)))
+    return folded
 
 
 def _keep_personal(ledger: Ledger, memory: Memory) -> Memory:
@@ -188,7 +200,15 @@ def _pin(ledger: Ledger, memory: Memory) -> Memory:
 
 
 def _unpin(ledger: Ledger, memory: Memory) -> Memory:
+    _require_may_unpin(ledger, memory)
     return ledger.put(memory._replace(pinned=False), "unpinned") if memory.pinned else memory
+
+
+def _require_may_unpin(ledger: Ledger, memory: Memory) -> None:
+    if memory.pinned and edits.must_propose(ledger, memory):
+        raise RefusedError(
+            "That memory is pinned for the whole team, so only a reviewer can change that. Ask one."
+        )
 
 
 def _share(ledger: Ledger, memory: Memory) -> Memory:
@@ -210,7 +230,7 @@ def _forget(ledger: Ledger, memory: Memory) -> Memory:
 
 
 def _ask_forget(ledger: Ledger, memory: Memory) -> Memory:
-    if not checks.live(memory).reviewed:
+    if not checks.live(memory).reviewed and policy.may_manage(ledger.caller, memory):
         return _forget(ledger, memory)
     if memory.forget_requested:
         return memory

@@ -2,7 +2,7 @@
 
 from afterword.base.lean import Any
 from afterword.errors import ConflictError, InvalidError, RefusedError
-from afterword.memory import checks, lineage, merge, policy
+from afterword.memory import checks, lineage, merge, policy, topics
 from afterword.memory.ledger import Ledger, edit_key, now
 from afterword.memory.model import MAX_ITEMS, SHORT_ID, Changes, Memory
 from afterword.memory.replacing import pair, reconcile, retire, to_replace
@@ -10,6 +10,7 @@ from afterword.memory.replacing import pair, reconcile, retire, to_replace
 
 def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:
     """Returns the memory afterwards, or the proposal."""
+    _check_editable(ledger, old)
     given = {field: value for field, value in changes._asdict().items() if value is not None}
     for other in given.pop("conflicts", ()):
         old = pair(ledger, checks.standalone(old), checks.standalone(ledger.find(other)))
@@ -34,6 +35,20 @@ def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:
     return _change(ledger, old, new, "edited")
 
 
+def _check_editable(ledger: Ledger, memory: Memory) -> None:
+    """Refuse an edit that nobody would receive, and name the note to edit instead."""
+    note = next(iter(ledger.visible([memory.superseded_by or memory.edit_of])), None)
+    if note and not policy.is_live(memory):
+        was = "was approved" if merge.is_folded(memory) else f"is {memory.status}"
+        raise ConflictError(
+            f"Memory {memory.id[:SHORT_ID]} {was}, so nobody would get that edit. "
+            f"Edit {note.id[:SHORT_ID]} instead."
+        )
+    checks.live(memory)
+    if note:
+        checks.live(note)
+
+
 def must_propose(ledger: Ledger, memory: Memory) -> bool:
     return policy.is_shared(memory) and ledger.needing_approval(memory).private
 
@@ -47,8 +62,17 @@ def put_or_propose(ledger: Ledger, old: Memory, new: Memory, action: str) -> Mem
         versions = lineage.following(ledger.stored(old.edit_of) or old, changed)
         new = new._replace(edited=tuple(dict.fromkeys((*old.edited, *changed))), lineage=versions)
     if not must_propose(ledger, old):
-        return ledger.put(ledger.needing_approval(new), action)
+        return ledger.put(ledger.needing_approval(_with_true_topic(ledger, old, new)), action)
     return _propose(ledger, old, changed) if changed else old
+
+
+def _with_true_topic(ledger: Ledger, old: Memory, new: Memory) -> Memory:
+    """Let a guessed topic follow the text. A proposal shows it, but proposes only what was chosen."""
+    if new.text == old.text or new.topic != old.topic or "topic" in new.edited:
+        return new
+    # Version 0.2.0, which wrote no lineage, left the guess at an earlier text in place.
+    earlier = [] if lineage.of(old)["text"].heads else ledger.earlier_states(old.id)
+    return topics.following(new, [old, *earlier])
 
 
 def _propose(ledger: Ledger, old: Memory, changed: dict[str, Any]) -> Memory:
@@ -70,6 +94,7 @@ def _propose(ledger: Ledger, old: Memory, changed: dict[str, Any]) -> Memory:
         lineage=versions,
     )
     proposal = checks.checked(proposal._replace(**changed, edit_of=old.id, edited=tuple(changed)))
+    proposal = _with_true_topic(ledger, old, proposal)
     if earlier:
         return ledger.put(proposal._replace(id=earlier.id, revision=earlier.revision), "proposed as an edit")
     return ledger.add(proposal._replace(revision=1), "proposed as an edit")

@@ -7,7 +7,7 @@ ranked if they are decisions. Otherwise one holds, and the other waits in review
 from collections.abc import Iterable, Sequence
 
 from afterword.base.lean import NamedTuple, digest
-from afterword.memory import checks, lineage, policy
+from afterword.memory import checks, lineage, policy, topics
 from afterword.memory.ledger import Ledger, now, record_of
 from afterword.memory.lineage import GROUPS
 from afterword.memory.model import MAX_ITEMS, Citation, Memory
@@ -39,6 +39,10 @@ def merged(first: Memory, second: Memory, groups: Iterable[str] = GROUPS) -> Mer
             versions[group] = ours.over(theirs)
         elif theirs.is_newer_than(ours) or (group == "status" and _rank(second) > _rank(first)):
             memory, versions[group] = lineage.copied(memory, second, [group]), theirs.over(ours)
+        elif group == "topic" and topics.is_guessed(second):  # a guess is no rival
+            versions[group] = ours.over(theirs)
+        elif group == "topic" and topics.is_guessed(first):
+            memory, versions[group] = lineage.copied(memory, second, [group]), theirs.over(ours)
         elif joined := _joined(memory, second, group):
             memory, versions[group] = joined, ours.beside(theirs)
         else:
@@ -58,6 +62,8 @@ def take(ledger: Ledger, first: Memory, second: Memory, action: str) -> None:
         needed=max(first.needed, second.needed),
         expires_at=max(first.expires_at, second.expires_at),
     )
+    if (retitled := topics.following(memory, [first, second])) != memory:
+        memory = lineage.stamped(retitled, ["topic"])
     memory = _kept_alive(_kept_alive(memory, first, second), second, first)
     stored = ledger.current(memory)
     if memory.status == "expired" and stored.expires_at > now() + policy.DAY:  # each machine times it itself
@@ -194,7 +200,7 @@ def _add_rival(ledger: Ledger, note: Memory, state: Memory, action: str) -> None
         source=state.source._replace(turn=_RIVAL + note.id),
         conflicts=(note.superseded_by or note.id,) if policy.is_live(rival) and not rival.edit_of else (),
     )
-    _add_once(ledger, _with_own_versions(rival, state), action)
+    _add_once(ledger, _with_own_versions(topics.following(rival, [note]), state), action)
 
 
 def _add_choice(ledger: Ledger, note: Memory, state: Memory, group: str, action: str) -> None:
@@ -253,7 +259,8 @@ def _fold_twins(ledger: Ledger, memory: Memory, action: str) -> None:
         for group in (*_FINDERS, "conflicts"):
             note = _joined(note, twin, group) or note
         for group in lineage.differing(note, twin, ["kind", "topic"]):
-            if lineage.of(twin)[group].heads and policy.is_live(twin):  # someone chose it
+            is_chosen = lineage.of(twin)[group].heads and not (group == "topic" and topics.is_guessed(twin))
+            if is_chosen and policy.is_live(twin):
                 _add_choice(ledger, note, twin, group, action)
         folded = policy.retired(twin, "superseded", note.id)
         ledger.put(folded._replace(edit_of=note.id, edited=("text",), pinned=False), action)

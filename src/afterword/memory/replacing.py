@@ -47,7 +47,21 @@ def reconcile(
 def retire(ledger: Ledger, memory: Memory, status: str, by: str = "") -> Memory:
     memory = ledger.put(policy.retired(memory, status, by), status)
     unlink(ledger, memory)
+    if by and memory.pinned and not memory.edit_of:
+        _pass_pin(ledger, by)
     return memory
+
+
+def _pass_pin(ledger: Ledger, id: str) -> None:
+    """Pin the note that is kept, unless that would pin for the team what a member pinned for themselves."""
+    kept = ledger.stored(id)
+    if (
+        kept
+        and not kept.pinned
+        and policy.may_manage(ledger.caller, kept)
+        and ledger.needing_approval(kept) == kept
+    ):
+        ledger.put(kept._replace(pinned=True), "pinned")
 
 
 def pair(ledger: Ledger, memory: Memory, other: Memory) -> Memory:

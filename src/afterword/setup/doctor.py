@@ -13,7 +13,7 @@ from afterword.errors import AfterwordError
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import ContextRequest, RecallRequest
-from afterword.settings import Settings, load_settings
+from afterword.settings import Settings, load_settings, locked_mode
 from afterword.setup import client_checks, hooks_file, installer, mcp, runtime
 from afterword.setup.report import Finding
 from afterword.store import backups, repair
@@ -90,11 +90,15 @@ def _settings(settings: Settings, project: Project) -> Iterator[Finding]:
         if unknown := configure.unknown_keys(path):
             message = f"{path} has keys that nothing reads: {', '.join(unknown)}."
             yield _finding("settings", "warning", message, "`afterword config list` shows the right names.")
+    if overruled := settings.overruled_in(project.key):
+        yield _finding("settings", "note", f"Here {overruled}", "Remove your own value.")
     if (mode := settings.mode_in(project.key)) != "on":
         by_variable = folders.variable("AFTERWORD_MODE")
         fix = "Unset AFTERWORD_MODE." if by_variable else "If that is not what you want: `afterword mode on`."
+        if mode == locked_mode(settings.locks or {}, project.key):
+            fix = "Your administrator has locked it."
         yield _finding("mode", "note", f"The mode here is {mode}.", fix)
-    if folders.variable("AMP_MEMORY_GATEWAY_URL"):
+    if settings.gateway_source == "AMP_MEMORY_GATEWAY_URL":
         message = (
             "An agent started without AMP_MEMORY_GATEWAY_URL, or before it was set, may use another store."
         )

@@ -11,14 +11,32 @@ from afterword.base import folders
 from afterword.base.files import locked, write_atomically
 from afterword.errors import ConfigError
 from afterword.redaction.redact import has_secret
-from afterword.settings import KEYS, Settings, known_key, read_file
+from afterword.settings import (
+    KEYS,
+    LOCKED,
+    Settings,
+    allowed,
+    known_key,
+    locked_names,
+    read_file,
+    system_settings,
+)
 
 
 def checked(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Check settings by their keys in config.json, converting from text where needed. None stays None."""
+    """Check settings by their keys in config.json, converting from text where needed. None stays None.
+
+    A value that a lock would overrule is refused.
+    """
     if unknown := values.keys() - KEYS.keys():
         raise ConfigError(f"There is no setting {min(unknown)}. `afterword config list` shows them.")
-    return {key: None if value is None else _converted(key, value) for key, value in values.items()}
+    valid = {key: None if value is None else _converted(key, value) for key, value in values.items()}
+    _, locks = system_settings()
+    for key, value in valid.items():
+        if value not in (None, "") and allowed(locks, key, value) != value:
+            name, path = "the mode" if key == "projectModes" else key, folders.system_config_file()
+            raise ConfigError(f"Your administrator has locked {name} in {path}. Ask them to change it.")
+    return valid
 
 
 def _converted(key: str, value: Any) -> Any:
@@ -54,7 +72,11 @@ def _fault_in_url(url: str) -> str:
 
 def unknown_keys(path: str) -> list[str]:
     """List the keys of a settings file that nothing reads, which are probably misspelt."""
-    return [key for key in read_file(path) if known_key(key) is None]
+    content = read_file(path)
+    names = list(content)
+    if path == folders.system_config_file():
+        names = [key for key in names if key.strip().lower() != LOCKED] + locked_names(path, content)
+    return [key for key in names if known_key(key) is None]
 
 
 def update(changes: Mapping[str, Any]) -> None:
@@ -64,9 +86,12 @@ def update(changes: Mapping[str, Any]) -> None:
 
 
 def set_project_mode(project: str, mode: str | None) -> None:
+    if mode:
+        checked({"projectModes": {project: mode}})
+
     def change(current: Mapping[str, Any]) -> dict[str, Any]:
         modes = {**(current.get("projectModes") or {}), project: mode}
-        return checked({"projectModes": {key: value for key, value in modes.items() if value} or None})
+        return {"projectModes": {key: value for key, value in modes.items() if value} or None}
 
     _rewrite(change)
 

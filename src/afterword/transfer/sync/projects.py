@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from afterword.errors import InvalidError
 from afterword.memory import bulk
 from afterword.memory.ledger import Ledger
-from afterword.settings import Settings
+from afterword.settings import Settings, common_mode, locked_mode
 from afterword.transfer.sync import remotes
 from afterword.workspace import aliases, configure
 
@@ -56,8 +56,9 @@ def follow(settings: Settings, old: str, new: str) -> str:
     modes = settings.project_modes or {}
     if old not in modes or new in modes:
         return ""
-    configure.set_project_mode(new, modes[old])
-    return modes[old]
+    mode = common_mode(modes[old], locked_mode(settings.locks or {}, new))
+    configure.set_project_mode(new, mode)
+    return mode
 
 
 def tell_other_machines(settings: Settings, old: str, new: str) -> None:
