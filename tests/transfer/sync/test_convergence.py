@@ -65,8 +65,11 @@ class Work:
         )
         if len(memories) < 3 or kind in ("save", "same"):
             text = chance.choice(COMMON) if kind == "same" else self.unique("text")
+            before = {memory.id: memory for memory in all_rows(machine.store)}
             saved = me.remember(text) if chance.random() < 0.6 else me.offer(text)
             self.chosen |= {} if kind == "same" else {text: saved.id}
+            if (known := before.get(saved.id)) and not me.get(saved.id).branch:  # that lifts its limit
+                self.replace(known, "branch")
             return
         one, other = chance.sample(memories, 2)
         if kind == "edit":

@@ -50,13 +50,8 @@ class Teammates(Rules):
         memory = _shared_part(file.memory)
         if memory.teammates and not file.is_sealed:  # someone else may have edited it by hand
             memory = memory._replace(teammates=_names(memory.teammates, [FROM_TEAMMATE.harness]))
-        if self.progress.upgrade.said(id) == files.WITHDRAWN and not lineage.of(memory)[PRESENCE].heads:
-            memory = _with_presence(
-                memory,
-                Ancestry()
-                .then(lineage.derived_stamp(id, files.WITHDRAWN))
-                .then(lineage.derived_stamp(id, "back")),
-            )
+        if returned := self.progress.upgrade.presence_there(memory):
+            memory = _with_presence(memory, returned)
         return file._replace(memory=memory, rivals=tuple(map(_shared_part, file.rivals)))
 
     def merge(self, ledger: Ledger, id: str, file: File) -> None:
@@ -79,20 +74,21 @@ class Teammates(Rules):
         ours, theirs = ledger.stored(id), _presence_in(file)
         if file.absence == files.PURGED:
             return None
+        unchanged = file if file.memory else None  # which is written again only if it lacks its seal
         if ours is None:
-            return _erasure(ledger, id, file)
+            return _erasure(ledger, id, file) or unchanged
         is_muted = ours.source == FROM_TEAMMATE and not ours.shared and bool(ours.project)
         if ours.project not in ("", self.remote.project) or ours.edit_of or not ours.reviewed or is_muted:
-            return file if file.memory else None
+            return unchanged
         if policy.is_withdrawn(ours):
             presence = lineage.of(ours)[PRESENCE]
             if not file.memory or not presence.heads or theirs.is_newer_than(presence):
-                return file if file.memory else None
+                return unchanged
             versions = lineage.Lineage(lineage.of(file.memory) | {PRESENCE: presence.over(theirs)})
             return File(absence=files.WITHDRAWN, lineage=str(versions))
         note = sendable(ours) if policy.may_reach(ours, "teammates") else None
         if note is None:
-            return file if file.memory else None
+            return unchanged
         if file.memory:
             return _with_wording(file, file.memory, _shared_part(note)._replace(teammates=self._me))
         is_back = lineage.of(note)[PRESENCE].is_newer_than(theirs) and not note.forget_requested
@@ -130,14 +126,7 @@ class Teammates(Rules):
         """Give versions to what was changed here before changes had any."""
         if file.memory:
             ours = self.ahead(ledger, ours, file.memory)
-        upgrade, presence = self.progress.upgrade, lineage.of(ours)[PRESENCE]
-        if upgrade.said(ours.id) == file.absence != "":  # the user has been asked already
-            presence = presence.over(_presence_in(file))
-        was_withdrawn = upgrade.said(ours.id) == files.WITHDRAWN and not upgrade.was_shared(ours.id)
-        if (not presence.heads and policy.is_withdrawn(ours) and upgrade.was_shared(ours.id)) or (
-            not presence.heads and was_withdrawn and _is_in_use(ours) and ours.source != FROM_TEAMMATE
-        ):
-            presence = presence.then(lineage.new_stamp())
+        presence = self.progress.upgrade.presence_here(ours, file.absence, _presence_in(file))
         return merge.write(ledger, _with_presence(ours, presence), SYNCED)
 
     def _take_absence(self, ledger: Ledger, ours: Memory, file: File) -> None:
@@ -163,11 +152,12 @@ class Teammates(Rules):
     def _take_return(self, ledger: Ledger, ours: Memory, theirs: Memory) -> Memory:
         """Bring back a note that a teammate has shared again since it was withdrawn."""
         presence, newer = lineage.of(ours)[PRESENCE], lineage.of(theirs)[PRESENCE]
-        if not newer.is_newer_than(presence) or presence.covers(newer):
+        if not newer.is_newer_than(presence):
             return ours
         back = _with_presence(ours, newer.over(presence))._replace(forget_requested=False)
         if ours.status in ("forgotten", "superseded") and not ledger.with_same_fact(ours):
-            return reconcile(ledger, self._put(ledger, _arrived(back, is_trusted=self.remote.trusted)))
+            back = ledger.advanced(_arrived(back, is_trusted=self.remote.trusted))
+            return reconcile(ledger, merge.write(ledger, back._replace(updated_at=now()), SYNCED))
         return ledger.put(back, SYNCED if ours.forget_requested else "")
 
     def _take_edits(self, ledger: Ledger, ours: Memory, file: File) -> None:
@@ -205,9 +195,6 @@ class Teammates(Rules):
         stored = merge.write(ledger, stamped, SYNCED)
         ledger.log(SYNCED, stored.id, stored.project)
         return (reconcile(ledger, stored) if policy.is_live(stored) else stored), set_aside
-
-    def _put(self, ledger: Ledger, memory: Memory) -> Memory:
-        return merge.write(ledger, ledger.advanced(memory)._replace(updated_at=now()), SYNCED)
 
 
 def _news(ledger: Ledger, ours: Memory, theirs: Memory, groups: Sequence[str]) -> list[str]:
@@ -280,7 +267,7 @@ def _erasure(ledger: Ledger, id: str, file: File) -> File | None:
     if why == files.UNSAVED and file.memory and _undo_stamp(id) not in presence.seen:
         versions = lineage.Lineage(lineage.of(file.memory) | {PRESENCE: presence.then(_undo_stamp(id))})
         return File(absence=files.WITHDRAWN, lineage=str(versions))
-    return file if file.memory else None
+    return None
 
 
 def _shared_part(memory: Memory) -> Memory:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Sequence
 
 from afterword.memory import lineage, policy
+from afterword.memory.lineage import PRESENCE, Ancestry
 from afterword.memory.model import WORDING, Memory
 from afterword.store.sqlite import SqliteStore
 from afterword.transfer.sync import files
@@ -54,10 +55,6 @@ class Upgrade:
         """Give the digests of a file as it last was, or why it held no memory."""
         return self._base(id)[0] if not self._remote.project else self._base(id)[0].partition(" ")[0]
 
-    def was_shared(self, id: str) -> bool:
-        """Tell whether the note was in use and with the team, when 0.2.0 last looked."""
-        return bool(self._base(id)[1])
-
     def changed_there(self, theirs: Memory, groups: Sequence[str]) -> list[str]:
         return self._changed(theirs, self.said(theirs.id), groups) if self.knows(theirs.id) else []
 
@@ -74,6 +71,25 @@ class Upgrade:
         return [
             group for group in self.changed_there(theirs, groups) if versions[group].heads or group in here
         ]
+
+    def presence_here(self, ours: Memory, absence: str, theirs: Ancestry) -> Ancestry:
+        """Give the version of whether our note is with the team. `absence` is what its file says now."""
+        presence, said = lineage.of(ours)[PRESENCE], self.said(ours.id)
+        if absence and absence == said:  # the user has been asked about that already
+            presence = presence.over(theirs)
+        was_with_team = bool(self._base(ours.id)[1])
+        if policy.is_withdrawn(ours):
+            is_unsent = was_with_team
+        else:  # restored, after it was withdrawn
+            is_unsent = said == files.WITHDRAWN and not was_with_team and policy.may_reach(ours, "teammates")
+        return presence.then(lineage.new_stamp()) if is_unsent and not presence.heads else presence
+
+    def presence_there(self, theirs: Memory) -> Ancestry | None:
+        """Give a version to a note that a teammate has shared again since 0.2.0 saw it withdrawn."""
+        if self.said(theirs.id) != files.WITHDRAWN or lineage.of(theirs)[PRESENCE].heads:
+            return None
+        withdrawn = Ancestry().then(lineage.derived_stamp(theirs.id, files.WITHDRAWN))
+        return withdrawn.then(lineage.derived_stamp(theirs.id, "shared again"))
 
     def finish(self) -> None:
         if self._position:
