@@ -23,7 +23,10 @@ INVITED = "end your reply with a note"
 def test_a_note_arrives_at_the_start_on_a_prompt_and_after_a_failing_command(box, first, second):
     box.cli("install", "--harness", first, "--harness", second)
     assert not model_saw(turn(box, first, "Fix the uploads", reply=REPLY), INVITED)  # these runs are headless
-    assert [row["origin"] for row in box.json("list")] == ["agent"]
+    (note,) = box.json("list")
+    assert (note["origin"], note["external"]) == ("agent", True)
+    assert not model_saw(turn(box, second, "Hello"), "quokka limit")
+    box.cli("review", "approve", note["id"])
     assert model_saw(turn(box, second, "Hello"), "quokka limit")
 
     box.configure(tokenBudget=120, inviteNotes="always")  # and a pinned note fills the start block

@@ -54,12 +54,13 @@ def test_what_one_client_achieved_reaches_another(box, first, second):
 
 
 @pytest.mark.parametrize("client", CLIENTS)
-def test_pinned_notes_open_a_session_and_a_request_is_saved(box, client):
+def test_pinned_notes_open_a_session_and_a_scripts_request_waits_for_review(box, client):
     install(box, client)
     box.cli("remember", "Releases are cut from the wombat branch", "--pin")
     result = turn(box, client, "Remember that staging runs on port 8443")
     assert model_saw(result, "wombat branch")
-    assert [row["origin"] for row in box.json("list") if "8443" in row["text"]] == ["explicit"]
+    (waiting,) = box.json("list", "--status", "pending")
+    assert "8443" in waiting["text"] and (waiting["origin"], waiting["external"]) == ("explicit", True)
 
 
 def test_a_fact_saved_through_mcp_from_sandboxed_codex_reaches_the_others(box):

@@ -208,7 +208,7 @@ def _check_mode(here: Workspace, use: str) -> None:
 def _is_external(here: Workspace, name: str) -> bool:
     """Tell whether a save may hold a stranger's words. Refuse it if that is unknown, or is ruled out."""
     folders, project = here.settings.folders, here.project.key
-    if not (can_mark_outside(folders) and can_mark_outside(folders, "running")):
+    if not (can_mark_outside(folders) and can_mark_outside(folders, for_mcp=True)):
         raise RefusedError("Afterword's state folder cannot be written, so nothing is saved. Tell the user.")
     callers = [clients.get(name)] if name else []
     has_read = is_any_turn(folders, project, "external")

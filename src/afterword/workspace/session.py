@@ -13,6 +13,7 @@ from afterword.base.files import (
     read_fields,
     read_record,
     taking_turns,
+    write_atomically,
     write_record,
 )
 from afterword.base.folders import Folders
@@ -247,11 +248,14 @@ def can_mark(folders: Folders) -> bool:
     return os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)
 
 
-def can_mark_outside(folders: Folders, name: str = "external") -> bool:
-    """Try a write among the marks of outside text. If it fails, any turn may have lost its mark."""
-    path = os.path.join(folders.state, name, f"{os.getpid()}.trial")
+def can_mark_outside(folders: Folders, *, for_mcp: bool = False) -> bool:
+    """Try what marks outside text: an empty file, or a record for the MCP server.
+
+    If that fails, any turn may have lost its mark.
+    """
+    path = os.path.join(folders.state, "running" if for_mcp else "external", f"{os.getpid()}.trial")
     try:
-        write_record(path, {})
+        write_atomically(path, b"{}" * for_mcp, durable=False)
         os.unlink(path)
     except OSError:
         return False
