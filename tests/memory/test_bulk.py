@@ -3,8 +3,20 @@
 import pytest
 
 from afterword.errors import InvalidError, NotFoundError, RefusedError
-from afterword.memory.model import MAX_PAGE, STATUSES, Changes, Citation, Imported, Memory, Source
+from afterword.memory.model import (
+    MAX_PAGE,
+    STATUSES,
+    Caller,
+    Changes,
+    Citation,
+    Draft,
+    Imported,
+    Memory,
+    Source,
+)
+from afterword.memory.service import MemoryService
 from afterword.store.sqlite import SqliteStore
+from afterword.text.fact_id import fact_id
 from tests.memory.support import (
     BANK,
     BUILDKITE,
@@ -255,3 +267,12 @@ def test_only_an_admin_purges_what_others_wrote(team):
     with pytest.raises(RefusedError):
         team.rita.purge(hers.id)
     assert [person.purge_project(None) for person in (team.rita, team.bob, team.adam)] == [0, 1, 1]
+
+
+@pytest.mark.parametrize("whole_project", [False, True])
+def test_a_key_that_is_sent_again_after_a_purge_stores_nothing(store, clock, whole_project):
+    service, draft = MemoryService(store, Caller(), "auto"), Draft(JENKINS, SHOP, origin="agent")
+    first = service.propose(draft, "key")
+    service.purge_project(SHOP) if whole_project else service.purge(first.id)
+    assert not service.propose(draft, "key").created and not store.by_facts([fact_id(JENKINS)])
+    assert service.propose(draft._replace(origin="explicit"), "another key").created

@@ -153,13 +153,6 @@ def withholding_request(prompt: str) -> bool:
     return re.search("|".join(_WITHHOLDING), prompt.lower()) is not None
 
 
-def without_private(prompt: str) -> str:
-    """Drop what stands in `<private>` tags, which must not even be searched with. An open tag runs on."""
-    import re
-
-    return re.sub(r"(?is)<private[\s>].*?(?:</private>|\Z)", " ", prompt)
-
-
 def explicit_request(prompt: str) -> "Candidate | None":
     """Find the fact that the prompt asks to have remembered, whole and in the user's words."""
     if not mentions_remembering(prompt):

@@ -1,9 +1,9 @@
 """What an agent's reply holds for the memory: its notes, or else the outcome of its work."""
 
 from afterword.base.lean import NamedTuple
-from afterword.capture.candidate import Candidate
+from afterword.capture.candidate import Candidate, topic_of
 from afterword.redaction.redact import has_secret
-from afterword.text.clean import printable
+from afterword.text.clean import printable, without_private
 
 MAX_NOTES = 3
 # A reply with one of these repeats text that was redacted or injected.
@@ -20,7 +20,7 @@ class ReplyFindings(NamedTuple):
 
 def from_reply(reply: str, *, full: bool) -> ReplyFindings:
     """Read an agent's last message of a turn. Its notes count only if the setting `capture` is `full`."""
-    reply, unread = printable(reply), 0
+    reply, unread = without_private(printable(reply)), 0
     if full and "afterword" in reply.lower():
         from afterword.capture.notes import read
 
@@ -33,6 +33,7 @@ def from_reply(reply: str, *, full: bool) -> ReplyFindings:
 def turn_candidate(reply: str) -> Candidate | None:
     """Return the outcome of completed work, unless the reply holds a secret or an echo."""
     from afterword.capture.outcome import completed_work, names_a_subject
+    from afterword.text.authorship import without_quotations
 
     if any(echo in reply for echo in _ECHOES):
         return None
@@ -40,4 +41,7 @@ def turn_candidate(reply: str) -> Candidate | None:
     if not (found and names_a_subject(found.text)):
         return None
     # Last, because most replies propose nothing and the secret patterns are costly to compile.
-    return None if has_secret(reply) else found._replace(origin="outcome")
+    if has_secret(reply):
+        return None
+    text = without_quotations(found.text)
+    return found._replace(text=text, topic=topic_of(text), origin="outcome")

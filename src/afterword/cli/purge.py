@@ -1,11 +1,18 @@
 """The purge command: the one change that cannot be undone."""
 
+import contextlib
+from collections.abc import Iterator
+
 import click
 
 from afterword.cli.common import TEXT, confirm, opened, say
 from afterword.cli.describe import forget_seen, short
+from afterword.errors import UnavailableError
+from afterword.gateway.protocol import every
+from afterword.memory.model import Memory, Selection
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted
+from afterword.transfer.sync import traces
 from afterword.transfer.sync.remotes import Remote, configured
 from afterword.workspace import handoff as handoffs
 from afterword.workspace.workspace import Workspace
@@ -19,18 +26,18 @@ from afterword.workspace.workspace import Workspace
 def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> None:
     """Erase memories for good, with their earlier wordings, from the store and its rotating backups.
 
-    Handoffs go too, since they may quote a memory. --project leaves your global notes. It and --all also
-    erase the index of past sessions. With sync, a purge reaches your other machines.
+    Handoffs that quote a memory go too. --project leaves your global notes. It and --all also erase the
+    project's handoffs and index of past sessions. With sync, a purge reaches your other machines.
     """
     if (id is not None) + whole_project + everything != 1:
         raise click.UsageError("Give one of ID, --project and --all.")
     with opened() as here:
         if id is not None:
-            full_id = here.gateway.get(id).id
-            here.gateway.purge(full_id)
-            forget_seen(here.settings.folders)
-            handoffs.erase(here.settings.folders, None)  # any of them may quote it
-            say(f"Erased {short(full_id)}.")
+            memory = here.gateway.get(id)
+            earlier = [version.memory for version in here.gateway.versions(memory.id)]
+            with _removing_traces(here, [memory, *earlier]):
+                here.gateway.purge(memory.id)
+            say(f"Erased {short(memory.id)}.")
             _say_what_sync_keeps(here)
             return
         if not yes:
@@ -40,14 +47,27 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
                 where = ", here and on your other machines,"
             confirm(f"Erase all memories of {what}{where} for good?")
         key = None if everything else here.project.key
-        say(f"Erased {counted(here.gateway.purge_project(key), 'memory', 'memories')}.")
-    forget_seen(here.settings.folders)
+        own = [one for one in every(here.gateway, Selection(key)) if one.project == key] if key else []
+        with _removing_traces(here, own):
+            say(f"Erased {counted(here.gateway.purge_project(key), 'memory', 'memories')}.")
     handoffs.erase(here.settings.folders, key)
     _say_what_sync_keeps(here)
     from afterword.transcripts import indexing
 
     if indexing.delete(here.settings.folders, key):
         say("Erased the index of past sessions too. The transcripts are untouched.")
+
+
+@contextlib.contextmanager
+def _removing_traces(here: Workspace, memories: list[Memory]) -> Iterator[None]:
+    """Remove them after the purge, also if that has erased the rows and then failed to clean up."""
+    try:
+        yield
+    except UnavailableError:
+        traces.remove(here.settings.folders, memories)
+        raise
+    traces.remove(here.settings.folders, memories)
+    forget_seen(here.settings.folders)
 
 
 def _remotes(here: Workspace) -> list[Remote]:
@@ -57,6 +77,7 @@ def _remotes(here: Workspace) -> list[Remote]:
 def _say_what_sync_keeps(here: Workspace) -> None:
     if _remotes(here):
         say(
-            "The next sync passes that on (`afterword sync` does it now). But git's history still holds any "
-            "text that was synced, so change a password that was in it."
+            "The next sync passes that on (`afterword sync` does it now). No copy is left on this machine, "
+            "but the remote's git history still holds any text that was synced, for all who can read it. So "
+            "change a password that was in it."
         )

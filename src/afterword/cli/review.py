@@ -29,6 +29,7 @@ from afterword.memory.model import Changes, Decided, Decision, Memory, Selection
 from afterword.memory.policy import is_live, is_waiting, standing
 from afterword.text.clean import counted, one_line, printable, shorten
 from afterword.transcripts.progress import passage
+from afterword.transfer.sync import traces
 from afterword.transfer.sync.remotes import team_of
 from afterword.workspace.project import label_of
 from afterword.workspace.workspace import CURRENT, Workspace
@@ -171,7 +172,8 @@ class _Steps:
                     self._ask_about(found[0])
                 except _UndoError:
                     self._position, decision = self._decided.pop()
-                    say_undone(self._gateway.undo(decision))
+                    say_undone(undone := self._gateway.undo(decision))
+                    traces.remove_undone(self._here.settings.folders, undone)
             except (ConflictError, InvalidError, RefusedError) as error:
                 say(str(error))
 

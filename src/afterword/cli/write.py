@@ -307,8 +307,11 @@ def undo(as_json: bool) -> None:
     Everything returns as it was or, if any of it has changed since, nothing does. Run it again to go
     further back.
     """
+    from afterword.transfer.sync import traces
+
     with opened() as here:
         undone = here.gateway.undo()
+        traces.remove_undone(here.settings.folders, undone)
     if as_json:
         from afterword.transfer.jsonl import to_record
 

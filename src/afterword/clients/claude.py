@@ -10,6 +10,7 @@ from afterword.base.folders import variable
 from afterword.base.lean import Sequence
 from afterword.clients.client import (
     EVENTS,
+    ISOLATED,
     SERVER,
     Client,
     Event,
@@ -134,7 +135,7 @@ def folder_name(path: str) -> str:
 
 
 def _entry(program: str) -> Record:
-    return {"type": "stdio", "command": program, "args": ["mcp"]}
+    return {"type": "stdio", "command": program, "args": ["mcp"], "env": ISOLATED}
 
 
 def _server(by_plugin: bool) -> str:

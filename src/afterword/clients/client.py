@@ -23,6 +23,8 @@ MAX_MESSAGE = 600
 
 SERVER = "afterword"  # our MCP server's name in a client's settings
 READ_ONLY_TOOLS = ("memory_search", "memory_get", "memory_list", "session_search")
+#: For our server's entry. Python would run a `sitecustomize.py` from there before any code of ours.
+ISOLATED = {"PYTHONPATH": ""}
 # The variables that the MCP server needs to reach a gateway.
 CREDENTIAL = "AMP_MEMORY_AUTH_HEADER"
 CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR")

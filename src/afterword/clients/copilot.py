@@ -11,6 +11,7 @@ from afterword.base import lean
 from afterword.base.folders import variable
 from afterword.base.lean import Callable
 from afterword.clients.client import (
+    ISOLATED,
     Answer,
     Client,
     Event,
@@ -146,7 +147,7 @@ def _awaited(path: str, is_written: Callable[[bytes], bool]) -> bytes:
 
 def _entry(program: str) -> Record:
     """Show the model every tool. It still asks before one that writes."""
-    return {"type": "local", "command": program, "args": ["mcp"], "tools": ["*"]}
+    return {"type": "local", "command": program, "args": ["mcp"], "env": ISOLATED, "tools": ["*"]}
 
 
 CLIENT = Client(

@@ -9,6 +9,7 @@ import sys
 from afterword.base import lean
 from afterword.base.folders import variable
 from afterword.clients.client import (
+    ISOLATED,
     Answer,
     Client,
     Event,
@@ -77,7 +78,7 @@ def encode(_: str, answer: Answer) -> bytes:
 
 def _entry(program: str) -> Record:
     """Name the project in the variable that our server reads: Cursor may start it in another folder."""
-    env = {"CLAUDE_PROJECT_DIR": "${workspaceFolder}"}
+    env = {"CLAUDE_PROJECT_DIR": "${workspaceFolder}"} | ISOLATED
     return {"type": "stdio", "command": program, "args": ["mcp"], "env": env}
 
 

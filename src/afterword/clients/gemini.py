@@ -12,6 +12,7 @@ from afterword.base.lean import Sequence
 from afterword.clients.client import (
     CERTIFICATES,
     CREDENTIAL,
+    ISOLATED,
     PROXIES,
     READ_ONLY_TOOLS,
     SERVER,
@@ -92,7 +93,7 @@ def _references(names: Sequence[str]) -> dict[str, str]:
 
 def _entry(program: str) -> Record:
     names = [*_ALWAYS_WITHHELD, *(name for name in PROXIES if _withholds({}, name))]
-    return {"command": program, "args": ["mcp"], "env": _references(names)}
+    return {"command": program, "args": ["mcp"], "env": _references(names) | ISOLATED}
 
 
 def _withholds(entry: Record, name: str) -> bool:

@@ -7,6 +7,7 @@ import os
 
 from afterword.clients.client import (
     EVENTS,
+    ISOLATED,
     Client,
     Event,
     Record,
@@ -55,7 +56,7 @@ def mcp_file(home: str) -> str:
 
 
 def _entry(program: str) -> Record:
-    return {"type": "local", "command": [program, "mcp"]}
+    return {"type": "local", "command": [program, "mcp"], "environment": ISOLATED}
 
 
 CLIENT = Client(

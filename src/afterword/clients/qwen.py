@@ -9,6 +9,7 @@ import sys
 from afterword.base.lean import Sequence
 from afterword.clients.client import (
     EVENTS,
+    ISOLATED,
     SERVER,
     Client,
     Event,
@@ -93,7 +94,7 @@ def has_prompt(arguments: list[str]) -> bool:
 
 
 def _entry(program: str) -> Record:
-    return {"command": program, "args": ["mcp"]}
+    return {"command": program, "args": ["mcp"], "env": ISOLATED}
 
 
 def _decisions(home: str, cwd: str, by_plugin: bool) -> dict[str, str]:

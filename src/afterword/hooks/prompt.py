@@ -136,6 +136,6 @@ def _answer_requests(turn: Turn, answer: Answer, asked: PromptRequests) -> list[
 def _query(text: str, asked: PromptRequests) -> str:
     if not asked.keeps_nothing:
         return text
-    from afterword.capture.prompt import without_private
+    from afterword.text.clean import without_private
 
     return without_private(text)

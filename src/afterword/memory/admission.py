@@ -34,6 +34,8 @@ def propose(ledger: Ledger, draft: Draft, key: str) -> Saved:
         known = ledger.store.proposal(ledger.caller.name, key)
         if known and (earlier := ledger.visible([known])):
             return Saved(earlier[0].id, earlier[0].status, created=False)
+        if known and not ledger.stored(known):  # it has been erased since
+            return Saved(known, "forgotten", created=False)
         saved = _admit(ledger, memory, "proposed")
         ledger.store.add_proposal(ledger.caller.name, key, saved.id, now(), now() - _KEY_LIFETIME)
     return saved._replace(decision=ledger.decision)

@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from afterword.base.lean import digest
 from afterword.errors import InvalidError, RefusedError, UnavailableError
-from afterword.memory import checks, edits, lineage, merge, policy
+from afterword.memory import checks, edits, erasures, lineage, merge, policy
 from afterword.memory.ledger import (
     Ledger,
     by_lock,
@@ -32,17 +32,14 @@ def import_memories(ledger: Ledger, memories: Sequence[Memory]) -> Imported:
     records = _distinct([record_of(_as_imported(ledger, memory)) for memory in memories])
     with ledger.changing(*by_lock(record.memory for record in records)) as ledger:
         records, stored = _with_own_ids(ledger, records)
+        purged = erasures.kept_out(ledger.store, [record.memory for record in records], stored)
+        records = [record for record in records if record.memory.id not in purged]
         known = [record.memory for record in records if record.memory.id in stored]
         updated = {new.id for new in known if _update(ledger, stored[new.id], new)}
         differing = [
             new.id for new in known if new.id not in updated and _differs(ledger, stored[new.id], new)
         ]
-        fresh = {record.memory.id: record for record in records if record.memory.id not in stored}
-        # A source file that was written after the purge is news, and may come in.
-        purged = [
-            id for id, at in ledger.store.purged_at(list(fresh)).items() if _predates(fresh[id].memory, at)
-        ]
-        added = _not_yet_stored(ledger, [record for id, record in fresh.items() if id not in purged])
+        added = _not_yet_stored(ledger, [record for record in records if record.memory.id not in stored])
         ledger.add_records(added, "imported")
         prune(ledger, ledger.store.by_ids(list(updated)), more_to_come=True)
         prune(ledger, [record.memory for record in added], more_to_come=True)
@@ -92,7 +89,8 @@ def erase(ledger: Ledger, memory: Memory, action: str = "purged") -> list[int]:
     numbers = ledger.erase(gone, by_undo=by_undo)
     for each in gone:
         unlink(ledger, each)
-        ledger.log(action, each.id, each.project)
+        if action:
+            ledger.log(action, each.id, each.project)
     return numbers
 
 
@@ -251,10 +249,6 @@ def _differs(ledger: Ledger, old: Memory, new: Memory) -> bool:
     fields = (*WORDING, "status", "pinned", "reviewed", "scope", "branch", "path")
     is_other = any(getattr(old, field) != getattr(new, field) for field in fields)
     return new.revision > 1 and is_other and policy.may_see(ledger.caller, old)
-
-
-def _predates(memory: Memory, at: int) -> bool:
-    return not memory.source.digest or memory.updated_at <= at
 
 
 def _not_yet_stored(ledger: Ledger, records: list[Record]) -> list[Record]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from afterword.errors import ConflictError, NotFoundError, RefusedError
-from afterword.memory import checks, edits, policy
+from afterword.memory import bulk, checks, edits, policy
 from afterword.memory.ledger import Ledger, by_lock
 from afterword.memory.model import ROLES, SHORT_ID, WORDING, Memory, Undone, Version
 from afterword.memory.replacing import prune, unlink
@@ -34,8 +34,8 @@ def undo(ledger: Ledger, decision: str) -> list[Undone]:
         _mend_conflicts(ledger, restored)
         ledger.store.end_decision(decision)
         shown = {memory.id: memory for memory in (*added, *ledger.visible(list(now)))}
-    if ledger.meaning and numbers:
-        ledger.meaning.erase(numbers)
+    if numbers:
+        bulk.scrub(ledger, numbers)
     return [
         Undone(change.action, shown[change.memory_id], erased=not change.before)
         for change in changes

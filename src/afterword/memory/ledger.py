@@ -26,6 +26,7 @@ class Ledger:
         self.view = policy.view_of(caller)
         #: Once `changing` has ended, the id to undo it by. Empty if it was no decision, or changed nothing.
         self.decision = ""
+        self.erased: list[Memory] = []  # by this transaction, with their earlier states
         self._changes: dict[str, Change] | None = None
 
     @contextmanager
@@ -153,8 +154,15 @@ class Ledger:
 
         An undone save also leaves its lineage, which tells sync what another machine has added since.
         """
+        from afterword.memory.erasures import erasure_of  # a hook seldom erases
+
+        erasures = []
         for memory in memories:
             self._note(memory, "purged", memory.lineage if by_undo else "", None)
+            earlier = self.earlier_states(memory.id)
+            self.erased += memory, *earlier
+            erasures.append(erasure_of(memory, earlier, self.changes[memory.id].at))
+        self.store.add_erasures(erasures)
         return self.store.erase([memory.id for memory in memories])
 
     def _note(self, memory: Memory, action: str, after: str, before: Memory | None) -> None:

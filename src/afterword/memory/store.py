@@ -73,6 +73,14 @@ class Need(NamedTuple):
     at: int  # of the latest
 
 
+class Erasure(NamedTuple):
+    memory_id: str
+    at: int
+    project: str
+    file: str  # that it was imported from, hashed
+    wordings: str  # for each that it has had, the hashes of its lines joined by "+"
+
+
 class Change(NamedTuple):
     """What one transaction did to one memory. Undo, earlier wordings and sync all read these."""
 
@@ -113,6 +121,11 @@ class Store(Protocol):
 
     def erase(self, ids: Sequence[str]) -> list[int]:
         """Delete rows with their earlier states, and return their numbers."""
+
+    def add_erasures(self, erasures: Sequence[Erasure]) -> None:
+        """Also keeps for good the idempotency keys that led to those memories."""
+
+    def erasures(self) -> list[Erasure]: ...
 
     def scrub(self) -> None:
         """Remove what is left of erased rows from the files and indexes. Not inside `writing`."""

@@ -66,7 +66,13 @@ _VARIANTS = (
 _NAME = "abcdefghijklmnopqrstuvwxyz0123456789_-"
 _SIGNS = (":=", "=>", "?=", "=", ":", "：")
 _VERBS = frozenset(("is", "was", "es", "era", "to", "será"))
-_PREPOSITIONS = frozenset(("for", "of", "on", "to", "de", "del", "para", "i", "we"))
+_PREPOSITIONS = frozenset(("for", "of", "on", "at", "in", "to", "en", "de", "del", "para", "i", "we"))
+_MEANS = ("with", "using", "use", "uses", "and", "con", "usando", "usa", "y")
+# After "password" these make the name of something else.
+_ABOUT_PASSWORDS = (
+    "manager", "polic", "file", "store", "form", "rule", "hash", "auth", "grant", "login", "change",
+    "recovery", "strength", "length", "field", "prompt", "database", "page", "screen", "dialog", "flow",
+)  # fmt: skip
 _ADVERBS = ("now ", "still ", "just ", "currently ", "set to ", "ahora ")
 
 
@@ -91,6 +97,8 @@ def labels(text: str, lowered: str) -> Iterator[Label]:
             if label := _label_at(text, lowered, start, stem):
                 window = lowered[label.end : label.end + WINDOW]
                 label.link, rest = _link(window, label)
+                if label.link == " " and rest == window[1:] and _is_means(lowered, label, rest):
+                    label.link = "is"
                 label.value_start += len(window) - len(rest)
                 if label.link and rest and not _is_talk(text, label):
                     yield label
@@ -141,6 +149,15 @@ def _is_plain(text: str, lowered: str, start: int, end: int) -> bool:
 
 def _is_excused(stem: str, qualifier: str) -> bool:
     return stem in ("key", "token") and qualifier.endswith(_NOT_SECRETS)
+
+
+def _is_means(lowered: str, label: Label, rest: str) -> bool:
+    """Tell whether the label names what to log in with, as in "with the password marmalade"."""
+    before = lowered[max(0, label.end - 40) : label.end].split()[:-1]
+    while before and before[-1] in ("the", "la"):
+        before.pop()
+    is_named = label.kind == PASSWORD and label.is_bare and before[-1:] and before[-1] in _MEANS
+    return bool(is_named) and not rest.startswith(_ABOUT_PASSWORDS)
 
 
 def _is_talk(text: str, label: Label) -> bool:

@@ -9,6 +9,7 @@ from afterword.redaction import values as values
 from afterword.redaction.labels import PASSWORD, SCHEME, TOKEN, WINDOW, Label, Span
 
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "「": "」"}
+_AFTER_VALUE = ("and", "y", "for", "para", "on", "at", "in", "en")
 _FIRST_CJK = "\u2e80"
 # The name of the next field, after a value that may itself hold a comma or an ampersand.
 _NEXT_FIELD = r'"?(?:[a-z_]{1,2}|[A-Za-z][a-z_]{2}[\w.-]*|[A-Z_]{3}\w*)"?[=:]'
@@ -209,7 +210,7 @@ def _words_length(line: str, first: str, label: Label, link: str, is_literal: bo
     if len(words) > 3 and all(map(str.isalpha, words)) and not values.is_ordinary_word(words[1]):
         return length
     following = line[len(first) :].split(None, 1)[:1]
-    is_last = not following or following[0][0] in ".,;!#(-—" or following[0] in ("and", "y", "for", "para")
+    is_last = not following or following[0][0] in ".,;!#(-—" or following[0] in _AFTER_VALUE
     return len(first) if is_last and len(first) >= 4 and not values.is_ordinary_word(first) else 0
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from afterword import clients
 from afterword.base.folders import variable
-from afterword.clients.client import CERTIFICATES, CREDENTIAL, PROXIES, SERVER, Client, Rules
+from afterword.clients.client import CERTIFICATES, CREDENTIAL, ISOLATED, PROXIES, SERVER, Client, Rules
 from afterword.clients.config import lookup, program_of, read_settings
 from afterword.errors import ConflictError, InvalidError
 from afterword.settings import Settings
@@ -73,6 +73,24 @@ def move_offers(record: Record, client: Client, program: str) -> Iterator[Offer]
         key = key_of(f"mcp from {ours.program} to {program}", client)
         actions: _Actions = {key: partial(_register, record, client, program)}
         yield _offer([client], f"Afterword has moved to {program}.", actions)
+    if ours.entry and _is_ours(client, ours.program) and _place_to_isolate(client):
+        actions = {key_of("mcp without PYTHONPATH", client): partial(_isolate, client)}
+        yield _offer([client], "Keep a project's PYTHONPATH from the server.", actions)
+
+
+def _place_to_isolate(client: Client) -> tuple[str, ...]:
+    """Find where an entry lacks `ISOLATED`, as those of 0.2.0 do. Codex passes on no PYTHONPATH."""
+    entry = lookup(read_settings(client.mcp_file(client.home())), client.mcp_key, SERVER)
+    if not (client.mcp_entry and isinstance(entry, dict)):
+        return ()
+    field = "environment" if "environment" in client.mcp_entry("") else "env"
+    return (client.mcp_key, SERVER, field) if lookup(entry, field, "PYTHONPATH") is None else ()
+
+
+def _isolate(client: Client) -> None:
+    file, place = JsonFile(Path(client.mcp_file(client.home())), {}), _place_to_isolate(client)
+    file.add(place, (lookup(file.json.value, *place) or {}) | ISOLATED)
+    changes.apply(file.planned())
 
 
 def offers(record: Record, targets: Sequence[Client], program: str) -> Iterator[Offer]:

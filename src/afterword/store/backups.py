@@ -4,6 +4,7 @@ Only a whole store is copied, and no copy is replaced while it holds what the st
 """
 
 import contextlib
+import glob
 import os
 import re
 import sqlite3
@@ -15,6 +16,7 @@ from afterword.base.files import taking_turns
 from afterword.errors import AfterwordError, InvalidError, UnavailableError
 from afterword.store import health, salvage, sqlite_file
 from afterword.store.rebuild import RebuiltStore, has_later_change
+from afterword.store.sqlite import SqliteStore
 
 KEPT = 3
 DAMAGED = "damaged-"  # starts the name of a file that `repair` has kept aside
@@ -48,6 +50,7 @@ def taken_at(path: str) -> str:
 
 def rotate(database: str, aliases: Mapping[str, str], *, only_if_changed: bool = False) -> tuple[str, int]:
     """Take a backup, and drop the oldest. Returns its path and how many memories it holds."""
+    catch_up_on_erasures(database)
     with taking_turns(folder_of(database)), health.whole_copy(database) as copy:
         older = rotating(database)
         if only_if_changed and older and _is_current(older[0], database, aliases):
@@ -60,6 +63,7 @@ def rotate(database: str, aliases: Mapping[str, str], *, only_if_changed: bool =
 
 def save(database: str, aliases: Mapping[str, str], path: str) -> int:
     """Write a backup to the user's own file. Returns how many memories it holds."""
+    catch_up_on_erasures(database)
     with health.whole_copy(database) as copy:
         if os.path.exists(path):
             if os.path.samefile(path, database):
@@ -74,6 +78,13 @@ def save(database: str, aliases: Mapping[str, str], path: str) -> int:
         with _writing(path, "Name another file."):
             write(copy, path, aliases)
         return _size(copy)
+
+
+def catch_up_on_erasures(database: str) -> None:
+    """Open the store before its file is copied, in case that is an older one. Damage is reported later."""
+    if os.path.exists(sqlite_file.erasures_of(database)) and os.path.exists(database):
+        with contextlib.suppress(UnavailableError), contextlib.closing(SqliteStore(database)) as store:
+            store.rows("SELECT 1")
 
 
 def missing(store: sqlite3.Connection, paths: Iterable[str], erased: Collection[str] = ()) -> set[str]:
@@ -99,6 +110,8 @@ def clean(database: str, erased: Sequence[Sequence[Any]]) -> None:
         return
     try:
         with taking_turns(folder):
+            for draft in glob.glob(f"{glob.escape(os.path.realpath(database))}.*.tmp*"):  # of a repair
+                os.unlink(draft)
             older, ids = rotating(database), {row[0] for row in erased}
             for name in os.listdir(folder):
                 if name.startswith(DAMAGED) or name.endswith(".tmp"):

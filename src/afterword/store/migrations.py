@@ -188,4 +188,16 @@ STEPS = (
                     WHERE position NOT LIKE '{{"project": ""%' AND theirs > '')""",
         ),
     ),
+    Step(
+        "what has been erased",  # backups and `repair` know a purge by its `memory_id` and `action`
+        shared=(
+            """CREATE TABLE erasures (
+                memory_id TEXT NOT NULL, at BIGINT NOT NULL, project TEXT NOT NULL, file TEXT NOT NULL,
+                wordings TEXT NOT NULL, action TEXT NOT NULL, PRIMARY KEY (memory_id, at))""",
+            """INSERT INTO erasures SELECT memory_id, at, min(project), '', '', 'purged' FROM (
+                SELECT memory_id, at, project FROM audit WHERE action = 'purged' AND memory_id > ''
+                UNION SELECT memory_id, at, project FROM changes WHERE action = 'purged'
+            ) AS earlier GROUP BY memory_id, at""",
+        ),
+    ),
 )

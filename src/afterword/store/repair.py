@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from afterword.base.files import taking_turns, write_atomically
 from afterword.errors import InvalidError, UnavailableError
-from afterword.store import backups, health, salvage, sqlite_file
+from afterword.store import backups, erased, health, salvage, sqlite_file
 from afterword.store.rebuild import RebuiltStore
 from afterword.text.clean import counted
 
@@ -24,6 +24,7 @@ class Outcome(NamedTuple):
 
 def damage(database: str) -> str:
     """What is wrong with the file, as a sentence. Empty if it is whole, or absent."""
+    backups.catch_up_on_erasures(database)
     try:
         with health.whole_copy(database) if os.path.exists(database) else contextlib.nullcontext():
             return ""
@@ -35,6 +36,7 @@ def damage(database: str) -> str:
 
 def loss(database: str) -> str:
     """What the store lacks that its backups hold, as a sentence, if anything. Raises if it is damaged."""
+    backups.catch_up_on_erasures(database)
     older = backups.rotating(database)
     if not os.path.exists(database):
         return f"{database} is missing." if older else ""
@@ -48,6 +50,7 @@ def repair(database: str, backup: str = "", *, only_indexes: bool = False) -> Ou
     """`backup` is the user's own. With `only_indexes`, a store whose rows are harmed is refused."""
     named = {backup: _read_named(backup)} if backup else {}
     is_damaged = bool(damage(database))
+    tombstones = {erasure[:2] for erasure in erased.listed(database)}
     try:
         with (
             taking_turns(backups.folder_of(database)),
@@ -55,15 +58,16 @@ def repair(database: str, backup: str = "", *, only_indexes: bool = False) -> Ou
             contextlib.closing(RebuiltStore()) as rebuilt,
         ):
             own = salvage.read(database, data)
-            salvaged = rebuilt.start_with(own)
-            expected = {row["id"] for row in own.rows["memories"]} | (own.ids or set())
+            held = {row["id"] for row in own.rows["memories"]} | (own.ids or set())
+            purged_since = held & {id for id, _ in tombstones - own.tombstones}  # it is an older copy
+            salvaged, expected = rebuilt.start_with(own, purged_since), held - purged_since
             is_harmed = bool(own.broken or expected - salvaged)
             if only_indexes and is_harmed:
                 raise sqlite_file.damaged(database)
             paths = [] if only_indexes else [*backups.rotating(database), *named]
-            taken, aliases = _fill(rebuilt, own, paths, named)
+            taken, aliases = _fill(rebuilt, own, paths, named, tombstones)
             rebuilt.finish(own.highest, has_changed=is_harmed or bool(taken))
-            aside = _keep_aside(database, data) if is_damaged and data else ""
+            aside = _keep_aside(database, data) if is_damaged and data and not purged_since else ""
             if lock:
                 rebuilt.connection.backup(lock)  # one transaction, which open connections will notice
             else:
@@ -78,12 +82,16 @@ def repair(database: str, backup: str = "", *, only_indexes: bool = False) -> Ou
 
 
 def _fill(
-    rebuilt: RebuiltStore, own: salvage.Found, paths: list[str], named: dict[str, salvage.Found]
+    rebuilt: RebuiltStore,
+    own: salvage.Found,
+    paths: list[str],
+    named: dict[str, salvage.Found],
+    listed: set[salvage.Tombstone],
 ) -> tuple[dict[str, str], dict[str, str]]:
     """By id, the backup that each memory was taken from; and the backups' aliases."""
     taken: dict[str, str] = {}
     aliases: dict[str, str] = {}
-    tombstones = own.tombstones.union(*(found.tombstones for found in named.values()))
+    tombstones = own.tombstones.union(listed, *(found.tombstones for found in named.values()))
     for path in paths:
         found = named.get(path) or salvage.read(path)
         # A backup that holds both a memory and its tombstone is from after the user imported it again.

@@ -17,6 +17,7 @@ from afterword.memory.model import (
 from afterword.memory.store import (
     LIMITED,
     Change,
+    Erasure,
     Indexed,
     Need,
     Opening,
@@ -34,6 +35,8 @@ Row = Sequence[Any]
 _VALUES_PER_QUERY = 900  # old SQLite builds take at most 999 parameters
 _AUDIT = "at, actor, action, memory_id, project"
 _CHANGE = "memory_id, project, at, actor, role, action, decision, size, became, was"
+_ERASURE = ", ".join(Erasure._fields)
+_NEVER = 1 << 62  # as a time
 _EVERYTHING = AuditSelection()
 # As expressions, `project` here and `number` in `limited` keep the planner to the index of facts.
 _IN_PROJECT = "project || '' = ?"
@@ -102,6 +105,17 @@ class SqlStore:
             # Emptied, so that `undo` stops at such a decision, and does not take back the one before it.
             self._among("UPDATE changes SET was = '', became = '' WHERE memory_id", ids)
         return numbers
+
+    def add_erasures(self, erasures: Sequence[Erasure]) -> None:
+        self.many(
+            f"""INSERT INTO erasures ({_ERASURE}, action) VALUES ({marks(Erasure._fields)}, 'purged')
+                ON CONFLICT DO NOTHING""",
+            erasures,
+        )
+        self._among("UPDATE proposals SET at = ? WHERE memory_id", [e.memory_id for e in erasures], _NEVER)
+
+    def erasures(self) -> list[Erasure]:
+        return [Erasure(*row) for row in self.rows(f"SELECT {_ERASURE} FROM erasures")]
 
     def by_ids(self, ids: Sequence[str]) -> list[Memory]:
         return [to_memory(row) for row in self._among(f"SELECT {READ_COLUMNS} FROM memories WHERE id", ids)]

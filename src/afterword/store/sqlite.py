@@ -84,8 +84,11 @@ class SqliteStore(SqlStore):
             return super().erase(ids)
 
     def scrub(self) -> None:
+        from afterword.store import erased
+
         with self._turn:
             try:
+                erased.write_down(self, self.path)
                 with self.writing():
                     self.rows("INSERT INTO postings (postings) VALUES ('optimize')")  # drops deleted terms
                 self.rows("VACUUM")
@@ -156,8 +159,25 @@ class SqliteStore(SqlStore):
                 connection.close()
                 raise
             self._connection = connection
+            try:
+                self._catch_up_on_erasures()
+            except BaseException:
+                self.close()
+                raise
             self._reindex()
         return self._connection
+
+    def _catch_up_on_erasures(self) -> None:
+        """Erase again what an older copy of the file has brought back. Until then, none of it is read."""
+        try:
+            size = os.path.getsize(sqlite_file.erasures_of(self.path))
+        except OSError:
+            return
+        if self.rows("PRAGMA application_id") != [(size,)]:
+            from afterword.store import erased
+
+            if erased.erase_again(self, self.path):
+                self.scrub()
 
     def _reindex(self) -> None:
         with suppress(AfterwordError):  # a store that is locked or read-only keeps its old terms

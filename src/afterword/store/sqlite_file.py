@@ -62,6 +62,11 @@ def mark_of(path: str) -> str:
     return f"{path}-made"
 
 
+def erasures_of(path: str) -> str:
+    """Locate the list of what was erased from the store; see `erased.py`."""
+    return f"{path}-erased"
+
+
 def migrate(connection: sqlite3.Connection, path: str, mark: str = "") -> None:
     """An up-to-date database costs one read. Otherwise each step commits together with its version."""
     while version(connection, path) < len(STEPS):

@@ -7,9 +7,18 @@ you think of this email") or by its own form (a greeting, a heading). When in do
 from collections.abc import Callable
 
 from afterword.text.phrases import has, normalized, phrases
-from afterword.text.prose import is_heading, is_item, is_question, split_line, unmarked_lines
+from afterword.text.prose import (
+    is_heading,
+    is_item,
+    is_pasted,
+    is_question,
+    split_line,
+    unfenced_lines,
+    unmarked_lines,
+)
 
 _MARKED = "```"
+_LOG = "``` "  # a line that is known by its form alone, so that the next may belong to it
 _DOCUMENT_OPENINGS = (
     *("base directory for this skill", "contents of ", "--- content from referenced files"),
     *("from:", "subject:", "asunto:", "name:", "title:", "description:", "globs:", "---------- forwarded"),
@@ -22,6 +31,7 @@ _REPORTS = phrases(
     dice | dijo | segun | escribio | envio
     """
 )
+_REPORTING = phrases("says | said | reads | states | dice | dijo")  # the same, where the writer tells of work
 #: Whatever follows one of these is the text to be worked on.
 _TEXT_TASKS = phrases(
     """
@@ -43,6 +53,9 @@ _POINTERS = phrases(
     "this | these | following | below | above | here is | heres | esto | este | esta | siguiente"
 )
 _LONGEST_INTRODUCTION = 200  # characters
+# An apostrophe neither opens nor closes one, and one that is not closed runs on.
+_QUOTATION = r"""`[^`]*`|(?<!\w)(?:"[^"]*"?|“[^”]*”?|«[^»]*»?|「[^」]*」?|['‘](?:[^'’]|['’](?=\w))*['’]?)"""
+_LONGEST_NAME = 3  # words in quotes, as of a button
 
 
 def own_words(text: str, *, dictates: Callable[[str], bool] = lambda _: False) -> str:
@@ -51,7 +64,7 @@ def own_words(text: str, *, dictates: Callable[[str], bool] = lambda _: False) -
     A paste has no sure end, so nothing after it counts.
     After a sentence that `dictates`, such as "Remember this:", the writer is still speaking.
     """
-    lines = list(unmarked_lines(text))
+    lines = _with_logs(text)
     filled = [place for place, line in enumerate(lines) if line.strip()]
     following = dict(zip(filled, [lines[place] for place in filled[1:]], strict=False))
     if len(filled) > 1 and _points_back(lines[filled[-1]], dictates) and _MARKED not in lines:
@@ -66,11 +79,36 @@ def own_words(text: str, *, dictates: Callable[[str], bool] = lambda _: False) -
         if _opens_document(line, following.get(place, "")):
             break
         own, introduced = _divided(line, following.get(place, ""), dictates)
-        kept.append("" if own == _MARKED else own)
+        kept.append("" if own in (_MARKED, _LOG) else own)
         if introduced == "document":
             break
         skipping = introduced and ("next" if own == line else "this")
     return "\n".join(kept).strip()
+
+
+def without_quotations(line: str) -> str:
+    """Leave out the words that a line reports: 'The README says: "Run it twice"' ends in "says: […]"."""
+    import re
+
+    def left_out(found: re.Match[str]) -> str:
+        is_name = found[0][0] == "`" or (len(found[0].split()) <= _LONGEST_NAME and found[0].isascii())
+        return found[0] if is_name or len(found[0]) < 16 else "[…]" + "." * (found[0][-2] in ".!?")
+
+    line = re.sub(_QUOTATION, left_out, line)
+    for colon in re.finditer(r": | that | que ", line):
+        if normalized(line[max(0, colon.start() - 40) : colon.start()]).endswith(_REPORTING):
+            return f"{line[: colon.end()]}[…]"
+    return line
+
+
+def _with_logs(text: str) -> list[str]:
+    """Mark the lines that are not prose. A log runs on to the next blank line, whatever its lines say."""
+    lines: list[str] = []
+    for written, line in zip(unfenced_lines(text), unmarked_lines(text), strict=True):
+        is_log = line == _MARKED and is_pasted(written) and not written.lstrip().startswith(tuple('<>"“«'))
+        runs_on = lines[-1:] == [_LOG] and line.strip() and line != _MARKED
+        lines.append(_LOG if is_log or runs_on else line)
+    return lines
 
 
 def _divided(line: str, following: str, dictates: Callable[[str], bool]) -> tuple[str, str]:

@@ -170,3 +170,18 @@ def _without_spans(text: str, opening: str, closing: str) -> str:
         kept.append(text[position:start])
         position = search = end + len(closing)
     return "".join(kept) + text[position:]
+
+
+def without_private(text: str) -> str:
+    """Drop what stands in `<private>` tags, which must not even be searched with. An open tag runs on."""
+    if "<private" not in text.lower():
+        return text
+    import re
+
+    kept, depth = [], 0
+    for place, piece in enumerate(re.split(r"(?i)(<private[\s>]|</private\s*>)", text)):
+        if place % 2:
+            depth = max(0, depth - 1) if piece.startswith("</") else depth + 1
+        elif not depth:
+            kept.append(piece)
+    return " ".join(kept)

@@ -17,7 +17,7 @@ from afterword.clients.history import ASSISTANT, TOOL, USER, Call, Header, forma
 from afterword.errors import InvalidError
 from afterword.redaction.redact import safe_ends
 from afterword.settings import learns
-from afterword.text.clean import typed_text
+from afterword.text.clean import typed_text, without_private
 
 MAX_RECORD_BYTES = 8_000_000
 INCOMPLETE = "is incomplete"
@@ -185,7 +185,7 @@ def messages(client: str, record: Record, *, untyped: bool = False) -> Iterator[
     With `untyped`, a prompt that nobody typed is given too, without text.
     """
     for speaker, parts, timestamp in format_of(clients.get(client)).said(record):
-        kept = map(typed_text if speaker == USER else str.strip, parts)
+        kept = map(typed_text if speaker == USER else lambda part: without_private(part).strip(), parts)
         if (text := "\n\n".join(filter(None, kept))) or (untyped and speaker == USER):
             yield Message(speaker, text, _seconds(timestamp))
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.gateway.protocol import Gateway, every
+from afterword.memory.erasures import FOLLOWED
 from afterword.memory.model import MAX_NAME, MAX_PAGE, SHORT_ID, Decision, Imported, Memory, Seen, Selection
 from afterword.settings import Settings, load_settings
 from afterword.text.clean import counted, one_line, shorten
@@ -61,7 +62,13 @@ def _no_progress(label: str, total: int | None) -> contextlib.AbstractContextMan
 
 
 def import_facts(
-    here: Workspace, tool: str, found: Findings, *, dry_run: bool = False, progress: Progress = _no_progress
+    here: Workspace,
+    tool: str,
+    found: Findings,
+    *,
+    dry_run: bool = False,
+    is_followed: bool = False,
+    progress: Progress = _no_progress,
 ) -> ImportedFacts:
     """Store what a reader has found, and add any trouble to `found`. A dry run does not create the store."""
     has_store = here.settings.gateway_url or os.path.exists(here.settings.folders.database)
@@ -72,6 +79,8 @@ def import_facts(
         counts = Imported(actions[matching.ADD], actions[matching.UPDATE])
     else:
         rows = [step.memory for step in plan.changes]
+        if is_followed:
+            rows = [row._replace(source=row.source._replace(turn=FOLLOWED)) for row in rows]
         counts = import_in_batches(here.gateway, iter(rows), len(rows), progress)
         _regroup(here.gateway, plan, found)
     return ImportedFacts(counts._replace(skipped=counts.skipped + actions[matching.SKIP]), plan)
@@ -157,14 +166,14 @@ def catch_up(settings: Settings, checkout: str) -> None:
     with contextlib.closing(Workspace(checkout, settings, may_run_model=False)) as here:
         for source in following.followed(settings.folders, here.project.key):
             if source.tool in TOOLS and source.has_changed:
-                import_from(here, source)
+                import_from(here, source, is_asked=False)
 
 
-def import_from(here: Workspace, source: Followed) -> None:
+def import_from(here: Workspace, source: Followed, *, is_asked: bool = True) -> None:
     settings, project = here.settings, here.project
     stamp = following.stamp_of(source.places)  # first, so that a change made meanwhile is read next time
     found = TOOLS[source.tool].read(settings, project, Path(source.path) if source.path else None)
-    import_facts(here, source.tool, found)
+    import_facts(here, source.tool, found, is_followed=not is_asked)
     if source in following.followed(settings.folders, project.key):  # or the user has stopped it meanwhile
         places = list(map(str, found.looked_in))
         following.follow(settings.folders, project.key, source._replace(places=places, stamp=stamp))

@@ -8,7 +8,10 @@ import time
 
 from afterword.base.files import keep_newest, make_private_folder, read_fields, write_record
 from afterword.base.folders import Folders, variable
-from afterword.base.lean import Iterator, NamedTuple, digest, suppress
+from afterword.base.lean import TYPE_CHECKING, Iterator, NamedTuple, digest, suppress
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 LIFETIME = 14 * 86_400
 _KEPT = 30  # sessions of one project
@@ -119,6 +122,15 @@ def erase(folders: Folders, project: str | None) -> None:
     for path in _paths(folders, project):
         with suppress(FileNotFoundError):
             os.unlink(path)
+
+
+def erase_saying(folders: Folders, project: str | None, says: "Callable[[str], bool]") -> None:
+    """Delete those records whose words pass the test, and any draft that a killed hook has left."""
+    for path in _paths(folders, project):
+        handoff = Handoff(**read_fields(path, Handoff._field_defaults))
+        if path.endswith(".tmp") or says("\n".join((handoff.ended, *handoff.left_open))):
+            with suppress(FileNotFoundError):
+                os.unlink(path)
 
 
 def _paths(folders: Folders, project: str | None) -> Iterator[str]:

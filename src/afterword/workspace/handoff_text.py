@@ -1,8 +1,8 @@
 """The language of handoffs: what a reply left open, and which session a prompt asks to go on with."""
 
 from afterword.redaction.redact import safe_ends
-from afterword.text.authorship import own_words
-from afterword.text.clean import keep_ends, one_line, shorten
+from afterword.text.authorship import own_words, without_quotations
+from afterword.text.clean import keep_ends, one_line, printable, shorten, without_private
 from afterword.text.phrases import has, normalized, phrases
 from afterword.text.prose import is_heading, is_item, plain, sentences, split_line, unfenced_lines
 from afterword.text.terms import terms
@@ -52,11 +52,11 @@ _LEAST_SHARE = 0.6
 def summarise(reply: str) -> tuple[str, tuple[str, ...]]:
     """Say how the turn ended and what it left open: redacted, bounded, and without code or notes."""
     lines = []
-    for line in unfenced_lines(safe_ends(reply, _READ)):
+    for line in unfenced_lines(safe_ends(without_private(printable(reply)), _READ)):
         if plain(line).lower().startswith("afterword note"):
             break
-        if line.strip() and line != "```":
-            lines.append(line)
+        if line.strip() and line != "```" and not line.lstrip().startswith(">"):
+            lines.append(without_quotations(line))
     ended = keep_ends(one_line(" ".join(map(plain, lines))), _ENDED)
     return one_line(ended), tuple(
         shorten(one_line(item), _LONGEST_OPEN) for item in _open(lines)[:_MOST_OPEN]

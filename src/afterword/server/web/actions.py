@@ -17,6 +17,7 @@ from afterword.gateway.review import related
 from afterword.memory import policy
 from afterword.memory.model import Changes, Citation, Decided, Decision, Draft, Memory
 from afterword.server.web.visit import BAD_FORM, PAGE_SIZE, Visit, items_in, parse_item, redirect, status_code
+from afterword.transfer.sync import traces
 
 ACTIONS = ("approve", "reject", "pin", "unpin", "forget", "restore", "replace")
 REFUSALS = (ConflictError, InvalidError, NotFoundError, RefusedError)
@@ -65,6 +66,8 @@ def undo(visit: Visit) -> Response:
     if not (decision := visit.form.get("decision")):  # the gateway would take back the last, whichever it is
         raise InvalidError(BAD_FORM)
     undone = visit.gateway.undo(decision)
+    if visit.site.is_local:
+        traces.remove_undone(visit.settings.folders, undone)
     if any(one.erased and visit.memory_path(one.memory.id) in visit.back() for one in undone):
         return redirect(visit.link("/memories", done="undo"))
     return redirect(visit.back(done="undo", at=undone[0].memory.id if undone else ""))

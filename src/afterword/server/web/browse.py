@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from afterword.capture.prompt import from_prompt, mode_request, without_private
+from afterword.capture.prompt import from_prompt, mode_request
 from afterword.errors import InvalidError
 from afterword.gateway import review
 from afterword.gateway.protocol import Gateway, every
@@ -27,7 +27,7 @@ from afterword.memory.policy import is_waiting
 from afterword.redaction.redact import safe_ends
 from afterword.server.web.visit import HOOK_ROOM, PAGE_SIZE, Visit, Window, number, start_request
 from afterword.settings import TOKEN_BUDGETS, Settings, recalls
-from afterword.text.clean import typed_text
+from afterword.text.clean import typed_text, without_private
 from afterword.transcripts.progress import passage
 
 AUDIT_ENTRIES = 100

@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from afterword.base.files import locked
 from afterword.base.lean import digest
 from afterword.errors import AfterwordError, InvalidError, UnavailableError
 from afterword.gateway.embedded import meaning_of, open_store
@@ -17,14 +16,13 @@ from afterword.memory.model import Caller
 from afterword.settings import Settings
 from afterword.store.sqlite import SqliteStore
 from afterword.text.clean import counted
-from afterword.transfer.sync import files, projects, remotes
+from afterword.transfer.sync import files, projects, remotes, traces
 from afterword.transfer.sync.files import File
-from afterword.transfer.sync.git import Copy, GitError
+from afterword.transfer.sync.git import Copy, GitError, alone
 from afterword.transfer.sync.own import OwnMachines
 from afterword.transfer.sync.remotes import OWN_BRANCH, SHARED_BRANCHES, Outcome, Remote
 from afterword.transfer.sync.rules import Progress, Rules, sendable
 from afterword.transfer.sync.team import Teammates
-from afterword.workspace import handoff as handoffs
 from afterword.workspace.aliases import label_of
 
 HOLDS_CODE = (
@@ -34,7 +32,6 @@ HOLDS_CODE = (
 _ATTEMPTS = 6
 _MERGED_AT_ONCE = 200  # in one transaction, which hooks wait for
 _MOST_SKIPPED = 20
-_LOCK_SECONDS = 60
 
 
 class Synced(NamedTuple):
@@ -47,7 +44,7 @@ class Synced(NamedTuple):
 def synchronise(settings: Settings, remote: Remote, *, may_ask: bool) -> Synced:
     """Sync once, and note how it went. `may_ask` lets git ask for a password, if there is a terminal."""
     folders = settings.folders
-    with alone(settings, remote), opened(settings, remote, may_ask=may_ask) as exchange:
+    with alone(folders, remote), opened(settings, remote, may_ask=may_ask) as exchange:
         if remote not in remotes.configured(folders):  # turned off while we waited
             return Synced()
         last = remotes.last_outcome(folders, remote)
@@ -70,11 +67,6 @@ def in_background(settings: Settings) -> None:
                 is_behind = bool(exchange.unsent())
             if is_behind:  # a turn has ended meanwhile, and its hook found us at work
                 synchronise(settings, remote, may_ask=False)
-
-
-def alone(settings: Settings, remote: Remote) -> contextlib.AbstractContextManager[object]:
-    busy = UnavailableError("Another sync is still running. Try again shortly.")
-    return locked(remotes.folder_of(settings.folders, remote) + ".lock", _LOCK_SECONDS, busy)
 
 
 @contextlib.contextmanager
@@ -100,6 +92,7 @@ class Exchange:
         self._received: set[str] = set()
         self._skipped: list[str] = []
         self._has_erasures = False  # so the copy's history may hold text that is to be gone
+        self._in_remote: set[str] = set()  # the ids whose files in the newest commit hold a text
 
     def run(self) -> Synced:
         if self._remote.moved_to:
@@ -107,12 +100,18 @@ class Exchange:
                 f"This project is now part of {label_of(self._remote.moved_to)}. To share all of that, run "
                 "`afterword sync setup REMOTE --project` in it."
             )
+        is_new = not self.copy.exists()
         try:
-            return self._run()
-        except GitError as error:
-            if not self.copy.mend(error):
-                raise
-            return self._run()
+            synced = self._run_mending()
+        except BaseException:
+            if is_new or self._has_erasures or self._holds_erased():  # a new one may not have been read yet
+                self.copy.remove()
+            raise
+        if self._holds_erased():  # as the team's file does after `purge --project`
+            self.copy.remove()
+        elif self._has_erasures:
+            self.copy.renew()
+        return synced
 
     def unsent(self) -> int:
         """Count the memories that have changed since the last sync, without using the network."""
@@ -140,6 +139,19 @@ class Exchange:
                     raise InvalidError(HOLDS_CODE)
             self.progress.move(others=seen)
 
+    def _holds_erased(self) -> bool:
+        store = self._ledger.store
+        gone = self._in_remote.difference(memory.id for memory in store.by_ids(list(self._in_remote)))
+        return bool(gone) and any(erasure.memory_id in gone for erasure in store.erasures())
+
+    def _run_mending(self) -> Synced:
+        try:
+            return self._run()
+        except GitError as error:
+            if not self.copy.mend(error):
+                raise
+            return self._run()
+
     def _run(self) -> Synced:
         self.copy.prepare()
         branches = self.copy.branches()
@@ -155,8 +167,6 @@ class Exchange:
                 head, before = self.copy.fetch(), head
                 if attempt == (_ATTEMPTS if head != before else 2) or attempt > _ATTEMPTS:
                     raise
-        if self._has_erasures:
-            self.copy.renew()
         waiting = sum(map(policy.is_waiting, self._ledger.store.by_ids(list(self._received))))
         return Synced(len(self._received), sent, waiting, tuple(dict.fromkeys(self._skipped)))
 
@@ -209,19 +219,20 @@ class Exchange:
                 for id, file in batch:
                     self._rules.merge(ledger, id, self._ordered(id, file))
                 changed.update(id for id, change in ledger.changes.items() if change.action)
+                traces.erase_handoffs(self._settings.folders, ledger.erased)
         self._has_erasures |= any(file.absence in files.ERASED for _, file in absent)
         if ids:
             with self._ledger.changing() as ledger:
                 self._rules.settle(ledger, sorted(ids | changed))
+                traces.erase_handoffs(self._settings.folders, ledger.erased)
         others = self._ledger.store.by_ids(list(changed - ids))
         self._received |= changed & ids | {memory.id for memory in others if policy.is_waiting(memory)}
         self._scrub()
 
     def _scrub(self) -> None:
         """Remove the traces of what was erased, also by a sync that was cut short."""
-        if unscrubbed := self.progress.position().unscrubbed:
-            for project in unscrubbed:  # a handoff may quote it
-                handoffs.erase(self._settings.folders, project or None)
+        if self.progress.position().unscrubbed:
+            self._has_erasures = True
             bulk.scrub(self._ledger, self._rules.erased)
             self.progress.move(unscrubbed=())
 
@@ -229,11 +240,13 @@ class Exchange:
         before, change = self.progress.position().change, self.progress.last_change()
         ids = ids | self.progress.changed_after(before)  # what is changed from here on is looked at next time
         written: dict[str, bytes] = {}
-        count = 0
+        count, erased = 0, set()
         for id, file, is_news in self._outgoing(head, ids):
             written[files.path_of(id)] = files.written(id, file, self._rules.fields)
             count += is_news
-            self._has_erasures |= file.absence in files.ERASED
+            if file.absence and not self._ledger.stored(id):
+                erased.add(id)
+                self._has_erasures = True
         if aliases != self._their_aliases:
             written[files.ALIASES_FILE] = files.dumped(dict(aliases))
         if self._format != files.FORMAT:
@@ -248,6 +261,7 @@ class Exchange:
                     return 0
                 raise
             head = commit
+            self._in_remote -= erased
         self.progress.move(commit=head, change=change, aliases=aliases)
         self.progress.upgrade.finish()
         return count
@@ -269,6 +283,8 @@ class Exchange:
             except InvalidError as error:
                 self._skipped.append(f"{path}: {error}")
                 file = File()
+            if file.memory:
+                self._in_remote.add(by_path[path])
             yield by_path[path], file
 
     def _ordered(self, id: str, file: File) -> File:

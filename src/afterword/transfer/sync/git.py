@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from afterword.base import processes
+from afterword.base.files import locked
 from afterword.base.folders import Folders
 from afterword.errors import UnavailableError
 from afterword.memory.model import MAX_TOPIC
@@ -24,6 +25,7 @@ from afterword.transfer.sync.remotes import Remote, folder_of
 MAX_FILE = 1_000_000
 _READ_AT_ONCE = 8_000_000  # bytes
 _PATIENCE = 120  # seconds for one command, where nobody can interrupt it
+_LOCK_SECONDS = 60
 _LONGEST_CAUSE = 700  # characters
 _NOBODY = "Afterword"
 _FETCHED, _MADE = "refs/heads/fetched", "refs/heads/made"
@@ -79,6 +81,9 @@ class Copy:
             formats = {"GIT_DEFAULT_HASH": self._hash, "GIT_DEFAULT_REF_FORMAT": "files"}
             run(f"--git-dir={self._folder}", "init", "--quiet", "--bare", "--template=", env=formats)
             self._git("symbolic-ref", "HEAD", _MADE)  # a pre-push hook may look at HEAD
+
+    def exists(self) -> bool:
+        return os.path.isdir(self._folder)
 
     def remove(self) -> None:
         for path in Path(self._folder).glob("objects/*/*"):
@@ -213,6 +218,12 @@ class Copy:
 
     def _git(self, *arguments: str, data: bytes | IO[bytes] = b"") -> bytes:
         return run(f"--git-dir={self._folder}", *arguments, data=data, may_ask=self._may_ask)
+
+
+def alone(folders: Folders, remote: Remote) -> contextlib.AbstractContextManager[object]:
+    """Keep other processes from the copy, and from syncing with its remote."""
+    busy = UnavailableError("Another sync is still running. Try again shortly.")
+    return locked(folder_of(folders, remote) + ".lock", _LOCK_SECONDS, busy)
 
 
 def run(

@@ -73,7 +73,7 @@ def turn_on(settings: Settings, remote: Remote) -> list[str]:
     folder, before = remotes.folder_of(settings.folders, remote), remotes.configured(settings.folders)
     is_new = all(other.name != remote.name for other in before)
     make_private_folder(folder)
-    with exchange.alone(settings, remote), exchange.opened(settings, remote, may_ask=True) as new:
+    with git.alone(settings.folders, remote), exchange.opened(settings, remote, may_ask=True) as new:
         try:
             branches = _branches(settings, new, remote)
         except InvalidError:
@@ -96,7 +96,7 @@ def turn_on(settings: Settings, remote: Remote) -> list[str]:
 
 
 def turn_off(settings: Settings, remote: Remote) -> None:
-    with exchange.alone(settings, remote):
+    with git.alone(settings.folders, remote):
         git.Copy(settings.folders, remote).remove()
         shutil.rmtree(remotes.folder_of(settings.folders, remote))
 
