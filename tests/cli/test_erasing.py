@@ -117,7 +117,7 @@ def test_no_git_copy_holds_it_even_if_the_push_fails(box, how):
     remote = with_remote(box)
     assert not is_nowhere(box)
     said = erase(box, how).stdout
-    assert is_nowhere(box) and (how == "undo" or "the remote's git history still holds" in said)
+    assert is_nowhere(box) and (how == "undo" or "history in the remote still holds" in said)
     write(hook := remote / "hooks/pre-receive", "#!/bin/sh\nexit 1\n")
     hook.chmod(0o700)
     assert box.cli("sync", check=False).returncode == 1 and is_nowhere(box)

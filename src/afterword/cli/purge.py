@@ -77,7 +77,7 @@ def _remotes(here: Workspace) -> list[Remote]:
 def _say_what_sync_keeps(here: Workspace) -> None:
     if _remotes(here):
         say(
-            "The next sync passes that on (`afterword sync` does it now). No copy is left on this machine, "
-            "but the remote's git history still holds any text that was synced, for all who can read it. So "
+            "The next sync passes that on (`afterword sync` does it now). This machine's git copy is gone, "
+            "but git's history in the remote still holds any text that was synced, for all who read it. So "
             "change a password that was in it."
         )
