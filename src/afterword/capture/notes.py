@@ -121,9 +121,24 @@ def _items(fields: Fields, name: str, separators: str = "") -> tuple[str, ...]:
         if re.fullmatch(r"\s*(?:`[^`]+`[\s,;.，；、]*)+", line):
             items += re.findall(r"`([^`]+)`", line)
         else:
-            items += re.split(f"[;；{separators}]", line)
+            items += split_list(line, f";；{separators}")
     bare = (_bare(item.strip()) for item in items)
     return tuple(dict.fromkeys(item for item in bare if item.lower() not in _NOTHING))
+
+
+def split_list(line: str, separators: str) -> list[str]:
+    """Split at these characters, except inside braces: `*.{ts,tsx}` is one value."""
+    items, depth = [""], 0
+    for at, char in enumerate(line):
+        if char == "{" and "}" in line[at:]:
+            depth += 1
+        elif char == "}" and depth:
+            depth -= 1
+        if char in separators and not (depth and char == ","):
+            items.append("")
+        else:
+            items[-1] += char
+    return items
 
 
 def _bare(item: str) -> str:

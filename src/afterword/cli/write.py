@@ -32,6 +32,7 @@ from afterword.redaction.redact import has_secret
 from afterword.text.clean import counted, printable
 from afterword.workspace.citations import cite, cite_again
 from afterword.workspace.project import label_of
+from afterword.workspace.trigger_wording import malformed, with_implied_trigger
 from afterword.workspace.workspace import CURRENT, Workspace, branch_named, branches_of, folder_named, placed
 
 _KIND = click.Choice(KINDS, case_sensitive=False)
@@ -76,7 +77,7 @@ def _trigger_options(command: Callable[..., None]) -> Any:
     for name, metavar, when in (
         ("error", "TEXT", "a tool's output holds this"),
         ("command", "COMMAND", "the agent runs this"),
-        ("file", "PATH", "the agent reads or edits this file or folder"),
+        ("file", "PATH", "the agent reads or edits this file, folder or pattern"),
     ):
         meaning = f"Bring it up when {when}. Repeatable."
         command = click.option(
@@ -136,7 +137,10 @@ def remember(
             replaces=replaces,
         )
         draft = placed(here, draft, current_folder(), branch or "", path or "")
+        if not (files or commands or errors):
+            draft = with_implied_trigger(draft, here.project.root)
         saved = here.gateway.save(draft)
+        _warn_of_malformed(draft)
         _warn_of_unknown_branch(here, draft.branch)
         redacted = _holds_secret(text, topic, *tags, *cues, *files, *commands, *errors)
         if pin:
@@ -239,6 +243,7 @@ def apply_edit(here: Workspace, memory: Memory, changes: Changes) -> Decided:
     action = "edit-approve" if changes.scope == "global" and memory.status == "active" else "edit"
     edited = here.gateway.decide(Decision(action, as_seen(memory), changes))
     note_seen(here.settings.folders, edited.memories)
+    _warn_of_malformed(edited.memories[0])
     _warn_of_unknown_branch(here, changes.branch)
     _warn_if_no_room(here, edited.memories[0])
     if _holds_secret(changes.text or "", changes.topic or ""):
@@ -354,6 +359,11 @@ def _warn_of_unknown_branch(here: Workspace, branch: str | None) -> None:
     """Warn, and no more: the branch may be on another machine, or yet to be made."""
     if branch and not branches_of(here).exists(branch):
         note(f"This checkout has no branch {branch}. If that was a slip, run `afterword undo`.")
+
+
+def _warn_of_malformed(saved: Draft | Memory) -> None:
+    for sentence in malformed(saved):
+        note(sentence)
 
 
 def _located(paths: Sequence[str]) -> list[str]:

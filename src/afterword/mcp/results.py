@@ -7,6 +7,7 @@ from afterword.memory import render
 from afterword.memory.model import SHORT_ID, Draft, Memory, Saved
 from afterword.redaction.redact import safe
 from afterword.workspace.citations import check
+from afterword.workspace.trigger_wording import malformed
 from afterword.workspace.workspace import Workspace, branches_of
 
 
@@ -42,6 +43,7 @@ def saved_text(draft: Draft, saved: Saved, *, had_secret: bool) -> str:
         sentences.append(f"{draft.replaces[:SHORT_ID]} stays until the user approves this in review.")
     if others := [other[:SHORT_ID] for other in saved.conflicts if other != draft.replaces]:
         sentences.append(f"It may contradict {', '.join(others)}; the user will choose in review.")
+    sentences += malformed(draft)
     if had_secret:
         sentences.append("A secret in it was replaced with [REDACTED].")
     if not (entries := render.similar_entries(saved.similar, render.SIMILAR_TOKENS, int(time.time()))):

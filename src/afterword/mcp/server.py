@@ -13,6 +13,7 @@ from mcp.types import ToolAnnotations
 from pydantic import BeforeValidator, Field
 
 from afterword import __version__, clients
+from afterword.capture.notes import split_list
 from afterword.clients.client import Event
 from afterword.errors import AfterwordError, NotFoundError, RefusedError
 from afterword.mcp import INSTRUCTIONS, NAME
@@ -43,11 +44,7 @@ _REMOVES = ToolAnnotations(
 
 def _as_list(value: object) -> object:
     """Models also send null, or one text with commas."""
-    return (
-        [item.strip() for item in value.replace(";", ",").split(",")]
-        if isinstance(value, str)
-        else value or ()
-    )
+    return [item.strip() for item in split_list(value, ",;")] if isinstance(value, str) else value or ()
 
 
 def _as_items(value: object) -> object:

@@ -325,6 +325,7 @@ class Triggers(NamedTuple):
     files: tuple[Citation, ...] = ()
     commands: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
+    holds_as: str = ""  # "constraint" or "preference", if it may hold a call
 
 
 class Fired(NamedTuple):

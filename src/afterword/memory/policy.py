@@ -6,7 +6,7 @@ All trust is decided here: `standing` says what a note may do, and `may_reach` t
 from collections.abc import Sequence
 
 from afterword.base.lean import NamedTuple, digest
-from afterword.memory.model import Caller, Memory, Source
+from afterword.memory.model import Caller, Draft, Memory, Source
 from afterword.memory.store import View
 
 DAY = 86_400
@@ -180,7 +180,7 @@ def priority(memory: Memory) -> int:
     return _OTHER_REVIEWED if memory.reviewed else _OTHER_UNREVIEWED
 
 
-def is_rule(memory: Memory) -> bool:
+def is_rule(memory: Memory | Draft) -> bool:
     return memory.kind in _OWN_RULES
 
 

@@ -80,7 +80,10 @@ class MemoryService:
 
     def triggers(self, project: str) -> Sequence[Triggers]:
         notes = self._store.triggered(self._ledger.spaces(project).notes, MAX_TRIGGERED)
-        return [Triggers(note.id, note.files, note.commands, note.errors) for note in notes]
+        return [
+            Triggers(one.id, one.files, one.commands, one.errors, one.kind * policy.standing(one).holds_calls)
+            for one in notes
+        ]
 
     def recall_triggered(self, request: TriggeredRequest) -> Recall:
         self._promote_and_expire(_UPKEEP_AT_PROMPT)

@@ -4,6 +4,7 @@ import os
 
 from afterword.base.lean import Iterable, Sequence, digest_bytes
 from afterword.memory.model import MAX_NAME, Citation, Memory
+from afterword.workspace.patterns import is_pattern
 
 _MOST_FILES = 8
 _MOST_TRIED = 60
@@ -26,9 +27,12 @@ def cite(text: str, root: str, named: Iterable[str] = ()) -> tuple[Citation, ...
 
 
 def cite_again(memory: Memory, text: str, root: str) -> tuple[Citation, ...]:
-    """For a memory's new text. The files that it had without mentioning them stay."""
-    mentions = _slashed(memory.text)
-    return cite(text, root, [path for path, _ in memory.files if _slashed(path) not in mentions])
+    """For a memory's new text. Files that it had without mentioning them stay, as do patterns still named."""
+    old, new = _slashed(memory.text), _slashed(text)
+    kept = (
+        path for path, digest in memory.files if _slashed(path) not in old or (not digest and path in new)
+    )
+    return cite(text, root, kept)
 
 
 def check(files: Sequence[Citation], root: str) -> str:
@@ -53,7 +57,12 @@ def _named(root: str, name: str) -> Citation:
     path = _inside(root, os.path.expanduser(name))
     if path is None:
         return Citation(name, "")
-    return Citation(_relative(path, root), _digest_of(path))
+    relative, digest = _relative(path, root), _digest_of(path)
+    if digest:
+        return Citation(relative, digest)
+    # In a pattern these slashes count: `./*.md` is the root's alone, and `test*/` fits only folders.
+    start = "./" * (name.startswith("./") and "/" not in relative)
+    return Citation(start + relative + "/" * (name.endswith("/") and is_pattern(name)), "")
 
 
 def _place(name: str) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """Match a tool call against the files, commands and errors of notes. Every tool hook loads this.
 
 Triggers and calls are both reduced to short strings called keys. A trigger fires when one part of a call has
-all its keys. A part is one path, one command, or the output.
+all its keys, and fits its file pattern if it has one. A part is one path, one command, or the output.
 """
 
 from __future__ import annotations
@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from afterword.clients.client import Event
     from afterword.settings import Settings
 
-FORMAT = "2"
+FORMAT = "3"
 REMOTE = "gateway"
+ANY_FILE = "file"  # a key of every file in the checkout
 _WATCHED_KEPT = 200
 _MOST_COMMANDS = 40
 _MOST_PATHS = 60
@@ -50,7 +51,9 @@ class Line(NamedTuple):
     field: str
     place: int
     rank: int  # of its note: the most needed is 0
+    holds_as: str
     hashes: list[str]
+    steps: list[str]  # of a file pattern
 
 
 class Table(NamedTuple):
@@ -61,7 +64,7 @@ class Table(NamedTuple):
     """
 
     made_from: str  # `local_stamp`, or `REMOTE`
-    depth: int  # how many folders the working folder lies below the checkout's root
+    depth: int  # how many folders `checkout_of` lies below the project's root
     checksums: list[str]
     lines: bytes  # hundreds of kilobytes in a large store, so only those that match are decoded
     edition: str = "-"  # a hash of the project, and of what the store called this version of its triggers
@@ -75,8 +78,9 @@ class Table(NamedTuple):
         asked = set(map(checksum_of, first_keys))
         for checksum in asked.intersection(self.checksums):
             for rest in self.lines.split(f"\n{checksum} ".encode())[1:]:
-                id, field, place, rank, *hashes = rest.partition(b"\n")[0].decode("ascii", "replace").split()
-                yield Line(id, field, int(place), int(rank), hashes)
+                head, _, steps = rest.partition(b"\n")[0].decode("ascii", "replace").partition("|")
+                id, field, place, rank, holds_as, *hashes = head.split()
+                yield Line(id, field, int(place), int(rank), holds_as.strip("-"), hashes, steps.split())
 
 
 class Hit(NamedTuple):
@@ -86,6 +90,7 @@ class Hit(NamedTuple):
     rank: int  # of its note: the most needed is 0
     detail: int  # how much the trigger says: an error's words, a command's arguments, a path's parts
     is_exact: bool  # False for a file that only lies in the trigger's folder, or fits its pattern
+    holds_as: str  # "constraint" or "preference" if its note may hold a call; otherwise empty
 
 
 def read_table(folders: Folders, cwd: str) -> Table | None:
@@ -99,7 +104,19 @@ def read_table(folders: Folders, cwd: str) -> Table | None:
 
 
 def table_path(folders: Folders, cwd: str) -> str:
-    return os.path.join(folders.state, "triggers", digest("folder", cwd)[:32])
+    return os.path.join(folders.state, "triggers", digest("folder", checkout_of(cwd))[:32])
+
+
+def checkout_of(cwd: str) -> str:
+    """Find the folder whose table a call uses: the root of its checkout, or else its working folder."""
+    root = folder = os.path.realpath(cwd)
+    while not (os.path.isfile(f"{root}/.git/HEAD") or os.path.isfile(f"{root}/.git")):
+        root, child = os.path.dirname(root), root
+        if root == child:
+            return folder
+    # Below a repository of dotfiles lie many projects.
+    home = os.path.join(os.path.realpath(os.path.expanduser("~")), "")
+    return folder if home.startswith(os.path.join(root, "")) else root
 
 
 def watched_path(folders: Folders, session: str) -> str:
@@ -148,11 +165,19 @@ def hits(table: Table, event: Event) -> list[Hit]:
 def _fired(lines: list[Line], part: list[str]) -> Iterator[Hit]:
     held = {hashed(key): key for key in set(part)}
     for line in lines:
-        if all(map(held.__contains__, line.hashes)):
+        if all(map(held.__contains__, line.hashes)) and (not line.steps or _fits(line.steps, part)):
             key = held[line.hashes[0]]
-            is_exact = line.field != "files" or key == part[0] or key.startswith("name ")
+            is_name = key == f"name {part[0].removeprefix('path ').rpartition('/')[2]}"
+            is_exact = line.field != "files" or (not line.steps and (key == part[0] or is_name))
             detail = sum(held[one].count(" ") + held[one].count("/") for one in line.hashes)
-            yield Hit(line.id, line.field, line.place, line.rank, detail, is_exact)
+            detail = max(detail, len(line.steps))
+            yield Hit(line.id, line.field, line.place, line.rank, detail, is_exact, line.holds_as)
+
+
+def _fits(steps: list[str], keys: list[str]) -> bool:
+    from afterword.workspace.patterns import fits
+
+    return fits(steps, keys[0].removeprefix("path "))
 
 
 def _commands_and_paths(event: Event) -> tuple[list[list[str]], dict[str, bool]]:
@@ -179,7 +204,7 @@ def _commands_and_paths(event: Event) -> tuple[list[list[str]], dict[str, bool]]
 
 
 def _path_keys(cwd: str, depth: int, paths: dict[str, bool]) -> Iterator[list[str]]:
-    root = os.path.join(os.path.normpath(os.path.join(os.path.realpath(cwd), *[os.pardir] * depth)), "")
+    root = os.path.join(os.path.normpath(os.path.join(checkout_of(cwd), *[os.pardir] * depth)), "")
     for path, is_file in paths.items():
         yield keys_of_path(path.removeprefix(root), with_folders=is_file)
         # A client may keep worktrees inside the checkout, and their files are the project's too.
@@ -198,12 +223,9 @@ def keys_of_path(path: str, *, with_folders: bool = True) -> list[str]:
         return keys[:1]
     if os.path.isabs(path):  # outside the checkout
         return keys
-    endings = parts[-1].split(".")
-    return [
-        *keys,
-        f"name {parts[-1]}",
-        *(f"ending .{'.'.join(endings[at:])}" for at in range(1, len(endings))),
-    ]
+    # A pattern may fit any folder on the way, so each of them counts as the file does.
+    endings = (f"ending .{name.rpartition('.')[2]}" for name in parts if "." in name)
+    return [*keys, *(f"name {name}" for name in parts), *endings, ANY_FILE]
 
 
 def keys_of_command(words: list[str]) -> list[str]:

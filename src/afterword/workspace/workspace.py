@@ -126,6 +126,10 @@ class Workspace:
             items = tuple(map(safe, fields[name]))
             fields[name] = bounded(items) if may_trim else items
         draft = self.draft(safe(text), origin, **fields)
+        if origin == "explicit":
+            from afterword.workspace.trigger_wording import with_implied_trigger
+
+            draft = with_implied_trigger(draft, self.project.root)
         if folder:
             draft = placed(self, draft, folder, branch, path)
         return draft, self.gateway.propose(draft, "amp:v1:" + digest(*key))

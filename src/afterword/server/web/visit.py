@@ -32,6 +32,7 @@ from afterword.server.web import labels
 from afterword.settings import Settings, learns, load_settings
 from afterword.store.sql import SqlStore
 from afterword.workspace.project import label_of
+from afterword.workspace.trigger_wording import malformed
 
 PAGE_SIZE = 50
 #: Query fields that report the last change. They are shown once, and no link carries them on.
@@ -254,4 +255,4 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(labels=labels, model=model, policy=policy, item_of=item_of, label_of=label_of)
-_templates.filters.update(item_of=item_of)
+_templates.filters.update(item_of=item_of, malformed=malformed)
