@@ -1,6 +1,7 @@
 """How long each hook takes as a whole process, over `python -c pass` in the same clean environment and run.
 
-The hook is the launcher that `afterword install` writes, shell and all. Each line gives the ratio by
+The hook is the launcher that `afterword install` writes, shell and all, or the command that
+`system-config` prints, under bash. Each line gives the ratio by
 the clock, and then by CPU time, which other work on the machine disturbs less.
 
 python -m evals.latency [--sizes 10000 100000] [--runs 100] [--semantic] [--keep FOLDER]
@@ -11,15 +12,18 @@ import contextlib
 import json
 import os
 import resource
+import shutil
 import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 import uuid
 from pathlib import Path
 
+from afterword.base.folders import COPIES
 from afterword.setup.commands import LAUNCHER
 from evals.corpus import Corpus
 
@@ -81,13 +85,26 @@ class Bench:
         ids = {"session_id": str(uuid.uuid4()), "turn_id": str(uuid.uuid4()), "transcript_path": "/dev/null"}
         return json.dumps({**ids, "cwd": str(self.project), **fields}).encode()
 
-    def measure(self, name, event, fields, runs, env=None):
+    def system_hook(self, event):
+        """What Codex runs for an event under `system-config`, once real pipx has made the copy."""
+        shutil.rmtree(Path(COPIES.replace("~", str(self.home))), ignore_errors=True)  # of an earlier checkout
+        wheel = next(self.bin.parent.parent.glob("wheels/afterword-*.whl"))
+        printed = self.run(self.bin / "afterword", "system-config", "--spec", wheel).stdout.decode()
+        argv = ["/bin/bash", "-c", tomllib.loads(printed)["hooks"][event][0]["hooks"][0]["command"]]
+        with_pipx = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"}
+        self.run(
+            *argv, stdin=b"{}", env=with_pipx | {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheel.parent)}
+        )
+        return argv
+
+    def measure(self, name, event, fields, runs, env=None, *, by_system=False):
         """Each hook run follows a bare start, so that both meet the same load."""
-        hook, bare, hooked, injected = self.launcher, [], [], 0
+        hook = self.system_hook(event) if by_system else [self.launcher, event]
+        bare, hooked, injected = [], [], 0
         for number in range(-2, runs):  # the first two warm the caches
             stdin = self.payload(fields(number))
             _, bare_cost = self.timed(self.bin / "python", "-c", "pass")
-            result, hook_cost = self.timed(hook, event, stdin=stdin, env=env)
+            result, hook_cost = self.timed(*hook, stdin=stdin, env=env)
             if result.stderr:
                 sys.exit(f"{name}: the hook failed: {result.stderr.decode()}")
             if number >= 0:
@@ -95,7 +112,7 @@ class Bench:
                 hooked.append(hook_cost)
                 injected += b"additionalContext" in result.stdout
         stdin = self.payload(fields(runs))
-        peak = self.run(self.bin / "python", "-S", "-c", PEAK_MEMORY, hook, event, stdin=stdin, env=env)
+        peak = self.run(self.bin / "python", "-S", "-c", PEAK_MEMORY, *hook, stdin=stdin, env=env)
         base, base_cpu = map(statistics.median, zip(*bare, strict=True))
         median, cpu = map(statistics.median, zip(*hooked, strict=True))
         print(
@@ -105,6 +122,10 @@ class Bench:
 
     def prompt(self, number):
         return {"prompt": self.corpus.prompts[number * 7 % len(self.corpus.prompts)]}
+
+    @staticmethod
+    def trivial_prompt(_):
+        return {"prompt": "ok, go ahead"}
 
     def long_prompt(self, number):
         pasted = "\n".join(self.corpus.text(20) for _ in range(100))
@@ -155,6 +176,9 @@ def install(folder):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     pip = [sys.executable, "-m", "pip", "--python", venv / "bin" / "python"]
     subprocess.run([*pip, "install", "--quiet", "--compile", REPOSITORY], check=True)
+    subprocess.run(
+        [*pip, "wheel", "--quiet", "--wheel-dir", folder / "wheels", REPOSITORY, "pip"], check=True
+    )
 
 
 def main():
@@ -174,7 +198,10 @@ def main():
             print(f"{size:,} memories")
             bench.measure("prompt", "UserPromptSubmit", bench.prompt, runs)
             bench.measure("prompt of 2,000 words", "UserPromptSubmit", bench.long_prompt, runs)
-            bench.measure("trivial prompt", "UserPromptSubmit", lambda _: {"prompt": "ok, go ahead"}, runs)
+            bench.measure("trivial prompt", "UserPromptSubmit", bench.trivial_prompt, runs)
+            bench.measure(
+                "the same, by system-config", "UserPromptSubmit", bench.trivial_prompt, runs, by_system=True
+            )
             bench.measure("SessionStart", "SessionStart", lambda _: {"source": "startup"}, runs)
             bench.measure("tool call, no match", "PostToolUse", bench.idle_call, runs)
             bench.measure("tool call that recalls", "PostToolUse", bench.matching_call, runs)

@@ -36,6 +36,7 @@ class Settings(NamedTuple):
     auth_command: str = ""
     ca_file: str = ""
     allow_insecure_auth: bool = False
+    personal_notes: bool = False
     locks: dict[str, Any] | None = None  # the locked keys, with the system's values
     overruled: tuple[str, ...] = ()  # what the user has set in vain, such as "capture in config.json"
 
@@ -119,6 +120,7 @@ def _choice(field: str, choices: tuple[str, ...], meaning: str) -> Key:
 
 KEYS = {
     "gatewayUrl": Key("gateway_url", _is_text, "a URL", "A team gateway; unset means the embedded store"),
+    "personalNotes": _switch("personal_notes", "With a gateway, keep a store of your own beside the team's"),
     "hostId": Key("host_id", _is_text, "text", "This machine's name in a memory's source"),
     "authCommand": Key(
         "auth_command", _is_text, "a command", "A command that prints the Authorization value"
@@ -162,8 +164,12 @@ _VARIABLES = {
 }
 
 
-def load_settings(*, default_gateway_url: str = "", codex_home: str | None = None) -> Settings:
-    """Merge the variables and files. `default_gateway_url` is the hook's flag."""
+def load_settings(
+    *, default_gateway_url: str = "", default_personal_notes: bool = False, codex_home: str | None = None
+) -> Settings:
+    """Merge the variables and files. The defaults are the hook's flags."""
+    if not (default_gateway_url or default_personal_notes):
+        default_gateway_url, default_personal_notes = _shared_flags()
     ours = folders.find()
     npm_file, system_file = folders.npm_config_file(codex_home), folders.system_config_file()
     system, locks = system_settings()
@@ -199,6 +205,7 @@ def load_settings(*, default_gateway_url: str = "", codex_home: str | None = Non
         or system.get("hostId")
         or _host_name()
     )
+    fields.setdefault("personal_notes", default_personal_notes)
     return Settings(ours, **fields, locks=locks, overruled=tuple(overruled))
 
 
@@ -218,6 +225,13 @@ def locked_names(path: str, content: dict[str, Any]) -> list[str]:
     if not (isinstance(names, list) and all(map(_is_text, names))):
         raise ConfigError(f"{path}: {LOCKED} must be a list of settings' names. Correct or remove it.")
     return names
+
+
+def _shared_flags() -> tuple[str, bool]:
+    """Read the flags that the system's hooks have left, if this process runs from their copy."""
+    copy = folders.own_copy()
+    flags = values_in(os.path.join(copy, folders.FLAGS_FILE)) if copy else {}
+    return flags.get("gatewayUrl", ""), flags.get("personalNotes", False)
 
 
 def values_in(path: str, only: tuple[str, ...] = ()) -> dict[str, Any]:

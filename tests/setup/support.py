@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 
 from afterword.clients.config import loads_leniently
 from tests.sandbox import REPOSITORY
@@ -65,6 +66,12 @@ def run_hook(box, command, prompt="How do we deploy the shop?", env=None):
     result = box.run("/bin/sh", "-c", command, stdin=json.dumps(payload), env=env)
     assert result.returncode == 0, result.stderr
     return result
+
+
+def system_command(box, spec, *options, event="UserPromptSubmit"):
+    """What `system-config` tells Codex to run."""
+    hooks = tomllib.loads(box.cli("system-config", "--spec", spec, *options).stdout)["hooks"]
+    return hooks[event][0]["hooks"][0]["command"]
 
 
 def copy_repository(target):

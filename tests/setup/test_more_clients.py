@@ -72,7 +72,7 @@ def test_opencodes_plugin_is_checked_backed_up_and_removed(box):
 def test_system_config_for_the_other_clients(box):
     ask = ("system-config", "--spec", "afterword==1.0.0", "--harness")
     assert "is not one of" in box.cli(*ask, "opencode", check=False).stderr
-    assert list(json.loads(box.cli(*ask, "qwen").stdout)["hooks"]) == [
+    assert list(json.loads(box.cli(*ask, "qwen", "--strict").stdout)["hooks"]) == [
         "SessionStart",
         "UserPromptSubmit",
         "Stop",

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from afterword import __version__
-from afterword.clients.client import MAIN_EVENTS
+from afterword.base.folders import COPIES
 from afterword.settings import DEADLINES
 from afterword.setup import mcp
 from tests.sandbox import CONTINUE, REPOSITORY
@@ -38,19 +38,21 @@ def test_the_three_routes_run_the_same_hooks(box, name):
     system = handlers((tomllib.loads if name == "codex" else json.loads)(snippet)["hooks"])
     installed = handlers(table(box, name))
     plugin = {event: PLUGIN[event] for event in PLUGIN if (name, event) != ("codex", "PostToolUseFailure")}
-    assert list(installed) == list(plugin) and tuple(system) == MAIN_EVENTS
+    assert list(installed) == list(plugin) == list(system)
 
     for program, skipped in (
         (f".{name}/afterword/afterword-hook", 0),
         ("bin/afterword-hook", 0),
-        ("bin/pipx", 4),
+        ("python", 4),
     ):
         write(box.home / program, f'#!/bin/sh\nshift {skipped}; echo "$@"').chmod(0o700)
-    env = {"PATH": f"{box.home}/bin:/bin", **plugin_variables(name)}
+    make_copy = f'#!/bin/sh\ncopy={COPIES}/$8; mkdir -p "$copy/bin"; cp ~/python "$copy/bin"'
+    write(box.home / "bin/pipx", make_copy).chmod(0o700)
+    env = {"PATH": f"{box.home}/bin:/usr/bin:/bin", **plugin_variables(name)}
     for event, handler in plugin.items():
         assert installed[event] | {"command": ""} == handler | {"command": ""}
         assert handler["timeout"] > DEADLINES[1]
-        for other in (handler, installed[event], system.get(event, handler)):
+        for other in (handler, installed[event], system[event]):
             assert other.get("statusMessage") == handler.get("statusMessage")
             assert run_hook(box, other["command"], env=env).stdout == f"{event} --harness {name}\n"
 

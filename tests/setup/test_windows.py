@@ -56,7 +56,7 @@ def test_powershell_finds_the_launcher_from_the_home_folder_and_passes_the_input
 def test_the_programs_of_a_copied_environment_have_an_extension_and_are_no_links(box, monkeypatch):
     monkeypatch.setattr(shutil, "copytree", lambda *_, **__: None)  # every installed package
     environment, bin_folder = runtime._own_environment(), box.home / "bin"
-    runtime._copy_into(environment)
+    runtime.copy_into(environment)
     for _ in range(2):
         assert runtime._link_programs(environment, bin_folder) == bin_folder
     assert {(path.suffix, path.is_symlink()) for path in bin_folder.iterdir()} == {(".cmd", False)}

@@ -6,6 +6,11 @@ import sys
 from afterword.base.lean import NamedTuple
 
 APP = "afterword"
+#: Where the system's hooks keep copies of the program. No variable moves it, so every launch finds it.
+COPIES = "~/.local/share/afterword/rollout"
+CURRENT = "current"
+FLAGS_FILE = "flags.json"  # in a copy
+_PREFIX = sys.prefix
 _XDG_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 
 
@@ -66,6 +71,16 @@ def find() -> Folders:
         return Folders(*map(_xdg, _XDG_VARIABLES, ("~/.config", "~/.local/share", "~/.local/state")))
     config, data, state = _known_folders() or _ask_platformdirs()
     return Folders(config, data, os.path.join(state, "state"))
+
+
+def own_copy() -> str:
+    """Give the copy that this process runs from, if it is one that the system's hooks keep."""
+    return _PREFIX if os.path.dirname(_PREFIX).endswith(COPIES.removeprefix("~")) else ""
+
+
+def current_copy() -> str:
+    """Locate the link to the copy in use, which stays the same across upgrades."""
+    return os.path.join(os.path.expanduser(COPIES), CURRENT)
 
 
 def system_config_file() -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from afterword.base.program import named
 from afterword.errors import AfterwordError, InvalidError
 from afterword.settings import load_settings
 from afterword.text.clean import one_line, printable
@@ -111,12 +112,12 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def say(line: str = "") -> None:
-    click.echo(printable(line))
+    click.echo(printable(named(line)))
 
 
 def note(line: str) -> None:
     """A remark for the person that is no part of the result, so it goes to stderr."""
-    click.echo(printable(line), err=True)
+    click.echo(printable(named(line)), err=True)
 
 
 def print_json(value: Any) -> None:

@@ -2,13 +2,16 @@
 
 import itertools
 import os
+import sys
 from pathlib import Path
 
 import click
 
 from afterword import __version__, clients
+from afterword.base.program import named
 from afterword.cli.common import current_folder, json_option, print_json, say
 from afterword.redaction.redact import safe
+from afterword.setup import client_checks, rollout, runtime
 from afterword.setup.doctor import examine
 from afterword.setup.report import Finding
 from afterword.text.clean import counted, one_line
@@ -31,6 +34,12 @@ def move_homes(**homes: str) -> list[str]:
     return list(given)
 
 
+def use_system_copy(cwd: str) -> None:
+    """Make the copy that the system's hooks lack, if they do. From pipx's cache, go on in that copy."""
+    client_checks.make_copies(cwd)
+    rollout.hand_over(sys.argv[1:])
+
+
 def tally(findings: list[Finding]) -> str:
     """Count them, as in "1 problem, 0 warnings"."""
     levels = [finding.level for finding in findings]
@@ -39,7 +48,7 @@ def tally(findings: list[Finding]) -> str:
 
 def print_finding(finding: Finding) -> None:
     level = click.style(finding.level.ljust(7), fg=_COLOURS[finding.level])
-    click.echo(f"  {level}  {one_line(safe(finding.message))}")
+    click.echo(f"  {level}  {named(one_line(safe(finding.message)))}")
     if finding.fix:
         say(f"           Fix: {safe(finding.fix)}")
 
@@ -51,8 +60,13 @@ def doctor(as_json: bool, codex_home: str) -> None:
     """Run the installed hooks, reach the memory, and say how to mend what fails."""
     move_homes(codex=codex_home)
     cwd = current_folder()
+    use_system_copy(cwd)
     hints = [Finding("memory", "import", "note", hint) for hint in importable(cwd)]
-    findings = examine(cwd, hints)
+    name = runtime.how_to_run()
+    findings = [
+        one._replace(message=named(one.message, name), fix=named(one.fix, name))
+        for one in examine(cwd, hints)
+    ]
     has_problems = any(one.level == "problem" for one in findings)
     if as_json:
         rows = [one._replace(message=safe(one.message), fix=safe(one.fix))._asdict() for one in findings]

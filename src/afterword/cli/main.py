@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import click
 
 from afterword import __version__
+from afterword.base import program
 from afterword.errors import AfterwordError
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
@@ -60,11 +61,12 @@ SECTIONS = {
         "serve": "serve:serve",
         "token": "serve:token",
         "audit": "read:audit",
-        "system-config": "setup:system_config",
+        "system-config": "setup:print_system_config",
     },
 }
 COMMANDS = {name: place for section in SECTIONS.values() for name, place in section.items()}
 ALIASES = {"status": "doctor"}
+_INTERNAL = {"make-copy": "setup:make_copy"}
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 _LONGEST_ERROR = 1_000
@@ -75,7 +77,7 @@ class _LazyGroup(click.Group):
         return [*COMMANDS, *ALIASES]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        place = COMMANDS.get(ALIASES.get(cmd_name, cmd_name))
+        place = (COMMANDS | _INTERNAL).get(ALIASES.get(cmd_name, cmd_name))
         if place is None:
             return None
         module, _, attribute = place.partition(":")
@@ -134,7 +136,7 @@ def main() -> NoReturn:
 
 def _run() -> int:
     try:
-        status = cli.main(prog_name="afterword", standalone_mode=False)
+        status = cli.main(prog_name=program.command(), standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.ctx.get_help())
         status = 0
@@ -144,7 +146,7 @@ def _run() -> int:
 
 def _report(message: str, status: int) -> int:
     # A usage error quotes the arguments, which may hold a secret.
-    click.echo("afterword: " + shorten(one_line(safe(message)), _LONGEST_ERROR), err=True)
+    click.echo("afterword: " + program.named(shorten(one_line(safe(message)), _LONGEST_ERROR)), err=True)
     return status
 
 

@@ -42,7 +42,7 @@ from afterword.memory.model import (
     Receipt,
     Selection,
 )
-from afterword.text.clean import counted, keep_ends, one_line
+from afterword.text.clean import counted, keep_ends, one_line, printable
 from afterword.workspace.citations import check
 from afterword.workspace.project import Project
 
@@ -119,7 +119,7 @@ def show(id: str, as_json: bool) -> None:
         more = {"history": _entry_records(history), "earlier": earlier, "passage": said or None}
         print_json(to_record(memory) | more)
         return
-    say(memory.text + "\n")
+    click.echo(printable(memory.text) + "\n")  # `say` would rename a command that the note quotes
     events = [
         f"{local_time(entry.at)}  {entry.action} {entry.actor and 'by ' + entry.actor}" for entry in history
     ]

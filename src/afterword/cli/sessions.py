@@ -7,6 +7,7 @@ from itertools import islice
 
 import click
 
+from afterword.base import program
 from afterword.cli.common import (
     TEXT,
     confirm,
@@ -124,7 +125,7 @@ def show_session(id: str, context: int, as_json: bool) -> None:
         say(f"\n[{passage.place}] {day(passage.at)} {passage.speaker}\n{passage.text}")
     if last < found.messages:
         following = min(last + context + 1, found.messages)
-        note(f"\nNext: afterword sessions show {name}:{following} --context {context}")
+        note(f"\nNext: {program.command()} sessions show {name}:{following} --context {context}")
 
 
 @sessions.command("learn")

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from afterword.base import folders
+from afterword.base import folders, program
 from afterword.cli.common import (
     TEXT,
     json_option,
@@ -194,10 +194,10 @@ def project(ctx: click.Context, as_json: bool) -> None:
     print_fields(list(zip(names, map(str, facts.values()), strict=True)))
     if former:
         say("\nThis checkout has memories under an earlier key. To bring them here:")
-        say(f"  afterword project link {shlex.quote(former)}")
+        say(f"  {program.command()} project link {shlex.quote(former)}")
     if here.project.usual:
         say(f"\nOther clones of this repository are the project {here.project.usual}. To join them:")
-        say(f"  afterword project link {shlex.quote(here.project.key)}")
+        say(f"  {program.command()} project link {shlex.quote(here.project.key)}")
 
 
 @project.command("list")

@@ -13,13 +13,23 @@ import click
 
 from afterword import clients
 from afterword.base import folders
+from afterword.base.program import named
 from afterword.cli.common import current_folder, note, progress, say
-from afterword.cli.doctor import codex_home_option, move_homes, print_finding, tally
+from afterword.cli.doctor import codex_home_option, move_homes, print_finding, tally, use_system_copy
 from afterword.clients.client import Client
 from afterword.errors import AfterwordError, InvalidError, NotFoundError
 from afterword.redaction.redact import redact, safe
-from afterword.settings import load_settings
-from afterword.setup import bundle, changes, client_checks, hooks_file, installer, mcp, runtime
+from afterword.settings import load_settings, values_in
+from afterword.setup import (
+    changes,
+    client_checks,
+    hooks_file,
+    installer,
+    mcp,
+    rollout,
+    runtime,
+    system_config,
+)
 from afterword.setup.doctor import describe_store, examine
 from afterword.setup.plan import Plan, ReadOnlyError
 from afterword.setup.records import Record, load_record
@@ -57,6 +67,7 @@ def setup(ctx: click.Context, yes: bool) -> None:
 
     runtime.restart_if_stale(["setup", *["--yes"] * yes])
     cwd, record = current_folder(), load_record()
+    use_system_copy(cwd)
     with progress("Installing", None):
         hooked = steps.install_hooks(record)
     for line in hooked.lines:
@@ -99,7 +110,7 @@ class _Questions:
 
     def fail(self, cause: str) -> None:
         self.failures += 1
-        click.echo(f"  {click.style('Failed:', fg='red')} {one_line(safe(cause))}")
+        click.echo(f"  {click.style('Failed:', fg='red')} {named(one_line(safe(cause)))}")
 
     def _offer(self, offer: Offer) -> None:
         is_usual = not offer.needs_yes and set(offer.actions).isdisjoint(self._record.settled)
@@ -157,7 +168,9 @@ def _print_ending(installed: Runtime, failures: int) -> None:
 
 def _say_indented(text: str) -> None:
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else 10_000
-    lines = textwrap.wrap(one_line(safe(text)), width - 2, break_long_words=False, break_on_hyphens=False)
+    lines = textwrap.wrap(
+        named(one_line(safe(text))), width - 2, break_long_words=False, break_on_hyphens=False
+    )
     say("\n".join(f"  {line}" for line in lines))
 
 
@@ -209,6 +222,7 @@ def install(
             f"`afterword install --harness {'|'.join(clients.NAMES)}`."
         )
     cwd = current_folder()
+    rollout.hand_over(sys.argv[1:])
     try:
         done = installer.install(
             targets, gateway_url=gateway_url.strip(), replace_npm=replace_npm, dry_run=dry_run
@@ -302,13 +316,50 @@ def _print_plan(plan: Plan, outcome: str, *, dry_run: bool) -> None:
     help=", ".join(client.title for client in _SYSTEM_WIDE) + ".",
 )
 @click.option("--gateway-url", default="", metavar="URL", help="The hooks' default gateway.")
-def system_config(spec: str, name: str, gateway_url: str) -> None:
-    """Print hooks for all users of a machine, with nothing installed per user."""
+@click.option(
+    "--constraints",
+    default="",
+    metavar="FILE",
+    help="Pin the dependencies: pip's constraints, by path or URL.",
+)
+@click.option("--strict", is_flag=True, help="Only the three main hooks, and no personal notes.")
+def print_system_config(spec: str, name: str, gateway_url: str, constraints: str, strict: bool) -> None:
+    """Print hooks for all users of a machine, with nothing to set up per user."""
     client, gateway_url = clients.get(name), gateway_url.strip()
     configure.checked({"gatewayUrl": gateway_url})
-    say(bundle.system_snippet(client, spec, gateway_url))
+    system_file = folders.system_config_file()
+    personal_notes = not strict and bool(gateway_url or values_in(system_file).get("gatewayUrl"))
+    say(
+        system_config.snippet(
+            client,
+            spec,
+            constraints=constraints.strip(),
+            gateway_url=gateway_url,
+            personal_notes=personal_notes,
+            strict=strict,
+        )
+    )
     note(f"Add this to {client.system_files[0]}, for {client.title}. Every user needs pipx on PATH.")
     note(
-        f"Settings for all users go in {folders.system_config_file()}. For a gateway, put "
-        f'{{"gatewayUrl": "{gateway_url or "URL"}"}} there, so that the CLI and MCP server use it too.'
+        "A user's first hook fetches the spec, which must be the Afterword that printed this, from the "
+        f"index that pip is set to. It keeps a copy in {folders.COPIES}, whose command line and MCP "
+        "server share the hooks' flags."
     )
+    if personal_notes:
+        note(
+            "These hooks turn on personalNotes (--personal-notes): each user keeps notes of their own on "
+            "their machine, beside the team's. --strict prints three hooks that keep no content there."
+        )
+    note(
+        f"Settings for all users go in {system_file}. With "
+        f'{{"gatewayUrl": "{gateway_url or "URL"}"}} there, any other Afterword uses the gateway too.'
+    )
+
+
+@click.command("make-copy", hidden=True)
+@click.argument("key")
+def make_copy(key: str) -> None:
+    """Keep this environment for the system's hooks, whose command runs this through pipx."""
+    if not rollout.KEY.fullmatch(key):
+        raise InvalidError("That is not a key. Only the hooks from `afterword system-config` run this.")
+    rollout.make(key)

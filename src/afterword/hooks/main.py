@@ -30,7 +30,7 @@ class _Process:
         self.handling: tuple[Turn, Answer] | None = None
         self._answering = _thread.allocate_lock()
 
-    def work(self, arguments: list[str]) -> bytes:
+    def work(self, arguments: list[str], by_system: bool) -> bytes:
         # Imported here, so that even a broken installation fails open.
         from afterword import clients
         from afterword.clients.client import Event
@@ -45,8 +45,12 @@ class _Process:
                 return CONTINUE
         from afterword.hooks.turn import Answer, Turn, handle_in_order, read_settings
 
+        if by_system:
+            from afterword.hooks.copy import look_after
+
+            look_after(given)
         # The settings come first: their deadline also covers a client that is slow to send its input.
-        settings, answer, unread = read_settings(given.gateway_url), Answer(), Event(given.event)
+        settings, answer, unread = read_settings(given), Answer(), Event(given.event)
         turn = Turn(client, unread, settings, self.started)
         self.handling, self.deadline = (turn, answer), turn.deadline
         if event is None:
@@ -78,7 +82,7 @@ class _Process:
 
                 record_outcome(*self.handling, failure)
             if failure:
-                os.write(2, f"afterword-hook: {failure}; carrying on. See `afterword doctor`.\n".encode())
+                _complain(failure)
         finally:
             os._exit(0)  # also saves the interpreter's shutdown, a tenth of the run
 
@@ -143,6 +147,16 @@ def _handler_of(event: str) -> Callable[[Turn, Answer], None]:
     return handle
 
 
+def _complain(failure: str) -> None:
+    line = f"afterword-hook: {failure}; carrying on. See `afterword doctor`.\n"
+    try:
+        from afterword.base.program import named
+
+        line = named(line)
+    finally:  # even if the installation is broken
+        os.write(2, os.fsencode(line))
+
+
 def _kind_of(error: BaseException) -> str:
     """Name a failure, but never by its message, which might quote the input."""
     if isinstance(error, TimeoutError):
@@ -150,12 +164,13 @@ def _kind_of(error: BaseException) -> str:
     return str(getattr(error, "kind", None) or type(error).__name__)
 
 
-def main() -> NoReturn:
+def main(by_system: bool = False) -> NoReturn:
+    """Answer one event. `by_system` says that the command is one that `system-config` printed."""
     gc.disable()
     process = _Process()
     try:
         _thread.start_new_thread(process.watch, ())
-        output = process.work(sys.argv[1:])
+        output = process.work(sys.argv[1:], by_system)
     except BaseException as error:
         process.finish(CONTINUE, error)
     process.finish(output)

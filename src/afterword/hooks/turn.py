@@ -7,25 +7,37 @@ import time
 
 from afterword import settings
 from afterword.base.files import keep_newest, write_record
-from afterword.base.folders import Folders, variable
+from afterword.base.folders import Folders, own_copy, variable
 from afterword.base.folders import find as find_folders
-from afterword.base.lean import TYPE_CHECKING, Callable, cached_property, digest, hashed_session, suppress
-from afterword.clients.client import MAX_MESSAGE, Client, Event
+from afterword.base.lean import (
+    TYPE_CHECKING,
+    Callable,
+    cached_property,
+    digest,
+    dump_json,
+    hashed_session,
+    suppress,
+)
+from afterword.clients.client import MAX_MESSAGE, MAX_OUTPUT, Client, Event
 from afterword.clients.client import Answer as Finished
 from afterword.errors import ConfigError
 from afterword.settings import Settings, load_settings
 from afterword.workspace import session as state
 
 if TYPE_CHECKING:
+    from afterword.hooks.wire import Arguments
     from afterword.workspace.workspace import Workspace
 
 _PAUSE = 0.01
+_ROOM = MAX_OUTPUT - 2 * MAX_MESSAGE  # for the context, beside a message and the JSON around both
 
 
-def read_settings(gateway_url: str) -> Settings | ConfigError:
+def read_settings(given: Arguments) -> Settings | ConfigError:
     """Load the settings, or give their error, which is raised once we know what the user asked for."""
     try:
-        return load_settings(default_gateway_url=gateway_url)
+        return load_settings(
+            default_gateway_url=given.gateway_url, default_personal_notes=given.personal_notes
+        )
     except ConfigError as error:
         return error
 
@@ -260,7 +272,9 @@ class Answer:
         self.context = "\n".join(filter(None, (self.context, *parts)))
 
     def finished(self) -> Finished:
-        return Finished("\n".join(filter(None, (self.context, *self.told))), _one_message(self.messages))
+        return Finished(
+            _named("\n".join(filter(None, (self.context, *self.told)))), _one_message(self.messages)
+        )
 
     def failed(self, failure: str) -> Finished:
         """Tell the model nothing, and the user only what became of their requests."""
@@ -275,7 +289,17 @@ def _one_message(messages: list[str]) -> str:
         return ""
     first, *later = messages
     text = " ".join(["Afterword:", first, *(message[0].upper() + message[1:] for message in later)])
-    return text.encode("utf-8", "ignore")[:MAX_MESSAGE].decode("utf-8", "ignore")
+    return _named(text).encode("utf-8", "ignore")[:MAX_MESSAGE].decode("utf-8", "ignore")
+
+
+def _named(text: str) -> str:
+    """Name our command as this user can run it, if there is room. A note's own line stays as it is."""
+    if not own_copy() or "`" not in text:
+        return text
+    from afterword.base.program import named
+
+    longer = "\n".join(line if line.startswith("- ") else named(line) for line in text.split("\n"))
+    return longer if len(dump_json(longer, ensure_ascii=False).encode("utf-8", "ignore")) < _ROOM else text
 
 
 def handle_in_order(handler: Callable[[Turn, Answer], None], turn: Turn, answer: Answer) -> None:

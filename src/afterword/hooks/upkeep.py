@@ -156,12 +156,11 @@ def start_due(turn: Turn) -> None:
 
             make_private_folder(os.path.dirname(claim))
             if processes.claim(claim, lasts):
-                processes.start(
-                    [sys.executable, "-P", "-m", __name__, name, claim, checkout, settings.gateway_url]
-                )
+                flags = [settings.gateway_url, "personal" if settings.personal_notes else ""]
+                processes.start([sys.executable, "-P", "-m", __name__, name, claim, checkout, *flags])
 
 
-def _work(name: str, claim: str, checkout: str, gateway_url: str) -> None:
+def _work(name: str, claim: str, checkout: str, gateway_url: str, personal_notes: str = "") -> None:
     import threading
 
     job = JOBS[name]
@@ -170,7 +169,8 @@ def _work(name: str, claim: str, checkout: str, gateway_url: str) -> None:
     limit.start()
     if hasattr(os, "nice"):
         os.nice(10)
-    job.work(load_settings(default_gateway_url=gateway_url), checkout, time.monotonic() + job.seconds)
+    settings = load_settings(default_gateway_url=gateway_url, default_personal_notes=bool(personal_notes))
+    job.work(settings, checkout, time.monotonic() + job.seconds)
     if not job.rests:
         os.unlink(claim)
 

@@ -16,6 +16,7 @@ class Arguments(NamedTuple):
     event: str
     client: str = DEFAULT
     gateway_url: str = ""
+    personal_notes: bool = False
 
     @property
     def is_tool_event(self) -> bool:
@@ -26,10 +27,13 @@ def parse_arguments(words: list[str]) -> Arguments:
     """Parse by hand, because argparse is slow to import and exits with 2, which blocks the prompt."""
     values = {"--harness": DEFAULT, "--gateway-url": ""}
     events = []
+    personal_notes = False
     remaining = iter(words)
     for word in remaining:
         flag, has_value, value = word.partition("=")
-        if flag not in values:
+        if word == "--personal-notes":
+            personal_notes = True
+        elif flag not in values:
             events.append(word)
         elif (given := value if has_value else next(remaining, None)) is not None:
             values[flag] = given
@@ -37,7 +41,7 @@ def parse_arguments(words: list[str]) -> Arguments:
             raise _UsageError
     if len(events) != 1 or events[0] not in EVENTS or values["--harness"] not in NAMES:
         raise _UsageError
-    return Arguments(events[0], values["--harness"], values["--gateway-url"])
+    return Arguments(events[0], values["--harness"], values["--gateway-url"], personal_notes)
 
 
 def read_event(declared: Client, name: str) -> tuple[Client, Event | None]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from afterword.base.program import named
 from afterword.memory import render
 from afterword.memory.model import SHORT_ID, Draft, Memory, Saved
 from afterword.redaction.redact import safe
@@ -47,15 +48,15 @@ def saved_text(draft: Draft, saved: Saved, *, had_secret: bool) -> str:
     if had_secret:
         sentences.append("A secret in it was replaced with [REDACTED].")
     if not (entries := render.similar_entries(saved.similar, render.SIMILAR_TOKENS, int(time.time()))):
-        return " ".join(sentences)
+        return named(" ".join(sentences))
     sentences.append(
         "These notes are similar, and stay. If yours makes one outdated, save yours again with `replaces`."
     )
-    return " ".join(sentences) + "\n" + render.frame(entries.values())
+    return named(" ".join(sentences)) + "\n" + render.frame(entries.values())
 
 
 def forgotten_text(memory: Memory) -> str:
     id = memory.id[:SHORT_ID]
     if memory.status == "forgotten":
-        return f"Forgot {id}. The user can undo it with `afterword restore {id}`."
-    return f"{id} is not forgotten yet: the user must confirm it in `afterword review`."
+        return named(f"Forgot {id}. The user can undo it with `afterword restore {id}`.")
+    return named(f"{id} is not forgotten yet: the user must confirm it in `afterword review`.")

@@ -13,6 +13,7 @@ from mcp.types import ToolAnnotations
 from pydantic import BeforeValidator, Field
 
 from afterword import __version__, clients
+from afterword.base.program import named
 from afterword.capture.notes import split_list
 from afterword.clients.client import Event
 from afterword.errors import AfterwordError, NotFoundError, RefusedError
@@ -188,7 +189,7 @@ class Tools:
                 _check_mode(here, use)
                 yield here
         except AfterwordError as error:
-            raise ToolError(safe(str(error))) from None
+            raise ToolError(named(safe(str(error)))) from None
 
 
 def _check_mode(here: Workspace, use: str) -> None:

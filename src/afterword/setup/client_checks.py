@@ -19,7 +19,7 @@ from afterword.clients.client import MAIN_EVENTS, TOOL_EVENTS, Client
 from afterword.errors import AfterwordError
 from afterword.redaction.redact import safe
 from afterword.settings import Settings, load_settings
-from afterword.setup import bundle, changes, commands, hooks_file, plan, records
+from afterword.setup import bundle, changes, commands, hooks_file, plan, records, rollout, system_config
 from afterword.setup.hooks_file import HooksFile, Registration
 from afterword.setup.json_file import Json
 from afterword.setup.report import Finding
@@ -122,6 +122,8 @@ def _keep_one(client: Client, hooks: list[Registration]) -> str:
             f"First see that {client.title} finds the system hooks (/hooks lists them). Only then remove "
             f"the older declarations{trust}; {uninstall} removes those that `install` wrote."
         )
+    if routes == {"system"}:
+        return "Ask your administrator to keep one declaration of each."
     if routes == {"user", "plugin"}:
         return f"Remove the plugin, or run {uninstall}."
     editable = str(Path(client.home(), client.hooks_file))
@@ -133,18 +135,14 @@ def _keep_one(client: Client, hooks: list[Registration]) -> str:
 
 
 def _completeness(client: Client, hooks: list[Registration], settings: Settings | None) -> Iterator[Finding]:
-    events = {hook.event for hook in hooks}
+    events, fix = {hook.event for hook in hooks}, _reinstall(client)
+    if system := [hook.file for hook in hooks if hook.route == "system"]:
+        fix = f"Ask your administrator to run system-config again, without --strict, for {system[0]}."
     if missing := [event for event in MAIN_EVENTS if event not in events]:
-        yield Finding(
-            client.name, "hooks", "problem", f"No hook for {', '.join(missing)}.", _reinstall(client)
-        )
+        yield Finding(client.name, "hooks", "problem", f"No hook for {', '.join(missing)}.", fix)
     if _has_tool_hooks(client, hooks):
         return
     others = [hook for hook in hooks if hook.route != "user"]
-    caution = (
-        f" Only `install` and the plugin add them, so first remove the hooks registered {_places(others)}."
-    )
-    fix = _reinstall(client) + caution * bool(others)
     if settings and not settings.learn_from_external_context:
         message = "learnFromExternalContext is false and the tool hooks are missing, so nothing is captured."
         yield Finding(client.name, "tool hook", "problem", message, fix)
@@ -168,7 +166,7 @@ def _runs(client: Client, hooks: list[Registration], cwd: str) -> Iterator[Findi
     hooks = list(dict.fromkeys(hook._replace(matcher="") for hook in hooks))
     run = partial(_failure_of, client, cwd=cwd)
     if hooks[0].route == "system":
-        run(hooks[0])  # pipx may have to download, and says so on stderr
+        run(hooks[0])  # alone, since pipx may have to download
     with ThreadPoolExecutor() as pool:  # each may wait for its whole deadline
         failures = list(pool.map(run, hooks))
     for cause in dict.fromkeys(failures):
@@ -177,11 +175,30 @@ def _runs(client: Client, hooks: list[Registration], cwd: str) -> Iterator[Findi
         if not cause:
             yield Finding(client.name, "hooks", "ok", f"Ran {events}, registered {_places(alike)}.")
             continue
-        cure = {"user": _reinstall(client), "plugin": "Put `afterword-hook` on your PATH."}.get(
-            alike[0].route, f"Ask your administrator to check the command in {alike[0].file}."
+        yield Finding(client.name, "hooks", "problem", f"{events} failed: {cause}.", _cure(client, alike[0]))
+
+
+def _cure(client: Client, hook: Registration) -> str:
+    copy, ask = rollout.copy_for(hook.command), f"ask your administrator to check the command in {hook.file}."
+    if copy and not rollout.is_made(copy):
+        return (
+            f"See that pipx is on your PATH and can reach the package index: {rollout.tries_of(copy)} has "
+            f"its output. `afterword doctor` tries again at once. If that fails, {ask}"
         )
-        fix = f"Mend any problem under Memory first. If there is none: {cure}"
-        yield Finding(client.name, "hooks", "problem", f"{events} failed: {cause}.", fix)
+    if copy:
+        cure = f"Delete {copy}, which the next hook fetches again. If that fails, {ask}"
+    else:
+        cures = {"user": _reinstall(client), "plugin": "Put `afterword-hook` on your PATH."}
+        cure = cures.get(hook.route, ask[0].upper() + ask[1:])
+    return f"Mend any problem under Memory first. If there is none: {cure}"
+
+
+def make_copies(cwd: str) -> None:
+    """Run a hook for each copy of the program that is missing, without waiting for its next attempt."""
+    for copy, (client, hook) in rollout.declared().items():
+        if not rollout.is_made(copy):
+            shutil.rmtree(rollout.tries_of(copy), ignore_errors=True)
+            _failure_of(client, hook, cwd)
 
 
 def _failure_of(client: Client, hook: Registration, cwd: str) -> str:
@@ -206,7 +223,7 @@ def _failure_of(client: Client, hook: Registration, cwd: str) -> str:
             errors="replace",
             cwd=cwd,
             env=variables,
-            timeout=bundle.SYSTEM_TIMEOUT,
+            timeout=system_config.TIMEOUT,
         )
     except subprocess.TimeoutExpired:
         return "it timed out"
@@ -226,6 +243,9 @@ def _verdict(result: subprocess.CompletedProcess[str]) -> str:
     if result.returncode:
         return f"it exited with {result.returncode}"
     complaints = result.stderr.strip().splitlines()
+    # An answer without a line end is ours, not the shell's `echo`. Then what pipx remarks is no failure.
+    if not result.stdout.endswith("\n"):
+        complaints = [line for line in complaints if line.startswith(f"{commands.PROGRAM}:")]
     cause = complaints[-1].partition("; carrying on")[0] if complaints else ""
     return shorten(one_line(safe(cause)), 300).rstrip(".")
 

@@ -23,8 +23,22 @@ _STARTS_AT_HOME = re.compile(r'~|"?\$(HOME\b|\{HOME\})')
 _NPM_NAMES = re.compile(r"amp-codex-memory|codex-agent-memory|agent-memory-platform")
 
 
-def arguments(event: str, client: str, gateway_url: str = "") -> list[str]:
-    return [event, "--harness", client, *(["--gateway-url", gateway_url] if gateway_url else [])]
+def arguments(event: str, client: str, gateway_url: str = "", *, personal_notes: bool = False) -> list[str]:
+    gateway = ["--gateway-url", gateway_url] if gateway_url else []
+    return [event, "--harness", client, *gateway, *["--personal-notes"] * personal_notes]
+
+
+def for_any_shell(argv: Sequence[str]) -> str:
+    """Write a command that fails open, and that tcsh and fish read as sh does.
+
+    Between single quotes tcsh still expands `!`, and fish still reads a backslash, so those go outside them.
+    """
+
+    def quoted(word: str) -> str:
+        parts = filter(None, re.split(r"(['!\\])", word))
+        return "".join(f"\\{part}" if part in ("'", "!", "\\") else shlex.quote(part) for part in parts)
+
+    return f"{' '.join(map(quoted, argv))} || {_CONTINUE}"
 
 
 def for_sh(argv: Sequence[str], home: str = "") -> str:

@@ -236,7 +236,8 @@ def check(
     finding = partial(Finding, client.name, "mcp")
     if not server and not by_plugin:
         message = "The MCP server is not registered, so the agent cannot search or save by itself."
-        return [finding("note", message, f"Run {_SET_UP}, or by hand: {add}")]
+        by_hand = f", or by hand: {add}" if shutil.which(program) else "."  # `setup` installs it
+        return [finding("note", message, f"Run {_SET_UP}{by_hand}")]
     again = f"Register it again: {how_to_remove(client)}; {add}"
     command = program_of(server) or SERVER
     if not shutil.which(command):

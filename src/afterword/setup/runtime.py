@@ -19,12 +19,12 @@ from urllib.parse import urlsplit
 from afterword import __version__
 from afterword.base import folders
 from afterword.base.files import make_private_folder
+from afterword.base.program import NAME
 from afterword.errors import AfterwordError
 from afterword.redaction.redact import safe
 from afterword.setup import bundle, commands
 from afterword.text.clean import one_line, shorten
 
-NAME = "afterword"
 BUILD_SECONDS = 900
 
 _RESTARTED = "AFTERWORD_SETUP_RESTARTED"  # or a file that is dated in the future would restart it for ever
@@ -43,6 +43,8 @@ class _Tool(NamedTuple):
 
 
 def running() -> Runtime:
+    if folders.own_copy():  # by the name that outlasts an upgrade
+        return _runtime_in(Path(folders.current_copy()))
     schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
     search = os.pathsep.join(sysconfig.get_path("scripts", scheme) for scheme in schemes)
     return Runtime(sys.executable, shutil.which(NAME, path=search) or NAME)
@@ -98,6 +100,9 @@ def lasting() -> Runtime:
     """Return this environment or, from a cache, build one with the same code and `afterword` on PATH."""
     owner = cache_owner()
     runtime = _build(owner) if owner else running()
+    if folders.own_copy():
+        current = Path(folders.current_copy())
+        runtime = _runtime_in(current, *_where(current, _link_programs(current, _bin_folder())))
     _check(runtime.python)
     return runtime
 
@@ -105,14 +110,14 @@ def lasting() -> Runtime:
 def _build(owner: str) -> Runtime:
     tool, notes = _tool(owner), []
     if tool:
-        failure = "" if _is_current(tool.environment) else _install_with(tool)
+        failure = "" if is_current(tool.environment) else _install_with(tool)
         if not failure:
             return _runtime_in(tool.environment, *_where(tool.environment, tool.bin_folder))
         notes.append(f"{owner} could not install Afterword ({failure}), so it was copied instead.")
-    environment, bin_folder = _own_environment(), Path.home() / ".local" / "bin"
+    environment, bin_folder = _own_environment(), _bin_folder()
     try:
-        if not _is_current(environment):
-            _copy_into(environment)
+        if not is_current(environment):
+            copy_into(environment)
         linked = _link_programs(environment, bin_folder)
     except OSError as error:
         raise AfterwordError(
@@ -144,6 +149,10 @@ def _own_environment() -> Path:
     return Path(folders.find().data, "runtime")
 
 
+def _bin_folder() -> Path:
+    return Path.home() / ".local" / "bin"
+
+
 def _folder(environment: Path, kind: str) -> Path:
     places = dict.fromkeys(("base", "platbase"), str(environment))
     return Path(sysconfig.get_path(kind, "venv", places))
@@ -164,6 +173,8 @@ def _run(argv: list[str]) -> subprocess.CompletedProcess[str]:
     # A linked file would die with uv's cache, and a hook has no time to compile.
     variables = {**os.environ, "UV_LINK_MODE": "copy", "UV_COMPILE_BYTECODE": "1"}
     variables.pop("PYTHONPATH", None)
+    if (metadata.distribution(NAME).read_text("INSTALLER") or "").strip() == "pip":
+        variables["PIPX_DEFAULT_BACKEND"] = "pip"  # uv does not read pip.conf, so it would ask another index
     try:
         return subprocess.run(
             argv,
@@ -190,9 +201,8 @@ def _tool(owner: str) -> _Tool | None:
     answers = [_run([program, *question.split()]).stdout.strip() for question in questions]
     if not all(map(os.path.isabs, answers)):
         return None
-    base_python = getattr(sys, "_base_executable", sys.executable)
     return _Tool(
-        [program, *install, "--force", "--python", base_python], Path(answers[0], NAME), Path(answers[1])
+        [program, *install, "--force", "--python", _base_python()], Path(answers[0], NAME), Path(answers[1])
     )
 
 
@@ -202,6 +212,12 @@ def _install_with(tool: _Tool) -> str:
     result = _run([*tool.install, _requirement(extras)])
     last_line = (result.stderr.strip().splitlines() or ["no reason given"])[-1]
     return shorten(one_line(safe(last_line)), 200) if result.returncode else ""
+
+
+def how_to_run() -> str:
+    """Give what the user types to run this code again, if it runs from a cache and so is on no PATH."""
+    runner = {"pipx": "pipx run --spec", "uv": "uvx --from"}.get(cache_owner())
+    return f"{runner} {shlex.quote(_requirement(set()))} {NAME}" if runner else ""
 
 
 def _requirement(extras: set[str]) -> str:
@@ -239,7 +255,7 @@ def _extras(environment: Path) -> set[str]:
     }
 
 
-def _is_current(environment: Path) -> bool:
+def is_current(environment: Path) -> bool:
     def sources(package: Path) -> dict[Path, bytes]:
         paths = (path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc")
         return {path.relative_to(package): path.read_bytes() for path in paths}
@@ -251,19 +267,24 @@ def _is_current(environment: Path) -> bool:
     )
 
 
-def _copy_into(environment: Path) -> None:
-    """Copy this environment, with no tool or network. It is built aside, in case the run is killed."""
+def copy_into(environment: Path, known_as: Path | None = None) -> None:
+    """Copy this environment, with no tool or network. It is built aside, in case the run is killed.
+
+    Its programs reach it by the link `known_as`, if there is one.
+    """
+    python = _runtime_in(known_as or environment).python
     draft, old = environment.with_suffix(".new"), environment.with_suffix(".old")
     make_private_folder(str(environment.parent))
     try:
         venv.create(draft, clear=True, symlinks=not commands.WINDOWS)
+        _tie_to_version(draft)
         packages = _folder(draft, "purelib")
         ignored = shutil.ignore_patterns("pipx_shared.pth")
         shutil.copytree(sysconfig.get_path("purelib"), packages, ignore=ignored, dirs_exist_ok=True)
         compileall.compile_dir(packages / NAME, quiet=2)
         for program in metadata.distribution(NAME).entry_points.select(group="console_scripts"):
             script = _folder(draft, "scripts") / _script_name(program.name)
-            script.write_bytes(commands.launcher_script(_runtime_in(environment).python, program.value))
+            script.write_bytes(commands.launcher_script(python, program.value))
             script.chmod(0o700)
         shutil.rmtree(old, ignore_errors=True)
         if environment.exists():
@@ -272,6 +293,19 @@ def _copy_into(environment: Path) -> None:
     finally:
         for leftover in (draft, old):
             shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _tie_to_version(environment: Path) -> None:
+    """Link to `python3.12`, not `python3`, which a system upgrade may turn into another version."""
+    link = Path(_runtime_in(environment).python)
+    versioned = Path(_base_python()).with_name("python{}.{}".format(*sys.version_info))
+    if link.is_symlink() and versioned.exists():
+        link.unlink()
+        link.symlink_to(versioned)
+
+
+def _base_python() -> str:
+    return getattr(sys, "_base_executable", sys.executable)
 
 
 def _link_programs(environment: Path, bin_folder: Path) -> Path:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from afterword.base import program
 from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.gateway.protocol import Gateway, every
 from afterword.memory.erasures import FOLLOWED
@@ -199,7 +200,8 @@ def _hint(name: str, cwd: str) -> str:
             count = len(import_facts(here, name, found, dry_run=True).plan.changes)
     if count:
         memories = counted(count, "memory", "memories")
-        return f"{tool.title} has {memories} to import: afterword import --from {name}"
+        return f"{tool.title} has {memories} to import: {program.command()} import --from {name}"
     if name == "o4" and o4.has_unnamed_projects():
-        return "o4 keeps memory in the folder that its /memory shows: afterword import --from o4 FOLDER"
+        command = f"{program.command()} import --from o4 FOLDER"
+        return f"o4 keeps memory in the folder that its /memory shows: {command}"
     return ""

@@ -1,0 +1,28 @@
+"""How messages name our command. Each says `afterword`, and passes through `named` on its way out."""
+
+import os
+
+from afterword.base import folders
+
+NAME = "afterword"
+
+_PLAIN = "/._-"  # besides letters and digits, what no shell needs quoted
+
+
+def command() -> str:
+    """Give what this user types to run us. The copy that the system's hooks keep is seldom on PATH."""
+    if not folders.own_copy():
+        return NAME
+    ours = os.path.join(folders.current_copy(), "bin", NAME)
+    on_path = (os.path.join(folder, NAME) for folder in os.get_exec_path() if os.path.isabs(folder))
+    if os.path.realpath(next(filter(os.path.isfile, on_path), "")) == os.path.realpath(ours):
+        return NAME
+    if all(char.isalnum() or char in _PLAIN for char in ours):
+        return ours
+    return f"{folders.COPIES}/{folders.CURRENT}/bin/{NAME}"
+
+
+def named(message: str, name: str = "") -> str:
+    """Rewrite each command in backticks, such as `afterword doctor`, to start with `name` or `command()`."""
+    start = f"`{NAME} "
+    return message.replace(start, f"`{name or command()} ") if start in message else message
