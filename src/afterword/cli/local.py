@@ -43,7 +43,7 @@ def ui(port: int, no_open: bool) -> None:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
     with contextlib.suppress(KeyboardInterrupt), opened() as here:
-        serve_locally(here.project.key, port, announce)
+        serve_locally(here.project, port, announce)
 
 
 def _has_desktop() -> bool:

@@ -71,6 +71,7 @@ class HttpGateway:
     versions = _plain(Gateway.versions)
     decide = _plain(Gateway.decide)
     undo = _plain(Gateway.undo)
+    undoable = _plain(Gateway.undoable)
     act = _plain(Gateway.act)
     supersede = _plain(Gateway.supersede)
     purge = _plain(Gateway.purge)

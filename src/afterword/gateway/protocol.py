@@ -29,6 +29,7 @@ from afterword.memory.model import (
     Status,
     TriggeredRequest,
     Triggers,
+    Undoable,
     Undone,
     Version,
 )
@@ -73,6 +74,9 @@ class Gateway(Protocol):
     def undo(self, decision: str = "") -> Sequence[Undone]:
         """Take back one of the caller's decisions, by default the last. Raises if any of it has changed."""
 
+    def undoable(self, limit: int) -> Sequence[Undoable]:
+        """The caller's last decisions that still stand, newest first."""
+
     def edit(self, id: str, changes: Changes, revision: int | None = None) -> Memory:
         """With `revision`, raise `ConflictError` if the memory has changed since."""
 
@@ -90,8 +94,11 @@ class Gateway(Protocol):
     def import_memories(self, memories: Sequence[Memory]) -> Imported:
         """Add up to `MAX_PAGE` memories, all or none. An empty id or time is filled in."""
 
-    def receipts(self, project: str, limit: int) -> Sequence[Receipt]:
-        """The caller's last recalls that used a memory, newest first; from every project if it is empty."""
+    def receipts(self, project: str, limit: int, starts: bool = False) -> Sequence[Receipt]:
+        """The caller's last recalls that used a memory, newest first; from every project if it is empty.
+
+        With `starts`, also what opened their sessions.
+        """
 
     def audit(self, limit: int, selection: AuditSelection | None = None) -> Sequence[AuditEntry]:
         """The latest entries of the audit trail, newest first. For admins."""

@@ -158,6 +158,13 @@ ROUTES = {
         wrapper=("AllUndone", "undone"),
         is_bulk=True,
     ),
+    "undoable": Route(
+        "GET",
+        "/v1/decisions",
+        "The caller's last decisions that still stand, newest first.",
+        request="Last",
+        wrapper=("AllUndoable", "decisions"),
+    ),
     "act": Route(
         "POST",
         "/v1/memories/{id}/actions",

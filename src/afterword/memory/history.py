@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from afterword.errors import ConflictError, NotFoundError, RefusedError
 from afterword.memory import bulk, checks, edits, policy
 from afterword.memory.ledger import Ledger, by_lock
-from afterword.memory.model import ROLES, SHORT_ID, WORDING, Memory, Undone, Version
+from afterword.memory.model import ROLES, SHORT_ID, WORDING, Memory, Undoable, Undone, Version
 from afterword.memory.replacing import prune, unlink
 from afterword.memory.store import Change
 
 
 def undo(ledger: Ledger, decision: str) -> list[Undone]:
     """Put back all that one of the caller's decisions changed or, if any of it has changed since, nothing."""
-    decision = checks.name("decision", decision) or ledger.store.last_decision(ledger.caller.name)
+    decision = checks.name("decision", decision) or "".join(
+        ledger.store.last_decisions(ledger.caller.name, 1)
+    )
     places = by_lock(ledger.store.by_ids([change.memory_id for change in _changes(ledger, decision)]))
     with ledger.changing(*places) as ledger:
         changes = _changes(ledger, decision)  # again: it may have been undone while we waited
@@ -41,6 +43,18 @@ def undo(ledger: Ledger, decision: str) -> list[Undone]:
         for change in changes
         if change.action and change.memory_id in shown
     ]
+
+
+def undoable(ledger: Ledger, limit: int) -> list[Undoable]:
+    """List the caller's last decisions, except purges and those in projects that they may no longer use."""
+    found = []
+    for decision in ledger.store.last_decisions(ledger.caller.name, limit):
+        changes = [change for change in ledger.store.changes_in(decision) if change.action]
+        is_granted = all(policy.may_use(ledger.caller, change.project) for change in changes)
+        if changes and is_granted and changes[0].action != "purged":
+            memories = tuple(ledger.visible([change.memory_id for change in changes]))
+            found.append(Undoable(decision, changes[0].at, changes[0].action, memories))
+    return found
 
 
 def versions(ledger: Ledger, id: str) -> list[Version]:

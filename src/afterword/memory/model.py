@@ -171,6 +171,15 @@ class Decided(NamedTuple):
     retired: tuple[Memory, ...] = ()  # others that they replaced
 
 
+class Undoable(NamedTuple):
+    """A decision that has not been taken back."""
+
+    id: str
+    at: int
+    action: str  # what was done to the first of its memories, such as "rejected"
+    memories: tuple[Memory, ...]  # as they are now, less any that the caller no longer sees
+
+
 class Undone(NamedTuple):
     """One memory of a decision that was taken back."""
 
@@ -363,6 +372,7 @@ class Preview(NamedTuple):
     start: Context
     recalled: tuple[Use, ...] = ()  # for the prompt; what the start already holds costs no tokens
     passed_over: tuple[Use, ...] = ()  # the nearest of those that match too little, or have no room
+    results: tuple[Recalled, ...] = ()  # what `recall` would answer
 
 
 class Receipt(NamedTuple):
@@ -370,6 +380,7 @@ class Receipt(NamedTuple):
     at: int
     project: str
     uses: tuple[Use, ...]
+    at_start: bool = False  # it opened a session or a subagent
 
 
 class AuditEntry(NamedTuple):

@@ -9,7 +9,9 @@ from afterword.memory import checks, policy, render
 from afterword.memory.ledger import Ledger, by_lock, new_id, now, space_of
 from afterword.memory.model import (
     MAX_QUERY,
+    Context,
     Memory,
+    Preview,
     Recall,
     Recalled,
     RecallRequest,
@@ -25,6 +27,7 @@ from afterword.text.terms import terms
 _Request = RecallRequest | TriggeredRequest
 
 RECEIPTS_KEPT = 200
+_START = "start-"  # begins the id of a receipt for what opened a session
 _RELATED = 15
 _NEAREST = 5
 _PUNCTUATION = ".,;:!?\"'`*()[]"
@@ -55,19 +58,22 @@ def recall(ledger: Ledger, request: RecallRequest) -> Recall:
     return _given(ledger, request, found)._replace(triggers_version=version, related=tuple(near[:_RELATED]))
 
 
-def preview(ledger: Ledger, request: RecallRequest) -> tuple[tuple[Use, ...], tuple[Use, ...]]:
-    """Tell what `recall` would give, and what came nearest to that."""
+def preview(ledger: Ledger, start: Context, request: RecallRequest) -> Preview:
+    """Tell what `recall` would give after that start, and what came nearest to that."""
     ranked, found = _ranked(ledger, request)
-    given = {memory: tokens for memory, _, tokens in _fitting(ledger, request, found)}
+    kept = _fitting(ledger, request, found)
+    given = {memory: tokens for memory, _, tokens in kept}
     given |= {memory: 0 for memory in found if memory.id in request.exclude}
     near = [match for match in ranked if match.memory not in given][:_NEAREST]
 
     def use(memory: Memory, places: Sequence[int], tokens: int = 0) -> Use:
         return Use(ledger.disclosed([memory])[0], _words_at(memory, places), tokens)
 
-    return (
+    return Preview(
+        start,
         tuple(use(memory, found.get(memory, ()), tokens) for memory, tokens in given.items()),
         tuple(use(match.memory, _places_of(match.terms, match.memory)) for match in near),
+        tuple(result for _, result, _ in kept),
     )
 
 
@@ -105,12 +111,25 @@ def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]])
     note_needed(ledger, [memory.id for memory in found], session)
     kept = _fitting(ledger, request, found)
     search_id = new_id()
-    # A receipt holds the places of the matched words, not the words, so purging the memory erases them.
-    if uses := [(memory.id, _version(memory), found.get(memory, []), tokens) for memory, _, tokens in kept]:
-        with suppress(UnavailableError):
-            receipt = StoredReceipt(search_id, now(), request.project, lean.dump_json(uses))
-            ledger.store.add_receipt(ledger.caller.name, receipt, RECEIPTS_KEPT)
+    _keep_receipt(
+        ledger, search_id, request.project, [(m, found.get(m, []), tokens) for m, _, tokens in kept]
+    )
     return Recall(search_id, tuple(result for _, result, _ in kept))
+
+
+def note_start(ledger: Ledger, project: str, given: Sequence[tuple[Memory, int]]) -> None:
+    """Keep a receipt for the notes that opened a session, each with its tokens."""
+    _keep_receipt(ledger, _START + new_id(), project, [(memory, [], tokens) for memory, tokens in given])
+
+
+def _keep_receipt(
+    ledger: Ledger, id: str, project: str, given: Sequence[tuple[Memory, list[int], int]]
+) -> None:
+    # A receipt holds the places of the matched words, not the words, so purging the memory erases them.
+    if uses := [(memory.id, _version(memory), places, tokens) for memory, places, tokens in given]:
+        with suppress(UnavailableError):
+            receipt = StoredReceipt(id, now(), project, lean.dump_json(uses))
+            ledger.store.add_receipt(ledger.caller.name, receipt, RECEIPTS_KEPT)
 
 
 def _fitting(
@@ -128,9 +147,10 @@ def _fitting(
     return [(fresh[r.id], r, tokens) for r, tokens in render.within_limits(results, request.budget, now())]
 
 
-def receipts(ledger: Ledger, project: str, limit: int) -> list[Receipt]:
+def receipts(ledger: Ledger, project: str, limit: int, starts: bool) -> list[Receipt]:
     found = []
-    for stored in ledger.store.receipts(ledger.caller.name, ledger.granted(project), limit):
+    kept = ledger.store.receipts(ledger.caller.name, ledger.granted(project), RECEIPTS_KEPT)
+    for stored in [one for one in kept if starts or not one.search_id.startswith(_START)][:limit]:
         rows = lean.load_json(stored.uses)
         memories = {memory.id: memory for memory in ledger.visible([row[0] for row in rows])}
         uses = tuple(
@@ -141,7 +161,11 @@ def receipts(ledger: Ledger, project: str, limit: int) -> list[Receipt]:
             if id in memories
         )
         if uses:
-            found.append(Receipt(stored.search_id, stored.at, stored.project, uses))
+            found.append(
+                Receipt(
+                    stored.search_id, stored.at, stored.project, uses, stored.search_id.startswith(_START)
+                )
+            )
     return found
 
 

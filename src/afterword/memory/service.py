@@ -37,6 +37,7 @@ from afterword.memory.model import (
     Status,
     TriggeredRequest,
     Triggers,
+    Undoable,
     Undone,
     Version,
 )
@@ -76,7 +77,7 @@ class MemoryService:
         if prompt is None:
             return Preview(given)
         prompt = prompt._replace(exclude=tuple(note.id for note in given.shown))
-        return Preview(given, *recall.preview(self._ledger, prompt))
+        return recall.preview(self._ledger, given, prompt)
 
     def triggers(self, project: str) -> Sequence[Triggers]:
         notes = self._store.triggered(self._ledger.spaces(project).notes, MAX_TRIGGERED)
@@ -150,6 +151,11 @@ class MemoryService:
         self._embed()
         return undone
 
+    def undoable(self, limit: int) -> Sequence[Undoable]:
+        from afterword.memory import history
+
+        return history.undoable(self._ledger, checks.limit(limit))
+
     def edit(self, id: str, changes: Changes, revision: int | None = None) -> Memory:
         return self.decide(Decision("edit", (Seen(id, revision),), changes)).memories[0]
 
@@ -184,8 +190,8 @@ class MemoryService:
         self._embed()
         return moved
 
-    def receipts(self, project: str, limit: int) -> Sequence[Receipt]:
-        return recall.receipts(self._ledger, project, checks.limit(limit))
+    def receipts(self, project: str, limit: int, starts: bool = False) -> Sequence[Receipt]:
+        return recall.receipts(self._ledger, project, checks.limit(limit), starts)
 
     def audit(self, limit: int, selection: AuditSelection | None = None) -> Sequence[AuditEntry]:
         if self._ledger.caller.role != "admin":

@@ -275,7 +275,13 @@ _REQUESTS = {
         create_model("Purge", project=(Project | None, Field(description="Null means every project"))),
         create_model("Move", old=Project, new=Project),
         create_model("OfProject", project=(Project, "")),
-        create_model("LastOfProject", project=(Project, ""), limit=(Limit, 10)),
+        create_model(
+            "LastOfProject",
+            project=(Project, ""),
+            limit=(Limit, 10),
+            starts=(bool, Field(False, description="Also what opened sessions")),
+        ),
+        create_model("Last", limit=(Limit, 10)),
         create_model("AuditSelection", limit=(Limit, 100), **_fields(model.AuditSelection)),
         _wrapper("Memories", "memories", Sequence[model.Memory]),
     )

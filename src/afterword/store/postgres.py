@@ -6,11 +6,13 @@ index it gives the newest rows first, and a term in 100,000 rows takes a hundred
 
 import contextlib
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import psycopg
+from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolTimeout
 
@@ -23,13 +25,14 @@ from afterword.store.queues import LOCK_SECONDS, Queues, deadline_for, left_unti
 from afterword.store.sql import Posting, Row, SqlStore
 from afterword.text.clean import one_line
 
-Connection = psycopg.Connection[Any]
+T = TypeVar("T")
 Bitmap = dict[int, int]  # the bits of each block
 
 #: The advisory lock on the whole database. Writers that name their places share it, until they commit.
 WRITE_LOCK = int.from_bytes(b"afterwrd")
 MAX_CONNECTIONS = 10
 _CONNECTION_SECONDS = 3.0  # short of a hook's deadline, so that it hears a 503
+_SILENCE_SECONDS = 2  # after which the server is asked whether it lives, and has as long again to say so
 
 _DIALECT = {"number": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "ascii": 'TEXT COLLATE "C"'}
 #: Unless the URL says otherwise. They make a server that has vanished an error, not a wait without end.
@@ -56,6 +59,50 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
 
 _GIVEN = f"""(SELECT key, block, bits::bit({BLOCK_BITS})
     FROM unnest(?::text[], ?::bigint[], ?::text[]) AS sent (key, block, bits)) AS given"""
+
+
+class _FrozenError(psycopg.OperationalError):
+    """The server keeps its connections open, and answers none."""
+
+
+class Connection(psycopg.Connection[Any]):
+    """One that gives up on a frozen server, which neither TCP nor the server's own timeouts would notice.
+
+    A slow statement, such as a VACUUM, may take any time while the server answers another connection.
+    """
+
+    options: dict[str, Any] | None = None  # for that other connection, which itself has none
+
+    def wait(self, gen: PQGen[T], *args: Any, **named: Any) -> T:
+        return super().wait(self._watched(gen), *args, **named)
+
+    def _watched(self, exchange: PQGen[T]) -> PQGen[T]:
+        """Pass on the steps of one exchange. psycopg takes ten a second even if the socket is not ready."""
+        heard_at = time.monotonic()
+        try:
+            wanted = next(exchange)
+            while True:
+                if ready := (yield wanted):
+                    heard_at = time.monotonic()
+                elif time.monotonic() - heard_at > _SILENCE_SECONDS:
+                    if not self._server_lives():
+                        self.pgconn.finish()
+                        raise _FrozenError("it does not answer")
+                    heard_at = time.monotonic()
+                wanted = exchange.send(ready)
+        except StopIteration as end:
+            return cast(T, end.value)
+
+    def _server_lives(self) -> bool:
+        if self.options is None:
+            return False
+        try:
+            options: dict[str, Any] = self.options | {"connect_timeout": _SILENCE_SECONDS}
+            with Connection.connect(autocommit=True, **options) as other:
+                other.execute("SELECT 1")  # a pooler in front accepts connections for a frozen server
+        except psycopg.Error as error:  # a refusal, such as "too many connections", is a sign of life
+            return not isinstance(error, (psycopg.errors.ConnectionTimeout, _FrozenError))
+        return True
 
 
 class _ThisThread(threading.local):
@@ -199,8 +246,8 @@ class PostgresStore(SqlStore):
             with self._pool.connection() as connection:
                 try:
                     found = _execute(connection, sql, values)
-                except psycopg.OperationalError:
-                    if not (may_retry and connection.broken):
+                except psycopg.OperationalError as error:
+                    if isinstance(error, _FrozenError) or not (may_retry and connection.broken):
                         raise
                 else:
                     yield connection, found
@@ -214,9 +261,14 @@ def _open_pool(url: str) -> ConnectionPool[Connection]:
         options: dict[str, Any] = {**_DEFAULTS, **conninfo_to_dict(url), "client_encoding": "UTF8"}
     except (psycopg.Error, ValueError):  # the message would quote the URL, password and all
         raise InvalidError("That is not a PostgreSQL URL. Write postgresql://USER@HOST/DATABASE.") from None
+
+    def configure(connection: Connection) -> None:
+        connection.options = options
+        connection.execute(_SESSION)
+
     try:
-        with psycopg.connect(autocommit=True, **options) as connection:
-            _configure(connection)
+        with Connection.connect(autocommit=True, **options) as connection:
+            configure(connection)
             _migrate(connection)
     except (psycopg.Error, UnicodeError) as error:
         cause = safe(one_line(str(error).partition("\n")[0])).rstrip(".")
@@ -225,7 +277,8 @@ def _open_pool(url: str) -> ConnectionPool[Connection]:
         ) from None
     return ConnectionPool(
         kwargs={"autocommit": True, **options},
-        configure=_configure,
+        connection_class=Connection,
+        configure=configure,
         min_size=1,
         max_size=MAX_CONNECTIONS,
         timeout=_CONNECTION_SECONDS,
@@ -250,10 +303,6 @@ def explained(error: psycopg.Error) -> AfterwordError:
 def lock_of(place: str) -> int:
     """The advisory lock on one place. Replicas of different versions must agree on it."""
     return int(digest("place", place)[:15], 16)
-
-
-def _configure(connection: Connection) -> None:
-    connection.execute(_SESSION)
 
 
 def _migrate(connection: Connection) -> None:

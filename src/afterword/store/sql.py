@@ -322,9 +322,10 @@ class SqlStore:
     def changes_of(self, id: str) -> list[Change]:
         return self._changes("memory_id = ? ORDER BY number DESC", id)
 
-    def last_decision(self, actor: str) -> str:
-        select = "SELECT decision FROM changes WHERE decision > '' AND actor = ? ORDER BY number DESC LIMIT 1"
-        return next((row[0] for row in self.rows(select, (actor,))), "")
+    def last_decisions(self, actor: str, limit: int) -> list[str]:
+        select = """SELECT decision FROM changes WHERE decision > '' AND actor = ?
+            GROUP BY decision ORDER BY max(number) DESC LIMIT ?"""
+        return [row[0] for row in self.rows(select, (actor, limit))]
 
     def changes_in(self, decision: str) -> list[Change]:
         return self._changes("decision > '' AND decision = ? ORDER BY number", decision)

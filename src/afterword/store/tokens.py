@@ -7,13 +7,14 @@ import time
 from typing import NamedTuple
 
 from afterword.base.lean import digest
-from afterword.errors import InvalidError, NotFoundError, RefusedError, UnavailableError
+from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError, UnavailableError
 from afterword.memory import checks
 from afterword.memory.model import ROLES, AuditEntry, Caller
 from afterword.store.sql import Row, SqlStore
 from afterword.text.clean import one_line
 
 PREFIX = "awt_"
+ID_LENGTH = 12
 MAX_PERSON = 100
 _USE_NOTED_EVERY = 3_600  # seconds, so that a request seldom writes
 _WARNED_FOR = 7 * 86_400
@@ -67,28 +68,58 @@ def covers(admin: Caller, other: Caller) -> bool:
     return not admin.projects or (bool(other.projects) and set(other.projects) <= set(admin.projects))
 
 
-def create(store: SqlStore, caller: Caller, expires_at: int = 0, *, by: Caller = _OPERATOR) -> str:
-    """The new token, which nothing can show again."""
+def create(
+    store: SqlStore, caller: Caller, expires_at: int = 0, *, by: Caller = _OPERATOR, id: str = ""
+) -> str:
+    """The new token, which nothing can show again. An `id` serves once, so a repeated request makes none."""
     name, role, projects = caller = checked(caller)
-    if not covers(by, caller):
-        raise RefusedError(f"You can grant only your own projects: {', '.join(by.projects)}.")
-    id, secret, now = secrets.token_hex(6), PREFIX + secrets.token_urlsafe(32), int(time.time())
+    _check_grant(by, caller)
+    id, secret, now = (
+        id or secrets.token_hex(ID_LENGTH // 2),
+        PREFIX + secrets.token_urlsafe(32),
+        int(time.time()),
+    )
     with store.writing(_PLACE):
+        if _where(store, "id = ?", (id,)):
+            raise ConflictError(f"That form has made token {id} already. If its secret is lost, revoke it.")
         # A token in someone's name reads their global notes, even after their own tokens have ended.
         if name != by.name and not all(covers(by, old.caller) for old in _where(store, "name = ?", (name,))):
             raise RefusedError("That name belongs to someone outside your projects. Choose another.")
         has_own = store.rows("SELECT 1 FROM memories WHERE project = '' AND author = ? LIMIT 1", (name,))
         if has_own and by != _OPERATOR and name != by.name:
             raise RefusedError(
-                f"A token would show {name}'s global notes. Run `afterword token create` beside the database."
+                f"A token would show {name}'s global notes. Change the token that they have, "
+                "or run `afterword token create` beside the database."
             )
         store.rows(
             """INSERT INTO tokens (id, digest, name, role, projects, created_at, revoked_at, expires_at)
                 VALUES (?, ?, ?, ?, ?, ?, 0, ?)""",
             (id, digest(secret), name, role, json.dumps(projects), now, expires_at),
         )
-        store.add_audit(AuditEntry(now, by.name, f"created token {id} for {name} as {role}"))
+        store.add_audit(
+            AuditEntry(now, by.name, f"created token {id} for {name} as {role}{_reach(projects)}")
+        )
     return secret
+
+
+def change(
+    store: SqlStore, id: str, projects: tuple[str, ...], expires_at: int | None, *, by: Caller
+) -> None:
+    """Set a token's projects and, unless that is None, its expiry. Its secret stays, and is not shown."""
+    with store.writing(_PLACE):
+        token = next((one for one in current(store) if one.id == id and covers(by, one.caller)), None)
+        if token is None:
+            raise NotFoundError("That token is revoked, or is not yours to change.")
+        caller = checked(token.caller._replace(projects=projects))
+        _check_grant(by, caller)
+        expires_at = token.expires_at if expires_at is None else expires_at
+        store.rows(
+            "UPDATE tokens SET projects = ?, expires_at = ? WHERE id = ?",
+            (json.dumps(caller.projects), expires_at, id),
+        )
+        until = f"until {moment(expires_at)}" if expires_at else "with no expiry"
+        action = f"changed token {id} of {caller.name}{_reach(caller.projects)}, {until}"
+        store.add_audit(AuditEntry(int(time.time()), by.name, action))
 
 
 def find(store: SqlStore, secret: str) -> Token | None:
@@ -139,6 +170,15 @@ def revoke(store: SqlStore, which: str, *, by: Caller = _OPERATOR) -> list[Token
             store.rows("UPDATE tokens SET revoked_at = ? WHERE id = ?", (now, token.id))
             store.add_audit(AuditEntry(now, by.name, f"revoked token {token.id} of {token.caller.name}"))
     return found
+
+
+def _check_grant(by: Caller, caller: Caller) -> None:
+    if not covers(by, caller):
+        raise RefusedError(f"You can grant only your own projects: {', '.join(by.projects)}.")
+
+
+def _reach(projects: tuple[str, ...]) -> str:
+    return f" in {', '.join(projects) or 'all projects'}"
 
 
 def _with_secret(store: SqlStore, secret: str) -> Token | None:

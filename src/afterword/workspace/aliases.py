@@ -3,6 +3,7 @@
 A file is named by a digest of the name, and its `project` is the key. A remote's may also hold:
   parted   it was taken out of another project, and no older alias may put it back
   left     the name for which the project's checkout has left this one
+A plain folder's holds its path, as `folder`.
 A checkout's holds its `name`, `place` and `common` git folder, some of its `commits`, and may hold:
   former   the key that it had before
   apart    it is a project of its own, whatever its remote leads to
@@ -95,6 +96,11 @@ class Aliases:
         records = _records(self._folder)
         records.pop(file_name(but), None)
         return [record for record in records.values() if "name" in record and "place" in record]
+
+    def places(self) -> list[str]:
+        """List the common git folder of each checkout, and each plain folder."""
+        records = _records(self._folder).values()
+        return [place for record in records if (place := record.get("common") or record.get("folder"))]
 
     def log_of(self, mark: str) -> str:
         """Name the file with a digest of each text that a checkout has saved since it joined a project."""

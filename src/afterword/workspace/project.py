@@ -50,7 +50,11 @@ def identify(cwd: str, settings: Settings, *, record: bool = True) -> Project:
     legacy_key = legacy_key if legacy_key != remote else ""
     kept = _kept_key(aliases, legacy_key, remote, mark, settings) if legacy_key else ""
     name = legacy_key if kept else remote or place
-    seen = _resolve(aliases, settings, name, place, mark, common, kept or name)
+    seen = (
+        _resolve(aliases, settings, name, place, mark, common, kept or name)
+        if mark
+        else _plain(aliases, name, root)
+    )
     key, former, usual = seen["project"], seen.get("former", ""), ""
     reason = "the git remote" if remote else "the git repository's folder" if common else "the folder's path"
     if is_apart := bool(seen.get("apart")):
@@ -68,16 +72,26 @@ def identify(cwd: str, settings: Settings, *, record: bool = True) -> Project:
     return Project(key, root, main_root, reason, former, legacy_key, usual, mark, news, told, is_apart)
 
 
+def known_roots(settings: Settings) -> dict[str, str]:
+    """Find a folder on this machine for each project that has been used in one which is still there."""
+    places = Aliases(settings.folders, record=False).places()
+    found = (identify(_main_root(place), settings, record=False) for place in places if os.path.isdir(place))
+    return {project.key: project.root for project in found}
+
+
+def _plain(aliases: Aliases, name: str, folder: str) -> Record:
+    """Find the record of a folder outside git, and note where that is: its key holds only a hash."""
+    known = aliases.read(name)
+    if not known or (known.get("plain") and "folder" not in known):
+        aliases.write(name, {"project": name, "plain": "yes", **known, "folder": folder})
+    return {"project": known.get("project", name)}
+
+
 def _resolve(
     aliases: Aliases, settings: Settings, name: str, place: str, mark: str, common: str, default: str
 ) -> Record:
-    """Find the record of a checkout or a plain folder. Nearly always, nothing about it has changed."""
-    key = aliases.key_of(name)
-    if not mark:
-        if not key:
-            aliases.write(name, {"project": name, "plain": "yes"})
-        return {"project": key or name}
-    seen = aliases.read(mark)
+    """Find the record of a checkout. Nearly always, nothing about it has changed."""
+    key, seen = aliases.key_of(name), aliases.read(mark)
     if (seen.get("name"), seen.get("common")) == (name, common) and (
         seen["project"] == key or seen.get("apart")
     ):

@@ -165,20 +165,30 @@ def placed(here: Workspace, draft: Draft, folder: str, branch: str = "", path: s
     )
 
 
-def branch_named(here: Workspace, name: str) -> str:
+def branch_named(here: Workspace | None, name: str) -> str:
+    """Name a branch as it is stored: `origin/fix` is `fix`. `here` is None where no checkout is at hand."""
     name = name.strip().removeprefix("refs/heads/").removeprefix("origin/")
-    if name == CURRENT and not (name := branches_of(here).current):
+    if name == CURRENT and not (name := branches_of(here).current if here else ""):
         raise InvalidError("No branch is checked out here. Check one out, or name it.")
     if len(name.split()) > 1 or any(part in name for part in ("..", *"~^:?*[\\")):
         raise InvalidError("That cannot be the name of a branch. Give one, as `git branch` shows it.")
     return name
 
 
-def folder_named(here: Workspace, path: str, start: str) -> str:
-    """Name a folder from the checkout's root, which is "". `path` starts at `start`, or else at the root."""
+def folder_named(here: Workspace | None, path: str, start: str) -> str:
+    """Name a folder from the checkout's root, which is "". `path` starts at `start`, or else at the root.
+
+    Where no checkout is at hand, only the spelling can be checked.
+    """
     if not path:
         return ""
-    root, path = here.project.root, os.path.expanduser(path.strip().replace("\\", "/").removesuffix("/**"))
+    path = path.strip().replace("\\", "/").removesuffix("/**")
+    if here is None:
+        parts = [part for part in path.split("/") if part not in ("", os.curdir)]
+        if path.startswith(("/", "~")) or path[1:3] == ":/" or "*" in path or os.pardir in parts:
+            raise InvalidError(f"{path} is not a folder from the checkout's root. Give one, such as src/api.")
+        return "/".join(parts)
+    root, path = here.project.root, os.path.expanduser(path)
     for found in filter(os.path.isdir, (os.path.join(start, path), os.path.join(root, path))):
         inside = os.path.join(os.path.realpath(found), "")
         if inside.startswith(os.path.join(root, "")):

@@ -67,8 +67,8 @@ class Team:
         return f"{self.admin.get(id).revision}:{id}"
 
     def state(self):
-        """All but the revisions, which only ever rise."""
-        return [memory._replace(revision=0) for memory in all_rows(self.store)]
+        """All but the revisions and lineages, which only ever advance."""
+        return [memory._replace(revision=0, lineage="") for memory in all_rows(self.store)]
 
     def statuses(self, *ids):
         return [self.admin.get(id).status for id in ids]

@@ -2,14 +2,16 @@
 
 import contextlib
 import re
+import time
 
 import pytest
 
-from afterword.memory.model import Draft
+from afterword.memory.model import Caller, Draft
 from afterword.server.web.visit import form_token
 from afterword.store import tokens
 from tests.server import running
 from tests.server.running import SHOP
+from tests.server.web.browsing import click, read
 from tests.server.web.team import BILLING, words
 
 team = running.team
@@ -40,7 +42,7 @@ def test_an_admin_creates_and_revokes_a_token_in_a_browser(team, browser):
         page.get_by_role("button", name="Sign in").click()
         page.get_by_role("link", name="Tokens").click()
         page.get_by_label("Name").first.fill("ben <b>")
-        page.locator("[name=projects]").fill("shop")
+        page.get_by_role("textbox", name="Projects Names").fill("shop")
         page.get_by_label("Expires").select_option("30d")
         page.get_by_role("button", name="Create token").click()
         secret = page.get_by_label("The new token for ben <b>").input_value()
@@ -100,3 +102,68 @@ def test_an_admin_cannot_read_a_colleagues_global_notes_by_making_their_token(te
         assert submit(name="ben").status_code == 200
         ben.save(Draft("I am looking for another job.", "", scope="global"))
     assert submit(name="ben").status_code == 403
+
+
+@pytest.fixture
+def page(team, browser):
+    """An admin's Tokens page, on a phone."""
+    with browser.new_context(viewport={"width": 320, "height": 640}) as context:
+        page = context.new_page()
+        page.goto(team.url + "/ui/tokens")
+        page.get_by_label("Token").fill(team.token("ana"))
+        click(page, "Sign in")
+        yield page
+
+
+def test_a_reload_makes_no_second_token(team, page):
+    page.get_by_label("Name").first.fill("ben")
+    click(page, "Create token")
+    page.reload()
+    assert names(team) == ["ana", "ben"] and "already" in read(page, "[role=alert]")
+    assert not re.search(SECRET, page.content())
+    page.get_by_label("Name").first.fill("ben")
+    click(page, "Create token")
+    assert names(team) == ["ana", "ben", "ben"]
+
+
+def test_a_token_is_renewed_and_limited_for_someone_with_a_global_note(team, page):
+    secret = tokens.create(team.store, Caller("ben", "member"), int(time.time()) + 3_600)
+    note = {"summary": "I am looking for another job.", "project": "", "scope": "global"}
+    page.reload()
+    ben = page.locator(".token", has_text="ben")
+    assert "expires soon" in ben.inner_text() and "no use is known" in ben.inner_text()
+    assert team.http(secret).post("/v1/save-memory", json=note).status_code == 200
+    ben.get_by_text("Renew or limit").click()
+    ben.get_by_label("May use").fill(f"https://{SHOP}.git")
+    ben.get_by_label("Ends").select_option("90d")
+    click(ben, "Change the token")
+    token = tokens.find(team.store, secret)
+    assert token.caller.projects == (SHOP,) and token.expires_at > time.time() + 89 * 86_400
+    assert "last used" in ben.inner_text() and "expires soon" not in ben.inner_text()
+    assert not re.search(SECRET, page.content())
+    click(page, "Audit", "link")
+    assert f"changed token {token.id} of ben in {SHOP}, until" in read(page)
+    assert "for ben as member in all projects" in read(page)
+
+
+def test_a_limited_admin_changes_no_token_past_their_own_projects(team):
+    wide, narrow = (tokens.find(team.store, team.token("ben", "member", keys)) for keys in ((), (SHOP,)))
+    _, submit = signed_in(team, "ana", "admin", (SHOP,))
+    before = tokens.current(team.store)
+    assert submit("/change", id=wide.id, projects=SHOP).status_code == 404
+    assert submit("/change", id=narrow.id, projects=BILLING).status_code == 403
+    assert submit("/change", id=narrow.id, projects="").status_code == 303
+    assert tokens.current(team.store) == before
+    assert signed_in(team, "eva", "reviewer")[1]("/change", id=narrow.id).status_code == 403
+
+
+@pytest.mark.parametrize("width", [320, 760])
+def test_the_tokens_fit_a_narrow_window(team, page, width):
+    tokens.create(team.store, Caller("w" * 100, "reviewer", (SHOP + "p" * 100,)), int(time.time()) + 3_600)
+    page.set_viewport_size({"width": width, "height": 640})
+    page.reload()
+    for summary in page.get_by_text("Revoke…").all():
+        summary.click()
+    boxes = [button.bounding_box() for button in page.get_by_text("Revoke now").all()]
+    assert len(boxes) == 2 and all(0 <= box["x"] <= width - box["width"] for box in boxes)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width

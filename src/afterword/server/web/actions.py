@@ -18,8 +18,20 @@ from afterword.memory import policy
 from afterword.memory.model import Changes, Citation, Decided, Decision, Draft, Memory
 from afterword.server.web.visit import BAD_FORM, PAGE_SIZE, Visit, items_in, parse_item, redirect, status_code
 from afterword.transfer.sync import traces
+from afterword.workspace.workspace import branch_named, folder_named
 
-ACTIONS = ("approve", "reject", "pin", "unpin", "forget", "restore", "replace")
+ACTIONS = (
+    "approve",
+    "reject",
+    "pin",
+    "unpin",
+    "forget",
+    "restore",
+    "replace",
+    "share",
+    "unshare",
+    "keep-personal",
+)
 REFUSALS = (ConflictError, InvalidError, NotFoundError, RefusedError)
 _RETIRED_NAMED = 3
 
@@ -77,12 +89,16 @@ def show_new(visit: Visit) -> Response:
     return _show_editor(visit, Fields(project=visit.project))
 
 
+def show_new_as_typed(visit: Visit) -> Response:
+    return _show_editor(visit, Fields()._replace(**_typed(visit.form)))
+
+
 def add(visit: Visit) -> Response:
     fields = Fields()._replace(**_typed(visit.form))
     try:
         if "project" not in visit.form:
             raise InvalidError("Choose where it holds.")
-        draft = Draft(**_values(fields), pinned="pinned" in visit.form)
+        draft = Draft(**_values(_placed(visit, fields, Fields())), pinned="pinned" in visit.form)
         saved = visit.gateway.save(draft)
     except (ConflictError, InvalidError, RefusedError) as error:
         return _show_editor(visit, fields, error=error)
@@ -95,22 +111,28 @@ def show_edit(visit: Visit) -> Response:
     return _show_editor(visit, _stored(memory), memory)
 
 
+def show_edit_as_typed(visit: Visit, error: AfterwordError | None = None) -> Response:
+    """Show the form with the latest revision, and so with that one's fields, except those typed in."""
+    seen = parse_item(visit.form.get("item", ""))
+    latest = visit.gateway.get(seen.id)
+    fields, is_stale = _stored(latest)._replace(**_touched(visit.form)), latest.revision != seen.revision
+    return _show_editor(visit, fields, latest, ConflictError(_COLLISION) if is_stale else error, is_stale)
+
+
 def edit(visit: Visit) -> Response:
     form, seen = visit.form, parse_item(visit.form.get("item", ""))
     memory = visit.gateway.get(seen.id)
-    touched = {name: value for name, value in _typed(form).items() if form.get(f"was-{name}") != _mark(value)}
     action = "edit-approve" if "approve" in form else "edit"
     try:
         old = _values(_stored(memory), memory.files)
-        new = _values(_stored(memory)._replace(**touched), memory.files)
+        new = _values(
+            _placed(visit, _stored(memory)._replace(**_touched(form)), _stored(memory)), memory.files
+        )
         changes = Changes(**{name: value for name, value in new.items() if value != old[name]})
         decision = Decision(action, (seen,), changes, items_in(form, "beside"))
         decided = visit.gateway.decide(decision)
     except (ConflictError, InvalidError, RefusedError) as error:
-        # The form now carries the latest revision. So it takes that one's fields, except those typed in.
-        latest = visit.gateway.get(seen.id)
-        fields, is_stale = _stored(latest)._replace(**touched), latest.revision != seen.revision
-        return _show_editor(visit, fields, latest, ConflictError(_COLLISION) if is_stale else error, is_stale)
+        return show_edit_as_typed(visit, error)
     after = decided.memories[0]
     if action == "edit-approve":
         done = "disputed" if policy.is_waiting(after) and after.conflicts else "approve"
@@ -208,6 +230,20 @@ def _stored(memory: Memory) -> Fields:
 
 def _typed(form: QueryParams) -> dict[str, str]:
     return {name: form[name].replace("\r\n", "\n").strip() for name in Fields._fields if name in form}
+
+
+def _touched(form: QueryParams) -> dict[str, str]:
+    return {name: value for name, value in _typed(form).items() if form.get(f"was-{name}") != _mark(value)}
+
+
+def _placed(visit: Visit, fields: Fields, before: Fields) -> Fields:
+    """Normalise and check a branch or folder that was typed in. A stored one may be gone, and stays."""
+    here = visit.checkout(fields.project)
+    if fields.branch != before.branch:
+        fields = fields._replace(branch=branch_named(here, fields.branch))
+    if (fields.project, fields.path) != (before.project, before.path):
+        fields = fields._replace(path=folder_named(here, fields.path, here.project.root if here else ""))
+    return fields
 
 
 def _values(fields: Fields, cited: tuple[Citation, ...] = ()) -> dict[str, Any]:

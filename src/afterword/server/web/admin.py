@@ -3,11 +3,14 @@
 Under `afterword ui` the settings are this machine's. A team gateway only shows its own, and has tokens.
 """
 
+import secrets
 from typing import NamedTuple
 
 from starlette.responses import Response
 
-from afterword.errors import ConfigError, InvalidError, NotFoundError, RefusedError
+from afterword.base.folders import variable
+from afterword.base.lean import digest
+from afterword.errors import ConfigError, ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.memory.model import Caller
 from afterword.server import arguments
 from afterword.server.web.visit import Visit, redirect, status_code
@@ -72,7 +75,10 @@ def show_settings(visit: Visit, error: ConfigError | None = None) -> Response:
     settings = load_settings()
     values = {key: _as_text(getattr(settings, KEYS[key].field)) for key in EDITABLE}
     code = 400 if error else 200
-    return visit.show("settings", code, local=settings, editable=EDITABLE, values=values, error=error)
+    forced = variable("AFTERWORD_MODE")
+    return visit.show(
+        "settings", code, local=settings, editable=EDITABLE, values=values, error=error, forced=forced
+    )
 
 
 def save_settings(visit: Visit) -> Response:
@@ -100,27 +106,41 @@ def show_tokens(visit: Visit, code: int = 200, *, error: str = "", secret: str =
         "tokens",
         code,
         tokens=[token for token in tokens.current(store) if tokens.covers(admin, token.caller)],
-        own=tokens.find(store, visit.token),
+        own=visit.own_token,
         new=tokens.find(store, secret),
         secret=secret,
         error=error,
-        typed=visit.form if error else {},
+        typed=visit.form if not secret and "name" in visit.form and code != 409 else {},
+        nonce=secrets.token_hex(16),
         expiries=EXPIRIES,
     )
 
 
 def create_token(visit: Visit) -> Response:
-    """Answer with the secret, and so not with a redirect: no address or cookie may carry it."""
+    """Answer with the secret, and so not with a redirect: no address or cookie may carry it.
+
+    A reload sends the form again. The token's id follows from the form, so that makes no second one.
+    """
     store, admin = _admitted(visit)
-    form, known = visit.form, admin.projects or tokens.known_projects(store)
+    form = visit.form
+    id = digest(str(form))[: tokens.ID_LENGTH] if "nonce" in form else ""
     try:
-        lines = filter(None, map(str.strip, form.get("projects", "").splitlines()))
-        projects = tuple(_project_key(line, known) for line in lines) or admin.projects
-        caller = Caller(form.get("name", ""), form.get("role", ""), projects)
-        secret = tokens.create(store, caller, arguments.expiry(form.get("expires", "")), by=admin)
-    except (InvalidError, RefusedError) as error:
+        caller = Caller(form.get("name", ""), form.get("role", ""), _projects(visit, store, admin))
+        secret = tokens.create(store, caller, arguments.expiry(form.get("expires", "")), by=admin, id=id)
+    except (ConflictError, InvalidError, RefusedError) as error:
         return show_tokens(visit, status_code(error), error=str(error))
     return show_tokens(visit, secret=secret)
+
+
+def change_token(visit: Visit) -> Response:
+    store, admin = _admitted(visit)
+    expires = visit.form.get("expires", "same")
+    try:
+        expires_at = None if expires == "same" else arguments.expiry(expires)
+        tokens.change(store, visit.form.get("id", ""), _projects(visit, store, admin), expires_at, by=admin)
+    except (InvalidError, NotFoundError, RefusedError) as error:
+        return show_tokens(visit, status_code(error), error=str(error))
+    return redirect(visit.link("/tokens", done="token-changed"))
 
 
 def revoke_token(visit: Visit) -> Response:
@@ -138,6 +158,12 @@ def _admitted(visit: Visit) -> tuple[SqlStore, Caller]:
     if visit.status.caller.role != "admin":
         raise RefusedError("Only an admin can manage tokens. Ask one.")
     return visit.site.token_store, visit.status.caller
+
+
+def _projects(visit: Visit, store: SqlStore, admin: Caller) -> tuple[str, ...]:
+    known = admin.projects or tokens.known_projects(store)
+    lines = filter(None, map(str.strip, visit.form.get("projects", "").splitlines()))
+    return tuple(_project_key(line, known) for line in lines) or admin.projects
 
 
 def _project_key(written: str, known: tuple[str, ...]) -> str:

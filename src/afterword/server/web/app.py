@@ -23,16 +23,24 @@ from afterword.errors import AfterwordError, UnavailableError
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
 from afterword.server.problems import note_failure
-from afterword.server.web import actions, admin, browse, guard, labels
+from afterword.server.web import actions, admin, browse, guard, labels, preview
 from afterword.server.web.guard import same_secret
 from afterword.server.web.visit import Site, Visit, status_code
 from afterword.settings import Settings, load_settings
 from afterword.store.sql import SqlStore
+from afterword.workspace.project import Project
 
 View = Callable[[Visit], Response]
 
 ASSETS = {"style.css": "text/css", "keys.js": "text/javascript", "icon.svg": "image/svg+xml"}
-
+#: For each form that is typed in: what shows it again, changing nothing, if the sign-in ended meanwhile.
+_AS_TYPED: dict[View, View] = {
+    actions.add: actions.show_new_as_typed,
+    actions.edit: actions.show_edit_as_typed,
+    preview.show: preview.show,
+    admin.create_token: admin.show_tokens,
+    admin.save_settings: admin.show_settings,
+}
 
 HOST = "127.0.0.1"
 
@@ -52,7 +60,7 @@ def create_web_app(
     return build_app(Site(authenticate, allowed_hosts, token_store=token_store, count_refusal=count_refusal))
 
 
-def serve_locally(project: str, port: int, announce: Callable[[str], None]) -> None:
+def serve_locally(project: Project, port: int, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` gets the sign-in link once the port is listening."""
     try:
         listener = socket.create_server((HOST, port))
@@ -110,8 +118,8 @@ def build_app(site: Site) -> Starlette:
         ("POST", "/act", actions.act),
         ("POST", "/resolve", actions.resolve),
         ("POST", "/undo", actions.undo),
-        ("GET", "/preview", browse.show_preview),
-        ("POST", "/preview", browse.show_preview),  # so that the prompt is in no address, and so in no log
+        ("GET", "/preview", preview.show),
+        ("POST", "/preview", preview.show),  # so that the prompt is in no address, and so in no log
         ("GET", "/memories", browse.show_list),
         ("GET", "/memories/idle", browse.show_idle),
         ("GET", "/memories/{id}", browse.show_memory),
@@ -120,12 +128,14 @@ def build_app(site: Site) -> Starlette:
         ("POST", "/memories/{id}/wording", actions.restore_wording),
         ("GET", "/new", actions.show_new),
         ("POST", "/new", actions.add),
+        ("GET", "/decisions", browse.show_decisions),
         ("GET", "/receipts", browse.show_receipts),
         ("GET", "/audit", browse.show_audit),
         ("GET", "/settings", admin.show_settings),
         ("POST", "/settings", admin.save_settings),
         ("GET", "/tokens", admin.show_tokens),
         ("POST", "/tokens", admin.create_token),
+        ("POST", "/tokens/change", admin.change_token),
         ("POST", "/tokens/revoke", admin.revoke_token),
     ]
     routes = [
@@ -141,6 +151,8 @@ def _endpoint(site: Site, view: View, *, is_public: bool) -> Callable[[Request],
     def admit(visit: Visit) -> Response:
         if is_public:
             return view(visit)
+        if visit.can_resume and "resume" in visit.form:
+            return guard.sign_in_and_resume(visit, _AS_TYPED[view])
         if not guard.is_signed_in(visit, visit.token):
             return guard.ask_to_sign_in(visit)
         if visit.request.method == "POST":
@@ -149,6 +161,7 @@ def _endpoint(site: Site, view: View, *, is_public: bool) -> Callable[[Request],
 
     async def endpoint(request: Request) -> Response:
         visit = Visit(site, request)
+        visit.can_resume = request.method == "POST" and view in _AS_TYPED
         try:
             guard.check_host(request, site.allowed_hosts)
             if request.method == "POST":

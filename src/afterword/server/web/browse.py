@@ -1,43 +1,26 @@
-"""The pages that only read: the queue, the list, one memory, idle notes, the preview, receipts and audit."""
+"""The pages that only read: the queue, the list, one memory, idle notes, decisions, receipts and audit."""
 
-import time
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 from starlette.responses import Response
 
-from afterword.capture.prompt import from_prompt, mode_request
 from afterword.errors import InvalidError
 from afterword.gateway import review
-from afterword.gateway.protocol import Gateway, every
+from afterword.gateway.protocol import every
 from afterword.gateway.review import Search, conflicts_of, waiting
-from afterword.memory import render
 from afterword.memory.model import (
     KINDS,
-    MAX_QUERY,
     ORIGINS,
     STATUSES,
     AuditSelection,
-    Preview,
-    RecallRequest,
     Selection,
 )
 from afterword.memory.policy import is_waiting
-from afterword.redaction.redact import safe_ends
-from afterword.server.web.visit import HOOK_ROOM, PAGE_SIZE, Visit, Window, number, start_request
-from afterword.settings import TOKEN_BUDGETS, Settings, recalls
-from afterword.text.clean import typed_text, without_private
+from afterword.server.web.visit import PAGE_SIZE, Visit, Window, number
 from afterword.transcripts.progress import passage
 
 AUDIT_ENTRIES = 100
-
-
-class Trial(NamedTuple):
-    preview: Preview
-    #: Why the hook would not search for the prompt: "untyped", "trivial" or "mode".
-    silence: str = ""
-    is_request: bool = False  # to remember or forget, which the hook would carry out first
 
 
 def show_queue(visit: Visit) -> Response:
@@ -95,43 +78,12 @@ def show_idle(visit: Visit) -> Response:
     return visit.show("idle", days=days, notes=review.idle(visit.gateway, visit.project, days))
 
 
-def show_preview(visit: Visit) -> Response:
-    budget = number(visit, "budget", visit.settings.token_budget)
-    if not TOKEN_BUDGETS[0] <= budget <= TOKEN_BUDGETS[1]:
-        raise InvalidError("The budget must be from {:,} to {:,} tokens.".format(*TOKEN_BUDGETS))
-    prompt, mode = visit.form.get("prompt", "").replace("\r\n", "\n"), visit.settings.mode_in(visit.project)
-    values = {
-        "prompt": prompt,
-        "budget": budget,
-        "budgets": TOKEN_BUDGETS,
-        "mode": mode,
-        "recalls": recalls(mode),
-    }
-    if not visit.project:
-        return visit.show("preview", 200, trial=None, **values)
-    trial = try_prompt(visit.gateway, visit.settings._replace(token_budget=budget), visit.project, prompt)
-    lines = render.start_lines(trial.preview.start, int(time.time()))
-    block = render.frame(lines, at_start=True) if lines else ""
-    return visit.show("preview", 200, trial=trial, block=block, tokens=render.tokens(block), **values)
-
-
-def try_prompt(gateway: Gateway, settings: Settings, project: str, prompt: str) -> Trial:
-    """Work out what the hooks would give, in the prompt hook's order. Nothing is saved or counted."""
-    start, typed = start_request(settings, project), typed_text(prompt)
-    mode, text = mode_request(typed) or (settings.mode_in(project), typed)
-    heard = from_prompt(text)
-    if not (typed and recalls(mode)) or heard.is_trivial:
-        return Trial(
-            gateway.preview(start), "untyped" if not typed else "trivial" if recalls(mode) else "mode"
-        )
-    query = safe_ends(without_private(text) if heard.keeps_nothing else text, MAX_QUERY)
-    budget = min(settings.token_budget, HOOK_ROOM // render.BYTES_PER_TOKEN)
-    preview = gateway.preview(start, RecallRequest(query, project, budget=budget))
-    return Trial(preview, is_request=bool(heard.remember or heard.forget))
+def show_decisions(visit: Visit) -> Response:
+    return visit.show("decisions", decisions=visit.gateway.undoable(PAGE_SIZE))
 
 
 def show_receipts(visit: Visit) -> Response:
-    return visit.show("receipts", receipts=visit.gateway.receipts(visit.project, PAGE_SIZE))
+    return visit.show("receipts", receipts=visit.gateway.receipts(visit.project, PAGE_SIZE, starts=True))
 
 
 def show_audit(visit: Visit) -> Response:

@@ -5,7 +5,7 @@ no key shared by replicas, and it ends when the token does.
 """
 
 import hmac
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import urlsplit
 
 from starlette.datastructures import QueryParams
@@ -120,7 +120,7 @@ def ask_to_sign_in(visit: Visit, problem: str = "") -> Response:
 
 
 def sign_in_with_link(visit: Visit) -> Response:
-    visit.project = visit.site.first_project
+    visit.project = visit.site.first_project.key if visit.site.first_project else ""
     # A HEAD request, as from a link preview, must not use the link up.
     may_redeem = visit.request.method == "GET"
     if may_redeem and visit.site.redeem and (token := visit.site.redeem(visit.query.get("code", ""))):
@@ -130,11 +130,19 @@ def sign_in_with_link(visit: Visit) -> Response:
     return ask_to_sign_in(visit)
 
 
-def sign_in_with_token(visit: Visit) -> Response:
+def sign_in_with_token(visit: Visit, show: Callable[[Visit], Response] | None = None) -> Response:
     token = visit.form.get("token", "").strip().removeprefix("Bearer ").strip()
     if not is_signed_in(visit, token):
         return ask_to_sign_in(visit, "That token is unknown or revoked. Check it, or ask for a new one.")
-    return _enter(visit, token)
+    visit.token = token
+    return _enter(visit, token, show(visit) if show else None)
+
+
+def sign_in_and_resume(visit: Visit, show: Callable[[Visit], Response]) -> Response:
+    """Show a form again as it was typed. It has no proof of this sign-in, so it must be sent once more."""
+    if "token" in visit.form:
+        return sign_in_with_token(visit, show)
+    return show(visit) if is_signed_in(visit, visit.token) else ask_to_sign_in(visit)
 
 
 def sign_out(visit: Visit) -> Response:
@@ -147,8 +155,8 @@ def sign_out(visit: Visit) -> Response:
     return response
 
 
-def _enter(visit: Visit, token: str) -> Response:
-    response = redirect(visit.back())
+def _enter(visit: Visit, token: str, page: Response | None = None) -> Response:
+    response = page or redirect(visit.back())
     response.set_cookie(
         visit.site.cookie,
         token,

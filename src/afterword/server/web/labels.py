@@ -2,12 +2,14 @@
 
 import re
 import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from afterword import clients
 from afterword.memory import render
 from afterword.memory.model import Memory
-from afterword.text.clean import counted
+from afterword.text.clean import counted, shorten
+from afterword.workspace.project import label_of
 
 PROBLEMS = {
     403: "Not allowed",
@@ -32,6 +34,9 @@ NOTICES = {
     "unpin": "Unpinned {}.",
     "forget": "Forgot {}.",
     "restore": "Restored {}.",
+    "share": "Shared {}. The next sync sends it to your teammates.",
+    "unshare": "Unshared {}. The next sync takes it back; the repository's history keeps its text.",
+    "keep-personal": "Left {} to its author alone.",
     "keep": "Kept {}.",
     "accept": "Accepted the edit.",
     "merge": "That was already remembered, so the two are now one.",
@@ -50,6 +55,7 @@ NOTICES = {
     "add": "Saved the memory.",
     "known": "That was already remembered. Here it is.",
     "settings": "Saved the settings. They hold from the next prompt.",
+    "token-changed": "Changed the token. It holds from the next request.",
     "revoked": "Revoked the token.",
 }
 ORIGINS = {
@@ -69,6 +75,28 @@ def problem(code: int) -> str:
     return PROBLEMS.get(code, "That did not work")
 
 
+def project_labeller(keys: Iterable[str], roots: Mapping[str, str]) -> Callable[[str], str]:
+    """Name each project briefly, and as much longer as tells it from the others: `shop`, or `acme/shop`."""
+    # A remote's key is its address. A folder's holds only a hash of the path.
+    addresses = {key: key if "/" in key else roots.get(key, key).replace("\\", "/") for key in keys}
+
+    def label(key: str) -> str:
+        others = [
+            f"/{address}"
+            for other, address in addresses.items()
+            if other != key and label_of(other) == label_of(key)
+        ]
+        if not others:
+            return label_of(key)
+        parts = addresses.get(key, key).split("/")
+        endings = ("/".join(parts[-length:]) for length in range(2, len(parts) + 1))
+        return next(
+            (end for end in endings if not any(one.endswith(f"/{end}") for one in others)), "/".join(parts)
+        )
+
+    return label
+
+
 def client_title(name: str) -> str:
     return clients.get(name).title if name in clients.NAMES else name
 
@@ -84,6 +112,13 @@ def sessions(count: int) -> str:
 
 def memories(count: int) -> str:
     return counted(count, "memory", "memories")
+
+
+def subject(decided: Sequence[Memory]) -> str:
+    """Say in a few words what a decision was about."""
+    if not decided:
+        return "a note that only its author sees now"
+    return f"“{shorten(decided[0].text, 70)}”" + (f" and {len(decided) - 1} more" if decided[1:] else "")
 
 
 def recalled_by(memory: Memory) -> str:

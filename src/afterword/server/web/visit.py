@@ -1,5 +1,6 @@
 """One request, as the pages see it: who is asking, what they sent, and how to answer."""
 
+import contextlib
 import hashlib
 import hmac
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -30,9 +31,12 @@ from afterword.memory import model, policy, render
 from afterword.memory.model import WORDING, Caller, ContextRequest, Memory, Seen, Selection
 from afterword.server.web import labels
 from afterword.settings import Settings, learns, load_settings
+from afterword.store import tokens
 from afterword.store.sql import SqlStore
-from afterword.workspace.project import label_of
+from afterword.transfer.sync import remotes
+from afterword.workspace.project import Project, known_roots
 from afterword.workspace.trigger_wording import malformed
+from afterword.workspace.workspace import Fitter, Workspace, branches_of
 
 PAGE_SIZE = 50
 #: Query fields that report the last change. They are shown once, and no link carries them on.
@@ -49,9 +53,6 @@ STATUS_CODES = {
 BAD_FORM = "That form is incomplete. Reload the page and try again."
 
 
-HOOK_ROOM = 8_750  # the bytes of notes that one answer of a hook can hold, whatever the budget
-
-
 @dataclass(frozen=True)
 class Site:
     authenticate: Callable[[str], Gateway | None]
@@ -59,7 +60,7 @@ class Site:
     cookie: str = "afterword"
     #: Only `afterword ui` has this: it trades the code of the one-time link for a token.
     redeem: Callable[[str], str | None] | None = None
-    first_project: str = ""  # where that link leads
+    first_project: Project | None = None  # where that link leads
     #: Only a team gateway has these. The second raises `HTTPException` past the limit on failed sign-ins.
     token_store: SqlStore | None = None
     count_refusal: Callable[[Request], None] | None = None
@@ -72,6 +73,8 @@ class Site:
 class Visit:
     #: Set once the token is accepted.
     gateway: Gateway
+    #: Whether it posts a form that is typed in, which a new sign-in then brings back.
+    can_resume = False
 
     def __init__(self, site: Site, request: Request) -> None:
         self.site = site
@@ -91,6 +94,37 @@ class Visit:
     def settings(self) -> Settings:
         """Those of the visitor's hooks. A team gateway cannot know them, and assumes the defaults."""
         return load_settings() if self.site.is_local else Settings(folders.find())
+
+    @cached_property
+    def own_token(self) -> tokens.Token | None:
+        return tokens.find(self.site.token_store, self.token) if self.site.token_store else None
+
+    @cached_property
+    def roots(self) -> dict[str, str]:
+        """The checkout of each project that this machine knows of. A team gateway has none."""
+        first = self.site.first_project
+        return known_roots(self.settings) | {first.key: first.root} if first else {}
+
+    def checkout(self, project: str) -> Workspace | None:
+        root = self.roots.get(project)
+        return Workspace(root, self.settings, record=False) if root else None
+
+    def lacks_branch(self, memory: Memory) -> bool:
+        """Tell whether the note is limited to a branch that its checkout does not have."""
+        here = self.checkout(memory.project) if memory.branch else None
+        return here is not None and not branches_of(here).exists(memory.branch)
+
+    @cached_property
+    def synced_with_team(self) -> set[str]:
+        """The projects whose notes can be shared through sync. On a gateway, approval shares a note."""
+        if not self.site.is_local or self.settings.gateway_url:
+            return set()
+        return {remote.project for remote in remotes.configured(self.settings.folders) if remote.project}
+
+    def next_to_undo(self) -> model.Undoable | None:
+        with contextlib.suppress(BadReplyError):  # an older gateway lists none
+            return next(iter(self.gateway.undoable(1)), None)
+        return None
 
     @property
     def csrf(self) -> str:
@@ -128,6 +162,8 @@ class Visit:
         granted = {key: model.ProjectSummary(key, 0) for key in you.projects}  # some may have no memory yet
         projects = sorted((granted | {each.key: each for each in self.gateway.projects()}).values())
         cards = Cards(self.gateway, you, self.settings, self.project)
+        keys = [self.project, *(project.key for project in projects), *self.roots]
+        values["label_of"] = labels.project_labeller(keys, self.roots)
         return self.show_plain(template, status, you=you, projects=projects, cards=cards, **values)
 
     def show_plain(self, template: str, status: int, **values: Any) -> Response:
@@ -194,12 +230,15 @@ class Window:
         return slice(max(0, self.start - before), max(0, self.end - before))
 
 
-def start_request(settings: Settings, project: str) -> ContextRequest:
+def start_request(settings: Settings, project: str, **place: Any) -> ContextRequest:
+    budget = Fitter.budget(settings.token_budget, invitation(settings, project))
+    return ContextRequest(project, budget=budget, **place)
+
+
+def invitation(settings: Settings, project: str) -> str:
+    """Give what follows the notes at the start of a session that has a person at it."""
     invites = settings.invite_notes != "never" and settings.capture == "full"
-    # In the hook's JSON, a line break takes two bytes, and so do the quotation marks around the whole.
-    beside = len(render.INVITATION) + render.INVITATION.count("\n") + 2
-    room = HOOK_ROOM - (beside if invites and learns(settings.mode_in(project)) else 0)
-    return ContextRequest(project, budget=min(settings.token_budget, room // render.BYTES_PER_TOKEN))
+    return render.INVITATION if invites and learns(settings.mode_in(project)) else ""
 
 
 def number(visit: Visit, name: str, default: int = 0) -> int:
@@ -254,5 +293,5 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(labels=labels, model=model, policy=policy, item_of=item_of, label_of=label_of)
 _templates.filters.update(item_of=item_of, malformed=malformed)
+_templates.globals.update(labels=labels, model=model, policy=policy, item_of=item_of)
