@@ -48,8 +48,8 @@ def _try(visit: Visit, prompt: str, budget: int, root: str, branch: str, folder:
     """Start a session and put the prompt to it, in the hooks' order."""
     settings, project, typed = visit.settings._replace(token_budget=budget), visit.project, typed_text(prompt)
     fitter = Fitter(settings, root, branch, folder, record=False)
-    mode, text = mode_request(typed) or (settings.mode_in(project), typed)
-    asked = from_prompt(text)
+    own_mode, text = mode_request(typed) or ("", typed)
+    mode, asked = settings.mode_in(project, own_mode), from_prompt(text)
     silence = "untyped" if not typed else "mode" if not recalls(mode) else "trivial" * asked.is_trivial
     query = safe_ends(without_private(text) if asked.keeps_nothing else text, MAX_QUERY)
     request = RecallRequest(query, project, budget=fitter.budget(budget), **fitter.place)
