@@ -67,7 +67,12 @@ def test_a_password_of_plain_words_is_not_stored(box, fact):
 
 
 @pytest.mark.parametrize(
-    "fact", ["we log in with the password manager", "the password in the form is hashed with bcrypt"]
+    "fact",
+    [
+        "we log in with the password manager",
+        "the file has username and password entries",
+        "the password in the form is hashed with bcrypt",
+    ],
 )
 def test_talk_about_passwords_is_stored_whole(box, fact):
     box.prompt(f"Remember that {fact}")

@@ -2,10 +2,13 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from afterword import clients
+from afterword.setup import mcp
+from afterword.setup.records import Record
 from tests.sandbox import BIN, REPOSITORY
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
@@ -43,3 +46,19 @@ def test_todays_entry_also_stops_what_python_runs_as_it_starts(box):
 @pytest.mark.parametrize("entry", ENTRIES)
 def test_every_entry_clears_the_variable(entry):
     assert (entry.get("env") or entry["environment"])["PYTHONPATH"] == ""
+
+
+def test_setup_offers_to_clear_it_in_an_entry_of_an_earlier_release(box):
+    client, record = clients.get("claude"), Record()
+    file = Path(client.mcp_file(client.home()))
+    (offer,) = mcp.offers(record, [client], "/opt/afterword")
+    for action in offer.actions.values():
+        action()
+    assert not list(mcp.move_offers(record, client, "/opt/afterword"))
+    settings = json.loads(file.read_text())
+    settings["mcpServers"]["afterword"]["env"] = {"MINE": "1"}
+    file.write_text(json.dumps(settings))
+    (offer,) = mcp.move_offers(record, client, "/opt/afterword")
+    for action in offer.actions.values():
+        action()
+    assert mcp.registered(client)["env"] == {"MINE": "1", "PYTHONPATH": ""}

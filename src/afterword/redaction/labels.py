@@ -157,7 +157,8 @@ def _is_means(lowered: str, label: Label, rest: str) -> bool:
     while before and before[-1] in ("the", "la"):
         before.pop()
     is_named = label.kind == PASSWORD and label.is_bare and before[-1:] and before[-1] in _MEANS
-    return bool(is_named) and not rest.startswith(_ABOUT_PASSWORDS)
+    is_pair = " ".join(before).endswith(("name and", "user and", "login and", "mail and", "usuario y"))
+    return bool(is_named) and not is_pair and not rest.startswith(_ABOUT_PASSWORDS)
 
 
 def _is_talk(text: str, label: Label) -> bool:

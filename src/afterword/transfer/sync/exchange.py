@@ -92,6 +92,7 @@ class Exchange:
         self._received: set[str] = set()
         self._skipped: list[str] = []
         self._has_erasures = False  # so the copy's history may hold text that is to be gone
+        self._is_copy_new = False
         self._in_remote: set[str] = set()  # the ids whose files in the newest commit hold a text
 
     def run(self) -> Synced:
@@ -100,11 +101,11 @@ class Exchange:
                 f"This project is now part of {label_of(self._remote.moved_to)}. To share all of that, run "
                 "`afterword sync setup REMOTE --project` in it."
             )
-        is_new = not self.copy.exists()
+        self._is_copy_new = not self.copy.exists()
         try:
             synced = self._run_mending()
         except BaseException:
-            if is_new or self._has_erasures or self._holds_erased():  # a new one may not have been read yet
+            if self._is_copy_new or self._has_erasures or self._holds_erased():  # a new one is unread
                 self.copy.remove()
             raise
         if self._holds_erased():  # as the team's file does after `purge --project`
@@ -182,6 +183,8 @@ class Exchange:
         )
         ids = {id for path in self.copy.paths(head, known) if (id := files.id_at(path))}
         ids |= self.progress.changed_after(position.change) if known else self.progress.every_id()
+        if self._is_copy_new:  # even files that have not changed are on this machine again
+            ids |= {erasure.memory_id for erasure in self._ledger.store.erasures()}
         self._merge(head, ids)
         if self._remote.project:
             return ids, {}
