@@ -171,6 +171,8 @@ class Copy:
 
     def commit(self, parent: str, files: Iterable[tuple[str, bytes]], message: str) -> str:
         """Make a commit that is `parent` with these files written over it."""
+        # Sent again after a force push, it must not be the very commit at which our history was cut off.
+        message += f"\n\nAttempt: {os.urandom(4).hex()}\n"
         with tempfile.TemporaryFile(dir=self._folder) as script:
             script.write(f"reset {_MADE}\ncommit {_MADE}\ncommitter ".encode() + self._committer)
             script.write(_data(message.encode()) + (f"from {parent}\n".encode() if parent else b""))
