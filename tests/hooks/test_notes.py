@@ -27,7 +27,7 @@ def test_a_note_is_kept_confirmed_and_found_by_its_cue(box):
     assert (result.context, result.message) == ("", f"Afterword: noted “{TEXT}” [{row['id'][:8]}].")
     assert (row["text"], row["origin"], row["kind"], row["reviewed"]) == (TEXT, "agent", "pattern", False)
     assert (row["files"][0]["path"], row["errors"]) == ("deploy/Caddyfile", ["413 Too Large"])
-    assert not box.prompt("the video never finishes").context  # its author has it already
+    assert TEXT not in box.prompt("the video never finishes").context  # its author has it already
     assert TEXT in box.prompt("the video never finishes", session="two").context
     assert f"{TEXT} (unreviewed)" in box.start(session="three").context
 

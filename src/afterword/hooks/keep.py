@@ -80,7 +80,7 @@ def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
     verb = "saved for review" if saved.status == "pending" else "saved" if saved.created else "already saved"
     remarks = [*where * saved.created, *_effects(saved, had_secret=MARK in text)]
     answer.messages.append(" ".join([f"{verb} {named(text, saved.id, 100)}.", *remarks]))
-    outcome = f"{verb}, so it needs no note"
+    outcome = f"{verb}, so it needs no note" + f"; its id is {short(saved.id)}" * is_id(saved.id)
     if saved.status == "pending" and not turn.has_person:
         answer.messages.append(f"{_SCRIPTED}.")
         outcome += f"; {_SCRIPTED}"
@@ -126,9 +126,14 @@ def keep_notes(turn: Turn, answer: Answer, found: ReplyFindings) -> None:
         left, quoted = len(found.notes) - number, _QUOTED // len(found.notes)
         answer.message_on_failure = _not_kept(left)
         fingerprint = _fingerprint(turn, note)
+        if note.replaces and not turn.event.turn:  # changing back twice repeats a reply word for word
+            fingerprint += str(turn.session.facts.kept_lines or "")
         if fingerprint + turn.id[:8] not in turn.session.facts.proposed:
             with in_doubt(answer, f"{counted(left, 'note')} may not have been kept"):
-                answer.messages.append(_keep_note(turn, answer, note, fingerprint, quoted))
+                message = _keep_note(turn, answer, note, fingerprint, quoted)
+            answer.messages.append(message)
+            if message.startswith(_not_kept(1)):  # or the model would match ids to the wrong notes
+                turn.session.note_kept("")
             turn.session.add(proposed=[fingerprint + turn.id[:8]])
     answer.message_on_failure = ""
     if turn.is_external and any(message.startswith("noted") for message in answer.messages):
@@ -160,6 +165,7 @@ def _keep_note(turn: Turn, answer: Answer, note: Candidate, fingerprint: str, qu
     if saved.status not in ("active", "pending"):
         return f"{_not_kept(1)}: the same one was {saved.status} before."
     turn.session.add(shown=filter(is_id, [saved.id]))  # the model wrote it, so it has it
+    turn.session.note_kept(short(saved.id) * is_id(saved.id), _remarks_for_model(note, saved))
     verb = "noted for review" if saved.status == "pending" else "noted" if saved.created else "already noted"
     if note.scope == "global" and saved.created:
         remarks.append("It holds in other projects once you approve it.")
@@ -171,6 +177,16 @@ def _keep_note(turn: Turn, answer: Answer, note: Candidate, fingerprint: str, qu
             *remarks,
         ]
     )
+
+
+def _remarks_for_model(note: Candidate, saved: Saved) -> list[str]:
+    """List what the `Afterword kept` line says beside a note's id. It is stored, so it quotes nothing."""
+    remarks = []
+    if saved.status == "pending":
+        remarks.append("waits for review")
+    elif note.replaces and saved.created and not saved.superseded:
+        remarks.append("the old note stays until the user decides" if saved.conflicts else "replaced nothing")
+    return remarks
 
 
 def _propose_note(turn: Turn, note: Candidate, fingerprint: str) -> tuple[Saved, list[str]]:

@@ -35,6 +35,7 @@ def handle(turn: Turn, answer: Answer) -> None:
     picked_up = _picked_up(turn, answer, text, is_first=is_first)
     recalled = ""
     if not asked.is_trivial:
+        _tell_what_was_kept(turn, answer)
         dealt_with = _answer_requests(turn, answer, asked)
         if turn.recalls and turn.settings.token_budget - answer.tokens_spent >= TOKEN_BUDGETS[0]:
             from afterword.hooks.inject import recall
@@ -116,6 +117,13 @@ def _picked_up(turn: Turn, answer: Answer, text: str, *, is_first: bool) -> str:
     from afterword.hooks import handoff
 
     return handoff.on_request(turn, answer, text, is_first=is_first) if turn.recalls else ""
+
+
+def _tell_what_was_kept(turn: Turn, answer: Answer) -> None:
+    if turn.session.facts.kept and turn.learns and (kept := turn.session.take_kept()):
+        from afterword.memory.render import kept_line
+
+        answer.told.append(kept_line(kept))
 
 
 def _answer_requests(turn: Turn, answer: Answer, asked: PromptRequests) -> list[str]:

@@ -89,7 +89,7 @@ def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
         return _admit(ledger, new._replace(scope="project", project=new.only_in, only_in=""), action)
     if new.replaces == known.id:
         new = new._replace(replaces="")
-    if _revives(new, known) and not is_barred:
+    if _revives(ledger, new, known) and not is_barred:
         kept = {name: getattr(known, name) for name in ("id", "revision", "needed", "conflicts")}
         return _reconciled(ledger, ledger.put(new._replace(**kept), action), created=True)
     if new.reviewed and policy.may_manage(ledger.caller, known):
@@ -178,10 +178,15 @@ def _was_turned_down(ledger: Ledger, duplicate: Memory) -> bool:
     return [entry.action for entry in ledger.store.history(duplicate.id, 1)] == ["rejected"]
 
 
-def _revives(new: Memory, old: Memory) -> bool:
-    """A person may bring anything back. A proposal never undoes a person's decision."""
+def _revives(ledger: Ledger, new: Memory, old: Memory) -> bool:
+    """Tell whether a retired note comes back. A proposal never brings back what was forgotten or rejected.
+
+    It may change back, as from spaces to tabs, by naming the note that holds now.
+    """
     if new.reviewed:
         return old.status != "active"
+    if old.status == "superseded" and new.replaces and not new.external:
+        return policy.is_live(ledger.find(new.replaces))
     return old.status == "expired"
 
 

@@ -147,6 +147,12 @@ def request_outcome(what: str) -> str:
     return f"Afterword, on the user's request: {what}."
 
 
+def kept_line(notes: Sequence[str]) -> str:
+    """Tell the model the ids of the notes that it has just written."""
+    which = "note as" if len(notes) == 1 else "notes, in order, as"
+    return f"Afterword kept your {which} {', '.join(notes)}. To correct a note, name its id in `replaces`."
+
+
 def similar_to_request(id: str) -> str:
     """Introduce the notes that are like one that the user has just asked to be saved."""
     return (

@@ -29,6 +29,7 @@ _LONGEST = {
     "echoes": 600,
     "proposed": 100,
     "given_this_turn": 100,
+    "kept": 12,
 }
 _MOST_ERRORS = 500
 _MOST_SESSIONS_OF_ERROR = 10
@@ -58,6 +59,8 @@ class Facts(NamedTuple):
     last_prompt: str = ""  # "trivial" or "real"; empty before the first
     has_native: bool = False  # the client loads its own memory
     reminded: bool = False  # to write a note about an error that keeps coming
+    kept: tuple[str, ...] = ()  # for the `Afterword kept` line: each note's id, with any remarks
+    kept_lines: int = 0  # how many of those lines the model has had
 
 
 class Outcome(NamedTuple):
@@ -154,6 +157,18 @@ class Session:
                 "given_this_turn": (*facts.given_this_turn, *kinds),
             }
         )
+
+    def note_kept(self, id: str, remarks: Sequence[str] = ()) -> None:
+        """Queue a note for the `Afterword kept` line. A remark is a fixed phrase: it quotes nothing."""
+        item = f"[{id}]" if id else "one not kept"
+        item += f" ({'; '.join(remarks)})" if remarks else ""
+        self._change(lambda facts: {"kept": (*facts.kept, item)})
+
+    def take_kept(self) -> tuple[str, ...]:
+        """Empty that queue, and give what it held if any of it was kept."""
+        if kept := self.facts.kept:
+            self._change(lambda facts: {"kept": facts.kept[len(kept) :], "kept_lines": facts.kept_lines + 1})
+        return kept if any(item.startswith("[") for item in kept) else ()
 
     def start_turn(self, prompt: str) -> None:
         """End what held for the last turn only, if it finished. `prompt` is "trivial" or "real"."""
