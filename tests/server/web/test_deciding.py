@@ -122,6 +122,10 @@ def test_a_members_edit_is_a_difference_that_waits_while_the_note_stands(team, o
     click(page, "Approve")
     assert "Nothing was changed" in read(page)
     page.goto(address)
+    click(page, "Approve")  # which would lose that correction
+    assert "Nothing was changed" in read(page) and recalled(team, "admin") == ["Invoices are rounded down."]
+    team.admin.undo()
+    page.goto(address)
     click(page, "Approve")
     assert "Accepted the edit" in toast(page) and recalled(team, "admin") == ["Invoices are rounded up."]
 
@@ -166,7 +170,7 @@ def test_a_proposal_shows_its_source_and_can_replace_a_similar_note(team, open_p
     )
     page = open_page()
     assert all(
-        part in read(page) for part in ("Claude Code", "build-box", "rota", "daily call", "web or MCP")
+        part in read(page) for part in ("Claude Code", "build-box", "rota", "daily call", "outside text")
     )
     assert page.locator(".similar span").all_inner_texts() == ["Standup is at 9:30."]
     click(page, "Replaces this one")

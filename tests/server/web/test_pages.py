@@ -71,7 +71,7 @@ def test_opposite_answers_to_a_conflict_do_not_retire_both_sides(team):
 def test_an_agents_request_to_forget(team, action, status, notice):
     id, client = team.approved("Staging resets nightly."), team.client("reviewer")
     team.admin.act(id, "ask-forget")
-    assert "An agent asks to forget" in words(client.get("/"))
+    assert "Asked to forget" in words(client.get("/"))
     answer = client.submit("/act", action=action, item=team.item(id))
     assert notice in words(answer) and "Nothing to review" in words(answer)
     assert team.statuses(id) == [status]

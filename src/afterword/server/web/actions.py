@@ -14,24 +14,13 @@ from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFou
 from afterword.gateway import review
 from afterword.gateway.protocol import memory_from
 from afterword.gateway.review import related
-from afterword.memory import policy
+from afterword.memory import model, policy
 from afterword.memory.model import Changes, Citation, Decided, Decision, Draft, Memory
 from afterword.server.web.visit import BAD_FORM, PAGE_SIZE, Visit, items_in, parse_item, redirect, status_code
 from afterword.transfer.sync import traces
 from afterword.workspace.workspace import branch_named, folder_named
 
-ACTIONS = (
-    "approve",
-    "reject",
-    "pin",
-    "unpin",
-    "forget",
-    "restore",
-    "replace",
-    "share",
-    "unshare",
-    "keep-personal",
-)
+ACTIONS = {*model.ACTIONS, "replace"} - {"ask-forget"}  # which is an agent's
 REFUSALS = (ConflictError, InvalidError, NotFoundError, RefusedError)
 _RETIRED_NAMED = 3
 
