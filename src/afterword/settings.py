@@ -39,6 +39,23 @@ class Settings(NamedTuple):
     personal_notes: bool = False
     locks: dict[str, Any] | None = None  # the locked keys, with the system's values
     overruled: tuple[str, ...] = ()  # what the user has set in vain, such as "capture in config.json"
+    team_projects: list[str] | None = None
+
+    @property
+    def is_beside(self) -> bool:
+        """Whether the person's own store serves beside a gateway."""
+        return bool(self.gateway_url) and self.personal_notes
+
+    @property
+    def has_own_store(self) -> bool:
+        return self.personal_notes or not self.gateway_url
+
+    def is_teams(self, project: str) -> bool:
+        """Tell whether anything of a project may go to the gateway."""
+        if self.team_projects is None:
+            return bool(self.gateway_url and not (self.personal_notes and folders.is_place(project)))
+        has_remote = bool(self.gateway_url and project) and not folders.is_place(project)
+        return has_remote and any(_matches(project, pattern) for pattern in self.team_projects)
 
     def mode_in(self, project: str, session_mode: str = "") -> str:
         """Give the session's mode, else the variable's, else the project's, else the general one."""
@@ -83,6 +100,25 @@ def learns(mode: str) -> bool:
     return mode in ("on", "learn-only")
 
 
+def _matches(project: str, pattern: str) -> bool:
+    """Match `git.example.com/team/*`, also when it is written as a remote: `git@git.example.com:team/*.git`."""
+    _, has_scheme, address = pattern.strip().lower().rpartition("://")
+    host, _, path = address.rpartition("@")[2].replace(*(("", "") if has_scheme else (":", "/"))).partition("/")
+    first, *rest = f"{host.partition(':')[0]}/{path}".rstrip("/").removesuffix(".git").split("*")
+    if not rest or not project.startswith(first):  # by hand, since `fnmatch` would cost a hook `re`
+        return project == first
+    project = project.removeprefix(first)
+    for piece in filter(None, rest[:-1]):
+        _, is_found, project = project.partition(piece)
+        if not is_found:
+            return False
+    return project.endswith(rest[-1])
+
+
+def _is_patterns(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(one, str) and one.strip() for one in value)
+
+
 def _is_text(value: Any) -> bool:
     return isinstance(value, str)
 
@@ -121,6 +157,12 @@ def _choice(field: str, choices: tuple[str, ...], meaning: str) -> Key:
 KEYS = {
     "gatewayUrl": Key("gateway_url", _is_text, "a URL", "A team gateway; unset means the embedded store"),
     "personalNotes": _switch("personal_notes", "With a gateway, keep a store of your own beside the team's"),
+    "teamProjects": Key(
+        "team_projects",
+        _is_patterns,
+        "a list of patterns, such as git.example.com/team/*",
+        "The remotes that are the team's; any other project sends nothing",
+    ),
     "hostId": Key("host_id", _is_text, "text", "This machine's name in a memory's source"),
     "authCommand": Key(
         "auth_command", _is_text, "a command", "A command that prints the Authorization value"
@@ -196,7 +238,7 @@ def load_settings(
     fields = {KEYS[key].field: value for key, value in (system | user | tables).items()}
     for url, source in url_sources:
         if url:
-            fields = {"capture": "strict", **fields, "gateway_url": url, "gateway_source": source}
+            fields |= {"gateway_url": url, "gateway_source": source}
             break
     fields["host_id"] = (
         user.get("hostId")
@@ -206,6 +248,8 @@ def load_settings(
         or _host_name()
     )
     fields.setdefault("personal_notes", default_personal_notes)
+    if fields.get("gateway_url") and not fields.get("personal_notes"):
+        fields.setdefault("capture", "strict")
     return Settings(ours, **fields, locks=locks, overruled=tuple(overruled))
 
 

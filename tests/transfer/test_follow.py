@@ -2,6 +2,7 @@
 
 import time
 
+from tests.postgres import free_port
 from tests.transfer.sources import bring, claude_folder, rows, write
 
 FACT = "Staging listens on port 5433."
@@ -54,3 +55,15 @@ def test_a_note_that_the_clients_own_index_holds_is_not_given_again(box):
     assert FACT not in context and "Use pnpm here." in context
     assert not box.prompt("which port does staging listen on?", harness="claude").context
     assert FACT in box.start().context
+
+
+def test_consent_to_follow_is_for_one_store(box):
+    bring(box, "claude", "--follow")
+    box.configure(gatewayUrl=f"http://127.0.0.1:{free_port()}")
+    write(claude_folder(box) / "staging.md", FACT)
+    box.stop("Hello", harness="claude")
+    assert not (box.data / "state/upkeep").exists()
+    assert "you chose that for another store" in box.cli("doctor", check=False).stdout
+    box.cli("config", "set", "personalNotes", "true")
+    box.stop("Hello", harness="claude")
+    wait_for(box, 1)

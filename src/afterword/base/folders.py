@@ -129,3 +129,8 @@ def _ask_platformdirs() -> list[str]:
 
     dirs = platformdirs.PlatformDirs(APP, appauthor=False)
     return [dirs.user_config_dir, dirs.user_data_dir, dirs.user_state_dir]
+
+
+def is_place(key: str) -> bool:
+    """Tell a key made from a folder, such as `shop@0123456789ab`, from one made from an address."""
+    return "@" in key and "/" not in key

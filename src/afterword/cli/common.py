@@ -85,6 +85,8 @@ def opened(*, record: bool = True) -> Iterator[Workspace]:
 
     with contextlib.closing(Workspace(current_folder(), load_settings(), record=record)) as here:
         yield here
+        for store, error in here.troubles.items():
+            note(f"This leaves out {'the team’s' if store == 'team' else 'your own'} memory. {error}")
         if record and here.project.news:
             from afterword.workspace.linking import tell
 

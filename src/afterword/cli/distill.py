@@ -74,8 +74,8 @@ def _show_plan(plan: Plan, catalogue: Catalogue, most: int) -> None:
         cost = f"about {round(plan.tokens[client], -3):,} tokens of your quota"
         say(f"{counted(sessions, 'session')} to {clients.get(client).title}: {cost}.")
     say("Sent, redacted: prompts, final replies, failed commands and their retries, and the notes held.")
-    if url := catalogue.settings.gateway_url:
-        say(f"The new notes go to {safe(url)}, where reviewers can read them.")
+    if not catalogue.settings.has_own_store:
+        say(f"The new notes go to {safe(catalogue.settings.gateway_url)}, where reviewers can read them.")
 
 
 def _show_result(run: Run, planned: int) -> None:

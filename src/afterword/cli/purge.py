@@ -71,7 +71,7 @@ def _removing_traces(here: Workspace, memories: list[Memory]) -> Iterator[None]:
 
 
 def _remotes(here: Workspace) -> list[Remote]:
-    return [] if here.settings.gateway_url else configured(here.settings.folders)
+    return configured(here.settings.folders) if here.settings.has_own_store else []
 
 
 def _say_what_sync_keeps(here: Workspace) -> None:

@@ -85,7 +85,7 @@ def _report(done: mending.Outcome) -> None:
 
 def _folders() -> Folders:
     settings = load_settings()
-    if settings.gateway_url:
+    if not settings.has_own_store:
         cure = "Back up the gateway's database, or copy what you can see with `afterword export --all`."
         raise InvalidError(f"This is for the embedded store, and your memories are on a gateway. {cure}")
     return settings.folders

@@ -142,7 +142,7 @@ def learn_from_sessions(yes: bool) -> None:
     with progress("Reading sessions", sum(found.position for found in transcripts)) as advance:
         rows = proposals(transcripts, settings, project.key, advance, problems)
     _print_problems(problems)
-    if rows and settings.gateway_url:
+    if rows and not settings.has_own_store:
         _ask_before_sending(rows, settings.gateway_url, is_confirmed=yes)
     with opened() as here:
         done = import_in_batches(here.gateway, iter(rows), len(rows), progress)

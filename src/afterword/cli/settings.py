@@ -147,6 +147,8 @@ def _parsed(key: str, value: str) -> Any:
         return None
     if key == "caFile":  # hooks run in other folders, where a relative path would name a repository's file
         return os.path.abspath(os.path.expanduser(value))
+    if key == "teamProjects":  # a JSON list, or patterns with commas between them
+        return [pattern for word in value.strip("[]").split(",") if (pattern := word.strip(" \"'"))]
     if key == "projectModes":
         try:
             return json.loads(value)
@@ -285,7 +287,7 @@ def enable(model: str | None) -> None:
     MODEL is a folder, or a name on Hugging Face. The default is Xenova/all-MiniLM-L6-v2 (23 MB).
     """
     settings = load_settings()
-    if settings.gateway_url:
+    if not settings.has_own_store:
         raise ConfigError(
             "The gateway does the recalling, so nothing is enabled here. "
             "Start it with `afterword serve --semantic-model NAME_OR_FOLDER`."

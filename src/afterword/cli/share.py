@@ -6,7 +6,6 @@ import click
 
 from afterword.cli.common import TEXT, json_option, note, opened, say
 from afterword.cli.describe import check_as_seen, print_memories, quoted
-from afterword.errors import InvalidError
 from afterword.gateway.review import as_seen
 from afterword.memory.model import Decision, Memory
 from afterword.memory.policy import FROM_TEAMMATE
@@ -21,11 +20,17 @@ _ids = click.argument("ids", nargs=-1, required=True, type=TEXT, metavar="ID..."
 @_ids
 @json_option
 def share(ids: tuple[str, ...], as_json: bool) -> None:
-    """Give these notes, and your later edits of them, to the project's teammates. That approves them."""
+    """Give these notes, and your later edits of them, to the project's teammates. That approves them.
+
+    With a gateway, they go to the team's review as they are now. Share one again to send an edit.
+    """
     with opened() as here:
         notes = _decide(here, "share", ids, "Shared", as_json=as_json)
         folders = here.settings.folders
         remotes.note_checkout(folders, here.project.key, here.project.main_root)
+    if here.settings.gateway_url:
+        note("Your team gets that through its gateway's review. `afterword unshare ID` takes it back.")
+        return
     for project in dict.fromkeys(memory.project for memory in notes):
         if remotes.team_of(folders, project):
             note("The next sync sends that, or run `afterword sync`. `afterword unshare ID` takes it back.")
@@ -50,8 +55,6 @@ def unshare(ids: tuple[str, ...], as_json: bool) -> None:
 def _decide(
     here: Workspace, action: str, ids: Sequence[str], done: str, *, as_json: bool
 ) -> Sequence[Memory]:
-    if here.settings.gateway_url:
-        raise InvalidError("Your memories are on a gateway, where a reviewer's approval shares a note.")
     memories = [here.gateway.get(id) for id in ids]
     check_as_seen(here.settings.folders, memories if action == "share" else [])
     decided = here.gateway.decide(Decision(action, as_seen(*memories))).memories

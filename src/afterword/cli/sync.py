@@ -143,7 +143,7 @@ def _offer_notes() -> None:
 
 
 def _embedded(settings: Settings) -> Settings:
-    if settings.gateway_url:
+    if not settings.has_own_store:
         raise InvalidError("Your memories are on a gateway, which every machine can use. Sync needs none.")
     return settings
 

@@ -90,6 +90,7 @@ def _trigger_options(command: Callable[..., None]) -> Any:
 @click.option("--kind", type=_KIND, metavar="KIND", help=f"{', '.join(KINDS)}; else told from the wording.")
 @click.option("--topic", type=TEXT, default="", help="A few words that name the subject.")
 @click.option("--pin", is_flag=True, help="Give it to the agent at the start of every session.")
+@click.option("--personal", is_flag=True, help="With a gateway: keep it for yourself, and from the team.")
 @_place_options
 @click.option(
     "--tag",
@@ -107,6 +108,7 @@ def remember(
     kind: str | None,
     topic: str,
     pin: bool,
+    personal: bool,
     everywhere: bool,
     scope: str | None,
     branch: str | None,
@@ -134,6 +136,7 @@ def remember(
             commands=commands,
             errors=errors,
             pinned=pin,
+            personal=personal,
             replaces=replaces,
         )
         draft = placed(here, draft, current_folder(), branch or "", path or "")
@@ -153,7 +156,10 @@ def remember(
         say(_saved_line(here, draft, saved))
         if redacted:
             say(_REDACTED)
-        if here.settings.gateway_url and _is_private(here.gateway, saved.id):
+        if here.settings.is_beside or personal:
+            if went := here.whereabouts(saved):
+                say(f"{went[0].upper()}{went[1:]}.")
+        elif here.settings.gateway_url and _is_private(here.gateway, saved.id):
             say("Your team's agents get it once a reviewer approves it.")
         _explain_effects(here.gateway, saved)
 

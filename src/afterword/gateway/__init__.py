@@ -1,16 +1,31 @@
-"""One protocol, with an embedded side and an HTTP side."""
+"""One protocol: embedded, over HTTP, or the one beside the other."""
 
 from __future__ import annotations
 
-from afterword.base.lean import TYPE_CHECKING
+from afterword.base.lean import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from afterword.gateway.protocol import Gateway
     from afterword.settings import Settings
 
 
-def open_gateway(settings: Settings, *, deadline: float | None = None, may_run_model: bool = True) -> Gateway:
+class Reach(NamedTuple):
+    """What a caller in one folder may ask of the two stores."""
+
+    project: str = ""
+    fork: str = ""  # the key that its memories had in either store, before it counted as its upstream
+    alias: str = ""  # the key that they had in the person's store, before there was a gateway
+    asks_team: bool = True
+
+
+def open_gateway(
+    settings: Settings, *, deadline: float | None = None, may_run_model: bool = True, reach: Reach | None = None
+) -> Gateway:
     """The configured gateway. `deadline` is a `time.monotonic()`. Hooks may not run a sentence model."""
+    if settings.gateway_url and (settings.personal_notes or settings.team_projects is not None):
+        from afterword.gateway.beside import Beside
+
+        return Beside(settings, reach or Reach(), deadline, may_run_model)
     if settings.gateway_url:
         from afterword.gateway.http import HttpGateway
 

@@ -14,6 +14,7 @@ from afterword.memory.model import (
     MAX_QUERY,
     AuditEntry,
     AuditSelection,
+    Caller,
     Changes,
     ContextRequest,
     Draft,
@@ -25,6 +26,7 @@ from afterword.memory.model import (
     RecallRequest,
     Saved,
     Selection,
+    Status,
 )
 from afterword.memory.render import spelled_out
 from afterword.redaction.redact import safe, safe_ends
@@ -90,11 +92,11 @@ class HttpGateway:
         return cast(Preview, self._call("preview", start=start, prompt=prompt))
 
     def propose(self, draft: Draft, idempotency_key: str) -> Saved:
-        self._check_keeps_branch_and_path(draft)
+        self._check_keeps(draft)
         return cast(Saved, self._call("propose", idempotency_key=idempotency_key, draft=draft))
 
     def save(self, draft: Draft) -> Saved:
-        self._check_keeps_branch_and_path(draft)
+        self._check_keeps(draft)
         return cast(Saved, self._call("save", draft=draft))
 
     def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
@@ -108,12 +110,12 @@ class HttpGateway:
         return cast(Memory, self._call("get", id=id, knows_limits=True))
 
     def edit(self, id: str, changes: Changes, revision: int | None = None) -> Memory:
-        if (changes.scope or changes.project or changes.branch or changes.path) and not self._keeps_limits():
+        if (changes.scope or changes.project or changes.branch or changes.path) and not self._able().limits:
             raise InvalidError(_UPGRADE.format("change where a note holds"))
         return cast(Memory, self._call("edit", id=id, changes=changes, revision=revision))
 
     def import_memories(self, memories: Sequence[Memory]) -> Imported:
-        if any(memory.branch or memory.path for memory in memories) and not self._keeps_limits():
+        if any(memory.branch or memory.path for memory in memories) and not self._able().limits:
             memories = list(map(spelled_out, memories))
         answer = self._send(ROUTES["import_memories"], {"memories": list(memories)})
         _read(int, answer, "added")  # or any JSON object would pass for an import of nothing
@@ -129,16 +131,18 @@ class HttpGateway:
     def close(self) -> None:
         self._transport.close()
 
-    def _check_keeps_branch_and_path(self, draft: Draft) -> None:
-        """Refuse a limited note that the gateway would save for the whole project."""
-        if (draft.branch or draft.path) and not self._keeps_limits():
+    def _check_keeps(self, draft: Draft) -> None:
+        """Refuse a note that the gateway would save for the whole project, or for the team, against its word."""
+        if draft.personal and draft.scope != "global" and not self._able().personal:
+            raise InvalidError(_UPGRADE.format("keep a note for its author alone"))
+        if (draft.branch or draft.path) and not self._able().limits:
             raise InvalidError(_UPGRADE.format("limit a note to a branch or folder"))
 
-    def _keeps_limits(self) -> bool:
+    def _able(self) -> Status:
         try:
-            return self.status().limits
+            return self.status()
         except NoRouteError:
-            return False
+            return Status(Caller(), "", "")
 
     def _call(self, method: str, /, **arguments: Any) -> Any:
         """Send the arguments along the method's route, and read the answer as the method's result."""

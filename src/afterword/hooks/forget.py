@@ -19,7 +19,7 @@ _LISTED = 3
 
 def forget(turn: Turn, answer: Answer, description: str, *, is_vague: bool, by_subject: bool) -> list[str]:
     """Act on the request, and give the ids of any candidates, which recall should not hand back."""
-    if not turn.has_folder or turn.mode == "off":
+    if not turn.has_folder or turn.mode == "off" or not turn.has_store:
         if not is_vague:
             say(answer, f"nothing was forgotten, because {turn.why_not_remembering}")
         return []
@@ -56,7 +56,7 @@ def _with_id(turn: Turn, description: str) -> list[Memory]:
             memory = turn.here.gateway.get(description)
         except (InvalidError, NotFoundError):
             return []
-        if is_live(memory) and place_of(memory) in ("", turn.here.project.key):
+        if is_live(memory) and place_of(memory) in ("", *turn.here.project.keys):
             return [memory]
     return []
 
@@ -69,10 +69,10 @@ def _own_pending(turn: Turn) -> list[Memory]:
     pending = [
         memory
         for memory in every(gateway, Selection(project, ("pending",)))
-        if not memory.edit_of and place_of(memory) in ("", project)
+        if not memory.edit_of and place_of(memory) in ("", *turn.here.project.keys)
     ]
     user = gateway.status().caller.name if pending else ""
-    return [memory for memory in pending if memory.author == user]
+    return [memory for memory in pending if memory.author in ("", user)]
 
 
 def _is_described(memory: Memory, description: str) -> bool:

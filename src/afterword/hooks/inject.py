@@ -40,10 +40,11 @@ def recall(turn: Turn, answer: Answer, prompt: str, dealt_with: list[str], besid
         **fitter(turn).place,
     )
     found = turn.here.gateway.recall(request)
+    answer.warnings = found.warnings
     if turn.settings.gateway_url:
         from afterword.workspace import trigger_table
 
-        if not turn.is_probe:
+        if turn.here.asks_team and not turn.is_probe:
             trigger_table.refresh(turn.here, turn.event.cwd, found.triggers_version)
         found = found._replace(results=_as_asked(found.results, request))
     related = tuple(filter(checks.is_id, found.related[:_MOST_RELATED]))
@@ -153,6 +154,11 @@ def natively_loaded(turn: Turn, texts: Sequence[str]) -> set[str]:
 
 def note_given(turn: Turn, ids: Iterable[str], texts: Iterable[str]) -> None:
     """Remember not to send these memories again, and not to capture these texts when they are repeated."""
+    if turn.settings.is_beside:
+        from afterword.gateway.combine import fact_key
+
+        texts = list(texts)
+        ids = [*ids, *map(fact_key, texts)]
     echoes = [echo for text in texts for echo in (_whole(text), *map(_fingerprint, _quotable(text)))]
     if turn.event.agent:
         turn.session.add(echoes=echoes)

@@ -24,7 +24,6 @@ from afterword.workspace import workspace
 _QUOTED = 120  # characters, for all the notes of a reply together
 _LONGEST_LIMIT = 80
 _HOW_TO_BE_SURE = "To be sure, send “Remember that …” as a prompt of its own."
-_NEEDS_APPROVAL = "a reviewer must approve it before the team gets it"
 _SCRIPTED = (
     "no person is at this run, so it waits for one in `afterword review`; "
     "the author of a script can save with `afterword remember`"
@@ -68,10 +67,17 @@ def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
         limited, where = _located(turn, fact)
         with in_doubt(answer, "that may not have been saved"):
             saved = _propose(turn, limited, distinction)
-    except InvalidError as error:
-        if not (fact.branch or fact.path):
+    except AfterwordError as error:
+        is_limited = fact.branch or fact.path or turn.session.facts.is_personal
+        if is_limited and isinstance(error, InvalidError):
+            say(answer, "that was not saved", f". {error}")
+        elif turn.settings.is_beside:  # the person's own notes are still to be given
+            say(answer, f"{answer.message_on_failure} ({error.kind})", f". {error}")
+            answer.trouble = error.kind
+            turn.session.set(warned=True)
+            turn.here.leave_team_out()
+        else:
             raise
-        say(answer, "that was not saved", f". {error}")
         return []
     answer.message_on_failure = ""
     if saved.status in ("rejected", "forgotten", "superseded", "expired"):
@@ -84,9 +90,9 @@ def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
     if saved.status == "pending" and not turn.has_person:
         answer.messages.append(f"{_SCRIPTED}.")
         outcome += f"; {_SCRIPTED}"
-    if saved.status == "active" and _is_kept_from_team(turn, saved.id):
-        answer.messages.append(f"it is yours for now: {_NEEDS_APPROVAL}.")
-        outcome += f"; {_NEEDS_APPROVAL}"
+    if saved.status == "active" and (went := turn.here.whereabouts(saved)):
+        answer.messages.append(f"{went}.")
+        outcome += f"; {went}"
     answer.told.append(render.request_outcome(outcome))
     _name_similar(turn, answer, saved)
     return list(filter(is_id, (saved.id, *saved.conflicts)))
@@ -107,13 +113,6 @@ def _name_similar(turn: Turn, answer: Answer, saved: Saved) -> None:
         answer.tokens_spent += render.tokens(block)
         whole = [other for other in similar if other in entries]  # recall may give the rest of a long one
         inject.note_given(turn, (other.id for other in whole), (other.summary for other in whole))
-
-
-def _is_kept_from_team(turn: Turn, id: str) -> bool:
-    try:
-        return bool(turn.settings.gateway_url) and turn.here.gateway.get(id).private
-    except AfterwordError:  # it is saved all the same, and another's gateway may lack the route
-        return False
 
 
 def keep_notes(turn: Turn, answer: Answer, found: ReplyFindings) -> None:
@@ -197,7 +196,7 @@ def _propose_note(turn: Turn, note: Candidate, fingerprint: str) -> tuple[Saved,
         if not note.replaces:
             raise
     saved = _propose(turn, note._replace(replaces=""), fingerprint)
-    return saved, ["The one that it should replace was not found."]
+    return saved, [f"The one that it should replace was not found{' among yours' * turn.settings.is_beside}."]
 
 
 def _not_kept(count: int) -> str:
@@ -243,6 +242,7 @@ def _propose(turn: Turn, note: Candidate, distinction: str) -> Saved:
         errors=note.errors,
         replaces=note.replaces,
         scope=note.scope,
+        personal=turn.session.facts.is_personal,
         external=not turn.has_person if note.origin == "explicit" else turn.is_external,
     )
     return saved

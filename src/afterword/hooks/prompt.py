@@ -28,7 +28,7 @@ def handle(turn: Turn, answer: Answer) -> None:
     if switch := mode_request(text):
         mode, text = switch
         _set_mode(turn, answer, mode)
-    asked = from_prompt(text)
+    asked = _requests(turn, text)
     is_first = not turn.session.facts.last_prompt
     _start_turn(turn, answer, asked, has_new_mode=bool(switch))
     invitation = _invitation_again(turn, has_new_mode=bool(switch))
@@ -37,12 +37,26 @@ def handle(turn: Turn, answer: Answer) -> None:
     if not asked.is_trivial:
         _tell_what_was_kept(turn, answer)
         dealt_with = _answer_requests(turn, answer, asked)
+        if turn.session.facts.is_personal and turn.settings.is_beside and turn.has_folder:
+            turn.here.leave_team_out()  # the prompt itself is not for the gateway either
         if turn.recalls and turn.settings.token_budget - answer.tokens_spent >= TOKEN_BUDGETS[0]:
             from afterword.hooks.inject import recall
 
             beside = " ".join((picked_up, invitation, *answer.told))
             recalled = recall(turn, answer, _query(text, asked), dealt_with, beside)
     answer.give(picked_up, recalled, invitation)
+
+
+def _requests(turn: Turn, text: str) -> PromptRequests:
+    """Read the prompt's requests. With a gateway, also note whether its turn is to be kept from the team."""
+    asked = from_prompt(text)
+    if asked.is_trivial or not turn.has_gateway:
+        return asked
+    from afterword.capture.personal import is_personal, without_aside
+
+    if (personal := is_personal(text)) != turn.session.facts.is_personal:
+        turn.session.set(is_personal=personal)
+    return from_prompt(without_aside(text)) if personal else asked
 
 
 def _start_untyped_turn(turn: Turn) -> None:
@@ -81,7 +95,9 @@ def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mo
         answer.messages.append("nothing of this turn will be kept either: the private one did not finish.")
         answer.told.append(WITHHELD)
     if asked.remember:
-        answer.message_on_failure = "that was not saved"
+        from afterword.memory.render import NOT_SAVED
+
+        answer.message_on_failure, answer.told_on_failure = "that was not saved", NOT_SAVED
     elif asked.forget and not asked.is_vague:
         answer.message_on_failure = "nothing was forgotten"
     else:

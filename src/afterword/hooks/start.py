@@ -83,7 +83,9 @@ def _fetch(turn: Turn, answer: Answer, beside: str = "") -> Context:
         native=turn.native,
         **inject.fitter(turn).place,
     )
-    return turn.here.gateway.context(request)
+    context = turn.here.gateway.context(request)
+    answer.warnings = context.warnings
+    return context
 
 
 def _given(turn: Turn, context: Context, beside: str = "", left_off: Sequence[str] = ()) -> str:

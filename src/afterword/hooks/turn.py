@@ -12,6 +12,7 @@ from afterword.base.folders import find as find_folders
 from afterword.base.lean import (
     TYPE_CHECKING,
     Callable,
+    Sequence,
     cached_property,
     digest,
     dump_json,
@@ -104,7 +105,14 @@ class Turn:
         from afterword.workspace.workspace import Workspace
 
         folder, record = self.event.cwd or os.curdir, not self.is_probe
-        return Workspace(folder, self.settings, record=record, deadline=self.deadline, may_run_model=False)
+        return Workspace(
+            folder, self.settings, record=record, deadline=self.deadline, may_run_model=False, for_agent=True
+        )
+
+    @property
+    def has_store(self) -> bool:
+        """False in a project that `teamProjects` leaves out, for a person with no store of their own."""
+        return self.settings.has_own_store or self.settings.team_projects is None or self.here.asks_team
 
     @cached_property
     def launch_key(self) -> str:
@@ -155,12 +163,12 @@ class Turn:
 
     @property
     def recalls(self) -> bool:
-        return self.has_folder and settings.recalls(self.mode)
+        return self.has_folder and settings.recalls(self.mode) and self.has_store
 
     @property
     def learns(self) -> bool:
         """Whether the session does. See `why_not_saving` for this turn."""
-        return self.has_folder and settings.learns(self.mode) and state.can_mark(self.folders)
+        return self.has_folder and settings.learns(self.mode) and state.can_mark(self.folders) and self.has_store
 
     @cached_property
     def has_person(self) -> bool:
@@ -224,6 +232,8 @@ class Turn:
             return "the state folder cannot be written"
         if not settings.learns(self.mode):
             return f"the mode is {self.mode}"
+        if not self.has_store:
+            return "this project is not among teamProjects, and personalNotes is off"
         if self.session.withheld.is_set:
             return "you asked that nothing of this turn be kept"
         return ""
@@ -237,6 +247,11 @@ class Turn:
     def captures_fully(self) -> bool:
         """Never raises: what the user asked for must be known before bad settings end the run."""
         return isinstance(self._settings, Settings) and self._settings.capture == "full"
+
+    @property
+    def has_gateway(self) -> bool:
+        """Never raises, like `captures_fully`."""
+        return isinstance(self._settings, Settings) and bool(self._settings.gateway_url)
 
     @property
     def has_locks(self) -> bool:
@@ -264,6 +279,9 @@ class Answer:
         self.told: list[str] = []  # for the model, after that: what became of the user's requests
         self.messages: list[str] = []  # for the user
         self.message_on_failure = ""  # what to tell the user if the hook fails now
+        self.told_on_failure = ""  # and the model
+        self.warnings: Sequence[str] = ()  # from the gateway, for the user
+        self.trouble = ""  # the kind of a failure that the hook got past
         self.is_proposing = False  # a failure now drops an automatic proposal, which `doctor` counts
         self.tokens_spent = 0  # of `tokenBudget`, before the gateway is asked
 
@@ -277,9 +295,10 @@ class Answer:
         )
 
     def failed(self, failure: str) -> Finished:
-        """Tell the model nothing, and the user only what became of their requests."""
+        """Say only what became of the user's requests. The model hears only of a failed save."""
         last = f"{self.message_on_failure} ({failure}). See `afterword doctor`."
         return Finished(
+            self.told_on_failure if self.message_on_failure else "",
             message=_one_message([*self.messages, last] if self.message_on_failure else self.messages)
         )
 
@@ -309,7 +328,7 @@ def handle_in_order(handler: Callable[[Turn, Answer], None], turn: Turn, answer:
     """
     if turn.client.waits_for_start or turn.is_probe or turn.event.agent:
         handler(turn, answer)
-        _tell_of_project(turn, answer)
+        _tell_news(turn, answer)
         return
     mark = os.path.join(turn.folders.state, "started", turn.session.id)
     if turn.event.name == "SessionStart":
@@ -322,12 +341,20 @@ def handle_in_order(handler: Callable[[Turn, Answer], None], turn: Turn, answer:
             time.sleep(_PAUSE)
     try:
         handler(turn, answer)
-        _tell_of_project(turn, answer)
+        _tell_news(turn, answer)
     finally:
         if not os.path.exists(mark):
             with suppress(OSError):
                 write_record(mark, {})
                 keep_newest(os.path.dirname(mark), state.SESSIONS_KEPT)
+
+
+def _tell_news(turn: Turn, answer: Answer) -> None:
+    _tell_of_project(turn, answer)
+    if "here" in vars(turn) and turn.settings.gateway_url:
+        from afterword.hooks import team
+
+        team.tell(turn, answer)
 
 
 def _tell_of_project(turn: Turn, answer: Answer) -> None:
@@ -348,4 +375,4 @@ def record_outcome(turn: Turn, answer: Answer, failure: str) -> None:
         return
     if failure and answer.is_proposing:
         state.count_dropped(turn.folders)
-    state.record_outcome(turn.folders, turn.client.name, turn.event.name, failure)
+    state.record_outcome(turn.folders, turn.client.name, turn.event.name, failure or answer.trouble)

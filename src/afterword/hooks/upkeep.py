@@ -36,7 +36,7 @@ def _claims(settings: Settings) -> str:
 
 def _embedding_due(settings: Settings, _: str) -> str:
     folder = settings.folders.semantic
-    if settings.gateway_url or not os.path.isdir(folder):
+    if not settings.has_own_store or not os.path.isdir(folder):
         return ""
     from contextlib import closing
 
@@ -84,7 +84,7 @@ def _following_due(settings: Settings, checkout: str) -> str:
     from afterword.workspace.project import identify
 
     project = identify(checkout, settings, record=False).key
-    if not any(source.has_changed for source in followed(settings.folders, project)):
+    if not any(source.has_changed for source in followed(settings, project)):
         return ""
     return os.path.join(_claims(settings), f"follow-{digest(project)[:16]}")
 
@@ -97,7 +97,7 @@ def _follow(settings: Settings, checkout: str, _: float) -> None:
 
 def _backup_due(settings: Settings, _: str) -> str:
     database, claim = settings.folders.database, os.path.join(_claims(settings), "backup")
-    if settings.gateway_url or not os.path.exists(database):
+    if not settings.has_own_store or not os.path.exists(database):
         return ""
     if os.path.exists(claim):
         return claim if abs(time.time() - os.path.getmtime(claim)) > _BACKUP_EVERY else ""
@@ -118,7 +118,7 @@ def _back_up(settings: Settings, _: str, __: float) -> None:
 
 
 def _sync_due(settings: Settings, _: str) -> str:
-    if settings.gateway_url or not os.path.isdir(settings.folders.sync):
+    if not settings.has_own_store or not os.path.isdir(settings.folders.sync):
         return ""
     from afterword.transfer.sync.remotes import is_due
 
@@ -144,7 +144,7 @@ def start_due(turn: Turn) -> None:
     """Start the jobs that are due. None of them makes the hook fail."""
     settings, folders = turn.settings, turn.folders
     has_folder = any(map(os.path.isdir, (folders.semantic, folders.following)))
-    if turn.is_probe or (settings.gateway_url and settings.distill == "off" and not has_folder):
+    if turn.is_probe or not (settings.has_own_store or settings.distill != "off" or has_folder):
         return
     checkout = turn.here.project.root if turn.learns else ""
     for name, job in JOBS.items():

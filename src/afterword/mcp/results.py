@@ -15,11 +15,13 @@ from afterword.workspace.workspace import Workspace, branches_of
 def framed(memories: Sequence[Memory], here: Workspace) -> str:
     """The memories as a hook would inject them, marked as untrusted. Empty if there are none."""
     now, ordered = int(time.time()), render.newer_first(memories)
-    results, branches = [render.recalled(one, ordered) for one in ordered], branches_of(here)
+    is_beside, branches = here.settings.is_beside, branches_of(here)
+    results = [render.recalled(one, ordered)._replace(team=is_beside and bool(one.author)) for one in ordered]
     lines = [
         render.entry(one, now, check(one.files, here.project.root), branches.label(one)) for one in results
     ]
-    return render.frame(lines) if lines else ""
+    gaps = [f"The {store} memory is out of reach, and left out." for store in here.troubles]
+    return "\n".join([render.frame(lines), *gaps] if lines else gaps)
 
 
 def saved_text(draft: Draft, saved: Saved, *, had_secret: bool) -> str:

@@ -115,7 +115,7 @@ class Tools:
                 Selection(here.project.key, ("active",), kind or "", limit=limit, cursor=cursor)
             )
         more = f'\nFor more, call again with cursor "{safe(page.cursor)}".' if page.cursor else ""
-        held = [memory for memory in page.memories if place_of(memory) in ("", here.project.key)]
+        held = [memory for memory in page.memories if place_of(memory) in ("", *here.project.keys)]
         return (framed(held, here) or "There are no such memories.") + more
 
     def memory_save(
@@ -185,7 +185,7 @@ class Tools:
     def _opened(self, use: str) -> Iterator[Workspace]:
         """Refuse what the mode forbids, and show our errors to the model: the SDK hides all others."""
         try:
-            with contextlib.closing(Workspace(self._folder, load_settings())) as here:
+            with contextlib.closing(Workspace(self._folder, load_settings(), for_agent=True)) as here:
                 _check_mode(here, use)
                 yield here
         except AfterwordError as error:
@@ -224,7 +224,7 @@ def _visible(here: Workspace, id: str) -> Memory:
     """To an agent, what is not active or belongs to another project does not exist."""
     with suppress(NotFoundError):
         memory = here.gateway.get(id)
-        if may_reach(memory, "mcp") and place_of(memory) in ("", here.project.key):
+        if may_reach(memory, "mcp") and place_of(memory) in ("", *here.project.keys):
             return memory
     raise NotFoundError("This project has no active memory with that id. Find one with memory_search.")
 

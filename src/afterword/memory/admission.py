@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 
+from afterword.base.folders import is_place
 from afterword.errors import InvalidError
 from afterword.memory import checks, edits, policy, recall, render
 from afterword.memory.ledger import Ledger, by_lock, now, place_of, spaces_for
@@ -29,7 +30,8 @@ def propose(ledger: Ledger, draft: Draft, key: str) -> Saved:
     checks.one_of("origin", draft.origin, PROPOSED_ORIGINS)
     if not checks.name("idempotency key", key):
         raise InvalidError("A proposal needs an idempotency key.")
-    memory = _from_draft(ledger, draft)
+    # A folder without a remote is no team's project, and the hook that proposes has asked nobody.
+    memory = _from_draft(ledger, draft._replace(personal=draft.personal or is_place(draft.project)))
     with _changing(ledger, memory) as ledger:
         known = ledger.store.proposal(ledger.caller.name, key)
         if known and (earlier := ledger.visible([known])):
@@ -48,6 +50,8 @@ def _changing(ledger: Ledger, memory: Memory) -> AbstractContextManager[Ledger]:
 
 def _from_draft(ledger: Ledger, draft: Draft) -> Memory:
     memory = Memory(**draft._replace(replaces="")._asdict(), author=ledger.caller.name)
+    is_personal = draft.personal and bool(memory.author) and draft.scope != "global"
+    memory = memory._replace(personal=is_personal, private=is_personal)
     if draft.origin in ("outcome", "lesson"):
         memory = memory._replace(kind="episode")
     if draft.origin == "agent":  # what it learnt in one project is not yet the user's way in all
@@ -205,6 +209,7 @@ def _confirmed(old: Memory, new: Memory) -> Memory:
         tags=_joined(old.tags, new.tags),
         cues=_joined(old.cues, new.cues),
         pinned=new.pinned or old.pinned,
+        personal=old.personal or (new.personal and old.private and old.author == new.author),
         replaces=new.replaces or old.replaces,
         files=_joined_files(old, new),
         commands=_joined(old.commands, new.commands),

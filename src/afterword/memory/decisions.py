@@ -215,6 +215,10 @@ def _share(ledger: Ledger, memory: Memory) -> Memory:
     """Choose a note for the teammates. That vouches for it, so it counts as reviewed from here on."""
     if not checks.standalone(memory).project or memory.kind == "episode":
         raise InvalidError(f"Only a project's notes can be shared, and {memory.id[:SHORT_ID]} is not one.")
+    if memory.author:  # on a gateway, where it is a reviewer's approval that gives it to the team
+        is_offered = not checks.live(memory).personal
+        offered = memory._replace(personal=False, private=policy.needs_team_approval(memory, ledger.review_policy))
+        return memory if is_offered else ledger.put(offered, "shared")
     if memory.status == "pending" or not memory.reviewed:
         _require_decider(ledger, memory)
         memory = _approved(ledger, memory, settled=())
@@ -222,6 +226,10 @@ def _share(ledger: Ledger, memory: Memory) -> Memory:
 
 
 def _unshare(ledger: Ledger, memory: Memory) -> Memory:
+    if memory.author and memory.project and not checks.standalone(memory).personal:
+        if memory.author != ledger.caller.name:
+            raise RefusedError("Only its author can take a note back. A reviewer can reject or forget it.")
+        return ledger.put(memory._replace(personal=True, private=True), "unshared")
     return ledger.put(memory._replace(shared=False), "unshared") if memory.shared else memory
 
 

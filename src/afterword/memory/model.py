@@ -78,6 +78,7 @@ class Draft(NamedTuple):
     external: bool = False  # written in a turn that read outside text, or had no person at it
     branch: str = ""  # it holds on this branch only
     path: str = ""  # it holds in this folder of the checkout only
+    personal: bool = False  # for its author alone, and not to be put to the team
 
 
 class Memory(NamedTuple):
@@ -238,6 +239,7 @@ class Recalled(NamedTuple):
     from_branch: str = ""  # where it was captured; only the client can tell whether that is merged
     external: bool = False  # outside text may have steered it, and nobody has approved it since
     by: str = ""  # the teammates whose words these are
+    team: bool = False  # from the team's gateway, where the person's own store serves beside it
 
 
 class Saved(NamedTuple):
@@ -286,6 +288,7 @@ class Shown(NamedTuple):
     from_branch: str = ""
     external: bool = False
     by: str = ""
+    team: bool = False
 
 
 class Elsewhere(NamedTuple):
@@ -411,3 +414,4 @@ class Status(NamedTuple):
     version: str
     warnings: tuple[str, ...] = ()  # each with its fix
     limits: bool = False  # it keeps a note's branch and path
+    personal: bool = False  # it honours a draft's `personal`

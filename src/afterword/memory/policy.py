@@ -6,7 +6,7 @@ All trust is decided here: `standing` says what a note may do, and `may_reach` t
 from collections.abc import Sequence
 
 from afterword.base.lean import NamedTuple, digest
-from afterword.memory.model import Caller, Draft, Memory, Source
+from afterword.memory.model import Caller, Draft, Draft, Memory, Source
 from afterword.memory.store import View
 
 DAY = 86_400
@@ -74,9 +74,15 @@ def may_reach(memory: Memory, reader: str) -> bool:
     raise ValueError(reader)
 
 
+def is_for_team(draft: Draft) -> bool:
+    """Tell whether a person who also has a store of their own puts this to the team without sharing it."""
+    return draft.origin in (*DIRECT_ORIGINS, "outcome") and draft.scope != "global" and not draft.personal
+
+
 def admitted(memory: Memory, policy: str, now: int) -> Memory:
     """Give a new memory the status that its origin earns."""
-    memory = memory._replace(private=needs_team_approval(memory, policy), created_at=now, updated_at=now)
+    is_private = memory.personal or needs_team_approval(memory, policy)
+    memory = memory._replace(private=is_private, created_at=now, updated_at=now)
     if memory.origin in DIRECT_ORIGINS and not memory.external:
         return memory._replace(status="active", reviewed=True)
     memory = memory._replace(status="pending", reviewed=False, pinned=False, expires_at=expiry(memory, now))

@@ -33,6 +33,7 @@ FileState = Callable[[Sequence[Citation]], str]
 BranchLabel = Callable[[Recalled], str]
 
 EXTERNAL = "external: may come from outside text, not from the user"
+TEAM = "team memory"
 _LONGEST_NAMES = 60
 _LIMITED = "only "
 _REMINDER = (
@@ -65,6 +66,7 @@ REQUEST_REMINDER = (
     "Afterword saved nothing from this prompt. If the user wants something remembered, end your reply with "
     "an Afterword note."
 )
+NOT_SAVED = "Afterword failed to save what the user asked it to remember. Tell them; do not call it saved."
 WITHHELD = "Afterword keeps nothing of this turn, as the user asked. Write no note, and save nothing."
 _HOW_TO_FETCH = "fetch with the memory_search tool, or `afterword search TOPIC`"
 FILE_LABELS = {"stale": "stale: a file that it cites is gone", "changed": "a file that it cites has changed"}
@@ -96,6 +98,7 @@ def entry(result: Recalled, now: int, files: str = "", branch: str = "", *, lean
         result.kind if result.kind in KINDS and not lean else "",
         scope if scope.startswith(_LIMITED) or not (lean or scope == "project") else "",
         branch,
+        TEAM if result.team else "",
         *_dated(result.created_at, now, lean=lean),
         *trust_labels(result),
         _CONFLICT_LABELS.get(result.conflict, ""),

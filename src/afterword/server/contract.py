@@ -99,6 +99,7 @@ _ABOUT_SESSION = {
 _ABOUT_RECALLED = {
     "scope": "Of a limited note, the limit in words, such as `only on branch v2`",
     "from_branch": "Where it was captured, unless that was a main branch",
+    "team": "Set by a client that also has a store of its own",
 }
 _ABOUT_ANSWER = {
     "triggers_version": "Changes with the project's triggers; empty if it has none",
@@ -106,7 +107,7 @@ _ABOUT_ANSWER = {
 }
 #: Descriptions of fields for the OpenAPI document. The one under "" is of the whole record.
 _ABOUT: dict[type, dict[str, str]] = {
-    model.Draft: _ABOUT_CONTENT,
+    model.Draft: {**_ABOUT_CONTENT, "personal": "For its author alone: reviewers do not see it"},
     model.Memory: {
         **_ABOUT_CONTENT,
         "only_in": "The project that a global note is confined to until it is approved",
@@ -162,7 +163,7 @@ _ABOUT: dict[type, dict[str, str]] = {
     model.Use: {"edited": "Since it was given"},
     model.AuditSelection: {"before": "The `number` of the last entry on the page before"},
     model.Caller: {"projects": "Empty means all"},
-    model.Status: {"limits": "It keeps a note's `branch` and `path`"},
+    model.Status: {"limits": "It keeps a note's `branch` and `path`", "personal": "It honours a draft's `personal`"},
 }
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from afterword import clients
+from afterword.base.folders import is_place
 from afterword.base import folders
 from afterword.errors import AfterwordError
 from afterword.gateway import open_gateway
@@ -20,9 +21,9 @@ from afterword.store import backups, repair
 from afterword.text.clean import counted
 from afterword.transcripts import progress
 from afterword.transfer.sync.setup import states
-from afterword.workspace import configure, session
-from afterword.workspace.aliases import Aliases, is_place
-from afterword.workspace.project import Project, identify
+from afterword.workspace import configure, following, session
+from afterword.workspace.aliases import Aliases
+from afterword.workspace.project import Project, has_notes, identify, upstream_of
 
 _finding = partial(Finding, "memory")
 
@@ -58,17 +59,23 @@ def _check_memory(settings: Settings, cwd: str) -> Iterator[Finding]:
     yield from _settings(settings, project)
     yield _finding("store", "ok", f"Store: {describe_store(settings)}.")
     try:
-        if not settings.gateway_url:
+        if settings.has_own_store:
             yield from _file(settings.folders.database)
             yield from _sync(settings)
-        with contextlib.closing(open_gateway(settings)) as gateway:
-            yield from _gateway(gateway, settings, project)
+        # Two stores would cover for each other's failure, so the one that this project depends on is asked.
+        is_own = settings.is_beside and not settings.is_teams(project.key)
+        alone = settings._replace(personal_notes=False, team_projects=None)
+        alone = alone._replace(gateway_url="") if is_own else alone
+        with contextlib.closing(open_gateway(alone)) as gateway:
+            if is_own or not settings.gateway_url or settings.is_teams(project.key):
+                yield from _gateway(gateway, alone, project)
             with contextlib.suppress(AfterwordError):  # a gateway that is not ours lists no projects
                 if project.former and not dict(gateway.projects()).get(project.former):
                     project = project._replace(former="")
     except AfterwordError as error:
         yield _failed("gateway", error)
     yield from _project(project)
+    yield from _team(settings, project)
     yield from _joined_remotes(settings)
     yield _dropped(settings)
     yield from _distilling(settings)
@@ -81,7 +88,8 @@ def _check_memory(settings: Settings, cwd: str) -> Iterator[Finding]:
 
 def describe_store(settings: Settings) -> str:
     if settings.gateway_url:
-        return f"the gateway {settings.gateway_url}, from {settings.gateway_source}"
+        own = f"your own, in {settings.folders.database}, beside " * settings.personal_notes
+        return f"{own}the gateway {settings.gateway_url}, from {settings.gateway_source}"
     return f"embedded, in {settings.folders.database}, since {settings.gateway_source}"
 
 
@@ -170,6 +178,23 @@ def _project(project: Project) -> Iterator[Finding]:
         yield _finding("project", "warning", message, fix)
 
 
+def _team(settings: Settings, project: Project) -> Iterator[Finding]:
+    """Say what the gateway leaves out: this project, its upstream, the embedded store, or a followed memory."""
+    if settings.gateway_url and not settings.is_teams(project.key):
+        yield _finding("team", "note", "This project is not the team's, so it sends the gateway nothing.")
+    if settings.gateway_url and not project.fork and (upstream := upstream_of(project)):
+        message = f"This checkout has the upstream {upstream}, whose team memories are not recalled here."
+        yield _finding("team", "warning", message, "If that is the team's, add it to the setting teamProjects.")
+    if not settings.has_own_store and has_notes(settings):
+        message = f"The notes in {settings.folders.database} are not recalled while the gateway is set."
+        yield _finding("store", "warning", message, "Run `afterword config set personalNotes true`.")
+    for source in following.recorded(settings.folders, project.key):
+        if source.store != following.store_of(settings):
+            message = f"The memory of {source.tool} is not followed now: you chose that for another store."
+            fix = f"To follow it into this one, run `afterword import --from {source.tool} --follow`."
+            yield _finding("follow", "note", message, fix)
+
+
 def _joined_remotes(settings: Settings) -> Iterator[Finding]:
     """Name each project that has checkouts of another remote, unless the user was told as they joined."""
     remotes: dict[str, set[str]] = {}
@@ -214,7 +239,7 @@ def _semantic_problem(settings: Settings) -> str | None:
     from afterword.store.semantic.local import VECTORS, checked_encoder
 
     folder = settings.folders.semantic
-    if settings.gateway_url:
+    if not settings.has_own_store:
         return (
             "The gateway does the recalling, so the local model is unused. Run `afterword semantic disable`."
         )

@@ -137,7 +137,7 @@ def _stop(record: Record, *, dry_run: bool) -> list[str]:
     followed = [
         (project, tool)
         for project, tool in record.following
-        if any(source.tool == tool and not source.path for source in following.followed(ours, project))
+        if any(source.tool == tool and not source.path for source in following.recorded(ours, project))
     ]
     is_distilling = record.distilling and values_in(ours.config_file).get("distill") == "background"
     synced = [remote for remote in remotes.configured(ours) if remote.name in record.syncing]

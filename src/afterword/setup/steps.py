@@ -24,7 +24,7 @@ from afterword.transcripts.progress import DAILY_TOKENS
 from afterword.transfer.facts import Findings
 from afterword.transfer.importing import TOOLS, import_from
 from afterword.transfer.sync import remotes
-from afterword.workspace import configure, following
+from afterword.workspace import configure, configure, following
 from afterword.workspace.project import Project, identify, label_of
 from afterword.workspace.workspace import Workspace
 
@@ -61,7 +61,13 @@ def install_hooks(record: Record) -> Hooked:
             lines.append(f"{client.title}: left out, since you removed its hooks. {by_hand} adds them.")
         else:
             targets.append(client)
+    is_new = not record.settled and not any(hooks_file.routes(client) for client in clients.every())
     done = installer.install(targets, gateway_url="", replace_npm=False, dry_run=False)
+    if is_new and targets and configure.turn_on_personal_notes():
+        lines.append(
+            "Your agents' notes stay on this machine, beside the team's memory. "
+            "`afterword config set personalNotes false` keeps everything on the gateway."
+        )
     record.settle(key_of("hooks", client) for client in targets)
     for one in done.plans:
         state = "installed" if one.changes else "up to date"
@@ -105,7 +111,7 @@ def native_offers(record: Record, catalogue: Catalogue, client: Client) -> Itera
     projects = {f"follow {tool} {project}": project for project in sources}
     keys = record.still_open(
         {
-            key: any(source.tool == tool for source in following.followed(settings.folders, project))
+            key: any(source.tool == tool for source in following.followed(settings, project))
             for key, project in projects.items()
         }
     )
@@ -123,14 +129,14 @@ def native_offers(record: Record, catalogue: Catalogue, client: Client) -> Itera
     detail = f"{counted(len(facts), 'memory', 'memories')}{f' for {listed(names)}' if names else ''}"
     if pending := sum(placing.pending for _, placing in facts):
         detail += f" ({pending:,} to approve in `afterword review`)"
-    cost = f"They go to {safe(settings.gateway_url)}." if settings.gateway_url else "Free and local."
+    cost = "Free and local." if settings.has_own_store else f"They go to {safe(settings.gateway_url)}."
     read_from: set[str] = set()
     actions = {
         key: partial(_follow, record, settings, tool, projects[key], chosen[projects[key]], read_from)
         for key in keys
     }
     detail += f", imported now and after each change. {cost}"
-    yield Offer(f"{client.title}'s own memory", detail, actions, bool(settings.gateway_url))
+    yield Offer(f"{client.title}'s own memory", detail, actions, not settings.has_own_store)
 
 
 def _sources(catalogue: Catalogue, tool: str) -> dict[str, _Source]:
@@ -158,7 +164,7 @@ def _follow(
 ) -> str | None:
     """Import and follow. `read_from` holds the folders already imported, since projects may share one."""
     places = list(map(str, source.found.looked_in))
-    followed = following.Followed(tool, "", places, following.stamp_of(places))
+    followed = following.Followed(tool, "", places, following.stamp_of(places), following.store_of(settings))
     is_first = source.folder not in read_from
     if is_first:
         with contextlib.closing(Workspace(source.folder, settings)) as here:
@@ -234,7 +240,7 @@ def _sync_offers(record: Record, settings: Settings, set_up_sync: Callable[[], N
             record.syncing = [remote.name for remote in remotes.configured(settings.folders)]
             record.save()
 
-    if not settings.gateway_url and not remotes.configured(settings.folders):
+    if settings.has_own_store and not remotes.configured(settings.folders):
         detail = "One memory on all your machines. It goes unencrypted to a git remote, so use a private one."
         yield Offer("Sync", detail, {"sync": turn_on}, needs_yes=True)
 

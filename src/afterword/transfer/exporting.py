@@ -64,7 +64,7 @@ def write_json_lines(here: Workspace, file: str, *, everything: bool) -> int:
     first = next(lines, b"")
     if everything and os.path.isfile(file) and os.path.getsize(file):
         # The earlier export may be the last copy of what the store has lost.
-        loss = "" if here.settings.gateway_url else repair.loss(here.settings.folders.database)
+        loss = repair.loss(here.settings.folders.database) if here.settings.has_own_store else ""
         if loss or not first:
             cure = "Run `afterword repair`" if loss else "Delete it first"
             cause = loss or "There are no memories to export."

@@ -72,7 +72,7 @@ def import_facts(
     progress: Progress = _no_progress,
 ) -> ImportedFacts:
     """Store what a reader has found, and add any trouble to `found`. A dry run does not create the store."""
-    has_store = here.settings.gateway_url or os.path.exists(here.settings.folders.database)
+    has_store = not here.settings.has_own_store or os.path.exists(here.settings.folders.database)
     stored = _stored(here, found) if not dry_run or (found.facts and has_store) else matching.Stored()
     plan = matching.plan(tool, here.settings.host_id, found, stored)
     actions = Counter(step.action for step in plan.steps)
@@ -82,20 +82,20 @@ def import_facts(
         rows = [step.memory for step in plan.changes]
         if is_followed:
             rows = [row._replace(source=row.source._replace(turn=FOLLOWED)) for row in rows]
-        counts = import_in_batches(here.gateway, iter(rows), len(rows), progress)
-        _regroup(here.gateway, plan, found)
+        counts = import_in_batches(here.importer, iter(rows), len(rows), progress)
+        _regroup(here.importer, plan, found)
     return ImportedFacts(counts._replace(skipped=counts.skipped + actions[matching.SKIP]), plan)
 
 
 def _stored(here: Workspace, found: Findings) -> matching.Stored:
     """Fetch the memories that these facts may have become before."""
-    gateway, project = here.gateway, here.project.key
+    gateway, project = here.importer, here.project.key
     projects = {project, *(placing.project for _, placing in found.facts if placing.project)}
     memories = {memory.id: memory for key in sorted(projects) for memory in every(gateway, Selection(key))}
     if any(not placing.project for _, placing in found.facts):  # it may once have been some project's
         memories |= {memory.id: memory for memory in every(gateway, Selection(origin="imported"))}
     # An embedded store has no authors, and its status would check the whole file.
-    author = gateway.status().caller.name if here.settings.gateway_url else ""
+    author = "" if here.settings.has_own_store else gateway.status().caller.name
     return matching.Stored(author, tuple(memories.values()), project)
 
 
@@ -134,7 +134,7 @@ def import_rows(here: Workspace, path: str, name: str, *, dry_run: bool, progres
         now = identify(here.project.root, here.settings)
         if now.legacy_key:  # 0.1.0 exported this project under that key
             rows = (row._replace(project=now.key) if row.project == now.legacy_key else row for row in rows)
-        return ImportedRows(import_in_batches(here.gateway, rows, sum(sizes), progress), sum(sizes), now.key)
+        return ImportedRows(import_in_batches(here.importer, rows, sum(sizes), progress), sum(sizes), now.key)
 
 
 def import_in_batches(
@@ -159,13 +159,13 @@ def import_in_batches(
 def to_follow(here: Workspace, tool: str, path: Path | None) -> Followed:
     """Note where a tool's memory is, and its state now. Do so before importing, so that no change is lost."""
     places = list(map(str, TOOLS[tool].read(here.settings, here.project, path).looked_in))
-    return Followed(tool, str(path or ""), places, following.stamp_of(places))
+    return Followed(tool, str(path or ""), places, following.stamp_of(places), following.store_of(here.settings))
 
 
 def catch_up(settings: Settings, checkout: str) -> None:
     """Import each followed memory that has changed. Upkeep's detached child calls this."""
     with contextlib.closing(Workspace(checkout, settings, may_run_model=False)) as here:
-        for source in following.followed(settings.folders, here.project.key):
+        for source in following.followed(settings, here.project.key):
             if source.tool in TOOLS and source.has_changed:
                 import_from(here, source, is_asked=False)
 
@@ -175,7 +175,7 @@ def import_from(here: Workspace, source: Followed, *, is_asked: bool = True) -> 
     stamp = following.stamp_of(source.places)  # first, so that a change made meanwhile is read next time
     found = TOOLS[source.tool].read(settings, project, Path(source.path) if source.path else None)
     import_facts(here, source.tool, found, is_followed=not is_asked)
-    if source in following.followed(settings.folders, project.key):  # or the user has stopped it meanwhile
+    if source in following.followed(settings, project.key):  # or the user has stopped it meanwhile
         places = list(map(str, found.looked_in))
         following.follow(settings.folders, project.key, source._replace(places=places, stamp=stamp))
 
@@ -194,7 +194,7 @@ def _hint(name: str, cwd: str) -> str:
     tool = TOOLS[name]
     with contextlib.closing(Workspace(cwd, load_settings(), record=False)) as here:
         found = tool.read(here.settings, here.project, None)
-        if here.settings.gateway_url:
+        if not here.settings.has_own_store:
             count = len(found.facts)
         else:
             count = len(import_facts(here, name, found, dry_run=True).plan.changes)

@@ -13,7 +13,7 @@ A checkout's holds its `name`, `place` and `common` git folder, some of its `com
 import os
 
 from afterword.base.files import read_record, write_record
-from afterword.base.folders import Folders
+from afterword.base.folders import Folders, is_place
 from afterword.base.lean import Mapping, digest, suppress
 from afterword.errors import InvalidError
 from afterword.redaction.redact import safe
@@ -59,11 +59,6 @@ def adopt(folders: Folders, aliases: Mapping[str, str], *, are_newer: bool = Fal
 def is_parting(name: str, key: str) -> bool:
     """Tell whether one of the `portable` aliases leads a remote to itself."""
     return file_name(key) == name
-
-
-def is_place(key: str) -> bool:
-    """Tell a key made from a folder, such as `shop@0123456789ab`, from one made from an address."""
-    return "@" in key and "/" not in key
 
 
 def are_valid(aliases: Mapping[str, object]) -> bool:

@@ -17,6 +17,8 @@ from afterword.settings import (
     Settings,
     allowed,
     known_key,
+    load_settings,
+    values_in,
     locked_names,
     read_file,
     system_settings,
@@ -83,6 +85,15 @@ def update(changes: Mapping[str, Any]) -> None:
     """Set these keys in the user's config.json; None removes one. Other keys stay as they are."""
     valid = checked(changes)
     _rewrite(lambda _: valid)
+
+
+def turn_on_personal_notes() -> bool:
+    """Turn them on if there is a gateway, unless the user or the administrator has chosen. Tell if it did."""
+    settings, (system, locks) = load_settings(), system_settings()
+    if settings.has_own_store or "personalNotes" in {*values_in(settings.folders.config_file), *system, *locks}:
+        return False
+    update({"personalNotes": True})
+    return True
 
 
 def set_project_mode(project: str, mode: str | None) -> None:

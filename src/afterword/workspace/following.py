@@ -8,6 +8,7 @@ from itertools import islice
 from afterword.base.files import read_record, write_record
 from afterword.base.folders import Folders
 from afterword.base.lean import NamedTuple, digest
+from afterword.settings import Settings
 
 _MOST_FILES = 2_000  # that a hook looks at
 
@@ -17,22 +18,34 @@ class Followed(NamedTuple):
     path: str  # that the user named, if any
     places: list[str]  # the files and folders that the last import looked in
     stamp: str  # `stamp_of` those, from before that import
+    store: str = ""  # the gateway that the user agreed to send it to; empty for their own store
 
     @property
     def has_changed(self) -> bool:
         return stamp_of(self.places) != self.stamp
 
 
-def followed(folders: Folders, project: str) -> list[Followed]:
+def store_of(settings: Settings) -> str:
+    """Name the store that imports go to now."""
+    return "" if settings.has_own_store else settings.gateway_url
+
+
+def followed(settings: Settings, project: str) -> list[Followed]:
+    """List what is followed into the store in use. Consent for one store is none for another."""
+    return [source for source in recorded(settings.folders, project) if source.store == store_of(settings)]
+
+
+def recorded(folders: Folders, project: str) -> list[Followed]:
     found = []
     for tool, entry in read_record(_path(folders, project)).items():
         with contextlib.suppress(KeyError, TypeError):
-            found.append(Followed(tool, str(entry["path"]), list(map(str, entry["places"])), entry["stamp"]))
+            path, places = str(entry["path"]), list(map(str, entry["places"]))
+            found.append(Followed(tool, path, places, entry["stamp"], entry.get("store", "")))
     return found
 
 
 def follow(folders: Folders, project: str, source: Followed) -> None:
-    entry = {"path": source.path, "places": source.places, "stamp": source.stamp}
+    entry = {"path": source.path, "places": source.places, "stamp": source.stamp, "store": source.store}
     path = _path(folders, project)
     write_record(path, read_record(path) | {source.tool: entry}, durable=True)
 

@@ -7,9 +7,10 @@ So a project follows a new remote only if nothing speaks against it, and the use
 import os
 import time
 
+from afterword.base.folders import is_place
 from afterword.base.lean import Callable, NamedTuple, digest
 from afterword.workspace import git
-from afterword.workspace.aliases import Aliases, Record, is_place, label_of
+from afterword.workspace.aliases import Aliases, Record, label_of
 
 _MOST_COMMITS = 50
 

@@ -2,12 +2,13 @@
 
 import shlex
 
+from afterword.base.folders import is_place
 from afterword.base.files import read_text
 from afterword.base.lean import suppress
 from afterword.errors import InvalidError
 from afterword.gateway.protocol import every
 from afterword.memory.model import MAX_PAGE, Memory, Selection
-from afterword.workspace.aliases import Aliases, is_place
+from afterword.workspace.aliases import Aliases
 from afterword.workspace.joining import own_key
 from afterword.workspace.project import has_memories
 from afterword.workspace.workspace import Workspace, fingerprint

@@ -2,14 +2,15 @@
 
 import os
 
+from afterword.base.folders import is_place
 from afterword.base.lean import Callable, NamedTuple, digest, suppress
 from afterword.errors import AfterwordError, InvalidError
 from afterword.redaction.redact import safe
 from afterword.settings import Settings
 from afterword.text.clean import printable
-from afterword.workspace.aliases import MAX_KEY, Aliases, Record, is_place
+from afterword.workspace.aliases import MAX_KEY, Aliases, Record
 from afterword.workspace.aliases import label_of as label_of
-from afterword.workspace.git import common_folder, config_stamp, expanded, real_host, remote_url, tracks
+from afterword.workspace.git import common_folder, config_stamp, expanded, real_host, remote_url, remote_urls, tracks
 
 _SSH_PREFIXES = ("ssh", "altssh")  # ssh.github.com, altssh.gitlab.com, ssh.dev.azure.com
 _AZURE, _OLD_AZURE = "dev.azure.com", ".visualstudio.com"
@@ -27,6 +28,13 @@ class Project(NamedTuple):
     news: str = ""
     told: str = ""
     is_apart: bool = False
+    fork: str = ""  # the key of `origin`, where `key` is that of the team's `upstream`
+    alias: str = ""  # the key of its memories in the person's own store, where the team must use another
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """All the keys whose memories hold here."""
+        return (self.key, *filter(None, (self.fork, self.alias)))
 
     @property
     def label(self) -> str:
@@ -55,13 +63,14 @@ def identify(cwd: str, settings: Settings, *, record: bool = True) -> Project:
         if mark
         else _plain(aliases, name, root)
     )
-    key, former, usual = seen["project"], seen.get("former", ""), ""
+    key, former, usual, alias = seen["project"], seen.get("former", ""), "", ""
     reason = "the git remote" if remote else "the git repository's folder" if common else "the folder's path"
     if is_apart := bool(seen.get("apart")):
         reason, legacy_key = "this checkout, which is kept apart from its remote's project", ""
     elif settings.gateway_url and remote:
         # A team must agree on the key, and an alias is known to this machine alone.
-        key, former, usual = name, key if key != name else former, remote if kept else ""
+        alias = key if key != name and settings.personal_notes else ""
+        key, former, usual = name, key if key not in (name, alias) else former, remote if kept else ""
     elif kept:
         if not (usual := aliases.key_of(remote)):
             aliases.point(remote, usual := key)
@@ -69,7 +78,19 @@ def identify(cwd: str, settings: Settings, *, record: bool = True) -> Project:
         reason = "an earlier remote or place of this checkout"
     former, usual = former or ("" if kept else legacy_key), usual if usual != key else ""
     news, told = seen.get("news", ""), seen.get("told", "")
-    return Project(key, root, main_root, reason, former, legacy_key, usual, mark, news, told, is_apart)
+    project = Project(key, root, main_root, reason, former, legacy_key, usual, mark, news, told, is_apart, "", alias)
+    # A mode that the user has set for the fork must not be lifted by its becoming another project.
+    is_free = not is_apart and (settings.project_modes or {}).get(key, "on") == "on"
+    if settings.team_projects and is_free and settings.is_teams(upstream := upstream_of(project)):
+        return project._replace(key=upstream, fork=key, reason="the git remote `upstream`, as teamProjects says")
+    return project
+
+
+def upstream_of(project: Project) -> str:
+    """Give the key of the remote `upstream`, if the checkout has one that is another project."""
+    common = common_folder(project.root)
+    key = normalise_remote(remote_urls(common).get("upstream", ""), project.main_root) if common else ""
+    return key if key != project.key else ""
 
 
 def known_roots(settings: Settings) -> dict[str, str]:
@@ -141,14 +162,23 @@ def _kept_key(aliases: Aliases, legacy_key: str, remote: str, mark: str, setting
 
 def has_memories(settings: Settings, key: str) -> bool:
     """Tell whether the embedded store has any under this key. A gateway is not asked."""
-    if settings.gateway_url or not os.path.exists(settings.folders.database):
+    return settings.has_own_store and _has_row(settings, "project = ?", key)
+
+
+def has_notes(settings: Settings) -> bool:
+    """Tell whether the embedded store holds anything in force, whichever store is in use."""
+    return _has_row(settings, "status = ?", "active")
+
+
+def _has_row(settings: Settings, condition: str, value: str) -> bool:
+    if not os.path.exists(settings.folders.database):
         return False
     from afterword.store.sqlite import SqliteStore
 
     store = SqliteStore(settings.folders.database, deadline=0)
     try:
         with suppress(AfterwordError):
-            return bool(store.rows("SELECT 1 FROM memories WHERE project = ? LIMIT 1", (key,)))
+            return bool(store.rows(f"SELECT 1 FROM memories WHERE {condition} LIMIT 1", (value,)))
         return False
     finally:
         store.close()

@@ -61,6 +61,8 @@ class Facts(NamedTuple):
     reminded: bool = False  # to write a note about an error that keeps coming
     kept: tuple[str, ...] = ()  # for the `Afterword kept` line: each note's id, with any remarks
     kept_lines: int = 0  # how many of those lines the model has had
+    is_personal: bool = False  # the last real prompt asked to be kept from the team
+    warned: bool = False  # about the token
 
 
 class Outcome(NamedTuple):

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from afterword.workspace.workspace import Workspace
 
 _TABLES_KEPT = 100
+_OWN_PART = 16  # characters of an edition
 _WILDCARDS = ("...", "…", "*")
 #: The keys that a part of a call must have, and the steps of a pattern that it must fit.
 _Way = tuple[list[str], list[str]]
@@ -43,13 +44,16 @@ def refresh(here: Workspace, cwd: str, version: str) -> None:
 
 
 def updated(here: Workspace, cwd: str, known: Table | None) -> Table:
-    """Replace a missing or outdated table for a tool call, which never waits for a team's gateway."""
+    """Replace a missing or outdated table for a tool call.
+
+    That waits for a team's gateway only when the triggers in the person's own store have changed.
+    """
     folders, stamp = here.settings.folders, triggers.stamp(here.settings)
-    if here.settings.gateway_url or not os.path.exists(folders.database):
+    if not here.settings.has_own_store or not os.path.exists(folders.database):
         return _remade(here, cwd, stamp, "")
     # Most writes to the store leave its triggers as they were.
     version = here.gateway.recall_triggered(TriggeredRequest(here.project.key, ())).triggers_version
-    if known is None or known.edition != _edition(here, cwd, version):
+    if known is None or known.edition[:_OWN_PART] != _edition(here, cwd, version)[:_OWN_PART]:
         return _remade(here, cwd, stamp, version)
     _write(folders, cwd, known := known._replace(made_from=stamp))
     return known
@@ -58,13 +62,16 @@ def updated(here: Workspace, cwd: str, known: Table | None) -> Table:
 def _remade(here: Workspace, cwd: str, stamp: str, version: str) -> Table:
     notes = here.gateway.triggers(here.project.key) if version else []
     table = build(stamp, _depth(here, cwd), (note for note in notes if is_id(note.id)))
-    table = table._replace(edition=_edition(here, cwd, version))
+    table = table._replace(edition=_edition(here, cwd, version.partition("+")[0] if here.troubles else version))
     _write(here.settings.folders, cwd, table)
     return table
 
 
 def _edition(here: Workspace, cwd: str, version: str) -> str:
-    return digest(here.settings.gateway_url, here.project.key, str(_depth(here, cwd)), version)[:16]
+    own, _, team = version.partition("+")  # where there are two stores
+    return digest(here.settings.gateway_url, here.project.key, str(_depth(here, cwd)), own)[:_OWN_PART] + (
+        team and digest(team)[:_OWN_PART]
+    )
 
 
 def _depth(here: Workspace, cwd: str) -> int:

@@ -145,7 +145,7 @@ def local_stamp(folders: Folders) -> str:
 
 def stamp(settings: Settings) -> str:
     """Give the `made_from` of a table that is up to date."""
-    return REMOTE if settings.gateway_url else local_stamp(settings.folders)
+    return local_stamp(settings.folders) if settings.has_own_store else REMOTE
 
 
 def hits(table: Table, event: Event) -> list[Hit]:

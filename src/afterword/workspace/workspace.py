@@ -19,10 +19,10 @@ from afterword.base.lean import (
     suppress,
 )
 from afterword.clients.client import MAX_MESSAGE, MAX_OUTPUT
-from afterword.errors import InvalidError
-from afterword.gateway import open_gateway
+from afterword.errors import AfterwordError, InvalidError
+from afterword.gateway import Reach, open_gateway
 from afterword.memory import render
-from afterword.memory.model import MAX_NAME, Citation, Context, Draft, Recalled, Shown, Source
+from afterword.memory.model import MAX_NAME, SHORT_ID, Citation, Context, Draft, Recalled, Shown, Source
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
 from afterword.workspace.aliases import Aliases
@@ -62,15 +62,58 @@ class Workspace:
         record: bool = True,
         deadline: float | None = None,
         may_run_model: bool = True,
+        for_agent: bool = False,
     ) -> None:
-        """Without `record`, nothing is written about the project. The others are as for `open_gateway`."""
+        """Without `record`, nothing is written about the project. The next two are as for `open_gateway`.
+
+        A person can ask about the team's projects from any folder, but an agent only from one of them.
+        """
         self.settings = settings
         self.project = identify(folder, settings, record=record)
         self._deadline, self._may_run_model = deadline, may_run_model
+        self.asks_team = not for_agent or settings.is_teams(self.project.key)
 
     @cached_property
     def gateway(self) -> Gateway:
-        return open_gateway(self.settings, deadline=self._deadline, may_run_model=self._may_run_model)
+        reach = Reach(self.project.key, self.project.fork, self.project.alias, self.asks_team)
+        return open_gateway(
+            self.settings, deadline=self._deadline, may_run_model=self._may_run_model, reach=reach
+        )
+
+    def leave_team_out(self) -> None:
+        """Ask only the person's own store from now on."""
+        self.close()
+        vars(self).pop("gateway", None)
+        self.asks_team = False
+
+    @property
+    def importer(self) -> Gateway:
+        """The store that imports go to: the person's own, if they have one."""
+        return getattr(self.gateway, "own") if self.settings.is_beside else self.gateway  # noqa: B009
+
+    @property
+    def troubles(self) -> dict[str, AfterwordError]:
+        """Why answers have lacked the "team" store's part, or the "own" store's."""
+        return getattr(vars(self).get("gateway"), "troubles", {})
+
+    def whereabouts(self, saved: Saved) -> str:
+        """Say where a note that a person saved has gone, and how to change that. Empty without a gateway."""
+        if not self.settings.gateway_url:
+            return ""
+        id = saved.id[:SHORT_ID]
+        try:
+            memory = self.gateway.get(saved.id)
+        except AfterwordError:  # it is saved all the same, and another's gateway may lack the route
+            return f"it went to the team; `afterword forget {id}` takes it back" * self.settings.is_beside
+        if not memory.author:
+            can_share = self.settings.is_teams(memory.project) and memory.project
+            return "it stays on this machine, for you alone" + f"; `afterword share {id}` offers it to the team" * bool(can_share)
+        if memory.personal:
+            return "it is yours alone: the gateway shows it to no reviewer or teammate"
+        back = f"; `afterword unshare {id}` takes it back" * self.settings.is_beside
+        if memory.private:
+            return f"it is yours for now: a reviewer must approve it before the team gets it{back}"
+        return f"it went to the team{back}" if self.settings.is_beside and saved.created else ""
 
     def draft(
         self,
