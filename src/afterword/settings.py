@@ -103,7 +103,9 @@ def learns(mode: str) -> bool:
 def _matches(project: str, pattern: str) -> bool:
     """Match `git.example.com/team/*`, also when it is written as a remote: `git@git.example.com:team/*.git`."""
     _, has_scheme, address = pattern.strip().lower().rpartition("://")
-    host, _, path = address.rpartition("@")[2].replace(*(("", "") if has_scheme else (":", "/"))).partition("/")
+    host, _, path = (
+        address.rpartition("@")[2].replace(*(("", "") if has_scheme else (":", "/"))).partition("/")
+    )
     first, *rest = f"{host.partition(':')[0]}/{path}".rstrip("/").removesuffix(".git").split("*")
     if not rest or not project.startswith(first):  # by hand, since `fnmatch` would cost a hook `re`
         return project == first

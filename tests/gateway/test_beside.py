@@ -153,10 +153,14 @@ def test_another_project_sends_nothing(box, remote, personal_notes):
         clone(box, remote)
     calls = []
     with mock.serving(calls.append) as server:
-        box.configure(gatewayUrl=server.url, personalNotes=personal_notes, teamProjects=["git.example.test/team/*"])
+        box.configure(
+            gatewayUrl=server.url, personalNotes=personal_notes, teamProjects=["git.example.test/team/*"]
+        )
         timed = {"PYTHONPROFILEIMPORTTIME": "1"}
         runs = [box.start(env=timed), box.prompt(REMEMBER, env=timed), box.stop(WORK, env=timed)]
-        runs += [box.prompt(text, session="two", env=timed) for text in ("Do jobs use bullmq?", "Forget abcdef12")]
+        runs += [
+            box.prompt(text, session="two", env=timed) for text in ("Do jobs use bullmq?", "Forget abcdef12")
+        ]
         assert ("bullmq" in box.cli("list").stdout) == ("bullmq" in runs[3].context) == personal_notes
     assert ("stays on this machine" if personal_notes else "not saved") in runs[1].message
     assert calls == [] and not any("httpx" in run.stderr or "carrying on" in run.stderr for run in runs)
@@ -310,7 +314,7 @@ def test_backup_repair_and_sync_serve_the_own_store(box, team, eva):
     box.cli("backup")
     box.cli("repair")
     box.git("init", "-q", "--bare", remote := box.root / "notes.git")
-    box.cli("sync", "setup", remote, "--yes")
+    box.cli("sync", "setup", remote)
     box.cli("sync")
     history = box.git("log", "-p", "--all", cwd=remote)
     assert OWN in history and THEIRS not in history

@@ -19,7 +19,11 @@ class Reach(NamedTuple):
 
 
 def open_gateway(
-    settings: Settings, *, deadline: float | None = None, may_run_model: bool = True, reach: Reach | None = None
+    settings: Settings,
+    *,
+    deadline: float | None = None,
+    may_run_model: bool = True,
+    reach: Reach | None = None,
 ) -> Gateway:
     """The configured gateway. `deadline` is a `time.monotonic()`. Hooks may not run a sentence model."""
     if settings.gateway_url and (settings.personal_notes or settings.team_projects is not None):

@@ -98,7 +98,9 @@ class Beside:
     # Reading
 
     def context(self, request: ContextRequest) -> Context:
-        answers = self._gather(request.project, lambda store, key: store.context(request._replace(project=key)))
+        answers = self._gather(
+            request.project, lambda store, key: store.context(request._replace(project=key))
+        )
         return self._context(request, answers)
 
     def recall(self, request: RecallRequest) -> Recall:
@@ -207,7 +209,9 @@ class Beside:
         stores = {item: self._holder(item.id) for item in (*decision.items, *decision.beside)}
         concerned = sorted({stores[item] for item in decision.items}, key=lambda one: one is self._opened_own)
         if len(concerned) > 1 and decision.action not in ACTIONS:
-            raise InvalidError("One of those is yours and one is the team's. Forget the outdated one instead.")
+            raise InvalidError(
+                "One of those is yours and one is the team's. Forget the outdated one instead."
+            )
         return self._joined(
             [
                 store.decide(
@@ -254,7 +258,9 @@ class Beside:
     def move_project(self, old: str, new: str) -> int:
         is_teams = self._is_teams(new) and (self._is_teams(old) or old == self._reach.fork)
         moved = self.team.move_project(old, new) if is_teams else 0
-        return moved + (self.own.move_project(old, new) if self._settings.personal_notes or not is_teams else 0)
+        return moved + (
+            self.own.move_project(old, new) if self._settings.personal_notes or not is_teams else 0
+        )
 
     # Which store
 
@@ -300,7 +306,11 @@ class Beside:
 
     def _ask(self, part: _Part, question: Callable[[Gateway, str], T]) -> T | None:
         """Give None if this store fails, and the other can still answer."""
-        if part.is_team and "team" in self.troubles and time.monotonic() < self._failed_at + _REST_AFTER_FAILURE:
+        if (
+            part.is_team
+            and "team" in self.troubles
+            and time.monotonic() < self._failed_at + _REST_AFTER_FAILURE
+        ):
             return None
         name = "team" if part.is_team else "own"
         try:
@@ -343,7 +353,9 @@ class Beside:
 
     def _recall(self, request: RecallRequest | TriggeredRequest, answers: dict[_Part, Recall]) -> Recall:
         labelled = [
-            answer._replace(results=tuple(one._replace(team=self._is_labelled(part)) for one in answer.results))
+            answer._replace(
+                results=tuple(one._replace(team=self._is_labelled(part)) for one in answer.results)
+            )
             for part, answer in answers.items()
         ]
         return combine.recall(labelled, self._ties.copies(), request.budget, request.exclude)

@@ -98,8 +98,12 @@ def notes_in(answer: Context) -> tuple[Shown, ...]:
 
 def page(fetchers: Sequence[Callable[[str], Page]], cursor: str, limit: int, *, oldest_first: bool) -> Page:
     """Merge listings by age. The cursor holds, for each, its own cursor and how much of that page was given."""
-    places = [part.partition(".") for part in cursor.split("~")] if cursor else [("0", "", "")] * len(fetchers)
-    if len(places) != len(fetchers) or not all(given.isdecimal() or given == _ENDED for given, _, _ in places):
+    places = (
+        [part.partition(".") for part in cursor.split("~")] if cursor else [("0", "", "")] * len(fetchers)
+    )
+    if len(places) != len(fetchers) or not all(
+        given.isdecimal() or given == _ENDED for given, _, _ in places
+    ):
         raise InvalidError("That is not a cursor of this list. Start again from the first page.")
     pages = [
         Page((), "") if given == _ENDED else fetch(own)

@@ -168,7 +168,9 @@ class Turn:
     @property
     def learns(self) -> bool:
         """Whether the session does. See `why_not_saving` for this turn."""
-        return self.has_folder and settings.learns(self.mode) and state.can_mark(self.folders) and self.has_store
+        return (
+            self.has_folder and settings.learns(self.mode) and state.can_mark(self.folders) and self.has_store
+        )
 
     @cached_property
     def has_person(self) -> bool:
@@ -299,7 +301,7 @@ class Answer:
         last = f"{self.message_on_failure} ({failure}). See `afterword doctor`."
         return Finished(
             self.told_on_failure if self.message_on_failure else "",
-            message=_one_message([*self.messages, last] if self.message_on_failure else self.messages)
+            message=_one_message([*self.messages, last] if self.message_on_failure else self.messages),
         )
 
 

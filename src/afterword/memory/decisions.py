@@ -217,7 +217,9 @@ def _share(ledger: Ledger, memory: Memory) -> Memory:
         raise InvalidError(f"Only a project's notes can be shared, and {memory.id[:SHORT_ID]} is not one.")
     if memory.author:  # on a gateway, where it is a reviewer's approval that gives it to the team
         is_offered = not checks.live(memory).personal
-        offered = memory._replace(personal=False, private=policy.needs_team_approval(memory, ledger.review_policy))
+        offered = memory._replace(
+            personal=False, private=policy.needs_team_approval(memory, ledger.review_policy)
+        )
         return memory if is_offered else ledger.put(offered, "shared")
     if memory.status == "pending" or not memory.reviewed:
         _require_decider(ledger, memory)

@@ -6,7 +6,7 @@ All trust is decided here: `standing` says what a note may do, and `may_reach` t
 from collections.abc import Sequence
 
 from afterword.base.lean import NamedTuple, digest
-from afterword.memory.model import Caller, Draft, Draft, Memory, Source
+from afterword.memory.model import Caller, Draft, Memory, Source
 from afterword.memory.store import View
 
 DAY = 86_400

@@ -163,7 +163,10 @@ _ABOUT: dict[type, dict[str, str]] = {
     model.Use: {"edited": "Since it was given"},
     model.AuditSelection: {"before": "The `number` of the last entry on the page before"},
     model.Caller: {"projects": "Empty means all"},
-    model.Status: {"limits": "It keeps a note's `branch` and `path`", "personal": "It honours a draft's `personal`"},
+    model.Status: {
+        "limits": "It keeps a note's `branch` and `path`",
+        "personal": "It honours a draft's `personal`",
+    },
 }
 
 

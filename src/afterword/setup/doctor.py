@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from afterword import clients
-from afterword.base.folders import is_place
 from afterword.base import folders
+from afterword.base.folders import is_place
 from afterword.errors import AfterwordError
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
@@ -184,7 +184,9 @@ def _team(settings: Settings, project: Project) -> Iterator[Finding]:
         yield _finding("team", "note", "This project is not the team's, so it sends the gateway nothing.")
     if settings.gateway_url and not project.fork and (upstream := upstream_of(project)):
         message = f"This checkout has the upstream {upstream}, whose team memories are not recalled here."
-        yield _finding("team", "warning", message, "If that is the team's, add it to the setting teamProjects.")
+        yield _finding(
+            "team", "warning", message, "If that is the team's, add it to the setting teamProjects."
+        )
     if not settings.has_own_store and has_notes(settings):
         message = f"The notes in {settings.folders.database} are not recalled while the gateway is set."
         yield _finding("store", "warning", message, "Run `afterword config set personalNotes true`.")

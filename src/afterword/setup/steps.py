@@ -24,7 +24,7 @@ from afterword.transcripts.progress import DAILY_TOKENS
 from afterword.transfer.facts import Findings
 from afterword.transfer.importing import TOOLS, import_from
 from afterword.transfer.sync import remotes
-from afterword.workspace import configure, configure, following
+from afterword.workspace import configure, following
 from afterword.workspace.project import Project, identify, label_of
 from afterword.workspace.workspace import Workspace
 

@@ -159,7 +159,9 @@ def import_in_batches(
 def to_follow(here: Workspace, tool: str, path: Path | None) -> Followed:
     """Note where a tool's memory is, and its state now. Do so before importing, so that no change is lost."""
     places = list(map(str, TOOLS[tool].read(here.settings, here.project, path).looked_in))
-    return Followed(tool, str(path or ""), places, following.stamp_of(places), following.store_of(here.settings))
+    return Followed(
+        tool, str(path or ""), places, following.stamp_of(places), following.store_of(here.settings)
+    )
 
 
 def catch_up(settings: Settings, checkout: str) -> None:

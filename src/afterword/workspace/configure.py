@@ -18,10 +18,10 @@ from afterword.settings import (
     allowed,
     known_key,
     load_settings,
-    values_in,
     locked_names,
     read_file,
     system_settings,
+    values_in,
 )
 
 
@@ -90,7 +90,11 @@ def update(changes: Mapping[str, Any]) -> None:
 def turn_on_personal_notes() -> bool:
     """Turn them on if there is a gateway, unless the user or the administrator has chosen. Tell if it did."""
     settings, (system, locks) = load_settings(), system_settings()
-    if settings.has_own_store or "personalNotes" in {*values_in(settings.folders.config_file), *system, *locks}:
+    if settings.has_own_store or "personalNotes" in {
+        *values_in(settings.folders.config_file),
+        *system,
+        *locks,
+    }:
         return False
     update({"personalNotes": True})
     return True

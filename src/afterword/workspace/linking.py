@@ -2,8 +2,8 @@
 
 import shlex
 
-from afterword.base.folders import is_place
 from afterword.base.files import read_text
+from afterword.base.folders import is_place
 from afterword.base.lean import suppress
 from afterword.errors import InvalidError
 from afterword.gateway.protocol import every

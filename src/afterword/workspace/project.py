@@ -10,7 +10,15 @@ from afterword.settings import Settings
 from afterword.text.clean import printable
 from afterword.workspace.aliases import MAX_KEY, Aliases, Record
 from afterword.workspace.aliases import label_of as label_of
-from afterword.workspace.git import common_folder, config_stamp, expanded, real_host, remote_url, remote_urls, tracks
+from afterword.workspace.git import (
+    common_folder,
+    config_stamp,
+    expanded,
+    real_host,
+    remote_url,
+    remote_urls,
+    tracks,
+)
 
 _SSH_PREFIXES = ("ssh", "altssh")  # ssh.github.com, altssh.gitlab.com, ssh.dev.azure.com
 _AZURE, _OLD_AZURE = "dev.azure.com", ".visualstudio.com"
@@ -78,11 +86,15 @@ def identify(cwd: str, settings: Settings, *, record: bool = True) -> Project:
         reason = "an earlier remote or place of this checkout"
     former, usual = former or ("" if kept else legacy_key), usual if usual != key else ""
     news, told = seen.get("news", ""), seen.get("told", "")
-    project = Project(key, root, main_root, reason, former, legacy_key, usual, mark, news, told, is_apart, "", alias)
+    project = Project(
+        key, root, main_root, reason, former, legacy_key, usual, mark, news, told, is_apart, "", alias
+    )
     # A mode that the user has set for the fork must not be lifted by its becoming another project.
     is_free = not is_apart and (settings.project_modes or {}).get(key, "on") == "on"
     if settings.team_projects and is_free and settings.is_teams(upstream := upstream_of(project)):
-        return project._replace(key=upstream, fork=key, reason="the git remote `upstream`, as teamProjects says")
+        return project._replace(
+            key=upstream, fork=key, reason="the git remote `upstream`, as teamProjects says"
+        )
     return project
 
 

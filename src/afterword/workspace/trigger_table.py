@@ -62,7 +62,9 @@ def updated(here: Workspace, cwd: str, known: Table | None) -> Table:
 def _remade(here: Workspace, cwd: str, stamp: str, version: str) -> Table:
     notes = here.gateway.triggers(here.project.key) if version else []
     table = build(stamp, _depth(here, cwd), (note for note in notes if is_id(note.id)))
-    table = table._replace(edition=_edition(here, cwd, version.partition("+")[0] if here.troubles else version))
+    table = table._replace(
+        edition=_edition(here, cwd, version.partition("+")[0] if here.troubles else version)
+    )
     _write(here.settings.folders, cwd, table)
     return table
 

@@ -107,7 +107,10 @@ class Workspace:
             return f"it went to the team; `afterword forget {id}` takes it back" * self.settings.is_beside
         if not memory.author:
             can_share = self.settings.is_teams(memory.project) and memory.project
-            return "it stays on this machine, for you alone" + f"; `afterword share {id}` offers it to the team" * bool(can_share)
+            return (
+                "it stays on this machine, for you alone"
+                + f"; `afterword share {id}` offers it to the team" * bool(can_share)
+            )
         if memory.personal:
             return "it is yours alone: the gateway shows it to no reviewer or teammate"
         back = f"; `afterword unshare {id}` takes it back" * self.settings.is_beside
