@@ -101,7 +101,7 @@ def learns(mode: str) -> bool:
 
 
 def _matches(project: str, pattern: str) -> bool:
-    """Match `git.example.com/team/*`, also when it is written as a remote: `git@git.example.com:team/*.git`."""
+    """Match `git.example.com/team/*`, also if written as a remote: `git@git.example.com:team/*.git`."""
     _, has_scheme, address = pattern.strip().lower().rpartition("://")
     host, _, path = (
         address.rpartition("@")[2].replace(*(("", "") if has_scheme else (":", "/"))).partition("/")

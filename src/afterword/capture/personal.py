@@ -6,14 +6,16 @@ _FOR_ME = (
     r"(?:just|only|solely) (?:for|to|between) (?:me|myself|us|you and me)|for (?:me|my eyes) (?:only|alone)"
     r"|for myself|for my own \w+|between (?:us|you and me|ourselves)|privately|in private|in confidence"
     r"|personally|confidentially|as a (?:personal|private) \w+"
-    r"|s[oó]lo para m[ií]|para m[ií] (?:s[oó]lo|solamente|nada m[aá]s)|en privado|entre (?:nosotros|t[uú] y yo)"
+    r"|s[oó]lo para m[ií]|para m[ií] (?:s[oó]lo|solamente|nada m[aá]s)|en privado"
+    r"|entre (?:nosotros|t[uú] y yo)"
 )
 _NOT = r"(?:not|\w+n['’]t|dont|never|no|nobody|none|without|nunca|sin|nadie)"
 _OTHERS = r"(?:team\w*|colleagues?|co-?workers?|reviewers?|anyone|anybody|everyone|others|equipo|compañer\w+)"
 _SIGNS = (
     rf"\b(?:{_FOR_ME})\b|\b(?:remember|save|note|recuerda|guarda)\b[^.\n]{{0,20}}\b(?:for me|para m[ií])\b",
     rf"\b{_NOT}\b[^.\n]{{0,25}}\b(?:shar(?:e|ing)|be shared|compart\w+)\b",
-    rf"\b{_NOT}\b[^.\n]{{0,25}}\b(?:tell|show|send|let|want|give|go|for|with|digas|para)\b[^.\n]{{0,20}}\b{_OTHERS}\b",
+    rf"\b{_NOT}\b[^.\n]{{0,25}}\b(?:tell|show|send|let|want|give|go|for|with|digas|para)\b"
+    rf"[^.\n]{{0,20}}\b{_OTHERS}\b",
     rf"\b(?:keep|hide|hidden|kept|secret)\b[^.\n]{{0,25}}\b(?:from|out of|off) (?:\w+ )?{_OTHERS}\b",
     rf"\b(?:{_OTHERS}|(?:nobody|no one)(?: else)?)\b[^.\n]{{0,15}}\b(?:{_NOT}|should|needs?|must)\b[^.\n]{{0,15}}"
     r"\b(?:know|see|read)\b|\bto (?:myself|yourself)\b|\bonly (?:i|me)\b|\bmine (?:only|alone)\b",

@@ -81,12 +81,13 @@ def current_folder() -> str:
 @contextlib.contextmanager
 def opened(*, record: bool = True) -> Iterator[Workspace]:
     """Open the current folder's workspace. Then say once if the folder has joined or left a project."""
+    from afterword.gateway import lacking
     from afterword.workspace.workspace import Workspace
 
     with contextlib.closing(Workspace(current_folder(), load_settings(), record=record)) as here:
         yield here
         for store, error in here.troubles.items():
-            note(f"This leaves out {'the team’s' if store == 'team' else 'your own'} memory. {error}")
+            note(lacking(store, error))
         if record and here.project.news:
             from afterword.workspace.linking import tell
 

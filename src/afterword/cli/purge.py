@@ -42,9 +42,13 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
             return
         if not yes:
             what = "every project" if everything else here.project.label
-            where = f" on {safe(here.settings.gateway_url)}" if here.settings.gateway_url else ""
+            settings = here.settings
+            on_gateway = settings.gateway_url and (everything or settings.is_teams(here.project.key))
+            where = (
+                f"{' here and' * settings.is_beside} on {safe(settings.gateway_url)}" if on_gateway else ""
+            )
             if any(not remote.project for remote in _remotes(here)):
-                where = ", here and on your other machines,"
+                where = f"{where or ', here'} and on your other machines{'' if where else ','}"
             confirm(f"Erase all memories of {what}{where} for good?")
         key = None if everything else here.project.key
         own = [one for one in every(here.gateway, Selection(key)) if one.project == key] if key else []

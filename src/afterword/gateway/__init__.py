@@ -37,3 +37,9 @@ def open_gateway(
     from afterword.gateway.embedded import open_embedded
 
     return open_embedded(settings, deadline, may_run_model=may_run_model)
+
+
+def lacking(store: str, error: Exception) -> str:
+    """Word one of `Beside.troubles` for a person."""
+    whose = "the team's" if store == "team" else "your own"
+    return f"This leaves out {whose} memory. {error}"

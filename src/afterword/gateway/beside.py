@@ -39,6 +39,7 @@ from afterword.memory.model import (
     Status,
     TriggeredRequest,
     Triggers,
+    Undoable,
     Undone,
     Version,
 )
@@ -121,7 +122,14 @@ class Beside:
         uses = {use.memory.id: use for answer in answers.values() for use in answer.recalled}
         rankings = [[use.memory for use in answer.recalled] for answer in answers.values()]
         recalled = tuple(uses[memory.id] for memory in combine.found(rankings, self._ties.copies()))
-        return Preview(given, recalled, tuple(use for one in answers.values() for use in one.passed_over))
+        passed_over = tuple(use for answer in answers.values() for use in answer.passed_over)
+        if prompt is None:
+            return Preview(given)
+        known = tuple(key for note in given.shown for key in (note.id, combine.fact_key(note.summary)))
+        found = {part: Recall("", answer.results) for part, answer in answers.items()}
+        return Preview(
+            given, recalled, passed_over, self._recall(prompt._replace(exclude=known), found).results
+        )
 
     def triggers(self, project: str) -> Sequence[Triggers]:
         answers = self._gather(project, lambda store, key: store.triggers(key))
@@ -170,9 +178,17 @@ class Beside:
     def versions(self, id: str) -> Sequence[Version]:
         return self._holder(id).versions(id)
 
-    def receipts(self, project: str, limit: int) -> Sequence[Receipt]:
-        answers = self._gather(project, lambda store, key: store.receipts(key, limit))
+    def receipts(self, project: str, limit: int, starts: bool = False) -> Sequence[Receipt]:
+        answers = self._gather(project, lambda store, key: store.receipts(key, limit, starts))
         return combine.receipts(list(answers.values()))[:limit]
+
+    def undoable(self, limit: int) -> Sequence[Undoable]:
+        standing = self._ties.decisions()
+        order = {id: place for place, id in enumerate(standing)}
+        later_parts = {id for parts in standing.values() for id in parts[1:]}
+        answers = self._gather("", lambda store, _: store.undoable(limit)).values()
+        whole = (one for answer in answers for one in answer if one.id not in later_parts)
+        return sorted(whole, key=lambda one: (one.at, order.get(one.id, -1)), reverse=True)[:limit]
 
     def audit(self, limit: int, selection: AuditSelection | None = None) -> Sequence[AuditEntry]:
         return (self.team if self._reach.asks_team else self.own).audit(limit, selection)
@@ -420,7 +436,7 @@ class Beside:
         if not policy.may_reach(memory, "gateway"):
             raise ConflictError(f"Memory {memory.id[:SHORT_ID]} is {memory.status}. Restore it first.")
         wording = {name: getattr(memory, name) for name in WORDING}
-        if (copy := self._copy_of(memory)) and copy.text != memory.text:
+        if (copy := self._copy_of(memory)) and policy.is_live(copy) and copy.text != memory.text:
             return self.team.decide(Decision("edit", (Seen(copy.id),), Changes(**wording))).id
         source = Source(host=self._settings.host_id, branch=memory.source.branch)
         saved = self.team.save(
@@ -438,10 +454,12 @@ class Beside:
 
     def _withdraw(self, memory: Memory) -> str:
         copy = self._copy_of(memory)
-        return self.team.decide(Decision("forget", (Seen(copy.id),))).id if copy else ""
+        return (
+            self.team.decide(Decision("forget", (Seen(copy.id),))).id if copy and policy.is_live(copy) else ""
+        )
 
     def _copy_of(self, memory: Memory) -> Memory | None:
-        """Find the live copy that this person gave the team. A teammate's note of the same words is none."""
+        """Find the copy that this person gave the team. A teammate's note of the same words is none."""
         linked = self._ties.copies().get(memory.id)
         if not (linked or (memory.shared and self._is_teams(memory.project))) or not self._reach.asks_team:
             return None
@@ -454,7 +472,7 @@ class Beside:
         except NotFoundError:
             return None
         name = self.team.status().caller.name
-        return next((one for one in found if one.author == name and policy.is_live(one)), None)
+        return next((one for one in found if one.author == name), None)
 
 
 def _has(store: Gateway, id: str) -> bool:

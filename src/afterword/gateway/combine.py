@@ -97,7 +97,7 @@ def notes_in(answer: Context) -> tuple[Shown, ...]:
 
 
 def page(fetchers: Sequence[Callable[[str], Page]], cursor: str, limit: int, *, oldest_first: bool) -> Page:
-    """Merge listings by age. The cursor holds, for each, its own cursor and how much of that page was given."""
+    """Merge listings by age. The cursor holds, for each, its cursor and how much of that page was given."""
     places = (
         [part.partition(".") for part in cursor.split("~")] if cursor else [("0", "", "")] * len(fetchers)
     )
@@ -133,7 +133,8 @@ def receipts(answers: Sequence[Sequence[Receipt]]) -> list[Receipt]:
     for answer in answers[1:]:
         unmatched = list(range(len(joined)))
         for receipt in answer:
-            near = [at for at in unmatched if abs(joined[at].at - receipt.at) <= _SAME_PROMPT]
+            alike = (place for place in unmatched if joined[place].at_start == receipt.at_start)
+            near = [place for place in alike if abs(joined[place].at - receipt.at) <= _SAME_PROMPT]
             if near:
                 unmatched.remove(near[0])
                 joined[near[0]] = receipt._replace(uses=joined[near[0]].uses + receipt.uses)

@@ -132,7 +132,7 @@ class HttpGateway:
         self._transport.close()
 
     def _check_keeps(self, draft: Draft) -> None:
-        """Refuse a note that the gateway would save for the whole project, or for the team, against its word."""
+        """Refuse a note that the gateway would save for more people or places than it is meant for."""
         if draft.personal and draft.scope != "global" and not self._able().personal:
             raise InvalidError(_UPGRADE.format("keep a note for its author alone"))
         if (draft.branch or draft.path) and not self._able().limits:

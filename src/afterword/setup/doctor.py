@@ -179,7 +179,7 @@ def _project(project: Project) -> Iterator[Finding]:
 
 
 def _team(settings: Settings, project: Project) -> Iterator[Finding]:
-    """Say what the gateway leaves out: this project, its upstream, the embedded store, or a followed memory."""
+    """Say what the gateway leaves out: this project, its upstream, earlier notes or what is followed."""
     if settings.gateway_url and not settings.is_teams(project.key):
         yield _finding("team", "note", "This project is not the team's, so it sends the gateway nothing.")
     if settings.gateway_url and not project.fork and (upstream := upstream_of(project)):

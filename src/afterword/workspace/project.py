@@ -5,6 +5,7 @@ import os
 from afterword.base.folders import is_place
 from afterword.base.lean import Callable, NamedTuple, digest, suppress
 from afterword.errors import AfterwordError, InvalidError
+from afterword.gateway import Reach
 from afterword.redaction.redact import safe
 from afterword.settings import Settings
 from afterword.text.clean import printable
@@ -38,6 +39,10 @@ class Project(NamedTuple):
     is_apart: bool = False
     fork: str = ""  # the key of `origin`, where `key` is that of the team's `upstream`
     alias: str = ""  # the key of its memories in the person's own store, where the team must use another
+
+    @property
+    def reach(self) -> Reach:
+        return Reach(self.key, self.fork, self.alias)
 
     @property
     def keys(self) -> tuple[str, ...]:

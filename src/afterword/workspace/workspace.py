@@ -20,7 +20,7 @@ from afterword.base.lean import (
 )
 from afterword.clients.client import MAX_MESSAGE, MAX_OUTPUT
 from afterword.errors import AfterwordError, InvalidError
-from afterword.gateway import Reach, open_gateway
+from afterword.gateway import open_gateway
 from afterword.memory import render
 from afterword.memory.model import MAX_NAME, SHORT_ID, Citation, Context, Draft, Recalled, Shown, Source
 from afterword.redaction.redact import safe
@@ -75,7 +75,7 @@ class Workspace:
 
     @cached_property
     def gateway(self) -> Gateway:
-        reach = Reach(self.project.key, self.project.fork, self.project.alias, self.asks_team)
+        reach = self.project.reach._replace(asks_team=self.asks_team)
         return open_gateway(
             self.settings, deadline=self._deadline, may_run_model=self._may_run_model, reach=reach
         )
@@ -106,11 +106,9 @@ class Workspace:
         except AfterwordError:  # it is saved all the same, and another's gateway may lack the route
             return f"it went to the team; `afterword forget {id}` takes it back" * self.settings.is_beside
         if not memory.author:
-            can_share = self.settings.is_teams(memory.project) and memory.project
-            return (
-                "it stays on this machine, for you alone"
-                + f"; `afterword share {id}` offers it to the team" * bool(can_share)
-            )
+            can_share = bool(memory.project) and self.settings.is_teams(memory.project)
+            offer = f"; `afterword share {id}` offers it to the team" * can_share
+            return f"it stays on this machine, for you alone{offer}"
         if memory.personal:
             return "it is yours alone: the gateway shows it to no reviewer or teammate"
         back = f"; `afterword unshare {id}` takes it back" * self.settings.is_beside

@@ -67,7 +67,7 @@ def serve_locally(project: Project, port: int, announce: Callable[[str], None]) 
     except OSError as error:
         cause = os.strerror(error.errno or 0)
         raise AfterwordError(f"Cannot listen on port {port}: {cause}. Choose another with --port.") from None
-    with listener, contextlib.closing(_LinkSignIn()) as door:
+    with listener, contextlib.closing(_LinkSignIn(project)) as door:
         door.gateway().status()  # a gateway that is down or refuses us is better reported in the terminal
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms
         port = listener.getsockname()[1]
@@ -82,7 +82,8 @@ def serve_locally(project: Project, port: int, announce: Callable[[str], None]) 
 class _LinkSignIn:
     """Trades the link's code, once, for a token that lasts as long as this process."""
 
-    def __init__(self) -> None:
+    def __init__(self, project: Project) -> None:
+        self._project = project
         self.code = secrets.token_urlsafe(24)
         self._token = secrets.token_urlsafe(32)
         self._used = threading.Lock()
@@ -98,7 +99,7 @@ class _LinkSignIn:
         """Follows the settings as they change. An earlier gateway stays open: a request may be using it."""
         settings = load_settings()
         if not self._opened or self._opened[-1][0] != settings:
-            self._opened.append((settings, open_gateway(settings)))
+            self._opened.append((settings, open_gateway(settings, reach=self._project.reach)))
         return self._opened[-1][1]
 
     def close(self) -> None:

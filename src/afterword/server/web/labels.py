@@ -58,6 +58,7 @@ NOTICES = {
     "token-changed": "Changed the token. It holds from the next request.",
     "revoked": "Revoked the token.",
 }
+_NOTICES_BESIDE = {"share": "Sent {} to the team's review.", "unshare": "Took {} back from the team."}
 ORIGINS = {
     "manual": "written by hand",
     "explicit": "asked for in a prompt",
@@ -101,9 +102,9 @@ def client_title(name: str) -> str:
     return clients.get(name).title if name in clients.NAMES else name
 
 
-def notice(done: str, count: str) -> str:
+def notice(done: str, count: str, is_beside: bool = False) -> str:
     number = int(count) if count.isascii() and count.isdigit() and len(count) < 5 else 1
-    return NOTICES.get(done, "").format(memories(number))
+    return (NOTICES | _NOTICES_BESIDE if is_beside else NOTICES).get(done, "").format(memories(number))
 
 
 def sessions(count: int) -> str:

@@ -24,7 +24,7 @@ from afterword.errors import (
     RefusedError,
     UnavailableError,
 )
-from afterword.gateway import review
+from afterword.gateway import lacking, review
 from afterword.gateway.protocol import Gateway, every
 from afterword.gateway.review import related
 from afterword.memory import model, policy, render
@@ -120,6 +120,21 @@ class Visit:
         if not self.site.is_local or self.settings.gateway_url:
             return set()
         return {remote.project for remote in remotes.configured(self.settings.folders) if remote.project}
+
+    def can_share(self, memory: Memory) -> bool:
+        """Tell whether it is for the visitor to give to a team, by sync or from their own store."""
+        if self.settings.is_beside:
+            return not memory.author and self.settings.is_teams(memory.project)
+        return memory.project in self.synced_with_team
+
+    def caller_for(self, memory: Memory) -> model.Caller:
+        """Give the visitor's role over a memory. In their own store, their team role does not count."""
+        return model.Caller() if self.settings.is_beside and not memory.author else self.status.caller
+
+    @property
+    def troubles(self) -> list[str]:
+        """Say which of two stores this page lacks, and why."""
+        return [lacking(*pair) for pair in getattr(self.gateway, "troubles", {}).items()]
 
     def next_to_undo(self) -> model.Undoable | None:
         with contextlib.suppress(BadReplyError):  # an older gateway lists none

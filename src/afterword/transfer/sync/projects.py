@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from afterword.base.folders import is_place
 from afterword.errors import InvalidError
 from afterword.memory import bulk
 from afterword.memory.ledger import Ledger
@@ -67,7 +68,7 @@ def tell_other_machines(settings: Settings, old: str, new: str) -> None:
     is_synced = any(not remote.project for remote in remotes.configured(settings.folders))
     if is_synced and known.key_of(old) in ("", old):
         known.point(old, new)
-        if not aliases.is_place(old):
+        if not is_place(old):
             known.update(old, left=new)  # it may be a template's, whose next clone is for someone else
 
 
