@@ -11,10 +11,13 @@ from afterword.memory.model import Caller, Changes, Draft, Memory, Page, Selecti
 from afterword.settings import Settings
 from afterword.store import tokens
 from tests.gateway import mock
+from tests.mcp.support import call
 from tests.postgres import free_port
 from tests.sandbox import BIN, CONTINUE
 from tests.server import running
 from tests.server.running import SHOP
+from tests.server.web import test_ui_command as ui
+from tests.server.web.team import field
 
 team = running.team
 OWN, THEIRS = "Invoices are rounded with bankers rounding.", "Invoices are numbered by the ledger service."
@@ -86,6 +89,34 @@ def test_both_are_recalled_and_the_teams_is_named(box, team, eva):
     box.cli("remember", "--personal", THEIRS)
     assert box.start(session="three").context.count(THEIRS) == 1
     assert THEIRS not in box.prompt(ABOUT, session="three").context
+
+
+def test_mcp_sees_both_and_saves_on_this_machine(box, team, eva, monkeypatch):
+    clone(box)
+    join(box, team)
+    approved(eva, THEIRS)
+    monkeypatch.chdir(box.project)
+    monkeypatch.setenv("AFTERWORD_HOME", str(box.data))
+    assert "Saved" in call("memory_save", text=OWN) and seen_by(eva) == []
+    for found in (call("memory_list"), call("memory_search", query="invoices")):
+        assert OWN in found and THEIRS in found and found.count("team memory") == 1
+
+
+def test_the_page_shows_both_and_shares(box, team, eva):
+    clone(box)
+    join(box, team)
+    id = noted(box)
+    approved(eva, THEIRS)
+    with ui.running(box, "--no-open") as link, ui.visitor(link) as me:
+        queue = me.get(link)
+        assert "Approve and share" in queue.text
+        listed = me.get("/memories", params=queue.url.params).text
+        assert all(words in listed for words in (OWN, THEIRS, "team memory", "on this machine"))
+        for path in ("/preview", "/receipts", "/decisions", "/settings", f"/memories/{id}/edit"):
+            assert me.get(path, params=queue.url.params).status_code == 200, path
+        form = {"csrf": field(queue, "csrf"), "action": "share", "item": field(queue, "item")}
+        assert "review" in me.post("/act", data=form, headers={"Origin": str(me.base_url).rstrip("/")}).text
+    assert seen_by(eva) == [OWN]
 
 
 def test_the_two_share_one_budget(box, team, eva):

@@ -17,7 +17,8 @@ _SIGNS = (
     rf"\b{_NOT}\b[^.\n]{{0,25}}\b(?:tell|show|send|let|want|give|go|for|with|digas|para)\b"
     rf"[^.\n]{{0,20}}\b{_OTHERS}\b",
     rf"\b(?:keep|hide|hidden|kept|secret)\b[^.\n]{{0,25}}\b(?:from|out of|off) (?:\w+ )?{_OTHERS}\b",
-    rf"\b(?:{_OTHERS}|(?:nobody|no one)(?: else)?)\b[^.\n]{{0,15}}\b(?:{_NOT}|should|needs?|must)\b[^.\n]{{0,15}}"
+    rf"\b(?:{_OTHERS}|(?:nobody|no one)(?: else)?)\b"
+    rf"[^.\n]{{0,15}}\b(?:{_NOT}|should|needs?|must)\b[^.\n]{{0,15}}"
     r"\b(?:know|see|read)\b|\bto (?:myself|yourself)\b|\bonly (?:i|me)\b|\bmine (?:only|alone)\b",
     # Not "the private registry", nor "a personal access token".
     r"\b(?:private|personal|confidential|privad[oa]|confidencial)\b"

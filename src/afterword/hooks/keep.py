@@ -135,7 +135,10 @@ def keep_notes(turn: Turn, answer: Answer, found: ReplyFindings) -> None:
                 turn.session.note_kept("")
             turn.session.add(proposed=[fingerprint + turn.id[:8]])
     answer.message_on_failure = ""
-    if turn.is_external and any(message.startswith("noted") for message in answer.messages):
+    is_noted = any(message.startswith("noted") for message in answer.messages)
+    if is_noted and turn.settings.is_beside and turn.here.asks_team:
+        answer.messages.append("kept on this machine; `afterword share ID` offers a note to the team.")
+    if is_noted and turn.is_external:
         cause = "read outside text" if turn.has_person else "had no person at it"
         answer.messages.append(f"this turn {cause}, so its notes open no session until you approve them.")
     if found.unread:

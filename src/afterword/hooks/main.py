@@ -59,6 +59,10 @@ class _Process:
         self.handling = turn, answer
         if event is not None:
             handle_in_order(_handler_of(event.name), turn, answer)
+            if "here" in vars(turn) and turn.has_gateway:
+                from afterword.hooks import team
+
+                team.tell(turn, answer)
         return client.write(turn.event.name, answer.finished())
 
     def watch(self) -> None:

@@ -149,6 +149,10 @@ def _answer_requests(turn: Turn, answer: Answer, asked: PromptRequests) -> list[
         from afterword.hooks.forget import forget
 
         ids += forget(turn, answer, asked.forget, is_vague=asked.is_vague, by_subject=asked.by_subject)
+        if not asked.is_vague and turn.has_folder and "team" in turn.here.troubles:
+            from afterword.hooks.keep import say
+
+            say(answer, "the team's memory is out of reach, so nothing was forgotten there")
     if asked.remember or asked.unclear or asked.keeps_nothing:
         from afterword.hooks.keep import answer_request
 

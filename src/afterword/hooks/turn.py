@@ -330,7 +330,7 @@ def handle_in_order(handler: Callable[[Turn, Answer], None], turn: Turn, answer:
     """
     if turn.client.waits_for_start or turn.is_probe or turn.event.agent:
         handler(turn, answer)
-        _tell_news(turn, answer)
+        _tell_of_project(turn, answer)
         return
     mark = os.path.join(turn.folders.state, "started", turn.session.id)
     if turn.event.name == "SessionStart":
@@ -343,20 +343,12 @@ def handle_in_order(handler: Callable[[Turn, Answer], None], turn: Turn, answer:
             time.sleep(_PAUSE)
     try:
         handler(turn, answer)
-        _tell_news(turn, answer)
+        _tell_of_project(turn, answer)
     finally:
         if not os.path.exists(mark):
             with suppress(OSError):
                 write_record(mark, {})
                 keep_newest(os.path.dirname(mark), state.SESSIONS_KEPT)
-
-
-def _tell_news(turn: Turn, answer: Answer) -> None:
-    _tell_of_project(turn, answer)
-    if "here" in vars(turn) and turn.settings.gateway_url:
-        from afterword.hooks import team
-
-        team.tell(turn, answer)
 
 
 def _tell_of_project(turn: Turn, answer: Answer) -> None:

@@ -108,7 +108,7 @@ class Workspace:
         if not memory.author:
             can_share = bool(memory.project) and self.settings.is_teams(memory.project)
             offer = f"; `afterword share {id}` offers it to the team" * can_share
-            return f"it stays on this machine, for you alone{offer}"
+            return f"it stays on this machine, for you alone (undo: `afterword forget {id}`){offer}"
         if memory.personal:
             return "it is yours alone: the gateway shows it to no reviewer or teammate"
         back = f"; `afterword unshare {id}` takes it back" * self.settings.is_beside
