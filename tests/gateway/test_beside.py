@@ -238,6 +238,18 @@ def test_just_for_me(box, team, eva, prompt, personal_notes):
     assert seen_by(eva) == [note["text"]]
 
 
+def test_what_an_agent_saves_in_such_a_turn_is_personal_too(box, team, eva, monkeypatch):
+    clone(box)
+    join(box, team, personalNotes=False)
+    monkeypatch.chdir(box.project)
+    monkeypatch.setenv("AFTERWORD_HOME", str(box.data))
+    box.prompt("Make a note of how invoices are rounded, and don't tell the team")
+    assert "Saved" in call("memory_save", text=OWN) and seen_by(eva) == []
+    box.stop("Done.")
+    call("memory_save", text=THEIRS)
+    assert seen_by(eva) == [THEIRS]
+
+
 def test_a_gateway_that_cannot_keep_it_personal_is_not_sent_it(box):
     clone(box)
     with mock.serving(mock.always(404)) as server:

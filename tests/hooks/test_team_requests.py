@@ -17,6 +17,8 @@ REMEMBER = "Remember that jobs go through bullmq"
 
 
 def join(box, team, *caller, **settings):
+    box.git("init", "-q")
+    box.git("config", "remote.origin.url", f"https://{running.SHOP}.git")
     box.configure(gatewayUrl=team.url, authCommand=f"echo Bearer {team.token(*caller)}", **settings)
 
 

@@ -104,7 +104,7 @@ def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mo
         answer.message_on_failure = ""
     turn.check_settings()
     turn.session.start_turn("trivial" if asked.is_trivial else "real")
-    is_restricted = turn.own_mode or is_withheld or turn.session.outside.is_open
+    is_restricted = turn.own_mode or is_withheld or turn.session.outside.is_open or turn.session.facts.is_personal
     if (is_restricted or not asked.is_trivial) and turn.has_folder and not turn.is_probe:
         turn.keep_mode()
         mode = turn.own_mode and turn.mode
@@ -112,6 +112,8 @@ def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mo
             mode = "recall-only" if recalls(turn.mode) else "off"
         session.note_turn_start(turn.folders, turn.launch_key, turn.session.id, mode)
         turn.tell_mcp_server()
+        if turn.session.facts.is_personal:
+            session.note_turn(turn.folders, turn.launch_key, turn.session.id, personal=True)
 
 
 def _invitation_again(turn: Turn, *, has_new_mode: bool) -> str:

@@ -159,6 +159,7 @@ class Tools:
                 files=files,
                 commands=commands,
                 errors=errors,
+                personal=is_any_turn(here.settings.folders, here.project.key, "personal"),
                 external=_is_external(here, _client_of(context)),
                 replaces=replaces and _visible(here, replaces).id,
             )

@@ -316,16 +316,16 @@ def note_turn_start(folders: Folders, project: str, session: str, mode: str) -> 
             write_record(os.path.join(folder, session), {"mode": mode, "in_turn": True, "at": time.time()})
 
 
-def note_turn(folders: Folders, project: str, session: str, *, external: bool, scripted: bool) -> None:
-    """Tell the MCP server that a turn in progress has read outside text, or has no person at it."""
+def note_turn(folders: Folders, project: str, session: str, **kinds: bool) -> None:
+    """Tell the MCP server what kind of turn is in progress: see `is_any_turn`."""
     path = os.path.join(_running_folder(folders, project), session)
-    mark = {"external": external, "scripted": scripted, "in_turn": True, "at": time.time()}
+    mark = {**kinds, "in_turn": True, "at": time.time()}
     with suppress(OSError), taking_turns(_lock(folders)):
         write_record(path, read_record(path) | mark)
 
 
 def is_any_turn(folders: Folders, project: str, kind: str) -> bool:
-    """Tell whether a turn in progress in the project is "external", or "scripted"."""
+    """Tell whether a turn in progress in the project is "external", "scripted" or "personal"."""
     marks = _running(_running_folder(folders, project)).values()
     return any(mark.get(kind) and mark.get("in_turn") for mark in marks)
 
