@@ -107,6 +107,7 @@ def test_the_hooks_checks_accept_whatever_config_set_writes(box):
         2_400,
         2_401,
         {"p": "off"},
+        ["git.example.test/team/*"],
     ]
     for key, (_, is_valid, *_) in KEYS.items():
         accepted = 0

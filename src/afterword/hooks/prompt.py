@@ -104,7 +104,9 @@ def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mo
         answer.message_on_failure = ""
     turn.check_settings()
     turn.session.start_turn("trivial" if asked.is_trivial else "real")
-    is_restricted = turn.own_mode or is_withheld or turn.session.outside.is_open or turn.session.facts.is_personal
+    is_restricted = (
+        turn.own_mode or is_withheld or turn.session.outside.is_open or turn.session.facts.is_personal
+    )
     if (is_restricted or not asked.is_trivial) and turn.has_folder and not turn.is_probe:
         turn.keep_mode()
         mode = turn.own_mode and turn.mode

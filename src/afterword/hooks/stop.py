@@ -10,7 +10,9 @@ from afterword.workspace.handoff import take_edits
 def handle(turn: Turn, answer: Answer) -> None:
     if turn.event.agent:
         return
-    is_marked = turn.own_mode or turn.is_external or turn.session.withheld.is_set or turn.session.facts.is_personal
+    is_marked = (
+        turn.own_mode or turn.is_external or turn.session.withheld.is_set or turn.session.facts.is_personal
+    )
     if is_marked and turn.has_folder and not turn.is_probe:
         session.note_turn_end(turn.folders, turn.launch_key, turn.session.id)
     try:
