@@ -28,8 +28,9 @@ def tell(turn: Turn, answer: Answer) -> None:
     is_guessed = settings.team_projects is None and here.asks_team and (turn.recalls or turn.learns)
     if is_guessed and _is_news(turn, here.project.key):
         answer.messages.append(
-            f"{here.project.key} counts as the team's, so completed work and “remember that…” go to its "
-            "reviewers. If it is not, list the team's with `afterword config set teamProjects PATTERN`."
+            f"the project {here.project.key} counts as the team's, so completed work and “remember that…” "
+            "go to its reviewers. "
+            "If it is not, list the team's with `afterword config set teamProjects PATTERN`."
         )
 
 
