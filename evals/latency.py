@@ -28,6 +28,7 @@ from afterword.setup.commands import LAUNCHER
 from evals.corpus import Corpus
 
 REPOSITORY = Path(__file__).parent.parent
+IDLE_COMMAND = "cd src && ls -la | head"
 # A child inherits its parent's peak memory, so a small parent has to do the measuring.
 PEAK_MEMORY = (
     "import os, sys; pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ);"
@@ -135,8 +136,12 @@ class Bench:
         output = "\n".join(self.corpus.text(10) for _ in range(30))
         return {"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": output}
 
+    @staticmethod
+    def idle_command(_):
+        return {"tool_name": "Bash", "tool_input": {"command": IDLE_COMMAND}}
+
     def idle_call(self, _):
-        return self.tool_call("cd src && ls -la | head")
+        return self.tool_call(IDLE_COMMAND)
 
     def matching_call(self, _):
         return self.tool_call(self.command)
@@ -203,6 +208,7 @@ def main():
                 "the same, by system-config", "UserPromptSubmit", bench.trivial_prompt, runs, by_system=True
             )
             bench.measure("SessionStart", "SessionStart", lambda _: {"source": "startup"}, runs)
+            bench.measure("before a call, no match", "PreToolUse", bench.idle_command, runs)
             bench.measure("tool call, no match", "PostToolUse", bench.idle_call, runs)
             bench.measure("tool call that recalls", "PostToolUse", bench.matching_call, runs)
             bench.measure("Stop that proposes", "Stop", bench.reply, runs)

@@ -30,6 +30,7 @@ class Settings(NamedTuple):
     token_budget: int = 1_000
     deadline: float = 5.0
     receipts: bool = True
+    hold_calls: bool = True
     learn_from_external_context: bool = True
     invite_notes: str = "auto"
     distill: str = "off"
@@ -193,6 +194,7 @@ KEYS = {
         "deadline", _is_deadline, "a number from {} to {}".format(*DEADLINES), "When a hook gives up"
     ),
     "receipts": _switch("receipts", "Show a line when memories are used"),
+    "holdCalls": _switch("hold_calls", "Hold a command or an edit once, for a rule that names it"),
     "learnFromExternalContext": _switch(
         "learn_from_external_context", "Capture from turns that read outside text"
     ),

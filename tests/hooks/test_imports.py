@@ -144,3 +144,12 @@ def test_a_tool_call_that_matches_nothing_reads_neither_settings_nor_store(box):
         == set()
     )
     assert among(modules, "re", "collections", "encodings.ascii") == set()
+
+
+def test_a_call_that_names_no_rule_runs_without_settings_or_store(box):
+    box.cli("remember", "Never reload by hand", "--kind", "constraint", "--command", "caddy reload")
+    box.cli("remember", "Listing is slow here", "--kind", "fact", "--command", "ls")
+    box.start()
+    modules = imported(box.hook("PreToolUse", tool_name="Bash", tool_input={"command": "ls src"}))
+    assert "afterword.workspace.triggers" in modules
+    assert among(modules, "_sqlite3", "json", "re", "collections", "afterword.settings") == set()

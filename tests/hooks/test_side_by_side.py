@@ -122,6 +122,6 @@ def test_a_session_that_cannot_be_written_still_holds_for_the_hook(box):
     unwritable = session()
     unwritable.set(has_native=True)
     unwritable.add(shown=["a"])
-    assert unwritable.facts == Facts(has_native=True, shown=("a",))
+    assert unwritable.facts == Facts(has_native=True, shown=("a",), given_at=("a 0",))
     unwritable.mark_external()
     assert unwritable.is_external and unwritable.has_lost_mark

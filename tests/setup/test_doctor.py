@@ -112,6 +112,20 @@ def test_settings_that_are_broken_misspelt_or_off(installed):
     assert "gatewayUri" in found["settings"] and "off" in found["mode"]
 
 
+def test_an_upgrade_appends_the_hook_that_holds_calls(installed):
+    settings = json.loads(hooks_file(installed, "codex").read_text())
+    (ours,) = settings["hooks"].pop("PreToolUse")
+    settings["hooks"]["PreToolUse"] = [mine := {"hooks": [{"type": "command", "command": "lint"}]}]
+    hooks_file(installed, "codex").write_text(json.dumps(settings))
+    found = doctor(installed)
+    assert "no command or edit is held" in found["hold hook"] and "tool hook" not in found
+    installed.configure(holdCalls=False)
+    assert "hold hook" not in doctor(installed)
+    installed.cli("install")
+    hooks = json.loads(hooks_file(installed, "codex").read_text())["hooks"]
+    assert hooks == settings["hooks"] | {"PreToolUse": [mine, ours]}
+
+
 def test_missing_tool_hooks(installed):
     settings = json.loads(hooks_file(installed, "codex").read_text())
     del settings["hooks"]["PostToolUse"]

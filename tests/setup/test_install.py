@@ -48,6 +48,7 @@ def test_fresh_files_follow_each_host(box):
         "Stop",
         "SubagentStart",
         "PostToolUse",
+        "PreToolUse",
     ]
     assert list(table(box, "gemini")) == ["SessionStart", "BeforeAgent", "AfterAgent", "AfterTool"]
     names = ("codex", "claude", "gemini", "qwen")

@@ -220,7 +220,8 @@ def _listed(name: str, values: Sequence[str]) -> list[tuple[str, str]]:
 
 def _receipt_text(receipt: Receipt) -> str:
     total = counted(sum(use.tokens for use in receipt.uses), "token")
-    lines = [f"{local_time(receipt.at)}: {counted(len(receipt.uses), 'memory', 'memories')}, about {total}"]
+    given = "held a call for " * receipt.held + counted(len(receipt.uses), "memory", "memories")
+    lines = [f"{local_time(receipt.at)}: {given}, about {total}"]
     for memory, terms, tokens, edited in receipt.uses:
         lines += [
             f"  {short(memory.id)}  {one_line(memory.text)}",
@@ -240,7 +241,12 @@ def _receipt_record(receipt: Receipt) -> dict[str, Any]:
         to_record(use.memory) | {"terms": use.terms, "tokens": use.tokens, "edited_since": use.edited}
         for use in receipt.uses
     ]
-    return {"search_id": receipt.search_id, "at": iso_time(receipt.at), "memories": uses}
+    return {
+        "search_id": receipt.search_id,
+        "at": iso_time(receipt.at),
+        "held": receipt.held,
+        "memories": uses,
+    }
 
 
 def _entry_records(entries: Sequence[AuditEntry]) -> list[dict[str, Any]]:

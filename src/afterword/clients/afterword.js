@@ -8,7 +8,9 @@ const HOOKS = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "o
 const IS_SCRIPTED = process.argv.slice(2).includes("run")
 
 function execute(event, payload) {
-  const { command, shell, timeout } = JSON.parse(readFileSync(HOOKS, "utf8")).hooks[event][0].hooks[0]
+  const { matcher, hooks } = JSON.parse(readFileSync(HOOKS, "utf8")).hooks[event][0]
+  if (matcher && !new RegExp(matcher).test(payload.tool_name)) return "{}"
+  const { command, shell, timeout } = hooks[0]
   const [program, ...flags] = shell ? [shell, "-NoProfile", "-Command"] : ["/bin/sh", "-c"]
   return new Promise((resolve) => {
     const options = { timeout: timeout * 1000, windowsHide: true }
@@ -48,7 +50,7 @@ export const Afterword = async ({ client, directory }) => {
       const answer = JSON.parse(await execute(name, payload))
       const toast = { message: answer.systemMessage, variant: "info" }
       if (toast.message) client.tui.showToast({ body: toast }).catch(() => {})
-      return answer.hookSpecificOutput?.additionalContext
+      return answer.hookSpecificOutput
     } catch {
       return undefined
     }
@@ -60,7 +62,8 @@ export const Afterword = async ({ client, directory }) => {
     const source = session(id).starts
     session(id).starts = ""
     const opening = source && (await hook("SessionStart", id, { source }))
-    return [opening, await hook(event, id, fields)].filter(Boolean).join("\n\n")
+    const answers = [opening, await hook(event, id, fields)]
+    return answers.map((answer) => answer?.additionalContext).filter(Boolean).join("\n\n")
   }
 
   return {
@@ -78,6 +81,13 @@ export const Afterword = async ({ client, directory }) => {
       if (!text || !parts.length) return
       const id = `${parts.at(-1).id}m` // parts are ordered by id
       parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    },
+
+    // Any exception here stops the call, and its message becomes the result. `hook` lets none out.
+    "tool.execute.before": async (input, output) => {
+      const call = { tool_name: input?.tool, tool_input: output?.args, source: session(input?.sessionID).starts }
+      const answer = await hook("PreToolUse", input?.sessionID, call)
+      if (answer?.permissionDecision === "deny") throw new Error(answer.permissionDecisionReason)
     },
 
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {

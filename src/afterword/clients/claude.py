@@ -63,8 +63,12 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
     given, response = object_at(payload, "tool_input"), object_at(payload, "tool_response")
     error, is_shell = text_at(payload, "error"), parsed.tool in _SHELLS
     printed = "\n".join(filter(None, (text_at(response, "stdout"), text_at(response, "stderr"))))
+    paths = tuple(filter(None, (text_at(given, "file_path"), text_at(given, "notebook_path"))))
+    # In auto mode a model judges every call but an edit in the project, and has taken a retry for an evasion.
+    is_judged = is_shell or not all(path.startswith(os.path.join(parsed.cwd, "")) for path in paths)
     return parsed._replace(
-        paths=tuple(filter(None, (text_at(given, "file_path"), text_at(given, "notebook_path")))),
+        paths=paths,
+        takes_retry=not (is_judged and payload.get("permission_mode") == "auto"),
         edits=parsed.tool in _EDITORS,
         folder=parsed.cwd,
         command=text_at(given, "command") if is_shell else "",
@@ -167,6 +171,7 @@ CLIENT = Client(
     read=read,
     is_headless=is_headless,
     action_tools=(*_SHELLS, "Read", *_EDITORS),
+    held_tools=(*_SHELLS, *_EDITORS),
     external_tools=("mcp__", "ReadMcpResource", "WebFetch", "WebSearch"),
     own_tools=("mcp__afterword__", "mcp__plugin_afterword_afterword__"),
     hooks_file="settings.json",

@@ -16,7 +16,8 @@ Record = dict[str, Any]  # a client's JSON object, in which any key may be missi
 #: The three that every way of installing has, and without which there is no memory.
 MAIN_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
-EVENTS = (*MAIN_EVENTS, "SubagentStart", *TOOL_EVENTS)
+BEFORE_TOOL = "PreToolUse"
+EVENTS = (*MAIN_EVENTS, "SubagentStart", *TOOL_EVENTS, BEFORE_TOOL)
 
 MAX_OUTPUT = 10_000  # bytes; past that, clients cut the context or swap it for a preview
 MAX_MESSAGE = 600
@@ -47,7 +48,9 @@ class Event(NamedTuple):
     turn: str = ""  # empty if the client has no turn id
     cwd: str = ""
     launch: str = ""  # where the session began, if it has gone on to a repository inside that folder
-    source: str = ""  # why a session starts: startup, resume, clear, compact or fork
+    #: Why a session starts: startup, resume, clear, compact or fork. Before a tool call, it says that the
+    #: context has begun anew and its start hook has yet to run.
+    source: str = ""
     text: str = ""  # the prompt, or the final message
     agent: str = ""  # a subagent's type; empty for the main agent
     agent_id: str = ""
@@ -61,6 +64,8 @@ class Event(NamedTuple):
     failed: bool = False  # as far as the client tells
     output: str = ""  # of a command, or of any tool that failed
     takes_context: bool = True  # the client would pass our answer on to the model
+    takes_retry: bool = True  # if this call were held, the client would let the model make it again
+    may_hide_hold: bool = False  # a script of the model's makes the call, and may catch the refusal
     transcript: str = ""  # its path
     headless: bool = False  # only where the input tells; ask `Client.is_headless`
 
@@ -70,6 +75,7 @@ class Answer(NamedTuple):
 
     context: str = ""  # for the model
     message: str = ""  # for the user; the model never sees it
+    hold: str = ""  # if any, the tool call does not run, and the model gets this as its result
 
 
 def read_event(
@@ -105,11 +111,19 @@ def read_event(
 def encode_answer(event_name: str, answer: Answer) -> bytes:
     """Write only keys that every client accepts: Codex drops the whole answer for an unknown one."""
     fields: dict[str, object] = {"continue": True}
-    if answer.context:
-        fields["hookSpecificOutput"] = {"hookEventName": event_name, "additionalContext": answer.context}
+    if specific := context_and_hold(answer):
+        fields["hookSpecificOutput"] = {"hookEventName": event_name} | specific
     if answer.message:
         fields["systemMessage"] = answer.message
     return lean.dump_json(fields, ensure_ascii=False).encode("utf-8", "ignore")
+
+
+def context_and_hold(answer: Answer) -> dict[str, str]:
+    """Write what is for the model. Never "allow": Claude Code and Copilot would skip their permissions."""
+    fields = {"additionalContext": answer.context} if answer.context else {}
+    if answer.hold:
+        fields |= {"permissionDecision": "deny", "permissionDecisionReason": answer.hold}
+    return fields
 
 
 def edited(event: Event) -> list[str]:
@@ -162,6 +176,7 @@ class Client(NamedTuple):
     read: Callable[[str, dict[str, object]], Event | None]  # reads a hook's input; None skips the hook
     is_headless: Callable[[Event], bool]  # whether a script may be reading the replies, not a person
     action_tools: tuple[str, ...]  # that run commands, read or edit; if none, PostToolUse matches all
+    held_tools: tuple[str, ...]  # that run commands or edit, which PreToolUse matches, if it has that event
     external_tools: tuple[str, ...]  # how the names of its web and MCP tools start
     own_tools: tuple[str, ...]  # how the names of our MCP tools start
     mcp_file: Callable[[str], str]  # finds the file that lists MCP servers, given its home
@@ -229,6 +244,8 @@ class Client(NamedTuple):
             handler["additionalContextLimit"] = self.system_context_limit
         if not self.has_groups:
             return [handler]
+        if name == BEFORE_TOOL:
+            return [{"matcher": f"^({'|'.join(self.held_tools)})$", "hooks": [handler]}]
         if name != "PostToolUse" or not self.action_tools:
             return [{"hooks": [handler]}]
         # Two groups, because version 0.1 may have written the first, and Codex would not trust it changed.

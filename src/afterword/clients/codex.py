@@ -8,6 +8,7 @@ import os
 from afterword.base import lean
 from afterword.base.folders import variable
 from afterword.clients.client import (
+    BEFORE_TOOL,
     EVENTS,
     LOG_END,
     SERVER,
@@ -42,10 +43,12 @@ def read(name: str, payload: dict[str, object]) -> Event | None:
 def _with_tool_call(parsed: Event, payload: Record) -> Event:
     """Add what the tool did. Codex reads files through its shell, and edits them with patches."""
     command = text_at(object_at(payload, "tool_input"), "command")
+    call = text_at(payload, "tool_use_id")
+    parsed = parsed._replace(may_hide_hold=call.startswith("exec-"))  # in its code mode
     if parsed.tool == "apply_patch":
         return parsed._replace(paths=patched(command), edits=True)
     if parsed.tool == "Bash":
-        ran = _execution(parsed.transcript, text_at(payload, "tool_use_id"))
+        ran = {} if parsed.name == BEFORE_TOOL else _execution(parsed.transcript, call)
         folder = text_at(ran, "cwd").removeprefix("file://")
         if "%" in folder:
             from urllib.parse import unquote
@@ -136,6 +139,7 @@ CLIENT = Client(
     read=read,
     is_headless=is_headless,
     action_tools=("Bash", "apply_patch"),
+    held_tools=("Bash", "apply_patch"),
     external_tools=("mcp__", "read_mcp_resource", "web"),
     own_tools=("mcp__afterword__",),
     hooks_file="hooks.json",

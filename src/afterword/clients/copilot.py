@@ -16,6 +16,7 @@ from afterword.clients.client import (
     Client,
     Event,
     Record,
+    context_and_hold,
     end_of,
     is_scripted,
     last_first,
@@ -108,7 +109,7 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
 
 def encode(_: str, answer: Answer) -> bytes:
     """Send the message as a line of progress before the answer. Headless, that would go to its stdout."""
-    lines: list[Record] = [{"additionalContext": answer.context} if answer.context else {}]
+    lines: list[Record] = [context_and_hold(answer)]
     if answer.message and not (variable("AFTERWORD_PROBE") or is_scripted("copilot")):
         lines.insert(0, {"type": "progress", "message": answer.message})
     return "\n".join(lean.dump_json(line, ensure_ascii=False) for line in lines).encode("utf-8", "ignore")
@@ -162,10 +163,12 @@ CLIENT = Client(
         "SubagentStart": "subagentStart",
         "PostToolUse": "postToolUse",
         "PostToolUseFailure": "postToolUseFailure",
+        "PreToolUse": "preToolUse",
     },
     read=read,
     is_headless=lambda _: is_scripted("copilot"),
     action_tools=(),
+    held_tools=(*_SHELLS, *_EDITORS),
     external_tools=("web_",),
     own_tools=(_OURS,),
     hooks_file="hooks/afterword.json",

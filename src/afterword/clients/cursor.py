@@ -97,6 +97,7 @@ CLIENT = Client(
     read=read,
     is_headless=lambda _: is_scripted("cursor-agent") or is_scripted("agent"),
     action_tools=(),
+    held_tools=(),  # it gets no PreToolUse: untried, a hook that can refuse a call might refuse them all
     external_tools=("MCP:", "WebFetch", "WebSearch"),
     own_tools=tuple(f"MCP:{tool}" for tool in _OURS),
     hooks_file="hooks.json",

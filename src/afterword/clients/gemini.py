@@ -16,11 +16,13 @@ from afterword.clients.client import (
     PROXIES,
     READ_ONLY_TOOLS,
     SERVER,
+    Answer,
     Client,
     Event,
     Permissions,
     Record,
     Rules,
+    encode_answer,
     is_scripted,
     named_folder,
     object_at,
@@ -86,6 +88,14 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
     )
 
 
+def encode(event_name: str, answer: Answer) -> bytes:
+    """Write a hold in its own way: given the other clients' form, it runs the call."""
+    if not answer.hold:
+        return encode_answer(event_name, answer)
+    fields = {"continue": True, "decision": "deny", "reason": answer.hold, "systemMessage": answer.message}
+    return lean.dump_json(fields, ensure_ascii=False).encode("utf-8", "ignore")
+
+
 def _references(names: Sequence[str]) -> dict[str, str]:
     """Refer to each variable as `$NAME`. It fills these in at each start, so no value is written down."""
     return {name: f"${name}" for name in names}
@@ -149,16 +159,19 @@ CLIENT = Client(
         "UserPromptSubmit": "BeforeAgent",
         "Stop": "AfterAgent",
         "PostToolUse": "AfterTool",
+        "PreToolUse": "BeforeTool",
     },
     read=read,
     is_headless=lambda _: is_scripted("gemini"),
     action_tools=("run_shell_command", "read_file", "replace", "write_file"),
+    held_tools=("run_shell_command", "replace", "write_file"),
     external_tools=("mcp_", "read_mcp_resource", "google_web_search", "web_fetch"),
     own_tools=("mcp_afterword_",),
     hooks_file="settings.json",
     mcp_file=lambda home: os.path.join(home, "settings.json"),
     mcp_entry=_entry,
     mcp_add="mcp add --scope user afterword {command}",
+    encode=encode,
     timeout_unit=1000,
     resumes_with_context=False,
     reports_compaction=False,

@@ -68,6 +68,7 @@ CLIENT = Client(
     read=read,
     is_headless=lambda parsed: parsed.headless,
     action_tools=(),
+    held_tools=("bash", *_EDITORS),
     external_tools=("webfetch", "websearch", "codesearch", "read_mcp_resource"),
     own_tools=(_OURS,),
     hooks_file="afterword/hooks.json",

@@ -125,6 +125,7 @@ CLIENT = Client(
     read=read,
     is_headless=is_headless,
     action_tools=(_SHELL, "read_file", *_EDITORS),
+    held_tools=(_SHELL, *_EDITORS),
     external_tools=("mcp__", "read_mcp_resource", "web_"),
     own_tools=("mcp__afterword__",),
     hooks_file="settings.json",

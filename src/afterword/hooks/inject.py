@@ -52,17 +52,38 @@ def recall(turn: Turn, answer: Answer, prompt: str, dealt_with: list[str], besid
     return give(turn, answer, found, _excerpts(turn, query), beside)
 
 
-def give(turn: Turn, answer: Answer, found: Recall, excerpts: Sequence[str] = (), beside: str = "") -> str:
-    """Make the block for the model and note it as given, with a receipt for the user."""
-    known = natively_loaded(turn, [result.summary for result in found.results])
-    results = [result for result in found.results if result.summary not in known]
-    lines, used = fitter(turn).recalled(results, excerpts, beside)
+def hold(turn: Turn, answer: Answer, found: Recall) -> str:
+    """Make the reason for holding a call and note its rules as given, with a line for the user."""
+    lines, used = _noted_lines(turn, found, (), render.HELD)
     if not lines:
         return ""
-    note_given(turn, map(_key, used), (one_line(result.summary) for result in used))
+    answer.messages.append(
+        f"held a call once, to remind the agent of {counted(len(used), 'rule')} ({_names(used)}). "
+        "See `afterword why`."
+    )
+    return render.hold(lines, used, _search_id(found))
+
+
+def give(turn: Turn, answer: Answer, found: Recall, excerpts: Sequence[str] = (), beside: str = "") -> str:
+    """Make the block for the model and note it as given, with a receipt for the user."""
+    lines, used = _noted_lines(turn, found, excerpts, beside)
+    if not lines:
+        return ""
     if turn.settings.receipts:
         answer.messages.append(_receipt(used, len(lines) - len(used)))
     return render.frame(lines, _search_id(found))
+
+
+def _noted_lines(
+    turn: Turn, found: Recall, excerpts: Sequence[str], beside: str
+) -> tuple[list[str], list[Recalled]]:
+    """Word what fits and is not in the client's own memory, and note it as given."""
+    known = natively_loaded(turn, [result.summary for result in found.results])
+    results = [result for result in found.results if result.summary not in known]
+    lines, used = fitter(turn).recalled(results, excerpts, beside)
+    if used:
+        note_given(turn, map(_key, used), (one_line(result.summary) for result in used))
+    return lines, used
 
 
 def _key(result: Recalled) -> str:
@@ -87,14 +108,15 @@ def _excerpts(turn: Turn, query: str) -> list[str]:
 def _receipt(used: list[Recalled], excerpts: int) -> str:
     parts = []
     if used:
-        names = dict.fromkeys(shown(_name(result), 40) for result in used)
-        listed = "; ".join(list(names)[:_NAMED_ON_RECEIPT]) + (
-            "; …" if len(names) > _NAMED_ON_RECEIPT else ""
-        )
-        parts.append(f"{counted(len(used), 'memory', 'memories')} ({listed})")
+        parts.append(f"{counted(len(used), 'memory', 'memories')} ({_names(used)})")
     if excerpts:
         parts.append(f"{counted(excerpts, 'excerpt')} from past sessions")
     return f"recalled {' and '.join(parts)}." + (" See `afterword why`." if used else "")
+
+
+def _names(used: list[Recalled]) -> str:
+    names = list(dict.fromkeys(shown(_name(result), 40) for result in used))
+    return "; ".join(names[:_NAMED_ON_RECEIPT]) + "; …" * (len(names) > _NAMED_ON_RECEIPT)
 
 
 def _name(result: Recalled) -> str:

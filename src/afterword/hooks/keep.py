@@ -83,6 +83,7 @@ def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
     if saved.status in ("rejected", "forgotten", "superseded", "expired"):
         say(answer, f"that was not saved: the gateway has it as {saved.status}")
         return []
+    turn.session.add(given_at=turn.session.dated(filter(is_id, [saved.id])))  # so no call is held for it now
     verb = "saved for review" if saved.status == "pending" else "saved" if saved.created else "already saved"
     remarks = [*where * saved.created, *_effects(saved, had_secret=MARK in text)]
     answer.messages.append(" ".join([f"{verb} {named(text, saved.id, 100)}.", *remarks]))

@@ -1,4 +1,4 @@
-"""`afterword-hook`: owns stdout, the exit code and the deadline, so that no failure can block a prompt."""
+"""`afterword-hook`: owns stdout, the exit code and the deadline, so that no failure can block anything."""
 
 from __future__ import annotations
 
@@ -33,15 +33,21 @@ class _Process:
     def work(self, arguments: list[str], by_system: bool) -> bytes:
         # Imported here, so that even a broken installation fails open.
         from afterword import clients
-        from afterword.clients.client import Event
+        from afterword.clients.client import BEFORE_TOOL, Event
         from afterword.hooks import wire
 
         given, event = wire.parse_arguments(arguments), None
         client = clients.get(given.client)
         if given.is_tool_event:
             client, event = wire.read_event(client, given.event)
-            event = event and _marked(client, event)
-            if event is None or _finish_early(client, event):
+            if event is None:
+                return CONTINUE
+            if event.name == BEFORE_TOOL:
+                is_idle = _names_no_rule(event)
+            else:
+                event = _marked(client, event)
+                is_idle = _finish_early(client, event)
+            if is_idle:
                 return CONTINUE
         from afterword.hooks.turn import Answer, Turn, handle_in_order, read_settings
 
@@ -89,6 +95,18 @@ class _Process:
                 _complain(failure)
         finally:
             os._exit(0)  # also saves the interpreter's shutdown, a tenth of the run
+
+
+def _names_no_rule(event: Event) -> bool:
+    """Tell from the table alone, without even the settings, that a call which is about to run can do so."""
+    from afterword.base import folders
+    from afterword.workspace import triggers
+
+    if not (event.command or event.edits):
+        return True
+    ours = folders.find()
+    table = triggers.read_table(ours, event.cwd)
+    return table is not None and table.is_current(ours) and not triggers.holding(table, event)
 
 
 def _marked(client: Client, event: Event) -> Event:
@@ -146,6 +164,8 @@ def _handler_of(event: str) -> Callable[[Turn, Answer], None]:
             from afterword.hooks.prompt import handle
         case "PostToolUse" | "PostToolUseFailure":
             from afterword.hooks.tool import handle
+        case "PreToolUse":
+            from afterword.hooks.before_tool import handle
         case "Stop":
             from afterword.hooks.stop import handle
     return handle

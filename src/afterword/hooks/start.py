@@ -26,7 +26,7 @@ def _start_session(turn: Turn, answer: Answer) -> None:
         _take_over(turn, answer)
     still_has_context = turn.event.source == "resume" and turn.client.resumes_with_context
     if not still_has_context:
-        turn.session.set(shown=(), triggered=(), invited=0)
+        turn.session.set(context=os.urandom(4).hex(), shown=(), given_at=(), triggered=(), invited=0)
     invitation = "" if turn.session.facts.invited else inject.invitation(turn)
     if turn.has_locks and (overruled := turn.settings.overruled_in(turn.here.project.key)):
         answer.messages.append(overruled)

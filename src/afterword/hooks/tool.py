@@ -1,13 +1,18 @@
 """After a tool call: give the notes that it calls for. The call itself is neither stored nor sent."""
 
+from __future__ import annotations
+
 import os
 
 from afterword.base.files import taking_turns
-from afterword.base.lean import digest
+from afterword.base.lean import TYPE_CHECKING, Iterable, digest
 from afterword.clients.client import edited
 from afterword.hooks.turn import Answer, Turn
 from afterword.workspace import handoff, session, triggers
 from afterword.workspace.triggers import Hit
+
+if TYPE_CHECKING:
+    from afterword.memory.model import Recall
 
 #: How many notes each kind of trigger may bring up in one turn, the most telling kind first.
 _A_TURN = {"errors": 2, "commands": 2, "files": 3, "folders": 1}
@@ -24,7 +29,7 @@ def handle(turn: Turn, answer: Answer) -> None:
         turn.tell_mcp_server()
     if turn.event.edits:
         _note_edit(turn)
-    hits = triggers.hits(_table(turn), turn.event) if turn.recalls and turn.event.takes_context else []
+    hits = triggers.hits(table_for(turn), turn.event) if turn.recalls and turn.event.takes_context else []
     # Calls run side by side, and each must see what the others have given.
     with taking_turns(os.path.join(turn.folders.state, "running")):
         turn.session.reload()
@@ -40,7 +45,8 @@ def _note_edit(turn: Turn) -> None:
         handoff.add_edits(turn.folders, turn.session.id, turn.event.cwd, edited(turn.event))
 
 
-def _table(turn: Turn) -> triggers.Table:
+def table_for(turn: Turn) -> triggers.Table:
+    """Read the table of triggers, and first bring it up to date with the embedded store."""
     known = triggers.read_table(turn.folders, turn.event.cwd)
     if known and known.made_from == triggers.stamp(turn.settings):
         return known
@@ -53,7 +59,7 @@ def _notes(turn: Turn, answer: Answer, hits: list[Hit], tries: int = 3) -> str:
     facts = turn.recipient.facts
     room = {kind: most - facts.given_this_turn.count(kind) for kind, most in _A_TURN.items()}
     chosen: dict[str, Hit] = {}
-    for hit in sorted(hits, key=lambda hit: _order(hit, turn.session.facts.related))[:_MOST_FIRED]:
+    for hit in in_order(turn, hits):
         is_known = hit.id in facts.shown  # then it is only counted as needed
         if hit.id not in chosen and hit.id not in facts.triggered and (is_known or room[_kind(hit)] > 0):
             room[_kind(hit)] -= not is_known
@@ -61,26 +67,40 @@ def _notes(turn: Turn, answer: Answer, hits: list[Hit], tries: int = 3) -> str:
     if not chosen:
         return ""
     from afterword.hooks import inject
-    from afterword.memory.model import Fired, TriggeredRequest
 
-    fired = tuple(Fired(hit.id, hit.field, hit.place) for hit in chosen.values())
-    found = turn.here.gateway.recall_triggered(
-        TriggeredRequest(
-            turn.here.project.key,
-            fired,
-            turn.session.id,
-            inject.budget(turn, answer),
-            turn.event.agent,
-            facts.shown,
-            turn.native,
-            **inject.fitter(turn).place,
-        )
-    )
+    found = fetch(turn, answer, chosen.values(), exclude=facts.shown)
     kinds = [_kind(chosen[result.id]) for result in found.results if result.id in chosen]
     turn.recipient.count_triggered(list(chosen), kinds)
     if not found.results and tries > 1 and not chosen.keys() <= set(facts.shown):
         return _notes(turn, answer, hits, tries - 1)  # those were for another branch or folder
     return inject.give(turn, answer, found)
+
+
+def fetch(
+    turn: Turn, answer: Answer, hits: Iterable[Hit], *, exclude: tuple[str, ...] = (), holds: bool = False
+) -> Recall:
+    """Ask for the notes of these hits. With `holds`, the call is to be held for them."""
+    from afterword.hooks import inject
+    from afterword.memory.model import Fired, TriggeredRequest
+    from afterword.memory.render import HELD
+
+    request = TriggeredRequest(
+        turn.here.project.key,
+        tuple(Fired(hit.id, hit.field, hit.place) for hit in hits),
+        turn.session.id,
+        inject.budget(turn, answer, HELD * holds),
+        turn.event.agent,
+        exclude,
+        turn.native,
+        holds=holds,
+        **inject.fitter(turn).place,
+    )
+    return turn.here.gateway.recall_triggered(request)
+
+
+def in_order(turn: Turn, hits: list[Hit]) -> list[Hit]:
+    """Put the most telling first, and keep as many as one request takes."""
+    return sorted(hits, key=lambda hit: _order(hit, turn.session.facts.related))[:_MOST_FIRED]
 
 
 def _kind(hit: Hit) -> str:

@@ -278,6 +278,7 @@ class Answer:
 
     def __init__(self) -> None:
         self.context = ""  # for the model
+        self.hold = ""  # for the model, in place of the result of a call that is not to run
         self.told: list[str] = []  # for the model, after that: what became of the user's requests
         self.messages: list[str] = []  # for the user
         self.message_on_failure = ""  # what to tell the user if the hook fails now
@@ -292,9 +293,8 @@ class Answer:
         self.context = "\n".join(filter(None, (self.context, *parts)))
 
     def finished(self) -> Finished:
-        return Finished(
-            _named("\n".join(filter(None, (self.context, *self.told)))), _one_message(self.messages)
-        )
+        context = _named("\n".join(filter(None, (self.context, *self.told))))
+        return Finished(context, _one_message(self.messages), self.hold)
 
     def failed(self, failure: str) -> Finished:
         """Say only what became of the user's requests. The model hears only of a failed save."""

@@ -6,7 +6,7 @@ from afterword import clients
 from afterword.base import lean
 from afterword.base.lean import NamedTuple
 from afterword.clients import DEFAULT, NAMES
-from afterword.clients.client import EVENTS, TOOL_EVENTS, Client, Event
+from afterword.clients.client import BEFORE_TOOL, EVENTS, TOOL_EVENTS, Client, Event
 from afterword.errors import InvalidError
 
 MAX_INPUT = 32_000_000
@@ -20,7 +20,7 @@ class Arguments(NamedTuple):
 
     @property
     def is_tool_event(self) -> bool:
-        return self.event in TOOL_EVENTS
+        return self.event in (BEFORE_TOOL, *TOOL_EVENTS)
 
 
 def parse_arguments(words: list[str]) -> Arguments:

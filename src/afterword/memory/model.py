@@ -358,6 +358,7 @@ class TriggeredRequest(NamedTuple):
     native: str = ""  # this and the next two are as in `ContextRequest`
     branch: str = ""
     folder: str = ""
+    holds: bool = False  # the call has not run, and is to be held: only notes that may hold it are given
 
 
 class Use(NamedTuple):
@@ -384,6 +385,7 @@ class Receipt(NamedTuple):
     project: str
     uses: tuple[Use, ...]
     at_start: bool = False  # it opened a session or a subagent
+    held: bool = False  # a tool call was held for these
 
 
 class AuditEntry(NamedTuple):

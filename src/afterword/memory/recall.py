@@ -28,6 +28,7 @@ _Request = RecallRequest | TriggeredRequest
 
 RECEIPTS_KEPT = 200
 _START = "start-"  # begins the id of a receipt for what opened a session
+_HELD = "held-"  # starts the id of the receipt of a hold
 _RELATED = 15
 _NEAREST = 5
 _PUNCTUATION = ".,;:!?\"'`*()[]"
@@ -91,7 +92,9 @@ def _ranked(ledger: Ledger, request: RecallRequest) -> tuple[list[Match], dict[M
 
 def recall_triggered(ledger: Ledger, request: TriggeredRequest) -> Recall:
     at_hand = {
-        memory.id: memory for memory in _active(ledger, request, [fired.id for fired in request.fired])
+        memory.id: memory
+        for memory in _active(ledger, request, [fired.id for fired in request.fired])
+        if not request.holds or policy.standing(memory).holds_calls
     }
     found: dict[Memory, list[int]] = {}
     for id, field, place in request.fired:
@@ -102,15 +105,17 @@ def recall_triggered(ledger: Ledger, request: TriggeredRequest) -> Recall:
             found.setdefault(memory, [_words_of(memory).index(shown_as)] if shown_as else [])
     if not request.fired:  # a hook asks whether its table is current
         return Recall("", (), ledger.store.triggers_version(ledger.spaces(request.project).notes))
-    return _given(ledger, request, found)
+    return _given(ledger, request, found, held=request.holds)
 
 
-def _given(ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]]) -> Recall:
+def _given(
+    ledger: Ledger, request: _Request, found: Mapping[Memory, list[int]], *, held: bool = False
+) -> Recall:
     """Give what the model lacks and what fits, and keep a receipt. `found` has places in `_words_of`."""
     session = checks.name("session", request.session, is_ours=ledger.is_embedded)
     note_needed(ledger, [memory.id for memory in found], session)
     kept = _fitting(ledger, request, found)
-    search_id = new_id()
+    search_id = _HELD * held + new_id()
     _keep_receipt(
         ledger, search_id, request.project, [(m, found.get(m, []), tokens) for m, _, tokens in kept]
     )
@@ -161,11 +166,8 @@ def receipts(ledger: Ledger, project: str, limit: int, starts: bool) -> list[Rec
             if id in memories
         )
         if uses:
-            found.append(
-                Receipt(
-                    stored.search_id, stored.at, stored.project, uses, stored.search_id.startswith(_START)
-                )
-            )
+            at_start, held = stored.search_id.startswith(_START), stored.search_id.startswith(_HELD)
+            found.append(Receipt(stored.search_id, stored.at, stored.project, uses, at_start, held))
     return found
 
 

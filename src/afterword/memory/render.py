@@ -68,12 +68,19 @@ REQUEST_REMINDER = (
 )
 NOT_SAVED = "Afterword failed to save what the user asked it to remember. Tell them; do not call it saved."
 WITHHELD = "Afterword keeps nothing of this turn, as the user asked. Write no note, and save nothing."
+HELD = (
+    "Afterword held this call once, so that you read the rules below first. This is no error, and nobody has "
+    "refused the call. No part of it ran, though other calls in your reply may have. If a rule applies, "
+    "follow it, and do not get round it with another tool. If none applies, or each is met, make the same "
+    "call again: it will run."
+)
 _HOW_TO_FETCH = "fetch with the memory_search tool, or `afterword search TOPIC`"
 FILE_LABELS = {"stale": "stale: a file that it cites is gone", "changed": "a file that it cites has changed"}
 _CONFLICT_LABELS = {
     "newer": "conflict: newer of two that disagree",
     "older": "conflict: older, may be outdated",
 }
+_WHOSE = {True: "Saved or approved by the user:", False: "Noted by an agent, and reviewed by nobody:"}
 _OLD, _OLD_AT_START = 14 * 86_400, 60 * 86_400
 _AGES = ((730, 365, "year"), (60, 30, "month"), (14, 7, "week"), (1, 1, "day"))
 
@@ -84,6 +91,16 @@ def frame(lines: Iterable[str], search_id: str = "", *, at_start: bool = False) 
     return "\n".join(
         (opening, _START_REMINDER if at_start else _REMINDER, *map(_defused, lines), f"</{TAG}>")
     )
+
+
+def hold(lines: Sequence[str], results: Sequence[Recalled], search_id: str) -> str:
+    """Word why a call did not run: what happened, what to do, and the results' lines by whose they are."""
+    groups: dict[str, list[str]] = {}
+    for line, result in zip(lines, results, strict=True):
+        whose = "From a teammate:" if result.by else _WHOSE[result.reviewed]
+        groups.setdefault(whose, [whose]).append(line)
+    opening, _, rest = frame((line for group in groups.values() for line in group), search_id).partition("\n")
+    return "\n".join((opening, HELD, rest))
 
 
 def entry(result: Recalled, now: int, files: str = "", branch: str = "", *, lean: bool = False) -> str:

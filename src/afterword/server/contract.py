@@ -135,7 +135,11 @@ _ABOUT: dict[type, dict[str, str]] = {
         "related": "Ids of notes with triggers that came near to being results",
     },
     model.Recalled: _ABOUT_RECALLED,
-    model.TriggeredRequest: {**_ABOUT_SESSION, "fired": "The most telling first"},
+    model.TriggeredRequest: {
+        **_ABOUT_SESSION,
+        "fired": "The most telling first",
+        "holds": "The call is to be held, so only notes that may hold one are given",
+    },
     model.Fired: {"place": "Of the trigger in that field"},
     model.Selection: {"waiting": "Only the review queue", "cursor": "From the page before"},
     model.Page: {"cursor": "For the next page; empty after the last"},

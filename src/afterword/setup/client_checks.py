@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from afterword import __version__
 from afterword.base import folders, processes
-from afterword.clients.client import MAIN_EVENTS, TOOL_EVENTS, Client
+from afterword.clients.client import BEFORE_TOOL, MAIN_EVENTS, TOOL_EVENTS, Client
 from afterword.errors import AfterwordError
 from afterword.redaction.redact import safe
 from afterword.settings import Settings, load_settings
@@ -99,9 +99,8 @@ def conflicts(client: Client, hooks: list[Registration]) -> Iterator[Finding]:
 
 def _overlap(first: Registration, second: Registration) -> bool:
     """Tell whether both would run. Tool hooks with different matchers are for different tools."""
-    is_divided = (
-        first.event in TOOL_EVENTS and first.matcher and second.matcher and first.matcher != second.matcher
-    )
+    is_for_tools = first.event in (BEFORE_TOOL, *TOOL_EVENTS)
+    is_divided = is_for_tools and first.matcher and second.matcher and first.matcher != second.matcher
     return first.event == second.event and not is_divided
 
 
@@ -140,25 +139,28 @@ def _completeness(client: Client, hooks: list[Registration], settings: Settings 
         fix = f"Ask your administrator to run system-config again, without --strict, for {system[0]}."
     if missing := [event for event in MAIN_EVENTS if event not in events]:
         yield Finding(client.name, "hooks", "problem", f"No hook for {', '.join(missing)}.", fix)
-    if _has_tool_hooks(client, hooks):
+    level: Literal["note", "warning"] = "note" if any(hook.route != "user" for hook in hooks) else "warning"
+    if (not settings or settings.hold_calls) and not _are_declared(client, hooks, (BEFORE_TOOL,)):
+        message = "The hook before tool calls is missing, so no command or edit is held for a rule."
+        yield Finding(client.name, "hold hook", level, message, fix)
+    if _are_declared(client, hooks, TOOL_EVENTS):
         return
-    others = [hook for hook in hooks if hook.route != "user"]
     if settings and not settings.learn_from_external_context:
         message = "learnFromExternalContext is false and the tool hooks are missing, so nothing is captured."
         yield Finding(client.name, "tool hook", "problem", message, fix)
     else:
         message = "Tool hooks are missing, so no note is given when a file is read or a command fails."
-        yield Finding(client.name, "tool hook", "note" if others else "warning", message, fix)
+        yield Finding(client.name, "tool hook", level, message, fix)
 
 
-def _has_tool_hooks(client: Client, hooks: list[Registration]) -> bool:
-    """Tell whether each of our tool hooks is there. One without a matcher serves every tool."""
+def _are_declared(client: Client, hooks: list[Registration], events: tuple[str, ...]) -> bool:
+    """Tell whether our hooks for these tool events are there. One without a matcher serves every tool."""
     found = {(hook.event, hook.matcher) for hook in hooks}
     return all(
         (event, "") in found or (event, group.get("matcher")) in found
         for event, groups in bundle.groups(client, lambda _: {}).items()
         for group in groups
-        if event in TOOL_EVENTS
+        if event in events
     )
 
 

@@ -25,6 +25,7 @@ MOST_SHOWN = 500
 #: How many items each list that grows may hold. The oldest go first.
 _LONGEST = {
     "shown": MOST_SHOWN,
+    "given_at": MOST_SHOWN,
     "triggered": MOST_SHOWN,
     "echoes": 600,
     "proposed": 100,
@@ -45,6 +46,9 @@ class Facts(NamedTuple):
 
     search_id: str = ""
     shown: tuple[str, ...] = ()  # ids of the memories that the model has
+    given_at: tuple[str, ...] = ()  # "ID PROMPT" for each time that it got one, or the user dictated one
+    prompts: int = 0  # how many the user has sent
+    context: str = ""  # random, and new whenever the model has lost what it was given
     echoes: tuple[str, ...] = ()  # fingerprints of injected sentences, which must not be captured again
     proposed: tuple[str, ...] = ()  # fingerprints of delivered proposals
     last_turn: str = ""  # the hashed turn of the last of those
@@ -139,9 +143,20 @@ class Session:
     def add(self, **lists: Iterable[str]) -> None:
         """Add to these lists whatever they lack, as in `add(shown=ids)`."""
         new = {name: tuple(items) for name, items in lists.items()}
+        if "shown" in new:
+            new["given_at"] = self.dated(new["shown"])
         self._change(
             lambda facts: {name: tuple(dict.fromkeys(getattr(facts, name) + new[name])) for name in new}
         )
+
+    def dated(self, ids: Iterable[str]) -> tuple[str, ...]:
+        """Make the entries of `given_at` for notes that the model has as of this prompt."""
+        return tuple(f"{id} {self.facts.prompts}" for id in ids)
+
+    def given_at(self, id: str) -> int | None:
+        """Find the prompt at which the model last got this note; None if it does not have it."""
+        times = [int(one.partition(" ")[2]) for one in self.facts.given_at if one.startswith(f"{id} ")]
+        return max(times, default=0 if id in self.facts.shown else None)
 
     def set(self, **values: object) -> None:
         """Give these fields new values, which must not be made from their old ones."""
@@ -178,7 +193,8 @@ class Session:
             self.set(has_read_outside=True)
         if self._is_stored and self.facts.has_read_outside and self._read().has_read_outside:
             self.outside.clear_if_ended()
-        self.set(external=False, given_this_turn=(), last_prompt=prompt)
+        ended = {"external": False, "given_this_turn": (), "last_prompt": prompt}
+        self._change(lambda facts: ended | {"prompts": facts.prompts + 1})
 
     def end_turn(self) -> None:
         """Let the next prompt end the turn's marks."""

@@ -162,6 +162,12 @@ def hits(table: Table, event: Event) -> list[Hit]:
     return found + [hit for part in parts for hit in _fired(lines, part)] if lines else found
 
 
+def holding(table: Table, event: Event) -> list[Hit]:
+    """List the hits that may hold a call: a rule's commands for a command, and its files for an edit."""
+    field = "files" if event.edits else "commands"
+    return [hit for hit in hits(table, event) if hit.holds_as and hit.field == field]
+
+
 def _fired(lines: list[Line], part: list[str]) -> Iterator[Hit]:
     held = {hashed(key): key for key in set(part)}
     for line in lines:

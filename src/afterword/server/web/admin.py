@@ -58,6 +58,9 @@ EDITABLE = {
     "learnFromExternalContext": Setting(
         "Learn from external context", "Capture from turns that read outside text.", _ON_OFF
     ),
+    "holdCalls": Setting(
+        "Hold calls", "Stop a command or an edit once, to remind the agent of a rule that names it.", _ON_OFF
+    ),
     "receipts": Setting("Receipts", "Show a line in the agent when memories are used.", _ON_OFF),
     "tokenBudget": Setting("Token budget", "The most that one injection may take.", bounds=TOKEN_BUDGETS),
     "deadlineSeconds": Setting(

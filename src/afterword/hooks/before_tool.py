@@ -1,0 +1,91 @@
+"""Before a command or an edit: hold the call once, for a rule that the model does not have fresh.
+
+A hold is a reminder, and the same call runs when it is made again. What ensures that is a mark, an empty file
+that is created before anything is fetched or said.
+"""
+
+import os
+import time
+
+from afterword.base.files import keep_newest, make_private_folder, taking_turns
+from afterword.base.lean import Iterable, digest, suppress
+from afterword.hooks import tool
+from afterword.hooks.turn import Answer, Turn
+from afterword.settings import TOKEN_BUDGETS
+from afterword.workspace import triggers
+from afterword.workspace.triggers import Hit
+
+_FRESH_PROMPTS = 10  # after so many, a constraint counts as given long ago
+_GATEWAY_SECONDS = 1.0
+_TOKENS_TWICE = 800  # what fits in an answer that has its text twice
+_MARKS_KEPT = 2_000
+
+
+def handle(turn: Turn, answer: Answer) -> None:
+    if turn.is_probe or not (turn.settings.hold_calls and turn.recalls):
+        return
+    rules = tool.in_order(turn, triggers.holding(tool.table_for(turn), turn.event))
+    marked = _marked(turn, [rule for rule in rules if not _is_fresh(turn, rule)])
+    if not marked:
+        return
+    from afterword.hooks import inject
+
+    turn, found = _for_fetching(turn), None
+    try:
+        found = tool.fetch(turn, answer, marked.values(), holds=turn.event.takes_retry)
+    finally:
+        if not (found and found.results):  # the gateway was slow, or the rules are for another branch
+            _unmark(marked)
+    if not turn.event.takes_retry:
+        answer.give(inject.give(turn, answer, found))
+        return
+    answer.hold = inject.hold(turn, answer, found)
+    if turn.event.may_hide_hold:
+        answer.give(answer.hold)
+
+
+def _given_at(turn: Turn, id: str) -> int | None:
+    """Find the prompt at which the model last got this note, if that is still in its context."""
+    return None if turn.event.source else turn.recipient.given_at(id)
+
+
+def _is_fresh(turn: Turn, rule: Hit) -> bool:
+    given_at = _given_at(turn, rule.id)
+    if given_at is None:
+        return False
+    return rule.holds_as == "preference" or turn.recipient.facts.prompts - given_at < _FRESH_PROMPTS
+
+
+def _marked(turn: Turn, rules: list[Hit]) -> dict[str, Hit]:
+    """Create each rule's mark, and give those that are new, by their paths.
+
+    A mark stands for a rule, a context, and the last time that the rule was given there. So it also stops a
+    second hold where the session's record could not be written.
+    """
+    if not rules:
+        return {}
+    folder, marked = os.path.join(turn.folders.state, "held"), {}
+    context = (turn.recipient.id, turn.recipient.facts.context, turn.event.source)
+    with taking_turns(folder), suppress(OSError):  # of two calls side by side, one gets all their rules
+        make_private_folder(folder)
+        keep_newest(folder, _MARKS_KEPT)
+        for rule in rules:
+            path = os.path.join(folder, digest(*context, rule.id, str(_given_at(turn, rule.id)))[:32])
+            with suppress(FileExistsError):
+                os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+                marked[path] = rule
+    return marked
+
+
+def _unmark(paths: Iterable[str]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            os.unlink(path)
+
+
+def _for_fetching(turn: Turn) -> Turn:
+    """Give the turn room for all of a call's rules, whatever `tokenBudget` is, and a gateway little time."""
+    settings, now = turn.settings, time.monotonic()
+    seconds = min(turn.deadline - now, _GATEWAY_SECONDS if settings.gateway_url else settings.deadline)
+    budget = _TOKENS_TWICE if turn.event.may_hide_hold else TOKEN_BUDGETS[1]
+    return Turn(turn.client, turn.event, settings._replace(token_budget=budget, deadline=seconds), now)
