@@ -1,13 +1,17 @@
 """Each real client holds a call once, and a broken installation holds none."""
 
 import json
+import re
 
 import pytest
 
+from afterword import clients
 from afterword.setup.commands import LAUNCHER
 from tests.clients import needs_clients
-from tests.clients.support import turn
-from tests.setup.support import FILES, write
+from tests.clients.support import programs, turn
+from tests.clients.test_turns import add_plugin
+from tests.sandbox import BIN
+from tests.setup.support import hooks_file, write
 
 pytestmark = needs_clients
 
@@ -43,8 +47,12 @@ def edit(client, path, text):
 
 
 def install(box, client):
-    """With two rules that the model is not given at the start, since pinned notes fill that block."""
     box.cli("install", "--harness", client)
+    add_rules(box)
+
+
+def add_rules(box):
+    """Two that the model is not given at the start, since pinned notes fill that block."""
     box.configure(tokenBudget=100, deadlineSeconds=25)
     box.cli("remember", "Releases are cut from the wombat branch, and only there.", "--pin")
     box.cli("remember", "Backups are kept on the dugong host, for thirty days.", "--pin")
@@ -73,17 +81,53 @@ def test_the_first_call_is_held_and_the_second_runs(box, client):
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_broken_installation_holds_nothing(box, client):
     install(box, client)
-    # The program exits as a hook that blocks would, then is killed, and then is missing.
-    ways = box.root / "ways"
+    ways, path = box.root / "ways", hooks_file(box, client)
+    settings = json.loads(path.read_text())
+    (group,) = settings["hooks"][clients.get(client).event_name("PreToolUse")]
+    group["hooks"][0]["timeout"] //= 10
+    write(path, settings)
+    # The program exits as a hook that blocks would, then hangs, then is killed, and then is missing.
     script = f"""#!/bin/sh
         [ "$1" = PreToolUse ] || exit 2
-        echo >>{ways}
-        [ "$(wc -l <{ways})" = 1 ] && echo broken >&2 && exit 2
-        rm "$0"; kill -9 $$"""
-    home = next(folder for folder in (box.home / FILES[client]).parents if (folder / LAUNCHER).is_file())
-    write(home / LAUNCHER, script)
-    turn(box, client, "Hello", calls=[command(client)] * 3, args=PERMISSIONS.get(client, []))
-    assert ways.read_text() == "\n\n" and (box.project / "ran.txt").read_text() == "once\n" * 3
+        printf . >>{ways}
+        case $(cat {ways}) in
+          .) echo broken >&2; exit 2 ;;
+          ..) exec sleep 6 ;;
+          ...) rm "$0"; kill -9 $$ ;;
+        esac"""
+    write(next(home / LAUNCHER for home in path.parents if (home / LAUNCHER).is_file()), script)
+    turn(box, client, "Hello", calls=[command(client)] * 4, args=PERMISSIONS.get(client, []))
+    assert ways.read_text() == "..." and (box.project / "ran.txt").read_text() == "once\n" * 4
+
+
+def runs_of_two(box, client, **options):
+    """How many of two identical commands run, in a new session."""
+    turn(box, client, "Hello", calls=[command(client)] * 2, args=PERMISSIONS[client], **options)
+    count = (box.project / "ran.txt").read_text().count("once")
+    (box.project / "ran.txt").unlink()
+    return count
+
+
+@pytest.mark.parametrize("client", ["codex", "claude"])
+def test_the_plugin_holds_only_if_it_finds_the_program(box, client):
+    add_plugin(box, client)
+    add_rules(box)
+    assert runs_of_two(box, client) == 2
+    assert runs_of_two(box, client, path=[programs(box, "afterword-hook")]) == 1
+
+
+@pytest.mark.parametrize(
+    ("client", "file"), [("codex", ".codex/config.toml"), ("gemini", ".gemini/settings.json")]
+)
+def test_the_systems_command_holds_only_if_its_copy_works(box, client, file):
+    snippet = box.cli("system-config", "--spec", "afterword==1.0", "--harness", client).stdout
+    write(box.home / file, snippet)
+    add_rules(box)
+    python = box.home / re.search(r"copy=~/([\w./]+)", snippet)[1] / "bin/python"
+    write(python, "#!/bin/sh\necho broken >&2; exit 2").chmod(0o700)
+    assert runs_of_two(box, client) == 2
+    write(python, f'#!/bin/sh\nexec {BIN}/python "$@"')
+    assert runs_of_two(box, client) == 1
 
 
 def test_claude_codes_auto_mode_runs_an_edit_that_was_held(box):

@@ -197,6 +197,20 @@ def test_a_real_gateways_rule_holds(box):
         assert not before(box).reason and "held a call" in box.cli("why").stdout
 
 
+def test_a_teammates_rule_is_named_as_theirs_beside_ones_own(box):
+    box.git("init", "-q")
+    box.git("remote", "add", "origin", "git@git.example.test:team/shop.git")
+    with in_thread(SqliteStore(str(box.root / "gateway.db"))) as team:
+        box.configure(gatewayUrl=team.url, authCommand=f"echo Bearer {team.token('ana')}")
+        box.cli("review", "approve", box.json("remember", RULE, "--kind", "constraint", *TRIGGERS)["id"])
+        box.configure(gatewayUrl=team.url, authCommand=f"echo Bearer {team.token('bo')}", personalNotes=True)
+        box.cli("remember", "Show me the plan first.", "--kind", "preference", "--personal", *TRIGGERS)
+        box.start(harness="claude")
+        reasons = (before(box, session=f"attempt {number}").reason for number in range(10))
+        own, theirs = next(reason for reason in reasons if RULE in reason).split("From the team:")
+        assert "by the user" in own and "the plan first" in own and "by teammate ana" in theirs
+
+
 def test_a_slow_gateway_lets_the_call_run_and_hears_of_no_other(box):
     def answer(handler):
         if handler.path.endswith("/triggered"):

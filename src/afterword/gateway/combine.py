@@ -133,7 +133,8 @@ def receipts(answers: Sequence[Sequence[Receipt]]) -> list[Receipt]:
     for answer in answers[1:]:
         unmatched = list(range(len(joined)))
         for receipt in answer:
-            alike = (place for place in unmatched if joined[place].at_start == receipt.at_start)
+            occasion = receipt.at_start, receipt.held
+            alike = (place for place in unmatched if (joined[place].at_start, joined[place].held) == occasion)
             near = [place for place in alike if abs(joined[place].at - receipt.at) <= _SAME_PROMPT]
             if near:
                 unmatched.remove(near[0])

@@ -97,7 +97,7 @@ def hold(lines: Sequence[str], results: Sequence[Recalled], search_id: str) -> s
     """Word why a call did not run: what happened, what to do, and the results' lines by whose they are."""
     groups: dict[str, list[str]] = {}
     for line, result in zip(lines, results, strict=True):
-        whose = "From a teammate:" if result.by else _WHOSE[result.reviewed]
+        whose = "From the team:" if result.by or result.team else _WHOSE[result.reviewed]
         groups.setdefault(whose, [whose]).append(line)
     opening, _, rest = frame((line for group in groups.values() for line in group), search_id).partition("\n")
     return "\n".join((opening, HELD, rest))
