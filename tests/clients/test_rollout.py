@@ -42,6 +42,8 @@ def copies(box):
 def test_one_fetch_serves_for_good_and_a_new_spec_takes_its_place(box, wheels, down):
     env, wheel = machine(box, wheels), next(wheels.glob("afterword-*.whl"))
     spec, without_pipx = f"afterword=={wheel.name.split('-')[1]}", {"PATH": "/usr/bin:/bin"}
+    box.git("init", "-q")
+    box.git("remote", "add", "origin", "https://git.example.test/team/shop.git")  # or no gateway is asked
     box.cli("remember", FACT, "--pin")
     assert FACT in run_hook(box, system_command(box, spec), env=env).stdout
     (copy,) = copies(box)

@@ -166,7 +166,8 @@ def test_a_gateway_in_trouble_leaves_the_persons_notes(box, trouble):
     with mock.serving(script) as server:
         url = f"http://127.0.0.1:{free_port()}" if trouble == "down" else server.url
         box.configure(gatewayUrl=url, personalNotes=True, teamProjects=[SHOP])
-        assert OWN in box.start().context
+        started = box.start()
+        assert OWN in started.context and len(started.stderr.splitlines()) == 1
         asked = box.prompt(f"{REMEMBER}.\n\n{ABOUT}", session="two")
         assert OWN in asked.context and "saved (" in asked.context and "saved (" in asked.message
         assert box.stop(WORK).stdout == CONTINUE

@@ -91,6 +91,7 @@ class _Process:
                 from afterword.hooks.turn import record_outcome
 
                 record_outcome(*self.handling, failure)
+                failure = failure or self.handling[1].trouble
             if failure:
                 _complain(failure)
         finally:
