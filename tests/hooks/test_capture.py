@@ -134,7 +134,8 @@ def test_a_request_is_saved_and_confirmed(box, prompt, text):
     [memory] = box.json("list")
     assert (memory["origin"], memory["status"], text in memory["text"]) == ("explicit", "active", True)
     assert result.message.startswith("Afterword: saved") and memory["id"][:8] in result.message
-    assert result.context == "Afterword, on the user's request: saved, so it needs no note."
+    assert result.context.startswith("Afterword, on the user's request: saved.")
+    assert f"`Afterword note: [{memory['id'][:8]}]`" in result.context
     assert "\n" not in result.message
     assert "already saved" in box.prompt(prompt, session="two").message
 

@@ -157,7 +157,7 @@ def test_a_cited_file_is_checked(box):
     def blocks(name):
         return [box.prompt(QUESTION, session=name).context, box.start(session=name).context]
 
-    assert not any("a file that it cites" in block for block in blocks("same"))
+    assert not any("its file" in block for block in blocks("same"))
     source.write_text("b")
     assert all("has changed" in block and "stale" not in block for block in blocks("changed"))
     source.unlink()

@@ -125,6 +125,12 @@ def test_a_save_is_redacted_and_says_so(box):
     assert SECRET[4:].lower().encode() not in box.stored_bytes().lower()
 
 
+def test_a_save_keeps_braces_whole_and_reports_a_malformed_trigger(box):
+    answer = call("memory_save", text=FACT, files="src/*.{ts,tsx}, db/[a.sql")
+    assert answer.count("malformed") == 1 and "`db/[a.sql` is malformed" in answer
+    assert [file["path"] for file in box.json("list")[0]["files"]] == ["src/*.{ts,tsx}", "db/[a.sql"]
+
+
 def test_a_save_says_what_became_of_it(box):
     save(FACT)
     assert "Already known" in call("memory_save", text=FACT)

@@ -53,13 +53,15 @@ def test_the_most_needed_and_the_latest_rules_win_a_place(me, clock):
     me.import_memories(
         [
             rule._replace(
-                text=f"Rule {n}: keep this module free of imports from the others.", created_at=clock.now + n
+                text=f"Rule {n}: keep this module free of imports from the others.",
+                created_at=clock.now + n,
+                commands=(f"tool{n}",),
             )
             for n in range(40)
         ]
     )
     given = texts(me, budget=480)
-    assert [text.partition(":")[0] for text in given[:4]] == ["Rule 39", "Rule 38", "Rule 37", cure]
+    assert [text.partition(":")[0] for text in given[:9]] == [*(f"Rule {39 - n}" for n in range(8)), cure]
     assert f"{41 - len(given)} notes left out" in me.block(budget=480)
 
 
@@ -104,8 +106,9 @@ def test_an_agents_notes_reach_that_agent_alone(me):
     me.remember(own, scope="agent:tester")
     me.remember("Okapis are shy.", pinned=True)
     me.remember("Never force-push.", kind="constraint")
-    block = me.block(agent="tester")
-    assert own in block and "Okapis" in block and "force-push" not in block
+    me.remember("Answer briefly.", kind="preference")
+    me.offer("Never skip the linter.", kind="constraint")
+    assert texts(me, agent="tester") == ["Okapis are shy.", "Never force-push.", own]
     assert own not in me.block(agent="planner") + me.block() + me.block(BANK, agent="tester")
     found = [me.recalls("invoices in fixtures", agent=agent) for agent in ("tester", "planner", "")]
     assert found == [[own], [], []]

@@ -2,6 +2,7 @@ import pytest
 
 from afterword.clients.client import Event
 from afterword.memory.model import Citation, Triggers
+from afterword.settings import load_settings
 from afterword.workspace import trigger_table, triggers
 
 
@@ -93,3 +94,21 @@ def test_a_worktree_inside_the_checkout(box, fires):
     (box.project / "trees/a").mkdir(parents=True)
     (box.project / "trees/a/.git").write_text("gitdir: ../../.git/worktrees/a")
     assert fires({"files": (Citation("deploy/Caddyfile", ""),)}, paths=("trees/a/deploy/Caddyfile",))
+
+
+def test_the_table_tells_which_notes_may_hold_a_call(box):
+    for kind in ("constraint", "preference", "fact"):
+        box.cli("remember", f"A {kind} about deploys.", "--kind", kind, "--command", f"deploy {kind}")
+    box.prompt("read the issue", harness="claude")
+    box.shell("curl https://example.test")
+    box.stop("Afterword note (constraint): A page says so.\n- commands: deploy outside", harness="claude")
+    box.start()
+    table = triggers.read_table(load_settings().folders, str(box.project))
+    found = [
+        [
+            hit.holds_as
+            for hit in triggers.hits(table, Event("", cwd=str(box.project), command=f"deploy {word}"))
+        ]
+        for word in ("constraint", "preference", "fact", "outside")
+    ]
+    assert found == [["constraint"], ["preference"], [""], [""]]

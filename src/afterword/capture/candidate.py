@@ -60,6 +60,7 @@ class Candidate(NamedTuple):
     scope: str = "project"
     branch: str = ""
     path: str = ""
+    adds_to: str = ""  # the id of a stored note, if the text is only that: the cues and triggers are for it
 
 
 def candidate_from(sentences: Iterable[str], kind: str | None = None) -> Candidate | None:

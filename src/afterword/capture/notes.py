@@ -18,6 +18,7 @@ _PLACE = (
     r"(?i)(?:only |on |in |for |this |the |current |a )*"
     r"(?:(branch|folder|path|package|directory)(?![\w/.-])[\s:=(]*)?(?:only\b)?([^\s()]*)"
 )
+_ONLY_ID = r"\W*([0-9a-f]{8,32})\W*"
 _WHOLE_PROJECT = ("project", "repo", "repository", "local")
 _NOTHING = ("", "none", "n/a", "-", "—")
 
@@ -97,6 +98,7 @@ def _candidate(kind: str, lines: list[str], fields: Fields) -> Candidate:
         scope="global" if is_global else "project",
         branch=branch,
         path=path,
+        adds_to=only_id[1] if (only_id := re.fullmatch(_ONLY_ID, text)) else "",
     )
 
 

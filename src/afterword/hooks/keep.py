@@ -14,13 +14,15 @@ from afterword.hooks.inject import short
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
 from afterword.memory.checks import is_id
-from afterword.memory.model import MAX_TEXT, Saved
+from afterword.memory.ledger import place_of
+from afterword.memory.model import MAX_TEXT, Draft, Saved
 from afterword.memory.similar import MOST_SIMILAR
 from afterword.redaction.redact import MARK, safe
 from afterword.text.clean import counted
 from afterword.text.fact_id import fact_id
 from afterword.workspace import workspace
 
+_WAYS_TO_FIND = ("cues", "files", "commands", "errors")
 _QUOTED = 120  # characters, for all the notes of a reply together
 _LONGEST_LIMIT = 80
 _HOW_TO_BE_SURE = "To be sure, send “Remember that …” as a prompt of its own."
@@ -66,7 +68,7 @@ def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
     try:
         limited, where = _located(turn, fact)
         with in_doubt(answer, "that may not have been saved"):
-            saved = _propose(turn, limited, distinction)
+            draft, saved = _propose(turn, limited, distinction)
     except AfterwordError as error:
         is_limited = fact.branch or fact.path or turn.session.facts.is_personal
         if is_limited and isinstance(error, InvalidError):
@@ -86,8 +88,11 @@ def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
     turn.session.add(given_at=turn.session.dated(filter(is_id, [saved.id])))  # so no call is held for it now
     verb = "saved for review" if saved.status == "pending" else "saved" if saved.created else "already saved"
     remarks = [*where * saved.created, *_effects(saved, had_secret=MARK in text)]
+    if saved.created and (triggers := [*draft.commands, *(file.path for file in draft.files)]):
+        remarks.append(f"It comes up with `{inject.shown(triggers[0], _LONGEST_LIMIT)}`.")
     answer.messages.append(" ".join([f"{verb} {named(text, saved.id, 100)}.", *remarks]))
-    outcome = f"{verb}, so it needs no note" + f"; its id is {short(saved.id)}" * is_id(saved.id)
+    asks = saved.created and saved.status == "active" and is_id(saved.id) and turn.invites_notes
+    outcome = verb + ", so it needs no note" * (not asks) + f"; its id is {short(saved.id)}" * is_id(saved.id)
     if saved.status == "pending" and not turn.has_person:
         answer.messages.append(f"{_SCRIPTED}.")
         outcome += f"; {_SCRIPTED}"
@@ -95,6 +100,10 @@ def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
         answer.messages.append(f"{went}.")
         outcome += f"; {went}"
     answer.told.append(render.request_outcome(outcome))
+    if asks:
+        answer.told.append(
+            render.ask_for_triggers(saved.id, has_triggers=bool(draft.files or draft.commands))
+        )
     _name_similar(turn, answer, saved)
     return list(filter(is_id, (saved.id, *saved.conflicts)))
 
@@ -149,6 +158,8 @@ def keep_notes(turn: Turn, answer: Answer, found: ReplyFindings) -> None:
 
 
 def _keep_note(turn: Turn, answer: Answer, note: Candidate, fingerprint: str, quoted: int) -> str:
+    if note.adds_to:
+        return _add_to_known(turn, note, fingerprint, quoted)
     if len(note.text) > MAX_TEXT:
         return f"{_not_kept(1)}: it has {len(note.text):,} characters, and the limit is {MAX_TEXT:,}."
     # The very same text does no harm: it converges on the memory that was given, and keeps that alive.
@@ -192,14 +203,34 @@ def _remarks_for_model(note: Candidate, saved: Saved) -> list[str]:
     return remarks
 
 
+def _add_to_known(turn: Turn, note: Candidate, fingerprint: str, quoted: int) -> str:
+    """Give a stored note the agent's cues and triggers, by saying it again in its own words."""
+    try:
+        known = turn.here.gateway.get(note.adds_to)
+    except (InvalidError, NotFoundError):
+        known = None
+    if not (known and known.status == "active" and place_of(known) in ("", turn.here.project.key)):
+        return f"nothing was added to [{short(note.adds_to)}]: this project has no such note."
+    path = known.path and os.path.join(turn.here.project.root, known.path)
+    again = note._replace(
+        text=known.text, kind=known.kind, scope=known.scope, branch=known.branch, path=path, replaces=""
+    )
+    name = named(known.text, known.id, quoted)
+    _propose(turn, again, fingerprint)
+    after = turn.here.gateway.get(known.id)
+    if added := [field for field in _WAYS_TO_FIND if getattr(after, field) != getattr(known, field)]:
+        return f"added {', '.join(added)} to {name}."
+    return f"nothing was added to {name}. You can add triggers with `afterword edit`."
+
+
 def _propose_note(turn: Turn, note: Candidate, fingerprint: str) -> tuple[Saved, list[str]]:
     """Send an agent's note, and again without `replaces` if that id is wrong."""
     try:
-        return _propose(turn, note, fingerprint), []
+        return _propose(turn, note, fingerprint)[1], []
     except (InvalidError, NotFoundError):
         if not note.replaces:
             raise
-    saved = _propose(turn, note._replace(replaces=""), fingerprint)
+    draft, saved = _propose(turn, note._replace(replaces=""), fingerprint)
     return saved, [f"The one that it should replace was not found{' among yours' * turn.settings.is_beside}."]
 
 
@@ -226,9 +257,9 @@ def _fingerprint(turn: Turn, note: Candidate) -> str:
     return digest(turn.here.project.key, fact_id(note.text) + note.branch + note.path)[:16]
 
 
-def _propose(turn: Turn, note: Candidate, distinction: str) -> Saved:
+def _propose(turn: Turn, note: Candidate, distinction: str) -> tuple[Draft, Saved]:
     """Send a note. `distinction` goes into its key, for a turn that may have more than one thing to say."""
-    _, saved = turn.here.propose(
+    return turn.here.propose(
         note.text,
         note.origin,
         (turn.session.id, turn.id, turn.event.name + distinction),
@@ -249,7 +280,6 @@ def _propose(turn: Turn, note: Candidate, distinction: str) -> Saved:
         personal=turn.session.facts.is_personal,
         external=not turn.has_person if note.origin == "explicit" else turn.is_external,
     )
-    return saved
 
 
 def _located(turn: Turn, note: Candidate) -> tuple[Candidate, list[str]]:

@@ -3,6 +3,7 @@
 import posixpath
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from afterword.memory import checks, policy, recall, render
 from afterword.memory.ledger import Ledger, now
@@ -16,9 +17,9 @@ _MOST_WAITING = 1_000
 _FOOTER_TOKENS = 25
 _INDEX_TOKENS = 200
 _PROFILE_SUBJECTS = 4
-# The agent's latest rules have had no time to be needed, and are what the user would have to say again.
+# The newest notes have had no time to be needed, and are about the work that is likely to go on.
+_NEWEST = 8
 _LATELY = 7 * policy.DAY
-_TOKENS_PER_LATEST_RULE = 160  # of the budget; so they take about a third of it
 _LESSONS = 5
 
 
@@ -39,20 +40,26 @@ def build(ledger: Ledger, request: ContextRequest, *, is_preview: bool = False) 
 def _for_subagent(ledger: Ledger, request: ContextRequest) -> Context:
     standing, counts = _standing(ledger, request, "project", "global")
     own, own_counts = _standing(ledger, request, f"agent:{checks.name('agent', request.agent)}")
-    notes = [memory for memory in standing if memory.pinned] + own
-    total = counts[policy.PINNED] + own_counts.total()
+    pinned = [note for note in standing if note.pinned]
+    bans = [note for note in standing if policy.priority(note) == policy.USERS_CONSTRAINTS]
+    # In turns, so that neither kind crowds out the other.
+    turns = zip_longest(_by_worth(bans, request.budget), own)
+    notes = [*pinned, *(note for turn in turns for note in turn if note)]
+    total = counts[policy.PINNED] + counts[policy.USERS_CONSTRAINTS] + own_counts.total()
     shown, left_out, _ = _choose(ledger, notes, total, request.budget)
     return Context("", shown, left_out=left_out)
 
 
 def _for_session(ledger: Ledger, request: ContextRequest, is_preview: bool) -> Context:
     notes, counts = _standing(ledger, request, "project", "global")
-    shown, left_out, room = _choose(ledger, _by_worth(notes, request.budget), counts.total(), request.budget)
+    if _tokens(notes) > request.budget - render.FRAME_TOKENS or len(notes) < counts.total():
+        notes = _by_worth(notes, request.budget)
+    shown, left_out, room = _choose(ledger, notes, counts.total(), request.budget)
     given = {note.id for note in shown}
     if not is_preview:
         recall.renew_rules(ledger, [note for note in notes if note.id in given])
     view = ledger.view._replace(own_only=not policy.reviews(ledger.caller))
-    waiting = ledger.store.count_waiting(view, "" if view.own_only else request.project, _MOST_WAITING)
+    waiting = ledger.store.count_waiting(view, "" if view.own_only else request.project, _MOST_WAITING, now())
     if not left_out:
         if not any(note.origin == "agent" for note in notes):
             shown += _fitting(ledger, _latest_lessons(ledger, request), room)[0]
@@ -68,7 +75,7 @@ def _for_session(ledger: Ledger, request: ContextRequest, is_preview: bool) -> C
 def _latest_lessons(ledger: Ledger, request: ContextRequest) -> list[Memory]:
     """Fetch the newest stored lessons, unless there are so few that prompts find the right one anyway."""
     selection = Selection(request.project, ("active",), origin="lesson", limit=_LESSONS)
-    page = ledger.store.page(ledger.view._replace(own_only=True), selection)
+    page = ledger.store.page(ledger.view._replace(own_only=True), selection, now())
     return [
         lesson
         for lesson in (page.memories if page.cursor and request.project else ())
@@ -83,14 +90,16 @@ def _standing(ledger: Ledger, request: ContextRequest, *scopes: str) -> tuple[li
     native = checks.name("harness", request.native)
     most = min(_MOST_NOTES, request.budget // _LEAST_ENTRY_TOKENS)
     for limit in (most, _MOST_FETCHED):
-        found, counts = ledger.store.standing(ledger.spaces(request.project).both, scopes, native, limit)
+        found, counts = ledger.store.standing(
+            ledger.spaces(request.project).both, scopes, native, limit, now()
+        )
         here: list[Memory] = []
         absent: list[Memory] = []
         for note in found:
             (here if policy.may_hold(note, request.branch, request.folder) else absent).append(note)
         if len(found) < limit or len(here) >= most // 2:
             break
-    return here[:most], Counter(counts) - Counter(map(policy.priority, absent))
+    return here, Counter(counts) - Counter(map(policy.priority, absent))
 
 
 def _elsewhere(ledger: Ledger, request: ContextRequest) -> tuple[Elsewhere, ...]:
@@ -105,25 +114,27 @@ def _elsewhere(ledger: Ledger, request: ContextRequest) -> tuple[Elsewhere, ...]
 
 
 def _by_worth(notes: Sequence[Memory], budget: int) -> list[Memory]:
-    """Sort: pinned, the user's own rules, then the agent's rules and cures by how often they were needed."""
-    lately = now() - _LATELY
-    recent = [
-        note for note in notes if policy.is_rule(note) and not note.reviewed and note.created_at > lately
-    ]
-    latest = {
-        note.id
-        for note in sorted(recent, key=lambda note: -note.created_at)[: budget // _TOKENS_PER_LATEST_RULE]
-    }
+    """Put first what cannot arrive in another way: a note with triggers can wait for its call."""
+    pinned = [note for note in notes if note.pinned]
+    users = [note for note in notes if policy.is_users_rule(note) and not note.pinned]
+    others = [note for note in notes if not (note.pinned or policy.is_users_rule(note))]
+    if _tokens([*pinned, *users]) > budget - render.FRAME_TOKENS - _FOOTER_TOKENS - budget // 30:
+        users = _rationed(users, budget - _tokens(pinned))
+    return [*pinned, *users, *_rationed(others, budget - _tokens([*pinned, *users]))]
 
-    def worth(note: Memory) -> tuple[int, bool, int]:
-        # A rule applies without being called for, while a cure also comes back with its error.
-        return (
-            policy.priority(note),
-            note.id in latest,
-            (note.needed + 1) * (2 if policy.is_rule(note) else 1),
-        )
 
-    return sorted(notes, key=worth, reverse=True)
+def _rationed(notes: Sequence[Memory], room: int) -> list[Memory]:
+    """Order: the newest, in up to half of the room; rules that no call brings up; the rest, by need."""
+    newest = sorted(notes, key=lambda note: (-note.created_at, note.needed))[:_NEWEST]
+    while len(newest) > 1 and _tokens(newest) > room // 2:
+        newest.pop()
+    rules = [note for note in notes if policy.is_rule(note) and not policy.has_triggers(note)]
+    rules.sort(key=lambda note: len(note.text))  # so that most of them fit
+    return list({note.id: note for note in (*newest, *rules, *notes)}.values())
+
+
+def _tokens(notes: Sequence[Memory]) -> int:
+    return sum(render.tokens(note.text) + _LEAST_ENTRY_TOKENS for note in notes)
 
 
 def _choose(

@@ -267,7 +267,7 @@ class ContextRequest(NamedTuple):
     host: str = ""
     session: str = ""
     budget: int = 1_000  # tokens
-    agent: str = ""  # a subagent's type: then only its own and the pinned notes are given
+    agent: str = ""  # a subagent's type: it gets pinned notes, the user's constraints, and its own
     native: str = ""  # a harness that loads its own memory, so that what was imported from it is left out
     branch: str = ""  # checked out; if empty, the notes of every branch are given, labelled
     folder: str = ""  # where the session works, from the checkout's root

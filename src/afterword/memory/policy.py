@@ -19,8 +19,8 @@ _BY_USE_AND_TIME = ("revision", "updated_at", "needed", "promote_at", "expires_a
 DIRECT_ORIGINS = ("manual", "explicit")
 
 # Places in the block that starts a session. They are stored, so a change needs a migration.
-PINNED = 7
-_OWN_RULES = {"constraint": 6, "preference": 5}  # that a person wrote or approved
+PINNED, USERS_CONSTRAINTS = 7, 6
+_OWN_RULES = {"constraint": USERS_CONSTRAINTS, "preference": 5}  # that a person wrote or approved
 WAYS_AND_CURES = 4
 _OTHER_REVIEWED, _OTHER_UNREVIEWED = 2, 1
 
@@ -179,7 +179,7 @@ def priority(memory: Memory) -> int:
         return PINNED
     if memory.kind == "episode":
         return 0
-    if memory.reviewed and is_rule(memory):
+    if is_users_rule(memory):
         return _OWN_RULES[memory.kind]
     if is_rule(memory) or memory.kind == "pattern" or memory.errors:
         return WAYS_AND_CURES
@@ -188,6 +188,10 @@ def priority(memory: Memory) -> int:
 
 def is_rule(memory: Memory | Draft) -> bool:
     return memory.kind in _OWN_RULES
+
+
+def is_users_rule(memory: Memory) -> bool:
+    return memory.reviewed and is_rule(memory)
 
 
 def has_triggers(memory: Memory) -> bool:

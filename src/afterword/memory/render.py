@@ -75,7 +75,7 @@ HELD = (
     "call again: it will run."
 )
 _HOW_TO_FETCH = "fetch with the memory_search tool, or `afterword search TOPIC`"
-FILE_LABELS = {"stale": "stale: a file that it cites is gone", "changed": "a file that it cites has changed"}
+FILE_LABELS = {"stale": "stale: its file is gone", "changed": "its file has changed"}
 _CONFLICT_LABELS = {
     "newer": "conflict: newer of two that disagree",
     "older": "conflict: older, may be outdated",
@@ -171,6 +171,15 @@ def kept_line(notes: Sequence[str]) -> str:
     """Tell the model the ids of the notes that it has just written."""
     which = "note as" if len(notes) == 1 else "notes, in order, as"
     return f"Afterword kept your {which} {', '.join(notes)}. To correct a note, name its id in `replaces`."
+
+
+def ask_for_triggers(id: str, *, has_triggers: bool) -> str:
+    """Ask the agent how a note that the user has just dictated is to be found again."""
+    triggers = "" if has_triggers else ", and `- files:` or `- commands:` if it is about any"
+    return (
+        f"So that it comes up in time, end your reply with the line `Afterword note: [{id[:SHORT_ID]}]`, "
+        f"then `- when: words of a later request; others`{triggers}."
+    )
 
 
 def similar_to_request(id: str) -> str:

@@ -118,7 +118,7 @@ class MemoryService:
         selection = checks.checked_selection(selection)
         self._ledger.granted(selection.project)
         self._promote_and_expire(_UPKEEP_IN_COMMAND)
-        page = self._store.page(self._ledger.view, selection)
+        page = self._store.page(self._ledger.view, selection, now())
         return page._replace(
             memories=recall.with_latest_needs(self._ledger, self._ledger.disclosed(page.memories))
         )

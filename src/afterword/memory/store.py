@@ -61,7 +61,7 @@ class View(NamedTuple):
 
 
 class Opening(NamedTuple):
-    memories: list[Memory]  # the first few: by priority, then the most needed, then the newest
+    memories: list[Memory]  # by priority, then the most needed, then the newest
     counts: dict[int, int]  # of all of them, by priority
 
 
@@ -142,7 +142,8 @@ class Store(Protocol):
 
     def starting_with(self, view: View, start: str, limit: int) -> list[Memory]: ...
 
-    def page(self, view: View, selection: Selection) -> Page: ...
+    def page(self, view: View, selection: Selection, now: int = 0) -> Page:
+        """A page. One of live memories leaves out those whose time has run out by `now`."""
 
     def projects(self, view: View) -> list[ProjectSummary]: ...
 
@@ -157,8 +158,13 @@ class Store(Protocol):
     def due(self, now: int, limit: int) -> list[Memory]:
         """Memories whose time to be promoted or to expire has come."""
 
-    def standing(self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int) -> Opening:
-        """Memories that have a priority, except those imported from the tool named by `without`."""
+    def standing(
+        self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int, now: int = 0
+    ) -> Opening:
+        """Memories that have a priority, unless imported from the tool named by `without`, or overdue.
+
+        Of each space and scope: the first `limit`, the newest, and the shortest rules without triggers.
+        """
 
     def triggered(self, spaces: Sequence[str], limit: int) -> list[Memory]:
         """Notes that have triggers, the most needed first."""
@@ -177,7 +183,7 @@ class Store(Protocol):
     def count_use(self, id: str, sessions: int, expires_at: int) -> None:
         """Add to `needed`, and put off the expiry, if it has one. The revision stays."""
 
-    def count_waiting(self, view: View, project: str, limit: int) -> int: ...
+    def count_waiting(self, view: View, project: str, limit: int, now: int = 0) -> int: ...
 
     def term_stats(self, spaces: Sequence[str], terms: Sequence[str]) -> TermStats: ...
 

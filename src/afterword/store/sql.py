@@ -41,6 +41,20 @@ _EVERYTHING = AuditSelection()
 # As expressions, `project` here and `number` in `limited` keep the planner to the index of facts.
 _IN_PROJECT = "project || '' = ?"
 
+# Upkeep expires a few memories at a time. Until it reaches them, those past their time are passed over.
+_NOT_OVERDUE = "expires_at NOT BETWEEN 1 AND ?"
+_STANDING = "priority > 0 AND space = ? AND scope = ? AND imported_from <> ?"
+_BY_PRIORITY = "ORDER BY priority DESC, needed DESC, number DESC"
+_COUNT_OVERDUE = """SELECT priority, count(*) FROM memories WHERE expires_at > 0 AND expires_at <= ?
+    AND priority + 0 > 0 AND space || '' = ? AND scope = ? AND imported_from <> ? GROUP BY priority"""
+_MOST_NEEDED = f"{_STANDING} AND {_NOT_OVERDUE} {_BY_PRIORITY} LIMIT ?"
+# The inner queries read the index alone, which bounds the rows that are read in a large store.
+_NEWEST = f"""number IN (SELECT number FROM memories WHERE {_STANDING} ORDER BY number + 0 DESC LIMIT 30)
+    AND {_NOT_OVERDUE} LIMIT ?"""
+_UNTRIGGERED_RULES = f"""number IN (SELECT number FROM memories WHERE {_STANDING} {_BY_PRIORITY} LIMIT 2000)
+    AND triggered = 0 AND kind IN ('constraint', 'preference') AND {_NOT_OVERDUE}
+    ORDER BY priority DESC, length(text), number DESC LIMIT ?"""
+
 
 class Posting(NamedTuple):
     """One active row, as the full-text index sees it."""
@@ -138,8 +152,10 @@ class SqlStore:
         where = f"id >= ? AND id < ? AND {visible} ORDER BY id LIMIT ?"  # ids are ASCII, in byte order
         return self._memories(where, (start, start + "~", *values, limit))
 
-    def page(self, view: View, selection: Selection) -> Page:
+    def page(self, view: View, selection: Selection, now: int = 0) -> Page:
         where, values = _selected(view, selection)
+        if selection.waiting or (selection.statuses and "expired" not in selection.statuses):
+            where, values = f"{where} AND {_NOT_OVERDUE}", (*values, now)
         order = "ASC" if selection.oldest_first else "DESC"
         found: list[Row] = []
         # One query for the project and one for what holds everywhere, so that each follows an index.
@@ -180,23 +196,24 @@ class SqlStore:
         )
         return list({memory.id: memory for memory in found}.values())[:limit]
 
-    def standing(self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int) -> Opening:
-        where = "priority > 0 AND space = ? AND scope = ? AND imported_from <> ?"
-        found: list[Row] = []
+    def standing(
+        self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int, now: int = 0
+    ) -> Opening:
+        found: dict[int, Row] = {}
         counts: Counter[int] = Counter()
+        count = f"SELECT priority, count(*) FROM memories WHERE {_STANDING} GROUP BY priority"
         for values in ((space, scope, without or "-") for space in spaces for scope in scopes):
-            here = self.rows(
-                f"SELECT priority, count(*) FROM memories WHERE {where} GROUP BY priority", values
-            )
-            if here:
-                counts.update({row[0]: row[1] for row in here})
-                found += self.rows(
-                    f"""SELECT {READ_COLUMNS}, priority, needed, number FROM memories WHERE {where}
-                        ORDER BY priority DESC, needed DESC, number DESC LIMIT ?""",
-                    (*values, limit),
-                )
-        found.sort(key=lambda row: tuple(row[-3:]), reverse=True)
-        return Opening([to_memory(row) for row in found[:limit]], dict(counts))
+            if not (here := {row[0]: row[1] for row in self.rows(count, values)}):
+                continue
+            counts.update(here)
+            counts.subtract({row[0]: row[1] for row in self.rows(_COUNT_OVERDUE, (now, *values))})
+            # What is new, and a rule without triggers, may never have been needed, so they are sought apart.
+            choices = (_MOST_NEEDED, _NEWEST, _UNTRIGGERED_RULES)[: 3 if sum(here.values()) > limit else 1]
+            for choice in choices:
+                select = f"SELECT {READ_COLUMNS}, priority, needed, number FROM memories WHERE {choice}"
+                found |= {row[-1]: row for row in self.rows(select, (*values, now, limit))}
+        ordered = sorted(found.values(), key=lambda row: tuple(row[-3:]), reverse=True)
+        return Opening([to_memory(row) for row in ordered], dict(+counts))
 
     def triggered(self, spaces: Sequence[str], limit: int) -> list[Memory]:
         where = f"triggered > 0 AND space IN ({marks(spaces)}) ORDER BY needed DESC, number DESC LIMIT ?"
@@ -234,8 +251,9 @@ class SqlStore:
             (sessions, expires_at, expires_at, id),
         )
 
-    def count_waiting(self, view: View, project: str, limit: int) -> int:
+    def count_waiting(self, view: View, project: str, limit: int, now: int = 0) -> int:
         visible, values = _visible(view)
+        visible, values = f"{visible} AND {_NOT_OVERDUE}", (*values, now)
         waiting = f"SELECT 1 FROM memories WHERE waiting = 1 AND project IN (?, '') AND {visible} LIMIT ?"
         return int(self.rows(f"SELECT count(*) FROM ({waiting}) AS found", (project, *values, limit))[0][0])
 
