@@ -27,7 +27,7 @@ class Settings(NamedTuple):
     mode: str = "on"
     project_modes: dict[str, str] | None = None
     review_policy: str = "auto"
-    token_budget: int = 1_000
+    token_budget: int = 1_300
     deadline: float = 5.0
     receipts: bool = True
     hold_calls: bool = True

@@ -62,7 +62,7 @@ def test_list_shows_defaults_and_misspelt_keys_but_no_credential(box):
     password = "x9Q" * 5
     env = {"AMP_MEMORY_GATEWAY_URL": f"https://me:{password}@127.0.0.1", "AMP_MEMORY_AUTH_HEADER": password}
     result = box.cli("config", "list", env=env)
-    assert any(line.split()[:2] == ["tokenBudget", "1000"] for line in result.stdout.splitlines())
+    assert any(line.split()[:2] == ["tokenBudget", "1300"] for line in result.stdout.splitlines())
     assert "tokenBugdet" in result.stderr
     assert password not in result.stdout + result.stderr
 

@@ -1,13 +1,11 @@
 """The words that the model reads. Everything that is injected is worded here."""
 
-import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import dropwhile
 
 from afterword.memory import policy
 from afterword.memory.checks import is_id
 from afterword.memory.model import (
-    KINDS,
     MAX_NAME,
     MAX_TEXT,
     MAX_TOPIC,
@@ -81,6 +79,8 @@ _CONFLICT_LABELS = {
     "older": "conflict: older, may be outdated",
 }
 _WHOSE = {True: "Saved or approved by the user:", False: "Noted by an agent, and reviewed by nobody:"}
+#: The kinds that change how a text is to be read: as a rule to follow, or as a report of past work.
+_TELLING_KINDS = ("constraint", "preference", "episode")
 _OLD, _OLD_AT_START = 14 * 86_400, 60 * 86_400
 _AGES = ((730, 365, "year"), (60, 30, "month"), (14, 7, "week"), (1, 1, "day"))
 
@@ -111,12 +111,13 @@ def entry(result: Recalled, now: int, files: str = "", branch: str = "", *, lean
     summary = shorten(one_line(safe(result.summary)), MAX_TEXT)
     topic = "" if lean else shorten(one_line(safe(result.topic)), MAX_TOPIC)
     scope = shorten(one_line(safe(result.scope)), MAX_NAME)
+    is_old = 0 < result.created_at <= now - (_OLD_AT_START if lean else _OLD)
     labels = (
-        result.kind if result.kind in KINDS and not lean else "",
+        result.kind if result.kind in _TELLING_KINDS and not lean else "",
         scope if scope.startswith(_LIMITED) or not (lean or scope == "project") else "",
         branch,
         TEAM if result.team else "",
-        *_dated(result.created_at, now, lean=lean),
+        age(result.created_at, now) if is_old else "",
         *trust_labels(result),
         _CONFLICT_LABELS.get(result.conflict, ""),
         FILE_LABELS.get(files, ""),
@@ -289,15 +290,6 @@ def age(created_at: int, now: int) -> str:
 def tokens(text: str) -> int:
     """An estimate, made the way Codex makes it. The line break after the text is counted in."""
     return len(text.encode()) // BYTES_PER_TOKEN + 1
-
-
-def _dated(created_at: int, now: int, *, lean: bool) -> list[str]:
-    """The date, and the age once that is a warning."""
-    if not 0 < created_at <= now + 86_400:
-        return []
-    how_old = age(created_at, now) if now - created_at >= (_OLD_AT_START if lean else _OLD) else ""
-    date = "" if lean else time.strftime("%Y-%m-%d", time.gmtime(created_at))
-    return [", ".join(filter(None, (date, how_old)))]
 
 
 def _defused(line: str) -> str:

@@ -202,3 +202,8 @@ def test_a_card_names_a_teammate_and_outside_text(box, ui):
     assert "may come from outside text" in card(page, "external").inner_text()
     click(page, "Memories", "link")
     assert "by Ben Okri" in card(page, "theirs").inner_text()
+
+
+def test_a_malformed_trigger_is_shown_on_its_note(box, ui):
+    box.cli("remember", ROUNDING, "--file", "src/*.{ts")
+    assert "`src/*.{ts` is malformed: its braces do not pair up" in read(ui("Memories"), ".card")
