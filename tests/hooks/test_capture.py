@@ -134,7 +134,9 @@ def test_a_request_is_saved_and_confirmed(box, prompt, text):
     [memory] = box.json("list")
     assert (memory["origin"], memory["status"], text in memory["text"]) == ("explicit", "active", True)
     assert result.message.startswith("Afterword: saved") and memory["id"][:8] in result.message
-    assert result.context.startswith("Afterword, on the user's request: saved.")
+    assert result.context.startswith(
+        f"Afterword, on the user's request: saved; its id is {memory['id'][:8]}."
+    )
     assert f"`Afterword note: [{memory['id'][:8]}]`" in result.context
     assert "\n" not in result.message
     assert "already saved" in box.prompt(prompt, session="two").message

@@ -56,6 +56,19 @@ def test_remember_and_edit_report_a_malformed_trigger(box):
     assert "malformed" not in box.cli("edit", id, "--command", "protoc").stderr
 
 
+def test_the_agent_hears_of_its_malformed_trigger_and_can_add_the_right_one(box):
+    box.stop(f"Afterword note (constraint): {BAN}\n- files: okapi/*.{{ts")
+    [state] = [
+        text for path in box.data.rglob("*") if path.is_file() and b"malformed" in (text := path.read_bytes())
+    ]
+    assert b"okapi" not in state
+    [line] = box.prompt("write a haiku about the sea").context.splitlines()
+    assert line.startswith("Afterword kept") and "file triggers is malformed: its braces" in line
+    box.stop(f"Afterword note: [{box.json('list')[0]['id'][:8]}]\n- files: okapi/*.ts")
+    assert "malformed" not in box.prompt("write a haiku about the sky").context
+    assert BAN in edit(box, "okapi/a.ts")
+
+
 def test_a_dictated_rule_gets_the_command_that_it_names(box):
     told = box.prompt("Remember that you must never run `terraform apply` here")
     assert "It comes up with `terraform apply`" in told.message
@@ -93,4 +106,4 @@ def test_no_trigger_is_added_after_outside_text_or_to_an_unknown_note(box):
 def test_an_agent_whose_notes_are_not_read_is_not_asked(box):
     box.configure(capture="strict")
     told = box.prompt("Remember that you must never touch the translations")
-    assert told.context == "Afterword, on the user's request: saved, so it needs no note."
+    assert "needs no note" in told.context and "Afterword note" not in told.context

@@ -169,7 +169,7 @@ def _keep_note(turn: Turn, answer: Answer, note: Candidate, fingerprint: str, qu
     answer.is_proposing = True
     try:
         limited, where = _located(turn, note)
-        saved, remarks = _propose_note(turn, limited, fingerprint)
+        draft, saved, remarks = _propose_note(turn, limited, fingerprint)
     except InvalidError as error:
         if not (note.branch or note.path):
             raise
@@ -179,7 +179,7 @@ def _keep_note(turn: Turn, answer: Answer, note: Candidate, fingerprint: str, qu
     if saved.status not in ("active", "pending"):
         return f"{_not_kept(1)}: the same one was {saved.status} before."
     turn.session.add(shown=filter(is_id, [saved.id]))  # the model wrote it, so it has it
-    turn.session.note_kept(short(saved.id) * is_id(saved.id), _remarks_for_model(note, saved))
+    turn.session.note_kept(short(saved.id) * is_id(saved.id), _remarks_for_model(draft, saved))
     verb = "noted for review" if saved.status == "pending" else "noted" if saved.created else "already noted"
     if note.scope == "global" and saved.created:
         remarks.append("It holds in other projects once you approve it.")
@@ -193,9 +193,13 @@ def _keep_note(turn: Turn, answer: Answer, note: Candidate, fingerprint: str, qu
     )
 
 
-def _remarks_for_model(note: Candidate, saved: Saved) -> list[str]:
+def _remarks_for_model(note: Draft, saved: Saved) -> list[str]:
     """List what the `Afterword kept` line says beside a note's id. It is stored, so it quotes nothing."""
     remarks = []
+    if note.files or note.commands or note.errors:
+        from afterword.workspace.trigger_wording import malformed
+
+        remarks += malformed(note, may_quote=False)
     if saved.status == "pending":
         remarks.append("waits for review")
     elif note.replaces and saved.created and not saved.superseded:
@@ -210,28 +214,28 @@ def _add_to_known(turn: Turn, note: Candidate, fingerprint: str, quoted: int) ->
     except (InvalidError, NotFoundError):
         known = None
     if not (known and known.status == "active" and place_of(known) in ("", turn.here.project.key)):
-        return f"nothing was added to [{short(note.adds_to)}]: this project has no such note."
+        return f"{_not_kept(1)}: it adds to [{short(note.adds_to)}], and this project has no such note."
     path = known.path and os.path.join(turn.here.project.root, known.path)
     again = note._replace(
         text=known.text, kind=known.kind, scope=known.scope, branch=known.branch, path=path, replaces=""
     )
     name = named(known.text, known.id, quoted)
-    _propose(turn, again, fingerprint)
+    turn.session.note_kept(short(known.id), _remarks_for_model(*_propose(turn, again, fingerprint)))
     after = turn.here.gateway.get(known.id)
     if added := [field for field in _WAYS_TO_FIND if getattr(after, field) != getattr(known, field)]:
         return f"added {', '.join(added)} to {name}."
     return f"nothing was added to {name}. You can add triggers with `afterword edit`."
 
 
-def _propose_note(turn: Turn, note: Candidate, fingerprint: str) -> tuple[Saved, list[str]]:
+def _propose_note(turn: Turn, note: Candidate, fingerprint: str) -> tuple[Draft, Saved, list[str]]:
     """Send an agent's note, and again without `replaces` if that id is wrong."""
     try:
-        return _propose(turn, note, fingerprint)[1], []
+        return *_propose(turn, note, fingerprint), []
     except (InvalidError, NotFoundError):
         if not note.replaces:
             raise
     draft, saved = _propose(turn, note._replace(replaces=""), fingerprint)
-    return saved, [f"The one that it should replace was not found{' among yours' * turn.settings.is_beside}."]
+    return draft._replace(replaces=note.replaces), saved, [f"The one that it should replace was not found{' among yours' * turn.settings.is_beside}."]
 
 
 def _not_kept(count: int) -> str:

@@ -18,8 +18,11 @@ _PATH = r"[^\s=:]*[/.*][^\s=:]*(?<![)])"
 _COMMAND = r"(?:\w+=\S* )*(?:\./)?[a-z][\w./+-]*(?: .*)?"
 
 
-def malformed(note: Draft | Memory) -> list[str]:
-    """Say, in a sentence for each, which of a note's triggers cannot work as written, and why."""
+def malformed(note: Draft | Memory, *, may_quote: bool = True) -> list[str]:
+    """Say, in a sentence for each, which of a note's triggers cannot work as written, and why.
+
+    Without `may_quote`, each is a fixed phrase, which may be kept in the state folder.
+    """
     faults = [
         *(("file", file.path, _fault_of_file(file)) for file in note.files),
         *(("command", command, _fault_of_command(command)) for command in note.commands),
@@ -27,6 +30,8 @@ def malformed(note: Draft | Memory) -> list[str]:
     ]
     return [
         f"The {field} trigger `{shorten(one_line(safe(trigger)), _QUOTED)}` is malformed: {fault}."
+        if may_quote
+        else f"one of its {field} triggers is malformed: {fault}"
         for field, trigger, fault in faults
         if fault and trigger.strip()
     ]
