@@ -389,3 +389,14 @@ def test_pages_of_two_stores_come_whole_and_in_order(limit):
     while not pages or pages[-1].cursor:
         pages.append(combine.page(fetchers, pages[-1].cursor if pages else "", limit, oldest_first=False))
     assert [row.created_at for page in pages for row in page.memories] == list(range(10, 0, -1))
+
+
+def test_an_agents_triggers_for_a_note_of_the_teams_stay_on_this_machine(box, team, eva):
+    clone(box)
+    join(box, team)
+    box.prompt("Remember that you must never touch the translations")
+    [note] = box.json("list")
+    assert "your own copy" in box.stop(f"Afterword note: [{note['id'][:8]}]\n- commands: msgfmt").message
+    assert eva.get(note["id"]).commands == ()
+    box.prompt("write a haiku about the sea", harness="claude")
+    assert "translations" in box.shell("msgfmt es.po").context

@@ -220,7 +220,10 @@ def _add_to_known(turn: Turn, note: Candidate, fingerprint: str, quoted: int) ->
         text=known.text, kind=known.kind, scope=known.scope, branch=known.branch, path=path, replaces=""
     )
     name = named(known.text, known.id, quoted)
-    turn.session.note_kept(short(known.id), _remarks_for_model(*_propose(turn, again, fingerprint)))
+    draft, saved = _propose(turn, again, fingerprint)
+    turn.session.note_kept(short(saved.id), _remarks_for_model(draft, saved))
+    if saved.id != known.id:  # an agent's words do not go to the team by themselves
+        return f"{name} stays as it is; your own copy [{short(saved.id)}] has the agent's cues and triggers."
     after = turn.here.gateway.get(known.id)
     if added := [field for field in _WAYS_TO_FIND if getattr(after, field) != getattr(known, field)]:
         return f"added {', '.join(added)} to {name}."
@@ -235,7 +238,8 @@ def _propose_note(turn: Turn, note: Candidate, fingerprint: str) -> tuple[Draft,
         if not note.replaces:
             raise
     draft, saved = _propose(turn, note._replace(replaces=""), fingerprint)
-    return draft._replace(replaces=note.replaces), saved, [f"The one that it should replace was not found{' among yours' * turn.settings.is_beside}."]
+    remark = f"The one that it should replace was not found{' among yours' * turn.settings.is_beside}."
+    return draft._replace(replaces=note.replaces), saved, [remark]
 
 
 def _not_kept(count: int) -> str:

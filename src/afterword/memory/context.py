@@ -134,7 +134,7 @@ def _rationed(notes: Sequence[Memory], room: int) -> list[Memory]:
 
 
 def _tokens(notes: Sequence[Memory]) -> int:
-    return sum(render.tokens(note.text) + _LEAST_ENTRY_TOKENS for note in notes)
+    return sum(map(render.least_tokens, notes))
 
 
 def _choose(
@@ -158,7 +158,7 @@ def _fitting(ledger: Ledger, notes: Sequence[Memory], room: int) -> tuple[tuple[
     kept: list[Memory] = []
     repeats = 0
     for note in render.newer_first(notes) if disputed else notes:
-        if len(note.text) > (room - 3) * render.BYTES_PER_TOKEN:  # the id takes three
+        if render.least_tokens(note) > room:
             continue
         if not (note.reviewed or note.conflicts) and any(_repeats(note, one) for one in kept):
             repeats += 1

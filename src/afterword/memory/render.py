@@ -292,6 +292,11 @@ def tokens(text: str) -> int:
     return len(text.encode()) // BYTES_PER_TOKEN + 1
 
 
+def least_tokens(note: Memory) -> int:
+    """Estimate an entry from below, without the cost of wording and redacting it."""
+    return tokens(f"- [{note.id[:SHORT_ID]}] {note.text}{'' if note.reviewed else ' (unreviewed)'}")
+
+
 def _defused(line: str) -> str:
     """Remove any tag that could end our frame or a client's own."""
     if "<" not in line and "＜" not in line:

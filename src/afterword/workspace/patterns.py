@@ -48,7 +48,7 @@ def steps_of(pattern: str, *, is_anchored: bool, has_classes: bool) -> list[str]
     names = pattern.removesuffix("/").split("/")
     if not is_anchored:  # it holds at any depth
         names.insert(0, "**")
-    steps = []
+    steps: list[str] = []
     for name in names[:-1]:
         steps += [_FOLDERS] if name == "**" else _steps_of_name(f"{name}/", has_classes)
     return [*steps, *_steps_of_name(names[-1], has_classes), *[_ONLY_FOLDER] * pattern.endswith("/")]

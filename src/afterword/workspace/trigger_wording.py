@@ -10,7 +10,7 @@ from afterword.redaction.redact import MARK, safe
 from afterword.text.clean import one_line, shorten
 from afterword.workspace import patterns
 from afterword.workspace.citations import cite
-from afterword.workspace.trigger_table import keys_of_command_trigger, keys_of_error
+from afterword.workspace.trigger_keys import keys_of_command_trigger, keys_of_error
 
 _QUOTED = 60
 _SPAN = r"`+([^`]+)`+"
