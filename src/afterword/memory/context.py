@@ -130,7 +130,14 @@ def _rationed(notes: Sequence[Memory], room: int) -> list[Memory]:
         newest.pop()
     rules = [note for note in notes if policy.is_rule(note) and not policy.has_triggers(note)]
     rules.sort(key=lambda note: len(note.text))  # so that most of them fit
-    return list({note.id: note for note in (*newest, *rules, *notes)}.values())
+    rest = sorted(notes, key=_need, reverse=True)
+    return list({note.id: note for note in (*newest, *rules, *rest)}.values())
+
+
+def _need(note: Memory) -> tuple[int, int]:
+    # A ban, or a rule about a command, costs a held call whenever it is needed and was not given.
+    costs_a_round = note.kind == "constraint" or (policy.is_rule(note) and bool(note.commands))
+    return policy.priority(note), (note.needed + 1) * (2 if costs_a_round else 1)
 
 
 def _tokens(notes: Sequence[Memory]) -> int:
