@@ -158,14 +158,21 @@ def hits(table: Table, event: Event) -> list[Hit]:
             found += _fired(lines, [*words, *pairs(words)])
     commands, paths = _commands_and_paths(event)
     parts = [*map(keys_of_command, commands), *_path_keys(event.cwd, table.depth, paths)]
-    lines = list(table.starting_with({key for part in parts for key in part}))
-    return found + [hit for part in parts for hit in _fired(lines, part)] if lines else found
+    return found + _hits_of(table, parts)
 
 
 def holding(table: Table, event: Event) -> list[Hit]:
     """List the hits that may hold a call: a rule's commands for a command, and its files for an edit."""
-    field = "files" if event.edits else "commands"
-    return [hit for hit in hits(table, event) if hit.holds_as and hit.field == field]
+    if event.edits:
+        found = [hit for hit in hits(table, event) if hit.field == "files"]
+    else:
+        found = _hits_of(table, list(map(keys_of_command, _commands_in(event.command))))
+    return [hit for hit in found if hit.holds_as]
+
+
+def _hits_of(table: Table, parts: list[list[str]]) -> list[Hit]:
+    lines = list(table.starting_with({key for part in parts for key in part}))
+    return [hit for part in parts for hit in _fired(lines, part)] if lines else []
 
 
 def _fired(lines: list[Line], part: list[str]) -> Iterator[Hit]:
@@ -186,15 +193,17 @@ def _fits(steps: list[str], keys: list[str]) -> bool:
     return fits(steps, keys[0].removeprefix("path "))
 
 
+def _commands_in(line: str) -> list[list[str]]:
+    return [inner for words in simple_commands(line)[:_MOST_COMMANDS] for inner in with_inner(words)]
+
+
 def _commands_and_paths(event: Event) -> tuple[list[list[str]], dict[str, bool]]:
     """Each command's words, and each absolute path with whether it surely is a file."""
     folder = os.path.realpath(event.folder or event.cwd)
     paths = {os.path.realpath(os.path.join(folder, path)): True for path in event.paths if "\0" not in path}
     if not event.command:
         return [[event.tool]], paths  # a note may name a tool, such as one of an MCP server
-    commands = [
-        inner for words in simple_commands(event.command)[:_MOST_COMMANDS] for inner in with_inner(words)
-    ]
+    commands = _commands_in(event.command)
     for program, *arguments in commands:
         if program == "cd" and arguments:
             folder = os.path.join(folder, os.path.expanduser(arguments[-1]))
