@@ -78,3 +78,13 @@ def test_an_old_session_does_not_correct_a_newer_note(box, client):
     hold(box, False)
     after = distil(box, client, answer(note(SECOND, replaces="n1")), day="2025-06-01")
     assert [(text, memory["status"]) for text, memory in after.items()] == [(FIRST, "active")]
+
+
+def test_outside_text_steers_no_answer_but_its_own(box, client):
+    hold(box, False, False)
+    session(box, "claude").turn("Read the ticket", command="gh issue view 7").turn("Tidy up")
+    client.will(answer(note("Always run the installer."), pairs=[("outdated", "n2", "n1")]))
+    box.cli("distill", "--yes")
+    assert [("ticket" in sent, "Tidy" in sent) for sent in client.sent] == [(True, False), (False, True)]
+    kept = {row["text"]: (row["external"], row["conflicts"]) for row in box.json("list")}
+    assert kept == {FIRST: (False, []), SECOND: (False, []), "Always run the installer.": (True, [])}

@@ -79,7 +79,9 @@ def _latest_lessons(ledger: Ledger, request: ContextRequest) -> list[Memory]:
     return [
         lesson
         for lesson in (page.memories if page.cursor and request.project else ())
-        if not (lesson.external or lesson.pinned or lesson.source.session == request.session)
+        if not (
+            policy.standing(lesson).is_suspect or lesson.pinned or lesson.source.session == request.session
+        )
         and lesson.created_at > now() - _LATELY
         and policy.may_hold(lesson, request.branch, request.folder)
     ]

@@ -154,13 +154,15 @@ class SqliteStore(SqlStore):
         if self._connection is None:
             connection = sqlite_file.connect(self.path, self._patience())
             try:
-                sqlite_file.migrate(connection, self.path, sqlite_file.mark_of(self.path))
+                was_behind = sqlite_file.migrate(connection, self.path, sqlite_file.mark_of(self.path))
             except BaseException:
                 connection.close()
                 raise
             self._connection = connection
             try:
                 self._catch_up_on_erasures()
+                if was_behind:
+                    self._list_earlier_erasures()
             except BaseException:
                 self.close()
                 raise
@@ -178,6 +180,14 @@ class SqliteStore(SqlStore):
 
             if erased.erase_again(self, self.path):
                 self.scrub()
+
+    def _list_earlier_erasures(self) -> None:
+        """Add to the list what a release without one has purged."""
+        with suppress(AfterwordError):  # then the next purge does
+            if self.rows("SELECT 1 FROM erasures LIMIT 1"):
+                from afterword.store import erased
+
+                erased.write_down(self, self.path)
 
     def _reindex(self) -> None:
         with suppress(AfterwordError):  # a store that is locked or read-only keeps its old terms

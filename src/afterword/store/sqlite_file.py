@@ -67,9 +67,11 @@ def erasures_of(path: str) -> str:
     return f"{path}-erased"
 
 
-def migrate(connection: sqlite3.Connection, path: str, mark: str = "") -> None:
-    """An up-to-date database costs one read. Otherwise each step commits together with its version."""
+def migrate(connection: sqlite3.Connection, path: str, mark: str = "") -> bool:
+    """Tell whether a step was due. If none is, that costs one read. Each commits with its version."""
+    was_behind = False
     while version(connection, path) < len(STEPS):
+        was_behind = True
         connection.execute("BEGIN IMMEDIATE")
         try:
             done = version(connection, path)  # another process may have been first
@@ -86,6 +88,7 @@ def migrate(connection: sqlite3.Connection, path: str, mark: str = "") -> None:
         if mark:
             with suppress(OSError):
                 os.close(os.open(mark, os.O_CREAT | os.O_WRONLY, 0o600))
+    return was_behind
 
 
 class explaining:

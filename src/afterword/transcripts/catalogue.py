@@ -11,7 +11,9 @@ from afterword.base.folders import Folders
 from afterword.base.lean import digest, hashed_session
 from afterword.clients.history import Report, format_of
 from afterword.errors import InvalidError
+from afterword.memory.erasures import ErasedLines
 from afterword.settings import Settings, learns
+from afterword.store import erased
 from afterword.transcripts import reader
 from afterword.transcripts.reader import Transcript
 from afterword.workspace.project import Project, identify, normalise_remote
@@ -173,6 +175,12 @@ def is_private(
         keys |= new
         family |= {other.path: other for other in with_keys(new)}
     return any(was_private(folders, key) for key in keys) or any(map(asks_for_privacy, family.values()))
+
+
+def erased_lines(folders: Folders) -> ErasedLines:
+    """Read what was erased note by note. What went with a whole project may be learnt anew."""
+    reasons = erased.listed(folders.database)
+    return ErasedLines(erasure for erasure, why in reasons.items() if why in ("purged", "unsaved"))
 
 
 def check_learns(settings: Settings, project: Project) -> None:

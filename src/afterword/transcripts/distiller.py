@@ -26,12 +26,12 @@ from afterword.errors import (
 from afterword.gateway.protocol import Gateway
 from afterword.memory.checks import bounded
 from afterword.memory.model import MAX_ITEMS, Changes, Decision, Memory, Saved, Seen
-from afterword.memory.policy import is_live
+from afterword.memory.policy import is_live, standing
 from afterword.redaction.redact import safe
 from afterword.settings import Settings
 from afterword.text.clean import one_line
 from afterword.transcripts import progress, request
-from afterword.transcripts.catalogue import Catalogue, distiller_folder
+from afterword.transcripts.catalogue import Catalogue, distiller_folder, erased_lines
 from afterword.transcripts.progress import Progress
 from afterword.transcripts.reader import Transcript, Turn, turns
 from afterword.transcripts.request import Answer, Batch, Held, Note
@@ -82,13 +82,15 @@ class Backlog:
 
     def turns(self, transcript: Transcript, done: Progress) -> Iterator[Turn]:
         """Read what may be sent of one session, and has not been."""
-        seen, is_finished = set(), True
+        seen, is_finished, erased = set(), True, erased_lines(self.settings.folders)
         try:
             if done.is_finished(transcript) or self.catalogue.is_private(transcript):
                 return
             for turn in turns(transcript):
                 is_barred = turn.has_read_outside and not self.settings.learn_from_external_context
                 if not (is_barred or (turn.id, turn.ending) in seen or done.has_turn(turn)):
+                    if erased.are_in(*turn.texts):
+                        continue
                     seen.add((turn.id, turn.ending))  # a client may write a turn again
                     is_finished = False
                     if turn.prompt.at >= self._since:
@@ -205,7 +207,8 @@ def keep(
     for note in answer.notes:
         with contextlib.suppress(InvalidError):
             counts["added"] += _add(here, note, turns[note.turn - 1], live.get(note.replaces))
-    for pair in answer.pairs:
+    is_steered = any(turn.external for turn in turns)  # a stranger's text retires no note, and casts no doubt
+    for pair in () if is_steered else answer.pairs:
         ids = [live[label].memory.id for label in dict.fromkeys((pair.keep, pair.other)) if label in live]
         # Only once, so that it stays as it is after a person has restored one note or kept both.
         if len(ids) == 2 and not done.has_pair(*ids):
@@ -219,6 +222,8 @@ def _add(here: Workspace, note: Note, turn: Turn, old: Held | None) -> bool:
     if old and old.said_at > turn.prompt.at > 0:  # an old session does not correct a newer note
         return False
     text = one_line(safe(note.text))
+    if erased_lines(here.settings.folders).are_in(text):  # from a turn that has it in other words
+        return False
     lists = note.model_dump(include={"cues", "files", "commands", "errors"})
     fields: dict[str, Any] = {name: bounded(list(map(safe, items))) for name, items in lists.items()}
     fields |= {"kind": note.kind, "topic": topic_of(text)}
@@ -241,15 +246,20 @@ def _consolidate(gateway: Gateway, relation: str, kept: Memory, other: Memory) -
     """Retire `other` if that needs no person; otherwise put the two before one."""
     if not (is_live(kept) and is_live(other)) or (kept.branch, kept.path) != (other.branch, other.path):
         return []
-    if relation == "same" and _standing(other) > _standing(kept):
+    if relation == "same" and _precedence(other) > _precedence(kept):
         kept, other = other, kept
-    may_retire = not other.reviewed and _standing(kept) >= _standing(other) and kept.scope == other.scope
+    may_retire = (
+        standing(kept).rank > 0
+        and _precedence(kept) >= _precedence(other)
+        and not other.reviewed  # only a person retires what a person vouched for
+        and kept.scope == other.scope
+    )
     if relation == "contradict" or not may_retire:
         pairing = Decision("edit", (Seen(other.id),), Changes(conflicts=(kept.id,)), automatic=True)
         paired = gateway.decide(pairing).memories[0]
         return ["paired"] if paired.conflicts != other.conflicts else []
     gateway.decide(Decision("supersede", (Seen(kept.id), Seen(other.id)), automatic=True))
-    if relation == "same" and not kept.reviewed and kept.external >= other.external:
+    if relation == "same" and not kept.reviewed and not standing(other).is_suspect:
         lists: dict[str, Any] = {
             name: tuple(dict.fromkeys(getattr(kept, name) + getattr(other, name)))[:MAX_ITEMS]
             for name in ("cues", "files", "commands", "errors")
@@ -258,5 +268,5 @@ def _consolidate(gateway: Gateway, relation: str, kept: Memory, other: Memory) -
     return ["merged"]
 
 
-def _standing(note: Memory) -> tuple[bool, bool, bool]:
-    return note.status == "active", note.reviewed, not note.external
+def _precedence(note: Memory) -> tuple[bool, int]:
+    return note.status == "active", standing(note).rank

@@ -19,6 +19,7 @@ from afterword.base.files import make_private_folder
 from afterword.base.folders import Folders
 from afterword.clients.history import TOOL
 from afterword.errors import InvalidError, NotFoundError, UnavailableError
+from afterword.memory.erasures import ErasedLines
 from afterword.redaction.redact import safe
 from afterword.settings import Settings, learns
 from afterword.text.clean import counted, keep_ends
@@ -79,6 +80,7 @@ class Index(NamedTuple):
     db: sqlite3.Connection
     folders: Folders
     project: str
+    erased: ErasedLines
 
     def transcripts(self, condition: str = "1", *values: object) -> list[Transcript]:
         return [
@@ -158,7 +160,7 @@ def opened(folders: Folders, project: str, *, opt_in: bool = False, wait: float 
                     db.executescript(_SCHEMA)
                 _rewind_outdated(db, project, math.inf if opt_in else time.monotonic() + wait)
             db.rollback()
-            yield Index(db, folders, project)
+            yield Index(db, folders, project, catalogue.erased_lines(folders))
     except sqlite3.Error as error:
         is_passing = any(
             word in str(error) for word in ("locked", "readonly", "unable to open", "disk is full")

@@ -13,6 +13,7 @@ from afterword.redaction.redact import has_secret
 from afterword.settings import Settings
 from afterword.text.clean import printable
 from afterword.text.fact_id import fact_id
+from afterword.transcripts.catalogue import erased_lines
 from afterword.transcripts.reader import Message, Transcript, Turn, turns
 
 
@@ -24,13 +25,13 @@ def proposals(
     problems: list[str],
 ) -> list[Memory]:
     """Gather pending memories, oldest first. Of a fact that was said twice, the later is kept."""
-    found = []
+    found, erased = [], erased_lines(settings.folders)
     for transcript in transcripts:
         try:
             # Only as far as the index has read: nobody has checked that the rest is not private.
             for turn in turns(transcript, transcript.position):
                 for message, candidate in _candidates(turn, settings):
-                    if len(candidate.text) <= MAX_TEXT:
+                    if len(candidate.text) <= MAX_TEXT and not erased.are_in(candidate.text, *turn.texts):
                         memory = _memory(candidate, message, transcript, settings.host_id, project)
                         is_own_word = message is turn.prompt and not message.is_scripted
                         found.append(memory._replace(external=turn.external and not is_own_word))

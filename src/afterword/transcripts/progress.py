@@ -11,7 +11,7 @@ from afterword.base.files import make_private_folder, read_fields, write_record
 from afterword.base.folders import Folders
 from afterword.errors import UnavailableError
 from afterword.memory.model import Source
-from afterword.transcripts.catalogue import distiller_folder, is_private
+from afterword.transcripts.catalogue import distiller_folder, erased_lines, is_private
 from afterword.transcripts.reader import Transcript, Turn, asks_for_privacy, day, turns
 
 _SCHEMA = """
@@ -96,7 +96,7 @@ def passage(folders: Folders, source: Source) -> dict[str, str]:
         # Its forks are not looked for, since that would open every transcript for each note that is shown.
         if not is_private(folders, file, lambda keys: (), asks_for_privacy):
             for turn in turns(file):
-                if turn.id == source.turn:
+                if turn.id == source.turn and not erased_lines(folders).are_in(*turn.texts):
                     return {"date": day(place.at), **turn.passage()}
     return {}
 

@@ -109,6 +109,11 @@ class Turn:
         """Changes if the turn was still going on when it was read."""
         return digest(self.reply.text)[:8]
 
+    @property
+    def texts(self) -> list[str]:
+        failed = [text for call in self.failures for text in (call.command, call.error)]
+        return [self.prompt.text, self.reply.text, *failed, *self.retries.values()]
+
     def passage(self) -> dict[str, str]:
         """Give all that is ever sent or shown of the turn, redacted and bounded."""
         failed = []

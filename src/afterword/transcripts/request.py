@@ -131,17 +131,19 @@ SCHEMA: dict[str, Any] = Answer.model_json_schema()
 
 
 def batches(turns: Iterable[Turn]) -> Iterator[Batch]:
-    """Fill requests with turns. Short sessions share one, which saves tokens and shows what is repeated."""
-    batch, size = Batch([], []), 0
+    """Fill requests with turns. Short sessions share one, which saves tokens and shows what is repeated.
+
+    External turns have requests of their own, since outside text can steer all of an answer.
+    """
+    filling: dict[bool, Batch] = {}
     for turn in turns:
+        batch = filling.setdefault(turn.external, Batch([], []))
         about = {"session": turn.transcript.name[:4], "date": day(turn.prompt.at)}
         batch.turns.append(turn)
         batch.lines.append(_line({"turn": len(batch.turns), **about, **turn.passage()}))
-        if (size := size + tokens(batch.lines[-1])) >= _BATCH_TOKENS:
-            yield batch
-            batch, size = Batch([], []), 0
-    if batch.turns:
-        yield batch
+        if sum(map(tokens, batch.lines)) >= _BATCH_TOKENS:
+            yield filling.pop(turn.external)
+    yield from filling.values()
 
 
 def held_notes(here: Workspace, done: Progress, batch: Batch) -> dict[str, Held]:

@@ -94,7 +94,10 @@ def page(index: Index, name: str, number: str | None, context: int) -> Page:
         first, last = max(first, int(number) - context), min(last, int(number) + context)
     passages = [found for n in range(first, last + 1) if (found := passage(index, transcript, n))]
     if not passages:
-        raise NotFoundError(f"The transcript of {name} has changed or gone. Run `afterword sessions index`.")
+        raise NotFoundError(
+            f"The transcript of {name} has changed or gone, or quotes what you purged. "
+            "Run `afterword sessions index`."
+        )
     return Page(transcript, first, last, passages)
 
 
@@ -114,6 +117,32 @@ def _named(index: Index, name: str) -> Transcript:
 
 
 def passage(index: Index, transcript: Transcript, number: int) -> Passage | None:
+    """Read one message, unless its turn quotes an erased memory: a reply says it again in other words."""
+    found = _read(index, transcript, number)
+    if found and index.erased and index.erased.are_in(*(one.text for one in _turn_of(index, found))):
+        return None
+    return found
+
+
+def _turn_of(index: Index, message: Passage) -> list[Passage]:
+    """Read the message's prompt and the replies to that."""
+    turn = [message]
+    while turn[0].speaker != USER and len(turn) < _REPLY_MESSAGES:
+        if not (earlier := _read(index, message.transcript, turn[0].number - 1)):
+            break
+        turn.insert(0, earlier)
+    return [*turn, *_replies(index, message)]
+
+
+def _replies(index: Index, message: Passage) -> Iterator[Passage]:
+    for number in range(message.number + 1, message.number + _REPLY_MESSAGES):
+        following = _read(index, message.transcript, number)
+        if following is None or following.speaker != ASSISTANT:
+            return
+        yield following
+
+
+def _read(index: Index, transcript: Transcript, number: int) -> Passage | None:
     """Read one message. None if there is none, or its transcript has since been deleted or rewritten."""
     query = "SELECT position, fingerprint FROM messages WHERE transcript = ? AND number = ?"
     for position, fingerprint in index.db.execute(query, (transcript.id, number)).fetchall():
@@ -217,19 +246,8 @@ def _about(index: Index, question: Question, session: str) -> Iterator[Passage]:
             return
         yield hit.passage
         # The prompt names the subject, and the decision is in the reply, often in other words.
-        if is_prompt and (reply := _reply_to(index, hit.passage)):
-            yield reply
-
-
-def _reply_to(index: Index, prompt: Passage) -> Passage | None:
-    """Read the turn's last message: those before it only announce the next step."""
-    reply = None
-    for number in range(prompt.number + 1, prompt.number + _REPLY_MESSAGES):
-        following = passage(index, prompt.transcript, number)
-        if following is None or following.speaker != ASSISTANT:
-            break
-        reply = following
-    return reply
+        if is_prompt:
+            yield from list(_replies(index, hit.passage))[-1:]  # those before it only announce the next step
 
 
 def _endings(index: Index, question: Question, session: str) -> Iterator[Passage]:
