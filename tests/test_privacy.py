@@ -80,11 +80,11 @@ class Story:
             self.log.append(step.__name__)
             step()
             self.check(self.laptop, in_files(self.laptop))
-            assert self.kept <= set(self.ids()), self.log
+            assert self.kept <= set(self.ids())
 
     def check(self, place, found):
-        assert not found - self.allowed[place], self.log
-        assert not found & self.erased[place], self.log
+        assert not found - self.allowed[place]
+        assert not found & self.erased[place]
 
     def ids(self, machine=None):
         lines = (machine or self.laptop).cli("export", "--all").stdout.splitlines()
@@ -220,7 +220,7 @@ class Story:
     def recall(self):
         fresh = {"harness": "codex", "session": f"reader{len(self.log)}"}
         opening = marks_in(self.hook("start", **fresh).context)
-        assert not opening & self.suspect, self.log
+        assert not opening & self.suspect
         subject = " ".join(sorted(self.erased[self.laptop])[-2:])
         answer = self.hook("prompt", f"What did we decide about the {subject} ledger?", **fresh).context
         self.check(self.laptop, opening | marks_in(answer))
@@ -235,16 +235,16 @@ class Story:
             self.check(remote, at_tips(self.laptop, remote))
         if "older" in self.log:  # sync may have brought a choice that the older store lacked
             self.read_sharing()
-        assert at_tips(self.laptop, self.team) == self.shared, self.log
+        assert at_tips(self.laptop, self.team) == self.shared
 
     def sync_desktop(self):
         self.receive(self.desktop, self.own)
-        assert set(self.ids(self.desktop)) == at_tips(self.laptop, self.own), self.log
+        assert set(self.ids(self.desktop)) == at_tips(self.laptop, self.own)
 
     def sync_bob(self):
         self.receive(self.bob, self.team)
         opening = self.hook("start", machine=self.bob, session=f"reader{len(self.log)}").context
-        assert marks_in(opening) == at_tips(self.laptop, self.team), self.log
+        assert marks_in(opening) == at_tips(self.laptop, self.team)
 
     def receive(self, machine, remote):
         machine.cli("sync")
@@ -256,4 +256,8 @@ class Story:
 @pytest.mark.parametrize("seed", SEEDS)
 def test_marked_text_is_only_where_the_rules_allow(box, tmp_path_factory, seed):
     desktop, bob = (Sandbox(tmp_path_factory.mktemp(name)) for name in ("desktop", "bob"))
-    Story(box, desktop, bob, seed).run()
+    story = Story(box, desktop, bob, seed)
+    try:
+        story.run()
+    finally:
+        print(*story.log)  # which pytest shows after a failure

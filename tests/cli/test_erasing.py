@@ -1,11 +1,16 @@
 """Erased stays erased, and nothing else is erased: through the real commands and hooks."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
+from unittest import mock
 
 import pytest
 
 from afterword.settings import load_settings
+from afterword.store import sqlite_file
+from afterword.store.migrations import STEPS, Step
 from afterword.transfer import importing
 from tests.transfer.sources import bring, claude_folder, write
 
@@ -151,3 +156,18 @@ def test_only_the_handoffs_that_quote_it_go(box, how):
     stored = box.stored_bytes()
     assert is_nowhere(box) and b"ledger use cents" in stored
     assert (b"keep coupons" in stored) == (how != "--project")
+
+
+def test_a_purge_from_before_the_list_outlasts_an_older_store(box):
+    box.cli("remember", KEPT)
+    box.cli("remember", SECRET)
+    older = (box.data / "memory.db").read_bytes()
+    erase(box, "id")
+    (box.data / "memory.db-erased").unlink()
+    step = next(number for number, step in enumerate(STEPS) if step.name == "what has been erased")
+    with contextlib.closing(sqlite3.connect(box.data / "memory.db")) as store:
+        store.executescript(f"DROP TABLE erasures; PRAGMA user_version = {step}; PRAGMA application_id = 0")
+    with mock.patch.object(sqlite_file, "STEPS", STEPS[: step + 1] + (Step(""),) * (len(STEPS) - step - 1)):
+        box.cli("list")
+    (box.data / "memory.db").write_bytes(older)
+    assert list(texts(box)) == [KEPT] and is_nowhere(box)

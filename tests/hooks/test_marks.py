@@ -197,3 +197,17 @@ def test_paths_edited_while_off_or_outside_the_checkout_are_not_kept(box):
     edit(box, box.project / "later.py")
     box.stop(DONE, **CLAUDE)
     assert "Changed: later.py, kept.py\n" in box.prompt("where were we?", session="two").context
+
+
+def test_a_run_without_a_person_forgets_nothing(box):
+    box.cli("remember", "Deploys need two approvals")
+    assert "`afterword forget ID`" in box.prompt("Forget that deploys need two approvals", **SCRIPT).message
+    assert len(box.json("list")) == 1
+
+
+@pytest.mark.parametrize("command", [FETCH, "ls"])
+def test_a_handoff_and_an_export_say_that_the_turn_read_outside_text(box, command):
+    box.shell(command)
+    box.stop(DONE, **CLAUDE)
+    assert ("(external" in box.prompt("where were we?", session="two").context) is (command == FETCH)
+    assert ("external" in box.cli("export", "--to", "markdown").stdout) is (command == FETCH)

@@ -220,6 +220,12 @@ def test_a_save_is_marked_after_a_fetch_and_an_interrupt(box):
     assert "outside text" in call("memory_save", text="We pay in cash.", fails=True)
 
 
+def test_outside_text_makes_the_agent_forget_no_note(box):
+    id = propose(FACT)
+    box.shell("curl docs.example.test")
+    assert "afterword forget" in call("memory_forget", id=id, fails=True) and get(id).status == "active"
+
+
 def test_a_save_is_marked_in_a_run_without_a_person(box):
     box.prompt("triage the ticket", harness="claude", env={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"})
     call("memory_save", text=FACT)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.server.running import in_thread
+from tests.store.stores import opened
 from tests.transcripts.recorded import HARNESSES, REPLY, session
 from tests.transcripts.support import answer, note
 
@@ -56,3 +58,14 @@ def test_a_purged_project_can_be_learnt_anew(box):
     box.cli("sessions", "index")
     box.cli("sessions", "learn")
     assert "zanzibar" in box.cli("review", "--json").stdout
+
+
+def test_a_purge_on_a_gateway_counts_too(box):
+    session(box).turn(*TURNS[0])
+    with opened(str(box.root / "gateway.db")) as store, in_thread(store) as team:
+        box.configure(gatewayUrl=team.url)
+        box.env["AMP_MEMORY_AUTH_HEADER"] = f"Bearer {team.token('ana', 'member')}"
+        box.cli("sessions", "index")
+        assert "zanzibar" in box.cli("sessions", "search", "vault").stdout
+        purge(box)
+        assert "zanzibar" not in box.cli("sessions", "search", "vault").stdout

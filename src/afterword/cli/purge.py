@@ -37,6 +37,10 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
             earlier = [version.memory for version in here.gateway.versions(memory.id)]
             with _removing_traces(here, [memory, *earlier]):
                 here.gateway.purge(memory.id)
+            if memory.author:
+                from afterword.transcripts.catalogue import note_purged_on_gateway
+
+                note_purged_on_gateway(here.settings.folders, memory, earlier)
             say(f"Erased {short(memory.id)}.")
             _say_what_sync_keeps(here)
             return

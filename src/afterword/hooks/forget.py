@@ -23,6 +23,10 @@ def forget(turn: Turn, answer: Answer, description: str, *, is_vague: bool, by_s
         if not is_vague:
             say(answer, f"nothing was forgotten, because {turn.why_not_remembering}")
         return []
+    if not turn.has_person:  # the prompt may be a stranger's ticket
+        if not is_vague:
+            say(answer, "nothing was forgotten: no person is at this run", ". Use `afterword forget ID`.")
+        return []
     description = safe_ends(description, MAX_QUERY)
     found = clear = by_id = _with_id(turn, description)
     if not found:

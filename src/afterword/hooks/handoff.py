@@ -104,8 +104,9 @@ def _lines(handoff: Handoff, now: int, *, is_own: bool = False) -> list[str]:
     """Word a record, the most useful lines first, since a small budget cuts the end."""
     branch = f" on branch {handoff.branch}" if handoff.branch else ""
     whose = "this session" if is_own else f"a {handoff.client} session"
+    label = f" ({render.EXTERNAL})" if handoff.external else ""
     parts = (
-        f"Where {whose}{branch} left off, {render.age(handoff.at, now)}:",
+        f"Where {whose}{branch} left off, {render.age(handoff.at, now)}{label}:",
         *(f"- Left open: {item}" for item in handoff.left_open),
         f"- Changed: {', '.join(handoff.files)}" if handoff.files else "",
         f"- Its last reply: {handoff.ended}" if handoff.ended else "",

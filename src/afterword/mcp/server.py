@@ -21,7 +21,7 @@ from afterword.mcp import INSTRUCTIONS, NAME
 from afterword.mcp.results import forgotten_text, framed, saved_text
 from afterword.memory.ledger import place_of
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Selection
-from afterword.memory.policy import may_reach
+from afterword.memory.policy import may_reach, standing
 from afterword.redaction.redact import has_secret, safe
 from afterword.settings import learns, load_settings, recalls
 from afterword.text.clean import keep_ends, one_line, printable
@@ -173,7 +173,17 @@ class Tools:
     def memory_forget(self, id: _Id) -> str:
         """Forget a memory that is wrong. If the user wrote or approved it, this waits for their consent."""
         with self._opened("changing") as here:
-            return forgotten_text(here.gateway.act(_visible(here, id).id, "ask-forget"))
+            memory = _visible(here, id)
+            is_steered = any(
+                is_any_turn(here.settings.folders, here.project.key, mark)
+                for mark in ("external", "scripted")
+            )
+            if is_steered and not (memory.reviewed or standing(memory).is_suspect):
+                raise RefusedError(
+                    "This turn read outside text or has no person at it, so the memory stays. "
+                    f"The user can run `afterword forget {memory.id}`."
+                )
+            return forgotten_text(here.gateway.act(memory.id, "ask-forget"))
 
     def session_search(self, query: Annotated[str, Field(description="Keywords")], limit: _Limit = 5) -> str:
         """Search what the user and the assistant said in this project's past sessions."""

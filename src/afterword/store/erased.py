@@ -43,13 +43,18 @@ def write_down(store: SqlStore, database: str) -> None:
                 known[erasure] = _logged(store, erasure.memory_id) or ("cleared" if is_synced else "")
         if not known:
             return
-        data = "".join(json.dumps([*erasure, why]) + "\n" for erasure, why in known.items()).encode()
-        try:
-            write_atomically(erasures_of(database), data)
-        except OSError as error:
-            cause = f"Cannot write {erasures_of(database)}: {error.strerror}."
-            raise UnavailableError(cause, "store not writable") from None
-        store.rows(f"PRAGMA application_id = {len(data)}")
+        store.rows(f"PRAGMA application_id = {write(database, known)}")
+
+
+def write(database: str, reasons: dict[Erasure, str]) -> int:
+    """Replace the list, and return its size."""
+    data = "".join(json.dumps([*erasure, why]) + "\n" for erasure, why in reasons.items()).encode()
+    try:
+        write_atomically(erasures_of(database), data)
+    except OSError as error:
+        cause = f"Cannot write {erasures_of(database)}: {error.strerror}."
+        raise UnavailableError(cause, "store not writable") from None
+    return len(data)
 
 
 def erase_again(store: SqlStore, database: str) -> bool:

@@ -3,15 +3,18 @@
 import contextlib
 import functools
 import os
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from afterword import clients
+from afterword.base.files import make_private_folder
 from afterword.base.folders import Folders
 from afterword.base.lean import digest, hashed_session
 from afterword.clients.history import Report, format_of
 from afterword.errors import InvalidError
-from afterword.memory.erasures import ErasedLines
+from afterword.memory.erasures import ErasedLines, erasure_of
+from afterword.memory.model import Memory
 from afterword.settings import Settings, learns
 from afterword.store import erased
 from afterword.transcripts import reader
@@ -179,8 +182,19 @@ def is_private(
 
 def erased_lines(folders: Folders) -> ErasedLines:
     """Read what was erased note by note. What went with a whole project may be learnt anew."""
-    reasons = erased.listed(folders.database)
+    reasons = erased.listed(folders.database) | erased.listed(_gateway(folders))
     return ErasedLines(erasure for erasure, why in reasons.items() if why in ("purged", "unsaved"))
+
+
+def note_purged_on_gateway(folders: Folders, memory: Memory, earlier: list[Memory]) -> None:
+    """Keep its hashes here too, since the gateway does not see this machine's past sessions."""
+    erasure = erasure_of(memory._replace(author=""), earlier, int(time.time()))
+    make_private_folder(folders.data)
+    erased.write(_gateway(folders), erased.listed(_gateway(folders)) | {erasure: "purged"})
+
+
+def _gateway(folders: Folders) -> str:
+    return os.path.join(folders.data, "gateway")
 
 
 def check_learns(settings: Settings, project: Project) -> None:

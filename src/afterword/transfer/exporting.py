@@ -122,6 +122,7 @@ def _entry(memory: Memory) -> str:
         "" if memory.scope == "project" else memory.scope,
         "pinned" if memory.pinned else "",
         "" if memory.reviewed else "unreviewed",
+        "external" if policy.standing(memory).is_suspect else "",
     )
     text = textwrap.indent(safe(memory.text), "  ").lstrip()
     gap = "\n  " if "\n" in text else " "  # the text may end with a code fence

@@ -179,3 +179,14 @@ def test_a_private_repository_may_have_a_readme_but_sync_stops_once_code_arrives
     box.cli("remember", ROUNDING)
     assert "holds code" in refusal(box.cli("sync", check=False))
     assert ROUNDING not in history(box, remote)
+
+
+def test_undoing_a_share_withdraws_a_note_that_it_had_approved(team):
+    ann, _, remote = team
+    ann.stop(f"Done.\n\nAfterword note (fact): {ROUNDING}")
+    ann.cli("share", ann.json("list")[0]["id"])
+    sync(ann)
+    assert ROUNDING in ann.git("grep", "", "afterword/shared/shop", cwd=remote)
+    ann.cli("undo")
+    sync(ann)
+    assert ROUNDING not in ann.git("grep", "", "afterword/shared/shop", cwd=remote)

@@ -78,7 +78,9 @@ class Teammates(Rules):
         if ours is None:
             return _erasure(ledger, id, file) or unchanged
         is_muted = ours.source == FROM_TEAMMATE and not ours.shared and bool(ours.project)
-        if ours.project not in ("", self.remote.project) or ours.edit_of or not ours.reviewed or is_muted:
+        # Undoing a share can take its approval back too, and the note must still be withdrawn.
+        is_waiting = not ours.reviewed and (ours.shared or ours.source == FROM_TEAMMATE)
+        if ours.project not in ("", self.remote.project) or ours.edit_of or is_waiting or is_muted:
             return unchanged
         if policy.is_withdrawn(ours):
             presence = lineage.of(ours)[PRESENCE]
