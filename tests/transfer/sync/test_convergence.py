@@ -68,8 +68,11 @@ class Work:
             before = {memory.id: memory for memory in all_rows(machine.store)}
             saved = me.remember(text) if chance.random() < 0.6 else me.offer(text)
             self.chosen |= {} if kind == "same" else {text: saved.id}
-            if (known := before.get(saved.id)) and not me.get(saved.id).branch:  # that lifts its limit
-                self.replace(known, "branch")
+            for field in (
+                FIELDS if saved.id in before else ()
+            ):  # saving it again can lift a limit, or start afresh
+                if getattr(me.get(saved.id), field) != getattr(before[saved.id], field):
+                    self.replace(before[saved.id], field)
             return
         one, other = chance.sample(memories, 2)
         if kind == "edit":
