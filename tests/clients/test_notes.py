@@ -49,3 +49,19 @@ def test_codex_is_reminded_of_an_error_that_keeps_coming(box):
 def test_codex_without_a_transcript_is_still_headless(box):
     box.cli("install", "--harness", "codex")
     assert not model_saw(turn(box, "codex", "Hello", args=["--ephemeral"]), INVITED)
+
+
+def test_a_preference_is_reversed_in_one_client_and_a_running_one_is_told(box):
+    box.cli("install", "--harness", "codex", "--harness", "claude")
+    old = box.json("remember", "Always indent with tabs.")["id"][:8]
+    assert model_saw(turn(box, "codex", "Look at the invoice exporter"), "indent with tabs")
+
+    reply = f"Will do.\n\nAfterword note (preference): Always indent with four spaces.\n- replaces: {old}"
+    editor = {"CLAUDE_CODE_ENTRYPOINT": "claude-vscode"}  # which drives it for a person
+    turn(box, "claude", "Use four spaces from here on", reply=reply, env=editor)
+    (new,) = box.json("list", "--status", "active")
+    assert (new["text"], new["reviewed"]) == ("Always indent with four spaces.", True)
+
+    told = turn(box, "codex", "Why is the exporter slow?", resume=True)
+    assert model_saw(told, f"disregard: [{old}] (replaced by {new['id'][:8]})")
+    assert model_saw(told, "indent with four spaces")

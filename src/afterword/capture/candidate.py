@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 
 from afterword.base.lean import NamedTuple
-from afterword.text.phrases import has, normalized, phrases, word_set
+from afterword.text.phrases import has, normalized, phrases, without, word_set
 from afterword.text.terms import terms
 
 MAX_CAPTURED = 600
 #: In place of a name, for the hook to look up.
 THIS_BRANCH, THIS_PACKAGE = "HEAD", "(this package)"
+THIS_SESSION = "session"  # as a scope, of what must not be stored
 _MAX_TOPIC = 60
 _TOPIC_WORDS = 4
 
@@ -45,6 +46,14 @@ _HABIT = """
     always | should | from now on | going forward | next time | please | avoid | stop | make sure | whenever
     as a rule | ask me | cada vez | siempre | a partir de ahora | en adelante | evita | por favor
 """
+_ONE_SESSION = """
+    for this session | for this conversation | for this chat | for this task | during this session
+    during this conversation | rest of this session | rest of the session | rest of this conversation
+    this session only | only in this session | in this session , | in this conversation , | in this chat ,
+    para esta sesion | por esta sesion | durante esta sesion | solo en esta sesion | en esta sesion ,
+    *本次会话* | *这次会话*
+"""
+_NOT_ONLY = "not just for this | not only for this | not only in this | no solo para esta | no solo en esta"
 
 
 class Candidate(NamedTuple):
@@ -97,6 +106,11 @@ def topic_of(text: str) -> str:
     while len(chosen) > 1 and (len(" ".join(chosen)) > _MAX_TOPIC or chosen[-1] in _LINKS):
         chosen.pop()
     return " ".join(chosen)[:_MAX_TOPIC]
+
+
+def is_for_this_session(text: str) -> bool:
+    """Tell whether the words confine a request: "for this session", but not "not just for this session"."""
+    return has(without(normalized(text[:MAX_CAPTURED]), phrases(_NOT_ONLY)), phrases(_ONE_SESSION))
 
 
 def note_kind(text: str) -> str:

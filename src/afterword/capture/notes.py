@@ -3,7 +3,15 @@
 import re
 from itertools import takewhile
 
-from afterword.capture.candidate import THIS_BRANCH, THIS_PACKAGE, Candidate, note_kind, topic_of
+from afterword.capture.candidate import (
+    THIS_BRANCH,
+    THIS_PACKAGE,
+    THIS_SESSION,
+    Candidate,
+    is_for_this_session,
+    note_kind,
+    topic_of,
+)
 from afterword.redaction.redact import safe
 from afterword.text.prose import is_item, is_question, unfenced_lines
 
@@ -19,6 +27,7 @@ _PLACE = (
     r"(?:(branch|folder|path|package|directory)(?![\w/.-])[\s:=(]*)?(?:only\b)?([^\s()]*)"
 )
 _ONLY_ID = r"\W*([0-9a-f]{8,32})\W*"
+_SESSION = r"(?i)(?:only |for |this |the |current )*(?:session|conversation|chat)(?: only)?\.?"
 _WHOLE_PROJECT = ("project", "repo", "repository", "local")
 _NOTHING = ("", "none", "n/a", "-", "—")
 
@@ -85,17 +94,21 @@ def _candidate(kind: str, lines: list[str], fields: Fields) -> Candidate:
     places = _items(fields, "scope", ",，")
     is_global = "".join(places).lower().startswith("global") and "/" not in places[0]
     branch, path = ("", "") if is_global else _limit(places)
+    kind, scope = kinds[0] if kinds else note_kind(text), "global" if is_global else "project"
+    is_rule = kind in ("preference", "constraint")  # a fact may only have been found in this session
+    if re.fullmatch(_SESSION, " ".join(places)) or (is_rule and is_for_this_session(text)):
+        scope = THIS_SESSION
     return Candidate(
         text,
         topic_of(text),
-        kinds[0] if kinds else note_kind(text),
+        kind,
         "agent",
         cues=_items(fields, "when"),
         files=_items(fields, "file", ",，、"),
         commands=_items(fields, "command"),
         errors=_items(fields, "error"),
         replaces="".join(re.findall(r"[\w.:-]*\w", " ".join(_items(fields, "replace")))[:1]),
-        scope="global" if is_global else "project",
+        scope=scope,
         branch=branch,
         path=path,
         adds_to=only_id[1] if (only_id := re.fullmatch(_ONLY_ID, text)) else "",

@@ -14,7 +14,14 @@ Looser wording gives no fact. `may_ask_to_remember` notices it, so that the agen
 from collections.abc import Iterator
 from itertools import islice
 
-from afterword.capture.candidate import THIS_BRANCH, THIS_PACKAGE, Candidate, note_kind, topic_of
+from afterword.capture.candidate import (
+    THIS_BRANCH,
+    THIS_PACKAGE,
+    Candidate,
+    is_for_this_session,
+    note_kind,
+    topic_of,
+)
 from afterword.capture.hints import mentions_remembering
 from afterword.capture.orders import (
     ASIDES,
@@ -67,6 +74,7 @@ _THIS_TASK = phrases(
     esta sesion
     """
 )
+_NOW = phrases("in this session | in this conversation | in this chat | en esta sesion")
 _PASSING = (
     FOR_NOW
     + _THIS_TASK
@@ -196,6 +204,8 @@ def may_ask_to_remember(prompt: str) -> bool:
     """Tell whether the user's own words may ask for a note, in whatever form."""
     own = own_words(prompt, dictates=is_dictation)
     said = sentences(own)
+    if (requests := list(filter(mentions_remembering, said))) and all(map(_ends_with_session, requests)):
+        return False
     return has(without(normalized(own), _NOT_ASKED), _LOOSE) or any(
         _is_loose_order(sentence, is_alone=len(said) == 1) for sentence in said
     )
@@ -246,6 +256,8 @@ def _whole_line(lines: list[str], number: int) -> str:
 
 def _fact(sentence: str, previous: str, is_alone: bool) -> str | None:
     """Return the fact in one sentence: empty if the sentence only announces it, None if it is no request."""
+    if _ends_with_session(sentence):
+        return None
     if "记住" in sentence:
         return in_chinese(sentence, ("记住",))
     order = find_order(sentence, _VERBS) or find_order(sentence, _HEADINGS)
@@ -276,6 +288,12 @@ def _fact(sentence: str, previous: str, is_alone: bool) -> str | None:
         return _instruction(rest, order.lead_in) if is_habit or has(normalized(sentence), _LASTING) else None
     # VERB: FACT. A place does as well as the colon: "remember globally I prefer tabs".
     return _after_pause(order) or (" ".join(rest) if has(asides, PLACES + GLOBALLY) else None)
+
+
+def _ends_with_session(sentence: str) -> bool:
+    """Tell whether a request is for now alone, even if it says "never": "in this session never push"."""
+    words = normalized(sentence)
+    return is_for_this_session(sentence) or (has(words, _NOW) and not has(words, _CONTRASTS + FROM_NOW))
 
 
 def _verb_of(order: Order) -> str:

@@ -20,7 +20,7 @@ class ReplyFindings(NamedTuple):
 
 def from_reply(reply: str, *, full: bool) -> ReplyFindings:
     """Read an agent's last message of a turn. Its notes count only if the setting `capture` is `full`."""
-    reply, unread = without_private(printable(reply)), 0
+    reply, unread = without_private(_without_directives(printable(reply))), 0
     if full and "afterword" in reply.lower():
         from afterword.capture.notes import read
 
@@ -28,6 +28,15 @@ def from_reply(reply: str, *, full: bool) -> ReplyFindings:
         if notes:
             return ReplyFindings(tuple(notes[:MAX_NOTES]), unread + len(notes[MAX_NOTES:]))
     return ReplyFindings(unread=unread, episode=turn_candidate(reply))
+
+
+def _without_directives(reply: str) -> str:
+    """Drop the lines that the Codex app turns into buttons, such as `::git-commit{cwd="/shop"}`."""
+    if "::" not in reply:
+        return reply
+    import re
+
+    return re.sub(r"(?m)^[ \t]*::[a-z][\w-]*\{.*\}[ \t\r]*$\n?", "", reply)
 
 
 def turn_candidate(reply: str) -> Candidate | None:

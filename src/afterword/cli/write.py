@@ -311,17 +311,18 @@ def restore(id: str, wording: int | None, as_json: bool) -> None:
 
 
 @click.command()
+@click.argument("decision", default="")
 @json_option
-def undo(as_json: bool) -> None:
+def undo(decision: str, as_json: bool) -> None:
     """Take back your last decision, in any project: a save, edit, approval, rejection, pin or forget.
 
     Everything returns as it was or, if any of it has changed since, nothing does. Run it again to go
-    further back.
+    further back. DECISION names another one, as in the line that tells you of a correction.
     """
     from afterword.transfer.sync import traces
 
     with opened() as here:
-        undone = here.gateway.undo()
+        undone = here.gateway.undo(decision)
         traces.remove_undone(here.settings.folders, undone)
     if as_json:
         from afterword.transfer.jsonl import to_record

@@ -24,17 +24,21 @@ from afterword.memory.model import (
     Decided,
     Decision,
     Draft,
+    Gone,
     Imported,
     Memory,
+    News,
     Page,
     Preview,
     ProjectSummary,
     Recall,
+    Recalled,
     RecallRequest,
     Receipt,
     Saved,
     Seen,
     Selection,
+    Shown,
     Source,
     Status,
     TriggeredRequest,
@@ -45,16 +49,20 @@ from afterword.memory.model import (
 )
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import TypeVar
 
     from afterword.gateway.protocol import Gateway
     from afterword.settings import Settings
 
     T = TypeVar("T")
+    Note = TypeVar("Note", Recalled, Shown)
 
 NOT_THE_TEAMS = "this project is not the team's (see teamProjects), so nothing of it is sent"
 #: Of the time that a hook has left, what the team's gateway may take. The rest is for the person's notes.
 _TEAMS_SHARE = 0.7
+#: Starts the version of a note in the person's store. It is a digest of their words, so it is never sent.
+_OWN = "own"
 _REST_AFTER_FAILURE = 10.0  # seconds, so that one command does not wait for a dead gateway twice
 
 
@@ -106,10 +114,17 @@ class Beside:
 
     def recall(self, request: RecallRequest) -> Recall:
         asked = request._replace(exclude=self._known(request.exclude))
-        answers = self._gather(request.project, lambda store, key: store.recall(asked._replace(project=key)))
+        answers = self._gather(
+            request.project,
+            lambda store, key: store.recall(self._part_of(asked, store)._replace(project=key)),
+        )
         own = self.recall_triggered(TriggeredRequest(request.project, ())).triggers_version.partition("+")[0]
         team = "".join(answer.triggers_version for part, answer in answers.items() if part.is_team)
-        return self._recall(request, answers)._replace(triggers_version=_version(own, team))
+        return self._recall(request, answers)._replace(
+            triggers_version=_version(own, team),
+            place=self._place(request.project, answers, request.place),
+            news=self._news(request, answers),
+        )
 
     def preview(self, start: ContextRequest, prompt: RecallRequest | None = None) -> Preview:
         answers = self._gather(
@@ -207,10 +222,12 @@ class Beside:
     # Writing
 
     def propose(self, draft: Draft, idempotency_key: str) -> Saved:
-        return self._saved(self._destination(draft).propose(draft, idempotency_key))
+        store = self._destination(draft)
+        return self._saved(store, store.propose(draft, idempotency_key))
 
     def save(self, draft: Draft) -> Saved:
-        return self._saved(self._destination(draft).save(draft))
+        store = self._destination(draft)
+        return self._saved(store, store.save(draft))
 
     def import_memories(self, memories: Sequence[Memory]) -> Imported:
         is_teams = all(not one.project or self._is_teams(one.project) for one in memories)
@@ -354,9 +371,7 @@ class Beside:
 
     def _context(self, request: ContextRequest, answers: dict[_Part, Context]) -> Context:
         labelled = [
-            answer._replace(
-                shown=tuple(note._replace(team=self._is_labelled(part)) for note in combine.notes_in(answer))
-            )
+            answer._replace(shown=tuple(self._labelled(part, note) for note in combine.notes_in(answer)))
             for part, answer in answers.items()
         ]
         versions = [
@@ -365,19 +380,56 @@ class Beside:
         ]
         waiting = sum(answer.waiting for part, answer in answers.items() if part.key == request.project)
         joined = combine.context(labelled, self._ties.copies(), request.budget)
-        return joined._replace(triggers_version=_version(*versions), waiting=waiting)
+        place = self._place(request.project, answers)
+        return joined._replace(triggers_version=_version(*versions), waiting=waiting, place=place)
 
     def _recall(self, request: RecallRequest | TriggeredRequest, answers: dict[_Part, Recall]) -> Recall:
         labelled = [
-            answer._replace(
-                results=tuple(one._replace(team=self._is_labelled(part)) for one in answer.results)
-            )
+            answer._replace(results=tuple(self._labelled(part, one) for one in answer.results))
             for part, answer in answers.items()
         ]
         return combine.recall(labelled, self._ties.copies(), request.budget, request.exclude)
 
-    def _is_labelled(self, part: _Part) -> bool:
-        return part.is_team and self._settings.personal_notes
+    def _labelled(self, part: _Part, note: Note) -> Note:
+        if part.is_team:
+            return note._replace(team=self._settings.personal_notes)
+        return note._replace(version=_OWN + note.version)
+
+    def _part_of(self, request: RecallRequest, store: Gateway) -> RecallRequest:
+        """Give a store its half of the session's place, and the versions of its own notes."""
+        own_place, _, team_place = request.place.partition("+")
+        if store is vars(self).get("team"):
+            theirs = tuple(item for item in request.watched if f" {_OWN}" not in item)
+            return request._replace(place=team_place, watched=theirs)
+        ours = tuple(item.replace(f" {_OWN}", " ") for item in request.watched)
+        return request._replace(place=own_place, watched=ours)
+
+    def _of_store(self, project: str, answers: Mapping[_Part, T], *, is_team: bool) -> dict[_Part, T]:
+        """Pick one store's answers, or none if it failed for any of the project's keys."""
+        parts = [part for part in self._parts(project) if part.is_team == is_team]
+        return {part: answers[part] for part in parts} if answers.keys() >= set(parts) else {}
+
+    def _place(self, project: str, answers: Mapping[_Part, Context | Recall], before: str = "") -> str:
+        """Join the two stores' places. One that did not answer keeps its old place, so no news is lost."""
+        places = (
+            next((one.place for one in self._of_store(project, answers, is_team=is_team).values()), old)
+            for is_team, old in zip((False, True), before.partition("+")[::2], strict=True)
+        )
+        return "+".join(places)
+
+    def _news(self, request: RecallRequest, answers: dict[_Part, Recall]) -> News | None:
+        changed: list[Recalled] = []
+        added: list[Recalled] = []
+        gone: list[Gone] = []
+        for is_team in (False, True):
+            of_store = self._of_store(request.project, answers, is_team=is_team)
+            by_key = {part: answer.news or News() for part, answer in of_store.items()}
+            for part, news in by_key.items():
+                changed += (self._labelled(part, note) for note in news.changed)
+                added += (self._labelled(part, note) for note in news.added)
+            gone += combine.gone(list(by_key.values()))
+        unknown = combine.unknown(added, self._ties.copies(), request.exclude) if added else ()
+        return News(tuple(changed), unknown, tuple(gone)) if changed or unknown or gone else None
 
     def _known(self, exclude: Sequence[str]) -> tuple[str, ...]:
         """List the ids that a session has, in either store. No digest of a person's own words is sent."""
@@ -385,9 +437,10 @@ class Beside:
         pairs = [pair for pair in self._ties.copies().items() if not set(pair).isdisjoint(ids)]
         return tuple(dict.fromkeys([*ids, *(id for pair in pairs for id in pair)]))
 
-    def _saved(self, saved: Saved) -> Saved:
+    def _saved(self, store: Gateway, saved: Saved) -> Saved:
         self._ties.decided(saved.decision)
-        return saved
+        is_own = saved.version and store is not vars(self).get("team")
+        return saved._replace(version=_OWN + saved.version) if is_own else saved
 
     def _joined(self, parts: Sequence[Decided], order: Sequence[str] = ()) -> Decided:
         memories = [memory for part in parts for memory in part.memories]

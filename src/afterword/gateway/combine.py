@@ -6,7 +6,7 @@ from itertools import zip_longest
 from afterword.base.lean import Callable, Iterable, Sequence
 from afterword.errors import InvalidError
 from afterword.memory import render
-from afterword.memory.model import Context, Memory, Page, Recall, Recalled, Receipt, Shown
+from afterword.memory.model import Context, Gone, Memory, News, Page, Recall, Recalled, Receipt, Shown
 from afterword.text.fact_id import fact_id
 
 FACT = "fact-"
@@ -57,6 +57,20 @@ def recall(answers: Sequence[Recall], copies: dict[str, str], budget: int, exclu
         related=tuple(id for row in zip_longest(*(one.related for one in answers)) for id in row if id),
         warnings=tuple(dict.fromkeys(line for answer in answers for line in answer.warnings)),
     )
+
+
+def gone(by_key: Sequence[News]) -> list[Gone]:
+    """Find what one store holds under none of a project's keys. Asked for one, it calls the others' gone."""
+    named = sorted((one for news in by_key for one in news.gone), key=lambda one: one.by)
+    ids = [one.id for one in named]
+    return list({one.id: one for one in named if ids.count(one.id) == len(by_key)}.values())
+
+
+def unknown(
+    added: Sequence[Recalled], copies: dict[str, str], exclude: Sequence[str]
+) -> tuple[Recalled, ...]:
+    """Pick the new notes that the session has from neither store, each fact once."""
+    return tuple(note for note in _results([added], copies) if fact_key(note.summary) not in exclude)
 
 
 def context(answers: Sequence[Context], copies: dict[str, str], budget: int) -> Context:

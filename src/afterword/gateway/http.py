@@ -44,7 +44,7 @@ _IDENTIFIERS = frozenset((
     "id", "memory_id", "search_id", "idempotency_key", "replaces", "superseded", "superseded_by", "by",
     "conflicts", "exclude", "cursor", "project", "projects", "key", "old", "new", "session", "turn", "digest",
     "only_in", "related", "triggers_version", "field", "kind", "status", "statuses", "origin", "action",
-    "decision", "edit_of", "edited", "differing", "purged", "lineage",
+    "decision", "edit_of", "edited", "differing", "purged", "lineage", "place", "watched", "version",
 ))  # fmt: skip
 
 

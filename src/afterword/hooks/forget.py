@@ -6,7 +6,7 @@ from afterword.hooks.keep import in_doubt, named, say
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
 from afterword.memory.ledger import place_of
-from afterword.memory.model import MAX_QUERY, Memory, Selection
+from afterword.memory.model import GONE, MAX_QUERY, Memory, Selection
 from afterword.memory.policy import is_live
 from afterword.memory.similar import denies, restates
 from afterword.redaction.redact import safe_ends
@@ -113,3 +113,4 @@ def _forget_one(turn: Turn, answer: Answer, memory: Memory) -> None:
     else:
         answer.messages.append(f"forgot {name}. Undo: `afterword restore {id}`.")
         answer.told.append(render.request_outcome(f"forgot memory {id}, so disregard it"))
+        turn.session.watch({memory.id: GONE})

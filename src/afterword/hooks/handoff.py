@@ -72,7 +72,8 @@ def on_request(turn: Turn, answer: Answer, prompt: str, *, is_first: bool) -> st
     lines = _within(_lines(handoff, int(time.time())), inject.budget(turn, answer) - render.FRAME_TOKENS)
     if not lines:
         return ""
-    inject.note_given(turn, [key], [handoff.ended])
+    turn.session.add(shown=[key])
+    inject.note_given(turn, [], [handoff.ended])
     if turn.settings.receipts:
         answer.messages.append(
             f"picked up from {handoff.client}, {render.age(handoff.at, int(time.time()))}."

@@ -8,11 +8,14 @@ from afterword.base.lean import Iterable, Sequence, digest, suppress
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import checks, render
 from afterword.memory.model import (
+    MAX_NAME,
     MAX_QUERY,
     SHORT_ID,
     Recall,
     Recalled,
     RecallRequest,
+    Saved,
+    Shown,
 )
 from afterword.redaction.redact import safe, safe_ends
 from afterword.text.clean import counted, keep_ends, one_line, printable, shorten
@@ -25,6 +28,7 @@ _LEAST_NOTE_WORDS = 3
 _LEAST_SENTENCE_WORDS = 7  # a shorter one, such as "All tests pass", recurs without being a quotation
 _NAMED_ON_RECEIPT = 3
 _MOST_RELATED = 50
+_LONGEST_VERSION = 32
 
 
 def recall(turn: Turn, answer: Answer, prompt: str, dealt_with: list[str], beside: str) -> str:
@@ -37,6 +41,8 @@ def recall(turn: Turn, answer: Answer, prompt: str, dealt_with: list[str], besid
         budget(turn, answer, beside),
         exclude=known,
         native=turn.native,
+        place=turn.session.facts.place,
+        watched=turn.session.facts.watched,
         **fitter(turn).place,
     )
     found = turn.here.gateway.recall(request)
@@ -49,7 +55,28 @@ def recall(turn: Turn, answer: Answer, prompt: str, dealt_with: list[str], besid
         found = found._replace(results=_as_asked(found.results, request))
     related = tuple(filter(checks.is_id, found.related[:_MOST_RELATED]))
     turn.session.set(related=related, search_id=_search_id(found))
-    return give(turn, answer, found, _excerpts(turn, query), beside)
+    told, has_more = "", False
+    if found.news:
+        from afterword.hooks import news
+
+        told, has_more = news.tell(turn, answer, found.news, beside)
+        beside += told
+        rest = [result for result in found.results if result.id not in turn.session.facts.shown]
+        found = found._replace(results=affordable(turn, answer, rest, beside))
+    if not has_more:
+        keep_place(turn, found.place)
+    return "\n".join(filter(None, (told, give(turn, answer, found, _excerpts(turn, query), beside))))
+
+
+def keep_place(turn: Turn, place: str) -> None:
+    if len(place) <= MAX_NAME and place.isprintable():
+        turn.session.set(place=place)
+
+
+def affordable(turn: Turn, answer: Answer, results: Sequence[Recalled], beside: str) -> tuple[Recalled, ...]:
+    """Pick the results that fit what is left of the budget."""
+    fitting = render.within_limits(results, budget(turn, answer, beside), int(time.time()))
+    return tuple(result for result, _ in fitting)
 
 
 def hold(turn: Turn, answer: Answer, found: Recall) -> str:
@@ -70,7 +97,7 @@ def give(turn: Turn, answer: Answer, found: Recall, excerpts: Sequence[str] = ()
     if not lines:
         return ""
     if turn.settings.receipts:
-        answer.messages.append(_receipt(used, len(lines) - len(used)))
+        answer.messages.append(_receipt(used, sum(line.startswith("- ") for line in lines) - len(used)))
     return render.frame(lines, _search_id(found))
 
 
@@ -82,11 +109,11 @@ def _noted_lines(
     results = [result for result in found.results if result.summary not in known]
     lines, used = fitter(turn).recalled(results, excerpts, beside)
     if used:
-        note_given(turn, map(_key, used), (one_line(result.summary) for result in used))
+        note_given(turn, used)
     return lines, used
 
 
-def _key(result: Recalled) -> str:
+def _key(result: Recalled | Shown) -> str:
     return result.id or digest(result.summary)[:16]
 
 
@@ -174,19 +201,32 @@ def natively_loaded(turn: Turn, texts: Sequence[str]) -> set[str]:
     return set()
 
 
-def note_given(turn: Turn, ids: Iterable[str], texts: Iterable[str]) -> None:
-    """Remember not to send these memories again, and not to capture these texts when they are repeated."""
+def note_given(turn: Turn, notes: Sequence[Recalled | Shown], texts: Sequence[str] = ()) -> None:
+    """Remember not to send these notes again, and not to capture their texts, or these, when repeated."""
+    ids, texts = [_key(note) for note in notes], texts or [one_line(note.summary) for note in notes]
     if turn.settings.is_beside:
         from afterword.gateway.combine import fact_key
 
-        texts = list(texts)
-        ids = [*ids, *map(fact_key, texts)]
+        ids += map(fact_key, texts)
     echoes = [echo for text in texts for echo in (_whole(text), *map(_fingerprint, _quotable(text)))]
     if turn.event.agent:
         turn.session.add(echoes=echoes)
         turn.recipient.add(shown=ids)
     else:
         turn.session.add(echoes=echoes, shown=ids)
+        watch(turn, notes)
+    note_outside_text(turn, notes)
+
+
+def watch(turn: Turn, notes: Iterable[Recalled | Shown | Saved]) -> None:
+    """Have the session told when one of these notes changes."""
+    turn.session.watch({note.id: note.version[:_LONGEST_VERSION] for note in notes if checks.is_id(note.id)})
+
+
+def note_outside_text(turn: Turn, notes: Iterable[Recalled | Shown]) -> None:
+    """Count an `external` note as outside text: the agent then no longer speaks for the user."""
+    if any(note.external for note in notes):
+        turn.session.set(has_read_outside=True)
 
 
 def was_given(turn: Turn, text: str) -> bool:

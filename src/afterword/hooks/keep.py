@@ -5,7 +5,7 @@ import time
 from contextlib import contextmanager
 
 from afterword.base.lean import Iterator, digest
-from afterword.capture.candidate import THIS_PACKAGE, Candidate
+from afterword.capture.candidate import THIS_PACKAGE, THIS_SESSION, Candidate
 from afterword.capture.prompt import PromptRequests
 from afterword.capture.reply import MAX_NOTES, ReplyFindings
 from afterword.errors import AfterwordError, InvalidError, NotFoundError
@@ -15,7 +15,7 @@ from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
 from afterword.memory.checks import is_id
 from afterword.memory.ledger import place_of
-from afterword.memory.model import MAX_TEXT, Draft, Saved
+from afterword.memory.model import GONE, MAX_TEXT, MAX_TEXT_BYTES, Draft, Saved
 from afterword.memory.similar import MOST_SIMILAR
 from afterword.redaction.redact import MARK, safe
 from afterword.text.clean import counted
@@ -70,8 +70,8 @@ def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
         with in_doubt(answer, "that may not have been saved"):
             draft, saved = _propose(turn, limited, distinction)
     except AfterwordError as error:
-        is_limited = fact.branch or fact.path or turn.session.facts.is_personal
-        if is_limited and isinstance(error, InvalidError):
+        is_foreseen = _may_be_refused(fact) or turn.session.facts.is_personal
+        if is_foreseen and isinstance(error, InvalidError):
             say(answer, "that was not saved", f". {error}")
         elif turn.settings.is_beside:  # the person's own notes are still to be given
             say(answer, f"{answer.message_on_failure} ({error.kind})", f". {error}")
@@ -122,7 +122,8 @@ def _name_similar(turn: Turn, answer: Answer, saved: Saved) -> None:
         answer.told += [render.similar_to_request(saved.id), block]
         answer.tokens_spent += render.tokens(block)
         whole = [other for other in similar if other in entries]  # recall may give the rest of a long one
-        inject.note_given(turn, (other.id for other in whole), (other.summary for other in whole))
+        inject.note_given(turn, whole)
+        inject.note_outside_text(turn, entries)
 
 
 def keep_notes(turn: Turn, answer: Answer, found: ReplyFindings) -> None:
@@ -160,6 +161,8 @@ def keep_notes(turn: Turn, answer: Answer, found: ReplyFindings) -> None:
 def _keep_note(turn: Turn, answer: Answer, note: Candidate, fingerprint: str, quoted: int) -> str:
     if note.adds_to:
         return _add_to_known(turn, note, fingerprint, quoted)
+    if note.scope == THIS_SESSION:
+        return f"{_not_kept(1)}: it is for this session only."
     if len(note.text) > MAX_TEXT:
         return f"{_not_kept(1)}: it has {len(note.text):,} characters, and the limit is {MAX_TEXT:,}."
     # The very same text does no harm: it converges on the memory that was given, and keeps that alive.
@@ -171,7 +174,7 @@ def _keep_note(turn: Turn, answer: Answer, note: Candidate, fingerprint: str, qu
         limited, where = _located(turn, note)
         draft, saved, remarks = _propose_note(turn, limited, fingerprint)
     except InvalidError as error:
-        if not (note.branch or note.path):
+        if not _may_be_refused(note):
             raise
         answer.is_proposing = False
         return f"{_not_kept(1)}. {error}"
@@ -181,13 +184,13 @@ def _keep_note(turn: Turn, answer: Answer, note: Candidate, fingerprint: str, qu
     turn.session.add(shown=filter(is_id, [saved.id]))  # the model wrote it, so it has it
     turn.session.note_kept(short(saved.id) * is_id(saved.id), _remarks_for_model(draft, saved))
     verb = "noted for review" if saved.status == "pending" else "noted" if saved.created else "already noted"
-    if note.scope == "global" and saved.created:
+    if note.scope == "global" and saved.created and not saved.decision:
         remarks.append("It holds in other projects once you approve it.")
     return " ".join(
         [
             f"{verb} {named(note.text, saved.id, quoted)}.",
             *_effects(saved, had_secret=MARK in note.text),
-            *where * saved.created,
+            *where * (saved.created and not saved.decision),  # a correction has the old note's limit
             *remarks,
         ]
     )
@@ -242,6 +245,11 @@ def _propose_note(turn: Turn, note: Candidate, fingerprint: str) -> tuple[Draft,
     return draft._replace(replaces=note.replaces), saved, [remark]
 
 
+def _may_be_refused(note: Candidate) -> bool:
+    """Tell whether a refusal may be about the note itself, its limit or its size, and so is worth quoting."""
+    return bool(note.branch or note.path) or len(note.text.encode()) > MAX_TEXT_BYTES
+
+
 def _not_kept(count: int) -> str:
     return f"{counted(count, 'note')} {'was' if count == 1 else 'were'} not kept"
 
@@ -267,7 +275,7 @@ def _fingerprint(turn: Turn, note: Candidate) -> str:
 
 def _propose(turn: Turn, note: Candidate, distinction: str) -> tuple[Draft, Saved]:
     """Send a note. `distinction` goes into its key, for a turn that may have more than one thing to say."""
-    return turn.here.propose(
+    draft, saved = turn.here.propose(
         note.text,
         note.origin,
         (turn.session.id, turn.id, turn.event.name + distinction),
@@ -287,7 +295,12 @@ def _propose(turn: Turn, note: Candidate, distinction: str) -> tuple[Draft, Save
         scope=note.scope,
         personal=turn.session.facts.is_personal,
         external=not turn.has_person if note.origin == "explicit" else turn.is_external,
+        speaks_for_user=bool(note.replaces) and turn.speaks_for_user,
     )
+    if note.kind != "episode":  # which the model never sees
+        inject.watch(turn, [saved])
+        turn.session.watch(dict.fromkeys(filter(is_id, saved.superseded), GONE))
+    return draft, saved
 
 
 def _located(turn: Turn, note: Candidate) -> tuple[Candidate, list[str]]:
@@ -313,7 +326,8 @@ def _effects(saved: Saved, *, had_secret: bool) -> list[str]:
     parts = ["A secret in it was redacted."] * had_secret
     if saved.superseded:
         old = " ".join(map(short, saved.superseded))
-        parts.append(f"It replaces {old} (undo: `afterword restore {short(saved.superseded[0])}`).")
+        undo = f"undo {saved.decision}" if is_id(saved.decision) else f"restore {short(saved.superseded[0])}"
+        parts.append(f"It replaces {old} (undo: `afterword {undo}`).")
     if saved.conflicts:
         parts.append(f"It may contradict {' '.join(map(short, saved.conflicts))}: see `afterword review`.")
     return parts

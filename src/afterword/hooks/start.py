@@ -27,6 +27,8 @@ def _start_session(turn: Turn, answer: Answer) -> None:
     still_has_context = turn.event.source == "resume" and turn.client.resumes_with_context
     if not still_has_context:
         turn.session.set(context=os.urandom(4).hex(), shown=(), given_at=(), triggered=(), invited=0)
+    if not still_has_context and turn.event.source != "compact":  # whose summary may keep an old note
+        turn.session.set(watched=(), place="")
     invitation = "" if turn.session.facts.invited else inject.invitation(turn)
     if turn.has_locks and (overruled := turn.settings.overruled_in(turn.here.project.key)):
         answer.messages.append(overruled)
@@ -39,6 +41,8 @@ def _start_session(turn: Turn, answer: Answer) -> None:
     beside = " ".join((invitation, *left_off))
     context = _fetch(turn, answer, beside)
     block = _given(turn, context, beside, left_off)
+    if not turn.session.facts.place:
+        inject.keep_place(turn, context.place)
     if not turn.is_probe:
         trigger_table.refresh(turn.here, turn.event.cwd, context.triggers_version)
     if context.elsewhere and not turn.is_probe and turn.has_person:
@@ -92,7 +96,7 @@ def _given(turn: Turn, context: Context, beside: str = "", left_off: Sequence[st
     """Make the block for the model, and note it as given."""
     known = inject.natively_loaded(turn, [note.summary for note in context.shown])
     lines, shown, texts = inject.fitter(turn).opening(context, beside, known)
-    inject.note_given(turn, (note.id for note in shown), texts)
+    inject.note_given(turn, shown, texts)
     return render.frame((*lines, *left_off), at_start=True) if lines or left_off else ""
 
 

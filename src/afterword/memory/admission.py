@@ -8,7 +8,7 @@ from afterword.memory import checks, edits, policy, recall, render
 from afterword.memory.ledger import Ledger, by_lock, now, place_of, spaces_for
 from afterword.memory.model import MAX_ITEMS, Citation, Draft, Memory, Saved
 from afterword.memory.ranking import find
-from afterword.memory.replacing import pair, reconcile, to_replace
+from afterword.memory.replacing import on_users_word, pair, reconcile, to_replace
 from afterword.memory.similar import beside, most_similar, restates
 from afterword.memory.store import Spaces
 from afterword.text.fact_id import fact_id
@@ -23,7 +23,7 @@ def save(ledger: Ledger, draft: Draft) -> Saved:
     memory = _from_draft(ledger, draft)
     with _changing(ledger, memory) as ledger:
         saved = _admit(ledger, memory, "saved")
-    return saved._replace(decision=ledger.decision)
+    return _completed(ledger, saved)
 
 
 def propose(ledger: Ledger, draft: Draft, key: str) -> Saved:
@@ -40,7 +40,13 @@ def propose(ledger: Ledger, draft: Draft, key: str) -> Saved:
             return Saved(known, "forgotten", created=False)
         saved = _admit(ledger, memory, "proposed")
         ledger.store.add_proposal(ledger.caller.name, key, saved.id, now(), now() - _KEY_LIFETIME)
-    return saved._replace(decision=ledger.decision)
+    return _completed(ledger, saved)
+
+
+def _completed(ledger: Ledger, saved: Saved) -> Saved:
+    """Add the decision to undo it by, and the version of an active note."""
+    stored = ledger.stored(saved.id) if saved.status == "active" else None
+    return saved._replace(decision=ledger.decision, version=policy.version(stored) if stored else "")
 
 
 def _changing(ledger: Ledger, memory: Memory) -> AbstractContextManager[Ledger]:
@@ -49,7 +55,9 @@ def _changing(ledger: Ledger, memory: Memory) -> AbstractContextManager[Ledger]:
 
 
 def _from_draft(ledger: Ledger, draft: Draft) -> Memory:
-    memory = Memory(**draft._replace(replaces="")._asdict(), author=ledger.caller.name)
+    fields = draft._replace(replaces="")._asdict()
+    speaks_for_user = fields.pop("speaks_for_user")
+    memory = Memory(**fields, author=ledger.caller.name)
     is_personal = draft.personal and bool(memory.author) and draft.scope != "global"
     memory = memory._replace(personal=is_personal, private=is_personal)
     if draft.origin in ("outcome", "lesson"):
@@ -57,10 +65,12 @@ def _from_draft(ledger: Ledger, draft: Draft) -> Memory:
     if draft.origin == "agent":  # what it learnt in one project is not yet the user's way in all
         memory = memory._replace(only_in=draft.project)
     memory = checks.checked(memory)
+    checks.recallable(memory.text)
     ledger.granted(place_of(memory))
     if draft.replaces:
         memory = _replacing(memory, to_replace(ledger, memory, draft.replaces))
-    return policy.admitted(memory, ledger.review_policy, now())
+    memory = policy.admitted(memory, ledger.review_policy, now())
+    return on_users_word(ledger, memory) if speaks_for_user and memory.replaces else memory
 
 
 def _replacing(new: Memory, old: Memory) -> Memory:

@@ -18,6 +18,15 @@ LATEST_TIME = 253_402_300_799  # the last second of the year 9999
 _ID_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:-")
 
 
+def recallable(text: str) -> None:
+    """Refuse a new text that no session would have room for, such as 1,500 Chinese characters."""
+    if (size := len(text.encode())) > model.MAX_TEXT_BYTES:
+        raise InvalidError(
+            f"The text is too long to be recalled: it has {size:,} bytes, and the limit is "
+            f"{model.MAX_TEXT_BYTES:,}. Shorten it, or save it in parts."
+        )
+
+
 def checked(memory: Memory) -> Memory:
     """The memory as it may be stored."""
     text = _within("text", memory.text, model.MAX_TEXT)

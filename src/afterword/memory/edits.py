@@ -26,6 +26,8 @@ def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:
     elif old.project:  # no team approves a global note, and an unreviewed one stays where it was learnt
         new = new._replace(private=False, only_in="" if old.reviewed else old.project)
     new = checks.checked(new)
+    if new.text != old.text:
+        checks.recallable(new.text)
     if new.project != old.project:
         ledger.granted(new.project)
         # A global note is its author's alone, so the team would lose it.

@@ -30,6 +30,7 @@ WORDING = ("text", "kind", "topic", "tags", "cues", "files", "commands", "errors
 
 SHORT_ID = 8  # the characters of an id that people and models are shown
 MAX_TEXT = 2_000
+MAX_TEXT_BYTES = 3_300  # of a new text, so that its entry fits the default `tokenBudget`
 MAX_TOPIC = 100
 MAX_NAME = 300  # a project key, tag, cue, path, command, error or part of a source
 MAX_ITEMS = 20  # tags, cues, files, commands, errors or conflicts of one memory
@@ -37,6 +38,7 @@ MAX_TRIGGERED = 2_000  # notes of one project that a tool call can bring up
 MAX_LINEAGE = 200_000  # characters, or about 15,000 changes of one memory
 MAX_QUERY = 16_000
 MAX_PAGE = 1_000  # memories in one page, or in one call to import
+GONE = "gone"  # as the version of a note that a session has been told to disregard
 
 
 class Source(NamedTuple):
@@ -79,6 +81,7 @@ class Draft(NamedTuple):
     branch: str = ""  # it holds on this branch only
     path: str = ""  # it holds in this folder of the checkout only
     personal: bool = False  # for its author alone, and not to be put to the team
+    speaks_for_user: bool = False  # a person is at the agent's session, and no outside text has entered it
 
 
 class Memory(NamedTuple):
@@ -240,6 +243,7 @@ class Recalled(NamedTuple):
     external: bool = False  # outside text may have steered it, and nobody has approved it since
     by: str = ""  # the teammates whose words these are
     team: bool = False  # from the team's gateway, where the person's own store serves beside it
+    version: str = ""  # changes with its text and its limit
 
 
 class Saved(NamedTuple):
@@ -250,6 +254,7 @@ class Saved(NamedTuple):
     conflicts: tuple[str, ...] = ()
     decision: str = ""  # for `undo`, if a person saved it
     similar: tuple[Recalled, ...] = ()  # active notes that a new one might replace, the most alike first
+    version: str = ""  # as in `Recalled`, if it is active
 
 
 class Imported(NamedTuple):
@@ -289,6 +294,7 @@ class Shown(NamedTuple):
     external: bool = False
     by: str = ""
     team: bool = False
+    version: str = ""
 
 
 class Elsewhere(NamedTuple):
@@ -308,6 +314,7 @@ class Context(NamedTuple):
     triggers_version: str = ""  # changes with what `Gateway.triggers` gives; empty if that is nothing
     elsewhere: tuple[Elsewhere, ...] = ()  # only what the caller saved on this host
     warnings: tuple[str, ...] = ()  # for the user, such as that their token is about to expire
+    place: str = ""  # in the history of changes; only the gateway can read it
 
 
 class RecallRequest(NamedTuple):
@@ -320,6 +327,23 @@ class RecallRequest(NamedTuple):
     native: str = ""  # this and the next two are as in `ContextRequest`
     branch: str = ""
     folder: str = ""
+    place: str = ""  # the last that the session was given
+    watched: tuple[str, ...] = ()  # for each note that the model has: its id, a space, and its version
+
+
+class Gone(NamedTuple):
+    """A note that a session has, and that no longer holds."""
+
+    id: str
+    by: str = ""  # the id of the note that holds in its place
+
+
+class News(NamedTuple):
+    """What has changed since a session's place."""
+
+    changed: tuple[Recalled, ...] = ()  # it has another version of these
+    added: tuple[Recalled, ...] = ()  # the user's new rules, and the successors of what is gone
+    gone: tuple[Gone, ...] = ()
 
 
 class Recall(NamedTuple):
@@ -328,6 +352,8 @@ class Recall(NamedTuple):
     triggers_version: str = ""  # as in `Context`
     related: tuple[str, ...] = ()  # ids of notes with triggers that came near to being results, best first
     warnings: tuple[str, ...] = ()  # as in `Context`
+    place: str = ""  # as in `Context`
+    news: News | None = None
 
 
 class Triggers(NamedTuple):

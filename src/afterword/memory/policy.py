@@ -6,7 +6,7 @@ All trust is decided here: `standing` says what a note may do, and `may_reach` t
 from collections.abc import Sequence
 
 from afterword.base.lean import NamedTuple, digest
-from afterword.memory.model import Caller, Draft, Memory, Source
+from afterword.memory.model import Caller, Draft, Memory, Recalled, Source
 from afterword.memory.store import View
 
 DAY = 86_400
@@ -52,6 +52,21 @@ def standing(memory: Memory, reader: str = "") -> Standing:
         is_suspect=is_suspect,
         by=memory.author if memory.author not in ("", reader) else ", ".join(names),
     )
+
+
+def is_own_word(memory: Memory, person: str) -> bool:
+    """Tell whether a person's word in a chat may change a note: theirs alone, and in one project."""
+    is_teams = memory.shared or bool(standing(memory, person).by) or bool(memory.author and is_shared(memory))
+    return bool(memory.project) and memory.author == person and not is_teams
+
+
+def in_place_of(new: Memory, old: Memory) -> Memory:
+    """Give a correction the standing and the reach of the reviewed note that it replaces."""
+    kept = ("scope", "project", "branch", "path", "pinned", "private")
+    new = approved(new)._replace(**{name: getattr(old, name) for name in kept})
+    new = new._replace(personal=new.personal or old.personal)
+    is_lesser = priority(new._replace(pinned=False)) < priority(old._replace(pinned=False))
+    return new._replace(kind=old.kind) if is_lesser else new
 
 
 def may_reach(memory: Memory, reader: str) -> bool:
@@ -115,6 +130,11 @@ def retired(memory: Memory, status: str, by: str = "") -> Memory:
 def fingerprint(memory: Memory) -> str:
     """The same for two states of a memory that differ only by use, and by the passing of time."""
     return mark(memory, [name for name in Memory._fields if name not in _BY_USE_AND_TIME])
+
+
+def version(memory: Memory) -> str:
+    """Make a digest of what a session must hear of when it changes."""
+    return digest(memory.text, *limit_of(memory))[:8]
 
 
 def mark(memory: Memory, fields: Sequence[str]) -> str:
@@ -186,7 +206,7 @@ def priority(memory: Memory) -> int:
     return _OTHER_REVIEWED if memory.reviewed else _OTHER_UNREVIEWED
 
 
-def is_rule(memory: Memory | Draft) -> bool:
+def is_rule(memory: Memory | Draft | Recalled) -> bool:
     return memory.kind in _OWN_RULES
 
 

@@ -11,6 +11,7 @@ from afterword.memory.model import (
     MAX_QUERY,
     Context,
     Memory,
+    News,
     Preview,
     Recall,
     Recalled,
@@ -51,12 +52,25 @@ def matches(
 
 
 def recall(ledger: Ledger, request: RecallRequest) -> Recall:
+    place = ledger.store.place()  # first, so that a change made meanwhile is news at the next prompt
+    news = None
+    if request.place != place and (request.place or request.watched):
+        news = _news(ledger, request)
     ranked, found = _ranked(ledger, request)
     # Only a gateway's hook needs the version. Beside the store, a hook sees that the file has changed.
     notes = ledger.spaces(request.project).notes
     version = "" if ledger.is_embedded else ledger.store.triggers_version(notes)
     near = [match.memory.id for match in ranked if not match.relevant and policy.has_triggers(match.memory)]
-    return _given(ledger, request, found)._replace(triggers_version=version, related=tuple(near[:_RELATED]))
+    return _given(ledger, request, found)._replace(
+        triggers_version=version, related=tuple(near[:_RELATED]), place=place, news=news
+    )
+
+
+def _news(ledger: Ledger, request: RecallRequest) -> News | None:
+    from afterword.memory import news
+
+    found = news.since(ledger, request, lambda memory: _may_be_recalled(memory, request, request.folder))
+    return found if any(found) else None
 
 
 def preview(ledger: Ledger, start: Context, request: RecallRequest) -> Preview:

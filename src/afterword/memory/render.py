@@ -1,7 +1,7 @@
 """The words that the model reads. Everything that is injected is worded here."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, groupby
 
 from afterword.memory import policy
 from afterword.memory.checks import is_id
@@ -12,8 +12,10 @@ from afterword.memory.model import (
     SHORT_ID,
     Citation,
     Context,
+    Gone,
     Memory,
     Recalled,
+    Shown,
 )
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line, shorten
@@ -24,6 +26,7 @@ MAX_NOTES = 12
 MAX_EPISODES = 3
 SIMILAR_TOKENS = 400
 _SIMILAR_LENGTH = 300
+_MOST_ORDERED = 12
 
 #: Given the files that a memory cites, what `citations.check` says of them.
 FileState = Callable[[Sequence[Citation]], str]
@@ -120,7 +123,8 @@ def entry(result: Recalled, now: int, files: str = "", branch: str = "", *, lean
         age(result.created_at, now) if is_old else "",
         *trust_labels(result),
         _CONFLICT_LABELS.get(result.conflict, ""),
-        FILE_LABELS.get(files, ""),
+        # Editing the file that a rule is about, such as "keep api.py sorted", does not date the rule.
+        "" if files == "changed" and policy.is_rule(result) else FILE_LABELS.get(files, ""),
     )
     about = "; ".join(filter(None, labels))
     lowered = summary.casefold()
@@ -183,6 +187,32 @@ def ask_for_triggers(id: str, *, has_triggers: bool) -> str:
     )
 
 
+def news_lines(gone: Sequence[Gone], changed: Sequence[str], added: Sequence[str]) -> list[str]:
+    """Tell a running session what to disregard, and give it the entries of changed and new notes."""
+    withdrawn = ", ".join(
+        f"[{one.id[:SHORT_ID]}]" + f" (replaced by {one.by[:SHORT_ID]})" * is_id(one.by) for one in gone
+    )
+    return [
+        *[f"Retracted, so disregard: {withdrawn}."] * bool(gone),
+        *["Changed; this is what holds now:"] * bool(changed),
+        *changed,
+        *["New since this session began:"] * bool(added),
+        *added,
+    ]
+
+
+def order_line(notes: Sequence[Recalled | Shown]) -> str:
+    """Say which of the notes that are given together is the newer. Empty if they are all of one time."""
+    dated = sorted(
+        (one for one in notes if one.created_at and is_id(one.id)), key=lambda one: -one.created_at
+    )
+    times = [list(same) for _, same in groupby(dated[:_MOST_ORDERED], lambda one: one.created_at)]
+    if len(times) < 2:
+        return ""
+    ids = ", ".join(" = ".join(one.id[:SHORT_ID] for one in same) for same in times)
+    return f"Newest first: {ids}{', then the rest' * (len(dated) > _MOST_ORDERED)}."
+
+
 def similar_to_request(id: str) -> str:
     """Introduce the notes that are like one that the user has just asked to be saved."""
     return (
@@ -236,11 +266,17 @@ def recalled(memory: Memory, others: Sequence[Memory] = (), reader: str = "") ->
         created_at=memory.created_at,
         reviewed=memory.reviewed,
         conflict=("newer" if is_newest else "older") if rivals else "",
-        files=tuple(file for file in memory.files if file.digest),
+        files=tuple(file for file in memory.files if file.digest and not _is_mere_trigger(file, memory)),
         from_branch=memory.source.branch if memory.project and not memory.branch else "",
         external=standing.is_suspect,
         by=standing.by,
+        version=policy.version(memory),
     )
+
+
+def _is_mere_trigger(file: Citation, memory: Memory) -> bool:
+    """Tell whether the file only brings a rule up, so that nothing in the rule rests on it."""
+    return policy.is_rule(memory) and file.path.rpartition("/")[2] not in memory.text
 
 
 def limit(branch: str, path: str) -> str:

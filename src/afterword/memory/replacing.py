@@ -6,6 +6,7 @@ from afterword.errors import InvalidError
 from afterword.memory import policy
 from afterword.memory.ledger import Ledger, audience, now, place_of, space_of, spaces_for
 from afterword.memory.model import MAX_ITEMS, Memory
+from afterword.text.fact_id import fact_id
 
 
 def to_replace(ledger: Ledger, memory: Memory, id: str) -> Memory:
@@ -14,6 +15,23 @@ def to_replace(ledger: Ledger, memory: Memory, id: str) -> Memory:
     if old.project not in ("", place_of(memory)):
         raise InvalidError("The memory to replace belongs to another project. Save the new one there.")
     return old
+
+
+def on_users_word(ledger: Ledger, new: Memory) -> Memory:
+    """Raise an agent's note to the reviewed one that it replaces, where the user's word settles that.
+
+    A person who has set the policy `manual` for themselves reviews all that an agent writes.
+    """
+    old = ledger.stored(new.replaces)
+    if new.origin != "agent" or new.external or (ledger.is_embedded and ledger.review_policy == "manual"):
+        return new
+    if not (old and old.status == "active" and old.reviewed) or fact_id(old.text) == fact_id(new.text):
+        return new
+    # A note that already says the new thing would be confirmed in its stead.
+    same = filter(policy.is_live, ledger.store.with_fact(fact_id(new.text), old.project))
+    touched = [old, *(one for one in same if one.author == new.author or policy.is_shared(one))]
+    is_settled = all(policy.is_own_word(one, new.author) for one in touched)
+    return policy.in_place_of(new, old) if is_settled else new
 
 
 def reconcile(

@@ -63,7 +63,8 @@ class MemoryService:
         with suppress(UnavailableError):
             recall.settle_needs(self._ledger)
         self._promote_and_expire(_UPKEEP_AT_START)
-        return context.build(self._ledger, request)
+        place = self._store.place()  # first, so that a change made meanwhile is news at the first prompt
+        return context.build(self._ledger, request)._replace(place=place)
 
     def recall(self, request: RecallRequest) -> Recall:
         self._promote_and_expire(_UPKEEP_AT_PROMPT)

@@ -183,7 +183,8 @@ class Store(Protocol):
     def count_use(self, id: str, sessions: int, expires_at: int) -> None:
         """Add to `needed`, and put off the expiry, if it has one. The revision stays."""
 
-    def count_waiting(self, view: View, project: str, limit: int, now: int = 0) -> int: ...
+    def count_waiting(self, view: View, project: str, limit: int, now: int = 0) -> int:
+        """Count what waits on a decision. An agent's note that is in use, and in no dispute, does not."""
 
     def term_stats(self, spaces: Sequence[str], terms: Sequence[str]) -> TermStats: ...
 
@@ -215,6 +216,15 @@ class Store(Protocol):
         """Newest first."""
 
     def last_decisions(self, actor: str, limit: int) -> list[str]: ...
+
+    def place(self) -> str:
+        """The number of the latest change."""
+
+    def changes_after(self, number: int, project: str, limit: int) -> list[Change]:
+        """Of a project's memories and the global ones, newest first."""
+
+    def with_changes(self, ids: Sequence[str]) -> list[str]:
+        """Those of these ids that the history names. It still names a purged memory."""
 
     def changes_in(self, decision: str) -> list[Change]: ...
 

@@ -43,6 +43,7 @@ _BOUNDS: dict[str, Any] = {
     "session": Session,
     **dict.fromkeys(("project", "only_in"), Project),
     **dict.fromkeys(("id", "replaces", "superseded_by", "conflicts", "edit_of", "exclude"), Key),
+    **dict.fromkeys(("RecallRequest.place", "watched"), Key),
     **dict.fromkeys(("author", "retired_by", "actor", "turn", "digest", "cursor", "Selection.scope"), Key),
     **dict.fromkeys(("Changes.conflicts", "Changes.replaces"), Label),
     **dict.fromkeys(("status", "statuses"), _one_of(*model.STATUSES)),
@@ -59,7 +60,7 @@ _BOUNDS: dict[str, Any] = {
 }
 #: How long a list may be. Any other in a request holds up to `MAX_ITEMS`.
 _LENGTHS = {
-    "exclude": Field(max_length=MAX_EXCLUDED),
+    **dict.fromkeys(("exclude", "watched"), Field(max_length=MAX_EXCLUDED)),
     "Decision.items": Field(min_length=1, max_length=MAX_PAGE),
     **dict.fromkeys(
         ("Decision.beside", "fired", "Page.memories", "Memories.memories"), Field(max_length=MAX_PAGE)
@@ -73,7 +74,9 @@ _DEFAULTS: dict[str, Any] = {
 }
 _NAMES = {model.Changes: "Edit", model.Status: "GatewayStatus"}
 
-_CONTENT = [name for name in model.Draft._fields if name not in ("text", "origin", "source")]
+_CONTENT = [
+    name for name in model.Draft._fields if name not in ("text", "origin", "source", "speaks_for_user")
+]
 #: The fields that are checked first, since a refusal names only the first fault.
 _FIRST: dict[type, Sequence[str]] = {
     model.Draft: _CONTENT,
@@ -104,10 +107,16 @@ _ABOUT_RECALLED = {
 _ABOUT_ANSWER = {
     "triggers_version": "Changes with the project's triggers; empty if it has none",
     "warnings": "For the user, such as that their token expires within a week",
+    "place": "In the history of changes. Send it with the next recall, to get `news`.",
 }
 #: Descriptions of fields for the OpenAPI document. The one under "" is of the whole record.
 _ABOUT: dict[type, dict[str, str]] = {
-    model.Draft: {**_ABOUT_CONTENT, "personal": "For its author alone: reviewers do not see it"},
+    model.Draft: {
+        **_ABOUT_CONTENT,
+        "personal": "For its author alone: reviewers do not see it",
+        "speaks_for_user": "A person is at the agent's session, and no outside text has entered it. "
+        "`replaces` then takes effect on a reviewed note that is the caller's alone.",
+    },
     model.Memory: {
         **_ABOUT_CONTENT,
         "only_in": "The project that a global note is confined to until it is approved",
@@ -129,7 +138,11 @@ _ABOUT: dict[type, dict[str, str]] = {
     },
     model.Context: {**_ABOUT_ANSWER, "elsewhere": "The caller's notes from this host for other branches"},
     model.Shown: _ABOUT_RECALLED,
-    model.RecallRequest: _ABOUT_SESSION,
+    model.RecallRequest: {
+        **_ABOUT_SESSION,
+        "place": "The last `place` that the session was given",
+        "watched": "For each note that the model has: its id, a space, and its `version` or `gone`",
+    },
     model.Recall: {
         **_ABOUT_ANSWER,
         "related": "Ids of notes with triggers that came near to being results",

@@ -254,7 +254,8 @@ class SqlStore:
     def count_waiting(self, view: View, project: str, limit: int, now: int = 0) -> int:
         visible, values = _visible(view)
         visible, values = f"{visible} AND {_NOT_OVERDUE}", (*values, now)
-        waiting = f"SELECT 1 FROM memories WHERE waiting = 1 AND project IN (?, '') AND {visible} LIMIT ?"
+        waiting = f"""SELECT 1 FROM memories WHERE waiting = 1 AND project IN (?, '') AND {visible}
+            AND (status = 'pending' OR conflicts > '' OR forget_requested = 1 OR private = 1) LIMIT ?"""
         return int(self.rows(f"SELECT count(*) FROM ({waiting}) AS found", (project, *values, limit))[0][0])
 
     def term_stats(self, spaces: Sequence[str], terms: Sequence[str]) -> TermStats:
@@ -345,6 +346,16 @@ class SqlStore:
             GROUP BY decision ORDER BY max(number) DESC LIMIT ?"""
         return [row[0] for row in self.rows(select, (actor, limit))]
 
+    def place(self) -> str:
+        return str(self.rows("SELECT coalesce(max(number), 0) FROM changes")[0][0])
+
+    def changes_after(self, number: int, project: str, limit: int) -> list[Change]:
+        where = "number > ? AND project IN (?, '') ORDER BY number DESC LIMIT ?"
+        return self._changes(where, number, project, limit)
+
+    def with_changes(self, ids: Sequence[str]) -> list[str]:
+        return [id for (id,) in self._among("SELECT DISTINCT memory_id FROM changes WHERE memory_id", ids)]
+
     def changes_in(self, decision: str) -> list[Change]:
         return self._changes("decision > '' AND decision = ? ORDER BY number", decision)
 
@@ -359,8 +370,8 @@ class SqlStore:
             found += self.rows(f"{sql} IN ({marks(part)})", (*before, *part))
         return found
 
-    def _changes(self, where: str, value: str) -> list[Change]:
-        found = self.rows(f"SELECT {_CHANGE} FROM changes WHERE {where}", (value,))
+    def _changes(self, where: str, *values: object) -> list[Change]:
+        found = self.rows(f"SELECT {_CHANGE} FROM changes WHERE {where}", values)
         return [Change(*row[:-1])._replace(before=from_text(row[-1]) if row[-1] else None) for row in found]
 
     def _audit(self, where: str, values: Row, limit: int) -> list[AuditEntry]:

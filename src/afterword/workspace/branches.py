@@ -43,6 +43,11 @@ class Branches:
         is_side = self.current not in ("", *self._main_names) and any(map(self._tips, self._main_names))
         return self.current if is_side else ""
 
+    def note_worktree(self) -> None:
+        """Keep where a linked worktree's branch stands. Git's own record of that goes with the worktree."""
+        if self.side_branch and os.path.realpath(self._git) != self._common:
+            self._keep(f"worktree {self.current}", "".join(self._tips(self.current)[:1]) or None)
+
     def exists(self, name: str) -> bool:
         return name == self.current or bool(self._tips(name))
 
@@ -76,7 +81,13 @@ class Branches:
         shown = shorten(one_line(safe(name)), _LONGEST_NAME)
         if self.exists(name):
             return f"from unmerged branch {shown}"
-        return "" if is_old and not tip else f"from branch {shown}"
+        return "" if not tip and (is_old or self._may_be_merged(name)) else f"from branch {shown}"
+
+    def _may_be_merged(self, name: str) -> bool:
+        """Tell whether a main branch has since changed what a deleted worktree was last seen at work on."""
+        seen = str(self._answers.get(f"worktree {name}"))
+        moved = (main for main in self._main_tips if main != seen)
+        return _is_commit(seen) and any(self._ask("may_have_arrived", seen, main) for main in moved)
 
     def _is_merged(self, name: str) -> bool:
         """Ask git, and keep a yes for when the branch is deleted and git has forgotten its commits."""
@@ -184,11 +195,22 @@ class _Merges:
             return not self._git("rev-list", *missing) or self._is_squashed(tip, target)
         return False
 
-    def _is_squashed(self, tip: str, target: str) -> bool:
-        """Tell whether one of the target's commits makes the same change as the whole branch."""
+    def may_have_arrived(self, tip: str, target: str) -> bool:
+        """Tell whether work that went on from `tip` could be among the target's commits."""
+        with suppress(OSError):
+            return bool(self._on_same_files(tip, target)[2])
+        return False
+
+    def _on_same_files(self, tip: str, target: str) -> tuple[str, list[bytes], bytes]:
+        """Find the branch's base, its files, and the target's later commits to those, or to any if none."""
         base = self._git("merge-base", tip, target).decode().strip()
         paths = self._git("diff-tree", "-r", "-z", "--name-only", base, tip).split(b"\0")[:-1][:_MOST_PATHS]
         commits = self._git("rev-list", _MOST_COMMITS, f"{tip}..{target}", "--", *map(os.fsdecode, paths))
+        return base, paths, commits
+
+    def _is_squashed(self, tip: str, target: str) -> bool:
+        """Tell whether one of the target's commits makes the same change as the whole branch."""
+        base, paths, commits = self._on_same_files(tip, target)
         if not (paths and commits):
             return False
         whole = f"{tip} {base}\n".encode()  # the tip, as if the base were its parent

@@ -1,13 +1,16 @@
 """The files that a memory is about: record them when it is written, and check them when it is recalled."""
 
 import os
+import time
 
 from afterword.base.lean import Iterable, Sequence, digest_bytes
 from afterword.memory.model import MAX_NAME, Citation, Memory
+from afterword.workspace.git import ask, checkouts_of, common_folder, git_folder
 from afterword.workspace.patterns import is_pattern
 
 _MOST_FILES = 8
 _MOST_TRIED = 60
+_PATIENCE = 0.5  # seconds, for one question to git
 _HASHED_BYTES = 200_000  # of a larger file, its start and its size
 _SEPARATORS = str.maketrans(dict.fromkeys("`\"'()[]<>,;*“”‘’，。、（）", " "))
 
@@ -35,18 +38,38 @@ def cite_again(memory: Memory, text: str, root: str) -> tuple[Citation, ...]:
     return cite(text, root, kept)
 
 
-def check(files: Sequence[Citation], root: str) -> str:
+def check(files: Sequence[Citation], root: str, until: float = float("inf")) -> str:
     """Says "stale" if a cited file is gone, "changed" if one differs, and otherwise nothing."""
     verdict = ""
     for name, digest in files[:_MOST_FILES]:
         path = _inside(root, _slashed(name))  # on Windows, 0.1.0 stored `src\app.py`
         if path is None or not digest:
             continue
-        if not os.path.exists(path):
+        if os.path.exists(path):
+            verdict = verdict if _digest_of(path) == digest else "changed"
+        elif _is_gone(_relative(path, root), root, until):
             return "stale"
-        if _digest_of(path) != digest:
-            verdict = "changed"
     return verdict
+
+
+def _is_gone(name: str, root: str, until: float) -> bool:
+    """Tell a deleted file from one that has yet to reach this checkout, such as an older worktree."""
+    if not (common := common_folder(root)):
+        return True
+
+    def git(*arguments: str) -> bytes:
+        return ask(git_folder(root), *arguments, seconds=min(_PATIENCE, until - time.monotonic()))
+
+    try:
+        if time.monotonic() >= until:
+            return False
+        if git("rev-list", "--max-count=1", "HEAD", "--", name):
+            return True
+        if git("rev-list", "--max-count=1", "--all", "--not", "HEAD", "--", name):
+            return False
+    except OSError as error:
+        return not isinstance(error, TimeoutError)
+    return not any(os.path.exists(os.path.join(other, name)) for other in checkouts_of(common))
 
 
 def _named(root: str, name: str) -> Citation:

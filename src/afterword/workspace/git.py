@@ -34,6 +34,14 @@ def common_folder(root: str) -> str:
     return os.path.realpath(os.path.join(git, read_small(os.path.join(git, "commondir")).strip()))
 
 
+def checkouts_of(common: str) -> list[str]:
+    """List the roots of a repository's worktrees."""
+    linked = os.path.join(common, "worktrees")
+    names = os.listdir(linked) if os.path.isdir(linked) else []
+    marks = (read_small(os.path.join(linked, name, "gitdir")).strip() for name in names)
+    return [os.path.dirname(mark) for mark in (common, *marks) if mark]
+
+
 def branch_of(root: str) -> str:
     """Read the current branch. Empty outside git, and where no branch is checked out."""
     name = read_small(os.path.join(git_folder(root), "HEAD")).partition("refs/heads/")[2].strip()

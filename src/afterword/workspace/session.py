@@ -31,6 +31,7 @@ _LONGEST = {
     "proposed": 100,
     "given_this_turn": 100,
     "kept": 12,
+    "watched": MOST_SHOWN,
 }
 _MOST_ERRORS = 500
 _MOST_SESSIONS_OF_ERROR = 10
@@ -67,6 +68,8 @@ class Facts(NamedTuple):
     kept_lines: int = 0  # how many of those lines the model has had
     is_personal: bool = False  # the last real prompt asked to be kept from the team
     warned: bool = False  # about the token
+    place: str = ""  # in the history of changes, as the gateway gave it
+    watched: tuple[str, ...] = ()  # for each note that the model has: its id, a space, and its version
 
 
 class Outcome(NamedTuple):
@@ -175,6 +178,16 @@ class Session:
             }
         )
 
+    @property
+    def versions(self) -> dict[str, str]:
+        """The version that the model has of each note, by id."""
+        return _versions(self.facts)
+
+    def watch(self, versions: dict[str, str]) -> None:
+        """Record which version of these notes the model has, so that it hears when they change."""
+        known = {id: version for id, version in versions.items() if version.isalnum()}
+        self._change(lambda facts: {"watched": tuple(map(" ".join, (_versions(facts) | known).items()))})
+
     def note_kept(self, id: str, remarks: Sequence[str] = ()) -> None:
         """Queue a note for the `Afterword kept` line. A remark is a fixed phrase: it quotes nothing."""
         item = f"[{id}]" if id else "one not kept"
@@ -251,6 +264,10 @@ class Session:
             write_record(self._path, record | {name: record[name][-most:] for name, most in _LONGEST.items()})
             if is_new:
                 keep_newest(os.path.dirname(self._path), SESSIONS_KEPT)
+
+
+def _versions(facts: Facts) -> dict[str, str]:
+    return {id: version for id, _, version in (item.partition(" ") for item in facts.watched)}
 
 
 def session_mode(folders: Folders, session: str) -> SessionMode:

@@ -23,6 +23,7 @@ from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway import open_gateway
 from afterword.memory import render
 from afterword.memory.model import MAX_NAME, SHORT_ID, Citation, Context, Draft, Recalled, Shown, Source
+from afterword.memory.policy import DAY
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
 from afterword.workspace.aliases import Aliases
@@ -48,6 +49,7 @@ _LAST_LINE = 100  # bytes, to say how much was left out
 _ROOM = MAX_OUTPUT - _ENVELOPE - MAX_MESSAGE - _LAST_LINE
 _LABEL_ROOM = 400  # for the labels about files and branches, which the gateway could not count
 _MOST_LINES = 2_000
+_GIT_PATIENCE = 0.5  # seconds, for all the questions about files that are missing
 _WIDEST_CHARACTER = 4  # bytes
 
 
@@ -202,10 +204,12 @@ def placed(here: Workspace, draft: Draft, folder: str, branch: str = "", path: s
         if branch or path:
             raise InvalidError("A global note cannot be limited to a branch or folder. Choose one of them.")
         return draft
+    branches = branches_of(here)
+    branches.note_worktree()
     return draft._replace(
         branch=branch_named(here, branch),
         path=folder_named(here, path, folder),
-        source=draft.source._replace(branch=branches_of(here).side_branch),
+        source=draft.source._replace(branch=branches.side_branch),
     )
 
 
@@ -289,9 +293,11 @@ class Fitter:
         lines = [render.entry(one, now, self._file_state(one.files), label_of(one)) for one in results]
         lines += [f"- {excerpt}" for excerpt in excerpts]
         places = fitting(lines, self._room_for_text(beside))
-        return [lines[place] for place in places], [
-            results[place] for place in places if place < len(results)
-        ]
+        used = [results[place] for place in places if place < len(results)]
+        lines = [lines[place] for place in places]
+        # Each entry shows its date, which orders those of different days.
+        share_a_day = len({one.created_at // DAY for one in used}) < len(used)
+        return _with_order(lines, used if share_a_day else (), beside), used
 
     def opening(
         self, context: Context, beside: str = "", known: Iterable[str] = ()
@@ -299,7 +305,7 @@ class Fitter:
         """Give the lines that open a session, the notes among them, and their texts. It has those `known`."""
         if context.shown and all(note.summary for note in context.shown):
             lines, shown = self._from_records(context, _ROOM - size_of(beside), set(known))
-            return lines, shown, [one_line(note.summary) for note in shown]
+            return _with_order(lines, shown, beside), shown, [one_line(note.summary) for note in shown]
         lines = self._from_block(context, self._room_for_text(beside))
         shown = [note for note in context.shown if any(_is_entry(line, note.id) for line in lines)]
         return lines, shown, list(map(render.text_of, lines))
@@ -336,12 +342,16 @@ class Fitter:
             self._settings.token_budget * render.BYTES_PER_TOKEN + _LABEL_ROOM, _ROOM - size_of(beside)
         )
 
+    @cached_property
+    def _git_deadline(self) -> float:
+        return min(self._deadline - _GIT_PATIENCE, time.monotonic() + _GIT_PATIENCE)
+
     def _file_state(self, files: Sequence[Citation]) -> str:
         if not (files and self._root):
             return ""
         from afterword.workspace.citations import check
 
-        return check(files, self._root)
+        return check(files, self._root, self._git_deadline)
 
     def _branch_label(self, results: Sequence[Recalled | Shown]) -> render.BranchLabel:
         """Make the labeller, which reads git's files only if a result was captured on another branch."""
@@ -352,6 +362,13 @@ class Fitter:
         branches = Branches(self._root, self._settings.folders.state, self._deadline, record=self._record)
         branches.current = self._branch or branches.current
         return branches.label
+
+
+def _with_order(lines: list[str], notes: Sequence[Recalled | Shown], beside: str) -> list[str]:
+    """Put the line that orders the notes in time before their entries, if the answer has room for it."""
+    order = render.order_line(notes)
+    has_room = sum(map(size_of, (order, *lines, beside))) <= _ROOM + _LAST_LINE
+    return [order, *lines] if order and has_room else lines
 
 
 def size_of(text: str) -> int:

@@ -1,0 +1,34 @@
+"""Tell a running session, once, what has changed in the store."""
+
+from afterword.hooks import inject
+from afterword.hooks.turn import Answer, Turn
+from afterword.memory import render
+from afterword.memory.checks import is_id
+from afterword.memory.model import GONE, Gone, News
+
+
+def tell(turn: Turn, answer: Answer, news: News, beside: str) -> tuple[str, bool]:
+    """Make the block for the model, and note it as given. Also say whether the next prompt must ask again.
+
+    A changed note that has no room is withdrawn, so that the model at least stops relying on the old text.
+    """
+    versions = turn.session.versions
+    changed = [note for note in news.changed if versions.get(note.id, note.version) != note.version]
+    added = [note for note in news.added if is_id(note.id) and note.id not in versions]
+    gone = [one for one in news.gone if versions.get(one.id, GONE) != GONE]
+    beside += " ".join(render.news_lines([*gone, *(Gone(note.id) for note in changed)], [""], [""]))
+    lines, given = inject.fitter(turn).recalled(
+        inject.affordable(turn, answer, changed + added, beside), (), beside
+    )
+    entries = dict(zip(given, (line for line in lines if line.startswith("- ")), strict=True))
+    gone += [Gone(note.id) for note in changed if note not in entries and versions[note.id] != GONE]
+    lines = render.news_lines(
+        gone,
+        [entries[note] for note in changed if note in entries],
+        [entries[note] for note in added if note in entries],
+    )
+    turn.session.watch({one.id: GONE for one in gone})
+    inject.note_given(turn, given)
+    block = render.frame(lines) if lines else ""
+    answer.tokens_spent += render.tokens(block) if block else 0
+    return block, 0 < len(given) < len(changed + added)
