@@ -88,7 +88,7 @@ def hold(turn: Turn, answer: Answer, found: Recall) -> str:
         f"held a call once, to remind the agent of {counted(len(used), 'rule')} ({_names(used)}). "
         "See `afterword why`."
     )
-    return render.hold(lines, used, _search_id(found))
+    return render.hold(render.entries_in(lines), used, _search_id(found))
 
 
 def give(turn: Turn, answer: Answer, found: Recall, excerpts: Sequence[str] = (), beside: str = "") -> str:
@@ -97,7 +97,7 @@ def give(turn: Turn, answer: Answer, found: Recall, excerpts: Sequence[str] = ()
     if not lines:
         return ""
     if turn.settings.receipts:
-        answer.messages.append(_receipt(used, sum(line.startswith("- ") for line in lines) - len(used)))
+        answer.messages.append(_receipt(used, len(render.entries_in(lines)) - len(used)))
     return render.frame(lines, _search_id(found))
 
 

@@ -20,7 +20,7 @@ def tell(turn: Turn, answer: Answer, news: News, beside: str) -> tuple[str, bool
     lines, given = inject.fitter(turn).recalled(
         inject.affordable(turn, answer, changed + added, beside), (), beside
     )
-    entries = dict(zip(given, (line for line in lines if line.startswith("- ")), strict=True))
+    entries = dict(zip(given, render.entries_in(lines), strict=True))
     gone += [Gone(note.id) for note in changed if note not in entries and versions[note.id] != GONE]
     lines = render.news_lines(
         gone,

@@ -237,6 +237,10 @@ def more_lines(count: int) -> str:
     return f"{counted(count, 'more line')} left out for lack of room."
 
 
+def entries_in(lines: Iterable[str]) -> list[str]:
+    return [line for line in lines if line.startswith("- ")]
+
+
 def entry_start(id: str) -> str:
     return f"- [{id[:SHORT_ID]}] " if is_id(id) else "- "
 
