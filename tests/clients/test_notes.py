@@ -1,5 +1,7 @@
 """A note that is written in one real client reaches another."""
 
+import json
+
 import pytest
 
 from tests.clients import needs_clients
@@ -57,8 +59,12 @@ def test_a_preference_is_reversed_in_one_client_and_a_running_one_is_told(box):
     assert model_saw(turn(box, "codex", "Look at the invoice exporter"), "indent with tabs")
 
     reply = f"Will do.\n\nAfterword note (preference): Always indent with four spaces.\n- replaces: {old}"
-    editor = {"CLAUDE_CODE_ENTRYPOINT": "claude-vscode"}  # which drives it for a person
-    turn(box, "claude", "Use four spaces from here on", reply=reply, env=editor)
+    # `claude -p` tells its hooks that nobody is there. Here they get what an interactive run tells them.
+    settings = json.loads((file := box.home / ".claude" / "settings.json").read_text())
+    for hook in (hook for groups in settings["hooks"].values() for one in groups for hook in one["hooks"]):
+        hook["command"] = f"export CLAUDE_CODE_SESSION_ATTENDED=1; {hook['command']}"
+    file.write_text(json.dumps(settings))
+    turn(box, "claude", "Use four spaces from here on", reply=reply)
     (new,) = box.json("list", "--status", "active")
     assert (new["text"], new["reviewed"]) == ("Always indent with four spaces.", True)
 

@@ -26,7 +26,7 @@ from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway import review
 from afterword.gateway.protocol import Gateway, memory_from
 from afterword.gateway.review import as_seen
-from afterword.memory.model import KINDS, Changes, Decided, Decision, Draft, Memory, Saved
+from afterword.memory.model import KINDS, Changes, Decided, Decision, Draft, Memory, Saved, memory_of
 from afterword.memory.render import replace_command
 from afterword.redaction.redact import has_secret
 from afterword.text.clean import counted, printable
@@ -380,7 +380,7 @@ def _located(paths: Sequence[str]) -> list[str]:
 
 def _saved_line(here: Workspace, draft: Draft, saved: Saved) -> str:
     if saved.created:
-        return f"Saved {short(saved.id)} for {where(Memory(**draft._asdict()))}."
+        return f"Saved {short(saved.id)} for {where(memory_of(draft))}."
     if not (draft.branch or draft.path):
         return f"Already known as {short(saved.id)}."
     # It may hold in more places than were asked for.

@@ -32,6 +32,7 @@ from afterword.memory.model import (
     Undoable,
     Undone,
     Version,
+    memory_of,
 )
 
 
@@ -118,7 +119,7 @@ def memory_from(gateway: Gateway, draft: Draft, saved: Saved) -> Memory:
     try:
         return gateway.get(saved.id)
     except BadReplyError:
-        return checked(Memory(**draft._asdict()))._replace(id=saved.id, status=saved.status)
+        return checked(memory_of(draft))._replace(id=saved.id, status=saved.status)
 
 
 def search_everywhere(gateway: Gateway, query: str, limit: int) -> list[Memory]:

@@ -6,7 +6,7 @@ from afterword.base.folders import is_place
 from afterword.errors import InvalidError
 from afterword.memory import checks, edits, policy, recall, render
 from afterword.memory.ledger import Ledger, by_lock, now, place_of, spaces_for
-from afterword.memory.model import MAX_ITEMS, Citation, Draft, Memory, Saved
+from afterword.memory.model import MAX_ITEMS, Citation, Draft, Memory, Saved, memory_of
 from afterword.memory.ranking import find
 from afterword.memory.replacing import on_users_word, pair, reconcile, to_replace
 from afterword.memory.similar import beside, most_similar, restates
@@ -55,9 +55,7 @@ def _changing(ledger: Ledger, memory: Memory) -> AbstractContextManager[Ledger]:
 
 
 def _from_draft(ledger: Ledger, draft: Draft) -> Memory:
-    fields = draft._replace(replaces="")._asdict()
-    speaks_for_user = fields.pop("speaks_for_user")
-    memory = Memory(**fields, author=ledger.caller.name)
+    memory = memory_of(draft)._replace(replaces="", author=ledger.caller.name)
     is_personal = draft.personal and bool(memory.author) and draft.scope != "global"
     memory = memory._replace(personal=is_personal, private=is_personal)
     if draft.origin in ("outcome", "lesson"):
@@ -70,7 +68,7 @@ def _from_draft(ledger: Ledger, draft: Draft) -> Memory:
     if draft.replaces:
         memory = _replacing(memory, to_replace(ledger, memory, draft.replaces))
     memory = policy.admitted(memory, ledger.review_policy, now())
-    return on_users_word(ledger, memory) if speaks_for_user and memory.replaces else memory
+    return on_users_word(ledger, memory) if draft.speaks_for_user and memory.replaces else memory
 
 
 def _replacing(new: Memory, old: Memory) -> Memory:

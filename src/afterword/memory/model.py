@@ -133,6 +133,10 @@ class Memory(NamedTuple):
     teammates: tuple[str, ...] = ()  # the names of those of them who wrote or reworded it
 
 
+def memory_of(draft: Draft) -> Memory:
+    return Memory(**{name: value for name, value in draft._asdict().items() if name in Memory._fields})
+
+
 class Changes(NamedTuple):
     """An edit. None leaves a field as it is."""
 

@@ -202,12 +202,12 @@ def news_lines(gone: Sequence[Gone], changed: Sequence[str], added: Sequence[str
 
 
 def order_line(notes: Sequence[Recalled | Shown]) -> str:
-    """Say which of the notes that are given together is the newer. Empty if they are all of one time."""
+    """Say which of the notes that are given together is the newer. Empty if that adds nothing."""
     dated = sorted(
         (one for one in notes if one.created_at and is_id(one.id)), key=lambda one: -one.created_at
     )
     times = [list(same) for _, same in groupby(dated[:_MOST_ORDERED], lambda one: one.created_at)]
-    if len(times) < 2:
+    if len(times) < 2 or (len(dated) == 2 and all(one.conflict for one in dated)):
         return ""
     ids = ", ".join(" = ".join(one.id[:SHORT_ID] for one in same) for same in times)
     return f"Newest first: {ids}{', then the rest' * (len(dated) > _MOST_ORDERED)}."
