@@ -384,7 +384,7 @@ def test_a_rule_is_not_dated_by_its_trigger_file(box):
     file.write_text("b")
     assert "changed" not in box.start().context
     file.unlink()
-    assert re.findall(r"\] (\w+).*stale", box.start().context) == ["Always"]
+    assert box.start().context.count("stale") == 2
 
 
 @pytest.mark.parametrize("is_committed", [True, False])

@@ -270,17 +270,12 @@ def recalled(memory: Memory, others: Sequence[Memory] = (), reader: str = "") ->
         created_at=memory.created_at,
         reviewed=memory.reviewed,
         conflict=("newer" if is_newest else "older") if rivals else "",
-        files=tuple(file for file in memory.files if file.digest and not _is_mere_trigger(file, memory)),
+        files=tuple(file for file in memory.files if file.digest),
         from_branch=memory.source.branch if memory.project and not memory.branch else "",
         external=standing.is_suspect,
         by=standing.by,
         version=policy.version(memory),
     )
-
-
-def _is_mere_trigger(file: Citation, memory: Memory) -> bool:
-    """Tell whether the file only brings a rule up, so that nothing in the rule rests on it."""
-    return policy.is_rule(memory) and file.path.rpartition("/")[2] not in memory.text
 
 
 def limit(branch: str, path: str) -> str:
