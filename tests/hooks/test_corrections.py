@@ -354,7 +354,7 @@ def test_the_codex_apps_lines_after_a_note_are_passed_over(box, gap):
 
 def test_a_long_chinese_note_is_recalled_or_refused(box):
     sentence = "发票金额必须按银行家舍入法处理。"
-    too_long, longest = sentence * 91, (sentence * 91)[: MAX_TEXT_BYTES // 3]
+    too_long, longest = sentence * 100, (sentence * 100)[: MAX_TEXT_BYTES // 3]
     assert "too long to be recalled" in box.cli("remember", too_long, check=False).stderr
     assert "too long to be recalled" in box.stop(note(too_long)).message
     assert "too long to be recalled" in box.prompt(f"Remember: {too_long}").message

@@ -30,7 +30,7 @@ WORDING = ("text", "kind", "topic", "tags", "cues", "files", "commands", "errors
 
 SHORT_ID = 8  # the characters of an id that people and models are shown
 MAX_TEXT = 2_000
-MAX_TEXT_BYTES = 3_300  # of a new text, so that its entry fits the default `tokenBudget`
+MAX_TEXT_BYTES = 4_400  # of a new text, so that its entry fits the default `tokenBudget`
 MAX_TOPIC = 100
 MAX_NAME = 300  # a project key, tag, cue, path, command, error or part of a source
 MAX_ITEMS = 20  # tags, cues, files, commands, errors or conflicts of one memory

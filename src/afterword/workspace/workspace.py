@@ -23,7 +23,6 @@ from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway import open_gateway
 from afterword.memory import render
 from afterword.memory.model import MAX_NAME, SHORT_ID, Citation, Context, Draft, Recalled, Shown, Source
-from afterword.memory.policy import DAY
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
 from afterword.workspace.aliases import Aliases
@@ -295,9 +294,7 @@ class Fitter:
         places = fitting(lines, self._room_for_text(beside))
         used = [results[place] for place in places if place < len(results)]
         lines = [lines[place] for place in places]
-        # Each entry shows its date, which orders those of different days.
-        share_a_day = len({one.created_at // DAY for one in used}) < len(used)
-        return _with_order(lines, used if share_a_day else (), beside), used
+        return _with_order(lines, used, beside), used
 
     def opening(
         self, context: Context, beside: str = "", known: Iterable[str] = ()
