@@ -40,7 +40,10 @@ def in_objects(box, repository):
 def in_files(box):
     """Read every file of ours, and unpack git's objects."""
     copies = (copy.parent for copy in box.data.glob("sync/**/objects"))
-    return marks_in(box.stored_bytes().decode("latin-1")).union(*(in_objects(box, one) for one in copies))
+    exported = b"".join(path.read_bytes() for path in claude_folder(box).glob("afterword-*"))
+    return marks_in((box.stored_bytes() + exported).decode("latin-1")).union(
+        *(in_objects(box, one) for one in copies)
+    )
 
 
 def at_tips(box, repository):
@@ -74,7 +77,7 @@ class Story:
         steps = [self.remember, self.ask, self.note, self.import_file, self.follow, self.keep_out]
         steps += [self.share, self.unshare, self.edit, self.undo, self.purge, self.backup, self.restore]
         steps += [self.repair, self.learn, self.recall, self.sync_desktop, self.sync_bob, self.sync]
-        steps += [self.share, self.purge, self.sync, self.sync]
+        steps += [self.share, self.purge, self.sync, self.sync, self.export]
         ending = [self.sync, self.sync_desktop, self.sync_bob, self.follow, self.learn, self.recall]
         for step in [self.ask, self.follow, self.note, *self.random.choices(steps, k=STEPS), *ending]:
             self.log.append(step.__name__)
@@ -212,6 +215,9 @@ class Story:
         (self.laptop.data / "memory.db").write_bytes(self.older.read_bytes() if is_older else b"")
         self.laptop.cli("repair", "--yes")
         self.read_sharing()
+
+    def export(self):
+        self.laptop.cli("export", "--to", "claude")
 
     def learn(self):
         self.laptop.cli("sessions", "learn")

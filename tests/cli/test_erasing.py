@@ -171,3 +171,17 @@ def test_a_purge_from_before_the_list_outlasts_an_older_store(box):
         box.cli("list")
     (box.data / "memory.db").write_bytes(older)
     assert list(texts(box)) == [KEPT] and is_nowhere(box)
+
+
+@pytest.mark.parametrize("how", ["id", "undo", "--project", "--all"])
+@pytest.mark.parametrize("own_lines", [1, 179])
+def test_what_was_exported_to_claude_code_goes_too(box, how, own_lines):
+    index = write(claude_folder(box) / "MEMORY.md", own := "- A line of its own.\n" * own_lines)
+    box.cli("remember", KEPT, "--global")
+    box.cli("remember", SECRET)
+    box.cli("export", "--to", "claude")
+    assert (claude_folder(box) / "afterword-more.md").exists() == (own_lines > 1)
+    erase(box, how)
+    left = "".join(path.read_text() for path in claude_folder(box).iterdir())
+    assert "zanzibar" not in left and (KEPT in left) == (how != "--all") and index.read_text().startswith(own)
+    assert "changed" not in box.cli("export", "--to", "claude").stderr

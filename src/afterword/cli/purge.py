@@ -61,7 +61,10 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
     handoffs.erase(here.settings.folders, key)
     _say_what_sync_keeps(here)
     from afterword.transcripts import indexing
+    from afterword.transfer.exporting import withdraw_from_claude
 
+    if everything:
+        withdraw_from_claude(None)
     if indexing.delete(here.settings.folders, key):
         say("Erased the index of past sessions too. The transcripts are untouched.")
 

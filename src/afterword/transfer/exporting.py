@@ -1,6 +1,7 @@
 """Export memories: as JSON Lines, as a Markdown document for people, or into Claude Code's memory folder."""
 
 import codecs
+import contextlib
 import html
 import os
 import re
@@ -17,6 +18,7 @@ from markdown_it import MarkdownIt
 from afterword.base.files import write_atomically
 from afterword.base.lean import digest
 from afterword.capture.candidate import topic_of
+from afterword.clients import claude
 from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway.protocol import every
 from afterword.memory import policy
@@ -181,6 +183,33 @@ def to_claude(memories: Iterable[Memory], folder: Path) -> Exported:
         (folder / name).unlink()
         done.counts["removed"] += name != _OVERFLOW
     return done
+
+
+def withdraw_from_claude(erased: Sequence[Memory] | None) -> None:
+    """Remove what `to_claude` wrote of these, or of all, from the folders that Claude Code loads."""
+    home = claude.CLIENT.home()
+    for folder in {Path(claude.memory_folder(home, "")), *Path(home).glob("projects/*/memory")}:
+        with contextlib.suppress(OSError):
+            _withdraw(folder, erased)
+
+
+def _withdraw(folder: Path, erased: Sequence[Memory] | None) -> None:
+    ours, _ = _ours_and_theirs(folder)
+    gone = ours if erased is None else ours.intersection(map(_file_name, erased))
+    if not gone:
+        return
+    for index in (path for path in folder.glob("*") if path.name.lower() == INDEX.lower()):
+        lines = index.read_bytes().splitlines(keepends=True)
+        kept = b"".join(line for line in lines if not _is_our_line(line, folder, gone))
+        write_atomically(str(index), kept, mode=index.stat().st_mode & 0o777)
+    if _OVERFLOW in ours - gone:
+        lines = (folder / _OVERFLOW).read_bytes().splitlines()
+        unlisted = [
+            one.decode() for one in lines if one[:3] == b"- [" and not _is_our_line(one, folder, gone)
+        ]
+        write_atomically(str(folder / _OVERFLOW), _sealed({}, "index", "\n".join(unlisted)))
+    for name in gone:
+        (folder / name).unlink()
 
 
 def _chosen(memories: Iterable[Memory], folder: Path, done: Exported) -> list[Memory]:

@@ -222,12 +222,12 @@ class Exchange:
                 for id, file in batch:
                     self._rules.merge(ledger, id, self._ordered(id, file))
                 changed.update(id for id, change in ledger.changes.items() if change.action)
-                traces.erase_handoffs(self._settings.folders, ledger.erased)
+                traces.erase_quotations(self._settings.folders, ledger.erased)
         self._has_erasures |= any(file.absence in files.ERASED for _, file in absent)
         if ids:
             with self._ledger.changing() as ledger:
                 self._rules.settle(ledger, sorted(ids | changed))
-                traces.erase_handoffs(self._settings.folders, ledger.erased)
+                traces.erase_quotations(self._settings.folders, ledger.erased)
         others = self._ledger.store.by_ids(list(changed - ids))
         self._received |= changed & ids | {memory.id for memory in others if policy.is_waiting(memory)}
         self._scrub()

@@ -1,4 +1,4 @@
-"""What an erased memory leaves outside the store: in handoffs, and in sync's copies of its remotes."""
+"""What an erased memory leaves outside the store: in handoffs, in exports and in sync's git copies."""
 
 import contextlib
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _QUOTED_FROM = 4  # terms in a row
 
 def remove(folders: Folders, erased: Sequence[Memory]) -> None:
     """Remove the traces of these states of memories. The next sync fetches its copy again."""
-    erase_handoffs(folders, erased)
+    erase_quotations(folders, erased)
     for remote in remotes.configured(folders):
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(UnavailableError):  # a sync that hangs fails, and loses nothing
@@ -29,7 +29,16 @@ def remove_undone(folders: Folders, undone: Sequence[Undone]) -> None:
         remove(folders, erased)
 
 
-def erase_handoffs(folders: Folders, erased: Sequence[Memory]) -> None:
+def erase_quotations(folders: Folders, erased: Sequence[Memory]) -> None:
+    """Take these out of the files that would put them before an agent again."""
+    if erased:
+        from afterword.transfer.exporting import withdraw_from_claude  # whose parsers are slow to load
+
+        _erase_handoffs(folders, erased)
+        withdraw_from_claude(erased)
+
+
+def _erase_handoffs(folders: Folders, erased: Sequence[Memory]) -> None:
     """Delete the handoffs that quote one of these.
 
     In a memory's own project a shared term is enough, if the agent was given it and may have reworded it.
