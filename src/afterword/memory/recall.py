@@ -52,10 +52,10 @@ def matches(
 
 
 def recall(ledger: Ledger, request: RecallRequest) -> Recall:
-    place = ledger.store.place()  # first, so that a change made meanwhile is news at the next prompt
-    news = None
-    if request.place != place and (request.place or request.watched):
-        news = _news(ledger, request)
+    place, news = request.place, None
+    if place != ledger.store.place():
+        place = next_place(ledger, request.project, place)
+        news = _news(ledger, request) if request.place or request.watched else None
     ranked, found = _ranked(ledger, request)
     # Only a gateway's hook needs the version. Beside the store, a hook sees that the file has changed.
     notes = ledger.spaces(request.project).notes
@@ -64,6 +64,18 @@ def recall(ledger: Ledger, request: RecallRequest) -> Recall:
     return _given(ledger, request, found)._replace(
         triggers_version=version, related=tuple(near[:_RELATED]), place=place, news=news
     )
+
+
+def next_place(ledger: Ledger, project: str, place: str = "") -> str:
+    """Give a session its place. Ask before reading notes, so that a change made meanwhile is news later.
+
+    On a team's gateway it moves only with what the caller recalls, or it would betray others' private work.
+    """
+    latest = ledger.store.place()
+    if ledger.is_embedded:
+        return latest
+    is_ours = place.isdecimal() and len(place) <= len(latest) and int(place) <= int(latest)
+    return ledger.store.place_in(project, ledger.spaces(project).both, int(place) if is_ours else 0)
 
 
 def _news(ledger: Ledger, request: RecallRequest) -> News | None:

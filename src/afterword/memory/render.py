@@ -27,6 +27,7 @@ MAX_EPISODES = 3
 SIMILAR_TOKENS = 400
 _SIMILAR_LENGTH = 300
 _MOST_ORDERED = 12
+_ORDER_TOKENS = 8  # for the words of that line
 
 #: Given the files that a memory cites, what `citations.check` says of them.
 FileState = Callable[[Sequence[Citation]], str]
@@ -201,16 +202,17 @@ def news_lines(gone: Sequence[Gone], changed: Sequence[str], added: Sequence[str
     ]
 
 
-def order_line(notes: Sequence[Recalled | Shown]) -> str:
-    """Say which of the notes that are given together is the newer. Empty if that adds nothing."""
+def order_line(notes: Sequence[Recalled | Shown], room: int) -> str:
+    """Say which of the notes that are given together is the newer. Empty if that adds nothing or has no room."""
     dated = sorted(
         (one for one in notes if one.created_at and is_id(one.id)), key=lambda one: -one.created_at
     )
-    times = [list(same) for _, same in groupby(dated[:_MOST_ORDERED], lambda one: one.created_at)]
+    most = max(0, min(_MOST_ORDERED, (room - _ORDER_TOKENS) // 3))  # an id takes three tokens
+    times = [list(same) for _, same in groupby(dated[:most], lambda one: one.created_at)]
     if len(times) < 2 or (len(dated) == 2 and all(one.conflict for one in dated)):
         return ""
     ids = ", ".join(" = ".join(one.id[:SHORT_ID] for one in same) for same in times)
-    return f"Newest first: {ids}{', then the rest' * (len(dated) > _MOST_ORDERED)}."
+    return f"Newest first: {ids}{', then the rest' * (len(dated) > most)}."
 
 
 def similar_to_request(id: str) -> str:

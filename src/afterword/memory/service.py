@@ -63,7 +63,7 @@ class MemoryService:
         with suppress(UnavailableError):
             recall.settle_needs(self._ledger)
         self._promote_and_expire(_UPKEEP_AT_START)
-        place = self._store.place()  # first, so that a change made meanwhile is news at the first prompt
+        place = recall.next_place(self._ledger, request.project)
         return context.build(self._ledger, request)._replace(place=place)
 
     def recall(self, request: RecallRequest) -> Recall:

@@ -220,6 +220,9 @@ class Store(Protocol):
     def place(self) -> str:
         """The number of the latest change."""
 
+    def place_in(self, project: str, spaces: Sequence[str], after: int) -> str:
+        """The number of the latest change to a memory in these spaces, or `after` if there is none later."""
+
     def changes_after(self, number: int, project: str, limit: int) -> list[Change]:
         """Of a project's memories and the global ones, newest first."""
 

@@ -349,6 +349,12 @@ class SqlStore:
     def place(self) -> str:
         return str(self.rows("SELECT coalesce(max(number), 0) FROM changes")[0][0])
 
+    def place_in(self, project: str, spaces: Sequence[str], after: int) -> str:
+        select = f"""SELECT number FROM changes WHERE number > ? AND project IN (?, '') AND EXISTS
+            (SELECT 1 FROM memories WHERE id = memory_id AND space IN ({marks(spaces)}))
+            ORDER BY number DESC LIMIT 1"""
+        return str(next((row[0] for row in self.rows(select, (after, project, *spaces))), after))
+
     def changes_after(self, number: int, project: str, limit: int) -> list[Change]:
         where = "number > ? AND project IN (?, '') ORDER BY number DESC LIMIT ?"
         return self._changes(where, number, project, limit)

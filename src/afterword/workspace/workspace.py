@@ -48,6 +48,7 @@ _LAST_LINE = 100  # bytes, to say how much was left out
 _ROOM = MAX_OUTPUT - _ENVELOPE - MAX_MESSAGE - _LAST_LINE
 _LABEL_ROOM = 400  # for the labels about files and branches, which the gateway could not count
 _MOST_LINES = 2_000
+_SPARE_TOKENS = 8
 _GIT_PATIENCE = 0.5  # seconds, for all the questions about files that are missing
 _WIDEST_CHARACTER = 4  # bytes
 
@@ -294,7 +295,7 @@ class Fitter:
         places = fitting(lines, self._room_for_text(beside))
         used = [results[place] for place in places if place < len(results)]
         lines = [lines[place] for place in places]
-        return _with_order(lines, used, beside), used
+        return self._with_order(lines, used, beside), used
 
     def opening(
         self, context: Context, beside: str = "", known: Iterable[str] = ()
@@ -302,10 +303,19 @@ class Fitter:
         """Give the lines that open a session, the notes among them, and their texts. It has those `known`."""
         if context.shown and all(note.summary for note in context.shown):
             lines, shown = self._from_records(context, _ROOM - size_of(beside), set(known))
-            return _with_order(lines, shown, beside), shown, [one_line(note.summary) for note in shown]
+            return self._with_order(lines, shown, beside), shown, [one_line(note.summary) for note in shown]
         lines = self._from_block(context, self._room_for_text(beside))
         shown = [note for note in context.shown if any(_is_entry(line, note.id) for line in lines)]
         return lines, shown, list(map(render.text_of, lines))
+
+    def _with_order(self, lines: list[str], notes: Sequence[Recalled | Shown], beside: str) -> list[str]:
+        """Put the line that orders the notes in time before their entries, as far as there is room."""
+        order = render.order_line(notes, self._tokens_left(lines, beside))
+        return [order, *lines] if order else lines
+
+    def _tokens_left(self, lines: Sequence[str], beside: str) -> int:
+        budget = self.budget(self._settings.token_budget, beside)
+        return budget - render.FRAME_TOKENS - sum(map(size_of, lines)) // render.BYTES_PER_TOKEN
 
     def _from_records(
         self, context: Context, room: int, known: set[str]
@@ -314,6 +324,16 @@ class Fitter:
         shown = tuple(note for note in context.shown[:_MOST_LINES] if note.summary not in known)
         labels = self._file_state, self._branch_label(shown)
         lines = render.start_lines(context._replace(shown=shown), int(time.time()), *labels)
+        # The topics of what was left out fill any spare room, and give way to the order of what was given.
+        order = render.order_line(shown, room)
+        while (
+            order
+            and context.left_out
+            and context.topics
+            and self._tokens_left([order, *lines], "") < _SPARE_TOKENS
+        ):
+            context = context._replace(topics=context.topics[:-1])
+            lines[-1] = render.footer(context.left_out, context.topics)
         if sum(map(size_of, lines)) <= room:
             return lines, shown
         kept = tuple(shown[place] for place in fitting(lines[: len(shown)], room - _LAST_LINE))
@@ -359,13 +379,6 @@ class Fitter:
         branches = Branches(self._root, self._settings.folders.state, self._deadline, record=self._record)
         branches.current = self._branch or branches.current
         return branches.label
-
-
-def _with_order(lines: list[str], notes: Sequence[Recalled | Shown], beside: str) -> list[str]:
-    """Put the line that orders the notes in time before their entries, if the answer has room for it."""
-    order = render.order_line(notes)
-    has_room = sum(map(size_of, (order, *lines, beside))) <= _ROOM + _LAST_LINE
-    return [order, *lines] if order and has_room else lines
 
 
 def size_of(text: str) -> int:
