@@ -31,8 +31,10 @@ _MOST_RELATED = 50
 _LONGEST_VERSION = 32
 
 
-def recall(turn: Turn, answer: Answer, prompt: str, dealt_with: list[str], beside: str) -> str:
-    """Recall for a prompt, except the ids that it saved or asked to forget. `beside` shares the answer."""
+def recall(
+    turn: Turn, answer: Answer, prompt: str, dealt_with: list[str], beside: str
+) -> tuple[Recall, list[str]]:
+    """Fetch notes and excerpts for a prompt, except the ids it dealt with. `beside` shares the answer."""
     query, known = safe_ends(prompt, MAX_QUERY), (*turn.session.facts.shown, *dealt_with)
     request = RecallRequest(
         query,
@@ -55,28 +57,12 @@ def recall(turn: Turn, answer: Answer, prompt: str, dealt_with: list[str], besid
         found = found._replace(results=_as_asked(found.results, request))
     related = tuple(filter(checks.is_id, found.related[:_MOST_RELATED]))
     turn.session.set(related=related, search_id=_search_id(found))
-    told, has_more = "", False
-    if found.news:
-        from afterword.hooks import news
-
-        told, has_more = news.tell(turn, answer, found.news, beside)
-        beside += told
-        rest = [result for result in found.results if result.id not in turn.session.facts.shown]
-        found = found._replace(results=affordable(turn, answer, rest, beside))
-    if not has_more:
-        keep_place(turn, found.place)
-    return "\n".join(filter(None, (told, give(turn, answer, found, _excerpts(turn, query), beside))))
+    return found, _excerpts(turn, query)
 
 
 def keep_place(turn: Turn, place: str) -> None:
     if len(place) <= MAX_NAME and place.isprintable():
         turn.session.set(place=place)
-
-
-def affordable(turn: Turn, answer: Answer, results: Sequence[Recalled], beside: str) -> tuple[Recalled, ...]:
-    """Pick the results that fit what is left of the budget."""
-    fitting = render.within_limits(results, budget(turn, answer, beside), int(time.time()))
-    return tuple(result for result, _ in fitting)
 
 
 def hold(turn: Turn, answer: Answer, found: Recall) -> str:

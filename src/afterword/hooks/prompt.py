@@ -40,10 +40,8 @@ def handle(turn: Turn, answer: Answer) -> None:
         if turn.session.facts.is_personal and turn.settings.is_beside and turn.has_folder:
             turn.here.leave_team_out()  # the prompt itself is not for the gateway either
         if turn.recalls and turn.settings.token_budget - answer.tokens_spent >= TOKEN_BUDGETS[0]:
-            from afterword.hooks.inject import recall
-
             beside = " ".join((picked_up, invitation, *answer.told))
-            recalled = recall(turn, answer, _query(text, asked), dealt_with, beside)
+            recalled = _recall(turn, answer, _query(text, asked), dealt_with, beside)
     answer.give(picked_up, recalled, invitation)
 
 
@@ -57,6 +55,20 @@ def _requests(turn: Turn, text: str) -> PromptRequests:
     if (personal := is_personal(text)) != turn.session.facts.is_personal:
         turn.session.set(is_personal=personal)
     return from_prompt(without_aside(text)) if personal else asked
+
+
+def _recall(turn: Turn, answer: Answer, query: str, dealt_with: list[str], beside: str) -> str:
+    """Give what has changed since the last prompt, and then what bears on this one."""
+    from afterword.hooks import inject
+
+    found, excerpts = inject.recall(turn, answer, query, dealt_with, beside)
+    told = ""
+    if found.news:
+        from afterword.hooks import news
+
+        told, found = news.tell(turn, answer, found, beside)
+    inject.keep_place(turn, found.place)
+    return "\n".join(filter(None, (told, inject.give(turn, answer, found, excerpts, beside + told))))
 
 
 def _start_untyped_turn(turn: Turn) -> None:

@@ -203,7 +203,7 @@ def news_lines(gone: Sequence[Gone], changed: Sequence[str], added: Sequence[str
 
 
 def order_line(notes: Sequence[Recalled | Shown], room: int) -> str:
-    """Say which of the notes that are given together is the newer. Empty if that adds nothing or has no room."""
+    """Say which of the notes given together is newer. Empty if that adds nothing or has no room."""
     dated = sorted(
         (one for one in notes if one.created_at and is_id(one.id)), key=lambda one: -one.created_at
     )
