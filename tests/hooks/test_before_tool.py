@@ -182,6 +182,19 @@ def test_claude_codes_auto_mode_gets_the_note_without_a_hold_where_it_would_judg
     assert RULE in on_file(ruled, "Edit", permission_mode="auto", session="two").reason
 
 
+def test_a_preference_does_not_hold_a_command_that_only_reads_from_a_code_host(box):
+    box.cli("remember", "Cite the fix in each reply.", "--kind", "preference", "--command", "gh api")
+    reads, writes = "gh api repos/a/b/pulls/1/comments | jq .", "gh api repos/a/b/comments -f body=Done"
+    result = before(box, reads)
+    assert "Cite the fix" in result.context and not result.reason
+    assert before(box, f"{reads} && {writes}", session="two").reason
+    call = {"harness": "gemini", "tool_name": "run_shell_command", "tool_input": {"command": reads}}
+    assert before(box, **call).stdout == CONTINUE  # it would drop the context
+    assert "Cite the fix" in box.hook("PostToolUse", **call).context
+    box.cli("remember", "The API is off limits.", "--kind", "constraint", "--command", "gh api")
+    assert before(box, reads, session="three").reason
+
+
 def test_a_codex_script_that_catches_the_refusal_does_not_hide_the_rule(ruled):
     held = before(ruled, harness="codex", tool_use_id="exec-1")
     assert RULE in held.reason and RULE in held.context

@@ -185,5 +185,6 @@ CLIENT = Client(
     system_files=(f"{SYSTEM_FOLDER}/managed-settings.json", f"{SYSTEM_FOLDER}/managed-settings.d/*.json"),
     mcp_permissions=Permissions(_decisions, _rules),
     native_memory=NativeMemory(_memory_is_on, _memory_index),
+    takes_context_before_tool=True,
     has_transcripts=True,
 )

@@ -189,6 +189,7 @@ class Client(NamedTuple):
     resumes_with_context: bool = True  # a resumed session still holds what hooks injected before
     reports_compaction: bool = True  # SessionStart runs again after a compaction
     reports_clear: bool = True  # SessionStart tells a clear or a fork from a fresh start
+    takes_context_before_tool: bool = False  # what PreToolUse adds reaches the model, with the result
     skips_tool_hooks: Callable[[], bool] = lambda: False  # they are declared, and it would not run them
 
     # How its hooks are declared, for `install` and `doctor`.

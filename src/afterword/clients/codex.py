@@ -159,5 +159,6 @@ CLIENT = Client(
     mcp_withholds=_withholds,
     mcp_passing=_passing,
     native_memory=NativeMemory(_memory_is_on, _memory_index),
+    takes_context_before_tool=True,
     has_transcripts=True,
 )

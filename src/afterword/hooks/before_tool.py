@@ -24,24 +24,43 @@ _MARKS_KEPT = 2_000
 def handle(turn: Turn, answer: Answer) -> None:
     if turn.is_probe or not (turn.settings.hold_calls and turn.recalls):
         return
-    rules = tool.in_order(turn, triggers.holding(tool.table_for(turn), turn.event))
-    marked = _marked(turn, [rule for rule in rules if not _is_fresh(turn, rule)])
-    if not marked:
+    table = tool.table_for(turn)
+    rules = [rule for rule in triggers.holding(table, turn.event) if not _is_fresh(turn, rule)]
+    if not rules:
+        return
+    holds = turn.event.takes_retry and not _only_looks(table, turn.event.command, rules)
+    if not (holds or turn.client.takes_context_before_tool):  # the hook after the call gives them
+        return
+    if not (marked := _marked(turn, tool.in_order(turn, rules))):
         return
     from afterword.hooks import inject
 
     turn, found = _for_fetching(turn), None
     try:
-        found = tool.fetch(turn, answer, marked.values(), holds=turn.event.takes_retry)
+        found = tool.fetch(turn, answer, marked.values(), holds=holds)
     finally:
         if not (found and found.results):  # the gateway was slow, or the rules are for another branch
             _unmark(marked)
-    if not turn.event.takes_retry:
+    if not holds:
         answer.give(inject.give(turn, answer, found))
         return
     answer.hold = inject.hold(turn, answer, found)
     if turn.event.may_hide_hold:
         answer.give(answer.hold)
+
+
+def _only_looks(table: triggers.Table, command: str, rules: list[Hit]) -> bool:
+    """Tell whether these are preferences that the line brings up only by reading from a code host.
+
+    A preference about replies to a review may name `gh api`, which also lists the comments. It comes in time
+    with that list.
+    """
+    if not triggers.may_fetch(command) or any(rule.holds_as == "constraint" for rule in rules):
+        return False
+    from afterword.workspace.fetching import looks_at_forge
+
+    acting = (words for words in triggers.commands_in(command) if not looks_at_forge(words))
+    return {rule.id for rule in rules}.isdisjoint(hit.id for hit in triggers.hits_of_commands(table, acting))
 
 
 def _given_at(turn: Turn, id: str) -> int | None:
@@ -62,8 +81,6 @@ def _marked(turn: Turn, rules: list[Hit]) -> dict[str, Hit]:
     A mark stands for a rule, a context, and the last time that the rule was given there. So it also stops a
     second hold where the session's record could not be written.
     """
-    if not rules:
-        return {}
     folder, marked = os.path.join(turn.folders.state, "held"), {}
     context = (turn.recipient.id, turn.recipient.facts.context, turn.event.source)
     with taking_turns(folder), suppress(OSError):  # of two calls side by side, one gets all their rules

@@ -58,6 +58,11 @@ def fetches(line: str, depth: int = 0) -> bool:
     return any(fetches(part, depth + 1) for part in inner if part)
 
 
+def looks_at_forge(words: list[str]) -> bool:
+    """Tell whether one command reads from a code host or a tracker, and changes nothing."""
+    return _name(words[0]) in FORGES and _reads_forge(words[1:])
+
+
 def _name(word: str) -> str:
     return word.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
 

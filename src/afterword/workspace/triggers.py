@@ -166,8 +166,12 @@ def holding(table: Table, event: Event) -> list[Hit]:
     if event.edits:
         found = [hit for hit in hits(table, event) if hit.field == "files"]
     else:
-        found = _hits_of(table, list(map(keys_of_command, _commands_in(event.command))))
+        found = hits_of_commands(table, commands_in(event.command))
     return [hit for hit in found if hit.holds_as]
+
+
+def hits_of_commands(table: Table, commands: Iterable[list[str]]) -> list[Hit]:
+    return _hits_of(table, list(map(keys_of_command, commands)))
 
 
 def _hits_of(table: Table, parts: list[list[str]]) -> list[Hit]:
@@ -193,7 +197,7 @@ def _fits(steps: list[str], keys: list[str]) -> bool:
     return fits(steps, keys[0].removeprefix("path "))
 
 
-def _commands_in(line: str) -> list[list[str]]:
+def commands_in(line: str) -> list[list[str]]:
     return [inner for words in simple_commands(line)[:_MOST_COMMANDS] for inner in with_inner(words)]
 
 
@@ -203,7 +207,7 @@ def _commands_and_paths(event: Event) -> tuple[list[list[str]], dict[str, bool]]
     paths = {os.path.realpath(os.path.join(folder, path)): True for path in event.paths if "\0" not in path}
     if not event.command:
         return [[event.tool]], paths  # a note may name a tool, such as one of an MCP server
-    commands = _commands_in(event.command)
+    commands = commands_in(event.command)
     for program, *arguments in commands:
         if program == "cd" and arguments:
             folder = os.path.join(folder, os.path.expanduser(arguments[-1]))
