@@ -330,7 +330,9 @@ def test_what_three_live_sessions_were_last_told_agrees_with_the_store(box, seed
     ],
 )
 def test_what_is_asked_for_one_session_is_not_saved_and_no_note_is_asked_for(box, prompt):
-    assert box.prompt(prompt).context == "" and active(box) == []
+    answer = box.prompt(prompt)
+    assert answer.context == "" and active(box) == []
+    assert ("for this session only" in answer.message) is not prompt.startswith("For this session, never")
 
 
 def test_nor_is_an_agents_note_for_one_session(box):

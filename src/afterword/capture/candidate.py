@@ -47,7 +47,7 @@ _HABIT = """
     as a rule | ask me | cada vez | siempre | a partir de ahora | en adelante | evita | por favor
 """
 _ONE_SESSION = """
-    for this session | for this conversation | for this chat | for this task | during this session
+    for this session | for this conversation | for this chat | during this session
     during this conversation | rest of this session | rest of the session | rest of this conversation
     this session only | only in this session | in this session , | in this conversation , | in this chat ,
     para esta sesion | por esta sesion | durante esta sesion | solo en esta sesion | en esta sesion ,

@@ -110,7 +110,7 @@ class PromptRequests(NamedTuple):
     remember: "Candidate | None" = None  # the fact of "remember that…"
     forget: str | None = None  # the description in "forget that…"
     is_trivial: bool = False  # "ok, go ahead": nothing to keep, and nothing to search by
-    unclear: str = ""  # it speaks of remembering, but in "loose" words or in what seems "pasted"
+    unclear: str = ""  # it speaks of remembering, but in "loose" words, "pasted", or for one "session"
     is_vague: bool = False  # `forget` is enough to list memories by, not to forget one
     keeps_nothing: bool = False  # "don't save this": that wins over all capture in its turn
     by_subject: bool = False  # `forget` was asked as "the note about…"
@@ -163,11 +163,13 @@ def explicit_request(prompt: str) -> "Candidate | None":
 
 
 def unclear_request(prompt: str) -> str:
-    """Tell why a prompt gave no fact to remember: "pasted", "loose", or nothing if it asked for none."""
+    """Tell why a prompt gave no fact to remember: "pasted", "loose", "session", or nothing if it asked none."""
     if len(prompt) > _LONGEST_UNCLEAR or not mentions_remembering(prompt):
         return ""
-    from afterword.capture.remember import fact_to_remember, may_ask_to_remember
+    from afterword.capture.remember import asks_for_one_session, fact_to_remember, may_ask_to_remember
 
+    if asks_for_one_session(prompt):
+        return "session"
     return (
         "loose" if may_ask_to_remember(prompt) else "pasted" if fact_to_remember(prompt, anyones=True) else ""
     )

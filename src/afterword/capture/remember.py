@@ -204,11 +204,15 @@ def may_ask_to_remember(prompt: str) -> bool:
     """Tell whether the user's own words may ask for a note, in whatever form."""
     own = own_words(prompt, dictates=is_dictation)
     said = sentences(own)
-    if (requests := list(filter(mentions_remembering, said))) and all(map(_ends_with_session, requests)):
-        return False
     return has(without(normalized(own), _NOT_ASKED), _LOOSE) or any(
         _is_loose_order(sentence, is_alone=len(said) == 1) for sentence in said
     )
+
+
+def asks_for_one_session(prompt: str) -> bool:
+    """Tell whether all that the prompt asks to have remembered ends with the session."""
+    requests = list(filter(mentions_remembering, sentences(own_words(prompt, dictates=is_dictation))))
+    return bool(requests) and all(map(_ends_with_session, requests))
 
 
 def _is_loose_order(sentence: str, *, is_alone: bool) -> bool:
@@ -307,7 +311,7 @@ def _is_for_later(order: Order, sentence: str, is_alone: bool) -> bool:
     if order.verb.endswith((".", "!")) and not has_object:
         return False
     if has(words, _LASTING):
-        return True
+        return " for this task " not in words or has(words, _CONTRASTS)
     is_dictated = order.rest[:1] in (["that"], ["que"]) or order.verb.endswith(":")
     if has(words, _THIS_TASK if is_dictated else _PASSING):
         return False

@@ -42,6 +42,8 @@ def answer_request(turn: Turn, answer: Answer, asked: PromptRequests) -> list[st
         answer.told.append(render.WITHHELD)
     elif asked.remember:
         ids = _remember(turn, answer, asked.remember)
+    elif asked.unclear == "session":
+        answer.messages.append("nothing was saved, because that is for this session only.")
     elif asked.unclear == "pasted" and turn.learns:
         answer.messages.append(f"nothing was saved from text that seems pasted or quoted. {_HOW_TO_BE_SURE}")
     elif asked.unclear and turn.invites_notes:
