@@ -163,7 +163,7 @@ def explicit_request(prompt: str) -> "Candidate | None":
 
 
 def unclear_request(prompt: str) -> str:
-    """Tell why a prompt gave no fact to remember: "pasted", "loose", "session", or nothing if it asked none."""
+    """Tell why a prompt gave no fact: "pasted", "loose", "session", or nothing if it asked for none."""
     if len(prompt) > _LONGEST_UNCLEAR or not mentions_remembering(prompt):
         return ""
     from afterword.capture.remember import asks_for_one_session, fact_to_remember, may_ask_to_remember
