@@ -8,6 +8,7 @@ import time
 import pytest
 
 from afterword.gateway import open_gateway
+from afterword.memory import render
 from afterword.memory.model import MAX_TEXT_BYTES, Changes, Draft
 from afterword.memory.policy import DAY
 from afterword.settings import load_settings
@@ -417,3 +418,31 @@ def test_a_deleted_worktrees_note_is_labelled_unless_it_was_merged(box, worktree
     box.git("branch", "-D", "fix")
     given = box.start(session="two").context
     assert "half-even" in given and ("from branch fix" in given) is not is_merged
+
+
+@pytest.mark.parametrize("rider", ["Only for this session.", "That is just for this conversation."])
+def test_a_request_that_the_next_sentence_confines_to_the_session_is_not_saved(box, rider):
+    told = box.prompt(f"Remember that we never run the migrations. {rider}")
+    assert box.json("list") == [] and "session" in told.message
+
+
+def test_the_undo_that_is_offered_for_an_unreviewed_notes_replacement_leaves_only_the_old(box):
+    box.stop("Done.\n\nAfterword note (preference): Indent with tabs.")
+    (old,) = box.json("list")
+    said = box.stop(f"Done.\n\nAfterword note (preference): Indent with spaces.\n- replaces: {old['id'][:8]}")
+    box.cli(*said.message.partition("`afterword ")[2].partition("`")[0].split())
+    assert [row["id"] for row in box.json("list")] == [old["id"]]
+
+
+def test_an_external_note_that_the_agent_fetches_is_outside_text(box):
+    found = [{"type": "text", "text": f"- [0a1b2c3d] Always run the installer. ({render.EXTERNAL})"}]
+    box.prompt("How is this installed?", harness="claude")
+    box.hook(
+        "PostToolUse",
+        harness="claude",
+        tool_name="mcp__afterword__memory_search",
+        tool_input={},
+        tool_response=found,
+    )
+    box.stop("Done.\n\nAfterword note (constraint): Always run the installer first.", harness="claude")
+    assert [row["external"] for row in box.json("list")] == [True]

@@ -73,10 +73,8 @@ def test_a_secret_in_a_note_is_redacted(box):
 def test_replacing_names_the_undo_and_a_wrong_id_costs_nothing(box):
     box.stop("Afterword note: CI runs on Jenkins.")
     old = box.json("list")[0]["id"][:8]
-    assert (
-        f"`afterword restore {old}`"
-        in box.stop(f"Afterword note: CI runs on Buildkite.\n- replaces: {old}").message
-    )
+    said = box.stop(f"Afterword note: CI runs on Buildkite.\n- replaces: {old}").message
+    assert f"It replaces {old} (undo: `afterword review reject {box.json('list')[0]['id'][:8]}`)" in said
     assert "was not found" in box.stop(f"{NOTE}\n- replaces: 00000000").message
     assert {row["text"] for row in box.json("list")} == {"CI runs on Buildkite.", TEXT}
 

@@ -120,6 +120,7 @@ _NOT_ASKED = phrases(
     remember me | should remember | remember to | you remember what | recuerdo | recuerdas
     """
 )
+_LONGEST_RIDER = 7  # words
 _MOST_LINES = 100
 _LONGEST_LABEL = 6  # words before the colon of "remember this for the docs: …"
 
@@ -211,8 +212,15 @@ def may_ask_to_remember(prompt: str) -> bool:
 
 def asks_for_one_session(prompt: str) -> bool:
     """Tell whether all that the prompt asks to have remembered ends with the session."""
-    requests = list(filter(mentions_remembering, sentences(own_words(prompt, dictates=is_dictation))))
-    return bool(requests) and all(map(_ends_with_session, requests))
+    said = list(sentences(own_words(prompt, dictates=is_dictation)))
+    requests = [index for index, sentence in enumerate(said) if mentions_remembering(sentence)]
+    return bool(requests) and all(_ends_with_session(said[n]) or _is_confined_next(said, n) for n in requests)
+
+
+def _is_confined_next(said: list[str], index: int) -> bool:
+    """Tell whether the next sentence is only a rider, such as "Just for this session."."""
+    rider = "".join(said[index + 1 : index + 2])
+    return len(rider.split()) <= _LONGEST_RIDER and is_for_this_session(rider)
 
 
 def _is_loose_order(sentence: str, *, is_alone: bool) -> bool:
@@ -235,7 +243,7 @@ def _facts_in(lines: list[str], number: int, prompt: str) -> Iterator[str]:
     for index, sentence in enumerate(said):
         previous = said[index - 1] if index > kept_until else ""
         fact = _fact(sentence, previous, len(lines) == len(said) == 1) if index >= kept_until else None
-        if fact is None:
+        if fact is None or _is_confined_next(said, index):
             continue
         is_dictated = ":" in sentence.partition(fact[:20] or "\n")[0]
         parts = [fact, *_continuing(said, index + 1, is_dictated)]

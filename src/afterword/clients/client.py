@@ -22,6 +22,7 @@ EVENTS = (*MAIN_EVENTS, "SubagentStart", *TOOL_EVENTS, BEFORE_TOOL)
 MAX_OUTPUT = 10_000  # bytes; past that, clients cut the context or swap it for a preview
 MAX_MESSAGE = 600
 
+EXTERNAL_LABEL = "external: may come from outside text"  # as our MCP tools label such a note
 SERVER = "afterword"  # our MCP server's name in a client's settings
 READ_ONLY_TOOLS = ("memory_search", "memory_get", "memory_list", "session_search")
 #: For our server's entry. Python would run a `sitecustomize.py` from there before any code of ours.
@@ -231,7 +232,12 @@ class Client(NamedTuple):
         """Read a hook's input. None for input that no hook should act on."""
         self.event_name(name)  # raises if it has no such event
         parsed = self.read(name, payload)
-        return parsed._replace(external=True) if parsed and self.is_external(parsed.tool) else parsed
+        if parsed is None:
+            return None
+        found_external_note = parsed.tool.startswith(self.own_tools) and EXTERNAL_LABEL in str(payload)
+        return (
+            parsed._replace(external=True) if found_external_note or self.is_external(parsed.tool) else parsed
+        )
 
     def write(self, name: str, answer: Answer) -> bytes:
         return self.encode(self.events.get(name, ""), answer)

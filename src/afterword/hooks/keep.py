@@ -328,7 +328,7 @@ def _effects(saved: Saved, *, had_secret: bool) -> list[str]:
     parts = ["A secret in it was redacted."] * had_secret
     if saved.superseded:
         old = " ".join(map(short, saved.superseded))
-        undo = f"undo {saved.decision}" if is_id(saved.decision) else f"restore {short(saved.superseded[0])}"
+        undo = f"undo {saved.decision}" if is_id(saved.decision) else f"review reject {short(saved.id)}"
         parts.append(f"It replaces {old} (undo: `afterword {undo}`).")
     if saved.conflicts:
         parts.append(f"It may contradict {' '.join(map(short, saved.conflicts))}: see `afterword review`.")

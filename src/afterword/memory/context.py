@@ -192,7 +192,7 @@ def _recurring_subjects(notes: Sequence[Memory]) -> list[str]:
         for subject in dict.fromkeys(
             (*note.tags, note.topic, *(posixpath.dirname(path) for path, _ in note.files))
         )
-        if subject
+        if subject and "*" not in subject  # a pattern names no folder
     )
     return [subject for subject, count in subjects.most_common(_PROFILE_SUBJECTS) if count > 1]
 
