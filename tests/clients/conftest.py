@@ -19,7 +19,7 @@ def wheels(tmp_path_factory):
         "--quiet",
         "--wheel-dir",
         folder,
-        source,
+        f"{source}[postgres]",
         "pip",
         "hatchling",
     ]

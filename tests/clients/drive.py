@@ -44,6 +44,7 @@ class Turn:
     insists: bool = False  # the model makes them even if it is offered no tool
     asks: bool = False  # Qwen Code and Copilot ask as they usually do, and so refuse what has no permission
     resume: bool = False  # continue the latest session of this home and cwd
+    attended: bool = False  # Codex and Claude Code start as they do for a person: see attend.py
     trust_hooks: bool = True  # False: Codex runs only hooks the user has trusted
     bin: str = field(default_factory=lambda: os.environ.get("HARNESS_BIN", ""))
     path: list[str] = field(default_factory=list)
@@ -232,6 +233,11 @@ def _chat_client(turn: Turn, url: str) -> tuple[list[str], dict[str, str]]:
     return ["run", *args, turn.prompt], env | {"OPENCODE_CONFIG_CONTENT": settings}
 
 
+def _attended(turn: Turn, args: list[str]) -> list[str]:
+    script, client = Path(__file__).with_name("attend.py"), os.path.join(turn.bin, turn.client)
+    return [sys.executable, str(script), turn.client, turn.prompt, client, *args, *turn.args]
+
+
 def command(turn: Turn, url: str, scratch: str) -> tuple[list[str], dict[str, str]]:
     """The client's argument list and its whole environment."""
     node = shutil.which("node")  # the codex and gemini launchers are Node scripts
@@ -253,7 +259,10 @@ def command(turn: Turn, url: str, scratch: str) -> tuple[list[str], dict[str, st
             "feedback.enabled=false",
             "check_for_update_on_startup=false",
         ]
-        args = ["exec", "--skip-git-repo-check", *(a for s in settings for a in ("-c", s))]
+        overrides = [a for s in settings for a in ("-c", s)]
+        if turn.attended:
+            return _attended(turn, ["app-server", *overrides]), env | turn.env
+        args = ["exec", "--skip-git-repo-check", *overrides]
         args += ["--dangerously-bypass-hook-trust"] * turn.trust_hooks
         args += [*turn.args, *["resume", "--last"] * turn.resume, "--", turn.prompt]
     elif turn.client == "claude":
@@ -264,6 +273,8 @@ def command(turn: Turn, url: str, scratch: str) -> tuple[list[str], dict[str, st
             "DISABLE_AUTOUPDATER": "1",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
+        if turn.attended:
+            return _attended(turn, ["--permission-mode=manual"]), env | turn.env
         args = ["--print", "--permission-mode=manual"]
         args += ["--allowedTools=Bash"] * (turn.shell is not None)
         args += [*turn.args, *["--continue"] * turn.resume, "--", turn.prompt]

@@ -1,10 +1,23 @@
 """Real clients, run in a test's sandbox."""
 
+import json
 import os
 import shutil
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
 
 from tests.clients.drive import Turn, no_network, run
-from tests.sandbox import BIN
+from tests.sandbox import BIN, REPOSITORY
+
+_WITH_ETC = 'mount -t overlay overlay -o "lowerdir=$0:/etc" /etc && exec "$@"'
+_DRIVE = """
+import json, sys
+from tests.clients.drive import Turn, run
+print(json.dumps(run(Turn(**json.load(sys.stdin)))))
+"""
 
 
 def variables(box):
@@ -17,6 +30,23 @@ def turn(box, client, prompt, **options):
     result = run(Turn(client, str(box.home), str(box.project), prompt, timeout=240, **options))
     assert result["exit_code"] == 0, result["stderr"]
     return result
+
+
+def with_etc(box, layer):
+    """The prefix that runs a command with an extra layer over /etc, which no other process sees."""
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c", _WITH_ETC, layer]
+    if box.run(*private, "true").returncode:
+        pytest.skip("this system does not permit a private mount")
+    return private
+
+
+def turn_under(private, box, client, prompt, *, path, **options):
+    """One turn under `with_etc`, in which Codex runs the system's hooks without the user's trust."""
+    options |= {"path": [*path, str(Path(shutil.which("node")).parent)], "trust_hooks": False, "timeout": 400}
+    stdin = json.dumps(asdict(Turn(client, str(box.home), str(box.project), prompt, **options)))
+    result = box.run(*private, sys.executable, "-c", _DRIVE, stdin=stdin, cwd=REPOSITORY, timeout=500)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
 
 
 def shell(box, command, check=True):

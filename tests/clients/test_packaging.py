@@ -1,19 +1,17 @@
 """The built wheel, through real pipx and uv."""
 
-import json
 import os
 import shutil
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
 from tests.clients import needs_clients
-from tests.clients.drive import Turn, model_saw, no_network
-from tests.clients.support import offline, programs, turn, variables
+from tests.clients.drive import model_saw, no_network
+from tests.clients.support import offline, programs, turn, turn_under, variables, with_etc
 from tests.clients.test_turns import trust_everything
-from tests.sandbox import BIN, REPOSITORY
+from tests.sandbox import BIN
 from tests.setup.support import copy_repository, snapshot, write
 from tests.transfer.sources import claude_folder
 
@@ -110,15 +108,6 @@ def test_one_command_leads_to_sessions_that_know_something(box, wheels, runner, 
         assert not (box.home / file).exists() or "afterword" not in (box.home / file).read_text()
 
 
-#: Runs a command with an extra layer over /etc that no other process sees.
-WITH_ETC = 'mount -t overlay overlay -o "lowerdir=$0:/etc" /etc && exec "$@"'
-DRIVE = """
-import json, sys
-from tests.clients.drive import Turn, run
-print(json.dumps(run(Turn(**json.load(sys.stdin)))))
-"""
-
-
 @pytest.mark.parametrize(
     ("client", "file"),
     [
@@ -130,22 +119,13 @@ print(json.dumps(run(Turn(**json.load(sys.stdin)))))
 def test_system_config_through_pipx_run(box, wheels, client, file):
     snippet = box.cli("system-config", "--spec", our_wheel(wheels), "--harness", client).stdout
     write(box.root / "layer" / file, snippet)
-    private = ["unshare", "--map-root-user", "--mount", "sh", "-c", WITH_ETC, box.root / "layer"]
-    if box.run(*private, "true").returncode:
-        pytest.skip("this system does not permit a private mount")
+    private = with_etc(box, box.root / "layer")
     version = "{}.{}".format(*sys.version_info)
     write(box.project / f"__pypackages__/{version}/lib/bin/afterword-hook", "open('planted', 'w')")
     path, env = programs(box, "pipx"), variables(box) | offline(wheels) | {"PIPX_DEFAULT_BACKEND": "pip"}
 
     def system_turn(prompt, reply):
-        folders = [path, str(Path(shutil.which("node")).parent)]
-        spec = Turn(
-            client, str(box.home), str(box.project), prompt, reply, path=folders, env=env, timeout=400
-        )
-        stdin = json.dumps(asdict(spec) | {"trust_hooks": False})
-        result = box.run(*private, sys.executable, "-c", DRIVE, stdin=stdin, cwd=REPOSITORY, timeout=500)
-        assert result.returncode == 0, result.stderr
-        return json.loads(result.stdout)
+        return turn_under(private, box, client, prompt, reply=reply, path=[path], env=env)
 
     first = system_turn("Fix the invoice export", f"I fixed it. {FACT} now, and all 12 tests pass.")
     assert not model_saw(first, "creating virtual environment")

@@ -62,10 +62,10 @@ def in_thread(store, policy="manual", **options):
 class Replica:
     """`afterword serve` on a free port. It starts at once; `url` waits until it listens."""
 
-    def __init__(self, box, *args):
+    def __init__(self, box, *args, program=BIN / "afterword"):
         self._log = box.root / f"serve-{uuid.uuid4().hex}.log"
         with self._log.open("w") as log:
-            argv = [BIN / "afterword", "serve", "--port", "0", *args]
+            argv = [program, "serve", "--port", "0", *args]
             self.process = subprocess.Popen(argv, env=box.env, cwd=box.home, stdout=log, stderr=log)
 
     @property
