@@ -1,14 +1,27 @@
 """A person's own store beside the team's gateway, through the real hooks and commands."""
 
+import contextlib
 import json
+import os
 import time
 
 import pytest
 
 from afterword.capture.personal import is_personal
-from afterword.gateway import combine
-from afterword.memory.model import Caller, Changes, Draft, Memory, Page, Selection
-from afterword.settings import Settings
+from afterword.gateway import Reach, combine, open_gateway
+from afterword.memory.model import (
+    Caller,
+    Changes,
+    ContextRequest,
+    Decision,
+    Draft,
+    Memory,
+    Page,
+    RecallRequest,
+    Seen,
+    Selection,
+)
+from afterword.settings import Settings, load_settings
 from afterword.store import tokens
 from tests.gateway import mock
 from tests.mcp.support import call
@@ -400,3 +413,76 @@ def test_an_agents_triggers_for_a_note_of_the_teams_stay_on_this_machine(box, te
     assert eva.get(note["id"]).commands == ()
     box.prompt("write a haiku about the sea", harness="claude")
     assert "translations" in box.shell("msgfmt es.po").context
+
+
+def test_after_a_timeout_recall_rests_and_a_request_is_still_tried(box):
+    def paths_after(run):
+        server.seen.clear()
+        return run(), [request.path for request in server.seen]
+
+    def a_minute_passes():
+        (mark,) = (box.data / "state").glob("rest-*")
+        os.utime(mark, (mark.stat().st_mtime - 61,) * 2)
+
+    def ask():
+        result, paths = paths_after(lambda: box.prompt(ABOUT, session=str(time.time())))
+        assert OWN in result.context
+        return "/v1/recall" in paths
+
+    clone(box)
+    box.cli("remember", OWN)
+    with mock.serving(lambda handler: handler.server.stopping.wait(30)) as server:
+        box.configure(gatewayUrl=server.url, personalNotes=True, teamProjects=[SHOP])
+        assert [ask(), ask()] == [True, False]
+        a_minute_passes()
+        assert ask()
+        a_minute_passes()  # which is now half of the rest
+        assert not ask()
+        assert paths_after(lambda: box.prompt("Forget that jobs go through bullmq"))[1]
+        assert paths_after(box.start)[1] == ["/v1/context"]
+        server.script = mock.minimal
+        assert not ask()
+        assert "/v1/review/propose" in paths_after(lambda: box.prompt(REMEMBER))[1]
+        assert ask()
+
+
+def test_decisions_receipts_and_the_preview_cover_both_stores(box, team, eva):
+    clone(box)
+    join(box, team)
+    own = noted(box)
+    theirs = box.json("remember", THEIRS)["id"]
+    box.start()
+    box.prompt(ABOUT, session="two")
+    with contextlib.closing(open_gateway(load_settings(), reach=Reach(SHOP))) as both:
+        receipts = both.receipts(SHOP, 10, starts=True)
+        given = {one.at_start: {use.memory.id for use in one.uses} for one in receipts}
+        assert given == {True: {own, theirs}, False: {own, theirs}} and len(receipts) == 2
+        assert [one.at_start for one in both.receipts(SHOP, 10)] == [False]
+
+        shown = both.preview(ContextRequest(SHOP), RecallRequest(ABOUT, SHOP))
+        assert {note.id: note.team for note in shown.start.shown} == {own: False, theirs: True}
+        assert shown.results == () and both.receipts(SHOP, 10, starts=True) == receipts
+        shown = both.preview(ContextRequest(SHOP, budget=1), RecallRequest(ABOUT, SHOP))
+        assert {use.memory.id for use in shown.recalled} == {one.id for one in shown.results} == {own, theirs}
+
+        before = both.undoable(10)
+        decided = both.decide(Decision("forget", (Seen(own), Seen(theirs))))
+        latest, *earlier = both.undoable(10)
+        assert (latest.id, {one.id for one in latest.memories}) == (decided.id, {own, theirs})
+        assert [one.id for one in earlier] == [one.id for one in before]
+        assert [one.id for one in both.undoable(1)] == [latest.id]
+        both.undo(latest.id)
+        assert len(box.json("list")) == 2 and latest.id not in [one.id for one in both.undoable(10)]
+
+        both.act(own, "share")
+        assert [memory.text for memory in both.undoable(1)[0].memories] == [OWN]
+
+
+@pytest.mark.parametrize("settings", [{}, {"teamProjects": [SHOP]}, {"personalNotes": False}])
+def test_linking_in_a_fork_takes_no_rule_from_the_team(box, team, eva, settings):
+    clone(box, "git.example.test/ana/shop", upstream=SHOP)
+    join(box, team, **settings)
+    rule = team.gateway("ana", "member").save(Draft("Never push to main", SHOP))
+    pinned = eva.act(eva.act(rule.id, "approve").id, "pin")
+    assert box.cli("project", "link", SHOP, check=False).returncode
+    assert eva.get(rule.id) == pinned

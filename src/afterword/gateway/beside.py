@@ -7,13 +7,16 @@ from __future__ import annotations
 
 import time
 
+from afterword.base.folders import variable
 from afterword.base.lean import TYPE_CHECKING, Callable, NamedTuple, Sequence, cached_property, suppress
-from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError
+from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError, UnavailableError
 from afterword.gateway import Reach, combine
+from afterword.gateway.rest import Rest
 from afterword.gateway.ties import Ties
 from afterword.memory import policy
 from afterword.memory.model import (
     ACTIONS,
+    MAX_PAGE,
     SHORT_ID,
     WORDING,
     AuditEntry,
@@ -80,6 +83,9 @@ class Beside:
         self._settings, self._reach, self._ties = settings, reach, Ties(settings.folders)
         self._deadline, self._may_run_model = deadline, may_run_model
         self._failed_at = -_REST_AFTER_FAILURE
+        self._rest = Rest(settings.folders, settings.gateway_url)
+        #: Only a hook has a deadline, and one that `doctor` runs must find out how things are now.
+        self._may_rest = settings.personal_notes and deadline is not None and not variable("AFTERWORD_PROBE")
         #: Why the last answers lack the "team" store's part or the "own" store's, for the caller to pass on.
         self.troubles: dict[str, AfterwordError] = {}
 
@@ -107,6 +113,7 @@ class Beside:
     # Reading
 
     def context(self, request: ContextRequest) -> Context:
+        """Ask the team even during a rest, since its standing rules come at no other time."""
         answers = self._gather(
             request.project, lambda store, key: store.context(request._replace(project=key))
         )
@@ -117,6 +124,7 @@ class Beside:
         answers = self._gather(
             request.project,
             lambda store, key: store.recall(self._part_of(asked, store)._replace(project=key)),
+            asks_team=not self._is_resting(request.project),
         )
         own = self.recall_triggered(TriggeredRequest(request.project, ())).triggers_version.partition("+")[0]
         team = "".join(answer.triggers_version for part, answer in answers.items() if part.is_team)
@@ -147,7 +155,8 @@ class Beside:
         )
 
     def triggers(self, project: str) -> Sequence[Triggers]:
-        answers = self._gather(project, lambda store, key: store.triggers(key))
+        asks_team = not self._is_resting(project)
+        answers = self._gather(project, lambda store, key: store.triggers(key), asks_team=asks_team)
         notes, copies = {note.id: note for one in answers.values() for note in one}, self._ties.copies()
         return [note for note in notes.values() if copies.get(note.id) not in notes]
 
@@ -160,7 +169,7 @@ class Beside:
             lambda store, key: store.recall_triggered(
                 asked._replace(project=key, fired=theirs if store is vars(self).get("team") else asked.fired)
             ),
-            asks_team=bool(theirs),
+            asks_team=bool(theirs) and not self._is_resting(request.project),
         )
         own = "".join(answer.triggers_version for part, answer in answers.items() if not part.is_team)
         return self._recall(request, answers)._replace(triggers_version=_version(own, ""))
@@ -198,12 +207,23 @@ class Beside:
         return combine.receipts(list(answers.values()))[:limit]
 
     def undoable(self, limit: int) -> Sequence[Undoable]:
-        standing = self._ties.decisions()
+        """List a decision that is several in the stores as one, with each of its notes once."""
+        standing, copies = self._ties.decisions(), self._ties.copies()
         order = {id: place for place, id in enumerate(standing)}
-        later_parts = {id for parts in standing.values() for id in parts[1:]}
-        answers = self._gather("", lambda store, _: store.undoable(limit)).values()
-        whole = (one for answer in answers for one in answer if one.id not in later_parts)
-        return sorted(whole, key=lambda one: (one.at, order.get(one.id, -1)), reverse=True)[:limit]
+        whole_of = {part: id for id, parts in standing.items() for part in parts}
+        # Forgetting five notes makes five parts, which must not crowd out the decision before.
+        most = limit + sum(len(parts) - 1 for parts in list(standing.values())[-limit:])
+        by_whole: dict[str, list[Undoable]] = {}
+        for answer in self._gather("", lambda store, _: store.undoable(min(most, MAX_PAGE))).values():
+            for part in answer:
+                by_whole.setdefault(whole_of.get(part.id, part.id), []).append(part)
+        joined = []
+        for id, parts in by_whole.items():
+            notes = {memory.id: memory for part in parts for memory in part.memories}
+            twins = {copies.get(one) for one in notes}
+            once = tuple(memory for memory in notes.values() if memory.id not in twins)
+            joined.append(parts[0]._replace(id=id, memories=once))
+        return sorted(joined, key=lambda one: (one.at, order.get(one.id, -1)), reverse=True)[:limit]
 
     def audit(self, limit: int, selection: AuditSelection | None = None) -> Sequence[AuditEntry]:
         return (self.team if self._reach.asks_team else self.own).audit(limit, selection)
@@ -337,6 +357,13 @@ class Beside:
             raise InvalidError(f"Several ids start with {id}. Give more of it.")
         return self.own
 
+    def _is_resting(self, project: str) -> bool:
+        """Tell whether recall is to leave out the team's gateway, which timed out lately, and note that."""
+        if not (self._may_rest and self._is_teams(project) and self._rest.is_on):
+            return False
+        self.troubles.setdefault("team", UnavailableError("The gateway timed out lately.", "timeout"))
+        return True
+
     def _ask(self, part: _Part, question: Callable[[Gateway, str], T]) -> T | None:
         """Give None if this store fails, and the other can still answer."""
         if (
@@ -354,11 +381,15 @@ class Beside:
             if not part.is_team and not self._is_teams(self._reach.project):
                 raise
             self.troubles[name] = error
+            if part.is_team and self._may_rest and error.kind.endswith("timeout"):
+                self._rest.begin()
             if len(self.troubles) > 1:
                 raise self.troubles["own"] from None
             self._failed_at = time.monotonic()
             return None
         self.troubles.pop(name, None)
+        if part.is_team:
+            self._rest.end()
         return answer
 
     def _gather(
@@ -439,8 +470,10 @@ class Beside:
 
     def _saved(self, store: Gateway, saved: Saved) -> Saved:
         self._ties.decided(saved.decision)
-        is_own = saved.version and store is not vars(self).get("team")
-        return saved._replace(version=_OWN + saved.version) if is_own else saved
+        if store is vars(self).get("team"):
+            self._rest.end()
+            return saved
+        return saved._replace(version=saved.version and _OWN + saved.version)
 
     def _joined(self, parts: Sequence[Decided], order: Sequence[str] = ()) -> Decided:
         memories = [memory for part in parts for memory in part.memories]
