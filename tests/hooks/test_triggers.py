@@ -71,7 +71,7 @@ def test_the_agent_hears_of_its_malformed_trigger_and_can_add_the_right_one(box)
 
 def test_a_dictated_rule_gets_the_command_that_it_names(box):
     told = box.prompt("Remember that you must never run `terraform apply` here")
-    assert "It comes up with `terraform apply`" in told.message
+    assert "It comes up with “terraform apply”" in told.message
     assert "- when:" in told.context and "- commands:" not in told.context
     assert not box.shell("terraform plan").context
     assert "never run" in box.shell("cd infra && terraform apply -auto-approve").context

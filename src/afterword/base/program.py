@@ -1,4 +1,7 @@
-"""How messages name our command. Each says `afterword`, and passes through `named` on its way out."""
+"""How messages name our command. Each says `afterword`, and passes through `named` on its way out.
+
+Stored text does not: it says what its author wrote.
+"""
 
 import os
 
@@ -23,6 +26,14 @@ def command() -> str:
 
 
 def named(message: str, name: str = "") -> str:
-    """Rewrite each command in backticks, such as `afterword doctor`, to start with `name` or `command()`."""
+    """Rewrite each command in backticks, such as `afterword doctor`, to start with `name` or `command()`.
+
+    A note that the message quotes, as in noted “Run `afterword doctor` first” [5f0c2a91], stays as it is.
+    """
     start = f"`{NAME} "
-    return message.replace(start, f"`{name or command()} ") if start in message else message
+    if start not in message:
+        return message
+    import re
+
+    ours = f"`{name or command()} "
+    return re.sub(rf"(“.*?” \[|“.*?”)|{start}", lambda found: found[1] or ours, message)

@@ -115,7 +115,12 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def say(line: str = "") -> None:
-    click.echo(printable(named(line)))
+    say_verbatim(named(line))
+
+
+def say_verbatim(line: str) -> None:
+    """Print a line that holds stored text, in which `say` would rename a command of ours."""
+    click.echo(printable(line))
 
 
 def note(line: str) -> None:
@@ -150,7 +155,7 @@ def print_fields(fields: Sequence[tuple[str, str]]) -> None:
     width = max(len(name) for name, value in fields if value)
     for name, value in fields:
         if value:
-            say(f"{name:<{width}}  {value}")
+            say_verbatim(f"{name:<{width}}  {value}")
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from datetime import datetime
 
 from afterword.base.files import read_record, write_record
 from afterword.base.folders import Folders
-from afterword.cli.common import print_table, say
+from afterword.cli.common import print_table, say, say_verbatim
 from afterword.errors import ConflictError
 from afterword.memory.checks import PROPOSABLE
 from afterword.memory.model import SHORT_ID, Memory, Undone
@@ -105,9 +105,11 @@ def print_memories(
 def say_undone(undone: Sequence[Undone]) -> None:
     for action, memory, erased in undone:
         if erased:  # in full, since this is the last of it
-            say(f"Undid “{action}”. {short(memory.id)} is gone: {one_line(memory.text)}")
+            say_verbatim(f"Undid “{action}”. {short(memory.id)} is gone: {one_line(memory.text)}")
         else:
-            say(f"Undid “{action}”. Now {', '.join(labels(memory)) or memory.status}: {quoted(memory)}")
+            say_verbatim(
+                f"Undid “{action}”. Now {', '.join(labels(memory)) or memory.status}: {quoted(memory)}"
+            )
     if not undone:
         say("Undone.")
 
@@ -150,7 +152,7 @@ def check_as_seen(folders: Folders, memories: list[Memory]) -> None:
     for memory in memories:
         if seen.get(memory.id) not in (None, mark(memory, _ASKED)):
             raise ConflictError(
-                f"Nothing was decided, as this has changed since you saw it: {quoted(memory)} "
+                f"Nothing was decided, as this has changed since you saw it: “{quoted(memory)}” "
                 "Look at it with `afterword show` or `afterword review`, then decide."
             )
 

@@ -17,6 +17,7 @@ from afterword.cli.common import (
     print_json,
     print_table,
     say,
+    say_verbatim,
     words_command,
 )
 from afterword.cli.describe import (
@@ -42,7 +43,7 @@ from afterword.memory.model import (
     Receipt,
     Selection,
 )
-from afterword.text.clean import counted, keep_ends, one_line, printable
+from afterword.text.clean import counted, keep_ends, one_line
 from afterword.workspace.citations import check
 from afterword.workspace.project import Project
 
@@ -119,7 +120,7 @@ def show(id: str, as_json: bool) -> None:
         more = {"history": _entry_records(history), "earlier": earlier, "passage": said or None}
         print_json(to_record(memory) | more)
         return
-    click.echo(printable(memory.text) + "\n")  # `say` would rename a command that the note quotes
+    say_verbatim(memory.text + "\n")
     events = [
         f"{local_time(entry.at)}  {entry.action} {entry.actor and 'by ' + entry.actor}" for entry in history
     ]
@@ -127,18 +128,18 @@ def show(id: str, as_json: bool) -> None:
     for approved in edited:
         say(f"\nIt would change {short(approved.id)}:")
         for field, old, new in differences(approved, memory, memory.edited):
-            say(f"- {field}: {one_line(old)}\n+ {field}: {one_line(new)}")
+            say_verbatim(f"- {field}: {one_line(old)}\n+ {field}: {one_line(new)}")
     if versions:
         say(f"\nEarlier wordings (`afterword restore {short(memory.id)} --wording N`):")
     for number, (until, _, before) in enumerate(versions, 1):
         parts = (
             f"{field}: {one_line(old) or '(none)'}" for field, old, _ in differences(before, memory, WORDING)
         )
-        say(f"{number}. Until {local_time(until)}, {'; '.join(parts)}")
+        say_verbatim(f"{number}. Until {local_time(until)}, {'; '.join(parts)}")
     if said:
         say(f"\nDistilled from this turn of {said.pop('date')}:")
         for part, text in said.items():
-            say(f"\n[{part}]\n{text}")
+            say_verbatim(f"\n[{part}]\n{text}")
 
 
 @click.command()
@@ -151,7 +152,7 @@ def why(limit: int, as_json: bool) -> None:
     if as_json:
         print_json([_receipt_record(receipt) for receipt in receipts])
     elif receipts:
-        say("\n\n".join(map(_receipt_text, receipts)))
+        say_verbatim("\n\n".join(map(_receipt_text, receipts)))
     else:
         say(f"No prompt or tool call in {here.project.label} has recalled a memory lately.")
 

@@ -6,7 +6,17 @@ from collections.abc import Mapping, Sequence
 
 import click
 
-from afterword.cli.common import TEXT, all_option, confirm, console, json_option, note, opened, say
+from afterword.cli.common import (
+    TEXT,
+    all_option,
+    confirm,
+    console,
+    json_option,
+    note,
+    opened,
+    say,
+    say_verbatim,
+)
 from afterword.cli.describe import (
     check_as_seen,
     how_old,
@@ -133,9 +143,9 @@ def _report(action: str, seen: Sequence[Memory], decided: Decided) -> None:
     for before, after in zip(seen, decided.memories, strict=True):
         outcome = "Forgot" if action == "approve" else "Kept"
         answers_request = before.forget_requested and action != "keep-personal"
-        say(f"{outcome if answers_request else _DONE[action]} {quoted(after)}")
+        say_verbatim(f"{outcome if answers_request else _DONE[action]} {quoted(after)}")
     for other in decided.retired:
-        say(f"Retired {quoted(other)}")
+        say_verbatim(f"Retired {quoted(other)}")
 
 
 def _step_through(here: Workspace, project: str) -> None:
@@ -199,10 +209,10 @@ class _Steps:
             {"Proposed": memory, **dict(zip(["Approving it retires"], replaced, strict=False))}
         )
         for part, text in passage(self._here.settings.folders, memory.source).items():
-            say(f"From its turn ({part}): {shorten(one_line(text), _PASSAGE)}")
+            say_verbatim(f"From its turn ({part}): {shorten(one_line(text), _PASSAGE)}")
         alike = {} if replaced else dict(enumerate(aids.similar(self._gateway, memory), 1))
         for number, other in alike.items():
-            say(f"Similar note {number} is {quoted(other)}")
+            say_verbatim(f"Similar note {number} is {quoted(other)}")
         choices = {"a": "approve", "e": "edit", "r": "reject", "w": "where"}
         if memory.author and memory.project:
             choices["p"] = "personal"
@@ -224,15 +234,15 @@ class _Steps:
             self._move(memory)
         elif answer.startswith("team"):
             self._decide(Decision("share", as_seen(memory), beside=as_seen(*replaced)))
-            say(f"Shared {quoted(memory)}")
+            say_verbatim(f"Shared {quoted(memory)}")
         elif answer:
             self._keep(memory, alike[int(answer[0])])
 
     def _ask_about_edit(self, proposal: Memory, notes: Sequence[Memory]) -> None:
         for approved in notes:
-            say(f"{standing(proposal).by or 'Someone'} proposes to change {quoted(approved)}")
+            say_verbatim(f"{standing(proposal).by or 'Someone'} proposes to change {quoted(approved)}")
             for field, old, new in aids.differences(approved, proposal, proposal.edited):
-                say(f"- {field}: {one_line(old)}\n+ {field}: {one_line(new)}")
+                say_verbatim(f"- {field}: {one_line(old)}\n+ {field}: {one_line(new)}")
         answer = self._ask({"a": "approve", "e": "edit", "r": "reject"}, proposal)
         if answer == "edit":
             self._edit(proposal)
@@ -276,7 +286,7 @@ class _Steps:
 
     def _keep(self, kept: Memory, retired: Memory) -> None:
         self._decide(Decision("replace", as_seen(kept, retired)))
-        say(f"Retired {quoted(retired)}\nKept {quoted(kept)}")
+        say_verbatim(f"Retired {quoted(retired)}\nKept {quoted(kept)}")
 
     def _give_verdict(self, action: str, memory: Memory, *beside: Memory) -> None:
         _report(action, [memory], self._decide(Decision(action, as_seen(memory), beside=as_seen(*beside))))

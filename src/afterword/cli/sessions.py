@@ -19,6 +19,7 @@ from afterword.cli.common import (
     print_table,
     progress,
     say,
+    say_verbatim,
 )
 from afterword.memory.model import Memory
 from afterword.redaction.redact import safe
@@ -122,7 +123,7 @@ def show_session(id: str, context: int, as_json: bool) -> None:
         return
     say(f"{found.harness}, messages {first} to {last} of {found.messages}, in {os.fsdecode(found.path)}")
     for passage in passages:
-        say(f"\n[{passage.place}] {day(passage.at)} {passage.speaker}\n{passage.text}")
+        say_verbatim(f"\n[{passage.place}] {day(passage.at)} {passage.speaker}\n{passage.text}")
     if last < found.messages:
         following = min(last + context + 1, found.messages)
         note(f"\nNext: {program.command()} sessions show {name}:{following} --context {context}")

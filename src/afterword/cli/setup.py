@@ -14,7 +14,7 @@ import click
 from afterword import clients
 from afterword.base import folders
 from afterword.base.program import named
-from afterword.cli.common import current_folder, note, progress, say
+from afterword.cli.common import current_folder, note, progress, say, say_verbatim
 from afterword.cli.doctor import codex_home_option, move_homes, print_finding, tally, use_system_copy
 from afterword.clients.client import Client
 from afterword.errors import AfterwordError, InvalidError, NotFoundError
@@ -82,7 +82,7 @@ def setup(ctx: click.Context, yes: bool) -> None:
         say(f"\nNot taken: {', '.join(questions.left)}. To choose, run `afterword setup` in a terminal.")
     has_problems = _print_verdict(cwd)
     with questions.surviving():
-        say(f"\n{steps.sample(catalogue)}")
+        say_verbatim(f"\n{steps.sample(catalogue)}")
     _print_ending(hooked.runtime, questions.failures)
     if questions.failures or has_problems:
         ctx.exit(1)

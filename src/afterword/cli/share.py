@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from afterword.cli.common import TEXT, json_option, note, opened, say
+from afterword.cli.common import TEXT, json_option, note, opened, say_verbatim
 from afterword.cli.describe import check_as_seen, print_memories, quoted
 from afterword.gateway.review import as_seen
 from afterword.memory.model import Decision, Memory
@@ -62,5 +62,5 @@ def _decide(
         print_memories(decided, as_json=True, if_none="")
     else:
         for memory in decided:
-            say(f"{done} {quoted(memory)}")
+            say_verbatim(f"{done} {quoted(memory)}")
     return decided

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from afterword.cli.common import TEXT, json_option, note, opened, print_json, say
+from afterword.cli.common import TEXT, json_option, note, opened, print_json, say, say_verbatim
 from afterword.cli.describe import provenance, quoted, short
 from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway.protocol import every
@@ -127,12 +127,12 @@ def _offer_notes() -> None:
             say("Choose what teammates get with `afterword share ID...`.")
         elif not (sys.stdin.isatty() and sys.stdout.isatty()):
             for memory in notes[:_OFFERED]:
-                say(f"  {quoted(memory)}")
+                say_verbatim(f"  {quoted(memory)}")
             stay = counted(len(notes), "note stays", "notes stay")
             say(f"{stay} private. Choose what teammates get with `afterword share ID...`.")
         elif click.confirm(f"Go through {counted(len(notes), 'note')}, to choose what teammates get?"):
             for memory in notes:
-                say(f"\n{short(memory.id)} ({provenance(memory)})\n{printable(memory.text)}")
+                say_verbatim(f"\n{short(memory.id)} ({provenance(memory)})\n{printable(memory.text)}")
                 answer = (
                     click.prompt("Share it? [y]es, [n]o, [q]uit", "n", show_default=False).strip().lower()
                 )

@@ -19,6 +19,7 @@ from afterword.cli.common import (
     opened,
     print_json,
     say,
+    say_verbatim,
     words_command,
 )
 from afterword.cli.describe import note_seen, quoted, quoted_text, say_undone, short, where
@@ -219,13 +220,16 @@ def edit(
     if as_json:
         _print_record(after)
     elif after.id != before.id:
-        say(_PROPOSED.format(quoted(after)))
+        say_verbatim(_PROPOSED.format(quoted(after)))
     elif replaced and replaced.superseded_by == after.id:
-        say(f"Edited {quoted(after)}\nIt replaces {quoted(replaced)}\n`afterword undo` takes that back.")
+        say_verbatim(f"Edited {quoted(after)}\nIt replaces {quoted(replaced)}")
+        say("`afterword undo` takes that back.")
     elif replaced and replaced.id in after.conflicts:
-        say(f"Edited {quoted(after)}\nUntil that is approved in review, this stays: {quoted(replaced)}")
+        say_verbatim(
+            f"Edited {quoted(after)}\nUntil that is approved in review, this stays: {quoted(replaced)}"
+        )
     else:
-        say("Nothing was changed." if after == before else f"Edited {quoted(after)}")
+        say_verbatim("Nothing was changed." if after == before else f"Edited {quoted(after)}")
         if where(after) != where(before):
             say(f"It is now for {where(after)}.")
 
@@ -268,7 +272,7 @@ def _action_command(action: str, done: str, summary: str) -> click.Command:
         if as_json:
             _print_record(memory)
             return
-        say(f"{done} {quoted(memory)}")
+        say_verbatim(f"{done} {quoted(memory)}")
         if action == "forget":
             say(f"Undo with `afterword restore {short(memory.id)}`.")
 
@@ -307,7 +311,9 @@ def restore(id: str, wording: int | None, as_json: bool) -> None:
     if as_json:
         _print_record(memory)
     else:
-        say(_PROPOSED.format(quoted(memory)) if wording and memory.edit_of else f"Restored {quoted(memory)}")
+        say_verbatim(
+            _PROPOSED.format(quoted(memory)) if wording and memory.edit_of else f"Restored {quoted(memory)}"
+        )
 
 
 @click.command()
@@ -389,16 +395,16 @@ def _saved_line(here: Workspace, draft: Draft, saved: Saved) -> str:
 
 def _explain_effects(gateway: Gateway, saved: Saved) -> None:
     for old in saved.superseded:
-        say(f"It replaces {quoted(gateway.get(old))}")
+        say_verbatim(f"It replaces {quoted(gateway.get(old))}")
         say(f"Keep both with `afterword restore {short(old)}`.")
     if saved.superseded and saved.decision:
         say("`afterword undo` takes all of that back.")
     for other in saved.conflicts:
-        say(f"It may contradict {quoted(gateway.get(other))}")
+        say_verbatim(f"It may contradict {quoted(gateway.get(other))}")
     if saved.conflicts:
         say("Both are kept. Choose with `afterword review`.")
     for note_like_it in saved.similar:
-        say(f"It is similar to {quoted_text(note_like_it.id, note_like_it.summary)}")
+        say_verbatim(f"It is similar to {quoted_text(note_like_it.id, note_like_it.summary)}")
     if saved.similar:
         say(f"If it makes one outdated, run `{replace_command(saved.id)}`.")
 

@@ -91,7 +91,7 @@ def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
     verb = "saved for review" if saved.status == "pending" else "saved" if saved.created else "already saved"
     remarks = [*where * saved.created, *_effects(saved, had_secret=MARK in text)]
     if saved.created and (triggers := [*draft.commands, *(file.path for file in draft.files)]):
-        remarks.append(f"It comes up with `{inject.shown(triggers[0], _LONGEST_LIMIT)}`.")
+        remarks.append(f"It comes up with “{inject.shown(triggers[0], _LONGEST_LIMIT)}”.")
     answer.messages.append(" ".join([f"{verb} {named(text, saved.id, 100)}.", *remarks]))
     asks = saved.created and saved.status == "active" and is_id(saved.id) and turn.invites_notes
     outcome = verb + ", so it needs no note" * (not asks) + f"; its id is {short(saved.id)}" * is_id(saved.id)

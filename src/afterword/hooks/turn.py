@@ -293,7 +293,7 @@ class Answer:
         self.context = "\n".join(filter(None, (self.context, *parts)))
 
     def finished(self) -> Finished:
-        context = _named("\n".join(filter(None, (self.context, *self.told))))
+        context = _named_in(self.context, self.told)
         return Finished(context, _one_message(self.messages), self.hold)
 
     def failed(self, failure: str) -> Finished:
@@ -308,18 +308,30 @@ class Answer:
 def _one_message(messages: list[str]) -> str:
     if not messages:
         return ""
-    first, *later = messages
+    first, *later = map(_named, messages)
     text = " ".join(["Afterword:", first, *(message[0].upper() + message[1:] for message in later)])
-    return _named(text).encode("utf-8", "ignore")[:MAX_MESSAGE].decode("utf-8", "ignore")
+    return text.encode("utf-8", "ignore")[:MAX_MESSAGE].decode("utf-8", "ignore")
 
 
-def _named(text: str) -> str:
-    """Name our command as this user can run it, if there is room. A note's own line stays as it is."""
-    if not own_copy() or "`" not in text:
-        return text
+def _named(advice: str) -> str:
+    """Name our command as this user can run it."""
+    if not own_copy() or "`" not in advice:
+        return advice
     from afterword.base.program import named
 
-    longer = "\n".join(line if line.startswith("- ") else named(line) for line in text.split("\n"))
+    return named(advice)
+
+
+def _named_in(context: str, told: list[str]) -> str:
+    """Join the two, and name our command if there is room. All of the context but its footer is quoted."""
+    text = "\n".join(filter(None, (context, *told)))
+    if not own_copy() or "`" not in text:
+        return text
+    from afterword.memory.render import HOW_TO_FETCH
+
+    longer = "\n".join(
+        filter(None, (context.replace(HOW_TO_FETCH, _named(HOW_TO_FETCH)), *map(_named, told)))
+    )
     return longer if len(dump_json(longer, ensure_ascii=False).encode("utf-8", "ignore")) < _ROOM else text
 
 

@@ -76,7 +76,7 @@ HELD = (
     "follow it, and do not get round it with another tool. If none applies, or each is met, make the same "
     "call again: it will run."
 )
-_HOW_TO_FETCH = "fetch with the memory_search tool, or `afterword search TOPIC`"
+HOW_TO_FETCH = "fetch with the memory_search tool, or `afterword search TOPIC`"
 FILE_LABELS = {"stale": "stale: its file is gone", "changed": "its file has changed"}
 _CONFLICT_LABELS = {
     "newer": "conflict: newer of two that disagree",
@@ -160,7 +160,7 @@ def footer(left_out: int, topics: Sequence[str]) -> str:
     """How many notes were not given, how to fetch them, and their topics."""
     if left_out <= 0:
         return ""
-    opening = f"{counted(left_out, 'note')} left out; {_HOW_TO_FETCH}."
+    opening = f"{counted(left_out, 'note')} left out; {HOW_TO_FETCH}."
     return f"{opening} Topics: {one_line(safe('; '.join(topics)))}" if topics else opening
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from afterword import clients
+from afterword.base.program import named
 from afterword.clients.client import Client
 from afterword.errors import AfterwordError, NotFoundError
 from afterword.gateway import open_gateway
@@ -267,4 +268,4 @@ def sample(catalogue: Catalogue) -> str:
 
 def _quoted(heading: str, project: str, text: str) -> str:
     place = label_of(project) or "every project"
-    return f"{heading}, in {place}:\n  {shorten(one_line(safe(text)), _LONGEST_SAMPLE)}"
+    return f"{named(heading)}, in {place}:\n  {shorten(one_line(safe(text)), _LONGEST_SAMPLE)}"

@@ -12,10 +12,10 @@ from tests.server.web.team import field, words
 
 
 @contextlib.contextmanager
-def running(box, *args, env=None):
+def running(box, *args, env=None, program=BIN / "afterword"):
     """Yields the sign-in link, then checks that Ctrl-C ends the command quietly."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    argv = [BIN / "afterword", "ui", *args]
+    argv = [program, "ui", *args]
     with subprocess.Popen(argv, cwd=box.project, env=box.env | (env or {}), **pipes) as process:
         try:
             yield process.stdout.readline().strip()

@@ -14,7 +14,7 @@ from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from afterword.base import folders
+from afterword.base import folders, program
 from afterword.errors import (
     AfterwordError,
     BadReplyError,
@@ -308,5 +308,5 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(item_of=item_of, malformed=malformed)
-_templates.globals.update(labels=labels, model=model, policy=policy, item_of=item_of)
+_templates.filters.update(item_of=item_of, malformed=malformed, named=program.named)
+_templates.globals.update(labels=labels, model=model, policy=policy, item_of=item_of, program=program.command)
