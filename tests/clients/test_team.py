@@ -59,7 +59,9 @@ class Company:
         self.program = self.admin.box.home / ".local/bin/afterword"
 
     def set_index(self, *folders):
-        write(self.etc / "pip.conf", f"[global]\nno-index = true\nfind-links = {' '.join(map(str, folders))}\n")
+        write(
+            self.etc / "pip.conf", f"[global]\nno-index = true\nfind-links = {' '.join(map(str, folders))}\n"
+        )
 
     def install(self, version):
         self.admin.run("pipx", "install", "--backend", "pip", "--force", f"afterword[postgres]=={version}")
@@ -94,7 +96,9 @@ class Company:
         source = copy_repository(self.box.root / version)
         file = source / "src/afterword/__init__.py"
         write(file, file.read_text().replace(__version__, version))
-        self.admin.run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", self.releases, source)
+        self.admin.run(
+            sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", self.releases, source
+        )
 
 
 class Person:
@@ -103,13 +107,16 @@ class Person:
     def __init__(self, company, name):
         (root := company.box.root / name).mkdir()
         self.company, self.name, self.box, self.program = company, name, Sandbox(root), None
-        self.box.env = {"HOME": str(self.box.home), "PATH": f"{company.path}:/usr/bin:/bin", "LANG": "C.UTF-8"}
+        self.box.env = {
+            "HOME": str(self.box.home),
+            "PATH": f"{company.path}:/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+        }
         self.box.git("init", "-q")
         self.box.git("remote", "add", "origin", f"https://{SHOP}.git")
 
     def run(self, *argv):
         result = self.box.run(*self.company.private, *argv, timeout=600)
-        print(f"{self.name}$", *argv, "\n", result.stdout, result.stderr)
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
@@ -125,7 +132,6 @@ class Person:
             serve = ["env", f"HOME={company.admin.box.home}", str(company.program), "serve", *company.serving]
             options |= {"sidecar": shlex.join(serve), "sidecar_port": company.port}
         result = turn_under(company.private, self.box, client, prompt, path=[company.path], **options)
-        print(f"{self.name}, {client}, {result['seconds']} s:", *re.findall("Afterword:.*", result["stdout"]))
         assert result["exit_code"] == 0 and result["isolated"], result["stdout"] + result["stderr"]
         return result
 
@@ -174,7 +180,7 @@ def test_the_manual_from_nothing_to_an_upgrade(box, wheels, database):
     company.is_online = False
     asked = ben.turn("codex", f"Remember that {RULE}", attended=True)
     assert BENS in str(asked["requests"]) and ANAS not in str(asked["requests"])
-    assert "not saved" in asked["stdout"] and "failed to save" in str(asked["requests"])
+    assert "not saved" in asked["stdout"] and "not saved" in str(asked["requests"])
     assert list(ben.texts("list")) == [BENS]
 
     # The upgrade: the gateway, and then the hooks. Each developer is left with one copy, and every note.
