@@ -170,7 +170,8 @@ def test_the_manual_from_nothing_to_an_upgrade(box, wheels, database):
         waiting = admin.texts("review")
         assert list(waiting) == [ANAS]
         admin.afterword("review", "approve", waiting[ANAS])
-        assert "0 problems" in ben.afterword("doctor")
+        report = ben.afterword("doctor")
+        assert "0 problems, 0 warnings" in report and "approve the hooks" not in report
     for developer, client in ((ben, "claude"), (ben, "codex"), (ana, "codex")):
         opening = developer.opening(client)
         assert opening.count(ANAS) == 1 and re.search(rf"{ANAS}[^\\]*team memory", opening)

@@ -54,7 +54,9 @@ def check(
     if settings:
         yield from _same_store(client, ours, settings)
     if client.trusts_by_position:
-        yield codex_trust(client, cwd)
+        trust = codex_trust(client, cwd)
+        is_systems = all(hook.route == "system" for hook in ours)  # which Codex never asks anyone to approve
+        yield trust._replace(fix="") if is_systems and trust.fix == HOW_TO_TRUST else trust
     if any(hook.route == "user" for hook in ours):
         yield from _own_files(client)
         yield _skills(client)

@@ -308,5 +308,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(item_of=item_of, malformed=malformed, named=program.named)
+_templates.filters.update(
+    item_of=item_of, malformed=malformed, named=lambda advice: program.named(str(advice))
+)
 _templates.globals.update(labels=labels, model=model, policy=policy, item_of=item_of, program=program.command)
