@@ -14,7 +14,7 @@ from afterword.cli.common import print_table, say, say_verbatim
 from afterword.errors import ConflictError
 from afterword.memory.checks import PROPOSABLE
 from afterword.memory.model import SHORT_ID, Memory, Undone
-from afterword.memory.policy import is_shared, is_waiting, mark, standing
+from afterword.memory.policy import is_team_wide, is_waiting, mark, standing
 from afterword.memory.render import age, limit
 from afterword.text.clean import one_line, shorten
 from afterword.workspace.project import label_of
@@ -53,7 +53,7 @@ def labels(memory: Memory) -> list[str]:
         "unreviewed": is_active and not memory.reviewed,
         "unapproved": is_active and memory.private and not memory.personal,
         "personal": memory.personal,
-        "team": bool(memory.author) and is_shared(memory),
+        "team": bool(memory.author) and is_team_wide(memory),
         "external": standing(memory).is_suspect,
         "shared": memory.shared,
         f"by {', '.join(memory.teammates)}": bool(memory.teammates),

@@ -87,7 +87,7 @@ def _omits_limit(new: Memory, old: Memory) -> bool:
 
 def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
     duplicates = ledger.with_same_fact(new)
-    known = next(filter(policy.is_shared, duplicates), None) or next(
+    known = next(filter(policy.is_team_wide, duplicates), None) or next(
         (duplicate for duplicate in duplicates if duplicate.author == new.author), None
     )
     is_barred = not new.reviewed and any(_was_turned_down(ledger, duplicate) for duplicate in duplicates)
@@ -125,7 +125,7 @@ def _same_fact(ledger: Ledger, new: Memory, retired: Memory | None) -> Memory | 
         other
         for other in (ledger.store.with_fact(fact_id(new.text), new.project) if new.project else ())
         if other.status == "active" and other.scope == new.scope and other.id != new.replaces
-        if policy.is_shared(other) or other.author == new.author
+        if policy.is_team_wide(other) or other.author == new.author
     ]
     # A person who saves it for one branch has not vouched for an agent's claim that it holds on all.
     wider = [other for other in others if policy.covers(other, new) and other.reviewed >= new.reviewed]

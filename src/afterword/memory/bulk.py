@@ -53,7 +53,7 @@ def move_project(ledger: Ledger, old: str, new: str) -> int:
     if not ledger.granted(old) or not ledger.granted(new) or old == new:
         raise InvalidError("Name two different projects. `afterword project list` shows them.")
     if ledger.caller.role != "admin":  # who moves only their own, and so would split the team's project
-        shared = filter(policy.is_shared, chain.from_iterable(_batches(ledger, old, MAX_PAGE)))
+        shared = filter(policy.is_team_wide, chain.from_iterable(_batches(ledger, old, MAX_PAGE)))
         if any(note.pinned or ledger.review_policy == "manual" for note in shared):
             raise RefusedError(
                 f"The team would lose your approved or pinned notes in {old}. Ask an admin to move them."
@@ -258,7 +258,7 @@ def _not_yet_stored(ledger: Ledger, records: list[Record]) -> list[Record]:
     stored |= {
         _fact_key(fact, duplicate._replace(author=ledger.caller.name))
         for fact, duplicate in duplicates
-        if policy.is_shared(duplicate)
+        if policy.is_team_wide(duplicate)
     }
     return [record for record in records if _fact_key(record.fact, record.memory) not in stored]
 

@@ -141,7 +141,7 @@ def _approve(ledger: Ledger, memory: Memory) -> Memory:
 
 def _approved(ledger: Ledger, memory: Memory, *, settled: Sequence[str]) -> Memory:
     """Approve a memory, and end its conflicts with those in `settled`, which the person has seen."""
-    duplicate = next(filter(policy.is_shared, ledger.with_same_fact(memory)), None)
+    duplicate = next(filter(policy.is_team_wide, ledger.with_same_fact(memory)), None)
     if duplicate and not memory.personal:
         return _fold_into(ledger, memory, duplicate)
     still_open = tuple(id for id in memory.conflicts if id not in settled)
@@ -270,7 +270,7 @@ def _was_withdrawn_by_caller(ledger: Ledger, memory: Memory) -> bool:
     """Then no reviewer had anything against it, and the team gets it back as it was."""
     last = [(entry.action, entry.actor) for entry in ledger.store.history(memory.id, 1)]
     return last == [("forgotten", ledger.caller.name)] and not any(
-        map(policy.is_shared, ledger.with_same_fact(memory))
+        map(policy.is_team_wide, ledger.with_same_fact(memory))
     )
 
 

@@ -52,7 +52,7 @@ def _check_editable(ledger: Ledger, memory: Memory) -> None:
 
 
 def must_propose(ledger: Ledger, memory: Memory) -> bool:
-    return policy.is_shared(memory) and ledger.needing_approval(memory).private
+    return policy.is_team_wide(memory) and ledger.needing_approval(memory).private
 
 
 def put_or_propose(ledger: Ledger, old: Memory, new: Memory, action: str) -> Memory:
@@ -153,7 +153,7 @@ def _change(ledger: Ledger, old: Memory, new: Memory, action: str) -> Memory:
     reworded, moved = new.text != old.text, _reach(new) != _reach(old)
     for duplicate in ledger.with_same_fact(new) if reworded or moved else ():
         is_own = duplicate.author == new.author and policy.may_see(ledger.caller, duplicate)
-        if duplicate.id != new.edit_of and (policy.is_shared(duplicate) or is_own):
+        if duplicate.id != new.edit_of and (policy.is_team_wide(duplicate) or is_own):
             raise ConflictError(
                 f"Memory {duplicate.id[:SHORT_ID]} ({duplicate.status}) already says that. Use that one."
             )

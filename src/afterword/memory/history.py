@@ -109,9 +109,9 @@ def _in_the_way(
     ledger: Ledger, change: Change, before: Memory, after: Memory, now: dict[str, Memory]
 ) -> Memory | None:
     """Find a memory that has come to state the fact which this one would state again."""
-    comes_back = policy.is_shared(before) and not policy.is_shared(after)
+    comes_back = policy.is_team_wide(before) and not policy.is_team_wide(after)
     for twin in ledger.with_same_fact(before) if not before.edit_of else ():
-        is_the_teams = comes_back and policy.is_shared(twin) and twin.updated_at >= change.at
+        is_the_teams = comes_back and policy.is_team_wide(twin) and twin.updated_at >= change.at
         if twin.id not in now and (twin.author == before.author or is_the_teams):
             return twin
     return None

@@ -56,7 +56,9 @@ def standing(memory: Memory, reader: str = "") -> Standing:
 
 def is_own_word(memory: Memory, person: str) -> bool:
     """Tell whether a person's word in a chat may change a note: theirs alone, and in one project."""
-    is_teams = memory.shared or bool(standing(memory, person).by) or bool(memory.author and is_shared(memory))
+    is_teams = (
+        memory.shared or bool(standing(memory, person).by) or bool(memory.author and is_team_wide(memory))
+    )
     return bool(memory.project) and memory.author == person and not is_teams
 
 
@@ -154,7 +156,7 @@ def is_live(memory: Memory) -> bool:
     return memory.status in ("pending", "active")
 
 
-def is_shared(memory: Memory) -> bool:
+def is_team_wide(memory: Memory) -> bool:
     """Recalled by everyone who works on its project."""
     return memory.status == "active" and bool(memory.project) and not memory.private
 

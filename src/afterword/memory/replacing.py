@@ -29,7 +29,7 @@ def on_users_word(ledger: Ledger, new: Memory) -> Memory:
         return new
     # A note that already says the new thing would be confirmed in its stead.
     same = filter(policy.is_live, ledger.store.with_fact(fact_id(new.text), old.project))
-    touched = [old, *(one for one in same if one.author == new.author or policy.is_shared(one))]
+    touched = [old, *(one for one in same if one.author == new.author or policy.is_team_wide(one))]
     is_settled = all(policy.is_own_word(one, new.author) for one in touched)
     return policy.in_place_of(new, old) if is_settled else new
 

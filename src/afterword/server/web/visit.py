@@ -212,7 +212,7 @@ class Cards:
         return review.differences(old, new, WORDING if old.id == new.id else new.edited)
 
     def waiting_edits(self, note: Memory) -> list[Memory]:
-        if not (note.author and policy.is_shared(note)):
+        if not (note.author and policy.is_team_wide(note)):
             return []
         pending = every(self._gateway, Selection(note.project, ("pending",), waiting=True))
         return [memory for memory in pending if memory.edit_of == note.id]
