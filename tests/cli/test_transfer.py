@@ -119,7 +119,9 @@ def test_whatever_was_done_to_a_store_a_full_export_restores_it(box, steps):
         ids = [memory.save(Draft("Refunds take a week", "one")).id]
         for number, (step, text, scope, pick) in enumerate(steps):
             draft, id = Draft(text, "one" if pick % 4 else "two", step, scope=scope), ids[pick % len(ids)]
-            with contextlib.suppress(ConflictError):
+            # A global note or an episode cannot be shared, and only a team's note left to its author.
+            refusals = (InvalidError,) if step in ("share", "keep-personal") else ()
+            with contextlib.suppress(ConflictError, *refusals):
                 if step in ACTIONS:
                     memory.act(id, step)
                 elif step == "edit":

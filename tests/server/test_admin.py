@@ -136,6 +136,8 @@ def test_a_pin_passes_to_the_note_that_is_kept(box, team):
 
 
 def test_an_edit_of_what_a_prompt_saved_leaves_nothing_of_the_old_topic(box, team):
+    box.git("init", "--quiet")
+    box.git("remote", "add", "origin", "https://git.example.test/team/shop.git")
     box.prompt("Remember that staging runs on Heroku", env=team.ana)
     [note] = box.json("review", env=team.eva)
     box.cli("review", "approve", note["id"], env=team.eva)

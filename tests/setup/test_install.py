@@ -50,7 +50,13 @@ def test_fresh_files_follow_each_host(box):
         "PostToolUse",
         "PreToolUse",
     ]
-    assert list(table(box, "gemini")) == ["SessionStart", "BeforeAgent", "AfterAgent", "AfterTool"]
+    assert list(table(box, "gemini")) == [
+        "SessionStart",
+        "BeforeAgent",
+        "AfterAgent",
+        "AfterTool",
+        "BeforeTool",
+    ]
     names = ("codex", "claude", "gemini", "qwen")
     timeouts = [table(box, name)["SessionStart"][0]["hooks"][0]["timeout"] for name in names]
     assert timeouts == [30, 30, 30_000, 30]

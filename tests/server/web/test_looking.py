@@ -104,7 +104,10 @@ def test_a_link_to_a_project_outside_the_grant_has_a_way_out(open_page):
 
 
 def test_pinning_a_note_that_has_no_room_warns(team, open_page):
-    short, long = team.approved(ROUNDING), team.approved("发票金额按银行家舍入法处理。" * 140)
+    short, long = team.approved(ROUNDING), "a" * 16
+    team.admin.import_memories(
+        [Memory("发票金额按银行家舍入法处理。" * 140, long, SHOP)]
+    )  # as 0.2.0 could save it
     team.admin.act(short, "pin")
     page = open_page("memories")
     assert "no room" not in read(page)
