@@ -10,9 +10,9 @@ from afterword.memory import render
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line, shorten
 from afterword.workspace import handoff as records
+from afterword.workspace.fitter import fitting
 from afterword.workspace.git import branch_of
 from afterword.workspace.handoff import Handoff
-from afterword.workspace.workspace import fitting
 
 _MOST_FILES, _LONGEST_NAME = 12, 120
 _SMALL_TALK = 200  # characters; a longer reply to "ok" reports work

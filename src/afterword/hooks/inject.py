@@ -20,8 +20,8 @@ from afterword.memory.model import (
 from afterword.redaction.redact import safe, safe_ends
 from afterword.text.clean import counted, keep_ends, one_line, printable, shorten
 from afterword.text.fact_id import fact_id, fact_words
+from afterword.workspace.fitter import Fitter
 from afterword.workspace.git import branch_of
-from afterword.workspace.workspace import Fitter
 
 _NATIVE_LINES, _NATIVE_CHARACTERS = 200, 25_000  # what Claude Code loads of its index
 _LEAST_NOTE_WORDS = 3

@@ -12,8 +12,9 @@ from afterword.redaction.redact import safe_ends
 from afterword.server.web.visit import Visit, invitation, number, start_request
 from afterword.settings import TOKEN_BUDGETS, recalls
 from afterword.text.clean import typed_text, without_private
+from afterword.workspace.fitter import Fitter
 from afterword.workspace.git import branch_of
-from afterword.workspace.workspace import Fitter, branch_named, folder_named
+from afterword.workspace.workspace import branch_named, folder_named
 
 
 class Trial(NamedTuple):

@@ -34,9 +34,10 @@ from afterword.settings import Settings, learns, load_settings
 from afterword.store import tokens
 from afterword.store.sql import SqlStore
 from afterword.transfer.sync import remotes
+from afterword.workspace.fitter import Fitter
 from afterword.workspace.project import Project, known_roots
 from afterword.workspace.trigger_wording import malformed
-from afterword.workspace.workspace import Fitter, Workspace, branches_of
+from afterword.workspace.workspace import Workspace, branches_of
 
 PAGE_SIZE = 50
 #: Query fields that report the last change. They are shown once, and no link carries them on.
