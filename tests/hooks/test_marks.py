@@ -9,6 +9,10 @@ from afterword import clients
 from afterword.clients.client import Event
 from afterword.hooks.turn import Turn
 from afterword.settings import load_settings
+from afterword.store.sqlite import SqliteStore
+from afterword.workspace.project import identify
+from afterword.workspace.session import is_any_turn
+from tests.server.running import in_thread
 
 CLAUDE = {"harness": "claude"}
 SCRIPT = CLAUDE | {"env": {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}}
@@ -223,3 +227,27 @@ def test_a_note_after_a_fetch_retires_no_rule_and_is_labelled(box):
     assert len(stored(box)) == 3
     assert "external" in box.prompt("which header does the webhook need?", session="two").context
     assert "external" in box.cli("review").stdout
+
+
+@pytest.mark.parametrize("command", [FETCH, "ls"])
+def test_a_handoff_carries_its_outside_text_into_the_session_that_picks_it_up(box, command):
+    box.shell(command)
+    box.stop(DONE, **CLAUDE)
+    box.start(session="two", **CLAUDE)
+    box.shell("ls", session="two")
+    assert DONE in box.prompt("where were we?", session="two", **CLAUDE).context
+    assert speaks_for_user(box, "two") is (command != FETCH)
+
+
+def test_a_background_task_of_a_personal_turn_is_personal_for_the_mcp_server_too(box):
+    with in_thread(SqliteStore(str(box.root / "gateway.db"))) as team:
+        box.configure(gatewayUrl=team.url, authCommand=f"echo Bearer {team.token()}")
+        settings = load_settings()
+        mark = (settings.folders, identify(str(box.project), settings).key, "personal")
+        box.prompt("Just for me, look into what the payroll export holds", **CLAUDE)
+        box.stop("It is running.", **CLAUDE)
+        assert not is_any_turn(*mark)
+        box.prompt("<task-notification>Done</task-notification>", **CLAUDE)
+        assert is_any_turn(*mark)
+        box.stop("It holds salaries.", **CLAUDE)
+        assert not is_any_turn(*mark)

@@ -44,8 +44,10 @@ def test_with_a_gateway_one_table_serves_the_checkout(box):
         box.configure(gatewayUrl=team.url, authCommand=f"echo Bearer {team.token()}")
         box.start(harness="claude")
         box.cli("remember", BAN, "--file", "api/*.pb.go")
-        box.prompt("write a haiku about the sea", harness="claude")
-        assert BAN in edit(box, "api/cart.pb.go", cwd=box.project / "api")
+        # The prompt renews the table. It also gives the new rule, so only another session lacks that.
+        assert BAN in box.prompt("write a haiku about the sea", harness="claude").context
+        assert not edit(box, "api/cart.pb.go", cwd=box.project / "api")
+        assert BAN in edit(box, "api/cart.pb.go", cwd=box.project / "api", session="two")
 
 
 def test_remember_and_edit_report_a_malformed_trigger(box):
@@ -107,3 +109,27 @@ def test_an_agent_whose_notes_are_not_read_is_not_asked(box):
     box.configure(capture="strict")
     told = box.prompt("Remember that you must never touch the translations")
     assert "needs no note" in told.context and "Afterword note" not in told.context
+
+
+def test_the_teams_triggers_outlast_the_last_of_ones_own(box):
+    box.git("init", "-q")
+    box.git("remote", "add", "origin", "git@git.example.test:team/shop.git")
+    with in_thread(SqliteStore(str(box.root / "gateway.db"))) as team:
+        box.configure(gatewayUrl=team.url, authCommand=f"echo Bearer {team.token()}", personalNotes=True)
+        box.cli("remember", BAN, "--file", "*.pb.go")
+        own = box.json("remember", "I read the plan first.", "--personal", "--command", "terraform")
+        box.start(harness="claude")
+        box.cli("forget", own["id"])
+        assert BAN in edit(box, "cart.pb.go", session="two")
+
+
+def test_the_agent_can_add_to_a_note_from_before_the_fork_counted_as_its_upstream(box):
+    box.git("init", "-q")
+    box.git("remote", "add", "origin", "git@git.example.test:ana/shop.git")
+    box.git("remote", "add", "upstream", "git@git.example.test:team/shop.git")
+    id = box.json("remember", BAN)["id"][:8]
+    with in_thread(SqliteStore(str(box.root / "gateway.db"))) as team:
+        joined = {"personalNotes": True, "teamProjects": ["git.example.test/team/*"]}
+        box.configure(gatewayUrl=team.url, authCommand=f"echo Bearer {team.token()}", **joined)
+        assert "not kept" not in box.stop(f"Afterword note: [{id}]\n- files: *.pb.go").message
+        assert BAN in edit(box, "cart.pb.go", session="two")

@@ -5,7 +5,6 @@ from afterword.hooks.inject import short
 from afterword.hooks.keep import in_doubt, named, say
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
-from afterword.memory.ledger import place_of
 from afterword.memory.model import GONE, MAX_QUERY, Memory, Selection
 from afterword.memory.policy import is_live
 from afterword.memory.similar import denies, restates
@@ -60,7 +59,7 @@ def _with_id(turn: Turn, description: str) -> list[Memory]:
             memory = turn.here.gateway.get(description)
         except (InvalidError, NotFoundError):
             return []
-        if is_live(memory) and place_of(memory) in ("", *turn.here.project.keys):
+        if is_live(memory) and turn.here.project.has(memory):
             return [memory]
     return []
 
@@ -73,7 +72,7 @@ def _own_pending(turn: Turn) -> list[Memory]:
     pending = [
         memory
         for memory in every(gateway, Selection(project, ("pending",)))
-        if not memory.edit_of and place_of(memory) in ("", *turn.here.project.keys)
+        if not memory.edit_of and turn.here.project.has(memory)
     ]
     user = gateway.status().caller.name if pending else ""
     return [memory for memory in pending if memory.author in ("", user)]

@@ -74,6 +74,7 @@ def on_request(turn: Turn, answer: Answer, prompt: str, *, is_first: bool) -> st
         return ""
     turn.session.add(shown=[key])
     inject.note_given(turn, [], [handoff.ended])
+    inject.note_outside_text(turn, [handoff])
     if turn.settings.receipts:
         answer.messages.append(
             f"picked up from {handoff.client}, {render.age(handoff.at, int(time.time()))}."

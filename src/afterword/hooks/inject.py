@@ -4,7 +4,7 @@ import os
 import time
 
 from afterword.base.files import read_text
-from afterword.base.lean import Iterable, Sequence, digest, suppress
+from afterword.base.lean import TYPE_CHECKING, Iterable, Sequence, digest, suppress
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import checks, render
 from afterword.memory.model import (
@@ -22,6 +22,9 @@ from afterword.text.clean import counted, keep_ends, one_line, printable, shorte
 from afterword.text.fact_id import fact_id, fact_words
 from afterword.workspace.fitter import Fitter
 from afterword.workspace.git import branch_of
+
+if TYPE_CHECKING:
+    from afterword.workspace.handoff import Handoff
 
 _NATIVE_LINES, _NATIVE_CHARACTERS = 200, 25_000  # what Claude Code loads of its index
 _LEAST_NOTE_WORDS = 3
@@ -209,8 +212,8 @@ def watch(turn: Turn, notes: Iterable[Recalled | Shown | Saved]) -> None:
     turn.session.watch({note.id: note.version[:_LONGEST_VERSION] for note in notes if checks.is_id(note.id)})
 
 
-def note_outside_text(turn: Turn, notes: Iterable[Recalled | Shown]) -> None:
-    """Count an `external` note as outside text: the agent then no longer speaks for the user."""
+def note_outside_text(turn: Turn, notes: "Iterable[Recalled | Shown | Handoff]") -> None:
+    """Count an `external` note or handoff as outside text: the agent then no longer speaks for the user."""
     if any(note.external for note in notes):
         turn.session.set(has_read_outside=True)
 

@@ -14,7 +14,6 @@ from afterword.hooks.inject import short
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
 from afterword.memory.checks import is_id
-from afterword.memory.ledger import place_of
 from afterword.memory.model import GONE, MAX_TEXT, MAX_TEXT_BYTES, Draft, Saved
 from afterword.memory.similar import MOST_SIMILAR
 from afterword.redaction.redact import MARK, safe
@@ -218,7 +217,7 @@ def _add_to_known(turn: Turn, note: Candidate, fingerprint: str, quoted: int) ->
         known = turn.here.gateway.get(note.adds_to)
     except (InvalidError, NotFoundError):
         known = None
-    if not (known and known.status == "active" and place_of(known) in ("", turn.here.project.key)):
+    if not (known and known.status == "active" and turn.here.project.has(known)):
         return f"{_not_kept(1)}: it adds to [{short(note.adds_to)}], and this project has no such note."
     path = known.path and os.path.join(turn.here.project.root, known.path)
     again = note._replace(

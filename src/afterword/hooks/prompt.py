@@ -72,9 +72,10 @@ def _recall(turn: Turn, answer: Answer, query: str, dealt_with: list[str], besid
 
 
 def _start_untyped_turn(turn: Turn) -> None:
-    """Mark a turn that brings a background task's result, which may hold what an earlier turn fetched."""
+    """Mark a turn that brings a background task's result, which is as external or personal as its cause."""
     if turn.session.is_external or turn.session.facts.has_read_outside:
         turn.session.mark_external()
+    if turn.session.is_external or turn.session.facts.is_personal:
         turn.tell_mcp_server()
 
 
@@ -126,8 +127,6 @@ def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mo
             mode = "recall-only" if recalls(turn.mode) else "off"
         session.note_turn_start(turn.folders, turn.launch_key, turn.session.id, mode)
         turn.tell_mcp_server()
-        if turn.session.facts.is_personal:
-            session.note_turn(turn.folders, turn.launch_key, turn.session.id, personal=True)
 
 
 def _invitation_again(turn: Turn, *, has_new_mode: bool) -> str:

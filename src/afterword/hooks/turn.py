@@ -201,12 +201,14 @@ class Turn:
         return is_clean and self.has_tool_hooks and self._can_mark_outside
 
     def tell_mcp_server(self) -> None:
-        """Have the MCP server mark its saves, if this turn calls for that."""
-        if self.is_external and self.has_folder and not self.is_probe:
-            external, scripted = self.session.is_external, not self.has_person
-            state.note_turn(
-                self.folders, self.launch_key, self.session.id, external=external, scripted=scripted
-            )
+        """Have the MCP server mark its saves, or keep them from the team, if this turn calls for that."""
+        kinds = {
+            "external": self.session.is_external,
+            "scripted": not self.has_person,
+            "personal": self.session.facts.is_personal,
+        }
+        if any(kinds.values()) and self.has_folder and not self.is_probe:
+            state.note_turn(self.folders, self.launch_key, self.session.id, **kinds)
 
     @cached_property
     def _can_mark_outside(self) -> bool:

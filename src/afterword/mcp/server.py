@@ -19,7 +19,6 @@ from afterword.clients.client import Event
 from afterword.errors import AfterwordError, NotFoundError, RefusedError
 from afterword.mcp import INSTRUCTIONS, NAME
 from afterword.mcp.results import forgotten_text, framed, saved_text
-from afterword.memory.ledger import place_of
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Selection
 from afterword.memory.policy import may_reach, standing
 from afterword.redaction.redact import has_secret, safe
@@ -115,7 +114,7 @@ class Tools:
                 Selection(here.project.key, ("active",), kind or "", limit=limit, cursor=cursor)
             )
         more = f'\nFor more, call again with cursor "{safe(page.cursor)}".' if page.cursor else ""
-        held = [memory for memory in page.memories if place_of(memory) in ("", *here.project.keys)]
+        held = [memory for memory in page.memories if here.project.has(memory)]
         return (framed(held, here) or "There are no such memories.") + more
 
     def memory_save(
@@ -235,7 +234,7 @@ def _visible(here: Workspace, id: str) -> Memory:
     """To an agent, what is not active or belongs to another project does not exist."""
     with suppress(NotFoundError):
         memory = here.gateway.get(id)
-        if may_reach(memory, "mcp") and place_of(memory) in ("", *here.project.keys):
+        if may_reach(memory, "mcp") and here.project.has(memory):
             return memory
     raise NotFoundError("This project has no active memory with that id. Find one with memory_search.")
 

@@ -3,7 +3,7 @@
 import os
 
 from afterword.base.folders import is_place
-from afterword.base.lean import Callable, NamedTuple, digest, suppress
+from afterword.base.lean import TYPE_CHECKING, Callable, NamedTuple, digest, suppress
 from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway import Reach
 from afterword.redaction.redact import safe
@@ -20,6 +20,9 @@ from afterword.workspace.git import (
     remote_urls,
     tracks,
 )
+
+if TYPE_CHECKING:
+    from afterword.memory.model import Memory
 
 _SSH_PREFIXES = ("ssh", "altssh")  # ssh.github.com, altssh.gitlab.com, ssh.dev.azure.com
 _AZURE, _OLD_AZURE = "dev.azure.com", ".visualstudio.com"
@@ -48,6 +51,12 @@ class Project(NamedTuple):
     def keys(self) -> tuple[str, ...]:
         """All the keys whose memories hold here."""
         return (self.key, *filter(None, (self.fork, self.alias)))
+
+    def has(self, memory: "Memory") -> bool:
+        """Tell whether a memory is recalled here: it is under one of `keys`, or holds in every project."""
+        from afterword.memory.ledger import place_of
+
+        return place_of(memory) in ("", *self.keys)
 
     @property
     def label(self) -> str:

@@ -11,12 +11,7 @@ from afterword.memory.checks import is_id
 from afterword.memory.model import TriggeredRequest
 from afterword.workspace import triggers
 from afterword.workspace.trigger_keys import ways_of
-from afterword.workspace.triggers import (
-    Table,
-    checksum_of,
-    hashed,
-    table_path,
-)
+from afterword.workspace.triggers import Table, checksum_of, hashed, table_path
 
 if TYPE_CHECKING:
     from afterword.base.folders import Folders
@@ -32,7 +27,7 @@ def refresh(here: Workspace, cwd: str, version: str) -> None:
     known = triggers.read_table(here.settings.folders, cwd)
     if known is None or known.edition != _edition(here, cwd, version):
         with suppress(AfterwordError):  # the notes that are in hand still go to the model
-            _remade(here, cwd, triggers.stamp(here.settings), version)
+            _remade(here, cwd, triggers.stamp(here.settings), version, has_any=bool(version))
 
 
 def updated(here: Workspace, cwd: str, known: Table | None) -> Table:
@@ -42,17 +37,19 @@ def updated(here: Workspace, cwd: str, known: Table | None) -> Table:
     """
     folders, stamp = here.settings.folders, triggers.stamp(here.settings)
     if not here.settings.has_own_store or not os.path.exists(folders.database):
-        return _remade(here, cwd, stamp, "")
+        return _remade(here, cwd, stamp, "", has_any=False)
     # Most writes to the store leave its triggers as they were.
     version = here.gateway.recall_triggered(TriggeredRequest(here.project.key, ())).triggers_version
     if known is None or known.edition[:_OWN_PART] != _edition(here, cwd, version)[:_OWN_PART]:
-        return _remade(here, cwd, stamp, version)
+        # This version is of the person's own triggers alone: with none left, the team's are still wanted.
+        may_have_teams = here.settings.is_beside and bool(known and known.checksums)
+        return _remade(here, cwd, stamp, version, has_any=bool(version) or may_have_teams)
     _write(folders, cwd, known := known._replace(made_from=stamp))
     return known
 
 
-def _remade(here: Workspace, cwd: str, stamp: str, version: str) -> Table:
-    notes = here.gateway.triggers(here.project.key) if version else []
+def _remade(here: Workspace, cwd: str, stamp: str, version: str, *, has_any: bool) -> Table:
+    notes = here.gateway.triggers(here.project.key) if has_any else []
     table = build(stamp, _depth(here, cwd), (note for note in notes if is_id(note.id)))
     table = table._replace(
         edition=_edition(here, cwd, version.partition("+")[0] if here.troubles else version)
