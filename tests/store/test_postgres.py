@@ -1,12 +1,12 @@
 """What only PostgreSQL can get wrong."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
 from afterword.errors import AfterwordError, ConflictError, InvalidError, UnavailableError
-from afterword.memory.model import Caller, Draft, RecallRequest
+from afterword.memory.model import Caller, ContextRequest, Draft, RecallRequest
 from afterword.memory.service import MemoryService
 from afterword.store.migrations import STEPS, Step
 from tests import postgres as fixtures
@@ -170,3 +170,24 @@ def test_a_purge_leaves_the_text_in_no_table_or_statistic(postgres_url):
         assert holders() >= {"memories", "postings", "pg_stats"}
         service.purge(saved.id)
         assert holders() == set()
+
+
+@pytest.mark.parametrize(("slow", "quick"), [("project", "global"), ("global", "project")])
+def test_a_session_hears_of_a_rule_whose_commit_was_overtaken(postgres_url, slow, quick):
+    def save(text, scope):
+        ana.save(Draft(text, "shop", kind="constraint", scope=scope))
+
+    def new_rules(place):
+        found = ana.recall(RecallRequest("anything", "shop", place=place))
+        return found.place, {note.summary for note in (found.news.added if found.news else ())}
+
+    with opened(postgres_url) as store, ThreadPoolExecutor(2) as pool:
+        ana = MemoryService(store, Caller("ana", "admin"), "auto")
+        place = ana.context(ContextRequest("shop")).place
+        with store.writing("shop" if slow == "project" else "global notes of ana"):
+            save("Never deploy on Fridays.", slow)
+            second = pool.submit(save, "Never print secrets.", quick)
+            wait([second], timeout=1)
+            place, early = pool.submit(new_rules, place).result()
+        second.result()
+        assert early | new_rules(place)[1] == {"Never deploy on Fridays.", "Never print secrets."}

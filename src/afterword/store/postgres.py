@@ -18,6 +18,7 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 
 from afterword.base.lean import digest
 from afterword.errors import AfterwordError, ConflictError, InvalidError, UnavailableError
+from afterword.memory.store import Change
 from afterword.redaction.redact import safe
 from afterword.store import reindex
 from afterword.store.migrations import BLOCK_BITS, STEPS
@@ -30,6 +31,7 @@ Bitmap = dict[int, int]  # the bits of each block
 
 #: The advisory lock on the whole database. Writers that name their places share it, until they commit.
 WRITE_LOCK = int.from_bytes(b"afterwrd")
+_ORDER_LOCK = int.from_bytes(b"aftrordr")  # see `add_changes`
 MAX_CONNECTIONS = 10
 _CONNECTION_SECONDS = 3.0  # short of a hook's deadline, so that it hears a 503
 _SILENCE_SECONDS = 2  # after which the server is asked whether it lives, and has as long again to say so
@@ -144,6 +146,17 @@ class PostgresStore(SqlStore):
         with self._queues.turn(named or [""], deadline), self._locked(named, deadline):
             yield
             self.rows("SELECT 1")  # after a failure that was caught, COMMIT would roll back in silence
+
+    def add_changes(self, changes: Sequence[Change], keep: int) -> None:
+        """Number the changes that one session hears of in the order of their commits.
+
+        A session that has seen change 11 never looks back for a change 10 that commits later. One project's
+        writers take turns already, so only a change to a global note has to exclude the others.
+        """
+        mode = "_shared" if all(change.project for change in changes) else ""
+        self.rows("SELECT set_config('lock_timeout', ?, true)", (f"{LOCK_SECONDS}s",))
+        self.rows(f"SELECT 1 FROM pg_advisory_xact_lock{mode}(?)", (_ORDER_LOCK,))
+        super().add_changes(changes, keep)
 
     def postings(self, spaces: Sequence[str], groups: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
         # No block is empty, so a term on its own needs at most `limit` of them; in company it needs them all.
