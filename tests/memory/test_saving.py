@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from afterword.errors import ConflictError, InvalidError, NotFoundError
+from afterword.gateway.review import wording_of
+from afterword.memory.ledger import record_of
 from afterword.memory.model import MAX_TEXT, Changes, Memory, Source
 from afterword.text.fact_id import fact_id
 from tests.fake_secrets import noise
@@ -181,3 +183,22 @@ def test_any_unique_start_of_an_id_will_do(me):
     for id in ("", "%", "a_", "AB", "\ud83d"):
         with pytest.raises(NotFoundError):
             me.get(id)
+
+
+def test_a_long_text_of_an_earlier_release_is_refused_only_as_a_new_one(me):
+    long = "发票" * 800
+    me.import_memories([Memory(long, "long", project=SHOP, status="pending", reviewed=False)])
+    for action in ("approve", "pin", "forget", "restore", "share"):
+        me.act("long", action)
+    me.edit("long", Changes(text=long, topic="invoices"))
+    me.edit("long", Changes(text=ROUNDING))
+    assert me.edit("long", wording_of(me.versions("long")[0].memory)).text == long
+    with pytest.raises(InvalidError, match="too long to be recalled"):
+        me.edit("long", Changes(text=long + "税"))
+
+
+def test_a_long_text_that_is_redacted_anew_does_not_stop_an_edit_of_its_topic(me, store):
+    secret = "ghp_" + noise(36)
+    store.add([record_of(Memory(f"{'发票' * 800} {secret}", "long", project=SHOP))])
+    edited = me.edit("long", Changes(topic="invoices"))
+    assert edited.topic == "invoices" and secret not in edited.text

@@ -26,7 +26,7 @@ def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:
     elif old.project:  # no team approves a global note, and an unreviewed one stays where it was learnt
         new = new._replace(private=False, only_in="" if old.reviewed else old.project)
     new = checks.checked(new)
-    if new.text != old.text:
+    if _is_new_text(ledger, old, changes.text):
         checks.recallable(new.text)
     if new.project != old.project:
         ledger.granted(new.project)
@@ -35,6 +35,13 @@ def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:
             raise RefusedError("That note cannot leave its project for you. Save a copy where you want it.")
         new = new._replace(shared=False)  # it was chosen for that project's teammates
     return _change(ledger, old, new, "edited")
+
+
+def _is_new_text(ledger: Ledger, memory: Memory, text: str | None) -> bool:
+    """Tell whether the memory never had this text. One that an earlier release stored may be longer."""
+    if text is None or text == memory.text:
+        return False
+    return all(text != state.text for state in ledger.earlier_states(memory.id))
 
 
 def _check_editable(ledger: Ledger, memory: Memory) -> None:
