@@ -260,3 +260,11 @@ def test_a_gateway_refuses_a_secret_as_a_key_of_a_recall(team, field):
 def test_the_embedded_store_refuses_a_secret_as_the_project_of_a_note(me):
     with pytest.raises(InvalidError, match="no secret"):
         me.remember(OKAPI, project="ghp_" + "a1B2" * 9)
+
+
+@pytest.mark.parametrize("who", ["alice", "rita"])
+def test_a_personal_note_adds_nothing_to_the_teams_note_of_the_same_words(team, who):
+    note = team.approved(team.alice, ROUNDING)
+    extras = {"personal": True, "pinned": True, "topic": "my job hunt", "cues": ("okapi interview",)}
+    assert getattr(team, who).remember(ROUNDING, **extras).id == note.id
+    assert team.rita.everything() == [note]

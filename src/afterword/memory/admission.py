@@ -6,7 +6,7 @@ from afterword.base.folders import is_place
 from afterword.errors import InvalidError
 from afterword.memory import checks, edits, policy, recall, render
 from afterword.memory.ledger import Ledger, by_lock, now, place_of, spaces_for
-from afterword.memory.model import MAX_ITEMS, Citation, Draft, Memory, Saved, memory_of
+from afterword.memory.model import MAX_ITEMS, WORDING, Citation, Draft, Memory, Saved, memory_of
 from afterword.memory.ranking import find
 from afterword.memory.replacing import on_users_word, pair, reconcile, to_replace
 from afterword.memory.similar import beside, most_similar, restates
@@ -99,6 +99,8 @@ def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
         return _reconciled(ledger, ledger.add(new, action), created=True)
     if new.only_in and known.only_in not in ("", new.only_in):  # there it is confined to another project
         return _admit(ledger, new._replace(scope="project", project=new.only_in, only_in=""), action)
+    if new.personal and policy.is_team_wide(known):  # its topic, triggers and pin are not for the team
+        new = new._replace(**{name: getattr(known, name) for name in (*WORDING, "pinned", "branch", "path")})
     if new.replaces == known.id:
         new = new._replace(replaces="")
     if _revives(ledger, new, known) and not is_barred:
