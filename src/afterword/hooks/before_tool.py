@@ -28,10 +28,10 @@ def handle(turn: Turn, answer: Answer) -> None:
     rules = [rule for rule in triggers.holding(table, turn.event) if not _is_fresh(turn, rule)]
     if not rules:
         return
-    holds = turn.event.takes_retry and not _only_looks(table, turn.event.command, rules)
+    holds = turn.event.takes_retry and not _only_reads_forge(table, turn.event.command, rules)
     if not (holds or turn.client.takes_context_before_tool):  # the hook after the call gives them
         return
-    if not (marked := _marked(turn, tool.in_order(turn, rules))):
+    if not (marked := _claim_marks(turn, tool.in_order(turn, rules))):
         return
     from afterword.hooks import inject
 
@@ -49,7 +49,7 @@ def handle(turn: Turn, answer: Answer) -> None:
         answer.give(answer.hold)
 
 
-def _only_looks(table: triggers.Table, command: str, rules: list[Hit]) -> bool:
+def _only_reads_forge(table: triggers.Table, command: str, rules: list[Hit]) -> bool:
     """Tell whether these are preferences that the line brings up only by reading from a code host.
 
     A preference about replies to a review may name `gh api`, which also lists the comments. It comes in time
@@ -75,7 +75,7 @@ def _is_fresh(turn: Turn, rule: Hit) -> bool:
     return rule.holds_as == "preference" or turn.recipient.facts.prompts - given_at < _FRESH_PROMPTS
 
 
-def _marked(turn: Turn, rules: list[Hit]) -> dict[str, Hit]:
+def _claim_marks(turn: Turn, rules: list[Hit]) -> dict[str, Hit]:
     """Create each rule's mark, and give those that are new, by their paths.
 
     A mark stands for a rule, a context, and the last time that the rule was given there. So it also stops a

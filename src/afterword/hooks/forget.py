@@ -2,7 +2,7 @@
 
 from afterword.errors import InvalidError, NotFoundError, RefusedError
 from afterword.hooks.inject import short
-from afterword.hooks.keep import in_doubt, named, say
+from afterword.hooks.keep import in_doubt, quoted_note, tell_both
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
 from afterword.memory.model import GONE, MAX_QUERY, Memory, Selection
@@ -20,11 +20,13 @@ def forget(turn: Turn, answer: Answer, description: str, *, is_vague: bool, by_s
     """Act on the request, and give the ids of any candidates, which recall should not hand back."""
     if not turn.has_folder or turn.mode == "off" or not turn.has_store:
         if not is_vague:
-            say(answer, f"nothing was forgotten, because {turn.why_not_remembering}")
+            tell_both(answer, f"nothing was forgotten, because {turn.why_not_remembering}")
         return []
     if not turn.has_person:  # the prompt may be a stranger's ticket
         if not is_vague:
-            say(answer, "nothing was forgotten: no person is at this run", ". Use `afterword forget ID`.")
+            tell_both(
+                answer, "nothing was forgotten: no person is at this run", ". Use `afterword forget ID`."
+            )
         return []
     description = safe_ends(description, MAX_QUERY)
     found = clear = by_id = _with_id(turn, description)
@@ -41,14 +43,14 @@ def forget(turn: Turn, answer: Answer, description: str, *, is_vague: bool, by_s
             _forget_one(turn, answer, memory)
         return []
     if candidates := (clear or found)[:_LISTED]:
-        listed = "; ".join(named(memory.text, memory.id, 60) for memory in candidates)
-        say(
+        listed = "; ".join(quoted_note(memory.text, memory.id, 60) for memory in candidates)
+        tell_both(
             answer,
             "nothing was forgotten, as no single memory matches",
             f". Choose with `afterword forget ID`: {listed}.",
         )
     elif not is_vague:
-        say(answer, "nothing was forgotten: no memory matches that")
+        tell_both(answer, "nothing was forgotten: no memory matches that")
     return [memory.id for memory in candidates]
 
 
@@ -98,7 +100,7 @@ def _is_covered(memory: Memory, description: str) -> bool:
 
 
 def _forget_one(turn: Turn, answer: Answer, memory: Memory) -> None:
-    name, id = named(memory.text, memory.id, 100), short(memory.id)
+    name, id = quoted_note(memory.text, memory.id, 100), short(memory.id)
     try:
         with in_doubt(answer, f"{name} may not have been forgotten"):
             turn.here.gateway.act(memory.id, "forget")
@@ -108,7 +110,7 @@ def _forget_one(turn: Turn, answer: Answer, memory: Memory) -> None:
         with in_doubt(answer, f"the request to forget {name} may not have been queued"):
             turn.here.gateway.act(memory.id, "ask-forget")
         outcome = "that memory is the team's, so a reviewer must decide, and it stays until then"
-        say(answer, outcome, f". Your request to forget {name} is in their queue.")
+        tell_both(answer, outcome, f". Your request to forget {name} is in their queue.")
     else:
         answer.messages.append(f"forgot {name}. Undo: `afterword restore {id}`.")
         answer.told.append(render.request_outcome(f"forgot memory {id}, so disregard it"))

@@ -131,7 +131,7 @@ def _receipt(used: list[Recalled], excerpts: int) -> str:
 
 
 def _names(used: list[Recalled]) -> str:
-    names = list(dict.fromkeys(shown(_name(result), 40) for result in used))
+    names = list(dict.fromkeys(for_message(_name(result), 40) for result in used))
     return "; ".join(names[:_NAMED_ON_RECEIPT]) + "; …" * (len(names) > _NAMED_ON_RECEIPT)
 
 
@@ -149,7 +149,7 @@ def invitation(turn: Turn) -> str:
     return render.INVITATION if is_wanted else ""
 
 
-def shown(text: str, length: int) -> str:
+def for_message(text: str, length: int) -> str:
     """Make a gateway's text fit for a message to the user."""
     return shorten(one_line(safe(text)), length)
 
@@ -198,7 +198,7 @@ def note_given(turn: Turn, notes: Sequence[Recalled | Shown], texts: Sequence[st
 
         ids += map(fact_key, texts)
     echoes = [echo for text in texts for echo in (_whole(text), *map(_fingerprint, _quotable(text)))]
-    if turn.event.agent:
+    if turn.event.agent:  # what a subagent was given may come back in its report
         turn.session.add(echoes=echoes)
         turn.recipient.add(shown=ids)
     else:

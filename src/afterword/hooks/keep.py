@@ -21,7 +21,6 @@ from afterword.text.clean import counted
 from afterword.text.fact_id import fact_id
 from afterword.workspace import workspace
 
-_WAYS_TO_FIND = ("cues", "files", "commands", "errors")
 _QUOTED = 120  # characters, for all the notes of a reply together
 _LONGEST_LIMIT = 80
 _HOW_TO_BE_SURE = "To be sure, send “Remember that …” as a prompt of its own."
@@ -52,17 +51,19 @@ def answer_request(turn: Turn, answer: Answer, asked: PromptRequests) -> list[st
         more = (
             f", because {turn.why_not_remembering}." if turn.why_not_remembering else f". {_HOW_TO_BE_SURE}"
         )
-        say(answer, "nothing was saved", more)
+        tell_both(answer, "nothing was saved", more)
     return ids
 
 
 def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
     text = safe(fact.text)
     if turn.why_not_remembering:
-        say(answer, f"that was not saved, because {turn.why_not_remembering}")
+        tell_both(answer, f"that was not saved, because {turn.why_not_remembering}")
         return []
     if len(text) > MAX_TEXT:
-        say(answer, f"that was not saved: it has {len(text):,} characters, and the limit is {MAX_TEXT:,}")
+        tell_both(
+            answer, f"that was not saved: it has {len(text):,} characters, and the limit is {MAX_TEXT:,}"
+        )
         return []
     # Without a turn id, saying it again after a forget must not pass for a second delivery.
     distinction = text if turn.event.turn else os.urandom(8).hex()
@@ -73,9 +74,9 @@ def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
     except AfterwordError as error:
         is_foreseen = _may_be_refused(fact) or turn.session.facts.is_personal
         if is_foreseen and isinstance(error, InvalidError):
-            say(answer, "that was not saved", f". {error}")
+            tell_both(answer, "that was not saved", f". {error}")
         elif turn.settings.is_beside:  # the person's own notes are still to be given
-            say(answer, f"{answer.message_on_failure} ({error.kind})", f". {error}")
+            tell_both(answer, f"{answer.message_on_failure} ({error.kind})", f". {error}")
             answer.trouble = error.kind
             turn.session.set(warned=True)
             turn.here.leave_team_out()
@@ -84,14 +85,14 @@ def _remember(turn: Turn, answer: Answer, fact: Candidate) -> list[str]:
         return []
     answer.message_on_failure = ""
     if saved.status in ("rejected", "forgotten", "superseded", "expired"):
-        say(answer, f"that was not saved: the gateway has it as {saved.status}")
+        tell_both(answer, f"that was not saved: the gateway has it as {saved.status}")
         return []
     turn.session.add(given_at=turn.session.dated(filter(is_id, [saved.id])))  # so no call is held for it now
     verb = "saved for review" if saved.status == "pending" else "saved" if saved.created else "already saved"
     remarks = [*where * saved.created, *_effects(saved, had_secret=MARK in text)]
     if saved.created and (triggers := [*draft.commands, *(file.path for file in draft.files)]):
-        remarks.append(f"It comes up with “{inject.shown(triggers[0], _LONGEST_LIMIT)}”.")
-    answer.messages.append(" ".join([f"{verb} {named(text, saved.id, 100)}.", *remarks]))
+        remarks.append(f"It comes up with “{inject.for_message(triggers[0], _LONGEST_LIMIT)}”.")
+    answer.messages.append(" ".join([f"{verb} {quoted_note(text, saved.id, 100)}.", *remarks]))
     asks = saved.created and saved.status == "active" and is_id(saved.id) and turn.invites_notes
     outcome = verb + ", so it needs no note" * (not asks) + f"; its id is {short(saved.id)}" * is_id(saved.id)
     if saved.status == "pending" and not turn.has_person:
@@ -115,7 +116,7 @@ def _name_similar(turn: Turn, answer: Answer, saved: Saved) -> None:
     if not (similar and is_id(saved.id)):
         return
     # The command comes first, since a long message loses its end.
-    listed = "; ".join(named(other.summary, other.id, 50) for other in similar)
+    listed = "; ".join(quoted_note(other.summary, other.id, 50) for other in similar)
     answer.messages.append(f"to retire a similar note, run `{render.replace_command(saved.id)}`: {listed}.")
     budget = inject.budget(turn, answer)
     if turn.recalls and (entries := render.similar_entries(similar, budget, int(time.time()))):
@@ -189,7 +190,7 @@ def _keep_note(turn: Turn, answer: Answer, note: Candidate, fingerprint: str, qu
         remarks.append("It holds in other projects once you approve it.")
     return " ".join(
         [
-            f"{verb} {named(note.text, saved.id, quoted)}.",
+            f"{verb} {quoted_note(note.text, saved.id, quoted)}.",
             *_effects(saved, had_secret=MARK in note.text),
             *where * (saved.created and not saved.decision),  # a correction has the old note's limit
             *remarks,
@@ -223,13 +224,14 @@ def _add_to_known(turn: Turn, note: Candidate, fingerprint: str, quoted: int) ->
     again = note._replace(
         text=known.text, kind=known.kind, scope=known.scope, branch=known.branch, path=path, replaces=""
     )
-    name = named(known.text, known.id, quoted)
+    name = quoted_note(known.text, known.id, quoted)
     draft, saved = _propose(turn, again, fingerprint)
     turn.session.note_kept(short(saved.id), _remarks_for_model(draft, saved))
     if saved.id != known.id:  # an agent's words do not go to the team by themselves
         return f"{name} stays as it is; your own copy [{short(saved.id)}] has the agent's cues and triggers."
     after = turn.here.gateway.get(known.id)
-    if added := [field for field in _WAYS_TO_FIND if getattr(after, field) != getattr(known, field)]:
+    added = [field for field in workspace.WAYS_TO_FIND if getattr(after, field) != getattr(known, field)]
+    if added:
         return f"added {', '.join(added)} to {name}."
     return f"nothing was added to {name}. You can add triggers with `afterword edit`."
 
@@ -316,7 +318,7 @@ def _located(turn: Turn, note: Candidate) -> tuple[Candidate, list[str]]:
     except InvalidError:  # an agent's `scope: feature/pay` or `scope: backend`
         branch, path = branch or path * workspace.branches_of(here).exists(path), ""
     if words := render.limit(branch, path):
-        remark = f"It is for use {inject.shown(words, _LONGEST_LIMIT)}."
+        remark = f"It is for use {inject.for_message(words, _LONGEST_LIMIT)}."
     else:
         remark = "No folder was clear, so it is for the whole project (`afterword edit ID --path FOLDER`)."
     return note._replace(branch=branch, path=path and os.path.join(here.project.root, path)), [remark]
@@ -347,11 +349,11 @@ def in_doubt(answer: Answer, outcome: str) -> Iterator[None]:
     answer.message_on_failure = certain
 
 
-def named(text: str, id: str, length: int) -> str:
-    return f"“{inject.shown(text, length)}” [{short(id)}]"
+def quoted_note(text: str, id: str, length: int) -> str:
+    return f"“{inject.for_message(text, length)}” [{short(id)}]"
 
 
-def say(answer: Answer, outcome: str, more: str = ".") -> None:
+def tell_both(answer: Answer, outcome: str, more: str = ".") -> None:
     """Tell the user and the model a request's outcome. `more` is for the user alone, and may quote notes."""
     answer.messages.append(outcome + more)
     answer.told.append(render.request_outcome(outcome))

@@ -45,16 +45,16 @@ class _Process:
             if event.name == BEFORE_TOOL:
                 is_idle = _names_no_rule(event)
             else:
-                event = _marked(client, event)
+                event = _mark_if_external(client, event)
                 is_idle = _finish_early(client, event)
             if is_idle:
                 return CONTINUE
         from afterword.hooks.turn import Answer, Turn, handle_in_order, read_settings
 
         if by_system:
-            from afterword.hooks.copy import look_after
+            from afterword.hooks.copy import leave_flags_and_tidy
 
-            look_after(given)
+            leave_flags_and_tidy(given)
         # The settings come first: their deadline also covers a client that is slow to send its input.
         settings, answer, unread = read_settings(given), Answer(), Event(given.event)
         turn = Turn(client, unread, settings, self.started)
@@ -65,7 +65,7 @@ class _Process:
         self.handling = turn, answer
         if event is not None:
             handle_in_order(_handler_of(event.name), turn, answer)
-            if "here" in vars(turn) and turn.has_gateway:
+            if turn.has_opened_workspace and turn.has_gateway:
                 from afterword.hooks import team
 
                 team.tell(turn, answer)
@@ -110,7 +110,7 @@ def _names_no_rule(event: Event) -> bool:
     return table is not None and table.is_current(ours) and not triggers.holding(table, event)
 
 
-def _marked(client: Client, event: Event) -> Event:
+def _mark_if_external(client: Client, event: Event) -> Event:
     """Mark the turn if this call read outside text, before the settings or a lock can fail or delay it."""
     from afterword.base import folders
     from afterword.base.lean import hashed_session
@@ -128,7 +128,7 @@ def _marked(client: Client, event: Event) -> Event:
 
         Session(ours, id).mark_external()
     if not event.tool.startswith(client.external_tools):  # those have a hook of their own
-        triggers.note_watched(ours, id)
+        triggers.note_tool_hook(ours, id)
     return event
 
 

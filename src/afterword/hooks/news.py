@@ -21,7 +21,7 @@ def tell(turn: Turn, answer: Answer, found: Recall, beside: str) -> tuple[str, R
     gone = [one for one in news.gone if versions.get(one.id, GONE) != GONE]
     beside += " ".join(render.news_lines([*gone, *(Gone(note.id) for note in changed)], [""], [""]))
     lines, given = inject.fitter(turn).recalled(
-        _affordable(turn, answer, changed + added, beside), (), beside
+        _within_budget(turn, answer, changed + added, beside), (), beside
     )
     entries = dict(zip(given, render.entries_in(lines), strict=True))
     gone += [Gone(note.id) for note in changed if note not in entries and versions[note.id] != GONE]
@@ -36,10 +36,10 @@ def tell(turn: Turn, answer: Answer, found: Recall, beside: str) -> tuple[str, R
     answer.tokens_spent += render.tokens(block) if block else 0
     rest = [result for result in found.results if result.id not in turn.session.facts.shown]
     place = turn.session.facts.place if 0 < len(given) < len(changed + added) else found.place
-    return block, found._replace(results=_affordable(turn, answer, rest, beside + block), place=place)
+    return block, found._replace(results=_within_budget(turn, answer, rest, beside + block), place=place)
 
 
-def _affordable(turn: Turn, answer: Answer, notes: list[Recalled], beside: str) -> tuple[Recalled, ...]:
+def _within_budget(turn: Turn, answer: Answer, notes: list[Recalled], beside: str) -> tuple[Recalled, ...]:
     """Pick the notes that fit what is left of the budget."""
     fitting = render.within_limits(notes, inject.budget(turn, answer, beside), int(time.time()))
     return tuple(note for note, _ in fitting)

@@ -165,9 +165,9 @@ def _answer_requests(turn: Turn, answer: Answer, asked: PromptRequests) -> list[
 
         ids += forget(turn, answer, asked.forget, is_vague=asked.is_vague, by_subject=asked.by_subject)
         if not asked.is_vague and turn.has_folder and "team" in turn.here.troubles:
-            from afterword.hooks.keep import say
+            from afterword.hooks.keep import tell_both
 
-            say(answer, "the team's memory is out of reach, so nothing was forgotten there")
+            tell_both(answer, "the team's memory is out of reach, so nothing was forgotten there")
     if asked.remember or asked.unclear or asked.keeps_nothing:
         from afterword.hooks.keep import answer_request
 

@@ -18,12 +18,12 @@ def handle(turn: Turn, answer: Answer) -> None:
     if turn.event.name == "SessionStart":
         _start_session(turn, answer)
     elif turn.recalls:
-        answer.give(_given(turn, _fetch(turn, answer)))
+        answer.give(_opening_block(turn, _fetch(turn, answer)))
 
 
 def _start_session(turn: Turn, answer: Answer) -> None:
     if not turn.is_probe:
-        _take_over(turn, answer)
+        _inherit(turn, answer)
     still_has_context = turn.event.source == "resume" and turn.client.resumes_with_context
     if not still_has_context:
         turn.session.set(context=os.urandom(4).hex(), shown=(), given_at=(), triggered=(), invited=0)
@@ -40,7 +40,7 @@ def _start_session(turn: Turn, answer: Answer) -> None:
     answer.tokens_spent = sum(map(render.tokens, left_off))
     beside = " ".join((invitation, *left_off))
     context = _fetch(turn, answer, beside)
-    block = _given(turn, context, beside, left_off)
+    block = _opening_block(turn, context, beside, left_off)
     if not turn.session.facts.place:
         inject.keep_place(turn, context.place)
     if not turn.is_probe:
@@ -55,7 +55,7 @@ def _start_session(turn: Turn, answer: Answer) -> None:
     answer.give(block, invitation)
 
 
-def _take_over(turn: Turn, answer: Answer) -> None:
+def _inherit(turn: Turn, answer: Answer) -> None:
     """Settle what the session has from before this start: its mode, its marks, and its context."""
     source = turn.event.source
     turn.keep_mode()
@@ -92,7 +92,7 @@ def _fetch(turn: Turn, answer: Answer, beside: str = "") -> Context:
     return context
 
 
-def _given(turn: Turn, context: Context, beside: str = "", left_off: Sequence[str] = ()) -> str:
+def _opening_block(turn: Turn, context: Context, beside: str = "", left_off: Sequence[str] = ()) -> str:
     """Make the block for the model, and note it as given."""
     known = inject.natively_loaded(turn, [note.summary for note in context.shown])
     lines, shown, texts = inject.fitter(turn).opening(context, beside, known)
@@ -107,7 +107,7 @@ def _tell_of_ended_branches(turn: Turn, answer: Answer, notes: Sequence[Elsewher
         ids = [inject.short(note.id) for note in notes if note.branch == branch]
         if branches.is_news(f"{branch} {ids[0]}"):
             answer.messages.append(
-                f"branch {inject.shown(branch, _LONGEST_BRANCH)} is merged or gone, "
+                f"branch {inject.for_message(branch, _LONGEST_BRANCH)} is merged or gone, "
                 f"and has {counted(len(ids), 'note')} of its own "
                 f"({', '.join(ids[:_MOST_NAMED])}{', …' * (len(ids) > _MOST_NAMED)}). "
                 "Keep one for the project with `afterword edit ID --scope project`."

@@ -14,7 +14,7 @@ def tell(turn: Turn, answer: Answer) -> None:
     here, settings = turn.here, turn.settings
     for error in here.troubles.values():
         answer.trouble = error.kind
-    if turn.event.name not in ("SessionStart", "UserPromptSubmit") or turn.event.agent or turn.is_probe:
+    if not turn.shows_notices:
         return
     if not settings.personal_notes:
         is_start = turn.event.name == "SessionStart" and os.path.exists(settings.folders.database)

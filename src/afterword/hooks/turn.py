@@ -110,6 +110,11 @@ class Turn:
         )
 
     @property
+    def has_opened_workspace(self) -> bool:
+        """Whether the handler has asked for `here`, so that using it costs nothing more."""
+        return "here" in vars(self)
+
+    @property
     def has_store(self) -> bool:
         """False in a project that `teamProjects` leaves out, for a person with no store of their own."""
         return self.settings.has_own_store or self.settings.team_projects is None or self.here.asks_team
@@ -177,12 +182,18 @@ class Turn:
         """Whether a person is at the session, as far as the client tells, and not a script."""
         return not self.client.is_headless(self.event)
 
+    @property
+    def shows_notices(self) -> bool:
+        """Whether this is an event at which the user may be told something unasked."""
+        is_opening = self.event.name in ("SessionStart", "UserPromptSubmit")
+        return is_opening and not (self.event.agent or self.is_probe)
+
     @cached_property
     def has_tool_hooks(self) -> bool:
         """Whether tool hooks are known to run, so that outside text would have been seen."""
-        from afterword.workspace.triggers import watched_path
+        from afterword.workspace.triggers import tool_hook_mark
 
-        return os.path.exists(watched_path(self.folders, self.session.id)) or self.client.has_tool_hooks()
+        return os.path.exists(tool_hook_mark(self.folders, self.session.id)) or self.client.has_tool_hooks()
 
     @property
     def is_external(self) -> bool:
@@ -367,13 +378,12 @@ def handle_in_order(handler: Callable[[Turn, Answer], None], turn: Turn, answer:
 
 def _tell_of_project(turn: Turn, answer: Answer) -> None:
     """Say once that the folder has joined or left a project. A run that nobody watches does not count."""
-    is_shown = turn.event.name in ("SessionStart", "UserPromptSubmit") and not (
-        turn.event.agent or turn.is_probe
-    )
-    if is_shown and "here" in vars(turn) and turn.here.project.news and "hook" not in turn.here.project.told:
+    if not (turn.shows_notices and turn.has_opened_workspace):
+        return
+    if turn.here.project.news and "hook" not in turn.here.project.told:
         from afterword.workspace.linking import tell
 
-        if news := tell(turn.here, "hook", is_heard=not turn.client.is_headless(turn.event)):
+        if news := tell(turn.here, "hook", is_heard=turn.has_person):
             answer.messages.insert(0, news)
 
 

@@ -12,7 +12,7 @@ A checkout's holds its `name`, `place` and `common` git folder, some of its `com
 
 import os
 
-from afterword.base.files import read_record, write_record
+from afterword.base.files import read_record, read_text, write_record
 from afterword.base.folders import Folders, is_place
 from afterword.base.lean import Mapping, digest, suppress
 from afterword.errors import InvalidError
@@ -69,6 +69,11 @@ def label_of(key: str) -> str:
     return key.rpartition("/")[2].partition("@")[0]
 
 
+def fingerprint(text: str) -> str:
+    """Make a digest that is the same before and after the store has cleaned the text."""
+    return digest(*safe(text).split())[:12]
+
+
 class Aliases:
     """Without `record` it writes nothing."""
 
@@ -97,8 +102,19 @@ class Aliases:
         records = _records(self._folder).values()
         return [place for record in records if (place := record.get("common") or record.get("folder"))]
 
-    def log_of(self, mark: str) -> str:
-        """Name the file with a digest of each text that a checkout has saved since it joined a project."""
+    def note_saved(self, mark: str, text: str) -> None:
+        """Log a digest of a text that a checkout saves after it has joined a project."""
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+        with suppress(OSError), open(os.open(self._log_of(mark), flags, 0o600), "wb") as log:
+            log.write(f"{fingerprint(text)}\n".encode())
+
+    def saved(self, mark: str) -> set[str]:
+        """Read the digests that `note_saved` has logged."""
+        with suppress(OSError):
+            return set(read_text(self._log_of(mark)).split())
+        return set()
+
+    def _log_of(self, mark: str) -> str:
         return os.path.join(self._folder, f"{file_name(mark)}.saved")
 
     def read(self, name: str) -> Record:

@@ -100,16 +100,16 @@ def cloned_from(common: str) -> str:
     return first.partition("\tclone: from ")[2].removeprefix("file://")
 
 
-def are_akin(common: str, commits: list[str], others: list[str]) -> bool | None:
+def share_history(common: str, commits: list[str], others: list[str]) -> bool | None:
     """Tell whether any of the commits has an ancestor in common with any of the others. None if unknown."""
     try:
         present = ask(common, "rev-list", "--no-walk", "--ignore-missing", *commits, "--").decode().split()
-        return any(_meet(common, commit, others) for commit in present)
+        return any(_has_merge_base(common, commit, others) for commit in present)
     except OSError:
         return None
 
 
-def _meet(common: str, commit: str, others: list[str]) -> bool:
+def _has_merge_base(common: str, commit: str, others: list[str]) -> bool:
     with suppress(ChildProcessError):
         return bool(ask(common, "merge-base", commit, *others))
     return False

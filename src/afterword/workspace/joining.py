@@ -161,13 +161,13 @@ class Joining:
         return is_there and self._key_of_url(git.remote_url(common), common) != self._here.name
 
     def _has_history(self, commits: list[str]) -> bool | None:
-        """Tell whether what is checked out, and what was last fetched, are akin to these. None if unknown."""
+        """Tell whether both HEAD and the last fetch share history with these commits. None if unknown."""
         common = self._here.common
         if not commits:
             return None
         fetched = git.fetched(common)[:_MOST_COMMITS]
-        return git.are_akin(common, commits, ["HEAD"]) and (
-            not fetched or git.are_akin(common, commits, fetched)
+        return git.share_history(common, commits, ["HEAD"]) and (
+            not fetched or git.share_history(common, commits, fetched)
         )
 
     def _is_clone(self, project: str) -> bool:
@@ -179,7 +179,7 @@ class Joining:
             for commit in other.get("commits", "").split() + git.visited(other.get("common", ""))[-1:]
             if other.get("common") != self._here.common or commit in other.get("commits", "")
         ]
-        return bool(commits and git.are_akin(self._here.common, commits[:_MOST_COMMITS], ["HEAD"]))
+        return bool(commits and git.share_history(self._here.common, commits[:_MOST_COMMITS], ["HEAD"]))
 
     def _members(self, project: str) -> list[Record]:
         return [other for other in self._others() if other["project"] == project]

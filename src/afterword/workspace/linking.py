@@ -2,16 +2,14 @@
 
 import shlex
 
-from afterword.base.files import read_text
 from afterword.base.folders import is_place
-from afterword.base.lean import suppress
 from afterword.errors import InvalidError
 from afterword.gateway.protocol import every
 from afterword.memory.model import MAX_PAGE, Memory, Selection
-from afterword.workspace.aliases import Aliases
+from afterword.workspace.aliases import Aliases, fingerprint
 from afterword.workspace.joining import own_key
 from afterword.workspace.project import has_memories
-from afterword.workspace.workspace import Workspace, fingerprint
+from afterword.workspace.workspace import Workspace
 
 _LIVE = ("active", "pending")
 
@@ -78,9 +76,7 @@ def rejoin(here: Workspace) -> None:
 
 
 def _saved_here(here: Workspace, since: int) -> list[Memory]:
-    written: set[str] = set()
-    with suppress(OSError):
-        written = set(read_text(Aliases(here.settings.folders, False).log_of(here.project.mark)).split())
+    written = Aliases(here.settings.folders, record=False).saved(here.project.mark)
     live = every(here.gateway, Selection(here.project.key, _LIVE)) if written else ()
     return [
         memory

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 FORMAT = "3"
 REMOTE = "gateway"
 ANY_FILE = "file"  # a key of every file in the checkout
-_WATCHED_KEPT = 200
+_MARKS_KEPT = 200
 _MOST_COMMANDS = 40
 _MOST_PATHS = 60
 _LONGEST_OUTPUT = 60_000  # characters; of more, both ends are read
@@ -119,19 +119,19 @@ def checkout_of(cwd: str) -> str:
     return folder if home.startswith(os.path.join(root, "")) else root
 
 
-def watched_path(folders: Folders, session: str) -> str:
+def tool_hook_mark(folders: Folders, session: str) -> str:
     """Name the empty file that shows that tool hooks run in this session."""
     return os.path.join(folders.state, "watched", session)
 
 
-def note_watched(folders: Folders, session: str) -> None:
-    if not os.path.exists(path := watched_path(folders, session)):
+def note_tool_hook(folders: Folders, session: str) -> None:
+    if not os.path.exists(path := tool_hook_mark(folders, session)):
         from afterword.base.files import keep_newest, make_private_folder
 
         with suppress(OSError):
             make_private_folder(os.path.dirname(path))
             os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
-            keep_newest(os.path.dirname(path), _WATCHED_KEPT)
+            keep_newest(os.path.dirname(path), _MARKS_KEPT)
 
 
 def local_stamp(folders: Folders) -> str:

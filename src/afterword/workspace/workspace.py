@@ -11,7 +11,6 @@ from afterword.base.lean import (
     Sequence,
     cached_property,
     digest,
-    suppress,
 )
 from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway import open_gateway
@@ -28,7 +27,8 @@ if TYPE_CHECKING:
 
 #: As the name of a branch: the one that is checked out.
 CURRENT = "HEAD"
-_LISTS = ("cues", "files", "commands", "errors")
+#: The lists by which a note is found, besides its text.
+WAYS_TO_FIND = ("cues", "files", "commands", "errors")
 _MANIFESTS = (
     "package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml", "build.gradle",
     "build.gradle.kts", "composer.json", "Gemfile", "mix.exs", "pubspec.yaml", "Package.swift",
@@ -115,12 +115,7 @@ class Workspace:
         from afterword.workspace.citations import cite
 
         if self.project.news in ("joined", "followed"):  # `project unlink` takes these along
-            path = Aliases(self.settings.folders, record=True).log_of(self.project.mark)
-            with (
-                suppress(OSError),
-                open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as log,
-            ):
-                log.write(f"{fingerprint(text)}\n".encode())
+            Aliases(self.settings.folders, record=True).note_saved(self.project.mark, text)
         source = Source(harness, self.settings.host_id, session, turn)
         return Draft(
             text,
@@ -150,7 +145,7 @@ class Workspace:
         """
         from afterword.memory.checks import bounded
 
-        for name in fields.keys() & _LISTS:
+        for name in fields.keys() & WAYS_TO_FIND:
             items = tuple(map(safe, fields[name]))
             fields[name] = bounded(items) if may_trim else items
         draft = self.draft(safe(text), origin, **fields)
@@ -165,11 +160,6 @@ class Workspace:
     def close(self) -> None:
         if "gateway" in vars(self):
             self.gateway.close()
-
-
-def fingerprint(text: str) -> str:
-    """Make a digest that is the same before and after the store has cleaned the text."""
-    return digest(*safe(text).split())[:12]
 
 
 def branches_of(here: Workspace, deadline: float = float("inf")) -> Branches:
