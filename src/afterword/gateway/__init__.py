@@ -28,8 +28,9 @@ def open_gateway(
     """The configured gateway. `deadline` is a `time.monotonic()`. Hooks may not run a sentence model."""
     if settings.gateway_url and (settings.personal_notes or settings.team_projects is not None):
         from afterword.gateway.beside import Beside
+        from afterword.gateway.stores import Stores
 
-        return Beside(settings, reach or Reach(), deadline, may_run_model)
+        return Beside(Stores(settings, reach or Reach(), deadline, may_run_model))
     if settings.gateway_url:
         from afterword.gateway.http import HttpGateway
 

@@ -19,10 +19,9 @@ class Ties:
         """Give the id of the team's copy, by the id of each note that was shared."""
         return {own: copy for own, copy in self._read("copies").items() if isinstance(copy, str)}
 
-    def twin(self, id: str) -> str:
-        """Give the id of a note's copy, or of a copy's original, if there is one."""
-        copies = self.copies()
-        return copies.get(id) or next((own for own, copy in copies.items() if copy == id), "")
+    def original_of(self, id: str) -> str:
+        """Give the id of the note that the team has this copy of, if there is one."""
+        return next((own for own, copy in self.copies().items() if copy == id), "")
 
     def link(self, own: str, copy: str) -> None:
         self._put("copies", own, copy)
