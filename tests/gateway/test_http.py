@@ -9,7 +9,7 @@ import pytest
 import respx
 
 from afterword import __version__
-from afterword.errors import AfterwordError, BadReplyError, NotFoundError, UnavailableError
+from afterword.errors import AfterwordError, BadReplyError, InvalidError, NotFoundError, UnavailableError
 from afterword.memory.model import (
     MAX_QUERY,
     Changes,
@@ -230,3 +230,13 @@ def test_threads_share_one_client():
     ids = [f"id{number}" for number in range(40)]
     with serving(echo) as server, client(server.url) as gateway, ThreadPoolExecutor(4) as pool:
         assert [memory.text for memory in pool.map(gateway.get, ids)] == ids
+
+
+def test_a_personal_note_is_not_sent_to_a_gateway_that_would_show_it_to_reviewers():
+    note = Memory("I am looking for another job.", project="example.test/shop", private=True, personal=True)
+    with serving() as server, client(server.url) as gateway:
+        with pytest.raises(InvalidError, match="author alone"):
+            gateway.save(Draft(note.text, note.project, personal=True))
+        with pytest.raises(InvalidError, match="author alone"):
+            gateway.import_memories([note])
+    assert not any(b"another job" in seen.body for seen in server.seen)

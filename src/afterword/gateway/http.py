@@ -92,11 +92,11 @@ class HttpGateway:
         return cast(Preview, self._call("preview", start=start, prompt=prompt))
 
     def propose(self, draft: Draft, idempotency_key: str) -> Saved:
-        self._check_keeps(draft)
+        self._check_is_kept_as_meant(draft)
         return cast(Saved, self._call("propose", idempotency_key=idempotency_key, draft=draft))
 
     def save(self, draft: Draft) -> Saved:
-        self._check_keeps(draft)
+        self._check_is_kept_as_meant(draft)
         return cast(Saved, self._call("save", draft=draft))
 
     def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
@@ -110,12 +110,16 @@ class HttpGateway:
         return cast(Memory, self._call("get", id=id, knows_limits=True))
 
     def edit(self, id: str, changes: Changes, revision: int | None = None) -> Memory:
-        if (changes.scope or changes.project or changes.branch or changes.path) and not self._able().limits:
+        if (
+            changes.scope or changes.project or changes.branch or changes.path
+        ) and not self._features().limits:
             raise InvalidError(_UPGRADE.format("change where a note holds"))
         return cast(Memory, self._call("edit", id=id, changes=changes, revision=revision))
 
     def import_memories(self, memories: Sequence[Memory]) -> Imported:
-        if any(memory.branch or memory.path for memory in memories) and not self._able().limits:
+        if any(memory.personal for memory in memories) and not self._features().personal:
+            raise InvalidError(_UPGRADE.format("keep a note for its author alone"))
+        if any(memory.branch or memory.path for memory in memories) and not self._features().limits:
             memories = list(map(spelled_out, memories))
         answer = self._send(ROUTES["import_memories"], {"memories": list(memories)})
         _read(int, answer, "added")  # or any JSON object would pass for an import of nothing
@@ -131,14 +135,15 @@ class HttpGateway:
     def close(self) -> None:
         self._transport.close()
 
-    def _check_keeps(self, draft: Draft) -> None:
+    def _check_is_kept_as_meant(self, draft: Draft) -> None:
         """Refuse a note that the gateway would save for more people or places than it is meant for."""
-        if draft.personal and draft.scope != "global" and not self._able().personal:
+        if draft.personal and draft.scope != "global" and not self._features().personal:
             raise InvalidError(_UPGRADE.format("keep a note for its author alone"))
-        if (draft.branch or draft.path) and not self._able().limits:
+        if (draft.branch or draft.path) and not self._features().limits:
             raise InvalidError(_UPGRADE.format("limit a note to a branch or folder"))
 
-    def _able(self) -> Status:
+    def _features(self) -> Status:
+        """Ask what the gateway can keep. One that has no status keeps nothing beyond the first release."""
         try:
             return self.status()
         except NoRouteError:
