@@ -187,9 +187,9 @@ def test_standing_and_due_memories(store):
         record("theirs", priority=7, source=Source("claude")),
         record("rule", status="pending", promote_at=10, source=Source(session="s")),
     ])  # fmt: skip
-    standing = store.standing([HERE], ["project"], "claude", 2)
+    standing = store.opening([HERE], ["project"], "claude", 2)
     assert (ids(standing.memories), standing.counts) == (["high", "later", "low"], {7: 1, 1: 2})
-    standing = store.standing([HERE], ["project"], "claude", 2, now=50)
+    standing = store.opening([HERE], ["project"], "claude", 2, now=50)
     assert (ids(standing.memories), standing.counts) == (["later", "low"], {1: 2})
     assert [ids(store.due(now, 10)) for now in (9, 10, 50)] == [[], ["rule"], ["rule", "high"]]
 

@@ -13,9 +13,9 @@ def _isolate() -> None:
     ours = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
     pythons = tuple(os.path.join(prefix, "lib", "").lower() for prefix in (sys.prefix, sys.base_prefix))
     foreign = {path for path in named if not path.lower().startswith(pythons)}
-    sys.path[:] = [path for path in sys.path if os.path.abspath(path) not in foreign] + [ours] * (
-        ours in foreign
-    )
+    sys.path[:] = [path for path in sys.path if os.path.abspath(path) not in foreign]
+    if ours in foreign:
+        sys.path.append(ours)
 
 
 if sys.argv[1:2] == ["mcp"]:  # which a client starts in the project's folder, with the user's variables

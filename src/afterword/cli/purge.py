@@ -46,14 +46,7 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
             return
         if not yes:
             what = "every project" if everything else here.project.label
-            settings = here.settings
-            on_gateway = settings.gateway_url and (everything or settings.is_teams(here.project.key))
-            where = (
-                f"{' here and' * settings.is_beside} on {safe(settings.gateway_url)}" if on_gateway else ""
-            )
-            if any(not remote.project for remote in _remotes(here)):
-                where = f"{where or ', here'} and on your other machines{'' if where else ','}"
-            confirm(f"Erase all memories of {what}{where} for good?")
+            confirm(f"Erase all memories of {what}{_where(here, everything=everything)} for good?")
         key = None if everything else here.project.key
         own = [one for one in every(here.gateway, Selection(key)) if one.project == key] if key else []
         with _removing_traces(here, own):
@@ -67,6 +60,17 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
         withdraw_from_claude(None)
     if indexing.delete(here.settings.folders, key):
         say("Erased the index of past sessions too. The transcripts are untouched.")
+
+
+def _where(here: Workspace, *, everything: bool) -> str:
+    """Name the places that a purge reaches, unless that is this machine alone."""
+    settings = here.settings
+    is_synced = any(not remote.project for remote in _remotes(here))
+    if not (settings.gateway_url and (everything or settings.is_teams(here.project.key))):
+        return ", here and on your other machines," if is_synced else ""
+    gateway = f" on {safe(settings.gateway_url)}"
+    stores = f" here and{gateway}" if settings.is_beside else gateway
+    return f"{stores} and on your other machines" if is_synced else stores
 
 
 @contextlib.contextmanager

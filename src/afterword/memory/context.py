@@ -92,7 +92,7 @@ def _standing(ledger: Ledger, request: ContextRequest, *scopes: str) -> tuple[li
     native = checks.name("harness", request.native)
     most = min(_MOST_NOTES, request.budget // _LEAST_ENTRY_TOKENS)
     for limit in (most, _MOST_FETCHED):
-        found, counts = ledger.store.standing(
+        found, counts = ledger.store.opening(
             ledger.spaces(request.project).both, scopes, native, limit, now()
         )
         here: list[Memory] = []

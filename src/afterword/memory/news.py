@@ -34,11 +34,15 @@ def since(ledger: Ledger, request: RecallRequest, is_wanted: _Test) -> News:
     changed, added = [], []
     for memory in stored.values():
         if is_in_force(memory):
-            changed += [memory] * (policy.version(memory) != versions[memory.id])
+            if policy.version(memory) != versions[memory.id]:
+                changed.append(memory)
         elif versions[memory.id] != GONE:
             successor = _last_successor(ledger, memory)
-            gone.append(Gone(memory.id, successor.id if may_give(successor) else ""))
-            added += [successor] * may_give(successor)
+            if may_give(successor):
+                gone.append(Gone(memory.id, successor.id))
+                added.append(successor)
+            else:
+                gone.append(Gone(memory.id))
     added += _new_rules(ledger, request, may_give)
     unknown = {memory.id: memory for memory in added if memory.id not in versions}
     return News(
@@ -60,15 +64,15 @@ def _last_successor(ledger: Ledger, memory: Memory) -> Memory:
 def _new_rules(ledger: Ledger, request: RecallRequest, may_give: _Test) -> list[Memory]:
     """List the newest of the user's rules that hold for the session, and did not at its place."""
 
-    def is_users_rule(memory: Memory | None) -> bool:
-        return bool(
-            memory and memory.reviewed and (memory.pinned or policy.is_rule(memory)) and may_give(memory)
-        )
+    def binds_session(memory: Memory | None) -> bool:
+        if not (memory and may_give(memory)):
+            return False
+        return policy.is_users_rule(memory) or (memory.pinned and memory.reviewed)
 
     if not (request.place.isdecimal() and len(request.place) <= _LONGEST_NUMBER):
         return []
     changes = ledger.store.changes_after(int(request.place), request.project, _MOST_CHANGES)
     before = {change.memory_id: change.before for change in changes}  # the oldest comes last, and stays
     now = {memory.id: memory for memory in ledger.store.by_ids(list(before))}
-    new = [now[id] for id in before if is_users_rule(now.get(id)) and not is_users_rule(before[id])]
+    new = [now[id] for id in before if binds_session(now.get(id)) and not binds_session(before[id])]
     return new[:_MOST_RULES]

@@ -29,7 +29,7 @@ _Request = RecallRequest | TriggeredRequest
 
 RECEIPTS_KEPT = 200
 _START = "start-"  # begins the id of a receipt for what opened a session
-_HELD = "held-"  # starts the id of the receipt of a hold
+_HELD = "held-"  # and of one for a held call
 _RELATED = 15
 _NEAREST = 5
 _PUNCTUATION = ".,;:!?\"'`*()[]"
@@ -141,7 +141,7 @@ def _given(
     session = checks.name("session", request.session, is_ours=ledger.is_embedded)
     note_needed(ledger, [memory.id for memory in found], session)
     kept = _fitting(ledger, request, found)
-    search_id = _HELD * held + new_id()
+    search_id = _HELD + new_id() if held else new_id()
     _keep_receipt(
         ledger, search_id, request.project, [(m, found.get(m, []), tokens) for m, _, tokens in kept]
     )

@@ -158,7 +158,7 @@ class Store(Protocol):
     def due(self, now: int, limit: int) -> list[Memory]:
         """Memories whose time to be promoted or to expire has come."""
 
-    def standing(
+    def opening(
         self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int, now: int = 0
     ) -> Opening:
         """Memories that have a priority, unless imported from the tool named by `without`, or overdue.

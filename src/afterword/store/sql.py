@@ -40,18 +40,19 @@ _NEVER = 1 << 62  # as a time
 _EVERYTHING = AuditSelection()
 # As expressions, `project` here and `number` in `limited` keep the planner to the index of facts.
 _IN_PROJECT = "project || '' = ?"
+_NOT_PERSONAL = """replace(details, '"personal": true', '') = details"""
 
 # Upkeep expires a few memories at a time. Until it reaches them, those past their time are passed over.
 _NOT_OVERDUE = "expires_at NOT BETWEEN 1 AND ?"
-_STANDING = "priority > 0 AND space = ? AND scope = ? AND imported_from <> ?"
+_OPENING = "priority > 0 AND space = ? AND scope = ? AND imported_from <> ?"
 _BY_PRIORITY = "ORDER BY priority DESC, needed DESC, number DESC"
 _COUNT_OVERDUE = """SELECT priority, count(*) FROM memories WHERE expires_at > 0 AND expires_at <= ?
     AND priority + 0 > 0 AND space || '' = ? AND scope = ? AND imported_from <> ? GROUP BY priority"""
-_MOST_NEEDED = f"{_STANDING} AND {_NOT_OVERDUE} {_BY_PRIORITY} LIMIT ?"
+_MOST_NEEDED = f"{_OPENING} AND {_NOT_OVERDUE} {_BY_PRIORITY} LIMIT ?"
 # The inner queries read the index alone, which bounds the rows that are read in a large store.
-_NEWEST = f"""number IN (SELECT number FROM memories WHERE {_STANDING} ORDER BY number + 0 DESC LIMIT 30)
+_NEWEST = f"""number IN (SELECT number FROM memories WHERE {_OPENING} ORDER BY number + 0 DESC LIMIT 30)
     AND {_NOT_OVERDUE} LIMIT ?"""
-_UNTRIGGERED_RULES = f"""number IN (SELECT number FROM memories WHERE {_STANDING} {_BY_PRIORITY} LIMIT 2000)
+_UNTRIGGERED_RULES = f"""number IN (SELECT number FROM memories WHERE {_OPENING} {_BY_PRIORITY} LIMIT 2000)
     AND triggered = 0 AND kind IN ('constraint', 'preference') AND {_NOT_OVERDUE}
     ORDER BY priority DESC, length(text), number DESC LIMIT ?"""
 
@@ -196,12 +197,12 @@ class SqlStore:
         )
         return list({memory.id: memory for memory in found}.values())[:limit]
 
-    def standing(
+    def opening(
         self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int, now: int = 0
     ) -> Opening:
         found: dict[int, Row] = {}
         counts: Counter[int] = Counter()
-        count = f"SELECT priority, count(*) FROM memories WHERE {_STANDING} GROUP BY priority"
+        count = f"SELECT priority, count(*) FROM memories WHERE {_OPENING} GROUP BY priority"
         for values in ((space, scope, without or "-") for space in spaces for scope in scopes):
             if not (here := {row[0]: row[1] for row in self.rows(count, values)}):
                 continue
@@ -423,9 +424,6 @@ def _sizes(postings: Sequence[Posting]) -> dict[str, tuple[int, int]]:
         count, length = sizes.get(posting.space, (0, 0))
         sizes[posting.space] = (count + 1, length + len(posting.terms))
     return sizes
-
-
-_NOT_PERSONAL = """replace(details, '"personal": true', '') = details"""
 
 
 def _visible(view: View) -> tuple[str, tuple[Any, ...]]:

@@ -74,11 +74,8 @@ def create(
     """The new token, which nothing can show again. An `id` serves once, so a repeated request makes none."""
     name, role, projects = caller = checked(caller)
     _check_grant(by, caller)
-    id, secret, now = (
-        id or secrets.token_hex(ID_LENGTH // 2),
-        PREFIX + secrets.token_urlsafe(32),
-        int(time.time()),
-    )
+    id = id or secrets.token_hex(ID_LENGTH // 2)
+    secret, now = PREFIX + secrets.token_urlsafe(32), int(time.time())
     with store.writing(_PLACE):
         if _where(store, "id = ?", (id,)):
             raise ConflictError(f"That form has made token {id} already. If its secret is lost, revoke it.")
@@ -97,7 +94,7 @@ def create(
             (id, digest(secret), name, role, json.dumps(projects), now, expires_at),
         )
         store.add_audit(
-            AuditEntry(now, by.name, f"created token {id} for {name} as {role}{_reach(projects)}")
+            AuditEntry(now, by.name, f"created token {id} for {name} as {role}{_in_projects(projects)}")
         )
     return secret
 
@@ -118,7 +115,7 @@ def change(
             (json.dumps(caller.projects), expires_at, id),
         )
         until = f"until {moment(expires_at)}" if expires_at else "with no expiry"
-        action = f"changed token {id} of {caller.name}{_reach(caller.projects)}, {until}"
+        action = f"changed token {id} of {caller.name}{_in_projects(caller.projects)}, {until}"
         store.add_audit(AuditEntry(int(time.time()), by.name, action))
 
 
@@ -177,7 +174,7 @@ def _check_grant(by: Caller, caller: Caller) -> None:
         raise RefusedError(f"You can grant only your own projects: {', '.join(by.projects)}.")
 
 
-def _reach(projects: tuple[str, ...]) -> str:
+def _in_projects(projects: tuple[str, ...]) -> str:
     return f" in {', '.join(projects) or 'all projects'}"
 
 

@@ -9,13 +9,7 @@ from afterword.errors import InvalidError
 from afterword.gateway import review
 from afterword.gateway.protocol import every
 from afterword.gateway.review import Search, conflicts_of, waiting
-from afterword.memory.model import (
-    KINDS,
-    ORIGINS,
-    STATUSES,
-    AuditSelection,
-    Selection,
-)
+from afterword.memory.model import KINDS, ORIGINS, STATUSES, AuditSelection, Selection
 from afterword.memory.policy import is_waiting
 from afterword.server.web.visit import PAGE_SIZE, Visit, Window, number
 from afterword.transcripts.progress import passage
