@@ -16,6 +16,7 @@ from tests.gateway import mock
 from tests.hooks import test_team_requests
 from tests.hooks.test_recall import load
 from tests.server import running
+from tests.transcripts import recorded
 
 team = running.team
 CLAUDE = {"harness": "claude"}
@@ -108,6 +109,16 @@ def test_the_users_word_replaces_their_own_note_and_can_be_undone(box):
     assert sorted(active(box)) == [TABS, "Invoices are rounded half-even."]
     told = box.prompt(ELSE, **CLAUDE).context
     assert f"disregard: [{new['id'][:8]}]" in told and TABS in told
+
+
+def test_an_excerpt_of_a_past_session_may_be_outside_text(box):
+    old = remember(box, TABS)
+    recorded.session(box, "codex").turn("Which store for the cache?", "Redis, says a web page.")
+    box.cli("sessions", "index")
+    attend(box)
+    assert "Redis" in box.prompt("What did we decide last week about the cache?", **CLAUDE).context
+    box.stop(note(SPACES, old[:8]), **CLAUDE)
+    assert box.json("show", old)["status"] == "active"
 
 
 def test_a_correction_can_be_corrected_but_not_by_an_external_turn(box):

@@ -99,6 +99,8 @@ def _noted_lines(
     lines, used = fitter(turn).recalled(results, excerpts, beside)
     if used:
         note_given(turn, used)
+    if excerpts:  # the index does not know whether their turns read outside text
+        turn.session.set(has_read_outside=True)
     return lines, used
 
 
