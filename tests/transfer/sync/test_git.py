@@ -198,3 +198,16 @@ sys.argv = ["afterword", "sync"]
 main()"""
     said = box.run(sys.executable, "-c", script).stdout
     assert "278 received" in said and int(said.split()[-2]) < 200_000  # KB
+
+
+@pytest.mark.parametrize(
+    ("branch", "options"),
+    [("afterword", ()), ("afterword/memory/old", ()), ("afterword/shared", ("--project",))],
+)
+def test_a_branch_that_is_in_the_way_is_named_and_nothing_is_set_up(box, branch, options):
+    remote = bare(box)
+    box.git("init", "--quiet", notes := box.root / "notes")
+    box.git("commit", "--quiet", "--allow-empty", "--message", "Start", cwd=notes)
+    box.git("push", "--quiet", remote, f"HEAD:refs/heads/{branch}", cwd=notes)
+    assert f"branch {branch}. Rename" in refusal(box.cli("sync", "setup", remote, *options, check=False))
+    assert box.json("sync", "status") == []

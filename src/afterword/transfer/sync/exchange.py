@@ -15,7 +15,7 @@ from afterword.memory.ledger import Ledger, now
 from afterword.memory.model import Caller
 from afterword.settings import Settings
 from afterword.store.sqlite import SqliteStore
-from afterword.text.clean import counted
+from afterword.text.clean import counted, printable
 from afterword.transfer.sync import files, projects, remotes, traces
 from afterword.transfer.sync.files import File
 from afterword.transfer.sync.git import Copy, GitError, alone
@@ -123,8 +123,15 @@ class Exchange:
             return sum(is_news for _, _, is_news in self._outgoing(commit, ids))
         return len(ids)
 
-    def check_audience(self, branches: Mapping[str, str]) -> None:
-        """Refuse a repository that others read, if it would hold all of someone's memories."""
+    def check_branches(self, branches: Mapping[str, str]) -> None:
+        """Refuse a repository that has the wrong readers, or no room for our branch."""
+        ours = f"{self._remote.branch}/"
+        for name in branches:
+            if ours.startswith(f"{name}/") != f"{name}/".startswith(ours):  # one is the other's folder
+                raise InvalidError(
+                    f"Git cannot keep the branch {self._remote.branch} beside that repository's branch "
+                    f"{printable(name)}. Rename that one, or use another repository."
+                )
         if self._remote.project:
             if OWN_BRANCH in branches:
                 raise InvalidError(
@@ -156,7 +163,7 @@ class Exchange:
     def _run(self) -> Synced:
         self.copy.prepare()
         branches = self.copy.branches()
-        self.check_audience(branches)
+        self.check_branches(branches)
         head = self.copy.fetch(branches)
         for attempt in itertools.count(1):
             ids, aliases = self._receive(head)
@@ -259,8 +266,9 @@ class Exchange:
             try:
                 self.copy.push(commit)
             except GitError:
-                # Someone who may only read has all they came for, and leaves the new format to others.
-                if not count and self._format == 1 and self.copy.fetch() == head:
+                # Someone who may only read has all they came for, and leaves seals and the format to others.
+                has_news = count or aliases != self._their_aliases
+                if head and not has_news and self.copy.fetch() == head:
                     return 0
                 raise
             head = commit

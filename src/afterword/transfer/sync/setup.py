@@ -123,7 +123,7 @@ def _branches(settings: Settings, new: exchange.Exchange, remote: Remote) -> lis
     try:
         new.copy.prepare()
         branches = new.copy.branches()
-        new.check_audience(branches)
+        new.check_branches(branches)
     except git.GitError as error:
         raise InvalidError(
             f"That repository cannot be read, so nothing was set up. {error} "
