@@ -52,6 +52,7 @@ def merged(first: Memory, second: Memory, groups: Iterable[str] = GROUPS) -> Mer
 
 def take(ledger: Ledger, first: Memory, second: Memory, action: str) -> None:
     """Store the merge of two states, and put what it sets aside before the user. Call `settle` afterwards."""
+    first, second = _shared_words_first(first, second)
     memory, set_aside = merged(first, second, [*GROUPS, lineage.PRESENCE])
     versions, others = lineage.of(memory), lineage.of(second)
     memory = lineage.with_versions(
@@ -79,8 +80,8 @@ def take(ledger: Ledger, first: Memory, second: Memory, action: str) -> None:
 def take_news(ledger: Ledger, ours: Memory, copy: Memory, action: str) -> None:
     """Merge what an export or a backup has changed. Of two rival values, the stored one holds."""
     versions, others = lineage.of(ours), lineage.of(copy)
-    copy = lineage.copied(copy, ours, [group for group in GROUPS if versions[group].covers(others[group])])
-    take(ledger, ours, copy, action)
+    alike = [g for g in GROUPS if versions[g].covers(others[g]) and others[g].covers(versions[g])]
+    take(ledger, ours, lineage.copied(copy, ours, alike), action)
     prune(ledger, ledger.store.disputing(ours.id))
     for rival in ledger.store.disputing(ours.id):
         pair(ledger, ledger.current(ours), rival)
@@ -151,6 +152,20 @@ def unfolded(twin: Memory) -> Memory:
     return twin._replace(status="active", superseded_by="", edit_of="", edited=())
 
 
+def _shared_words_first(first: Memory, second: Memory) -> tuple[Memory, Memory]:
+    """Keep a share to the words that were shared.
+
+    If one machine shares a note while another, where it is still private, rewords it, the new words are
+    to be a private rival. So the shared words go first, with a version that the others do not follow.
+    """
+    for shared, private in ((first, second), (second, first)):
+        ours, theirs = lineage.of(shared), lineage.of(private)
+        is_news = shared.shared and not private.shared and ours["shared"].is_newer_than(theirs["shared"])
+        if is_news and shared.text != private.text and not ours["text"].covers(theirs["text"]):
+            return lineage.stamped(shared, ["text"]), private
+    return first, second
+
+
 def _rank(memory: Memory) -> tuple[bool, int, bool, bool]:
     is_a_no = memory.status in ("rejected", "forgotten")
     return is_a_no, _RANKS.index(memory.status), memory.reviewed, memory.forget_requested
@@ -197,6 +212,7 @@ def _add_rival(ledger: Ledger, note: Memory, state: Memory, action: str) -> None
     rival = rival._replace(
         id=_id_for(note, state, "text"),
         text=state.text,
+        shared=note.shared and state.shared,
         source=state.source._replace(turn=_RIVAL + note.id),
         conflicts=(note.superseded_by or note.id,) if policy.is_live(rival) and not rival.edit_of else (),
     )

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from afterword.memory.model import Changes, Source
+from afterword.memory.model import Changes, Memory, Source
 from afterword.transfer.sync import files, setup
+from afterword.transfer.sync.git import GitError
 from tests.memory.support import BANK, JENKINS, ROUNDING, SHOP, Person
-from tests.transfer.sync.machines import settle
+from tests.transfer.sync.machines import git, settle
 
 UP, DOWN = "Invoices are rounded up.", "Invoices are rounded down."
 
@@ -213,3 +214,73 @@ def test_what_was_done_while_sharing_was_off_goes_out_afterwards(shared):
     setup.turn_on(ann.settings, ann.remote)
     settle(ann, bob)
     assert bob.me.get(id).forget_requested
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("chosen", [ROUNDING, UP])
+def test_words_written_in_private_do_not_follow_a_share_on_another_machine(world, chosen, order):
+    world.url = world.own_url
+    a, b = world.machine("a"), world.machine("b")
+    id = a.me.remember(ROUNDING).id
+    settle(a.also_with_team(), b.also_with_team())
+    b.me.edit(id, Changes(text=DOWN))
+    a.me.edit(id, Changes(text=chosen))
+    a.me.act(id, "share")
+    settle(*(a, b)[::order])
+    assert a.state() == b.state()
+    assert {(note.text, note.shared) for note in a.me.everything(waiting=True)} == {
+        (chosen, True),
+        (DOWN, False),
+    }
+    world.url = world.team_url
+    assert chosen in world.history() and DOWN not in world.history()
+
+
+def test_nor_do_they_follow_a_share_that_arrives_in_an_export(world):
+    ann, laptop = world.teammate("ann"), world.teammate("laptop")
+    id = Person(laptop.store).remember(ROUNDING).id
+    ann.me.import_memories(laptop.me.everything())
+    ann.me.edit(id, Changes(text=DOWN))
+    laptop.me.act(id, "share")
+    ann.me.import_memories(laptop.me.everything())
+    ann.sync()
+    assert ann.texts() == [DOWN, ROUNDING] and DOWN not in world.history()
+
+
+@pytest.mark.parametrize("edits_first", [True, False])
+def test_a_teammates_share_does_not_share_my_import_of_the_same_note(world, edits_first):
+    ann, bob = world.teammate("ann"), world.teammate("bob")
+    note = Memory(ROUNDING, "a" * 16, SHOP)
+    for person in (ann, bob):
+        person.me.import_memories([note])
+    ann.me.act(note.id, "share")
+    if not edits_first:
+        settle(ann, bob)
+    bob.me.edit(note.id, Changes(text=DOWN))
+    settle(ann, bob)
+    assert not bob.me.get(note.id).shared and DOWN not in world.history()
+
+
+def test_a_teammate_who_may_only_read_takes_an_edit_by_hand(world):
+    ann, bob = world.teammate("ann"), world.teammate("bob", trusted=True)
+    id = ann.me.remember(ROUNDING).id
+    settle(ann, bob)
+    world.edit_by_hand(id, text=UP)
+    git("config", "receive.hideRefs", "refs/heads", cwd=world.url)  # which refuses every push
+    settle(bob)
+    assert bob.texts() == [UP]
+    bob.me.edit(id, Changes(text=DOWN))
+    with pytest.raises(GitError):
+        bob.sync()
+
+
+@pytest.mark.parametrize("unshares", [True, False])
+def test_making_a_teammates_note_global_takes_it_from_nobody(world, unshares):
+    ann, bob = world.teammate("ann", trusted=True), world.teammate("bob", trusted=True)
+    id = ann.me.remember(ROUNDING).id
+    settle(ann, bob)
+    if unshares:
+        bob.me.act(id, "unshare")
+    bob.me.edit(id, Changes(text=DOWN, scope="global"))
+    settle(bob, ann)
+    assert (ann.texts(), bob.texts()) == ([ROUNDING], [DOWN]) and DOWN not in world.history()

@@ -77,7 +77,7 @@ class Teammates(Rules):
         unchanged = file if file.memory else None  # which is written again only if it lacks its seal
         if ours is None:
             return _erasure(ledger, id, file) or unchanged
-        is_muted = ours.source == FROM_TEAMMATE and not ours.shared and bool(ours.project)
+        is_muted = ours.source == FROM_TEAMMATE and not ours.shared  # unshared, or made global
         # Undoing a share can take its approval back too, and the note must still be withdrawn.
         is_waiting = not ours.reviewed and (ours.shared or ours.source == FROM_TEAMMATE)
         if ours.project not in ("", self.remote.project) or ours.edit_of or is_waiting or is_muted:
@@ -103,7 +103,10 @@ class Teammates(Rules):
         """Keep sharing what 0.2.0 sent without asking, also where the store no longer knows that it did."""
         if ours.shared or lineage.of(ours)["shared"].heads or not file.memory:
             return ours
-        texts = (state.text for state in (ours, *ledger.earlier_states(ours.id)))
+        if _presence_in(file).heads:  # someone chose to share it, and the user has imported the same id
+            return ours
+        earlier = () if lineage.of(ours)["text"].heads else ledger.earlier_states(ours.id)  # edits by 0.2.0
+        texts = (state.text for state in (ours, *earlier))
         return merge.write(ledger, ours._replace(shared=True), "") if file.memory.text in texts else ours
 
     def _authors(self, theirs: Memory) -> tuple[str, ...]:
