@@ -113,12 +113,12 @@ def _import_rows(file: str, *, dry_run: bool, as_json: bool) -> None:
         _print_counts(counts)
     else:
         say(f"{_summary(counts)}.")
-        for ids, why in (
-            (counts.differing, "they have changed here too"),
-            (counts.purged, "they were purged here"),
+        for ids, outcome in (
+            (counts.differing, "Kept as they are, as they have changed here too (see `afterword review`)"),
+            (counts.purged, "Not taken, as they were purged here"),
         ):
             if ids:
-                say(f"Not taken, as {why}: {', '.join(id[:SHORT_ID] for id in ids)}")
+                say(f"{outcome}: {', '.join(id[:SHORT_ID] for id in ids)}")
 
 
 def _import_facts(tool: str, path: str | None, *, dry_run: bool, as_json: bool) -> None:

@@ -271,9 +271,12 @@ def _fold_twins(ledger: Ledger, memory: Memory, action: str) -> None:
     stored, *twins = sorted([memory, *twins], key=_precedence)
     note = stored
     for twin in twins:
-        note = note._replace(pinned=note.pinned or twin.pinned, topic=note.topic or twin.topic)
-        for group in (*_FINDERS, "conflicts"):
-            note = _joined(note, twin, group) or note
+        note = note._replace(pinned=note.pinned or twin.pinned)
+        note = _joined(note, twin, "conflicts") or note
+        if twin.shared or not note.shared:  # or teammates would get a private note's topic and triggers
+            note = note._replace(topic=note.topic or twin.topic)
+            for group in _FINDERS:
+                note = _joined(note, twin, group) or note
         for group in lineage.differing(note, twin, ["kind", "topic"]):
             is_chosen = lineage.of(twin)[group].heads and not (group == "topic" and topics.is_guessed(twin))
             if is_chosen and policy.is_live(twin):

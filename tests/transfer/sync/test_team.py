@@ -284,3 +284,13 @@ def test_making_a_teammates_note_global_takes_it_from_nobody(world, unshares):
     bob.me.edit(id, Changes(text=DOWN, scope="global"))
     settle(bob, ann)
     assert (ann.texts(), bob.texts()) == ([ROUNDING], [DOWN]) and DOWN not in world.history()
+
+
+def test_a_private_twin_gives_a_shared_note_nothing_that_teammates_would_get(world):
+    world.url = world.own_url
+    a, b = world.machine("a").also_with_team(), world.machine("b")
+    a.me.remember(ROUNDING)
+    b.me.remember(ROUNDING, topic="Okapi", cues=("Okapi's audit",))
+    settle(a, b)
+    world.url = world.team_url
+    assert b.texts() == [ROUNDING] and "half-even" in world.history() and "Okapi" not in world.history()

@@ -48,7 +48,7 @@ class Progress:
                 self._store.rows("INSERT OR REPLACE INTO remotes VALUES (?, ?)", (self._name, new))
 
     def last_change(self) -> int:
-        return int(self._store.rows("SELECT coalesce(max(number), 0) FROM changes")[0][0])
+        return int(self._store.place())
 
     def changed_after(self, change: int) -> set[str]:
         return {id for (id,) in self._store.rows("SELECT memory_id FROM changes WHERE number > ?", (change,))}
