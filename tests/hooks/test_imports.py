@@ -61,6 +61,12 @@ def test_the_embedded_hooks_import_only_light_modules(box, added):
     assert foreign(added(box.stop, "Fixed the rounding of invoice totals in the exporter.")) == set()
 
 
+@pytest.mark.parametrize("first_line", ["", '{"payload": {"source": "cl', '{"payload": {"source": "cli"}}\n'])
+def test_a_transcript_that_is_still_being_written_needs_no_json_module(box, added, first_line):
+    (box.home / "transcript.jsonl").write_text(first_line)
+    assert among(added(box.prompt, "how do we round invoices?"), "json", "re") == set()
+
+
 def test_the_default_folders_need_no_library(box, added):
     assert foreign(added(box.prompt, "how do we round invoices?", env={"AFTERWORD_HOME": ""})) == set()
 

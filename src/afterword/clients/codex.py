@@ -17,6 +17,7 @@ from afterword.clients.client import (
     NativeMemory,
     Record,
     end_of,
+    last_first,
     named_folder,
     object_at,
     patched,
@@ -80,9 +81,10 @@ def is_headless(parsed: Event) -> bool:
         return True
     try:
         with open(parsed.transcript, "rb") as file:
-            return object_at(lean.load_json(file.readline(LOG_END)), "payload").get("source") == "exec"
-    except (OSError, ValueError, AttributeError):
+            first = next(last_first(file.readline(LOG_END)), {})
+    except (OSError, ValueError):
         return False
+    return object_at(first, "payload").get("source") == "exec"
 
 
 def _skips_tool_hooks() -> bool:

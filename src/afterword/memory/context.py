@@ -194,7 +194,8 @@ def _recurring_subjects(notes: Sequence[Memory]) -> list[str]:
         )
         if subject and "*" not in subject  # a pattern names no folder
     )
-    return [subject for subject, count in subjects.most_common(_PROFILE_SUBJECTS) if count > 1]
+    # Given a number, `most_common` would import `heapq`.
+    return [subject for subject, count in subjects.most_common() if count > 1][:_PROFILE_SUBJECTS]
 
 
 def _topics(notes: Sequence[Memory], left_out: int, budget: int) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """The words that the model reads. Everything that is injected is worded here."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from itertools import dropwhile, groupby
 
 from afterword.memory import policy
@@ -112,9 +113,9 @@ def entry(result: Recalled, now: int, files: str = "", branch: str = "", *, lean
 
     A `lean` entry, for the start block, has only the labels that warn.
     """
-    summary = shorten(one_line(safe(result.summary)), MAX_TEXT)
-    topic = "" if lean else shorten(one_line(safe(result.topic)), MAX_TOPIC)
-    scope = shorten(one_line(safe(result.scope)), MAX_NAME)
+    summary = _cleaned(result.summary, MAX_TEXT)
+    topic = "" if lean else _cleaned(result.topic, MAX_TOPIC)
+    scope = _cleaned(result.scope, MAX_NAME)
     is_old = 0 < result.created_at <= now - (_OLD_AT_START if lean else _OLD)
     labels = (
         result.kind if result.kind in _TELLING_KINDS and not lean else "",
@@ -134,9 +135,14 @@ def entry(result: Recalled, now: int, files: str = "", branch: str = "", *, lean
     return _defused(f"{entry_start(result.id)}{summary}{f' ({about})' if about else ''}")
 
 
+@lru_cache(maxsize=512)  # an entry is worded to count its tokens, and again to be shown
+def _cleaned(text: str, length: int) -> str:
+    return shorten(one_line(safe(text)), length)
+
+
 def trust_labels(result: Recalled) -> tuple[str, str, str]:
     """Say whose words these are, and who has vouched for them. Those that do not apply are empty."""
-    by = shorten(one_line(safe(result.by)), _LONGEST_NAMES)
+    by = _cleaned(result.by, _LONGEST_NAMES)
     return (
         by and (f"by {by}" if by == policy.FROM_TEAMMATE.harness else f"by teammate {by}"),
         "" if result.reviewed else "unreviewed",
@@ -230,7 +236,7 @@ def replace_command(new: str, old: str = "ID") -> str:
 
 def similar_entries(similar: Sequence[Recalled], budget: int, now: int) -> dict[Recalled, str]:
     """Name the notes that a save found similar, each by the start of its text, as far as they fit."""
-    cut = (one._replace(summary=shorten(one_line(safe(one.summary)), _SIMILAR_LENGTH)) for one in similar)
+    cut = (one._replace(summary=_cleaned(one.summary, _SIMILAR_LENGTH)) for one in similar)
     fitting = within_limits(cut, min(budget, SIMILAR_TOKENS), now)
     return {result: entry(result, now) for result, _ in fitting}
 

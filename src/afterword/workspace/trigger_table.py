@@ -10,7 +10,6 @@ from afterword.errors import AfterwordError
 from afterword.memory.checks import is_id
 from afterword.memory.model import TriggeredRequest
 from afterword.workspace import triggers
-from afterword.workspace.trigger_keys import ways_of
 from afterword.workspace.triggers import Table, checksum_of, hashed, table_path
 
 if TYPE_CHECKING:
@@ -78,6 +77,8 @@ def _write(folders: Folders, cwd: str, table: Table) -> None:
 
 
 def build(made_from: str, depth: int, notes: Iterable[Triggers]) -> Table:
+    from afterword.workspace.trigger_keys import ways_of
+
     rows = []
     for rank, note in enumerate(notes):
         holds_as = note.holds_as if note.holds_as in ("constraint", "preference") else "-"

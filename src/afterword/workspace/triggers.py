@@ -97,8 +97,10 @@ def read_table(folders: Folders, cwd: str) -> Table | None:
     try:
         with open(table_path(folders, cwd), "rb") as file:
             format, depth, edition, made_from = file.readline().decode().rstrip("\n").split(" ", 3)
-            checksums, lines = file.readline().decode().split(), file.read()
-        return Table(made_from, int(depth), checksums, b"\n" + lines, edition) if format == FORMAT else None
+            checksums = file.readline().decode().split()
+            file.seek(-1, os.SEEK_CUR)  # each line is found by the line break before it
+            lines = file.read(os.fstat(file.fileno()).st_size)  # without a size, they would be copied twice
+        return Table(made_from, int(depth), checksums, lines, edition) if format == FORMAT else None
     except (OSError, ValueError):
         return None
 
