@@ -194,6 +194,15 @@ def test_standing_and_due_memories(store):
     assert [ids(store.due(now, 10)) for now in (9, 10, 50)] == [[], ["rule"], ["rule", "high"]]
 
 
+@pytest.mark.parametrize("later_rows", [0, 190, 250])
+def test_the_newest_notes_open_a_session_however_many_rows_follow_them(store, later_rows):
+    store.add([record(f"pinned{number}", priority=7) for number in range(40)])
+    store.add([record(f"note{number}", priority=1) for number in range(50)])
+    store.add([record(f"other{number}", priority=0) for number in range(later_rows)])
+    found = ids(store.opening([HERE], ["project"], "", 40).memories)
+    assert found[40:] == [f"note{number}" for number in range(49, 19, -1)]
+
+
 def test_keys_receipts_and_the_audit_trail(store):
     for at in range(1, 4):
         with store.writing():

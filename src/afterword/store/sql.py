@@ -49,9 +49,10 @@ _BY_PRIORITY = "ORDER BY priority DESC, needed DESC, number DESC"
 _COUNT_OVERDUE = """SELECT priority, count(*) FROM memories WHERE expires_at > 0 AND expires_at <= ?
     AND priority + 0 > 0 AND space || '' = ? AND scope = ? AND imported_from <> ? GROUP BY priority"""
 _MOST_NEEDED = f"{_OPENING} AND {_NOT_OVERDUE} {_BY_PRIORITY} LIMIT ?"
-# The inner queries read the index alone, which bounds the rows that are read in a large store.
-_NEWEST = f"""number IN (SELECT number FROM memories WHERE {_OPENING} ORDER BY number + 0 DESC LIMIT 30)
-    AND {_NOT_OVERDUE} LIMIT ?"""
+_NEWEST = 30
+_LATEST_ROWS = """(SELECT number, priority, space, scope, imported_from FROM memories
+    ORDER BY number DESC LIMIT 200) AS latest"""
+# The inner query reads the index alone, which bounds the rows that are read in a large store.
 _UNTRIGGERED_RULES = f"""number IN (SELECT number FROM memories WHERE {_OPENING} {_BY_PRIORITY} LIMIT 2000)
     AND triggered = 0 AND kind IN ('constraint', 'preference') AND {_NOT_OVERDUE}
     ORDER BY priority DESC, length(text), number DESC LIMIT ?"""
@@ -208,11 +209,14 @@ class SqlStore:
                 continue
             counts.update(here)
             counts.subtract({row[0]: row[1] for row in self.rows(_COUNT_OVERDUE, (now, *values))})
+            choices: dict[str, Row] = {_MOST_NEEDED: values}
             # What is new, and a rule without triggers, may never have been needed, so they are sought apart.
-            choices = (_MOST_NEEDED, _NEWEST, _UNTRIGGERED_RULES)[: 3 if sum(here.values()) > limit else 1]
-            for choice in choices:
+            if sum(here.values()) > limit and (newest := self._newest(values)):
+                choices[f"number IN ({marks(newest)}) AND {_NOT_OVERDUE} LIMIT ?"] = newest
+                choices[_UNTRIGGERED_RULES] = values
+            for choice, own_values in choices.items():
                 select = f"SELECT {READ_COLUMNS}, priority, needed, number FROM memories WHERE {choice}"
-                found |= {row[-1]: row for row in self.rows(select, (*values, now, limit))}
+                found |= {row[-1]: row for row in self.rows(select, (*own_values, now, limit))}
         ordered = sorted(found.values(), key=lambda row: tuple(row[-3:]), reverse=True)
         return Opening([to_memory(row) for row in ordered], dict(+counts))
 
@@ -376,6 +380,14 @@ class SqlStore:
             part = items[start : start + _VALUES_PER_QUERY]
             found += self.rows(f"{sql} IN ({marks(part)})", (*before, *part))
         return found
+
+    def _newest(self, values: Row) -> list[int]:
+        """Find the numbers of the newest rows for `_OPENING`. The latest rows often spare sorting all."""
+        for source in (_LATEST_ROWS, "memories"):
+            select = f"SELECT number FROM {source} WHERE {_OPENING} ORDER BY number + 0 DESC LIMIT {_NEWEST}"
+            if len(found := self.rows(select, values)) == _NEWEST:
+                break
+        return [row[0] for row in found]
 
     def _changes(self, where: str, *values: object) -> list[Change]:
         found = self.rows(f"SELECT {_CHANGE} FROM changes WHERE {where}", values)
