@@ -79,7 +79,9 @@ def test_a_real_session_becomes_a_note_and_nothing_else_runs(box, client):
     prompt = f"Test the API with {secret}"
     turn(box, client, prompt, shell="sh fail.sh", reply="It needs make api.", args=args)
     attaching = f"Read @{box.home}/diary.txt and @rules.md then $deploy"
-    os.utime(session(box, client).turn(attaching, output="TOOL-OUTPUT").path, (0, 0))
+    # Like the real one, or it would get a request of its own. Gemini CLI shows a script only to a hook.
+    is_scripted = client != "gemini"
+    os.utime(session(box, client).turn(attaching, output="TOOL-OUTPUT", scripted=is_scripted).path, (0, 0))
     box.cli("remember", "Invoices are rounded half-even.")
     config, before = set_traps(box, client), transcripts(box)
 
