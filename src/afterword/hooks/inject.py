@@ -58,14 +58,20 @@ def recall(
         if turn.here.asks_team and not turn.is_probe:
             trigger_table.refresh(turn.here, turn.event.cwd, found.triggers_version)
         found = found._replace(results=_as_asked(found.results, request))
-    related = tuple(filter(checks.is_id, found.related[:_MOST_RELATED]))
-    turn.session.set(related=related, search_id=_search_id(found))
     return found, _excerpts(turn, query)
 
 
-def keep_place(turn: Turn, place: str) -> None:
-    if len(place) <= MAX_NAME and place.isprintable():
-        turn.session.set(place=place)
+def keep_place(turn: Turn, place: str, **facts: object) -> None:
+    """Note how far the session has heard, with any other facts, since each write costs."""
+    is_usable = len(place) <= MAX_NAME and place.isprintable()
+    turn.session.set(**facts, **({"place": place} if is_usable else {}))
+
+
+def note_recalled(turn: Turn, found: Recall) -> None:
+    """Note what a prompt's recall leaves for later hooks. Most prompts change none of it."""
+    related = tuple(filter(checks.is_id, found.related[:_MOST_RELATED]))
+    search_id = _search_id(found) if found.results else turn.session.facts.search_id
+    keep_place(turn, found.place, related=related, search_id=search_id)
 
 
 def hold(turn: Turn, answer: Answer, found: Recall) -> str:

@@ -67,7 +67,7 @@ def _recall(turn: Turn, answer: Answer, query: str, dealt_with: list[str], besid
         from afterword.hooks import news
 
         told, found = news.tell(turn, answer, found, beside)
-    inject.keep_place(turn, found.place)
+    inject.note_recalled(turn, found)
     return "\n".join(filter(None, (told, inject.give(turn, answer, found, excerpts, beside + told))))
 
 
