@@ -24,6 +24,11 @@ def make_private_folder(path: str) -> None:
         os.mkdir(path, 0o700)
 
 
+def ensure_file(path: str | os.PathLike[str], *, must_be_new: bool = False) -> None:
+    """Create an empty file for the owner alone. One that exists is left as it is, or is an error."""
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT | (os.O_EXCL if must_be_new else 0), 0o600))
+
+
 def write_atomically(path: str, data: bytes, *, mode: int = 0o600, durable: bool = True) -> None:
     """Replace the file, or the file that it links to. Without `durable`, a power cut may lose it."""
     path = os.path.realpath(path)

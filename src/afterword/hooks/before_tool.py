@@ -7,7 +7,7 @@ that is created before anything is fetched or said.
 import os
 import time
 
-from afterword.base.files import keep_newest, make_private_folder, taking_turns
+from afterword.base.files import ensure_file, keep_newest, make_private_folder, taking_turns
 from afterword.base.lean import Iterable, digest, suppress
 from afterword.hooks import tool
 from afterword.hooks.turn import Answer, Turn
@@ -89,7 +89,7 @@ def _claim_marks(turn: Turn, rules: list[Hit]) -> dict[str, Hit]:
         for rule in rules:
             path = os.path.join(folder, digest(*context, rule.id, str(_given_at(turn, rule.id)))[:32])
             with suppress(FileExistsError):
-                os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+                ensure_file(path, must_be_new=True)
                 marked[path] = rule
     return marked
 

@@ -4,7 +4,7 @@ import errno
 import os
 import sys
 
-from afterword.base.files import make_private_folder
+from afterword.base.files import ensure_file, make_private_folder
 from afterword.base.lean import TYPE_CHECKING, suppress
 from afterword.errors import AfterwordError, ConflictError, UnavailableError
 from afterword.store.migrations import STEPS
@@ -36,7 +36,7 @@ def connect(path: str, patience: float) -> sqlite3.Connection:
                 os.unlink(mark_of(path))  # whoever removes the file means to start afresh
             real = os.path.realpath(path)
             make_private_folder(os.path.dirname(real))
-            os.close(os.open(real, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            ensure_file(real, must_be_new=True)
     except FileExistsError:
         pass
     except OSError as error:
@@ -87,7 +87,7 @@ def migrate(connection: sqlite3.Connection, path: str, mark: str = "") -> bool:
             raise
         if mark:
             with suppress(OSError):
-                os.close(os.open(mark, os.O_CREAT | os.O_WRONLY, 0o600))
+                ensure_file(mark)
     return was_behind
 
 

@@ -15,7 +15,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
-from afterword.base.files import make_private_folder
+from afterword.base.files import ensure_file, make_private_folder
 from afterword.base.folders import Folders
 from afterword.clients.history import TOOL
 from afterword.errors import InvalidError, NotFoundError, UnavailableError
@@ -139,7 +139,7 @@ def opened(folders: Folders, project: str, *, opt_in: bool = False, wait: float 
     path = _path(folders)
     if opt_in:
         make_private_folder(os.path.dirname(path))
-        os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+        ensure_file(path)
     elif not os.path.exists(path):
         raise NotFoundError(NOT_INDEXED)
     try:

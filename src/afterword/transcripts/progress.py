@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from afterword.base.files import make_private_folder, read_fields, write_record
+from afterword.base.files import ensure_file, make_private_folder, read_fields, write_record
 from afterword.base.folders import Folders
 from afterword.errors import UnavailableError
 from afterword.memory.model import Source
@@ -72,7 +72,7 @@ def opened(folders: Folders, *, create: bool = False) -> Iterator[Progress]:
     path = os.path.join(distiller_folder(folders), "progress.db")
     if create:
         make_private_folder(os.path.dirname(path))
-        os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+        ensure_file(path)
     try:
         with contextlib.closing(sqlite3.connect(path if os.path.exists(path) else ":memory:")) as db:
             db.executescript(_SCHEMA)

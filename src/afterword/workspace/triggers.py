@@ -128,11 +128,11 @@ def tool_hook_mark(folders: Folders, session: str) -> str:
 
 def note_tool_hook(folders: Folders, session: str) -> None:
     if not os.path.exists(path := tool_hook_mark(folders, session)):
-        from afterword.base.files import keep_newest, make_private_folder
+        from afterword.base.files import ensure_file, keep_newest, make_private_folder
 
         with suppress(OSError):
             make_private_folder(os.path.dirname(path))
-            os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+            ensure_file(path)
             keep_newest(os.path.dirname(path), _MARKS_KEPT)
 
 

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from itertools import islice
 
 from afterword.base import lean
-from afterword.base.files import make_private_folder
+from afterword.base.files import ensure_file, make_private_folder
 from afterword.base.lean import Any
 from afterword.errors import UnavailableError
 from afterword.store.semantic.index import MOST_SEARCHED, SHORTLIST, Embedded
@@ -49,7 +49,7 @@ class VectorFile:
 
     def create(self) -> None:
         make_private_folder(os.path.dirname(self._path))
-        os.close(os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600))
+        ensure_file(self._path)
         with self._writing() as connection:
             connection.executescript(_SCHEMA)
 
