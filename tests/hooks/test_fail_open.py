@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from afterword.base import folders
 from afterword.clients.client import MAX_OUTPUT
-from afterword.workspace import session
+from afterword.workspace import outcomes
 from tests.gateway import mock
 from tests.sandbox import BIN, CONTINUE, REPOSITORY
 
@@ -108,7 +108,7 @@ def test_a_locked_store_drops_the_proposal_and_still_recalls(box):
         box.configure(deadlineSeconds=2)
         assert_failed_open(box.stop(DONE))
         assert "not saved" in box.prompt("Remember that CI runs on Buildkite").message
-    assert session.dropped(folders.find()) == 1
+    assert outcomes.dropped(folders.find()) == 1
     assert len(box.json("list")) == 1
 
 
@@ -151,8 +151,8 @@ def test_a_bad_gateway_never_falls_back_to_the_embedded_store(box, script):
         message = box.prompt("Remember that CI runs on Buildkite").message
         assert ("was not saved" if "401" in message else "may not have been saved") in message
     assert not (box.data / "memory.db").exists()
-    assert session.dropped(folders.find()) == 1
-    assert session.outcomes(folders.find())["codex", "Stop"].failure
+    assert outcomes.dropped(folders.find()) == 1
+    assert outcomes.by_hook(folders.find())["codex", "Stop"].failure
 
 
 def test_runs_leave_no_process_and_no_file_in_the_repository(box):

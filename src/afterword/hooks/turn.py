@@ -23,6 +23,7 @@ from afterword.clients.client import MAX_MESSAGE, MAX_OUTPUT, Client, Event
 from afterword.clients.client import Answer as Finished
 from afterword.errors import ConfigError
 from afterword.settings import Settings, load_settings
+from afterword.workspace import outcomes
 from afterword.workspace import session as state
 
 if TYPE_CHECKING:
@@ -392,5 +393,5 @@ def record_outcome(turn: Turn, answer: Answer, failure: str) -> None:
     if turn.is_probe:
         return
     if failure and answer.is_proposing:
-        state.count_dropped(turn.folders)
-    state.record_outcome(turn.folders, turn.client.name, turn.event.name, failure or answer.trouble)
+        outcomes.count_dropped(turn.folders)
+    outcomes.record_outcome(turn.folders, turn.client.name, turn.event.name, failure or answer.trouble)

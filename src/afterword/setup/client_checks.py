@@ -24,7 +24,7 @@ from afterword.setup.hooks_file import HooksFile, Registration
 from afterword.setup.json_file import Json
 from afterword.setup.report import Finding
 from afterword.text.clean import one_line, shorten
-from afterword.workspace import session
+from afterword.workspace import outcomes
 
 _ROUTES = {
     "user": "your own settings",
@@ -358,7 +358,7 @@ def _skills(client: Client) -> Finding:
 
 def history(name: str) -> Iterator[Finding]:
     """Report how the hooks fared in real sessions, whose environment may differ from this terminal's."""
-    for (client, event), last in session.outcomes(folders.find()).items():
+    for (client, event), last in outcomes.by_hook(folders.find()).items():
         if client != name:
             continue
         error = f"{_when(last.failed_at)} ({last.failure})" if last.failed_at else "none"

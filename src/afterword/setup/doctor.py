@@ -21,7 +21,7 @@ from afterword.store import backups, repair
 from afterword.text.clean import counted
 from afterword.transcripts import progress
 from afterword.transfer.sync.setup import states
-from afterword.workspace import configure, following, session
+from afterword.workspace import configure, following, outcomes
 from afterword.workspace.aliases import Aliases
 from afterword.workspace.project import Project, has_notes, identify, upstream_of
 
@@ -212,7 +212,7 @@ def _joined_remotes(settings: Settings) -> Iterator[Finding]:
 
 
 def _dropped(settings: Settings) -> Finding:
-    count = session.dropped(settings.folders)
+    count = outcomes.dropped(settings.folders)
     message = f"{counted(count, 'proposal')} dropped as undeliverable."
     fix = "Those are lost. If the count grows, mend the last error of the Stop hook."
     return _finding("dropped", "warning", message, fix) if count else _finding("dropped", "ok", message)
