@@ -4,7 +4,7 @@ import os
 import time
 
 from afterword.base.files import read_record, write_record
-from afterword.base.lean import cached_property, digest, suppress
+from afterword.base.lean import Callable, cached_property, digest, suppress
 from afterword.memory.model import Recalled
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
@@ -76,7 +76,7 @@ class Branches:
         if not self._common or name in ("", self.current, *self._main_names) or self._is_merged(name):
             return ""
         tip = self._own_tip(name)
-        if tip and self._head and self._ask("is_ancestor", tip, self._head):
+        if tip and self._head and self._ask(_Merges.is_ancestor, tip, self._head):
             return ""
         shown = shorten(one_line(safe(name)), _LONGEST_NAME)
         if self.exists(name):
@@ -87,7 +87,7 @@ class Branches:
         """Tell whether a main branch has since changed what a deleted worktree was last seen at work on."""
         seen = str(self._answers.get(f"worktree {name}"))
         moved = (main for main in self._main_tips if main != seen)
-        return _is_commit(seen) and any(self._ask("may_have_arrived", seen, main) for main in moved)
+        return _is_commit(seen) and any(self._ask(_Merges.may_have_arrived, seen, main) for main in moved)
 
     def _is_merged(self, name: str) -> bool:
         """Ask git, and keep a yes for when the branch is deleted and git has forgotten its commits."""
@@ -96,7 +96,7 @@ class Branches:
             was_merged = (what.startswith(f"merge {name}: ") for _, _, what in self._head_log)
             return not self.exists(name) and (key in self._answers or any(was_merged))
         if self._answers.get(key) != tip:
-            is_merged = any(self._ask("has_arrived", tip, main) for main in self._main_tips)
+            is_merged = any(self._ask(_Merges.has_arrived, tip, main) for main in self._main_tips)
             self._keep(key, tip if is_merged else None)
         return key in self._answers
 
@@ -155,13 +155,13 @@ class Branches:
     def _answers(self) -> dict[str, object]:
         return read_record(self._answers_file)
 
-    def _ask(self, question: str, tip: str, target: str) -> bool:
+    def _ask(self, question: "Callable[[_Merges, str, str], bool]", tip: str, target: str) -> bool:
         """Ask git, once for each pair of commits. If it is missing or too slow, the answer is no."""
-        key = digest(question, tip, target)[:16]
+        key = digest(question.__name__, tip, target)[:16]
         if tip != target and key not in self._answers and time.monotonic() < self._deadline:
             is_first, self._has_asked = not self._has_asked, True
             self._deadline = min(self._deadline, time.monotonic() + _PATIENCE)
-            answer = getattr(_Merges(self._common, self._deadline), question)(tip, target)
+            answer = question(_Merges(self._common, self._deadline), tip, target)
             if is_first or time.monotonic() < self._deadline:  # else the next hook has more time for it
                 self._keep(key, answer)
         return tip == target or self._answers.get(key) is True
