@@ -229,8 +229,8 @@ class Turn:
     @property
     def why_not_saving(self) -> str:
         """Why nothing that the agent wrote in this turn may be kept, if that is so."""
-        if self.why_not_remembering:
-            return self.why_not_remembering
+        if reason := self.why_not_remembering:
+            return reason
         if not self._can_mark_outside:
             return "the state folder could not be written, so the turn may have read outside text unseen"
         if self.settings.learn_from_external_context:
