@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import select
 import socket
 import ssl
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -65,6 +67,48 @@ def test_no_proxy_is_honoured_and_an_unusable_proxy_is_named(monkeypatch):
     assert recall("http://memory.example.test") == "s1"
 
 
+@pytest.mark.parametrize(
+    ("exempt", "host", "is_direct"),
+    [
+        ("localhost,*", "memory.example.test", True),
+        ("*.Example.test", "memory.example.test", True),
+        ("localhost, 192.0.2.0/24", "192.0.2.7", True),
+        ("2001:db8::/32 other.test", "[2001:db8::7]", True),
+        ("192.0.2.0/24,2001:db8::/32", "198.51.100.7", False),
+        ("192.0.2.0/24,*.other.test", "memory.example.test", False),
+    ],
+)
+def test_no_proxy_takes_ranges_and_stars(exempt, host, is_direct, monkeypatch):
+    with serving() as proxy, serving() as gateway:
+        connect = socket.create_connection
+
+        def connect_here(address, *args, **named):
+            is_proxy = address == proxy.server_address
+            return connect(address if is_proxy else gateway.server_address, *args, **named)
+
+        monkeypatch.setattr(socket, "create_connection", connect_here)
+        monkeypatch.setenv("HTTP_PROXY", proxy.url)
+        monkeypatch.setenv("NO_PROXY", exempt)
+        assert recall(f"http://{host}") == "s1"
+    assert (len(gateway.seen), len(proxy.seen)) == ((1, 0) if is_direct else (0, 1))
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_proxy_that_is_dead_or_wants_a_password_is_named(scheme, monkeypatch):
+    with serving(always(407)) as proxy:
+        place = f"127.0.0.1:{proxy.server_port}"
+        monkeypatch.setenv("ALL_PROXY", f"http://me:okapi@{place}")
+        assert f"The proxy {place} answered 407" in str(failure(f"{scheme}://memory.example.test"))
+    assert f"The proxy {place} is unreachable" in str(failure(f"{scheme}://memory.example.test"))
+
+
+def test_a_proxy_that_hangs_is_named(monkeypatch):
+    with serving(lambda handler: handler.server.stopping.wait()) as proxy:
+        monkeypatch.setenv("ALL_PROXY", proxy.url)
+        error = failure("https://memory.example.test", seconds=0.5)
+    assert f"through the proxy 127.0.0.1:{proxy.server_port}" in str(error)
+
+
 def test_a_redirect_is_not_followed():
     with serving() as elsewhere, serving(always(307, Location=elsewhere.url + "/v1/recall")) as server:
         assert failure(server.url).kind == "redirect (307)"
@@ -86,10 +130,9 @@ def test_a_front_proxy_that_refuses_python_lets_us_pass():
 
 @pytest.fixture
 def private_tls(box):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority = trustme.CA()
     authority.cert_pem.write_to_path(box.home / "ca.pem")
-    with serving(tls=context) as server:
+    with serving(tls=tls_for(authority, "127.0.0.1")) as server:
         yield server
 
 
@@ -103,6 +146,67 @@ def test_a_private_authority_is_trusted_only_once_configured(private_tls, box, m
     assert failure(f"https://localhost:{private_tls.server_port}", ca_file="ca.pem").kind == "certificate"
     monkeypatch.setenv("SSL_CERT_FILE", str(box.home / "ca.pem"))
     assert recall(private_tls.url) == "s1"
+
+
+def tls_for(authority, name):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert(name).configure_cert(context)
+    return context
+
+
+def test_an_authority_from_plain_openssl_is_trusted(box):
+    for command in (
+        "req -x509 -newkey rsa:2048 -nodes -keyout ca.key -out ca.pem -subj /CN=Company",
+        "req -newkey rsa:2048 -nodes -keyout key -out csr -subj /CN=gw -addext subjectAltName=IP:127.0.0.1",
+        "x509 -req -in csr -CA ca.pem -CAkey ca.key -copy_extensions copy -out cert.pem",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=box.home, check=True, capture_output=True)
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(box.home / "cert.pem", box.home / "key")
+    with serving(tls=context) as server:
+        assert recall(server.url, ca_file="ca.pem") == "s1"
+
+
+def test_an_issuing_authority_is_trusted_without_its_root(box):
+    issuing = trustme.CA().create_child_ca()
+    issuing.cert_pem.write_to_path(box.home / "ca.pem")
+    with serving(tls=tls_for(issuing, "127.0.0.1")) as server:
+        assert recall(server.url, ca_file="ca.pem") == "s1"
+
+
+def test_a_folder_of_authorities_counts_beside_a_file(private_tls, box, monkeypatch):
+    folder = box.home / "authorities"
+    folder.mkdir()
+    (box.home / "ca.pem").rename(folder / "ca.pem")
+    subprocess.run(["openssl", "rehash", folder], check=True)
+    trustme.CA().cert_pem.write_to_path(box.home / "other.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(box.home / "other.pem"))
+    assert failure(private_tls.url).kind == "certificate"
+    monkeypatch.setenv("SSL_CERT_DIR", str(folder))
+    assert recall(private_tls.url) == "s1"
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_the_authority_may_sign_the_proxy_too(scheme, box, monkeypatch):
+    def tunnel(handler):
+        if handler.command != "CONNECT":
+            return minimal(handler)
+        handler.answer(200)
+        with socket.create_connection(gateway.server_address) as far:
+            other = {handler.connection: far, far: handler.connection}
+            while data := (ready := select.select(list(other), [], [])[0][0]).recv(65_536):
+                other[ready].sendall(data)
+        return None
+
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(box.home / "ca.pem")
+    with (
+        serving(tls=tls_for(authority, "memory.example.test")) as gateway,
+        serving(tunnel, tls=tls_for(authority, "127.0.0.1")) as proxy,
+    ):
+        monkeypatch.setenv("ALL_PROXY", proxy.url)
+        assert failure(f"{scheme}://memory.example.test").kind == "certificate"
+        assert recall(f"{scheme}://memory.example.test", ca_file="ca.pem") == "s1"
 
 
 def test_an_authority_in_the_project_folder_is_not_read(private_tls, box):

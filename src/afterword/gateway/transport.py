@@ -43,8 +43,6 @@ _HEADERS = {
 }
 #: What httpx and httpcore import whenever it is installed, and a hook has no use for.
 _OPTIONAL_MODULES = ("click", "anyio", "trio", "h2", "brotli", "brotlicffi", "zstandard")
-
-
 MAX_HEADER_BYTES = 16_000
 #: A hook ends itself at its deadline, and must have ended the command by then.
 _CLEAN_UP_SECONDS = 0.05
@@ -71,6 +69,7 @@ class Transport:
         self._deadline = deadline
         self._lock = threading.Lock()
         self._client: httpx.Client | None = None
+        self._proxy: httpx.URL | None = None
         self._authorization = ""
 
     def call(
@@ -113,7 +112,7 @@ class Transport:
         with self._lock:
             if self._client is None:
                 with contextlib.nullcontext() if self._deadline is None else _lean_imports():
-                    self._client = _open_client(settings)
+                    self._client, self._proxy = _open_client(settings)
             if not has_credentials(settings):
                 return self._client, {}
             url = self._client.base_url
@@ -131,9 +130,12 @@ class Transport:
 
         limit = MAX_REPLY_BYTES if self._deadline is None else MAX_HOOK_REPLY_BYTES
         try:
-            return within(deadline, lambda: _send(client, request, deadline, limit))
+            reply = within(deadline, lambda: _send(client, request, deadline, limit))
+            if reply.status == 407 and self._proxy:  # as httpx reports it for an https:// gateway
+                raise httpx.ProxyError("407")
+            return reply
         except (TimeoutError, httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
-            raise _failure(error, client.base_url.netloc.decode()) from None
+            raise _failure(error, client.base_url, self._proxy) from None
 
 
 def _send(client: httpx.Client, request: httpx.Request, deadline: float, limit: int) -> _Reply:
@@ -151,12 +153,13 @@ def _send(client: httpx.Client, request: httpx.Request, deadline: float, limit: 
     return _Reply(response.status_code, response.headers.get("Retry-After", ""), bytes(body))
 
 
-def _failure(error: Exception, place: str) -> UnavailableError | BadReplyError:
+def _failure(error: Exception, url: httpx.URL, proxy: httpx.URL | None) -> UnavailableError | BadReplyError:
     """Word a failed exchange. httpx's own message may quote what the other side sent, so none is used."""
     import ssl
 
     import httpx
 
+    place = url.netloc.decode() + (f" (through the proxy {proxy.netloc.decode()})" if proxy else "")
     if isinstance(error, (TimeoutError, httpx.TimeoutException)):
         return UnavailableError(f"The gateway at {place} did not answer in time. Try again later.", "timeout")
     cause: BaseException | None = error
@@ -170,6 +173,13 @@ def _failure(error: Exception, place: str) -> UnavailableError | BadReplyError:
         )
     if cause and isinstance(error, httpx.ConnectError):
         return UnavailableError(f"{place} did not complete a TLS handshake. Check gatewayUrl.", "TLS")
+    if proxy and isinstance(error, (httpx.ProxyError, httpx.ConnectError)):
+        status = str(error)[:3]
+        fault = f"answered {status}" if status.isdecimal() else "is unreachable"
+        fix = "Put a user and password in its URL" if status == "407" else "Check it"
+        return UnavailableError(
+            f"The proxy {proxy.netloc.decode()} {fault}. {fix}, or put {url.host} in NO_PROXY.", "proxy"
+        )
     if isinstance(error, httpx.ReadError):  # the request was sent, and may have been carried out
         return UnavailableError(f"The gateway at {place} broke off. Try again later.", "broke off")
     if isinstance(error, httpx.RemoteProtocolError):
@@ -280,7 +290,8 @@ def within(deadline: float, work: Callable[[], T]) -> T:
     return results[0]
 
 
-def _open_client(settings: Settings) -> httpx.Client:
+def _open_client(settings: Settings) -> tuple[httpx.Client, httpx.URL | None]:
+    """Make the client, and name the proxy that it uses. httpx's own choice would proxy loopback too."""
     import ssl
 
     import httpx
@@ -289,14 +300,16 @@ def _open_client(settings: Settings) -> httpx.Client:
     # Plain HTTP gets a context that trusts nobody: loading certificates costs four interpreter starts.
     trust = _trust(settings.ca_file) if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        transport = httpx.HTTPTransport(verify=trust, proxy=_proxy(url))
+        proxy = httpx.Proxy(named) if (named := _proxy(url)) else None
+        if proxy and proxy.url.scheme == "https":  # a public authority may sign it, or the gateway's
+            proxy.ssl_context = _trust(settings.ca_file, _trust_of_system())
+        transport = httpx.HTTPTransport(verify=trust, proxy=proxy)
     except (ImportError, ValueError, httpx.InvalidURL):
         raise ConfigError(
             "The proxy in the environment cannot be used. Name an HTTP proxy, or put the gateway in NO_PROXY."
         ) from None
-    return httpx.Client(
-        base_url=url, headers=_HEADERS, transport=transport, trust_env=False, follow_redirects=False
-    )
+    client = httpx.Client(base_url=url, headers=_HEADERS, transport=transport, trust_env=False)
+    return client, proxy.url if proxy else None
 
 
 def _base_url(settings: Settings) -> httpx.URL:
@@ -327,27 +340,52 @@ def _is_loopback(host: str) -> bool:
 def _proxy(url: httpx.URL) -> str | None:
     from urllib.request import getproxies, proxy_bypass
 
-    if _is_loopback(url.host) or proxy_bypass(url.netloc.decode()):
-        return None
     proxies = getproxies()
+    exempt = proxies.get("no", "").replace(",", " ").split()
+    if (
+        _is_loopback(url.host)
+        or proxy_bypass(url.netloc.decode())
+        or any(_covers(one, url) for one in exempt)
+    ):
+        return None
     proxy = proxies.get(url.scheme) or proxies.get("all")
     return proxy if not proxy or "://" in proxy else f"http://{proxy}"
 
 
-def _trust(ca_file: str) -> ssl.SSLContext:
-    """Load the certificates that the user names, or else the system's."""
+def _covers(exempt: str, url: httpx.URL) -> bool:
+    """Match the entries of NO_PROXY that urllib does not know: `10.0.0.0/8`, `*.example.com` and `*`."""
+    import fnmatch
+    import ipaddress
+
+    try:
+        return ipaddress.ip_address(url.host) in ipaddress.ip_network(exempt, strict=False)
+    except ValueError:
+        return fnmatch.fnmatchcase(url.host, exempt.lower())
+
+
+def _trust(ca_file: str, context: ssl.SSLContext | None = None) -> ssl.SSLContext:
+    """Load the certificates that the user names, or else the system's. They are added to any `context`."""
     import ssl
 
     file = from_home(ca_file) if ca_file else variable("SSL_CERT_FILE")
+    folder = "" if ca_file else variable("SSL_CERT_DIR")
+    if not (file or folder):
+        return context or _trust_of_system()
+    # Not `create_default_context`, which since Python 3.13 refuses an authority from `openssl req -x509`.
+    context = context or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # a company hands out its issuing authority alone
     try:
-        if file:
-            return ssl.create_default_context(cafile=file)
-        if folder := variable("SSL_CERT_DIR"):
-            return ssl.create_default_context(capath=folder)
+        context.load_verify_locations(file or None, folder or None)
     except (OSError, ValueError):
         setting = "caFile" if ca_file else "SSL_CERT_FILE"
         message = f"{setting} does not name a readable certificate. Set it to a file in PEM format."
         raise UnavailableError(message, "certificate") from None
+    return context
+
+
+def _trust_of_system() -> ssl.SSLContext:
+    import ssl
+
     import truststore
 
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
