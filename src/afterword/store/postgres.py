@@ -5,10 +5,11 @@ index it gives the newest rows first, and a term in 100,000 rows takes a hundred
 """
 
 import contextlib
+import re
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
 import psycopg
@@ -45,14 +46,12 @@ _DEFAULTS = {
     "keepalives_interval": 2,
     "tcp_user_timeout": 10_000,
 }
-_SESSION = f"""
-    SET default_transaction_isolation = 'read committed'; -- a writer must see what the one before committed
-    SET lock_timeout = '{LOCK_SECONDS}s';
-    SET idle_in_transaction_session_timeout = '15s'; -- a replica that hangs gives the write lock up
-    SET enable_seqscan = off; -- a plan made while a table was small must still do once it is large
-    SET jit = off
-"""
-
+#: For each transaction, not the session: a pooler may give the next one another backend.
+#: The second limit makes a replica that hangs give the write lock up.
+_PREPARE = f"""SELECT current_setting('transaction_read_only')::boolean,
+    set_config('lock_timeout', '{LOCK_SECONDS}s', true),
+    set_config('idle_in_transaction_session_timeout', '15s', true)"""
+_VERSIONS = "CREATE TABLE IF NOT EXISTS afterword_migrations (version INTEGER PRIMARY KEY, name TEXT)"
 
 _WRITERS = 6  # of the pool's connections; the rest are always the readers'
 _WAITERS = 3  # of those, how many may wait for a lock; the rest are for places that are free
@@ -242,9 +241,15 @@ class PostgresStore(SqlStore):
         if not self._writers.acquire(timeout=left_until(deadline)):
             raise locked()
         try:
-            with _explaining(), self._borrowed("BEGIN") as (connection, _):
-                self._thread.transaction = connection
-                yield
+            for may_retry in (left_until(deadline) > 0, False):
+                # Whatever the database's default, a writer must see what the one before committed.
+                with _explaining(), self._borrowed("BEGIN ISOLATION LEVEL READ COMMITTED") as (connection, _):
+                    self._thread.transaction = connection
+                    is_read_only = self.rows(_PREPARE)[0][0]
+                    if not (is_read_only and may_retry):
+                        yield
+                        return
+                    self._pool.drain()  # after a failover, only new connections reach the primary
         finally:
             self._thread.transaction = None
             self._writers.release()
@@ -274,10 +279,12 @@ def _open_pool(url: str) -> ConnectionPool[Connection]:
         options: dict[str, Any] = {**_DEFAULTS, **conninfo_to_dict(url), "client_encoding": "UTF8"}
     except (psycopg.Error, ValueError):  # the message would quote the URL, password and all
         raise InvalidError("That is not a PostgreSQL URL. Write postgresql://USER@HOST/DATABASE.") from None
+    if "," in options.get("host", ""):
+        options.setdefault("target_session_attrs", "read-write")  # else the first host, though a standby
 
     def configure(connection: Connection) -> None:
         connection.options = options
-        connection.execute(_SESSION)
+        connection.prepare_threshold = None  # a pooler's next backend would not know the statement
 
     try:
         with Connection.connect(autocommit=True, **options) as connection:
@@ -308,6 +315,8 @@ def explained(error: psycopg.Error) -> AfterwordError:
         return InvalidError("The database cannot hold one of those values. Shorten or correct it.")
     if isinstance(error, (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected)):
         return locked()
+    if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+        return UnavailableError("PostgreSQL is read-only for now, as in a failover. Try again shortly.")
     if isinstance(error, PoolTimeout) or (isinstance(error, psycopg.OperationalError) and not error.sqlstate):
         return UnavailableError("PostgreSQL is out of reach. Check that it is running.", "unreachable")
     return UnavailableError(f"PostgreSQL failed with {type(error).__name__}. Its log says why.")
@@ -322,19 +331,41 @@ def _migrate(connection: Connection) -> None:
     """All or nothing, and one replica at a time: those that waited find nothing left to do."""
     if connection.info.parameter_status("server_encoding") not in ("UTF8", "SQL_ASCII"):
         raise UnavailableError("The database cannot hold all of Unicode. Create one with ENCODING 'UTF8'.")
-    if _version(connection) == len(STEPS):
-        return
     with connection.transaction():
-        connection.execute("SET LOCAL lock_timeout = 0")
-        connection.execute("SELECT pg_advisory_xact_lock(%s)", (WRITE_LOCK,))
-        connection.execute(
-            "CREATE TABLE IF NOT EXISTS afterword_migrations (version INTEGER PRIMARY KEY, name TEXT)"
-        )
+        connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = 0")
+        if _version(connection) < len(STEPS):
+            connection.execute("SELECT pg_advisory_xact_lock(%s)", (WRITE_LOCK,))
+            connection.execute(_VERSIONS)
         done = _version(connection)
         for version, step in enumerate(STEPS[done:], done + 1):
             for statement in (*step.shared, *step.postgres):
                 connection.execute(statement.format(**_DIALECT))
             connection.execute("INSERT INTO afterword_migrations VALUES (%s, %s)", (version, step.name))
+        schema = (statement for step in STEPS for statement in (*step.shared, *step.postgres))
+        connection.execute(revoking((_VERSIONS, *schema)))
+
+
+def revoking(schema: Iterable[str]) -> str:
+    """Write a statement that takes back what default privileges gave on the tables that these create.
+
+    Some hosts give every new table to an anonymous role. What an operator granted to other roles stays.
+    """
+    names = re.findall(r"CREATE TABLE (?:IF NOT EXISTS )?(\w+)", " ".join(schema))
+    tables = ", ".join(f"to_regclass('{name}')" for name in names)
+    return f"""DO $$ DECLARE given record; BEGIN
+        FOR given IN
+            SELECT DISTINCT oid::regclass AS name, grantee FROM pg_class, aclexplode(relacl)
+            WHERE (oid IN ({tables}) OR relkind = 'S' AND oid IN (
+                    SELECT objid FROM pg_depend WHERE refobjid IN ({tables})))
+                AND grantee IN (SELECT 0 UNION SELECT (aclexplode(defaclacl)).grantee FROM pg_default_acl)
+                AND grantee <> relowner AND pg_has_role(relowner, 'USAGE')
+                AND NOT current_setting('transaction_read_only')::boolean
+        LOOP
+            PERFORM pg_advisory_xact_lock({WRITE_LOCK});
+            EXECUTE concat('REVOKE ALL ON ', given.name, ' FROM ',
+                CASE given.grantee WHEN 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END, ' CASCADE');
+        END LOOP;
+    END $$"""
 
 
 def _version(connection: Connection) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from afterword.errors import AfterwordError, ConfigError
+from afterword.store.postgres import revoking
 from afterword.store.semantic.index import MOST_SEARCHED, SHORTLIST, Embedded, pack, unpack
 from afterword.store.sql import SqlStore
 
@@ -45,7 +46,7 @@ class PostgresVectors:
                     "Recall by meaning needs pgvector in this database. "
                     "Install it, and have a superuser run `CREATE EXTENSION vector`."
                 ) from None
-            for statement in _SCHEMA:
+            for statement in (*_SCHEMA, revoking(_SCHEMA)):
                 self._store.rows(statement)
 
     def facts(self) -> dict[str, Any]:

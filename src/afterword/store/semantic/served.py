@@ -10,7 +10,6 @@ from afterword.memory.query import Meaning, Query
 from afterword.store.semantic import models
 from afterword.store.semantic.encoder import Encoder, measure_baseline
 from afterword.store.semantic.index import Backlog, VectorIndex, closeness, is_behind
-from afterword.store.semantic.index_postgres import PostgresVectors
 from afterword.store.semantic.index_sqlite import VectorFile
 from afterword.store.sql import SqlStore
 from afterword.store.sqlite import SqliteStore
@@ -32,13 +31,15 @@ def open_meaning(store: SqlStore, model: str) -> Meaning:
 
 
 def _index_for(store: SqlStore) -> VectorIndex:
-    index = (
-        VectorFile(os.path.splitext(store.path)[0] + "-vectors.db")
-        if isinstance(store, SqliteStore)
-        else PostgresVectors(store)
-    )
-    index.create()
-    return index
+    if isinstance(store, SqliteStore):
+        file = VectorFile(os.path.splitext(store.path)[0] + "-vectors.db")
+        file.create()
+        return file
+    from afterword.store.semantic.index_postgres import PostgresVectors  # needs the `postgres` extra
+
+    tables = PostgresVectors(store)
+    tables.create()
+    return tables
 
 
 class ServedMeaning:
