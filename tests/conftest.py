@@ -20,7 +20,7 @@ def box(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(SETTING_PREFIXES):
             monkeypatch.delenv(name)
-    for name in ("HOME", "AFTERWORD_HOME", "XDG_CONFIG_DIRS"):
-        monkeypatch.setenv(name, sandbox.env[name])
+    for name, folder in sandbox.places.items():
+        monkeypatch.setenv(name, folder)
     monkeypatch.chdir(sandbox.project)
     return sandbox

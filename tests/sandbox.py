@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -16,6 +17,7 @@ from click.testing import CliRunner
 
 from afterword.cli.main import main
 
+WINDOWS = sys.platform == "win32"
 BIN = Path(sys.executable).parent
 REPOSITORY = Path(__file__).parent.parent
 LOCALE = "C.UTF-8"
@@ -25,23 +27,46 @@ CONTINUE = '{"continue": true}'
 PROCESS_COMMANDS = {"serve", "ui", "mcp", "setup", "semantic"}
 #: Python and its libraries read variables that start so only once.
 STARTUP_VARIABLES = ("PYTHON", "LANG", "LC_", "TZ", "TMPDIR", "HF_", "LD_")
+#: Without these, Windows finds no program and Python opens no socket.
+WINDOWS_VARIABLES = {name: os.environ.get(name, "") for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT")}
+WINDOWS_PROGRAMS = list(filter(None, map(shutil.which, ("powershell", "cmd", "git")))) if WINDOWS else []
 
 
 class Sandbox:
-    def __init__(self, root):
+    def __init__(self, root, user="home"):
         self.root = root
-        self.home = root / "home"
+        self.home = root / user
         self.data = self.home / "afterword"
         self.project = root / "shop"
         self.home.mkdir()
         self.project.mkdir()
-        self.env = {
+        #: The variables that lead a program to the user's folders and the administrator's.
+        self.places = {
             "HOME": str(self.home),
             "AFTERWORD_HOME": str(self.data),
             "XDG_CONFIG_DIRS": str(root / "etc"),
-            "PATH": os.pathsep.join([str(BIN), "/usr/bin", "/bin"]),
-            "LANG": LOCALE,
         }
+        self.env = {"PATH": os.pathsep.join([str(BIN), "/usr/bin", "/bin"]), "LANG": LOCALE}
+        if WINDOWS:
+            self._fit_windows()
+        self.env |= self.places
+
+    def _fit_windows(self):
+        local, roaming = (str(self.home / "AppData" / name) for name in ("Local", "Roaming"))
+        self.places |= {
+            "USERPROFILE": str(self.home),
+            "HOMEDRIVE": self.home.drive,
+            "HOMEPATH": str(self.home).removeprefix(self.home.drive),
+            "LOCALAPPDATA": local,
+            "APPDATA": roaming,
+            # Otherwise platformdirs asks the system, which knows only the real folders.
+            "WIN_PD_OVERRIDE_LOCAL_APPDATA": local,
+            "WIN_PD_OVERRIDE_APPDATA": roaming,
+            "PROGRAMW6432": str(self.root / "etc"),
+        }
+        (temporary := self.root / "temp").mkdir()
+        path = os.pathsep.join([str(BIN), *map(os.path.dirname, WINDOWS_PROGRAMS)])
+        self.env |= WINDOWS_VARIABLES | {"PATH": path, "TEMP": str(temporary), "TMP": str(temporary)}
 
     def run(self, *argv, stdin="", cwd=None, env=None, timeout=120):
         return subprocess.run(
