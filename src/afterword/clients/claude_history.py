@@ -104,7 +104,7 @@ def ask(child: Child, question: Question) -> Reply:
     output = child.run(
         # Not `--bare`, which loses a subscription's sign-in.
         *("-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence"),
-        *("--model", "haiku", "--system-prompt", question.rules),
+        *("--model", child.model or "haiku", "--system-prompt", question.rules),
         *("--output-format", "json", "--json-schema", json.dumps(question.schema)),
         stdin=question.text,
         CLAUDE_CODE_DISABLE_ATTACHMENTS="1",  # or `@path` in the text would send that file

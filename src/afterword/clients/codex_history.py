@@ -178,7 +178,8 @@ def _model(child: Child, config: Record) -> Record:
     if not models:
         raise UnavailableError("`codex debug models` lists no model", "client failed")
     small = next((model for model in models if text_at(model, "slug").endswith("-luna")), models[0])
-    if config.get("model_provider", "openai") == "openai" or not (own := text_at(config, "model")):
+    is_openai = config.get("model_provider", "openai") == "openai"
+    if not (own := child.model or ("" if is_openai else text_at(config, "model"))):
         return small | _NO_TOOLS
     unknown = small | {"slug": own, "use_responses_lite": False}
     return next((model for model in models if model.get("slug") == own), unknown) | _NO_TOOLS

@@ -101,7 +101,7 @@ def ask(child: Child, question: Question) -> Reply:
     child.write(os.path.join(".gemini", "settings.json"), json.dumps(settings))
     try:
         output = child.run(
-            *("-m", "flash", "-o", "json", "-e", "none", "--allowed-mcp-server-names", "none"),
+            *("-m", child.model or "flash", "-o", "json", "-e", "none", "--allowed-mcp-server-names", "none"),
             *("-p", "Answer in JSON."),
             stdin=question.without("@"),  # `@path` would attach that file
             GEMINI_SYSTEM_MD=child.write("rules.md", question.rules),

@@ -10,7 +10,9 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from afterword import clients
 from afterword.base.files import write_atomically
+from afterword.base.lean import digest
 from afterword.clients.client import Client, Record, load
 from afterword.errors import InvalidError, UnavailableError
 from afterword.redaction.redact import safe
@@ -96,6 +98,29 @@ def paths_in(folder: str, report: Report) -> list[str]:
         return []
 
 
+class Account(NamedTuple):
+    """Where a client sends its requests, and who pays. With only `client`, whatever it would use now."""
+
+    client: str
+    label: str = ""  # tells it from the client's other accounts, for people
+
+    @property
+    def key(self) -> str:
+        return digest(repr(self))[:16]
+
+    @property
+    def title(self) -> str:
+        title = clients.get(self.client).title
+        return f"{title} ({self.label})" if self.label else title
+
+
+class LimitError(UnavailableError):
+    """The account has reached a rate or usage limit."""
+
+    def __init__(self, program: str) -> None:
+        super().__init__(f"`{program}` has reached a rate or usage limit", "rate limit")
+
+
 class Question(NamedTuple):
     rules: str  # the system prompt
     text: str  # all that is untrusted in it stands inside JSON strings
@@ -116,6 +141,7 @@ class Child(NamedTuple):
 
     program: str
     folder: str  # empty, and the child's working folder
+    model: str = ""  # the user's choice, if any
 
     def write(self, name: str, text: str) -> str:
         write_atomically(path := os.path.join(self.folder, name), text.encode(), durable=False)
@@ -155,16 +181,17 @@ class Child(NamedTuple):
 
     def _failure(self, complaint: str) -> UnavailableError:
         if any(sign in complaint.lower() for sign in _LIMIT_SIGNS):
-            return UnavailableError(f"`{self.program}` has reached a rate or usage limit", "rate limit")
+            return LimitError(self.program)
         quoted = shorten(one_line(safe(complaint)), 200).rstrip(".")
         return UnavailableError(f"`{self.program}` failed ({quoted})", "client failed")
 
 
-def ask(client: Client, question: Question, folder: str) -> Reply:
-    """Run the client headless in an empty folder, under the user's own sign-in."""
+def ask(account: Account, question: Question, folder: str, model: str = "") -> Reply:
+    """Run the account's client headless in an empty folder. Without `model`, a small one answers."""
+    client = clients.get(account.client)
     if not client.has_transcripts:
         raise InvalidError(f"Afterword cannot put questions to {client.title}. Choose another client.")
-    reply: Reply = load(f"{client.name}_history").ask(Child(client.name, folder), question)
+    reply: Reply = load(f"{client.name}_history").ask(Child(client.name, folder, model), question)
     return reply
 
 
