@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from afterword import clients
 from afterword.base.files import locked, make_private_folder
 from afterword.capture.candidate import topic_of
 from afterword.clients import history
@@ -140,7 +139,7 @@ class Run:
         shutil.rmtree(folder, ignore_errors=True)
         make_private_folder(folder)
         try:
-            return history.ask(clients.get(client), question, folder)
+            return history.ask(history.Account(client), question, folder)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
