@@ -53,6 +53,7 @@ class Turn:
     instead: list[str] = field(default_factory=list)  # a command that starts the client by itself
     files: dict[str, str] = field(default_factory=dict)  # written in HOME, with the model's URL for {url}
     status: int = 200  # of the model's answers
+    runs_out: bool = False  # after the calls, the account is at its usage limit
     sidecar: str | None = None  # a server (say, a gateway) to run beside the client
     sidecar_port: int | None = None  # wait for it on this loopback port
     netns: str = "auto"  # auto, require, or inherit (the caller has made one)
@@ -165,6 +166,9 @@ def mock_model(turn: Turn) -> Iterator[tuple[str, list[Json]]]:
             if turn.status != 200:
                 self.send_error(turn.status)
                 return
+            if turn.runs_out and not calls and not call:
+                self.refuse_for_usage()
+                return
             if route.endswith("/responses"):
                 events = _responses_events(turn.reply, call)
             elif route.endswith("/messages") and body.get("stream"):
@@ -185,6 +189,16 @@ def mock_model(turn: Turn) -> Iterator[tuple[str, list[Json]]]:
                 self.wfile.write(f"{label}data: {json.dumps(event)}\n\n".encode())
             if "/chat/" in route:
                 self.wfile.write(b"data: [DONE]\n\n")
+
+        def refuse_for_usage(self) -> None:
+            kind = "rate_limit_error" if turn.client == "claude" else "usage_limit_reached"
+            error = {"type": kind, "code": "insufficient_quota", "message": "You have hit your usage limit."}
+            self.send_response(429)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("anthropic-ratelimit-unified-status", "rejected")
+            self.send_header("x-should-retry", "false")
+            self.end_headers()
+            self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
 
         def log_message(self, format: str, *args: Any) -> None:
             pass
