@@ -4,6 +4,8 @@ import json
 import os
 import time
 
+import pytest
+
 from afterword.settings import load_settings
 from afterword.transcripts import progress
 from afterword.transcripts.distiller import distil_idle
@@ -55,3 +57,18 @@ def test_a_pass_takes_the_newest_few_within_the_daily_cap(box, client, monkeypat
     path.write_text(json.dumps(json.loads(path.read_text()) | {"day": "2020-01-01"}))
     one_pass(box, monkeypatch)
     assert "Session 7" in client.sent[1] and "Session 5" not in client.sent[1]
+
+
+@pytest.mark.parametrize("failure", ["echo 'usage limit reached' >&2; exit 1", "echo nonsense"])
+def test_passes_back_off_after_a_failure_until_one_succeeds(box, client, monkeypatch, failure):
+    idle(box, "Earlier")
+    client.will(failure, failure)
+    began, requests = time.time(), []
+    for hours in (0, 0.6, 1.1, 2.5, 3.2):
+        monkeypatch.setattr(time, "time", lambda hours=hours: began + hours * 3_600)
+        one_pass(box, monkeypatch)
+        requests.append(client.count)
+    assert requests == [1, 1, 2, 2, 3]
+    idle(box, "Later")
+    one_pass(box, monkeypatch)
+    assert client.count == 4

@@ -112,9 +112,7 @@ def test_a_turn_that_used_the_web(box, client, may_learn):
         ("echo 'Error: 429 Too Many Requests' >&2; exit 1", "rate or usage limit"),
         ("""echo '{"result": "Not logged in"}'; exit 1""", "Not logged in"),
         ("head -c 5000000 /dev/urandom", "not in the form"),
-        (answer(note(NOTE, pinned=True)), "not in the form"),
-        (answer(note(NOTE), note(NOTE, turn=2)), "turn that was not sent"),
-        (answer(note("long " * 500)), "too long"),
+        ("""echo '{"result": "I would rather not."}'""", "not in the form"),
     ],
 )
 def test_a_failure_is_one_line_and_loses_nothing(box, client, step, cause):

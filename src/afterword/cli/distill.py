@@ -25,9 +25,17 @@ _LISTED = 20
     type=click.Choice([client.name for client in clients.every() if client.has_transcripts]),
     help="Send every session to this client. Default: each to the one that wrote it.",
 )
+@click.option(
+    "--model",
+    default="",
+    metavar="[CLIENT=]NAME",
+    help="The model that answers. Default: the setting distillModel, or else a small one.",
+)
 @click.option("--since", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", help="Skip earlier turns.")
 @click.option("--all", "everything", is_flag=True, help="The sessions of every project.")
-def distill(dry_run: bool, yes: bool, client: str | None, since: datetime | None, everything: bool) -> None:
+def distill(
+    dry_run: bool, yes: bool, client: str | None, model: str, since: datetime | None, everything: bool
+) -> None:
     """Turn past sessions into notes, using your own client and quota.
 
     It shows what it would send, and asks. After Ctrl-C or a failure, run it again to go on.
@@ -43,15 +51,19 @@ def distill(dry_run: bool, yes: bool, client: str | None, since: datetime | None
         plan = backlog.plan()
     for path, cause in list(catalogue.unreadable.items())[:_LISTED]:
         note(one_line(safe(f"Skipped {path}: {cause}.")))
+    for reason, count in plan.skipped.items():
+        note(one_line(safe(f"Skipped {counted(count, 'session')}: {reason}.")))
+    if plan.skipped:
+        note("To send every session to a client as it is signed in now, name it with --with.")
     if not plan.turns:
-        say("No session has anything new to distil.")
+        say(f"No {'other ' * bool(plan.skipped)}session has anything new to distil.")
         return
     _show_plan(plan, catalogue, len(plan.turns) if dry_run else _LISTED)
     if dry_run:
         return
     if not yes:
         confirm("Distil them?")
-    run = Run(backlog)
+    run = Run(backlog, model=model)
     try:
         with progress("Distilling", plan.turns.total()) as advance:
             run.distil(plan.turns, after=advance)
@@ -70,10 +82,11 @@ def _show_plan(plan: Plan, catalogue: Catalogue, most: int) -> None:
     if len(plan.turns) > most:
         say(f"And {len(plan.turns) - most:,} earlier ones, which --dry-run lists.")
     say()
-    for client, sessions in plan.sessions.items():
-        cost = f"about {round(plan.tokens[client], -3):,} tokens of your quota"
-        say(f"{counted(sessions, 'session')} to {clients.get(client).title}: {cost}.")
+    for account, sessions in plan.sessions.items():
+        cost = f"about {round(plan.tokens[account], -3):,} tokens of your quota"
+        say(f"{counted(sessions, 'session')} to {account.title}: {cost}.")
     say("Sent, redacted: prompts, final replies, failed commands and their retries, and the notes held.")
+    say("So are similar prompts distilled before, and forgotten or replaced notes that a turn could revive.")
     if not catalogue.settings.has_own_store:
         say(f"The new notes go to {safe(catalogue.settings.gateway_url)}, where reviewers can read them.")
 
@@ -86,8 +99,10 @@ def _show_result(run: Run, planned: int) -> None:
             f"{counts['tokens']:,} tokens: {counted(counts['added'], 'note')} added, {counts['merged']:,} "
             f"merged, {counted(counts['paired'], 'pair')} to decide. See them with `afterword review`."
         )
-    for client, cause in run.failures.items():
+    if counts["unusable"]:
+        note(f"Left out of the answers: {counted(counts['unusable'], 'unusable item')}.")
+    for account, cause in run.failures.items():
         note(
-            f"afterword: {clients.get(client).title}: {cause}. Nothing is lost: "
+            f"afterword: {account.title}: {cause}. Nothing is lost: "
             "run `afterword distill` again later, or name another client with --with."
         )

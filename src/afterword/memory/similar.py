@@ -26,15 +26,19 @@ _NEGATIONS = frozenset(("no", "not", "never", "dont", "doesnt", "cannot", "cant"
 
 def most_similar(memory: Memory, ranked: Iterable[Memory]) -> list[Memory]:
     """Pick, from the results of a search for its text, the notes that this one might replace."""
-    own = set(terms(memory.text))
-
-    def is_alike(other: Memory) -> bool:
-        theirs = set(terms(other.text))
-        shorter = max(_FEWEST_TERMS, min(len(own), len(theirs)))
-        return fsum(map(specificity, own & theirs)) >= _LEAST_SHARED * shorter
-
-    alike = filter(is_alike, beside(memory, ranked))
+    alike = (other for other in beside(memory, ranked) if is_alike(memory.text, other.text))
     return [other for other in alike if other.id not in memory.conflicts][:MOST_SIMILAR]
+
+
+def is_alike(first: str, second: str) -> bool:
+    one, other = set(_terms(first)), set(_terms(second))
+    shorter = max(_FEWEST_TERMS, min(len(one), len(other)))
+    return fsum(map(specificity, one & other)) >= _LEAST_SHARED * shorter
+
+
+def share_in(note: str, text: str) -> float:
+    """Give the share of a note's terms that a text holds."""
+    return len(set(_terms(note)).intersection(_terms(text))) / max(1, len(_terms(note)))
 
 
 def beside(memory: Memory, others: Iterable[Memory]) -> list[Memory]:

@@ -21,8 +21,12 @@ _SCHEMA = """
     ) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS finished (path BLOB PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS pairs (ids TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS pauses (
+        account TEXT PRIMARY KEY, at INTEGER NOT NULL, seconds INTEGER NOT NULL
+    ) WITHOUT ROWID;
 """
 DAILY_TOKENS = 200_000  # in the background
+_FIRST_PAUSE, _LONGEST_PAUSE = 3_600, 86_400  # seconds
 
 
 class Place(NamedTuple):
@@ -40,6 +44,9 @@ class Progress(NamedTuple):
         rows = ((t.id, t.ending, t.transcript.session, t.transcript.path, t.prompt.at) for t in turns)
         with self.db:
             self.db.executemany("REPLACE INTO turns VALUES (?, ?, ?, ?, ?)", rows)
+
+    def sessions(self) -> set[str]:
+        return {session for (session,) in self.db.execute("SELECT DISTINCT session FROM turns")}
 
     def place_of(self, source: Source) -> Place | None:
         """Look up where and when a distilled note was said. None for any other note."""
@@ -61,6 +68,22 @@ class Progress(NamedTuple):
     def add_pair(self, *ids: str) -> None:
         with self.db:
             self.db.execute("REPLACE INTO pairs VALUES (?)", (" ".join(sorted(ids)),))
+
+    def is_paused(self, account: str) -> bool:
+        return self._has("pauses WHERE account = ? AND abs(? - at) < seconds", account, time.time())
+
+    def pause(self, account: str) -> None:
+        """Keep background passes from an account that has failed, for twice as long as the last time."""
+        with self.db:
+            self.db.execute(
+                "INSERT INTO pauses VALUES (?, ?, ?) "
+                "ON CONFLICT (account) DO UPDATE SET at = excluded.at, seconds = min(2 * seconds, ?)",
+                (account, int(time.time()), _FIRST_PAUSE, _LONGEST_PAUSE),
+            )
+
+    def resume(self, account: str) -> None:
+        with self.db:
+            self.db.execute("DELETE FROM pauses WHERE account = ?", (account,))
 
     def _has(self, rows: str, *values: object) -> bool:
         return bool(self.db.execute(f"SELECT 1 FROM {rows}", values).fetchone())
