@@ -34,6 +34,7 @@ class Settings(NamedTuple):
     learn_from_external_context: bool = True
     invite_notes: str = "auto"
     distill: str = "off"
+    distill_model: str = ""
     auth_command: str = ""
     ca_file: str = ""
     allow_insecure_auth: bool = False
@@ -177,6 +178,7 @@ KEYS = {
         "invite_notes", INVITATIONS, "Ask the agent for notes; auto leaves headless runs out"
     ),
     "distill": _choice("distill", DISTILLING, "Distil idle sessions by itself, on your client's quota"),
+    "distillModel": Key("distill_model", _is_text, "text", "The model that distils; unset means a small one"),
     "mode": _choice("mode", MODES, "Whether to recall and to learn"),
     "projectModes": Key(
         "project_modes", _is_mode_table, "a table of projects and modes", "Modes of single projects"

@@ -30,6 +30,8 @@ def _start_session(turn: Turn, answer: Answer) -> None:
     if not still_has_context and turn.event.source != "compact":  # whose summary may keep an old note
         turn.session.set(watched=(), place="")
     invitation = "" if turn.session.facts.invited else inject.invitation(turn)
+    if invitation:
+        upkeep.count_invited(turn, answer)
     if turn.has_locks and (overruled := turn.settings.overruled_in(turn.here.project.key)):
         answer.messages.append(overruled)
     if not turn.recalls:

@@ -40,6 +40,7 @@ def _capture(turn: Turn, answer: Answer) -> None:
         from afterword.hooks.keep import keep_notes
 
         keep_notes(turn, answer, found)
+        upkeep.count_note(turn.settings)
     if found.episode and not turn.why_not_saving:
         from afterword.hooks.keep import keep_episode
 
