@@ -1,4 +1,4 @@
-"""The commands that only look: search, list, show, why and audit."""
+"""The commands that only look: search, list, show and audit."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -40,7 +40,6 @@ from afterword.memory.model import (
     AuditEntry,
     AuditSelection,
     Memory,
-    Receipt,
     Selection,
 )
 from afterword.text.clean import counted, keep_ends, one_line
@@ -51,7 +50,7 @@ _SCREENFUL = 50
 _FILE_STATES = {"": "", "changed": " (changed since)", "stale": " (gone)"}
 
 
-def _limit_option(default: int, what: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def limit_option(default: int, what: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     kind = click.IntRange(1, MAX_PAGE)
     return click.option(
         "--limit", type=kind, default=default, metavar="N", help=f"{what} (default {default})."
@@ -59,7 +58,7 @@ def _limit_option(default: int, what: str) -> Callable[[Callable[..., None]], Ca
 
 
 @words_command("query", may_be_a_flag=True)
-@_limit_option(10, "The most results to show")
+@limit_option(10, "The most results to show")
 @all_option
 @json_option
 def search(query: str, limit: int, all_projects: bool, as_json: bool) -> None:
@@ -143,22 +142,7 @@ def show(id: str, as_json: bool) -> None:
 
 
 @click.command()
-@_limit_option(3, "How many recalls to show")
-@json_option
-def why(limit: int, as_json: bool) -> None:
-    """Show what the last recalls gave the agent, and why."""
-    with opened() as here:
-        receipts = here.gateway.receipts(here.project.key, limit)
-    if as_json:
-        print_json([_receipt_record(receipt) for receipt in receipts])
-    elif receipts:
-        say_verbatim("\n\n".join(map(_receipt_text, receipts)))
-    else:
-        say(f"No prompt or tool call in {here.project.label} has recalled a memory lately.")
-
-
-@click.command()
-@_limit_option(50, "How many entries to show")
+@limit_option(50, "How many entries to show")
 @click.option("--by", type=TEXT, default="", metavar="NAME", help="Only what this person did.")
 @click.option("--project", "only_here", is_flag=True, help="Only in this project.")
 @click.option(
@@ -217,37 +201,6 @@ def _details(memory: Memory, project: Project) -> list[tuple[str, str]]:
 
 def _listed(name: str, values: Sequence[str]) -> list[tuple[str, str]]:
     return [("" if index else name, value) for index, value in enumerate(values)]
-
-
-def _receipt_text(receipt: Receipt) -> str:
-    total = counted(sum(use.tokens for use in receipt.uses), "token")
-    given = "held a call for " * receipt.held + counted(len(receipt.uses), "memory", "memories")
-    lines = [f"{local_time(receipt.at)}: {given}, about {total}"]
-    for memory, terms, tokens, edited in receipt.uses:
-        lines += [
-            f"  {short(memory.id)}  {one_line(memory.text)}",
-            "    edited since: the agent was given other words"
-            if edited
-            else f"    matched  {', '.join(terms) or '(no word of it)'}",
-            f"    source   {'; '.join([provenance(memory), how_old(memory), *labels(memory)])}",
-            f"    tokens   {tokens}",
-        ]
-    return "\n".join(lines)
-
-
-def _receipt_record(receipt: Receipt) -> dict[str, Any]:
-    from afterword.transfer.jsonl import iso_time, to_record
-
-    uses = [
-        to_record(use.memory) | {"terms": use.terms, "tokens": use.tokens, "edited_since": use.edited}
-        for use in receipt.uses
-    ]
-    return {
-        "search_id": receipt.search_id,
-        "at": iso_time(receipt.at),
-        "held": receipt.held,
-        "memories": uses,
-    }
 
 
 def _entry_records(entries: Sequence[AuditEntry]) -> list[dict[str, Any]]:

@@ -89,7 +89,11 @@ def as_seen(*memories: Memory) -> tuple[Seen, ...]:
 
 def similar(gateway: Gateway, memory: Memory) -> list[Memory]:
     """Find active notes that this one might replace, the most alike first, for the reviewer to judge."""
-    return most_similar(memory, gateway.search(place_of(memory), memory.text, _SEARCHED))
+    return most_similar(memory, near(gateway, memory))
+
+
+def near(gateway: Gateway, memory: Memory) -> Sequence[Memory]:
+    return gateway.search(place_of(memory), memory.text, _SEARCHED)
 
 
 def differences(old: Memory, new: Memory, fields: tuple[str, ...]) -> list[Difference]:

@@ -13,6 +13,7 @@ from afterword.memory.model import KINDS, ORIGINS, STATUSES, AuditSelection, Sel
 from afterword.memory.policy import is_waiting
 from afterword.server.web.visit import PAGE_SIZE, Visit, Window, number
 from afterword.transcripts.progress import passage
+from afterword.workspace.costs import by_session
 
 AUDIT_ENTRIES = 100
 
@@ -77,7 +78,10 @@ def show_decisions(visit: Visit) -> Response:
 
 
 def show_receipts(visit: Visit) -> Response:
-    return visit.show("receipts", receipts=visit.gateway.receipts(visit.project, PAGE_SIZE, starts=True))
+    receipts = visit.gateway.receipts(visit.project, PAGE_SIZE, starts=True)
+    sessions = by_session(receipts, visit.settings.folders if visit.site.is_local else None)
+    costs = {cost.opening: cost for cost in sessions.values()}
+    return visit.show("receipts", receipts=receipts, costs=costs)
 
 
 def show_audit(visit: Visit) -> Response:

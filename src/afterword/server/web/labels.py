@@ -20,11 +20,6 @@ PROBLEMS = {
 }
 DOWN = "The gateway cannot use its database now. Try again shortly."
 CHANGED = "Someone changed this after you loaded the page. Look at it as it is now, then decide again."
-SILENCES = {
-    "untyped": "That holds nothing that a person typed, so the hook would not search.",
-    "trivial": "That is too slight a prompt to search by, so the hook would add nothing.",
-    "mode": "In that mode the hook recalls nothing.",
-}
 
 #: The outcome that a redirect reports. Addresses carry only these keys, so a link cannot put words on a page.
 NOTICES = {

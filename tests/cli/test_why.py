@@ -1,0 +1,120 @@
+"""`afterword why`: a prompt's rehearsal against the real hooks, and what a session has cost."""
+
+import re
+
+import pytest
+
+from tests.cli.support import get, propose, refusal, save, write_rows
+from tests.fake_secrets import noise
+
+ROUNDING = "Invoices are rounded half-even, as the auditors ask, in every currency that the shop accepts."
+QUESTION = "how are invoices rounded?"
+
+
+@pytest.fixture
+def full(box):
+    """More rules than a session starts with, so that the fact on rounding waits for its prompt."""
+    id = save(ROUNDING)
+    rules = [f"Never deploy service{n} before its owner{n} has signed off." for n in range(60)]
+    rows = write_rows(box.root / "rules.jsonl", [{"text": text, "kind": "constraint"} for text in rules])
+    box.cli("import", rows)
+    box.configure(tokenBudget=300)
+    return id
+
+
+def files(box):
+    return {
+        path: (path.stat().st_mtime_ns, path.read_bytes()) for path in box.root.rglob("*") if path.is_file()
+    }
+
+
+def without_search_id(context):
+    return re.sub(r' search_id="\w+"', "", context)
+
+
+@pytest.mark.parametrize("harness", ["codex", "claude"])
+def test_a_prompt_is_answered_as_the_hooks_answer_it(box, full, harness):
+    box.prompt("refactor the exporter", session="earlier", harness=harness)
+    box.stop("The exporter streams now.\n\nStill to do: the tests.", session="earlier", harness=harness)
+    prompts = (
+        QUESTION,
+        "ok, go ahead",
+        "where were we?",
+        f"afterword: learn-only\n{QUESTION}",
+        "zebra facts",
+    )
+    for text in prompts:
+        seen = box.json("why", text)
+        assert seen["harness"] == harness
+        assert seen["start"] == box.start(session=text, harness=harness).context
+        assert seen["context"] == without_search_id(box.prompt(text, session=text, harness=harness).context)
+        assert bool(seen["context"]) == (text in (QUESTION, "where were we?"))
+
+
+def test_it_says_why(box, full):
+    shown = box.cli("why", QUESTION).stdout
+    assert ROUNDING in shown and "matched  Invoices, rounded" in shown and "save nothing" in shown
+    for text, reason in (
+        ("thanks", "too slight"),
+        (f"afterword: off\n{QUESTION}", "the mode is off"),
+        ("<task-notification>done</task-notification>", "nothing that a person typed"),
+        ("which zebra is fastest?", "Nothing is relevant"),
+        ("has owner59 signed off on service59?", "started with it"),
+        (
+            "afterword: recall-only\nRemember that logs are JSON.",
+            "not saved, because the mode is recall-only",
+        ),
+    ):
+        assert reason in box.cli("why", text).stdout
+    assert "PROMPT" in refusal(box.cli("why", "--harness", "claude", check=False))
+
+
+def test_what_it_would_save_is_what_the_hook_saves(box):
+    secret = "ghp_" + noise(36)
+    text = f"Remember that we never run `make nuke` here. The token is {secret}"
+    assert secret not in box.cli("why", text).stdout
+    [foreseen] = box.json("why", text)["saves"]
+    box.prompt(text)
+    [saved] = box.json("list")
+    assert foreseen["id"] is None and saved["commands"]
+    assert all(foreseen[name] == saved[name] for name in ("text", "kind", "scope", "commands", "project"))
+    assert f"saved already, as {saved['id'][:8]}" in box.cli("why", text).stdout
+
+
+def test_a_note_that_it_would_forget_is_named_and_not_recalled(box, full):
+    seen = box.json("why", f"Forget that {ROUNDING}")
+    assert [note["id"] for note in seen["forgets"]] == [full] and ROUNDING not in seen["context"]
+    assert get(full).status == "active"
+
+
+def test_a_rehearsal_changes_no_file(box, full):
+    box.git("init", "-q", "-b", "main")
+    box.git("commit", "-q", "--allow-empty", "-m", "Start")
+    tree = box.root / "tree"
+    box.git("worktree", "add", "-q", "-b", "fix", tree)
+    box.prompt("refactor the exporter", cwd=tree)
+    box.stop("The exporter streams now.\n\nStill to do: the tests.", cwd=tree)
+    propose("Keep replies short.", kind="preference")
+    box.cli("list")
+    before = files(box)
+    for text in (
+        QUESTION,
+        "where were we?",
+        "Remember that on this branch logs are JSON.",
+        f"Forget that {ROUNDING}",
+        "afterword: off",
+        f"Off the record: {QUESTION}",
+    ):
+        box.cli("why", text, cwd=tree)
+    assert files(box) == before
+
+
+def test_plain_why_shows_what_opened_the_last_session_and_what_it_cost(box, full):
+    given = [box.start(session="mine").context]
+    box.start(session="other")
+    box.prompt(QUESTION, session="other")
+    given.append(box.prompt(QUESTION, session="mine").context)
+    shown = box.cli("why").stdout
+    entries = [line for line in given[0].splitlines() if line.startswith("- [")]
+    assert entries and [line.strip() for line in shown.splitlines() if line.startswith("  - [")] == entries
+    assert f"about {sum(len(text.encode()) // 4 + 1 for text in given)} tokens in all" in shown
