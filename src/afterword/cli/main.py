@@ -40,7 +40,7 @@ SECTIONS = {
         "undo": "write:undo",
         "purge": "purge:purge",
         "review": "review:review",
-        "why": "read:why",
+        "why": "why:why",
         "ui": "local:ui",
     },
     "Settings": {

@@ -95,10 +95,11 @@ class Beside:
         )
 
     def preview(self, start: ContextRequest, prompt: RecallRequest | None = None) -> Preview:
+        asked = prompt and prompt._replace(exclude=self._known(prompt.exclude), place="", watched=())
         answers = self._stores.gather(
             start.project,
             lambda store, key: store.preview(
-                start._replace(project=key), prompt and prompt._replace(project=key)
+                start._replace(project=key), asked and asked._replace(project=key)
             ),
         )
         given = self._context(start, {part: answer.start for part, answer in answers.items()})

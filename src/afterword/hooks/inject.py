@@ -126,7 +126,7 @@ def _excerpts(turn: Turn, query: str) -> list[str]:
         return []
     from afterword.transcripts.recall import excerpts
 
-    return excerpts(turn.settings, turn.here.project, query, turn.session.id)
+    return excerpts(turn.settings, turn.here.project, query, turn.session.id, catches_up=not turn.is_probe)
 
 
 def _receipt(used: list[Recalled], excerpts: int) -> str:
@@ -180,7 +180,8 @@ def budget(turn: Turn, answer: Answer, beside: str = "") -> int:
 def fitter(turn: Turn) -> Fitter:
     root = turn.here.project.root
     folder = os.path.realpath(turn.event.cwd or os.curdir)[len(root) :].replace(os.sep, "/").strip("/")
-    return Fitter(turn.settings, root, branch_of(root), folder, turn.deadline)
+    place = turn.imagined_place or (root, branch_of(root), folder)
+    return Fitter(turn.settings, *place, turn.deadline, record=not turn.is_probe)
 
 
 def natively_loaded(turn: Turn, texts: Sequence[str]) -> set[str]:

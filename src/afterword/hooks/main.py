@@ -69,7 +69,10 @@ class _Process:
                 from afterword.hooks import team
 
                 team.tell(turn, answer)
-        return client.write(turn.event.name, answer.finished())
+        finished = answer.finished()
+        if given_to_model := finished.hold or finished.context:
+            turn.session.count_tokens(given_to_model)
+        return client.write(turn.event.name, finished)
 
     def watch(self) -> None:
         """End the run at its deadline. Unlike a signal, a thread can do so during a C call such as DNS."""

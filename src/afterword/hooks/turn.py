@@ -51,6 +51,7 @@ class Turn:
     event: Event
     _settings: Settings | ConfigError
     _started: float  # a `time.monotonic()`
+    imagined_place: tuple[str, str, str] | None = None  # the preview's own root, branch and folder
 
     def __init__(
         self, client: Client, event: Event, settings: Settings | ConfigError, started: float

@@ -29,7 +29,7 @@ def build(ledger: Ledger, request: ContextRequest, *, is_preview: bool = False) 
     if request.session and not is_preview:
         costs = {note.id: render.tokens(line) for note, line in zip(context.shown, lines, strict=False)}
         notes = {note.id: note for note in ledger.store.by_ids(list(costs))}
-        recall.note_start(ledger, request.project, [(notes[id], costs[id]) for id in costs if id in notes])
+        recall.note_start(ledger, request, [(notes[id], costs[id]) for id in costs if id in notes])
     return context._replace(
         block="\n".join(lines),
         triggers_version=ledger.store.triggers_version(ledger.spaces(request.project).notes),

@@ -416,6 +416,7 @@ class Receipt(NamedTuple):
     uses: tuple[Use, ...]
     at_start: bool = False  # it opened a session or a subagent
     held: bool = False  # a tool call was held for these
+    session: str = ""  # hashed
 
 
 class AuditEntry(NamedTuple):

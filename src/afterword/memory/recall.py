@@ -10,6 +10,7 @@ from afterword.memory.ledger import Ledger, by_lock, new_id, now, space_of
 from afterword.memory.model import (
     MAX_QUERY,
     Context,
+    ContextRequest,
     Memory,
     News,
     Preview,
@@ -142,24 +143,26 @@ def _given(
     note_needed(ledger, [memory.id for memory in found], session)
     kept = _fitting(ledger, request, found)
     search_id = _HELD + new_id() if held else new_id()
-    _keep_receipt(
-        ledger, search_id, request.project, [(m, found.get(m, []), tokens) for m, _, tokens in kept]
-    )
+    _keep_receipt(ledger, search_id, request, [(m, found.get(m, []), tokens) for m, _, tokens in kept])
     return Recall(search_id, tuple(result for _, result, _ in kept))
 
 
-def note_start(ledger: Ledger, project: str, given: Sequence[tuple[Memory, int]]) -> None:
+def note_start(ledger: Ledger, request: ContextRequest, given: Sequence[tuple[Memory, int]]) -> None:
     """Keep a receipt for the notes that opened a session, each with its tokens."""
-    _keep_receipt(ledger, _START + new_id(), project, [(memory, [], tokens) for memory, tokens in given])
+    _keep_receipt(ledger, _START + new_id(), request, [(memory, [], tokens) for memory, tokens in given])
 
 
 def _keep_receipt(
-    ledger: Ledger, id: str, project: str, given: Sequence[tuple[Memory, list[int], int]]
+    ledger: Ledger,
+    id: str,
+    request: _Request | ContextRequest,
+    given: Sequence[tuple[Memory, list[int], int]],
 ) -> None:
     # A receipt holds the places of the matched words, not the words, so purging the memory erases them.
     if uses := [(memory.id, _version(memory), places, tokens) for memory, places, tokens in given]:
         with suppress(UnavailableError):
-            receipt = StoredReceipt(id, now(), project, lean.dump_json(uses))
+            session = checks.name("session", request.session, is_ours=ledger.is_embedded)
+            receipt = StoredReceipt(f"{id} {session}", now(), request.project, lean.dump_json(uses))
             ledger.store.add_receipt(ledger.caller.name, receipt, RECEIPTS_KEPT)
 
 
@@ -192,8 +195,9 @@ def receipts(ledger: Ledger, project: str, limit: int, starts: bool) -> list[Rec
             if id in memories
         )
         if uses:
-            at_start, held = stored.search_id.startswith(_START), stored.search_id.startswith(_HELD)
-            found.append(Receipt(stored.search_id, stored.at, stored.project, uses, at_start, held))
+            id, _, session = stored.search_id.partition(" ")
+            at_start, held = id.startswith(_START), id.startswith(_HELD)
+            found.append(Receipt(id, stored.at, stored.project, uses, at_start, held, session))
     return found
 
 

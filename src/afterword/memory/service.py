@@ -73,11 +73,10 @@ class MemoryService:
     def preview(self, start: ContextRequest, prompt: RecallRequest | None = None) -> Preview:
         from afterword.memory import context
 
-        self._promote_and_expire(_UPKEEP_IN_COMMAND)
         given = context.build(self._ledger, start, is_preview=True)
         if prompt is None:
             return Preview(given)
-        prompt = prompt._replace(exclude=tuple(note.id for note in given.shown))
+        prompt = prompt._replace(exclude=(*prompt.exclude, *(note.id for note in given.shown)))
         return recall.preview(self._ledger, given, prompt)
 
     def triggers(self, project: str) -> Sequence[Triggers]:

@@ -97,7 +97,7 @@ class Change(NamedTuple):
 
 
 class StoredReceipt(NamedTuple):
-    search_id: str
+    search_id: str  # then a space and the hashed session
     at: int
     project: str
     uses: str  # JSON that holds no text

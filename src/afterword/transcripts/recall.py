@@ -20,7 +20,9 @@ _HINTS = (
 )
 
 
-def excerpts(settings: Settings, project: Project, prompt: str, session: str) -> list[str]:
+def excerpts(
+    settings: Settings, project: Project, prompt: str, session: str, *, catches_up: bool = True
+) -> list[str]:
     """Find at most three redacted lines in other sessions than the hashed `session`."""
     lowered = prompt.lower()
     if not any(map(lowered.__contains__, _HINTS.split("|"))):
@@ -31,4 +33,4 @@ def excerpts(settings: Settings, project: Project, prompt: str, session: str) ->
         return []
     from afterword.transcripts.search import answer
 
-    return answer(settings, project, question, session)
+    return answer(settings, project, question, session, catches_up=catches_up)

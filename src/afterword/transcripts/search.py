@@ -218,11 +218,14 @@ def search_sessions(settings: Settings, cwd: str, query: str, limit: int) -> str
     return frame(f"- [{hit.passage.place}] {_excerpt(hit.passage, wanted)}" for hit in found)
 
 
-def answer(settings: Settings, project: Project, question: Question, session: str) -> list[str]:
+def answer(
+    settings: Settings, project: Project, question: Question, session: str, *, catches_up: bool = True
+) -> list[str]:
     """Choose the few messages of other sessions that answer a prompt's question about earlier work."""
     try:
         with indexing.opened(settings.folders, project.key, wait=_PROMPT_LOCK_SECONDS) as index:
-            catch_up(index, settings, project, time.monotonic() + _PROMPT_CATCH_UP_SECONDS)
+            if catches_up:
+                catch_up(index, settings, project, time.monotonic() + _PROMPT_CATCH_UP_SECONDS)
             found = (_about if question.subject else _endings)(index, question, session)
             lines: dict[str, None] = {}
             for message in found:

@@ -67,6 +67,7 @@ class Facts(NamedTuple):
     warned: bool = False  # about the token
     place: str = ""  # in the history of changes, as the gateway gave it
     watched: tuple[str, ...] = ()  # for each note that the model has: its id, a space, and its version
+    tokens: int = 0  # of all that hooks have given the model
 
 
 class SessionMode(NamedTuple):
@@ -156,6 +157,10 @@ class Session:
     def count_prompt(self) -> None:
         """Count a prompt since the agent was asked for notes."""
         self._change(lambda facts: {"invited": facts.invited + 1})
+
+    def count_tokens(self, given: str) -> None:
+        """Count what a hook has put before the model, as `render.tokens` would."""
+        self._change(lambda facts: {"tokens": facts.tokens + len(given.encode("utf-8", "ignore")) // 4 + 1})
 
     def count_triggered(self, ids: Sequence[str], kinds: Sequence[str]) -> None:
         """Count the notes that a tool call called for, and the kind of trigger of each that was given."""

@@ -52,7 +52,7 @@ class Workspace:
 
         A person can ask about the team's projects from any folder, but an agent only from one of them.
         """
-        self.settings = settings
+        self.settings, self.record = settings, record
         self.project = identify(folder, settings, record=record)
         self._deadline, self._may_run_model = deadline, may_run_model
         self.asks_team = not for_agent or settings.is_teams(self.project.key)
@@ -114,7 +114,7 @@ class Workspace:
         """Make a draft for this project, with its source, and citing `files` and those in its text."""
         from afterword.workspace.citations import cite
 
-        if self.project.news in ("joined", "followed"):  # `project unlink` takes these along
+        if self.record and self.project.news in ("joined", "followed"):  # `project unlink` takes these along
             Aliases(self.settings.folders, record=True).note_saved(self.project.mark, text)
         source = Source(harness, self.settings.host_id, session, turn)
         return Draft(
@@ -165,7 +165,7 @@ class Workspace:
 def branches_of(here: Workspace, deadline: float = float("inf")) -> Branches:
     from afterword.workspace.branches import Branches
 
-    return Branches(here.project.root, here.settings.folders.state, deadline)
+    return Branches(here.project.root, here.settings.folders.state, deadline, record=here.record)
 
 
 def placed(here: Workspace, draft: Draft, folder: str, branch: str = "", path: str = "") -> Draft:
