@@ -23,13 +23,13 @@ from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line, shorten
 from afterword.transfer import exporting, importing, matching
 from afterword.transfer.facts import Findings, is_missing
-from afterword.transfer.importing import MARKDOWN, READERS
+from afterword.transfer.importing import MARKDOWN, READERS, RULES
 from afterword.transfer.readers import claude, plain
 from afterword.workspace import following
 
 _PREVIEWED = 160
 _LISTED = 50
-_FOLLOWED = ("claude", "codex")
+_FOLLOWED = ("claude", "codex", RULES)
 
 
 @click.command("export")
@@ -70,8 +70,8 @@ def export_memories(file: str | None, everything: bool, target: str | None) -> N
 @click.option(
     "--from",
     "source",
-    type=click.Choice(("claude", "codex", "o4"), case_sensitive=False),
-    help="Import that tool's own memory. FILE is then where to find it, and is optional.",
+    type=click.Choice(tuple(importing.TOOLS), case_sensitive=False),
+    help="Import that tool's own memory, or every rule file. FILE is then where to find it, and is optional.",
 )
 @click.option(
     "--follow/--no-follow", default=None, help="Keep importing that memory when it changes, or stop doing so."
@@ -81,12 +81,14 @@ def export_memories(file: str | None, everything: bool, target: str | None) -> N
 def import_memories(
     file: str | None, source: str | None, follow: bool | None, dry_run: bool, as_json: bool
 ) -> None:
-    """Read memories from a JSON or Markdown FILE, or from another tool."""
+    """Read memories from a JSON or Markdown FILE, a folder, or from another tool."""
     if as_json and (source or dry_run):
         raise click.UsageError("--json cannot be combined with --from or --dry-run.")
     if follow is not None:
         if source not in _FOLLOWED or dry_run:
-            raise click.UsageError("--follow and --no-follow need --from claude or codex, and no --dry-run.")
+            raise click.UsageError(
+                "--follow and --no-follow need --from claude or codex (or rules), and no --dry-run."
+            )
         if follow:
             _follow(source, file)
         else:
@@ -128,7 +130,7 @@ def _import_facts(tool: str, path: str | None, *, dry_run: bool, as_json: bool) 
     with opened(record=False) as here:
         found = READERS[tool].read(here.settings, here.project, place)
     if not found.facts and (found.problems or not as_json):
-        _report_nothing(READERS[tool].title, found, was_named=place is not None)
+        _report_nothing(tool, found, was_named=place is not None)
         return
     with opened(record=not dry_run) as here:
         counts, plan = importing.import_facts(here, tool, found, dry_run=dry_run, progress=progress)
@@ -149,15 +151,18 @@ def _follow(tool: str, path: str | None) -> None:
         source = importing.to_follow(here, tool, _absolute(path) if path else None)
     _import_facts(tool, path, dry_run=False, as_json=False)
     following.follow(here.settings.folders, here.project.key, source)
-    title = READERS[tool].title
-    say(f"Following {title}'s memory for {here.project.label}. To stop, give --no-follow instead.")
+    say(f"Following {_memory_of(tool)} for {here.project.label}. To stop, give --no-follow instead.")
 
 
 def _unfollow(tool: str) -> None:
     with opened(record=False) as here:
         was_followed = following.unfollow(here.settings.folders, here.project.key, tool)
     state = "is no longer followed here; what was imported stays" if was_followed else "was not followed here"
-    say(f"{READERS[tool].title}'s memory {state}.")
+    say(f"{_memory_of(tool, 'The')} {state}.")
+
+
+def _memory_of(tool: str, article: str = "the") -> str:
+    return f"{article} text of the rule files" if tool == RULES else f"{READERS[tool].title}'s memory"
 
 
 def _absolute(path: str) -> Path:
@@ -172,14 +177,15 @@ def _print_counts(counts: Imported) -> None:
     print_json({name: value for name, value in counts._asdict().items() if value != ()})
 
 
-def _report_nothing(title: str, found: Findings, *, was_named: bool) -> None:
+def _report_nothing(tool: str, found: Findings, *, was_named: bool) -> None:
     last = found.problems.pop() if found.problems else ""
     _print_findings(found)
     if last:
         raise InvalidError(f"{last}. Nothing was imported.")
     places = ", ".join(map(str, dict.fromkeys(found.looked_in)))
     hint = "" if was_named else " If it is kept elsewhere, add its path to the command."
-    say(f"0 added, 0 updated, 0 skipped: found no {title} memory in {places}.{hint}")
+    lack = "rule files" if tool == RULES else f"{READERS[tool].title} memory in {places}"
+    say(f"0 added, 0 updated, 0 skipped: found no {lack}.{hint}")
 
 
 def _print_findings(found: Findings) -> None:

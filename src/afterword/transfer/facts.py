@@ -15,7 +15,7 @@ from typing import NamedTuple
 from afterword.base.lean import digest
 from afterword.capture.candidate import note_kind, topic_of
 from afterword.memory.checks import is_scope
-from afterword.memory.model import MAX_ITEMS, MAX_NAME, MAX_TEXT, MAX_TOPIC, Memory, Source
+from afterword.memory.model import MAX_ITEMS, MAX_NAME, MAX_TEXT, MAX_TOPIC, Citation, Memory, Source
 from afterword.redaction.redact import safe
 from afterword.text.clean import keep_ends, one_line, shorten
 from afterword.transfer.markdown import LONGEST_LEAD, MARKER, context, in_context, is_label
@@ -37,6 +37,7 @@ class Fact(NamedTuple):
     headings: tuple[str, ...] = ()  # that it stands under, as it does under `leads`
     leads: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()  # the list items and paragraphs that `text` is made of
+    globs: tuple[str, ...] = ()  # of the files that it is a rule for
 
 
 class Placing(NamedTuple):
@@ -101,8 +102,12 @@ def memories_of(
     file = source_name(fact.file)
     topic = shorten(one_line(safe(fact.topic)), MAX_TOPIC)
     cues, tags = _labels(fact.cues), _labels(fact.tags)
+    triggers = tuple(Citation(glob, "") for glob in fact.globs if not glob.startswith("!"))
+    if len(triggers) > MAX_ITEMS or any(len(glob) > MAX_NAME for glob, _ in triggers):
+        triggers = tuple(one for one in triggers if len(one.path) <= MAX_NAME)[:MAX_ITEMS]
+        found.remarks.append(f"{fact.file}: only {len(triggers)} of its globs fit a memory's triggers.")
     for number, text in enumerate(texts):
-        content = digest(text, fact.kind, *cues, *tags)
+        content = digest(text, fact.kind, *cues, *tags, *(glob for glob, _ in triggers))
         # An item keeps its id when its heading is renamed.
         bare = digest(whole, fact.kind, *cues, *tags) if len(texts) == 1 else content
         key = f"{fact.key}/{number}" if fact.key else bare
@@ -110,7 +115,9 @@ def memories_of(
             text,
             id=import_id(author, placing.project, placing.scope, source.harness, file, key),
             project=placing.project,
-            kind=fact.kind or note_kind(text),
+            # A pattern comes with its files, and holds no call.
+            kind="pattern" if triggers else fact.kind or note_kind(text),
+            files=triggers,
             topic=topic or topic_of(text),
             scope=placing.scope,
             status="pending" if placing.pending else "active",

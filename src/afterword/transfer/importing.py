@@ -21,7 +21,7 @@ from afterword.settings import Settings, load_settings
 from afterword.text.clean import counted, one_line, shorten
 from afterword.transfer import matching
 from afterword.transfer.facts import Findings
-from afterword.transfer.readers import claude, codex, o4, plain
+from afterword.transfer.readers import claude, codex, o4, plain, rules
 from afterword.workspace import aliases, following
 from afterword.workspace.following import Followed
 from afterword.workspace.project import Project, identify
@@ -38,10 +38,12 @@ class Tool(NamedTuple):
     read: Callable[[Settings, Project, Path | None], Findings]
 
 
+RULES = "rules"
 TOOLS = {
     "claude": Tool("Claude Code", claude.read),
     "codex": Tool("Codex", codex.read),
     "o4": Tool("o4", o4.read),
+    RULES: Tool("Rule files", rules.read),
 }
 MARKDOWN = "markdown"
 READERS = TOOLS | {MARKDOWN: Tool("Markdown", plain.read)}
@@ -85,6 +87,12 @@ def import_facts(
         counts = import_in_batches(here.importer, iter(rows), len(rows), progress)
         _regroup(here.importer, plan, found)
     return ImportedFacts(counts._replace(skipped=counts.skipped + actions[matching.SKIP]), plan)
+
+
+def import_rules(here: Workspace, *, dry_run: bool = False) -> tuple[ImportedFacts, Findings]:
+    """Import the files that `rules.rule_files` lists. A checkout's facts wait for approval."""
+    found = rules.read(here.settings, here.project, None)
+    return import_facts(here, RULES, found, dry_run=dry_run), found
 
 
 def _stored(here: Workspace, found: Findings) -> matching.Stored:
@@ -202,7 +210,7 @@ def _hint(name: str, cwd: str) -> str:
             count = len(import_facts(here, name, found, dry_run=True).plan.changes)
     if count:
         memories = counted(count, "memory", "memories")
-        return f"{tool.title} has {memories} to import: {program.command()} import --from {name}"
+        return f"{tool.title} {'have' if name == RULES else 'has'} {memories} to import: {program.command()} import --from {name}"
     if name == "o4" and o4.has_unnamed_projects():
         command = f"{program.command()} import --from o4 FOLDER"
         return f"o4 keeps memory in the folder that its /memory shows: {command}"

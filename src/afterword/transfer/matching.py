@@ -350,11 +350,11 @@ def _inheriting(new: Memory, olds: list[Memory]) -> Memory:
     if all(old.status == "active" and old.reviewed for old in olds) and _words(new.text) <= seen:
         new = new._replace(status="active", reviewed=True)
     return new._replace(
-        kind=new.kind if first.kind == note_kind(first.text) else first.kind,
+        kind=new.kind if new.files or first.kind == note_kind(first.text) else first.kind,
         pinned=first.pinned and new.reviewed,
         tags=new.tags or first.tags,
         cues=new.cues or first.cues,
-        files=first.files,
+        files=new.files or first.files,
         commands=first.commands,
         errors=first.errors,
     )

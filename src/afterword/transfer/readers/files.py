@@ -15,13 +15,15 @@ import yaml
 from afterword import clients
 from afterword.errors import InvalidError
 from afterword.text.clean import printable
+from afterword.text.rule_file import GLOB_FIELDS
 from afterword.transfer.facts import Findings, is_missing
 
 MAX_FILE_BYTES = 1_000_000
 MAX_FILES = 10_000
 _FIELD = re.compile(r"\s*([A-Za-z_][\w-]*)\s*:(.*)")
 _FENCE = re.compile(r"\s*(-{3,}|\.{3})\s*")
-_KNOWN_FIELDS = {"name", "description", "type", "metadata", "modified"}
+RULE_FIELDS = (*GLOB_FIELDS, "alwaysapply")
+_KNOWN_FIELDS = {"name", "description", "type", "metadata", "modified", *RULE_FIELDS}
 
 
 def files_in(place: Path, suffixes: tuple[str, ...], found: Findings) -> Iterator[Path]:

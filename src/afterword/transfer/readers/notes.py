@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 from collections.abc import Iterator
 from itertools import dropwhile, pairwise
 from pathlib import Path
@@ -9,10 +10,12 @@ from urllib.parse import unquote
 
 from afterword import clients
 from afterword.base.lean import digest
+from afterword.clients import instructions
 from afterword.errors import InvalidError
 from afterword.memory.model import KINDS
 from afterword.redaction.redact import redact
 from afterword.text.clean import counted, one_line
+from afterword.text.rule_file import globs_in, split_head
 from afterword.transfer.facts import Fact, Findings, Placing, is_missing
 from afterword.transfer.markdown import (
     BULLET,
@@ -28,6 +31,7 @@ from afterword.transfer.markdown import (
     items,
 )
 from afterword.transfer.readers.files import (
+    RULE_FIELDS,
     check_source,
     files_in,
     front_matter,
@@ -38,7 +42,7 @@ from afterword.transfer.readers.files import (
 from afterword.workspace.project import Project
 
 INDEX = "MEMORY.md"
-SUFFIXES = (".md", ".markdown")
+SUFFIXES = (".md", ".markdown", ".mdc")
 AGENT_FOLDERS = ("agent-memory", "agent-memory-local")
 
 _KINDS = {kind: kind for kind in KINDS} | {
@@ -50,14 +54,13 @@ _KINDS = {kind: kind for kind in KINDS} | {
 _LINK = r"[*`]{0,2}\[[^\n]{0,300}?\]\(<?([^)\n:]{1,300}?\.md)>?\)[*`]{0,2}"
 _INDEX_LINE = re.compile(rf"{_LINK}(?:(?::| ?[-—–]{{1,2}}) ?(.*))?", re.IGNORECASE)
 _BARE_POINTER = re.compile(
-    rf"(?:see )?(?:{_LINK}|[*`]{{0,2}}([\w./-]{{1,300}}\.md)[*`]{{0,2}})"
+    rf"(?:see )?(?:{_LINK}|[*`@]{{0,2}}([\w./~-]{{1,300}}\.mdc?)[*`]{{0,2}})"
     r"(?: for (?:more )?(?:details|more))?\.?",
     re.IGNORECASE,
 )
 _SECOND_SENTENCE = re.compile(r"(?<!\.\w)[.!?।؟]\s+\S|[。！？].")
 _EXPORTED = re.compile(r"afterword-(?:more|[0-9a-f]{12})\.md")
-_INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "rules")
-_PATH_FIELDS = ("paths", "globs", "applyto")
+_LINE_WITH_LINK = re.compile(rf"^((?:[-*+] +)?{_LINK}.*)", re.IGNORECASE | re.MULTILINE)
 
 
 class Note:
@@ -71,9 +74,11 @@ class Note:
         #: The memory that `export` wrote this file from, unless its text has been changed since.
         self.exported_id = id if seal == export_seal(body) else ""
         # Before it is divided, which could part a secret from its label.
-        redacted = redact(text)
+        redacted = _redacted(text, path.parent)
         self.fields, self.body = (fields, body) if redacted == text else front_matter(redacted)
-        self._limits = tuple(f"For {self.fields[key]}:" for key in _PATH_FIELDS if self.fields.get(key))
+        head = split_head(textwrap.dedent(redacted))[0] if self.fields else []
+        self._globs = tuple(globs_in(head))
+        self._limits = (f"For {', '.join(self._globs)}:",) if self._globs else ()
         written = self.fields.get("modified", "")
         if written and not seconds(written):
             found.remarks.append(
@@ -83,7 +88,7 @@ class Note:
 
     def whole(self) -> Fact:
         description = one_line(self.fields.get("description", ""))
-        is_bare_list = description and MARKER.match(self.body) and not self.exported_id
+        is_bare_list = description and MARKER.match(self.body) and not (self.exported_id or self._globs)
         return Fact(
             self.body or description,
             self.path,
@@ -94,7 +99,8 @@ class Note:
             cues=(description,) if description and self.body and description not in self.body else (),
             tags=tags_in(self.fields.get("tags", "")),
             exported=self.exported_id,
-            leads=(*self._limits, description) if is_bare_list else self._limits,
+            leads=(description,) if is_bare_list else self._limits,
+            globs=self._globs,
         )
 
     def part(self, item: Item) -> Fact:
@@ -108,7 +114,22 @@ class Note:
             headings=item.headings,
             leads=self._limits + item.leads,
             parts=item.parts,
+            globs=self._globs,
         )
+
+
+def _redacted(text: str, folder: Path) -> str:
+    """Redact all but the lines of an index: in `[password hashing](a.md)`, the link would pass for a secret.
+
+    Such a line is no fact, or is redacted when it becomes one.
+    """
+    pieces: list[str] = []
+    start = 0
+    for line in _LINE_WITH_LINK.finditer(text):
+        if not is_missing(folder / unquote(line[2])):
+            pieces += redact(text[start : line.start()]), line[1]
+            start = line.end()
+    return "".join((*pieces, redact(text[start:])))
 
 
 def export_seal(text: str) -> str:
@@ -132,7 +153,7 @@ def pointed_file(line: str) -> str:
 
 def notes_in(place: Path, project: Project, found: Findings) -> Iterator[Note]:
     repository = repository_of(place, project.root)
-    for path in files_in(place, SUFFIXES, found):
+    for path in files_in(place, SUFFIXES + (".txt",) * (place.name == ".clinerules"), found):
         try:
             check_source(path, repository)
             yield Note(path, found)
@@ -141,16 +162,19 @@ def notes_in(place: Path, project: Project, found: Findings) -> Iterator[Note]:
             found.unread.add(path)
 
 
-def read_folder(place: Path, project: Project, found: Findings, *, of_project: bool = True) -> None:
+def read_folder(
+    place: Path, project: Project, found: Findings, *, of_project: bool = True, is_rules: bool = False
+) -> None:
     """Add a folder's facts to `found`. All wait for review, except the user's own on this project."""
+    users = _users_instructions()
     for note in notes_in(place, project, found):
         pending = not of_project or repository_of(note.path, project.root) is not None
         agent = _agent_of(note.path)
         scope = f"agent:{agent}" if agent else "project" if of_project else "global"
         placing = Placing(project.key if of_project else "", scope, pending)
-        if _is_users_instructions(note.path):
+        if any(_is_at(note.path, own) for own in users):
             placing = Placing("", "global", pending=False)
-        found.facts += ((fact, placing) for fact in _facts(note, found))
+        found.facts += ((fact, placing) for fact in facts_in(note, found, is_rules=is_rules))
 
 
 def read_agents(folder: Path, project: Project, found: Findings, *, of_project: bool) -> None:
@@ -158,12 +182,16 @@ def read_agents(folder: Path, project: Project, found: Findings, *, of_project: 
         read_folder(folder / name, project, found, of_project=of_project)
 
 
-def _is_users_instructions(path: Path) -> bool:
-    """Tell whether the user wrote it for every project, such as ~/.claude/CLAUDE.md."""
-    homes = [Path(clients.get(name).home()) for name in clients.NAMES] + [Path.home() / ".claude"]
-    places = [home / name for home in homes for name in _INSTRUCTIONS if os.path.lexists(home / name)]
-    real = Path(os.path.realpath(path))
-    return any(path.is_relative_to(place) or real.is_relative_to(os.path.realpath(place)) for place in places)
+def _users_instructions() -> list[Path]:
+    """List the files and folders that the user wrote for every project, such as ~/.claude/CLAUDE.md."""
+    homes = [client.home() for client in clients.every()] + [os.path.expanduser("~/.claude")]
+    names = "|".join(name for files in instructions.INSTRUCTIONS.values() for name in files.user).split("|")
+    places = {instructions.place(home, name.partition("/*")[0]) for home in homes for name in names}
+    return [Path(one) for one in places if os.path.lexists(one)]
+
+
+def _is_at(path: Path, own: Path) -> bool:
+    return path.is_relative_to(own) or Path(os.path.realpath(path)).is_relative_to(os.path.realpath(own))
 
 
 def _agent_of(path: Path) -> str:
@@ -171,15 +199,18 @@ def _agent_of(path: Path) -> str:
     return next((name for parent, name in pairwise(folders) if parent in AGENT_FOLDERS), "")
 
 
-def _facts(note: Note, found: Findings) -> list[Fact]:
+def facts_in(note: Note, found: Findings, *, is_rules: bool = False) -> list[Fact]:
+    """Divide a file. A described note is one fact, but the description of a file of rules is only a cue."""
     is_index = note.path.name.lower() == INDEX.lower() or note.exported_id == "index"
     document = blocks(note.body)
     kinds = [block.kind for block in document]
     is_plain = BULLET not in kinds and HEADING not in dropwhile(HEADING.__eq__, kinds)
     for before, block in pairwise([Block(TEXT, ""), *document]):  # numbered facts, unless they are introduced
         is_plain &= block.kind != STEPS or (before.kind == TEXT and ends_in_colon(before.text))
+    is_rules |= note.path.suffix.lower() == ".mdc" or not note.fields.keys().isdisjoint(RULE_FIELDS)
     is_described = not note.fields.keys().isdisjoint(("name", "description", "type"))
-    if not is_index and (is_described or is_plain):
+    is_plain &= not any(_BARE_POINTER.fullmatch(line) for line in note.body.split("\n") if line[:1] == "@")
+    if not is_index and ((is_described and not is_rules) or is_plain):
         if (fact := note.whole()).text:
             return [fact]
         found.fail(note.path, "it is empty")
@@ -189,7 +220,10 @@ def _facts(note: Note, found: Findings) -> list[Fact]:
     ]
     if count := sum(block.kind == GAP for block in document):
         found.remarks.append(f"{note.path}: left out {counted(count, 'pointer')} to other files.")
-    return [note.part(item) for item in items(document)]
+    cues = note.whole().cues if is_rules else ()
+    facts = [note.part(item)._replace(cues=cues) for item in items(document)]
+    # Patterns bring up one note a turn, so rules with globs stay together, as editors attach them.
+    return [note.whole()] if len(facts) > 1 and facts[0].globs else facts
 
 
 def _is_pointer(block: Block, path: Path, is_index: bool, found: Findings) -> bool:
@@ -215,4 +249,6 @@ def _only_points_to(line: str, is_index: bool) -> str:
 
 
 def _is_absent(folder: Path, name: str) -> bool:
-    return is_missing(folder / name) and name.lower() not in map(str.lower, os.listdir(folder))
+    return is_missing(folder / os.path.expanduser(name)) and name.lower() not in map(
+        str.lower, os.listdir(folder)
+    )

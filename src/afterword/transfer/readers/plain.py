@@ -1,4 +1,4 @@
-"""A Markdown file that is no tool's memory, such as NOTES.md."""
+"""Markdown that is no tool's memory: a file such as NOTES.md, or a folder such as `.cursor/rules`."""
 
 import os
 import re
@@ -7,9 +7,7 @@ from pathlib import Path
 from afterword.errors import InvalidError
 from afterword.settings import Settings
 from afterword.transfer.facts import Findings
-from afterword.transfer.readers.files import (
-    read_source,
-)
+from afterword.transfer.readers.files import read_source
 from afterword.transfer.readers.notes import SUFFIXES, read_folder
 from afterword.workspace.project import Project
 
@@ -19,7 +17,9 @@ _OUR_EXPORT = re.compile(r"# Memory of .*\n\n## \w+s\n\n- (?s:.*)\d{4}-\d\d-\d\d
 
 def is_markdown(path: str) -> bool:
     """Tell by its name, except that `export notes.md` writes JSON Lines."""
-    if not path.lower().endswith(SUFFIXES) or not os.path.isfile(path):
+    if os.path.isdir(path):
+        return True
+    if not path.lower().endswith((*SUFFIXES, ".clinerules", ".cursorrules")) or not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
         return (
@@ -31,7 +31,7 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     found = Findings()
     if path:
         read_folder(path, project, found)
-        if found.facts and _OUR_EXPORT.fullmatch(read_source(path)):
+        if found.facts and path.is_file() and _OUR_EXPORT.fullmatch(read_source(path)):
             raise InvalidError(
                 f"{path} is from `export --to markdown`, and would lose its scopes and statuses. "
                 "Import the JSON Lines of a plain `afterword export`."
