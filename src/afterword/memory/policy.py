@@ -199,7 +199,8 @@ def priority(memory: Memory) -> int:
         return 0
     if memory.pinned:
         return PINNED
-    if memory.kind == "episode":
+    is_for_some_files = memory.kind == "pattern" and memory.source.file and memory.files  # a rule with globs
+    if memory.kind == "episode" or is_for_some_files:
         return 0
     if is_users_rule(memory):
         return _OWN_RULES[memory.kind]
