@@ -4,7 +4,7 @@ import pytest
 
 from afterword import clients
 from afterword.clients.claude import folder_name
-from afterword.transfer.importing import importable
+from afterword.setup.imports import importable
 from tests.clients import needs_clients
 from tests.clients.drive import Turn, model_saw, run
 from tests.transfer.sources import NOTE, bring, claude_folder, write

@@ -80,7 +80,8 @@ def test_one_command_leads_to_sessions_that_know_something(box, wheels, runner, 
 
     assert str(box.home / lasting) in afterword("install", "--dry-run") and not (box.home / lasting).exists()
     # Yes to Codex's server; then Enter for Claude Code's, its memory, distilling and sync.
-    shown = afterword("setup", typed="y\n\n\n\n\n") if "codex" in clients else afterword("setup", "--yes")
+    has_codex = "codex" in clients
+    shown = afterword("setup", "--all", typed="y\n\n\n\n\n") if has_codex else afterword("setup", "--yes")
     assert all(text in shown for text in (str(box.home / lasting), "export PATH=", "0 problems", FACT))
     assert list((box.home / lasting).glob("lib/*/site-packages/afterword/store/__pycache__/*.pyc"))
     before = snapshot(box.home / lasting)
@@ -93,7 +94,7 @@ def test_one_command_leads_to_sessions_that_know_something(box, wheels, runner, 
     search = {"name": "mcp__afterword__memory_search", "input": {"query": "invoice"}}
     first, *_, last = turn(box, "claude", "ok", calls=[search])["requests"]
     assert RELEASES in str(first) and FACT in tool_results(last)
-    if "codex" in clients:
+    if has_codex:
         settings = box.home / ".codex/config.toml"
         server = settings.read_text()
         write(settings, server + trust_everything(box).read_text())

@@ -128,7 +128,7 @@ def test_the_plugin(box, client):
     assert len(box.json("list")) == 2
 
     assert [level for level, _ in findings(box, "hooks") if level != "note"] == ["ok"]
-    assert "registered twice" in install(box, client)
+    assert "has the hooks already" in install(box, client) and not findings(box, "duplicates")
 
 
 @pytest.mark.parametrize("client", CLIENTS)

@@ -45,7 +45,7 @@ def test_one_question_serves_six_clients_and_uninstall_restores_every_byte(box):
         ".cursor/mcp.json": '{\n    "mcpServers": {}\n}\n',
     }
     files = {write(box.home / name, text): text.encode() for name, text in contents.items()}
-    shown = on_terminal(box, "setup", typed="\n\n\n")  # MCP, distilling, sync
+    shown = on_terminal(box, "setup", typed="\n\n")
     assert shown.count("[Y/n]") == 1 and "0 problems, 0 warnings" in shown
     found = [one for one in box.json("doctor")["findings"] if one["check"] == "mcp"]
     assert [one["level"] for one in found] == ["ok"] * 6

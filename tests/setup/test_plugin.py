@@ -10,7 +10,7 @@ from afterword.base.folders import COPIES
 from afterword.settings import DEADLINES
 from afterword.setup import mcp
 from tests.sandbox import CONTINUE, REPOSITORY
-from tests.setup.support import run_hook, table, write
+from tests.setup.support import hooks_file, run_hook, snapshot, table, write
 
 
 def load(name):
@@ -49,12 +49,43 @@ def test_the_three_routes_run_the_same_hooks(box, name):
     make_copy = f'#!/bin/sh\ncopy={COPIES}/$8; mkdir -p "$copy/bin"; cp ~/python "$copy/bin"'
     write(box.home / "bin/pipx", make_copy).chmod(0o700)
     env = {"PATH": f"{box.home}/bin:/usr/bin:/bin", **plugin_variables(name)}
+    hooks_file(box, name).unlink()  # or the plugin's hooks would give way
     for event, handler in plugin.items():
         assert installed[event] | {"command": ""} == handler | {"command": ""}
         assert handler["timeout"] > DEADLINES[1]
         for other in (handler, installed[event], system[event]):
             assert other.get("statusMessage") == handler.get("statusMessage")
             assert run_hook(box, other["command"], env=env).stdout == f"{event} --harness {name}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "settings"),
+    [
+        ("claude", ".claude/settings.json", {"enabledPlugins": {"afterword@afterword": True}}),
+        ("codex", ".codex/config.toml", '[plugins."afterword@afterword"]\nenabled = true'),
+    ],
+)
+def test_install_adds_no_hooks_beside_the_plugins(box, name, file, settings):
+    home = write(box.home / file, settings).parent
+    (box.home / ".gemini").mkdir()
+    before = snapshot(home)
+    for flags in (["--dry-run"], ["--harness", name], []):
+        assert "has the hooks already, by the plugin" in box.cli("install", *flags).stdout
+    assert snapshot(home) == before and table(box, "gemini")
+
+
+def test_the_plugins_hook_gives_way_only_where_claude_code_runs_the_users_own(box):
+    box.cli("remember", "Invoices are rounded half-even", "--pin")
+    box.cli("install", "--harness", "claude")
+
+    def gives_notes(**env):
+        result = run_hook(box, PLUGIN["SessionStart"]["command"], env=plugin_variables("claude") | env)
+        return "half-even" in result.stdout
+
+    assert not gives_notes()
+    assert gives_notes(PLUGIN_ROOT=str(REPOSITORY)) and gives_notes(QWEN_PROJECT_DIR=str(box.project))
+    write(hooks_file(box, "claude"), {})
+    assert gives_notes()
 
 
 def test_the_manifests_agree():

@@ -3,17 +3,20 @@
 import json
 import os
 import shutil
+import sys
 
 import pytest
 
 from afterword import clients
+from afterword.cli.common import progress
 from afterword.clients import claude_history
 from afterword.clients.claude import folder_name
 from afterword.clients.client import READ_ONLY_TOOLS
 from afterword.settings import load_settings
-from afterword.setup import runtime, steps
+from afterword.setup import imports, runtime, steps
 from afterword.setup.records import Record
 from afterword.transcripts.catalogue import Catalogue
+from afterword.transfer.importing import TOOLS
 from afterword.workspace.project import identify
 from tests.cli.support import on_terminal
 from tests.sandbox import BIN
@@ -24,6 +27,15 @@ from tests.transfer.sources import claude_folder, rows, snapshot
 FACT = "Staging listens on port 5433."
 RULES = [f"mcp__afterword__{tool}" for tool in READ_ONLY_TOOLS]
 PROGRAM = str(BIN / "afterword")
+COUNTING_READS = """
+import sys
+from afterword.cli.main import main
+def count(event, args):
+    if event == "open" and "/memory/fact" in str(args[0]):
+        sys.stderr.write("read")
+sys.addaudithook(count)
+main()
+"""
 
 
 def setup(box, *names, **options):
@@ -36,6 +48,12 @@ def read(box, name):
     return json.loads((box.home / name).read_bytes())
 
 
+def not_taken(shown):
+    """The commands that `setup` ends with, by the step's title."""
+    lines = shown.partition("Not taken.")[2].partition("\n\n")[0].splitlines()[1:]
+    return dict(line.strip().split(": ", 1) for line in lines)
+
+
 def is_followed(box, tool="claude", **options):
     return "no longer" in box.cli("import", "--from", tool, "--no-follow", **options).stdout
 
@@ -44,7 +62,10 @@ def offers(box):
     """Those for a home with Claude Code, without running the command."""
     record, settings, claude = Record(), load_settings(), clients.get("claude")
     survey = Catalogue(settings, identify(str(box.home), settings, record=False), everywhere=True)
-    return [*steps.native_offers(record, survey, claude), *steps.index_offers(record, survey)]
+    return [
+        *imports.native_offers(record, survey, claude, progress),
+        *steps.index_offers(record, survey, progress),
+    ]
 
 
 def test_yes_takes_the_free_and_local_steps_in_every_project_and_only_once(box):
@@ -56,7 +77,7 @@ def test_yes_takes_the_free_and_local_steps_in_every_project_and_only_once(box):
     config = write(box.home / ".codex/config.toml", "# mine\n")
 
     shown = setup(box, "gemini", cwd=box.home)
-    assert "Not taken: MCP server for Codex, Distilling, Sync." in shown and "0 problems" in shown
+    assert list(not_taken(shown)) == ["MCP server for Codex", "Distilling", "Sync"] and "0 problems" in shown
     assert f"in shop:\n  {FACT}" in shown and config.read_text() == "# mine\n"
     assert read(box, ".claude.json")["mcpServers"]["afterword"]["command"] == PROGRAM
     assert read(box, ".claude/settings.json")["permissions"] == {"allow": RULES}
@@ -87,15 +108,51 @@ def test_what_was_turned_off_stays_off_and_what_is_new_is_taken(box):
     assert "not indexed" in box.cli("sessions", "list", check=False).stderr
 
 
-def test_a_terminal_is_asked_and_a_no_is_remembered(box):
+def test_two_questions_cover_every_free_step_and_the_distiller(box):
     write(claude_folder(box) / "staging.md", FACT)
     session(box, "claude").turn()
-    shown = on_terminal(box, "setup", typed="\nn\n\ny\n\n")  # MCP, its memory, sessions, distilling, sync
+    config = write(box.home / ".codex/config.toml", "# mine\n")
+    (box.home / ".gemini").mkdir()
+    shown = on_terminal(box, "setup", typed="\n\n")
+    first, second = shown.split("[Y/n]")
+    assert all(found in first for found in ("MCP server for Claude", "1 file for shop", "1 session in shop"))
+    assert "[y/N]" not in first and second.count("[y/N]") == 1 and "tokens" in second.partition("[y/N]")[0]
+    assert list(rows(box)) == [FACT] and box.json("sessions", "list") and read(box, ".claude.json")
+    assert config.read_text() == "# mine\n" and not (box.data / "config.json").exists()
+    left = not_taken(shown)
+    assert list(left) == ["MCP server for Codex", "Distilling", "Sync"]
+    box.cli(*left["Distilling"].strip("`").split()[1:])
+    assert "[y/" not in on_terminal(box, "setup").lower()
+
+
+def test_a_no_to_the_free_steps_takes_none_until_a_later_yes(box):
+    write(claude_folder(box) / "staging.md", FACT)
+    (box.home / ".claude").mkdir(exist_ok=True)
+    on_terminal(box, "setup", typed="n\nn\n")
+    assert "Done" not in setup(box) + on_terminal(box, "setup", typed="\n\n")
+    assert not rows(box) and not (box.home / ".claude.json").exists()
+    on_terminal(box, "setup", typed="y\ny\n")
+    assert list(rows(box)) == [FACT] and read(box, "afterword/config.json")["distill"] == "background"
+
+
+def test_yes_with_all_takes_nothing_that_costs(box):
+    session(box, "claude").turn()
+    (box.home / ".codex").mkdir(exist_ok=True)
+    shown = box.cli("setup", "--yes", "--all").stdout
+    assert list(not_taken(shown)) == ["MCP server for Codex", "Distilling", "Sync"]
+    assert not (box.data / "config.json").exists()
+
+
+def test_all_asks_about_each_step_and_a_no_is_remembered(box):
+    write(claude_folder(box) / "staging.md", FACT)
+    session(box, "claude").turn()
+    # MCP, its memory, sessions, distilling, sync
+    shown = on_terminal(box, "setup", "--all", typed="\nn\n\ny\n\n")
     assert (shown.count("[Y/n]"), shown.count("[y/N]")) == (3, 2) and "200,000 tokens" in shown
     assert f"in shop:\n  {PROMPT}" in shown and read(box, "afterword/config.json") == {
         "distill": "background"
     }
-    assert "Not taken: Claude Code's own memory" in setup(box) and not rows(box)
+    assert "Claude Code's own memory" in not_taken(setup(box)) and not rows(box)
     assert "distilling in the background" in box.cli("uninstall").stdout
     assert read(box, "afterword/config.json") == {}
 
@@ -104,7 +161,7 @@ def test_uninstall_stops_the_sync_that_setup_began_and_no_other(box):
     (box.home / ".copilot").mkdir()
     box.cli("remember", FACT)
     box.git("init", "--bare", remote := str(box.root / "memory.git"))
-    assert "1 sent" in on_terminal(box, "setup", typed=f"n\ny\n{remote}\n")  # MCP, sync
+    assert "1 sent" in on_terminal(box, "setup", "--all", typed=f"n\ny\n{remote}\n")  # MCP, sync
     assert f"Stopped syncing with {remote}." in box.cli("uninstall").stdout
     assert box.json("sync", "status") == []
     box.cli("sync", "setup", remote)
@@ -178,6 +235,38 @@ def test_the_plugin_gets_permissions_and_no_second_hooks_or_server(box):
     settings = read(box, ".claude/settings.json")
     assert "hooks" not in settings and not (box.home / ".claude.json").exists()
     assert "mcp__plugin_afterword_afterword__memory_search" in settings["permissions"]["allow"]
+
+
+def test_codexs_memory_is_followed_in_a_project_that_only_it_names(box):
+    session(box, "claude").turn()
+    (blog := box.root / "blog").mkdir()
+    group = f"# Task Group: blog\napplies_to: cwd={blog}\n\n## Reusable knowledge\n- Hugo builds the posts.\n"
+    write(box.home / ".codex/memories/MEMORY.md", group)
+    assert "Imported 1 memory for blog. Approve 1" in setup(box)
+    assert is_followed(box, "codex", cwd=blog)
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_the_folders_that_are_counted_are_those_that_are_read(box, tool):
+    settings = load_settings()
+    project = identify(str(box.project), settings)
+    read_from = TOOLS[tool].read(settings, project, None).looked_in
+    assert set(imports.places_of(tool, project)) == set(read_from)
+
+
+def test_a_large_memory_is_read_once_by_its_import_and_by_nothing_else(box):
+    for number in range(200):
+        write(claude_folder(box) / f"fact{number}.md", f"Service {number} listens on port {5000 + number}.")
+
+    def files_read(*args):
+        result = box.run(sys.executable, "-c", COUNTING_READS, *args)
+        assert result.returncode == 0, result.stdout
+        return result.stderr.count("read"), "import --from claude" in result.stdout
+
+    assert files_read("install") == files_read("doctor") == (0, True)
+    assert files_read("setup", "--yes") == (200, False)
+    assert files_read("setup", "--yes") == files_read("doctor") == (0, False)
+    assert is_followed(box) and files_read("doctor") == (0, False)
 
 
 def test_sending_to_a_gateway_needs_a_yes_and_a_project_that_is_off_is_left_out(box):

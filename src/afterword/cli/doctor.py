@@ -9,13 +9,13 @@ import click
 
 from afterword import __version__, clients
 from afterword.base.program import named
-from afterword.cli.common import current_folder, json_option, print_json, say
+from afterword.cli.common import current_folder, json_option, print_json, progress, say
 from afterword.redaction.redact import safe
-from afterword.setup import client_checks, rollout, runtime
+from afterword.setup import probe, rollout, runtime
 from afterword.setup.doctor import examine
+from afterword.setup.imports import importable
 from afterword.setup.report import Finding
 from afterword.text.clean import counted, one_line
-from afterword.transfer.importing import importable
 
 _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "red"}
 
@@ -36,7 +36,8 @@ def move_homes(**homes: str) -> list[str]:
 
 def use_system_copy(cwd: str) -> None:
     """Make the copy that the system's hooks lack, if they do. From pipx's cache, go on in that copy."""
-    client_checks.make_copies(cwd)
+    with progress("Checking the system's hooks", None):
+        probe.make_copies(cwd)
     rollout.hand_over(sys.argv[1:])
 
 
@@ -61,12 +62,10 @@ def doctor(as_json: bool, codex_home: str) -> None:
     move_homes(codex=codex_home)
     cwd = current_folder()
     use_system_copy(cwd)
-    hints = [Finding("memory", "import", "note", hint) for hint in importable(cwd)]
+    with progress("Checking", None):
+        found = examine(cwd, [Finding("memory", "import", "note", hint) for hint in importable(cwd)])
     name = runtime.how_to_run()
-    findings = [
-        one._replace(message=named(one.message, name), fix=named(one.fix, name))
-        for one in examine(cwd, hints)
-    ]
+    findings = [one._replace(message=named(one.message, name), fix=named(one.fix, name)) for one in found]
     has_problems = any(one.level == "problem" for one in findings)
     if as_json:
         rows = [one._replace(message=safe(one.message), fix=safe(one.fix))._asdict() for one in findings]

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import shutil
 import sys
 import textwrap
@@ -23,20 +22,22 @@ from afterword.settings import load_settings, values_in
 from afterword.setup import (
     changes,
     client_checks,
+    commands,
     hooks_file,
     installer,
     mcp,
+    records,
     rollout,
     runtime,
     system_config,
 )
 from afterword.setup.doctor import describe_store, examine
+from afterword.setup.imports import importable
 from afterword.setup.plan import Plan, ReadOnlyError
-from afterword.setup.records import Record, load_record
+from afterword.setup.records import Record
 from afterword.setup.report import Offer
 from afterword.setup.runtime import Runtime
 from afterword.text.clean import counted, one_line
-from afterword.transfer.importing import importable
 from afterword.workspace import configure
 from afterword.workspace.project import identify
 
@@ -49,13 +50,15 @@ _SYSTEM_WIDE = [client for client in clients.every() if client.system_files]
 @click.option(
     "--yes", is_flag=True, help="Take each step that is free, local and leaves Codex's config.toml alone."
 )
+@click.option("--all", "asks_each", is_flag=True, help="Ask about each step by itself, and the others too.")
 @click.pass_context
-def setup(ctx: click.Context, yes: bool) -> None:
-    """Set up everything, asking before each step. Start here.
+def setup(ctx: click.Context, yes: bool, asks_each: bool) -> None:
+    """Set up everything, with two questions. Start here.
 
-    It adds the hooks and skills to every coding agent that is found. Then it offers the MCP server, the
-    agents' own memories, search of past sessions, distilling and sync. Run it again to upgrade: what you
-    declined or turned off stays off. `afterword uninstall` takes it back.
+    It adds the hooks and skills to every coding agent that is found. The first question is for the free,
+    local steps: the MCP server, the agents' own memories, your rule files and search of past sessions. The
+    second is for distilling, which uses your quota. Run it again to upgrade: what you declined or turned off
+    stays off. `afterword uninstall` takes it back.
     """
     if not yes and not sys.stdin.isatty():
         raise InvalidError(
@@ -65,41 +68,73 @@ def setup(ctx: click.Context, yes: bool) -> None:
     from afterword.setup import steps
     from afterword.transcripts.catalogue import Catalogue
 
-    runtime.restart_if_stale(["setup", *["--yes"] * yes])
-    cwd, record = current_folder(), load_record()
+    runtime.restart_if_stale(sys.argv[1:])
+    cwd = current_folder()
     use_system_copy(cwd)
-    with progress("Installing", None):
-        hooked = steps.install_hooks(record)
-    for line in hooked.lines:
-        say(line)
-    questions, settings = _Questions(record, asks=not yes), load_settings()
-    catalogue = Catalogue(settings, identify(cwd, settings, record=False), everywhere=True)
-    for failure in hooked.failures:
-        questions.fail(failure)
-    for offers in steps.further_steps(record, catalogue, hooked, lambda: _set_up_sync(ctx)):
-        questions.step(offers)
-    if questions.left:
-        say(f"\nNot taken: {', '.join(questions.left)}. To choose, run `afterword setup` in a terminal.")
+    if not (present := installer.present()):
+        raise NotFoundError("No coding agent was found here. Install one, then run `afterword setup` again.")
+    with contextlib.ExitStack() as stack:
+        with progress("Installing", None):  # which may begin by waiting for another `setup`
+            record = stack.enter_context(records.editing())
+            hooked = steps.install_hooks(record, present)
+        run, settings = _Run(record), load_settings()
+        for line in hooked.lines:
+            say(line)
+        for failure in hooked.failures:
+            run.fail(failure)
+        catalogue = Catalogue(settings, identify(cwd, settings, record=False), everywhere=True)
+        run.look(steps.further_steps(record, catalogue, hooked, lambda: _set_up_sync(ctx), progress))
+        if asks_each and not yes:
+            for offer in list(run.left):
+                run.ask_about(offer)
+        else:
+            run.take_free_steps(asks=not yes)
+            for offer in [one for one in run.left if one.title == steps.DISTILLING and not yes]:
+                run.ask_about(offer)
     has_problems = _print_verdict(cwd)
-    with questions.surviving():
+    with run.surviving():
         say_verbatim(f"\n{steps.sample(catalogue)}")
-    _print_ending(hooked.runtime, questions.failures)
-    if questions.failures or has_problems:
+    if run.left:
+        say("\nNot taken. `afterword setup --all` asks about each, or run its command:")
+    for offer in run.left:
+        say(f"  {offer.title}: `{offer.command}`")
+    _print_ending(hooked.runtime, run.failures)
+    if run.failures or has_problems:
         ctx.exit(1)
 
 
-class _Questions:
-    """Puts each offer to the user, or answers for `--yes`, and prints how it went."""
+class _Run:
+    """Puts the offers to the user, takes those that get a yes, and prints how each went."""
 
-    def __init__(self, record: Record, *, asks: bool) -> None:
-        self._record, self._asks = record, asks
-        self.left: list[str] = []  # the titles of what --yes does not take
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self.left: list[Offer] = []  # not taken so far
         self.failures = 0
 
-    def step(self, offers: Iterator[Offer]) -> None:
-        with self.surviving():
+    def look(self, steps: Iterator[Iterator[Offer]]) -> None:
+        with progress("Looking for memories, rules and sessions", None):
+            for offers in steps:
+                with self.surviving():
+                    self.left += offers
+
+    def take_free_steps(self, *, asks: bool) -> None:
+        """Take the new ones on one yes. If there are none, a person is asked about those that are off."""
+        free = [offer for offer in self.left if not offer.needs_yes]
+        new = list(filter(self._is_new, free))
+        if not (offers := new or (free if asks else [])):
+            return
+        click.secho(f"\nFree, and all on this machine{'' if new else ', but off so far'}:", bold=True)
+        for offer in offers:
+            _say_wrapped(f"{offer.title}: {offer.detail}", "- ")
+        if not asks or self._confirm("Set these up?", offers, default=bool(new)):
             for offer in offers:
-                self._offer(offer)
+                self._take(offer)
+
+    def ask_about(self, offer: Offer) -> None:
+        click.secho(f"\n{offer.title}", bold=True)
+        _say_wrapped(offer.detail)
+        if self._confirm("Set this up?", [offer], default=not offer.needs_yes and self._is_new(offer)):
+            self._take(offer)
 
     @contextlib.contextmanager
     def surviving(self) -> Iterator[None]:
@@ -112,27 +147,25 @@ class _Questions:
         self.failures += 1
         click.echo(f"  {click.style('Failed:', fg='red')} {named(one_line(safe(cause)))}")
 
-    def _offer(self, offer: Offer) -> None:
-        is_usual = not offer.needs_yes and set(offer.actions).isdisjoint(self._record.settled)
-        if not self._asks and not is_usual:
-            self.left.append(offer.title)
-            return
-        click.secho(f"\n{offer.title}", bold=True)
-        _say_indented(offer.detail)
-        if self._asks and not click.confirm("  Set this up?", default=is_usual):
-            self._record.settle(offer.actions)
-            return
-        failures = self.failures
+    def _is_new(self, offer: Offer) -> bool:
+        return set(offer.actions).isdisjoint(self._record.settled)
+
+    def _confirm(self, question: str, offers: list[Offer], *, default: bool) -> bool:
+        if not (is_wanted := click.confirm(question, default=default)):
+            self._record.settle(key for offer in offers for key in offer.actions)
+        return is_wanted
+
+    def _take(self, offer: Offer) -> None:
+        self.left.remove(offer)
+        failures, remarks = self.failures, []
         for key, action in offer.actions.items():
             with self.surviving():
-                # A step that needs a yes may ask more, which a moving bar would paint over.
-                with contextlib.nullcontext() if offer.needs_yes else progress("  Working", None):
-                    remark = action()
-                if remark:
-                    _say_indented(remark)
+                remarks.append(action())
                 self._record.settle([key])
         if failures == self.failures:
-            click.secho("  Done.", fg="green")
+            click.echo(f"  {click.style('Done:', fg='green')} {offer.title}")
+        for remark in filter(None, remarks):
+            _say_wrapped(remark, " " * 8)
 
 
 def _set_up_sync(ctx: click.Context) -> None:
@@ -159,19 +192,21 @@ def _print_ending(installed: Runtime, failures: int) -> None:
     for line in installed.notes:
         say(line)
     if not installed.notes and not shutil.which("afterword"):
-        say(f"`afterword` is not on your PATH. Type {shlex.quote(installed.program)} in its place.")
+        program = commands.typed(installed.program)
+        in_powershell = f" In PowerShell, that is & {program}" if program.startswith('"') else ""
+        say(f"`afterword` is not on your PATH. Type {program} in its place.{in_powershell}")
     if failures:
         say(f"{counted(failures, 'step')} failed. Put that right, then run `afterword setup` again.")
     else:
         say("Start a new session of your agent. `afterword ui` shows the memory in a browser.")
 
 
-def _say_indented(text: str) -> None:
+def _say_wrapped(text: str, start: str = "  ") -> None:
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else 10_000
-    lines = textwrap.wrap(
-        named(one_line(safe(text))), width - 2, break_long_words=False, break_on_hyphens=False
+    wrapper = textwrap.TextWrapper(
+        width, start, " " * len(start), break_long_words=False, break_on_hyphens=False
     )
-    say("\n".join(f"  {line}" for line in lines))
+    say(wrapper.fill(named(one_line(safe(text)))))
 
 
 def _target_options(command: Callable[..., None]) -> Any:
@@ -223,14 +258,19 @@ def install(
         )
     cwd = current_folder()
     rollout.hand_over(sys.argv[1:])
+    served = {} if replace_npm else installer.served_otherwise(targets)
     try:
-        done = installer.install(
-            targets, gateway_url=gateway_url.strip(), replace_npm=replace_npm, dry_run=dry_run
-        )
+        with progress("Installing", None):
+            done = installer.install(
+                [client for client in targets if client.name not in served],
+                gateway_url=gateway_url.strip(),
+                replace_npm=replace_npm,
+                dry_run=dry_run,
+            )
     except ReadOnlyError as error:
         say(error.snippet)
         raise
-    for line in done.runtime.notes:
+    for line in (*done.runtime.notes, *served.values()):
         say(line)
     for plan in done.plans:
         _print_plan(plan, "set up in" if plan.changes else "already set up in", dry_run=dry_run)
@@ -246,8 +286,8 @@ def install(
 def _print_next_steps(done: installer.Installed, cwd: str) -> None:
     unregistered = []
     for client in (plan.client for plan in done.plans):
-        hooks = hooks_file.registrations(client)
-        for finding in (*client_checks.file_problems(client), *client_checks.conflicts(client, hooks)):
+        hooks = hooks_file.registrations(client, cwd)
+        for finding in (*client_checks.file_problems(client), *client_checks.conflicts(client, hooks, cwd)):
             print_finding(finding._replace(level="warning"))
         if not mcp.registered(client) and all(hook.route != "plugin" for hook in hooks):
             unregistered.append(client)
@@ -255,7 +295,7 @@ def _print_next_steps(done: installer.Installed, cwd: str) -> None:
     if any(plan.client.trusts_by_position and plan.changes_hooks for plan in done.plans):
         say(f"- {client_checks.HOW_TO_TRUST} Until you trust them, Codex skips them.")
     if unregistered:
-        say("- So that the agent can search and save, add the MCP server with `afterword setup`, or:")
+        say("- So that the agent can search and save, add the MCP server with `afterword setup --all`, or:")
         for client in unregistered:
             say(f"    {mcp.how_to_add(client, done.runtime.program)}")
     for hint in importable(cwd):

@@ -7,7 +7,8 @@ import re
 import tomllib
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from afterword.base.files import read_text
 from afterword.clients.client import READ_ONLY_TOOLS, Client, Record, Rules, texts_in
@@ -17,6 +18,14 @@ STRING_OR_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z))", re.D
 _STRING_OR_LAST_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[]}}])", re.DOTALL)
 _MOST_CHARACTERS = 10_000_000
 _STRONGEST_FIRST = ("deny", "ask", "allow")
+
+
+class Layer(NamedTuple):
+    """One of the files that make up a client's settings."""
+
+    owner: str  # user, project or system
+    path: str
+    settings: Record
 
 
 def read_settings(path: str) -> Record:
@@ -64,12 +73,38 @@ def _blanked(text: str, pattern: re.Pattern[str]) -> str:
     return pattern.sub(lambda found: re.sub(r"[^\r\n]", " ", found[1]) if found[1] else found[0], text)
 
 
-def in_force(client: Client, home: str, cwd: str, *project_files: str) -> list[Record]:
-    """Read the user's settings, the system's and the project's."""
-    files = [os.path.join(home, "settings.json")]
-    files += [path for pattern in client.system_files for path in glob.glob(pattern)]
-    files += [os.path.join(cwd, name) for name in project_files if cwd]
-    return list(map(read_settings, files))
+def layers(client: Client, cwd: str = "") -> list[Layer]:
+    """Read the user's settings, those of the project in `cwd` if one is given, and the system's."""
+    home = client.home()
+    files = dict.fromkeys([os.path.join(home, client.hooks_file), client.mcp_file(home)], "user")
+    is_read = cwd and (not client.needs_folder_trust or trusts_folder(client, cwd))
+    for folder in _from_the_root(cwd) if is_read else ():
+        for path in (folder / name for name in client.project_files):
+            if os.path.realpath(path) not in map(os.path.realpath, files):  # as in the home folder
+                files[str(path)] = "project"
+    files |= {path: "system" for pattern in client.system_files for path in sorted(glob.glob(pattern))}
+    return [Layer(owner, path, read_settings(path)) for path, owner in files.items()]
+
+
+def trusts_folder(client: Client, cwd: str) -> bool:
+    """Tell whether the user has told the client to trust this folder, or the checkout that it lies in."""
+    if not client.folder_trust:
+        return False
+    key, value = client.folder_trust
+    projects = lookup(read_settings(client.mcp_file(client.home())), "projects")
+    spellings = (name for folder in _from_the_root(cwd) for name in (str(folder), folder.as_posix()))
+    return any(lookup(projects, name, key) == value for name in spellings)
+
+
+def _from_the_root(cwd: str) -> list[Path]:
+    """List the folders from the checkout's root down to `cwd`. Outside git, that is `cwd` alone."""
+    upwards = [Path(cwd), *Path(cwd).parents]
+    root = next((at for at, folder in enumerate(upwards) if os.path.exists(folder / ".git")), 0)
+    return upwards[root::-1]
+
+
+def in_force(client: Client, cwd: str) -> list[Record]:
+    return [layer.settings for layer in layers(client, cwd)]
 
 
 def decisions(settings: list[Record], server: str, *, allows_the_rest: bool) -> dict[str, str]:

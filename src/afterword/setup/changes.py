@@ -2,17 +2,21 @@
 
 import contextlib
 import difflib
+import errno
+import glob
+import itertools
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword.base.files import make_private_folder, replace
+from afterword.base.files import make_private_folder, overwrite, replace
 from afterword.errors import AfterwordError, ConflictError, InvalidError
 
 MAX_FILE_BYTES = 10_000_000
-#: A fixed name, so that the next run takes over whatever a killed one left.
+#: A fixed name, by which the next run, or `uninstall`, finds what a killed one left.
 DRAFT_SUFFIX = ".afterword-draft"
 
 
@@ -23,6 +27,7 @@ class Change(NamedTuple):
     before: bytes | None
     after: bytes | None
     mode: int = 0o600  # for a new file
+    emptied: bytes = b""  # what to leave in a file that is to go, but is mounted and so cannot
 
 
 def read(path: Path) -> bytes | None:
@@ -65,7 +70,7 @@ def apply(changes: Sequence[Change], then: Callable[[], None] = lambda: None) ->
     """
     # Two homes may share a folder through a link.
     changes = list({change.path.resolve(): change for change in changes}.values())
-    new_folders = {folder for change in changes for folder in _missing_folders(change.path)}
+    new_folders = {up for change in changes for up in change.path.resolve().parents if not up.exists()}
     done: list[Change] = []
     current = None
     try:
@@ -91,8 +96,14 @@ def remove_empty_folders(folders: set[Path]) -> None:
             folder.rmdir()
 
 
-def _missing_folders(path: Path) -> Iterator[Path]:
-    return (folder for folder in path.resolve().parents if not folder.exists())
+def drafts_in(folders: Iterable[Path]) -> set[Path]:
+    return {draft for folder in folders for draft in folder.glob(f"*{DRAFT_SUFFIX}")}
+
+
+def backup_path(path: Path) -> Path:
+    stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    names = (f"{path.name}.{stamp}{f'-{n}' if n > 1 else ''}.bak" for n in itertools.count(1))
+    return next(backup for backup in map(path.with_name, names) if not backup.exists())
 
 
 def _draft(change: Change) -> Path:
@@ -120,10 +131,24 @@ def _write_draft(change: Change) -> None:
 def _replace(change: Change) -> None:
     if read(change.path) != change.before:
         raise ConflictError(f"{change.path} was changed by another program meanwhile. Run the command again.")
-    if change.after is None:
-        change.path.unlink()
-    else:
-        replace(_draft(change), change.path.resolve())
+    try:
+        if change.after is None:
+            change.path.unlink()
+        else:
+            replace(_draft(change), change.path.resolve())
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        _write_mounted(change)
+
+
+def _write_mounted(change: Change) -> None:
+    """Write a file that a container has mounted by itself. Back it up, since a kill could tear it."""
+    _draft(change).unlink(missing_ok=True)
+    backups = change.path.parent.glob(f"{glob.escape(change.path.name)}.*.bak")
+    if change.before not in map(read, backups):
+        apply([Change(backup_path(change.path), None, change.before)])
+    overwrite(change.path, change.emptied if change.after is None else change.after)
 
 
 def _undo(done: Sequence[Change], planned: Sequence[Change]) -> None:

@@ -17,21 +17,12 @@ from afterword import __version__
 from afterword.base import folders, processes
 from afterword.clients.client import BEFORE_TOOL, MAIN_EVENTS, TOOL_EVENTS, Client
 from afterword.errors import AfterwordError
-from afterword.redaction.redact import safe
 from afterword.settings import Settings, load_settings
-from afterword.setup import bundle, changes, commands, hooks_file, plan, records, rollout, system_config
+from afterword.setup import bundle, changes, commands, hooks_file, mcp, plan, probe, records, rollout
 from afterword.setup.hooks_file import HooksFile, Registration
 from afterword.setup.json_file import Json
-from afterword.setup.report import Finding
-from afterword.text.clean import one_line, shorten
+from afterword.setup.report import Finding, listed
 from afterword.workspace import outcomes
-
-_ROUTES = {
-    "user": "your own settings",
-    "system": "the system's settings",
-    "plugin": "the plugin",
-    "npm": "the npm package",
-}
 
 WAIT_SECONDS = 15  # for Codex's answer
 HOW_TO_TRUST = "Start `codex` and approve the hooks when it asks, or with /hooks."
@@ -43,16 +34,23 @@ def check(
     """Run every check. `settings` is None when they cannot be read, which is reported elsewhere."""
     ours = [hook for hook in hooks if hook.route != "npm"]
     yield from file_problems(client)
-    yield from conflicts(client, hooks)
+    yield from conflicts(client, hooks, cwd)
+    if not ours and "plugin" in hooks_file.routes(client):
+        message = f"This project turns the plugin off, under {client.plugins_key} in its settings."
+        yield Finding(client.name, "hooks", "problem", message, "Remove that entry to have memory here.")
+        return
     if not ours:
         yield Finding(
             client.name, "hooks", "note", "Afterword is not installed here.", _reinstall(client, hooks)
         )
         return
     yield from _completeness(client, ours, settings)
-    yield from _runs(client, ours, cwd)
+    yield from _variables(client, cwd)
+    # A repository's own command may be anything, so it is never run, nor is its gateway recommended.
+    trusted = [hook for hook in ours if hook.route != "project"]
+    yield from _runs(client, trusted, cwd)
     if settings:
-        yield from _same_store(client, ours, settings)
+        yield from _same_store(client, trusted, settings)
     if client.trusts_by_position:
         trust = codex_trust(client, cwd)
         is_systems = all(hook.route == "system" for hook in ours)  # which Codex never asks anyone to approve
@@ -82,8 +80,18 @@ def file_problems(client: Client) -> Iterator[Finding]:
         )
 
 
-def conflicts(client: Client, hooks: list[Registration]) -> Iterator[Finding]:
+def conflicts(client: Client, hooks: list[Registration], cwd: str) -> Iterator[Finding]:
     """Report hooks that would run twice, or not at all."""
+    routes = {hook.route for hook in hooks}
+    if client.plugin_gives_way and routes >= {"user", "plugin"}:
+        plugin = next(hook for hook in hooks if hook.route == "plugin")
+        hooks = [hook for hook in hooks if hook.route != "plugin"]
+        message = (
+            f"Hooks are registered twice: by `install`, and {plugin.place}. The plugin's give way unless it "
+            "is older than 0.3.0, but the skills and MCP tools come twice."
+        )
+        fix = f"Remove the plugin, or set it to false in {client.project_files[-1]}."
+        yield Finding(client.name, "duplicates", "warning", message, fix)
     repeated = [
         hook
         for at, hook in enumerate(hooks)
@@ -93,7 +101,7 @@ def conflicts(client: Client, hooks: list[Registration]) -> Iterator[Finding]:
         events = ", ".join(dict.fromkeys(hook.event for hook in repeated))
         message = f"Hooks are registered twice, and both would run ({events}): {_places(repeated)}."
         yield Finding(client.name, "duplicates", "problem", message, _keep_one(client, repeated))
-    for path, key in hooks_file.switched_off(client, {hook.route for hook in hooks}):
+    for path, key in hooks_file.switched_off(client, routes, cwd):
         message = f"{key} in {path} stops our hooks from running."
         fix = "Remove that setting or, if it is your administrator's, ask for `afterword system-config`."
         yield Finding(client.name, "hooks", "problem", message, fix)
@@ -107,7 +115,7 @@ def _overlap(first: Registration, second: Registration) -> bool:
 
 
 def _places(hooks: list[Registration]) -> str:
-    return " and ".join(dict.fromkeys(f"by {_ROUTES[hook.route]} in {hook.file}" for hook in hooks))
+    return " and ".join(dict.fromkeys(hook.place for hook in hooks))
 
 
 def _reinstall(client: Client, hooks: list[Registration] | None = None) -> str:
@@ -166,10 +174,30 @@ def _are_declared(client: Client, hooks: list[Registration], events: tuple[str, 
     )
 
 
+def _variables(client: Client, cwd: str) -> Iterator[Finding]:
+    """Report what the client's settings change for its hooks, but not for the commands in a terminal."""
+    finding = partial(Finding, client.name, "variables")
+    for path, variables, is_trusted in probe.variables_in_settings(client, cwd):
+        ours = (*mcp.PLACES, "AFTERWORD_MODE")
+        if names := [name for name in ours if variables.get(name) not in (None, os.environ.get(name))]:
+            message = f"{path} sets {', '.join(names)}, so the hooks have another memory or mode than here."
+            yield finding("warning", message, 'If that is not what you want, remove it from "env" there.')
+        if not is_trusted:
+            message = (
+                f"The hooks were tried without {listed(sorted(variables))} from {path}, "
+                f"since {client.title} is not known to trust this folder."
+            )
+            yield finding("note", message)
+
+
 def _runs(client: Client, hooks: list[Registration], cwd: str) -> Iterator[Finding]:
     hooks = list(dict.fromkeys(hook._replace(matcher="") for hook in hooks))
-    run = partial(_failure_of, client, cwd=cwd)
-    if hooks[0].route == "system":
+    if banner := probe.banner(client, cwd):
+        fix = "Make that file print only in an interactive shell."
+        yield Finding(client.name, "shell", "problem", banner, fix)
+        return
+    run = partial(probe.failure_of, client, cwd=cwd)
+    if hooks and hooks[0].route == "system":
         run(hooks[0])  # alone, since pipx may have to download
     with ThreadPoolExecutor() as pool:  # each may wait for its whole deadline
         failures = list(pool.map(run, hooks))
@@ -195,63 +223,6 @@ def _cure(client: Client, hook: Registration) -> str:
         cures = {"user": _reinstall(client), "plugin": "Put `afterword-hook` on your PATH."}
         cure = cures.get(hook.route, ask[0].upper() + ask[1:])
     return f"Mend any problem under Memory first. If there is none: {cure}"
-
-
-def make_copies(cwd: str) -> None:
-    """Run a hook for each copy of the program that is missing, without waiting for its next attempt."""
-    for copy, (client, hook) in rollout.declared().items():
-        if not rollout.is_made(copy):
-            shutil.rmtree(rollout.tries_of(copy), ignore_errors=True)
-            _failure_of(client, hook, cwd)
-
-
-def _failure_of(client: Client, hook: Registration, cwd: str) -> str:
-    """Run a hook as its client would, and say why it fails, if so. Stop gets no reply, so stores nothing."""
-    payload = {
-        "session_id": "afterword-doctor",
-        "cwd": cwd,
-        "hook_event_name": client.event_name(hook.event),
-        "source": "startup",
-        "prompt": "Which database does this project use for its tests?",
-    }
-    variables = {**os.environ, "AFTERWORD_PROBE": "1", "CLAUDE_PROJECT_DIR": cwd}
-    if hook.route == "plugin":
-        variables |= {"PLUGIN_ROOT": "", **dict.fromkeys(client.plugin_variables, str(bundle.ROOT))}
-    shell = ["powershell", "-NoProfile", "-Command"] if commands.WINDOWS else ["/bin/sh", "-c"]
-    try:
-        result = subprocess.run(
-            [*shell, hook.command],
-            input=json.dumps(payload),
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            cwd=cwd,
-            env=variables,
-            timeout=system_config.TIMEOUT,
-        )
-    except subprocess.TimeoutExpired:
-        return "it timed out"
-    except (OSError, ValueError):
-        return "it cannot be started"
-    return _verdict(result)
-
-
-def _verdict(result: subprocess.CompletedProcess[str]) -> str:
-    """Judge a run. A hook fails open, so only stderr tells a failure from having nothing to say."""
-    try:
-        output = json.loads(result.stdout)
-    except ValueError:
-        output = None
-    if not isinstance(output, dict):
-        return "it printed something other than one JSON object"
-    if result.returncode:
-        return f"it exited with {result.returncode}"
-    complaints = result.stderr.strip().splitlines()
-    # An answer without a line end is ours, not the shell's `echo`. Then what pipx remarks is no failure.
-    if not result.stdout.endswith("\n"):
-        complaints = [line for line in complaints if line.startswith(f"{commands.PROGRAM}:")]
-    cause = complaints[-1].partition("; carrying on")[0] if complaints else ""
-    return shorten(one_line(safe(cause)), 300).rstrip(".")
 
 
 def _same_store(client: Client, hooks: list[Registration], settings: Settings) -> Iterator[Finding]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -15,7 +14,7 @@ from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import ContextRequest, RecallRequest
 from afterword.settings import Settings, load_settings, locked_mode
-from afterword.setup import client_checks, hooks_file, installer, mcp, runtime
+from afterword.setup import client_checks, commands, hooks_file, installer, mcp, runtime
 from afterword.setup.report import Finding
 from afterword.store import backups, repair
 from afterword.text.clean import counted
@@ -39,9 +38,9 @@ def examine(cwd: str, hints: list[Finding]) -> list[Finding]:
         settings, findings = None, [_failed("settings", error)]
     findings += hints
     present = installer.present()
-    hooks = {name: hooks_file.registrations(clients.get(name)) for name in clients.NAMES}
+    hooks = {name: hooks_file.registrations(clients.get(name), cwd) for name in clients.NAMES}
     if all(hook.route == "npm" for found in hooks.values() for hook in found):
-        message = "No coding agent has Afterword's hooks."
+        message = "No coding agent has Afterword's hooks here."
         findings.append(_finding("hooks", "problem", message, "Run `afterword setup`."))
     program = runtime.planned().program
     for name, found in hooks.items():
@@ -170,11 +169,11 @@ def _project(project: Project) -> Iterator[Finding]:
         message = (
             f"This folder is apart from the project {project.former}, whose memories are not recalled here."
         )
-        fix = f"If they are one repository, run `afterword project link {shlex.quote(project.former)}`."
+        fix = f"If they are one repository, run `afterword project link {commands.typed(project.former)}`."
         yield _finding("project", "warning", message, fix)
     if project.usual:
         message = f"Other clones of this repository are the project {project.usual}, with other memories."
-        fix = f"Run `afterword project link {shlex.quote(project.key)}`."
+        fix = f"Run `afterword project link {commands.typed(project.key)}`."
         yield _finding("project", "warning", message, fix)
 
 

@@ -1,18 +1,24 @@
 """Our hooks in a client's settings: find them, put them in and take them out, moving nobody else's."""
 
-import glob
-import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from afterword.clients.client import Client
-from afterword.clients.config import lookup, read_settings
+from afterword.clients.client import Client, object_at
+from afterword.clients.config import layers, lookup
 from afterword.setup import bundle, commands
 from afterword.setup.json_file import Json, JsonFile, Place
 
 EMPTY_GROUP: Json = {"hooks": []}
 IDLE_HANDLER: Json = {"type": "command", "command": "exit 0"}
+
+_ROUTES = {
+    "user": "your own settings",
+    "project": "the project's settings",
+    "system": "the system's settings",
+    "plugin": "the plugin",
+    "npm": "the npm package",
+}
 
 CommandTest = Callable[[str], bool]
 
@@ -27,13 +33,17 @@ class Entry(NamedTuple):
 
 
 class Registration(NamedTuple):
-    """A memory hook that a client was told to run, by the user, a plugin or the system."""
+    """A memory hook that a client was told to run, by the user, a project, a plugin or the system."""
 
-    route: str  # user, system, plugin or npm
+    route: str  # one of `_ROUTES`
     file: str
     event: str  # our name for it
     command: str
     matcher: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"by {_ROUTES[self.route]} in {self.file}"
 
 
 class HooksFile(JsonFile):
@@ -161,11 +171,11 @@ def _objects(items: Any) -> list[tuple[int, Json]]:
     return [pair for pair in enumerate(items) if isinstance(pair[1], dict)] if isinstance(items, list) else []
 
 
-def registrations(client: Client) -> list[Registration]:
+def registrations(client: Client, cwd: str = "") -> list[Registration]:
+    """List the memory hooks that the client has everywhere or, given a folder, in that one."""
     ours = {theirs: event for event, theirs in client.events.items()}
-    found = []
-    for route, path in _files(client):
-        settings = read_settings(path)
+    found, plugins = [], {}
+    for route, path, settings in layers(client, cwd):
         for entry in entries(settings, has_groups=client.has_groups):
             is_npm = commands.runs_npm_package(entry.command)
             if entry.event in ours and (is_npm or commands.runs_ours(entry.command)):
@@ -173,37 +183,25 @@ def registrations(client: Client) -> list[Registration]:
                 found.append(
                     Registration("npm" if is_npm else route, path, ours[entry.event], entry.command, matcher)
                 )
-        if _enables_plugin(lookup(settings, client.plugins_key)):
-            declared = [pair for pair in bundle.declared().items() if pair[0] in client.events]
-            found += [Registration("plugin", path, event, handler["command"]) for event, handler in declared]
+        # The last file to name a plugin decides. Claude Code keeps a switch for each, and Codex a table.
+        for name, state in object_at(settings, client.plugins_key).items():
+            if name.startswith("afterword@"):
+                plugins[name] = "" if state is False or lookup(state, "enabled") is False else path
+    for path in filter(None, plugins.values()):
+        declared = [pair for pair in bundle.declared().items() if pair[0] in client.events]
+        found += [Registration("plugin", path, event, handler["command"]) for event, handler in declared]
     return found
 
 
 def routes(client: Client) -> set[str]:
-    """Name the routes by which the client has a memory hook, such as {"user", "plugin"}."""
+    """Name the routes by which the client has a memory hook in every folder, such as {"user", "plugin"}."""
     return {hook.route for hook in registrations(client)}
 
 
-def switched_off(client: Client, in_use: set[str]) -> Iterator[tuple[str, str]]:
+def switched_off(client: Client, in_use: set[str], cwd: str) -> Iterator[tuple[str, str]]:
     """List each file and key that stops the hooks of these routes from running."""
-    for _, path in _files(client):
-        settings = read_settings(path)
+    for route, path, settings in layers(client, cwd):
         for key, value in client.off_switches:
-            spares_ours = "managed" in key.lower() and "system" in in_use
+            spares_ours = "managed" in key.lower() and ("system" in in_use or route == "project")
             if lookup(settings, *key.split(".")) is value and not spares_ours:
                 yield path, key
-
-
-def _files(client: Client) -> list[tuple[str, str]]:
-    home = client.home()
-    user = dict.fromkeys([os.path.join(home, client.hooks_file), client.mcp_file(home)])
-    system = [path for pattern in client.system_files for path in sorted(glob.glob(pattern))]
-    return [*(("user", path) for path in user), *(("system", path) for path in system)]
-
-
-def _enables_plugin(plugins: Any) -> bool:
-    """Tell whether our plugin is on. Claude Code keeps a switch for each plugin, and Codex a table."""
-    return isinstance(plugins, dict) and any(
-        name.startswith("afterword@") and state is not False and lookup(state, "enabled") is not False
-        for name, state in plugins.items()
-    )

@@ -1,6 +1,5 @@
 """Carry out `install` and `uninstall` for several clients at once, and take back what `setup` added."""
 
-import contextlib
 import os
 import shutil
 from collections.abc import Callable, Sequence
@@ -9,11 +8,10 @@ from typing import NamedTuple
 
 from afterword import clients
 from afterword.base import folders
-from afterword.base.files import locked
 from afterword.clients.client import Client
-from afterword.errors import AfterwordError, ConflictError
+from afterword.errors import AfterwordError
 from afterword.settings import load_settings, values_in
-from afterword.setup import changes, hooks_file, mcp, plan, records, runtime
+from afterword.setup import bundle, changes, hooks_file, mcp, plan, records, runtime
 from afterword.setup.plan import Plan
 from afterword.setup.records import Record, key_of, load_record
 from afterword.setup.report import listed
@@ -21,8 +19,6 @@ from afterword.setup.runtime import Runtime
 from afterword.text.clean import counted
 from afterword.transfer.sync import remotes
 from afterword.workspace import configure
-
-LOCK_SECONDS = 60
 
 
 class Installed(NamedTuple):
@@ -48,6 +44,19 @@ def present() -> list[Client]:
     ]
 
 
+def served_otherwise(targets: Sequence[Client]) -> dict[str, str]:
+    """Find the clients whose hooks come from the plugin or the system, so that ours would run beside them.
+
+    Gives a line that says so, by the client's name.
+    """
+    lines = {}
+    for client in targets:
+        hooks = {hook.route: hook for hook in hooks_file.registrations(client)}
+        if "user" not in hooks and (hook := hooks.get("system") or hooks.get("plugin")):
+            lines[client.name] = f"{client.title}: has the hooks already, {hook.place}, so none were added."
+    return lines
+
+
 def install(targets: Sequence[Client], *, gateway_url: str, replace_npm: bool, dry_run: bool) -> Installed:
     """Add the hooks and skills to all the targets, or to none."""
     settings = load_settings()
@@ -65,7 +74,7 @@ def install(targets: Sequence[Client], *, gateway_url: str, replace_npm: bool, d
     configure.checked(saved)
     if dry_run:
         return Installed(planned, expected, gateway_url)
-    with _locked():
+    with records.lock("install"):
         lasting = runtime.lasting()
         planned = plans(lasting.python)
         _apply(planned, then=lambda: configure.update(saved) if saved else None)
@@ -75,50 +84,65 @@ def install(targets: Sequence[Client], *, gateway_url: str, replace_npm: bool, d
 def uninstall(targets: Sequence[Client], *, dry_run: bool) -> list[Plan]:
     """Remove the hooks and skills from all the targets, or from none."""
     planned = [plan.uninstall(one) for one in targets]
-    if dry_run or not any(one.changes for one in planned):
+    left = [one.client for one in planned if one.changes or changes.drafts_in(_folders(one.client))]
+    if dry_run or not left:
         return planned
-    with _locked():
+    with records.lock("install"):
         planned = [plan.uninstall(one) for one in targets]
         _apply(planned)
-    for client in (one.client for one in planned if one.changes):
-        home = Path(client.home())
-        ours = {(home / name).parent for name in (records.MANIFEST, client.hooks_file, *client.own_files)}
-        changes.remove_empty_folders({*ours, home / "skills", *plan.skill_folders(home)} - {home})
+        for client in left:
+            for draft in changes.drafts_in(_folders(client)):
+                draft.unlink(missing_ok=True)
+            home = Path(client.home())
+            changes.remove_empty_folders({folder for folder in _folders(client) if home in folder.parents})
     return planned
+
+
+def _folders(client: Client) -> set[Path]:
+    """List the folders that we write in for this client. The draft of a link lies beside its target."""
+    home = Path(client.home())
+    names = [records.MANIFEST, client.hooks_file, client.mcp_file(str(home)), *client.own_files]
+    if client.mcp_permissions:
+        names.append(client.mcp_permissions.rules(str(home), (), False).file)
+    files = [home / name for name in (*names, *bundle.skills())]
+    return {
+        home / "skills",
+        *(path.parent for file in files for path in (file, Path(os.path.realpath(file)))),
+    }
 
 
 def _apply(plans: Sequence[Plan], then: Callable[[], None] = lambda: None) -> None:
     changes.apply([change for one in plans for change in (*one.backups, *one.changes)], then)
 
 
-def _locked() -> contextlib.AbstractContextManager[object]:
-    busy = ConflictError("Another `afterword install` is running. Try again when it ends.")
-    return locked(os.path.join(folders.find().state, "install.lock"), LOCK_SECONDS, busy)
-
-
 def take_back(targets: Sequence[Client], *, dry_run: bool) -> Undone:
     """Take back what `setup` registered. Memories and the index of sessions stay."""
-    done = Undone([], [], [])
     try:
         record = load_record()
-        titles: dict[str, list[str]] = {}  # by what goes
-        for client in targets:
-            try:
-                for name in mcp.take_back(record, client, dry_run=dry_run):
-                    titles.setdefault(name, []).append(client.title)
-                    if name == mcp.SERVER_NAME:
-                        done.clients.append(client)
-            except AfterwordError as error:
-                done.failures.append(f"Not all was removed from {client.title}: {str(error).rstrip('.')}.")
-        for name, affected in titles.items():
-            done.lines.append(
-                f"{'Would remove' if dry_run else 'Removed'} {name} from {', '.join(affected)}."
-            )
-        if _are_the_last(record, targets) and (names := _stop(record, dry_run=dry_run)):
-            done.lines.append(f"{'Would stop' if dry_run else 'Stopped'} {listed(names)}.")
+        if dry_run or record == Record():  # a lock would leave a trace
+            return _take_back(record, targets, dry_run=True)
+        with records.editing() as record:
+            return _take_back(record, targets, dry_run=False)
     except AfterwordError as error:
-        done.failures.append(str(error))
-    return done
+        return Undone([], [], [str(error)])
+
+
+def _take_back(record: Record, targets: Sequence[Client], *, dry_run: bool) -> Undone:
+    removed: dict[str, list[Client]] = {}  # by what goes
+    failures = []
+    for client in targets:
+        try:
+            for name in mcp.take_back(record, client, dry_run=dry_run):
+                removed.setdefault(name, []).append(client)
+        except AfterwordError as error:
+            failures.append(f"Not all was removed from {client.title}: {str(error).rstrip('.')}.")
+    lines = [
+        f"{'Would remove' if dry_run else 'Removed'} {name} from {', '.join(one.title for one in affected)}."
+        for name, affected in removed.items()
+    ]
+    if _are_the_last(record, targets) and (names := _stop(record, dry_run=dry_run)):
+        lines.append(f"{'Would stop' if dry_run else 'Stopped'} {listed(names)}.")
+    return Undone(removed.get(mcp.SERVER_NAME, []), lines, failures)
 
 
 def _are_the_last(record: Record, targets: Sequence[Client]) -> bool:

@@ -96,7 +96,7 @@ class JsonFile:
             return []
         if changes.is_read_only(self.path):
             raise if_read_only or ConflictError(f"{self.path} is read-only. Make it writable and try again.")
-        return [Change(self.path, self.before, after)]
+        return [Change(self.path, self.before, after, emptied=self.json.text.encode())]
 
     def unusable(self, cause: str) -> InvalidError:
         return InvalidError(f"{self.path} {cause}. Correct it and try again.")

@@ -1,5 +1,6 @@
 """Our MCP server in each client, with permission for its read-only tools: offer, add, remove and check."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -13,12 +14,12 @@ from afterword import clients
 from afterword.base.folders import variable
 from afterword.clients.client import CERTIFICATES, CREDENTIAL, ISOLATED, PROXIES, SERVER, Client, Rules
 from afterword.clients.config import lookup, program_of, read_settings
-from afterword.errors import ConflictError, InvalidError
+from afterword.errors import AfterwordError, ConflictError, InvalidError
 from afterword.settings import Settings
-from afterword.setup import changes, hooks_file
+from afterword.setup import changes, commands, hooks_file
 from afterword.setup.changes import Change
 from afterword.setup.json_file import JsonFile
-from afterword.setup.records import Addition, Record, key_of
+from afterword.setup.records import Addition, ClientRecord, Record, key_of
 from afterword.setup.report import Finding, Offer, listed
 
 SERVER_NAME = "the MCP server"
@@ -26,7 +27,7 @@ SERVER_NAME = "the MCP server"
 _Actions = dict[str, Callable[[], None]]
 
 #: What decides the store, and where the transcripts are. A server without these would use another memory.
-_PLACES = (
+PLACES = (
     "AFTERWORD_HOME",
     "AMP_MEMORY_GATEWAY_URL",
     "AMP_MEMORY_HOST_ID",
@@ -36,7 +37,7 @@ _PLACES = (
     "XDG_STATE_HOME",
     *(one.home_variable for one in clients.every() if one.has_transcripts),
 )
-_SET_UP = "`afterword setup` in a terminal"
+_SET_UP = "`afterword setup --all`"
 
 
 def registered(client: Client) -> Any:
@@ -50,11 +51,15 @@ def how_to_add(client: Client, program: str) -> str:
     """Give the client's own command or, if it has none, what to write."""
     if not client.mcp_add and (entry := client.mcp_entry):
         return f'add "{SERVER}": {json.dumps(entry(program))} to {_list_of_servers(client)}'
+    return commands.typed(client.name, *_adding(client, program))
+
+
+def _adding(client: Client, program: str) -> list[str]:
+    """Give the arguments with which the client's own command registers the server."""
     # Only places are written down: a mode is for one launch, a token is secret, and a proxy changes.
-    pairs = (f"{name}={variable(name)}" for name in _PLACES if variable(name))
+    pairs = (f"{name}={variable(name)}" for name in PLACES if variable(name))
     variables = "".join(f"--env {shlex.quote(pair)} " for pair in pairs)
-    command = shlex.join([program, "mcp"])
-    return f"{client.name} {client.mcp_add.format(variables=variables, command=command)}"
+    return shlex.split(client.mcp_add.format(variables=variables, command=shlex.join([program, "mcp"])))
 
 
 def how_to_remove(client: Client) -> str:
@@ -69,13 +74,14 @@ def _list_of_servers(client: Client) -> str:
 
 def move_offers(record: Record, client: Client, program: str) -> Iterator[Offer]:
     ours = record.added_to(client)
-    if _is_ours(client, ours.program) and ours.program != program:
-        key = key_of(f"mcp from {ours.program} to {program}", client)
+    running = _our_program(client, ours)
+    if running and running != program:
+        key = key_of(f"mcp from {running} to {program}", client)
         actions: _Actions = {key: partial(_register, record, client, program)}
-        yield _offer([client], f"Afterword has moved to {program}.", actions)
-    if ours.entry and _is_ours(client, ours.program) and _place_to_isolate(client):
+        yield _offer([client], f"Afterword has moved to {program}.", actions, program)
+    if ours.entry and running and _place_to_isolate(client):
         actions = {key_of("mcp without PYTHONPATH", client): partial(_isolate, client)}
-        yield _offer([client], "Keep a project's PYTHONPATH from the server.", actions)
+        yield _offer([client], "Keep a project's PYTHONPATH from the server.", actions, program)
 
 
 def _place_to_isolate(client: Client) -> tuple[str, ...]:
@@ -96,7 +102,7 @@ def _isolate(client: Client) -> None:
 def offers(record: Record, targets: Sequence[Client], program: str) -> Iterator[Offer]:
     """Offer the server once for all clients that are alike in whether they were declined before.
 
-    A client whose own command must add it, as Codex's does, gets a question to itself.
+    A client whose own command must add it, as Codex's does, gets an offer to itself.
     """
     groups: dict[tuple[str, bool], list[Client]] = {}
     wanted = {client.name: _still_wanted(record, client, program) for client in targets}
@@ -105,22 +111,22 @@ def offers(record: Record, targets: Sequence[Client], program: str) -> Iterator[
             asked_alone = "" if client.mcp_entry else client.name
             groups.setdefault((asked_alone, key_of("mcp", client) in record.settled), []).append(client)
         elif actions:
-            detail = "The MCP server's read-only tools run without asking. Free; it goes in its settings."
+            detail = "The MCP server's read-only tools run without asking."
             yield Offer(f"Permissions in {client.title}", detail, actions)
     for group in groups.values():
         actions = {key: action for one in group for key, action in wanted[one.name].items()}
         detail = "The agent can search and save by itself."
         if permitted := [one.title for one in group if key_of("permissions", one) in actions]:
-            detail += f" Its read-only tools get permission in {listed(permitted)}."
-        yield _offer(group, detail, actions)
+            detail += f" Searching is allowed without asking in {listed(permitted)}."
+        yield _offer(group, detail, actions, program)
 
 
-def _offer(targets: Sequence[Client], detail: str, actions: _Actions) -> Offer:
-    runs_client = not targets[0].mcp_entry
-    cost = f"`{targets[0].name} mcp add` changes" if runs_client else "Free; it goes in"
-    files = ", ".join(one.mcp_file(one.home()) for one in targets)
-    title = f"MCP server for {listed([one.title for one in targets])}"
-    return Offer(title, f"{detail} {cost} {files}.", actions, runs_client)
+def _offer(targets: Sequence[Client], detail: str, actions: _Actions, program: str) -> Offer:
+    first, title = targets[0], f"MCP server for {listed([one.title for one in targets])}"
+    if first.mcp_entry:
+        return Offer(title, detail, actions)
+    detail += f" `{first.name} mcp add` changes {first.mcp_file(first.home())}."
+    return Offer(title, detail, actions, how_to_add(first, program), needs_yes=True)
 
 
 def _still_wanted(record: Record, client: Client, program: str) -> _Actions:
@@ -142,21 +148,23 @@ def _still_wanted(record: Record, client: Client, program: str) -> _Actions:
 
 
 def _register(record: Record, client: Client, program: str) -> None:
-    ours, entry, edits = record.added_to(client), None, []
-    if entry_for := client.mcp_entry:
-        path, place, entry = client.mcp_file(client.home()), (client.mcp_key, SERVER), ours.entry
-        file = JsonFile(Path(path), {})
-        command = lookup(file.json.value, *place, "command")
-        if entry and command:  # the program has moved, and whatever the user has added to the entry stays
-            first_word = (0,) if isinstance(command, list) else ()
-            file.json.replace((*place, "command", *first_word), program)
-        else:
-            value = entry_for(program)
-            entry = Addition(file=path, place=place, value=value, found=file.add(place, value))
-        edits = file.planned()
+    ours = record.added_to(client)
+    fields = {"program": program, "former": _our_program(client, ours)}
+    if not client.mcp_entry:
+        with _recorded(record, client, **fields):
+            _run(client, _adding(client, program))
+        return
+    path, place, entry = client.mcp_file(client.home()), (client.mcp_key, SERVER), ours.entry
+    file = JsonFile(Path(path), {})
+    command = lookup(file.json.value, *place, "command")
+    if entry and command:  # the program has moved, and whatever the user has added to the entry stays
+        first_word = (0,) if isinstance(command, list) else ()
+        file.json.replace((*place, "command", *first_word), program)
     else:
-        _run(client, how_to_add(client, program))
-    _apply(edits, record, client, program=program, entry=entry)
+        value = client.mcp_entry(program)
+        entry = Addition(file=path, place=place, value=value, found=file.add(place, value))
+    with _recorded(record, client, entry=entry, **fields):
+        changes.apply(file.planned())
 
 
 def _permit(record: Record, client: Client, rules: Rules) -> None:
@@ -164,12 +172,27 @@ def _permit(record: Record, client: Client, rules: Rules) -> None:
     if rules.place:
         file, items = JsonFile(path, {}), list(rules.items)
         added = Addition(file=rules.file, place=rules.place, value=items, found=file.add(rules.place, items))
-        _apply(file.planned(), record, client, rules=[*ours.rules, added])
+        with _recorded(record, client, rules=[*ours.rules, added]):
+            changes.apply(file.planned())
     elif os.path.lexists(path):
         raise ConflictError(f"{rules.file} is there already, and leaves tools out. Edit it, or move it away.")
     else:
-        edits = [Change(path, None, rules.text.encode())]
-        _apply(edits, record, client, files=ours.files | {rules.file: rules.text})
+        with _recorded(record, client, files=ours.files | {rules.file: rules.text}):
+            changes.apply([Change(path, None, rules.text.encode())])
+
+
+@contextlib.contextmanager
+def _recorded(record: Record, client: Client, **fields: Any) -> Iterator[None]:
+    """Save these fields of the client's record before the change that they describe. A failure undoes it."""
+    before = record.clients
+    record.clients = before | {client.home(): record.added_to(client).model_copy(update=fields)}
+    try:
+        record.save()
+        yield
+    except (AfterwordError, OSError):
+        record.clients = before
+        record.save()
+        raise
 
 
 def take_back(record: Record, client: Client, *, dry_run: bool) -> list[str]:
@@ -180,14 +203,16 @@ def take_back(record: Record, client: Client, *, dry_run: bool) -> list[str]:
     deletions = [change for change in written if changes.read(change.path) == change.before]
     names = ["the tools' permissions"] if ours.rules or deletions else []
     if not dry_run:  # by themselves, so that they go even if the list of servers is damaged
-        _apply([*deletions, *_removals(ours.rules)], record, client, rules=[], files={})
+        changes.apply([*deletions, *_removals(ours.rules)])
         changes.remove_empty_folders({change.path.parent for change in deletions})
-    if _is_ours(client, ours.program):
+        ours.rules, ours.files = [], {}
+        record.save()
+    if _our_program(client, ours):
         names.insert(0, SERVER_NAME)
         if ours.entry and not dry_run:
             changes.apply(_removals([ours.entry]))
         elif not dry_run:
-            _run(client, how_to_remove(client))
+            _run(client, client.mcp_remove.split())
     if not dry_run:
         del record.clients[client.home()]
         offered_anew = (key_of("mcp", client), key_of("permissions", client))
@@ -204,28 +229,20 @@ def _removals(additions: Sequence[Addition]) -> list[Change]:
     return [change for file in files.values() for change in file.planned()]
 
 
-def _apply(edits: Sequence[Change], record: Record, client: Client, **fields: Any) -> None:
-    """Make the changes and set these fields of the client's record. If that fails, the files are put back."""
-
-    def save() -> None:
-        record.clients[client.home()] = record.added_to(client).model_copy(update=fields)
-        record.save()
-
-    changes.apply(edits, then=save)
-
-
-def _is_ours(client: Client, program: str) -> bool:
+def _our_program(client: Client, ours: ClientRecord) -> str:
+    """Find the program that the client's entry runs, if it is one that we registered."""
     settings = read_settings(path := client.mcp_file(client.home()))
-    if program and not settings and SERVER.encode() in (changes.read(Path(path)) or b""):
+    if ours.program and not settings and SERVER.encode() in (changes.read(Path(path)) or b""):
         raise InvalidError(f"{path} cannot be understood. Correct it and try again.")
-    return bool(program) and program_of(lookup(settings, client.mcp_key, SERVER)) == program
+    program = program_of(lookup(settings, client.mcp_key, SERVER))
+    return program if program in (ours.program, ours.former) else ""
 
 
-def _run(client: Client, command: str) -> None:
+def _run(client: Client, arguments: list[str]) -> None:
     """Run the client's own command in its home, where no project's settings apply."""
     from afterword.clients.history import Child
 
-    Child(client.name, client.home()).run(*shlex.split(command)[1:])
+    Child(client.name, client.home()).run(*arguments)
 
 
 def check(
@@ -251,7 +268,7 @@ def check(
 
 
 def needed_variables(*, has_gateway: bool) -> list[str]:
-    return [*_PLACES, "AFTERWORD_MODE", CREDENTIAL, *(CERTIFICATES + PROXIES if has_gateway else ())]
+    return [*PLACES, "AFTERWORD_MODE", CREDENTIAL, *(CERTIFICATES + PROXIES if has_gateway else ())]
 
 
 def _withheld(client: Client, server: Any, has_gateway: bool) -> Iterator[Finding]:

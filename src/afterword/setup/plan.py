@@ -1,8 +1,6 @@
 """What `install` and `uninstall` would do to one client's home. Nothing here writes."""
 
-import itertools
 import json
-import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -71,11 +69,12 @@ def install(client: Client, python: str, *, replace_npm: bool) -> Plan:
 
     displaced = [path for folder in foreign for path in _files_in(folder)]
     contents: dict[Path, bytes | None] = dict.fromkeys([*displaced, *_untouched_files(home, old)])
-    contents |= {home / name: data for name, data in files.items()}
+    # A first manifest goes in before its files, so that `uninstall` finds those of a run that was killed.
+    listing = {home / records.MANIFEST: manifest.to_bytes()}
+    contents |= ({} if old else listing) | {home / name: data for name, data in files.items()} | listing
     # The hooks go in last, so that they never name a launcher that is not there yet.
-    contents[home / records.MANIFEST] = manifest.to_bytes()
     planned = [*_changes(home, contents), *edits]
-    folder = _backup_path(home / "skills")
+    folder = changes.backup_path(home / "skills")
     backups = [
         Change(folder / path.relative_to(home / "skills"), None, changes.read(path)) for path in displaced
     ]
@@ -177,10 +176,4 @@ def _backups(edits: Iterable[Change]) -> list[Change]:
     rewritten = (
         edit for edit in edits if None not in (edit.before, edit.after) and edit.before != edit.after
     )
-    return [Change(_backup_path(edit.path), None, edit.before) for edit in rewritten]
-
-
-def _backup_path(path: Path) -> Path:
-    stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-    names = (f"{path.name}.{stamp}{f'-{n}' if n > 1 else ''}.bak" for n in itertools.count(1))
-    return next(backup for backup in map(path.with_name, names) if not backup.exists())
+    return [Change(changes.backup_path(edit.path), None, edit.before) for edit in rewritten]

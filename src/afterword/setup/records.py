@@ -1,21 +1,23 @@
 """The records of what we added to other programs' files, which have no room for markers.
 
-Only what is recorded is ever taken back.
+Only what is recorded is ever taken back. So each thing is recorded before it is added, in case of a kill.
 """
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError, field_validator
 
 from afterword.base import folders
-from afterword.base.files import write_atomically
+from afterword.base.files import locked, write_atomically
 from afterword.clients.client import Client
-from afterword.errors import InvalidError
+from afterword.errors import ConflictError, InvalidError
 from afterword.setup import changes
 
 MANIFEST = "afterword/manifest.json"  # in the home
+LOCK_SECONDS = 60
 
 
 class Manifest(BaseModel):
@@ -63,6 +65,7 @@ class ClientRecord(BaseModel):
     """What `setup` added to one client's home."""
 
     program: str = ""  # that we registered as the MCP server
+    former: str = ""  # what the entry ran before the program moved, and still does if that run was killed
     entry: Addition | None = None  # none if the client's own command wrote it
     rules: list[Addition] = []
     files: dict[str, str] = {}  # path: text
@@ -111,6 +114,18 @@ def load_record() -> Record:
         raise InvalidError(
             f"{_record_path()} is damaged, or from a newer Afterword. Upgrade, or delete it."
         ) from None
+
+
+@contextlib.contextmanager
+def editing() -> Iterator[Record]:
+    """Hold the record alone. Two runs at once would each save it without what the other had added."""
+    with lock("setup"):
+        yield load_record()
+
+
+def lock(command: str) -> contextlib.AbstractContextManager[object]:
+    busy = ConflictError(f"Another `afterword {command}` is running. Try again when it ends.")
+    return locked(Path(folders.find().state, f"{command}.lock"), LOCK_SECONDS, busy)
 
 
 def _record_path() -> Path:

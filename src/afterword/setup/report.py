@@ -23,6 +23,7 @@ class Offer(NamedTuple):
     detail: str  # what was found, and what it costs
     #: By their keys in the record. Each may fail by itself, and may return a remark for the user.
     actions: Mapping[str, Callable[[], str | None]]
+    command: str = "afterword setup --all"  # that takes the step later
     needs_yes: bool = False  # it costs money, leaves this machine or changes Codex's config.toml
 
 

@@ -74,8 +74,13 @@ def restart_if_stale(arguments: list[str]) -> None:
     origin = _origin()
     folder = url2pathname(urlsplit(origin["url"]).path) if "dir_info" in origin else ""
     if folder and has_changed(Path(folder), since=Path(sys.prefix, "pyvenv.cfg").stat().st_mtime):
-        command = [pipx, "run", "--no-cache", "--spec", folder, NAME, *arguments]
-        os.execve(pipx, command, {**os.environ, _RESTARTED: "1"})
+        os.environ[_RESTARTED] = "1"
+        again = ["--no-cache", "--spec", folder, NAME, *arguments]
+        if not commands.WINDOWS:
+            os.execv(pipx, [pipx, "run", *again])
+        # There `execv` splits an argument at its spaces and does not wait, and pipx cannot delete this copy
+        # while it runs. With an option of its own, the new copy has another place in pipx's cache.
+        sys.exit(subprocess.call([pipx, "run", "--pip-args=--no-input", *again]))
 
 
 def has_changed(clone: Path, since: float) -> bool:
@@ -217,7 +222,7 @@ def _install_with(tool: _Tool) -> str:
 def how_to_run() -> str:
     """Give what the user types to run this code again, if it runs from a cache and so is on no PATH."""
     runner = {"pipx": "pipx run --spec", "uv": "uvx --from"}.get(cache_owner())
-    return f"{runner} {shlex.quote(_requirement(set()))} {NAME}" if runner else ""
+    return f"{runner} {commands.typed(_requirement(set()))} {NAME}" if runner else ""
 
 
 def _requirement(extras: set[str]) -> str:
