@@ -7,7 +7,6 @@ import sys
 
 import pytest
 
-from afterword import clients
 from afterword.cli.common import progress
 from afterword.clients import claude_history
 from afterword.clients.claude import folder_name
@@ -60,10 +59,10 @@ def is_followed(box, tool="claude", **options):
 
 def offers(box):
     """Those for a home with Claude Code, without running the command."""
-    record, settings, claude = Record(), load_settings(), clients.get("claude")
+    record, settings = Record(), load_settings()
     survey = Catalogue(settings, identify(str(box.home), settings, record=False), everywhere=True)
     return [
-        *imports.native_offers(record, survey, claude, progress),
+        *imports.offers(record, survey, "claude", progress),
         *steps.index_offers(record, survey, progress),
     ]
 
@@ -210,7 +209,9 @@ def test_uninstall_takes_back_ours_and_leaves_the_users_own(box):
     assert (
         "following" not in box.cli("uninstall", "--harness", "claude").stdout
     )  # Gemini CLI still gains by it
-    assert "following native memory in 1 project." in box.cli("uninstall", "--harness", "gemini").stdout
+    assert (
+        "following memory and rule files in 1 project." in box.cli("uninstall", "--harness", "gemini").stdout
+    )
     assert {path: path.read_bytes() for path in files} == files
     assert not is_followed(box) and is_followed(box, cwd=blog) and list(rows(box)) == [FACT]
     assert read(box, "afterword/config.json") == {"distill": "background"}
@@ -237,16 +238,39 @@ def test_the_plugin_gets_permissions_and_no_second_hooks_or_server(box):
     assert "mcp__plugin_afterword_afterword__memory_search" in settings["permissions"]["allow"]
 
 
+def test_rule_files_are_pointed_out_until_the_first_question_takes_them(box):
+    (blog := box.root / "blog").mkdir()
+    session(box, "claude", cwd=blog).turn()
+    write(box.home / ".gemini/GEMINI.md", f"- {FACT}")
+    write(box.project / "AGENTS.md", "- Run make lint before each commit.")
+    write(blog / ".clinerules", "- Hugo builds the posts.")
+
+    def hints():
+        findings = box.json("doctor", check=False)["findings"]
+        return "".join(one["message"] for one in findings if one["check"] == "import")
+
+    assert "~/.gemini/GEMINI.md" in hints() and "AGENTS.md" in hints()
+    asked = on_terminal(box, "setup", typed="\n\n").partition("[Y/n]")[0]
+    assert all(name in asked for name in ("~/.gemini/GEMINI.md", "AGENTS.md", ".clinerules")) and not hints()
+    assert list(rows(box)) == [FACT] and list(rows(box, "pending")) == ["Run make lint before each commit."]
+    assert list(rows(box, "pending", cwd=blog)) == ["Hugo builds the posts."]
+    assert FACT in box.start().context and "Done" not in setup(box)
+    box.cli("uninstall")
+    assert not is_followed(box, "rules") and not hints()
+    write(box.project / "AGENTS.md", "- Releases are cut on Mondays.")
+    assert "AGENTS.md" in hints() and "GEMINI.md" not in hints()
+
+
 def test_codexs_memory_is_followed_in_a_project_that_only_it_names(box):
     session(box, "claude").turn()
     (blog := box.root / "blog").mkdir()
     group = f"# Task Group: blog\napplies_to: cwd={blog}\n\n## Reusable knowledge\n- Hugo builds the posts.\n"
     write(box.home / ".codex/memories/MEMORY.md", group)
-    assert "Imported 1 memory for blog. Approve 1" in setup(box)
+    assert "Imported 1 memory for blog. Waiting in `afterword review`: 1." in setup(box)
     assert is_followed(box, "codex", cwd=blog)
 
 
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("tool", ["claude", "codex", "o4"])
 def test_the_folders_that_are_counted_are_those_that_are_read(box, tool):
     settings = load_settings()
     project = identify(str(box.project), settings)

@@ -112,10 +112,9 @@ class _Run:
         self.failures = 0
 
     def look(self, steps: Iterator[Iterator[Offer]]) -> None:
-        with progress("Looking for memories, rules and sessions", None):
-            for offers in steps:
-                with self.surviving():
-                    self.left += offers
+        for offers in steps:
+            with self.surviving(), progress("Looking for memories, rules and sessions", None):
+                self.left += offers
 
     def take_free_steps(self, *, asks: bool) -> None:
         """Take the new ones on one yes. If there are none, a person is asked about those that are off."""
@@ -180,7 +179,7 @@ def _print_verdict(cwd: str) -> bool:
         findings = examine(cwd, [])
     click.secho(f"\nDoctor: {tally(findings)}", bold=True)
     for finding in findings:
-        if finding.level in ("problem", "warning"):
+        if finding.level in ("problem", "warning") or (finding.check == "trust" and finding.fix):
             title = "" if finding.subject == "memory" else clients.get(finding.subject).title
             is_named = title in finding.message
             print_finding(finding if is_named else finding._replace(message=f"{title}: {finding.message}"))

@@ -173,7 +173,9 @@ def _stop(record: Record, *, dry_run: bool) -> list[str]:
         for remote in synced:
             turn_off(load_settings(), remote)
         Record(clients=record.clients).save()
-    names = [f"following native memory in {counted(len(dict(followed)), 'project')}"] if followed else []
+    names = (
+        [f"following memory and rule files in {counted(len(dict(followed)), 'project')}"] if followed else []
+    )
     return (
         names
         + ["distilling in the background"] * is_distilling

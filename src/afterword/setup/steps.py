@@ -85,8 +85,8 @@ def further_steps(
     for client in hooked.clients:
         yield mcp.move_offers(record, client, hooked.runtime.program)
     yield mcp.offers(record, hooked.clients, hooked.runtime.program)
-    for client in clients.every():
-        yield imports.native_offers(record, catalogue, client, progress)
+    for tool in imports.OFFERED:
+        yield imports.offers(record, catalogue, tool, progress)
     yield index_offers(record, catalogue, progress)
     yield _distill_offers(record, catalogue, hooked.clients)
     yield _sync_offers(record, catalogue.settings, set_up_sync)
