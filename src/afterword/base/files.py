@@ -41,10 +41,29 @@ def write_atomically(path: str, data: bytes, *, mode: int = 0o600, durable: bool
                 file.flush()
                 os.fsync(file.fileno())
         replace(draft, path)
-    except BaseException:
+    except BaseException as error:
+        import errno
+
         with suppress(OSError):
             os.unlink(draft)
-        raise
+        if getattr(error, "errno", None) != errno.EBUSY:
+            raise
+        overwrite(path, data)
+
+
+def overwrite(path: str | os.PathLike[str], data: bytes) -> None:
+    """Write a file in place, since one that a container has mounted by itself cannot be replaced."""
+    with open(path, "r+b") as file:
+        size = file.seek(0, os.SEEK_END)
+        try:  # it grows first, so that a full disk leaves it as it was
+            with open(path, "ab") as end:
+                end.write(data[size:])
+        except OSError:
+            file.truncate(size)
+            raise
+        file.seek(0)
+        file.write(data)
+        file.truncate()
 
 
 def replace(draft: str | os.PathLike[str], path: str | os.PathLike[str]) -> None:

@@ -149,7 +149,7 @@ def _server(by_plugin: bool) -> str:
 def _decisions(home: str, cwd: str, by_plugin: bool) -> dict[str, str]:
     from afterword.clients import config
 
-    settings = config.in_force(CLIENT, home, cwd, ".claude/settings.json", ".claude/settings.local.json")
+    settings = config.in_force(CLIENT, cwd)
     never_asks = any(
         config.lookup(one, "permissions", "defaultMode") == "bypassPermissions" for one in settings
     )
@@ -180,6 +180,10 @@ CLIENT = Client(
     mcp_add="mcp add --scope user afterword -- {command}",
     plugins_key="enabledPlugins",
     plugin_variables=("CLAUDE_PLUGIN_ROOT",),
+    plugin_gives_way=True,
+    project_files=(".claude/settings.json", ".claude/settings.local.json"),
+    folder_trust=("hasTrustDialogAccepted", True),
+    passes_env=True,
     takes_bom=True,
     off_switches=(("disableAllHooks", True), ("allowManagedHooksOnly", True)),
     system_files=(f"{SYSTEM_FOLDER}/managed-settings.json", f"{SYSTEM_FOLDER}/managed-settings.d/*.json"),

@@ -190,6 +190,8 @@ class Client(NamedTuple):
     resumes_with_context: bool = True  # a resumed session still holds what hooks injected before
     reports_compaction: bool = True  # SessionStart runs again after a compaction
     reports_clear: bool = True  # SessionStart tells a clear or a fork from a fresh start
+    shell: str = "/bin/sh"  # that it hands a hook's command to, except on Windows; empty for the account's
+    passes_env: bool = False  # the table `env` in its settings sets variables for hooks
     takes_context_before_tool: bool = False  # what PreToolUse adds reaches the model, with the result
     skips_tool_hooks: Callable[[], bool] = lambda: False  # they are declared, and it would not run them
 
@@ -206,6 +208,10 @@ class Client(NamedTuple):
     own_files: tuple[str, ...] = ()  # paths in its home, to which `install` copies files of this folder
     plugins_key: str = ""  # the table of plugins in its settings, if it can load ours
     plugin_variables: tuple[str, ...] = ()  # it sets these to the folder of the plugin whose hook runs
+    plugin_gives_way: bool = False  # the plugin's hook does nothing where `install` has declared one too
+    project_files: tuple[str, ...] = ()  # a project's own settings, from its folder
+    folder_trust: tuple[str, object] | None = None  # what `mcp_file` says of a trusted project
+    needs_folder_trust: bool = False  # it reads `project_files` only in such a folder
     system_files: tuple[str, ...] = ()  # globs of the administrator's settings, the usual file first
     system_context_limit: int = 0  # the `additionalContextLimit` of system-wide hooks, if it takes one
 

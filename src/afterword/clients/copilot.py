@@ -183,4 +183,7 @@ CLIENT = Client(
     reports_compaction=False,
     reports_clear=False,
     shows_status=False,
+    shell="bash",
+    project_files=(".github/copilot/settings.json", ".claude/settings.json"),
+    off_switches=(("disableAllHooks", True),),
 )

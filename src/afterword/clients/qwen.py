@@ -100,7 +100,7 @@ def _entry(program: str) -> Record:
 def _decisions(home: str, cwd: str, by_plugin: bool) -> dict[str, str]:
     from afterword.clients import config
 
-    settings = config.in_force(CLIENT, home, cwd, ".qwen/settings.json")
+    settings = config.in_force(CLIENT, cwd)
     never_asks = any(
         config.lookup(one, "mcpServers", SERVER, "trust") is True
         or config.lookup(one, "tools", "approvalMode") == "yolo"
@@ -135,6 +135,9 @@ CLIENT = Client(
     resumes_with_context=False,
     takes_comments=True,
     takes_bom=True,
+    shell="bash",
+    passes_env=True,
+    project_files=(".qwen/settings.json",),
     off_switches=(("disableAllHooks", True),),
     system_files=system_files(sys.platform),
     mcp_permissions=Permissions(_decisions, _rules),

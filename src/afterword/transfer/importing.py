@@ -12,13 +12,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword.base import program
 from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.gateway.protocol import Gateway, every
 from afterword.memory.erasures import FOLLOWED
 from afterword.memory.model import MAX_NAME, MAX_PAGE, SHORT_ID, Decision, Imported, Memory, Seen, Selection
-from afterword.settings import Settings, load_settings
-from afterword.text.clean import counted, one_line, shorten
+from afterword.settings import Settings
+from afterword.text.clean import one_line, shorten
 from afterword.transfer import matching
 from afterword.transfer.facts import Findings
 from afterword.transfer.readers import claude, codex, o4, plain, rules
@@ -89,12 +88,6 @@ def import_facts(
     return ImportedFacts(counts._replace(skipped=counts.skipped + actions[matching.SKIP]), plan)
 
 
-def import_rules(here: Workspace, *, dry_run: bool = False) -> tuple[ImportedFacts, Findings]:
-    """Import the files that `rules.rule_files` lists. A checkout's facts wait for approval."""
-    found = rules.read(here.settings, here.project, None)
-    return import_facts(here, RULES, found, dry_run=dry_run), found
-
-
 def _stored(here: Workspace, found: Findings) -> matching.Stored:
     """Fetch the memories that these facts may have become before."""
     gateway, project = here.importer, here.project.key
@@ -124,7 +117,7 @@ def _regroup(gateway: Gateway, plan: matching.Plan, found: Findings) -> None:
 
 def import_rows(here: Workspace, path: str, name: str, *, dry_run: bool, progress: Progress) -> ImportedRows:
     """Store the rows of a JSON file, or of stdin for "-", once all of them are known to be good."""
-    from afterword.transfer import jsonl  # pydantic, which `importable` and `catch_up` do without
+    from afterword.transfer import jsonl  # pydantic, which `catch_up` does without
 
     carried: dict[str, str] = {}
     sizes = []
@@ -188,30 +181,3 @@ def import_from(here: Workspace, source: Followed, *, is_asked: bool = True) -> 
     if source in following.followed(settings, project.key):  # or the user has stopped it meanwhile
         places = list(map(str, found.looked_in))
         following.follow(settings.folders, project.key, source._replace(places=places, stamp=stamp))
-
-
-def importable(cwd: str) -> list[str]:
-    """Give a line for each tool with memory that is not imported yet. This writes and sends nothing."""
-    hints = []
-    for name in TOOLS:
-        # A hint is never worth a failed install; `import` names the trouble.
-        with contextlib.suppress(AfterwordError, OSError):
-            hints.append(_hint(name, cwd))
-    return list(filter(None, hints))
-
-
-def _hint(name: str, cwd: str) -> str:
-    tool = TOOLS[name]
-    with contextlib.closing(Workspace(cwd, load_settings(), record=False)) as here:
-        found = tool.read(here.settings, here.project, None)
-        if not here.settings.has_own_store:
-            count = len(found.facts)
-        else:
-            count = len(import_facts(here, name, found, dry_run=True).plan.changes)
-    if count:
-        memories = counted(count, "memory", "memories")
-        return f"{tool.title} {'have' if name == RULES else 'has'} {memories} to import: {program.command()} import --from {name}"
-    if name == "o4" and o4.has_unnamed_projects():
-        command = f"{program.command()} import --from o4 FOLDER"
-        return f"o4 keeps memory in the folder that its /memory shows: {command}"
-    return ""

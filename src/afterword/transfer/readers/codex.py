@@ -17,7 +17,7 @@ from afterword.transfer.readers.files import (
 from afterword.transfer.readers.notes import Note, notes_in
 from afterword.workspace.project import Project, identify
 
-_STORES = ("memories", "memories_v2")
+STORES = ("memories", "memories_v2")
 _DISTILLED = "memory.md"
 _WORKING = ("raw_memories.md", "rollout_summaries", "phase2_workspace_diff.md")
 # Sections that only tell Codex where to look.
@@ -46,7 +46,7 @@ _SECTION_KINDS = {
 
 def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     found = Findings()
-    stores = [(path or Path(CLIENT.home())) / name for name in _STORES]
+    stores = [(path or Path(CLIENT.home())) / name for name in STORES]
     for store in stores if path is None or any(map(os.path.isdir, stores)) else [path]:
         notes = list(notes_in(store, project, found))
         is_distilled = any(
