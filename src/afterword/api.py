@@ -6,9 +6,11 @@ from typing import Self
 
 from afterword.errors import InvalidError
 from afterword.gateway.protocol import every, memory_from, search_everywhere
+from afterword.memory.checks import redacted_value
 from afterword.memory.model import MAX_QUERY, Memory, Selection
 from afterword.settings import load_settings
 from afterword.text.clean import keep_ends
+from afterword.workspace import names
 from afterword.workspace.workspace import Workspace, placed
 
 
@@ -34,11 +36,13 @@ class ProjectMemory:
         errors: Iterable[str] = (),
         branch: str = "",
         path: str | os.PathLike[str] = "",
+        name: str = "",
     ) -> Memory:
         """Save a note, redacted. A fact that is already there is returned, not saved twice."""
         draft = self._here.draft(
-            text,
+            redacted_value(name, text, scope),
             "manual",
+            name=name,
             kind=kind,
             topic=topic,
             scope=scope,
@@ -66,8 +70,8 @@ class ProjectMemory:
         return [*every(self._here.gateway, Selection(project, (status,)))]
 
     def forget(self, id: str) -> Memory:
-        """Stop recalling a memory; `afterword restore` undoes it. Any unique start of its id will do."""
-        return self._here.gateway.act(id, "forget")
+        """Stop recalling a memory; `afterword restore` undoes it. Give its name, or the start of its id."""
+        return self._here.gateway.act(names.find(self._here, id).id, "forget")
 
     def close(self) -> None:
         self._here.close()

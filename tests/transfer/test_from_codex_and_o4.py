@@ -89,7 +89,6 @@ def database(path, script):
 
 def test_o4s_databases_are_inspected_and_only_read(box):
     folder = box.project / ".o4"
-    write(folder / "session-memory.json", '{"a": "okapi"}')
     write(folder / "memory/notes.md", "- Routes live in api/")
     write(box.home / ".o4/agent-memory/tester/MEMORY.md", "- Run the slow tests")
     with database(
@@ -146,7 +145,7 @@ def test_what_is_not_understood_is_refused(box):
     causes = {
         box.root / "odd.db": "things(a, b)",
         write(box.root / "text.db", "words " * 50): "SQLite",
-        write(box.root / "session-memory.json", "{}"): "private",
+        write(box.root / "session-memory.json", "[]"): "keys and values",
     }
     for path, cause in causes.items():
         result = bring(box, "o4", path, check=False)

@@ -80,11 +80,16 @@ def current_folder() -> str:
 
 @contextlib.contextmanager
 def opened(*, record: bool = True) -> Iterator[Workspace]:
-    """Open the current folder's workspace. Then say once if the folder has joined or left a project."""
+    """Open the current folder's workspace. Then say once if the folder has joined or left a project.
+
+    Agents run our commands too, and are then not shown the notes that are for the person alone.
+    """
+    from afterword.clients import is_agents_shell
     from afterword.gateway import lacking
     from afterword.workspace.workspace import Workspace
 
-    with contextlib.closing(Workspace(current_folder(), load_settings(), record=record)) as here:
+    workspace = Workspace(current_folder(), load_settings(), record=record, for_person=not is_agents_shell())
+    with contextlib.closing(workspace) as here:
         yield here
         for store, error in here.troubles.items():
             note(lacking(store, error))

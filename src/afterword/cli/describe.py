@@ -13,7 +13,7 @@ from afterword.base.folders import Folders
 from afterword.cli.common import print_table, say, say_verbatim
 from afterword.errors import ConflictError
 from afterword.memory.checks import PROPOSABLE
-from afterword.memory.model import SHORT_ID, Memory, Undone
+from afterword.memory.model import ME, SHORT_ID, Memory, Undone
 from afterword.memory.policy import is_team_wide, is_waiting, mark, standing
 from afterword.memory.render import age, limit
 from afterword.text.clean import one_line, shorten
@@ -30,7 +30,7 @@ def short(id: str) -> str:
 
 def quoted(memory: Memory) -> str:
     """Enough of a memory to recognise it in a one-line message."""
-    return quoted_text(memory.id, memory.text)
+    return quoted_text(memory.id, memory.statement)
 
 
 def quoted_text(id: str, text: str) -> str:
@@ -87,8 +87,8 @@ def where(memory: Memory) -> str:
     """Say where a memory holds, such as "shop, only on branch v2"."""
     if memory.scope == "global":
         return f"{label_of(memory.only_in)} until it is approved" if memory.only_in else "all your projects"
-    agent = memory.scope if memory.scope != "project" else ""
-    return ", ".join(filter(None, (label_of(memory.project), agent, limit(memory.branch, memory.path))))
+    reader = {"project": "", ME: "for you alone: no agent gets it"}.get(memory.scope, memory.scope)
+    return ", ".join(filter(None, (label_of(memory.project), reader, limit(memory.branch, memory.path))))
 
 
 def print_memories(
@@ -105,7 +105,7 @@ def print_memories(
 def say_undone(undone: Sequence[Undone]) -> None:
     for action, memory, erased in undone:
         if erased:  # in full, since this is the last of it
-            say_verbatim(f"Undid “{action}”. {short(memory.id)} is gone: {one_line(memory.text)}")
+            say_verbatim(f"Undid “{action}”. {short(memory.id)} is gone: {one_line(memory.statement)}")
         else:
             say_verbatim(
                 f"Undid “{action}”. Now {', '.join(labels(memory)) or memory.status}: {quoted(memory)}"
@@ -132,7 +132,7 @@ def _row(memory: Memory, with_project: bool) -> tuple[str, ...]:
         *[label_of(memory.project or memory.only_in) or "-"] * with_project,
         memory.kind,
         how_old(memory),
-        f"[{marks}] {memory.text}" if marks else memory.text,
+        f"[{marks}] {memory.statement}" if marks else memory.statement,
     )
 
 

@@ -10,6 +10,7 @@ from afterword.gateway.review import as_seen
 from afterword.memory.model import Decision, Memory
 from afterword.memory.policy import FROM_TEAMMATE
 from afterword.transfer.sync import remotes
+from afterword.workspace import names
 from afterword.workspace.project import label_of
 from afterword.workspace.workspace import Workspace
 
@@ -55,7 +56,7 @@ def unshare(ids: tuple[str, ...], as_json: bool) -> None:
 def _decide(
     here: Workspace, action: str, ids: Sequence[str], done: str, *, as_json: bool
 ) -> Sequence[Memory]:
-    memories = [here.gateway.get(id) for id in ids]
+    memories = [names.find(here, id) for id in ids]
     check_as_seen(here.settings.folders, memories if action == "share" else [])
     decided = here.gateway.decide(Decision(action, as_seen(*memories))).memories
     if as_json:

@@ -27,10 +27,12 @@ from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway import review
 from afterword.gateway.protocol import Gateway, memory_from
 from afterword.gateway.review import as_seen
+from afterword.memory.checks import redacted_value
 from afterword.memory.model import KINDS, Changes, Decided, Decision, Draft, Memory, Saved, memory_of
 from afterword.memory.render import replace_command
 from afterword.redaction.redact import has_secret
 from afterword.text.clean import counted, printable
+from afterword.workspace import names
 from afterword.workspace.citations import cite, cite_again
 from afterword.workspace.project import label_of
 from afterword.workspace.trigger_wording import malformed, with_implied_trigger
@@ -66,7 +68,10 @@ def _place_options(command: Callable[..., None]) -> Any:
             help="It holds on this branch only: by default, the one that is checked out.",
         ),
         click.option(
-            "--scope", type=TEXT, metavar="SCOPE", help="project (all of it), global or agent:NAME."
+            "--scope",
+            type=TEXT,
+            metavar="SCOPE",
+            help="project (all of it), global, agent:NAME, or me (no model sees it).",
         ),
         click.option("--global", "everywhere", is_flag=True, help="It holds in all your projects."),
     ):
@@ -88,6 +93,7 @@ def _trigger_options(command: Callable[..., None]) -> Any:
 
 
 @words_command("text", cls=_TextCommand)
+@click.option("--name", type=TEXT, default="", help="Replace the note of this name. It serves as its ID.")
 @click.option("--kind", type=_KIND, metavar="KIND", help=f"{', '.join(KINDS)}; else told from the wording.")
 @click.option("--topic", type=TEXT, default="", help="A few words that name the subject.")
 @click.option("--pin", is_flag=True, help="Give it to the agent at the start of every session.")
@@ -106,6 +112,7 @@ def _trigger_options(command: Callable[..., None]) -> Any:
 @json_option
 def remember(
     text: str,
+    name: str,
     kind: str | None,
     topic: str,
     pin: bool,
@@ -125,9 +132,11 @@ def remember(
     """Save a note. It holds in the whole project, unless you say where."""
     scope = _chosen_scope(scope, everywhere=everywhere)
     with opened() as here:
+        before = names.named(here, name)
         draft = here.draft(
-            text,
+            redacted_value(name, text, scope or (before.scope if before else "project")),
             "manual",
+            name=name.strip(),
             kind=kind or note_kind(text),
             topic=topic,
             scope=scope or "project",
@@ -138,15 +147,15 @@ def remember(
             errors=errors,
             pinned=pin,
             personal=personal,
-            replaces=replaces,
+            replaces=replaces and names.find(here, replaces).id,
         )
         draft = placed(here, draft, current_folder(), branch or "", path or "")
-        if not (files or commands or errors):
+        if not (name or files or commands or errors):
             draft = with_implied_trigger(draft, here.project.root)
         saved = here.gateway.save(draft)
         _warn_of_malformed(draft)
         _warn_of_unknown_branch(here, draft.branch)
-        redacted = _holds_secret(text, topic, *tags, *cues, *files, *commands, *errors)
+        redacted = draft.text != text or _holds_secret(text, topic, *tags, *cues, *files, *commands, *errors)
         if pin:
             _warn_if_no_room(here, memory_from(here.gateway, draft, saved))
         if as_json:
@@ -155,6 +164,9 @@ def remember(
             _print_record(memory_from(here.gateway, draft, saved), **outcome, similar=similar)
             return
         say(_saved_line(here, draft, saved))
+        if before and before.id == saved.id and before.text != draft.text:
+            say_verbatim(f"It replaces {quoted(before)}")
+            say("`afterword undo` takes that back.")
         if redacted:
             say(_REDACTED)
         if here.settings.is_beside or personal:
@@ -169,6 +181,7 @@ def remember(
 @memory_id
 @click.argument("new_text", type=TEXT, required=False, metavar="[TEXT]")
 @click.option("--text", type=TEXT, help="The new text.")
+@click.option("--name", type=TEXT, help="The new name.")
 @click.option("--kind", type=_KIND, metavar="KIND", help="The new kind.")
 @click.option("--topic", type=TEXT, help="The new topic.")
 @_place_options
@@ -179,6 +192,7 @@ def edit(
     id: str,
     new_text: str | None,
     text: str | None,
+    name: str | None,
     kind: str | None,
     topic: str | None,
     everywhere: bool,
@@ -200,9 +214,10 @@ def edit(
         raise click.UsageError("Give the text once: as TEXT or with --text.")
     scope, text = _chosen_scope(scope, everywhere=everywhere), text if new_text is None else new_text
     with opened() as here:
-        before = here.gateway.get(id)
+        before, replaces = names.find(here, id), replaces and names.find(here, replaces).id
         changes = moved(here, before, scope, branch, path)._replace(
             text=text,
+            name=name,
             kind=kind,
             topic=topic,
             commands=commands or None,
@@ -267,7 +282,7 @@ def _action_command(action: str, done: str, summary: str) -> click.Command:
     @json_option
     def command(id: str, as_json: bool) -> None:
         with opened() as here:
-            memory = here.gateway.act(id, action)
+            memory = here.gateway.act(names.find(here, id).id, action)
             _warn_if_no_room(here, memory)
         if as_json:
             _print_record(memory)
@@ -299,9 +314,9 @@ def restore(id: str, wording: int | None, as_json: bool) -> None:
     """Make a forgotten, rejected, superseded or expired memory active."""
     with opened() as here:
         if wording is None:
-            memory = here.gateway.act(id, "restore")
+            memory = here.gateway.act(names.find(here, id).id, "restore")
         else:
-            memory = here.gateway.get(id)
+            memory = names.find(here, id)
             versions = here.gateway.versions(memory.id)
             if wording > len(versions):
                 raise InvalidError(
@@ -385,8 +400,9 @@ def _located(paths: Sequence[str]) -> list[str]:
 
 
 def _saved_line(here: Workspace, draft: Draft, saved: Saved) -> str:
-    if saved.created:
-        return f"Saved {short(saved.id)} for {where(memory_of(draft))}."
+    if saved.created:  # in place of another note, it may have taken that one's scope
+        stored = memory_from(here.gateway, draft, saved) if draft.name or draft.replaces else memory_of(draft)
+        return f"Saved {short(saved.id)} for {where(stored)}."
     if not (draft.branch or draft.path):
         return f"Already known as {short(saved.id)}."
     # It may hold in more places than were asked for.

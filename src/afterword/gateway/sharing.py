@@ -41,7 +41,7 @@ def _send(stores: Stores, memory: Memory) -> str:
     if not policy.may_reach(memory, "gateway"):
         raise ConflictError(f"Memory {memory.id[:SHORT_ID]} is {memory.status}. Restore it first.")
     wording = {name: getattr(memory, name) for name in WORDING}
-    if (copy := copy_of(stores, memory)) and policy.is_live(copy) and copy.text != memory.text:
+    if (copy := copy_of(stores, memory)) and policy.is_live(copy) and copy.statement != memory.statement:
         return stores.team.decide(Decision("edit", (Seen(copy.id),), Changes(**wording))).id
     source = Source(host=stores.settings.host_id, branch=memory.source.branch)
     saved = stores.team.save(
@@ -78,7 +78,7 @@ def copy_of(stores: Stores, memory: Memory) -> Memory | None:
             found = [stores.team.get(linked)]
         else:  # it was shared from another of their machines
             alike = stores.team.search(memory.project, memory.text, 10)
-            found = [one for one in alike if one.text == memory.text]
+            found = [one for one in alike if one.statement == memory.statement]
     except NotFoundError:
         return None
     name = stores.team.status().caller.name

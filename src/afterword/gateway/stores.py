@@ -12,7 +12,7 @@ from afterword.errors import AfterwordError, InvalidError, NotFoundError, Unavai
 from afterword.gateway import Reach
 from afterword.gateway.ties import Ties
 from afterword.memory import policy
-from afterword.memory.model import SHORT_ID, Draft
+from afterword.memory.model import SHORT_ID, Draft, Selection
 
 if TYPE_CHECKING:
     from typing import TypeVar
@@ -53,7 +53,9 @@ class Stores:
             raise InvalidError(f"Nothing was done: {NOT_THE_TEAMS}. Set personalNotes to keep notes here.")
         from afterword.gateway.embedded import open_embedded
 
-        return open_embedded(self.settings, self._deadline, may_run_model=self._may_run_model)
+        return open_embedded(
+            self.settings, self._deadline, may_run_model=self._may_run_model, for_person=self.reach.for_person
+        )
 
     @cached_property
     def team(self) -> Gateway:
@@ -92,6 +94,8 @@ class Stores:
         is_teams = policy.is_for_team(draft) and self.is_teams_project(draft.project)
         if draft.replaces and self.is_own(draft.replaces):  # a correction stays where its note is
             return self.own
+        if draft.name and self.own.page(Selection(draft.project, name=draft.name)).memories:
+            return self.own  # and so does a new value
         if draft.replaces and not is_teams:
             raise NotFoundError("Your own note can replace only another of your own. Leave `replaces` out.")
         return self.team if is_teams else self.own

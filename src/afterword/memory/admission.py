@@ -6,9 +6,9 @@ from afterword.base.folders import is_place
 from afterword.errors import InvalidError
 from afterword.memory import checks, edits, policy, recall, render
 from afterword.memory.ledger import Ledger, by_lock, now, place_of, spaces_for
-from afterword.memory.model import MAX_ITEMS, WORDING, Citation, Draft, Memory, Saved, memory_of
+from afterword.memory.model import MAX_ITEMS, ME, WORDING, Citation, Draft, Memory, Saved, memory_of
 from afterword.memory.ranking import find
-from afterword.memory.replacing import on_users_word, pair, reconcile, to_replace
+from afterword.memory.replacing import on_users_word, pair, reconcile, retire, to_replace
 from afterword.memory.similar import beside, most_similar, restates
 from afterword.memory.store import Spaces
 from afterword.text.fact_id import fact_id
@@ -22,7 +22,7 @@ def save(ledger: Ledger, draft: Draft) -> Saved:
     checks.one_of("origin", draft.origin, policy.DIRECT_ORIGINS)
     memory = _from_draft(ledger, draft)
     with _changing(ledger, memory) as ledger:
-        saved = _admit(ledger, memory, "saved")
+        saved = _set(ledger, memory) if draft.name else _admit(ledger, memory, "saved")
     return _completed(ledger, saved)
 
 
@@ -30,6 +30,8 @@ def propose(ledger: Ledger, draft: Draft, key: str) -> Saved:
     checks.one_of("origin", draft.origin, PROPOSED_ORIGINS)
     if not checks.name("idempotency key", key):
         raise InvalidError("A proposal needs an idempotency key.")
+    if draft.name or draft.scope == ME:
+        raise InvalidError("Only a person can name a note, or give it the scope me.")
     # A folder without a remote is no team's project, and the hook that proposes has asked nobody.
     memory = _from_draft(ledger, draft._replace(personal=draft.personal or is_place(draft.project)))
     with _changing(ledger, memory) as ledger:
@@ -73,6 +75,9 @@ def _from_draft(ledger: Ledger, draft: Draft) -> Memory:
 
 def _replacing(new: Memory, old: Memory) -> Memory:
     """An agent's correction keeps the old note's limit, and one for a branch leaves the project's note be."""
+    new = new._replace(name=new.name or old.name)
+    if old.scope == ME:  # or leaving out --scope once would give the new value to every agent
+        new = new._replace(scope=ME, project=old.project)
     if new.origin in policy.DIRECT_ORIGINS:
         return new._replace(replaces=old.id)
     if new.project and _omits_limit(new, old):
@@ -83,6 +88,29 @@ def _replacing(new: Memory, old: Memory) -> Memory:
 def _omits_limit(new: Memory, old: Memory) -> bool:
     """It was written where the old note holds, by an agent that gave no `scope` line."""
     return not any(policy.limit_of(new)) and old.branch in ("", new.source.branch)
+
+
+def _set(ledger: Ledger, new: Memory) -> Saved:
+    """Give a name its new value. One's own note is edited, so it keeps its id, pin and earlier wordings."""
+    namesakes = sorted(ledger.namesakes(new), key=lambda one: (one.text != new.text, one.scope != ME))
+    if any(one.scope == ME for one in namesakes):
+        new = new._replace(scope=ME)
+    own = [one for one in namesakes if one.author == new.author and one.personal >= new.personal]
+    if not (old := next((one for one in own if one.status == "active"), None)):
+        held = next(filter(policy.is_team_wide, namesakes), None)
+        return _admit(ledger, new._replace(replaces=new.replaces or (held.id if held else "")), "saved")
+    # A file that the old value only cited goes with it.
+    files = tuple(file for file in old.files if file.path not in old.text)
+    changed = _confirmed(old._replace(files=files), new)
+    changed = changed._replace(text=new.text, branch=new.branch, path=new.path)
+    changed = edits.placed(old, changed if new.scope == "project" else changed._replace(scope=new.scope))
+    stored = old if changed == old else edits.put_or_propose(ledger, old, changed, "set")
+    if stored.edit_of:
+        return Saved(stored.id, stored.status)
+    for other in own:  # such as the value that another machine has set meanwhile
+        if other.id != old.id and other.status == "active":
+            retire(ledger, ledger.current(other), "superseded", by=old.id)
+    return _reconciled(ledger, ledger.current(old), created=changed != old)
 
 
 def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
@@ -123,9 +151,11 @@ def _admit(ledger: Ledger, new: Memory, action: str) -> Saved:
 
 def _same_fact(ledger: Ledger, new: Memory, retired: Memory | None) -> Memory | None:
     """Find the same fact under another limit, if that one note can stand for both."""
+    if new.name or not new.project:
+        return None
     others = [
         other
-        for other in (ledger.store.with_fact(fact_id(new.text), new.project) if new.project else ())
+        for other in ledger.store.with_fact(fact_id(new.text), new.project)
         if other.status == "active" and other.scope == new.scope and other.id != new.replaces
         if policy.is_team_wide(other) or other.author == new.author
     ]
@@ -231,7 +261,7 @@ def _reconciled(ledger: Ledger, memory: Memory, *, created: bool) -> Saved:
     before = {old.id for old in ledger.store.superseded_by(memory.id)}
     memory = reconcile(ledger, memory, just_said=True)
     superseded = tuple(old.id for old in ledger.store.superseded_by(memory.id) if old.id not in before)
-    neighbours = _neighbours(ledger, memory)
+    neighbours = [] if memory.name else _neighbours(ledger, memory)
     memory = _credit_restated(ledger, memory, neighbours)
     # A note that was already there may be a teammate's, whose private neighbours the caller must not see.
     is_callers_note = created and memory.kind != "episode"

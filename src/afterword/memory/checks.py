@@ -29,16 +29,17 @@ def recallable(text: str) -> None:
 
 def checked(memory: Memory) -> Memory:
     """The memory as it may be stored."""
-    text = _within("text", memory.text, model.MAX_TEXT)
+    note_name = _note_name(memory.name)
+    text = _within("text", redacted_value(note_name, memory.text, memory.scope), model.MAX_TEXT)
     if not text:
         raise InvalidError("A memory needs some text.")
     one_of("kind", memory.kind, model.KINDS)
     one_of("status", memory.status, model.STATUSES)
     one_of("origin", memory.origin, model.ORIGINS)
     if not is_scope(memory.scope):
-        raise InvalidError("The scope must be project, global or agent:<name>.")
-    if memory.scope == "project" and not memory.project:
-        raise InvalidError("A memory of scope project needs a project.")
+        raise InvalidError("The scope must be project, global, me or agent:<name>.")
+    if memory.scope in ("project", model.ME) and not memory.project:
+        raise InvalidError(f"A memory of scope {memory.scope} needs a project.")
     ids = [memory.id, *references(memory)] if memory.id else references(memory)
     if not all(is_id(id) and safe(id) == id for id in ids):
         raise InvalidError(f"An id is 1 to {MAX_ID} letters, digits or `_.:-`, and no secret.")
@@ -52,6 +53,8 @@ def checked(memory: Memory) -> Memory:
         raise InvalidError(f"The lineage is over {model.MAX_LINEAGE:,} characters long. Leave it out.")
     return memory._replace(
         text=text,
+        name=note_name,
+        shared=memory.shared and memory.scope != model.ME,
         lineage=memory.lineage and _well_formed(memory.lineage),
         topic=_label("topic", memory.topic, model.MAX_TOPIC),
         project="" if memory.scope == "global" else name("project", memory.project),
@@ -77,8 +80,16 @@ def checked(memory: Memory) -> Memory:
     )
 
 
+def redacted_value(name: str, text: str, scope: str) -> str:
+    """Redact a value that only its name shows to be a secret, as under "db-password", if it may travel."""
+    if not name or scope == model.ME or len(text) > model.MAX_QUERY:
+        return text
+    label = f"{name}: "
+    return whole.removeprefix(label) if (whole := safe(label + text)).startswith(label) else text
+
+
 def checked_selection(selection: Selection) -> Selection:
-    for field in ("project", "kind", "origin", "scope"):
+    for field in ("project", "kind", "origin", "scope", "name"):
         name(field, getattr(selection, field))
     statuses = tuple(dict.fromkeys(one_of("status", status, model.STATUSES) for status in selection.statuses))
     cursor = selection.cursor
@@ -137,12 +148,16 @@ def is_id(text: str) -> bool:
 def is_scope(scope: str) -> bool:
     if scope.startswith("agent:"):
         return 6 < len(scope) <= model.MAX_TOPIC and scope.isprintable() and safe(scope) == scope
-    return scope in ("project", "global")
+    return scope in ("project", "global", model.ME)
 
 
 def references(memory: Memory) -> list[str]:
     """The ids of the other memories that it names."""
     return [*filter(None, (memory.replaces, memory.superseded_by, memory.edit_of)), *memory.conflicts]
+
+
+def _note_name(written: str) -> str:
+    return written and name("name", written.strip())
 
 
 def _well_formed(versions: str) -> str:

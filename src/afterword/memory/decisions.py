@@ -10,6 +10,7 @@ from afterword.memory.model import (
     ACTIONS,
     DECISIONS,
     MAX_PAGE,
+    ME,
     PAIR_ACTIONS,
     SHORT_ID,
     Changes,
@@ -213,6 +214,8 @@ def _require_may_unpin(ledger: Ledger, memory: Memory) -> None:
 
 def _share(ledger: Ledger, memory: Memory) -> Memory:
     """Choose a note for the teammates. That vouches for it, so it counts as reviewed from here on."""
+    if memory.scope == ME:
+        raise InvalidError(f"Memory {memory.id[:SHORT_ID]} has the scope me, so it is never shared.")
     if not checks.standalone(memory).project or memory.kind == "episode":
         raise InvalidError(f"Only a project's notes can be shared, and {memory.id[:SHORT_ID]} is not one.")
     if memory.author:  # on a gateway, where it is a reviewer's approval that gives it to the team

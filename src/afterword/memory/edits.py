@@ -4,7 +4,7 @@ from afterword.base.lean import Any
 from afterword.errors import ConflictError, InvalidError, RefusedError
 from afterword.memory import checks, lineage, merge, policy, topics
 from afterword.memory.ledger import Ledger, edit_key, now
-from afterword.memory.model import MAX_ITEMS, SHORT_ID, Changes, Memory
+from afterword.memory.model import MAX_ITEMS, ME, SHORT_ID, Changes, Memory
 from afterword.memory.replacing import pair, reconcile, retire, to_replace
 
 
@@ -25,7 +25,7 @@ def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:
         new = new._replace(project=new.project or old.only_in)
     elif old.project:  # no team approves a global note, and an unreviewed one stays where it was learnt
         new = new._replace(private=False, only_in="" if old.reviewed else old.project)
-    new = checks.checked(new)
+    new = placed(old, new)
     if _is_new_text(ledger, old, changes.text):
         checks.recallable(new.text)
     if new.project != old.project:
@@ -35,6 +35,19 @@ def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:
             raise RefusedError("That note cannot leave its project for you. Save a copy where you want it.")
         new = new._replace(shared=False)  # it was chosen for that project's teammates
     return _change(ledger, old, new, "edited")
+
+
+def placed(old: Memory, new: Memory) -> Memory:
+    """Check a changed note. It enters the scope `ME` only if nobody else has it, and leaves it on purpose."""
+    id = old.id[:SHORT_ID]
+    if new.scope == ME and old.shared:
+        raise ConflictError(f"Memory {id} is shared. Run `afterword unshare {id}` first.")
+    if old.scope == ME and new.scope not in (ME, "project"):
+        raise ConflictError(
+            f"That would give memory {id} to agents. If you mean to, first run "
+            f"`afterword edit {id} --scope project`."
+        )
+    return checks.checked(new)
 
 
 def _is_new_text(ledger: Ledger, memory: Memory, text: str | None) -> bool:
@@ -157,7 +170,7 @@ def _reach(memory: Memory) -> tuple[str, ...]:
 def _change(ledger: Ledger, old: Memory, new: Memory, action: str) -> Memory:
     if new == old:
         return old
-    reworded, moved = new.text != old.text, _reach(new) != _reach(old)
+    reworded, moved = new.statement != old.statement, _reach(new) != _reach(old)
     for duplicate in ledger.with_same_fact(new) if reworded or moved else ():
         is_own = duplicate.author == new.author and policy.may_see(ledger.caller, duplicate)
         if duplicate.id != new.edit_of and (policy.is_team_wide(duplicate) or is_own):

@@ -8,10 +8,10 @@ from functools import lru_cache
 from afterword.base.lean import contextmanager, digest
 from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.memory import checks, policy
-from afterword.memory.model import SHORT_ID, AuditEntry, Caller, Memory
+from afterword.memory.model import MAX_ITEMS, ME, SHORT_ID, AuditEntry, Caller, Memory, Selection
 from afterword.memory.query import Meaning
 from afterword.memory.ranking import index_terms
-from afterword.memory.store import LIMITED, Change, Record, Spaces, Store
+from afterword.memory.store import LIMITED, Change, Record, Spaces, Store, name_key
 from afterword.text.fact_id import fact_id
 
 CHANGES_KEPT = 30  # of each memory
@@ -65,7 +65,7 @@ class Ledger:
     def find(self, start: str, revision: int | None = None) -> Memory:
         found = self.store.starting_with(self.view, start, 2) if checks.is_id(start) else []
         if not found:
-            raise NotFoundError("No memory has that id. `afterword list` shows the ids.")
+            raise NotFoundError("No memory has that id or name. `afterword list` shows them.")
         if len(found) > 1 and found[0].id != start:
             raise InvalidError(f"Several ids start with {start}. Give more of it.")
         if revision is not None and found[0].revision != revision:
@@ -105,6 +105,20 @@ class Ledger:
             and other.id != memory.id
         ]
 
+    def namesakes(self, memory: Memory) -> list[Memory]:
+        """List the other live notes that have its name in its place, as far as the caller sees them."""
+        if not memory.name or memory.edit_of:
+            return []
+        selection = Selection(memory.project, ("active", "pending"), limit=MAX_ITEMS, name=memory.name)
+        found = self.store.page(self.view, selection).memories
+        return [other for other in found if other.project == memory.project and other.id != memory.id]
+
+    def may_keep(self, memory: Memory) -> Memory:
+        """Give the memory, unless it has the scope `ME` and this is no person's own store."""
+        if memory.scope == ME and not self.store.for_person:
+            raise RefusedError("The scope me is only for a person's own commands, outside any agent.")
+        return memory
+
     def needing_approval(self, memory: Memory) -> Memory:
         """The memory, made private if a member changed it: a reviewer must approve it again."""
         if policy.reviews(self.caller) or not policy.needs_team_approval(memory, self.review_policy):
@@ -138,16 +152,16 @@ class Ledger:
         """Store a state as it is, with the revision and the lineage that the caller has given it."""
         earlier = self.changes.get(memory.id)
         before = earlier.before if earlier else self.stored(memory.id)
-        self.store.replace(record_of(memory))
+        self.store.replace(record_of(self.may_keep(memory)))
         self._note(memory, (earlier and earlier.action) or action, policy.fingerprint(memory), before)
         if action:
             self.log(action, memory.id, memory.project)
         return memory
 
     def add_records(self, records: Sequence[Record], action: str) -> None:
-        self.store.add(records)
         for record in records:
-            self._note(record.memory, action, policy.fingerprint(record.memory), None)
+            self._note(self.may_keep(record.memory), action, policy.fingerprint(record.memory), None)
+        self.store.add(records)
 
     def erase(self, memories: Sequence[Memory], *, by_undo: bool = False) -> list[int]:
         """Delete these memories and their history. Only the fact that they are gone is kept.
@@ -184,7 +198,7 @@ def new_id() -> str:
 
 
 def record_of(memory: Memory) -> Record:
-    terms = index_terms(memory) if memory.status == "active" else []
+    terms = index_terms(memory) if policy.may_reach(memory, "hook") else []
     return Record(
         memory,
         edit_key(memory.edit_of) if memory.edit_of else fact_key(memory),
@@ -197,7 +211,9 @@ def record_of(memory: Memory) -> Record:
 
 
 def fact_key(memory: Memory) -> str:
-    """A fact is stored once for each branch and folder."""
+    """A fact is stored once for each branch and folder. A named value is compared exactly: -v is not v."""
+    if memory.name:
+        return name_key(memory.name) + digest(memory.text, *policy.limit_of(memory))[:16]
     fact, limit = fact_id(memory.text), policy.limit_of(memory)
     return f"{LIMITED}{fact}0{digest(*limit)[:16]}" if any(limit) else fact
 

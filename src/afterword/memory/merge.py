@@ -10,15 +10,15 @@ from afterword.base.lean import NamedTuple, digest
 from afterword.memory import checks, lineage, policy, topics
 from afterword.memory.ledger import Ledger, now, record_of
 from afterword.memory.lineage import GROUPS
-from afterword.memory.model import MAX_ITEMS, Citation, Memory
-from afterword.memory.replacing import pair, prune
+from afterword.memory.model import MAX_ITEMS, ME, Citation, Memory
+from afterword.memory.replacing import pair, pair_namesakes, prune
 
 _FINDERS = ("tags", "cues", "commands", "errors", "files")
 _LISTS = (*_FINDERS, "conflicts", "teammates")
 #: Of two decisions made apart, the later here holds: a person's word over time's, and no over yes.
 _RANKS = ("expired", "pending", "active", "superseded", "rejected", "forgotten")
 #: What a person chooses about a note, beside its text, and so would miss.
-_CHOICES = ("kind", "topic", "reach", "pinned", *_FINDERS)
+_CHOICES = ("kind", "topic", "name", "reach", "pinned", *_FINDERS)
 _RIVAL = "rival of "  # and an id, as the source's turn of the second of two texts
 
 
@@ -37,7 +37,7 @@ def merged(first: Memory, second: Memory, groups: Iterable[str] = GROUPS) -> Mer
             versions[group] = ours.beside(theirs)
         elif ours.is_newer_than(theirs):
             versions[group] = ours.over(theirs)
-        elif theirs.is_newer_than(ours) or (group == "status" and _rank(second) > _rank(first)):
+        elif theirs.is_newer_than(ours) or _outranks(second, first, group):
             memory, versions[group] = lineage.copied(memory, second, [group]), theirs.over(ours)
         elif group == "topic" and topics.is_guessed(second):  # a guess is no rival
             versions[group] = ours.over(theirs)
@@ -66,6 +66,8 @@ def take(ledger: Ledger, first: Memory, second: Memory, action: str) -> None:
     if (retitled := topics.following(memory, [first, second])) != memory:
         memory = lineage.stamped(retitled, ["topic"])
     memory = _kept_alive(_kept_alive(memory, first, second), second, first)
+    if memory.scope == ME and memory.shared:  # shared meanwhile elsewhere, so withdraw it from teammates
+        memory = lineage.advanced(memory._replace(scope="project"), memory._replace(shared=False))
     stored = ledger.current(memory)
     if memory.status == "expired" and stored.expires_at > now() + policy.DAY:  # each machine times it itself
         memory = lineage.advanced(memory, lineage.copied(memory, stored, ["status"]))
@@ -136,6 +138,7 @@ def settle(ledger: Ledger, ids: Sequence[str], action: str) -> None:
     for id in ids:
         if (memory := ledger.stored(id)) and not memory.edit_of:
             _fold_twins(ledger, memory, action)
+            pair_namesakes(ledger, ledger.current(memory))
     for project in {"", *(memory.project for memory in ledger.store.by_ids(ids))}:
         prune(ledger, ledger.store.disputed(project))
         for memory in ledger.store.disputed(project):  # a merge may have seen one side alone
@@ -157,13 +160,22 @@ def _shared_words_first(first: Memory, second: Memory) -> tuple[Memory, Memory]:
 
     If one machine shares a note while another, where it is still private, rewords it, the new words are
     to be a private rival. So the shared words go first, with a version that the others do not follow.
+    The same goes for a note that one machine has taken out of the scope `ME`.
     """
     for shared, private in ((first, second), (second, first)):
         ours, theirs = lineage.of(shared), lineage.of(private)
         is_news = shared.shared and not private.shared and ours["shared"].is_newer_than(theirs["shared"])
+        is_news |= private.scope == ME != shared.scope and ours["reach"].is_newer_than(theirs["reach"])
         if is_news and shared.text != private.text and not ours["text"].covers(theirs["text"]):
             return lineage.stamped(shared, ["text"]), private
     return first, second
+
+
+def _outranks(memory: Memory, other: Memory, group: str) -> bool:
+    """Tell whether this is the decision that holds, of two that were made apart."""
+    if group == "reach":
+        return memory.scope == ME != other.scope
+    return group == "status" and _rank(memory) > _rank(other)
 
 
 def _rank(memory: Memory) -> tuple[bool, int, bool, bool]:
@@ -187,7 +199,7 @@ def _placed(memory: Memory, first: Memory, second: Memory) -> Memory:
     """Make the project agree with the scope, if one side made the note global and the other moved it."""
     if memory.scope == "global":
         return memory._replace(project="")
-    if memory.scope == "project" and not memory.project:
+    if memory.scope in ("project", ME) and not memory.project:
         return memory._replace(project=first.project or second.project)
     return memory
 
@@ -213,6 +225,7 @@ def _add_rival(ledger: Ledger, note: Memory, state: Memory, action: str) -> None
         id=_id_for(note, state, "text"),
         text=state.text,
         shared=note.shared and state.shared,
+        scope=ME if state.scope == ME else note.scope,
         source=state.source._replace(turn=_RIVAL + note.id),
         conflicts=(note.superseded_by or note.id,) if policy.is_live(rival) and not rival.edit_of else (),
     )

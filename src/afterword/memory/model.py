@@ -26,7 +26,10 @@ PAIR_ACTIONS = ("replace", "supersede", "keep-both")
 EDIT_ACTIONS = ("edit", "edit-approve")
 DECISIONS = (*ACTIONS, *PAIR_ACTIONS, *EDIT_ACTIONS)
 #: What a memory says: these fields are kept as earlier wordings, can be proposed, and go to teammates.
-WORDING = ("text", "kind", "topic", "tags", "cues", "files", "commands", "errors")
+WORDING = ("text", "kind", "topic", "tags", "cues", "files", "commands", "errors", "name")
+#: The scope of a project's note that no model sees and nobody else gets. A store hands out such a note only
+#: if it was opened `for_person`, and never indexes it. `policy.may_reach` says where it may go from there.
+ME = "me"
 
 SHORT_ID = 8  # the characters of an id that people and models are shown
 MAX_TEXT = 2_000
@@ -68,7 +71,7 @@ class Draft(NamedTuple):
     origin: str = "manual"
     kind: str = "fact"
     topic: str = ""
-    scope: str = "project"  # or "global", or "agent:<name>"
+    scope: str = "project"  # or "global", "agent:<name>" or `ME`
     tags: tuple[str, ...] = ()
     cues: tuple[str, ...] = ()  # phrases for when it matters: indexed, never injected
     pinned: bool = False
@@ -82,6 +85,7 @@ class Draft(NamedTuple):
     path: str = ""  # it holds in this folder of the checkout only
     personal: bool = False  # for its author alone, and not to be put to the team
     speaks_for_user: bool = False  # a person is at the agent's session, and no outside text has entered it
+    name: str = ""  # it takes the place of the note that has this name
 
 
 class Memory(NamedTuple):
@@ -131,6 +135,12 @@ class Memory(NamedTuple):
     personal: bool = False  # private, and not put to the team: only its author sees it and decides about it
     shared: bool = False  # chosen for the teammates with whom its project is synced
     teammates: tuple[str, ...] = ()  # the names of those of them who wrote or reworded it
+    name: str = ""  # by which a person reads and sets it, within its project
+
+    @property
+    def statement(self) -> str:
+        """Give the text as it reads by itself: "port: 8080" for the value "8080" of the name "port"."""
+        return f"{self.name}: {self.text}" if self.name else self.text
 
 
 def memory_of(draft: Draft) -> Memory:
@@ -154,6 +164,7 @@ class Changes(NamedTuple):
     branch: str | None = None
     path: str | None = None
     replaces: str | None = None  # the id of a note that this one is to supersede
+    name: str | None = None
 
 
 class Seen(NamedTuple):
@@ -224,6 +235,7 @@ class Selection(NamedTuple):
     oldest_first: bool = False
     limit: int = 100
     cursor: str = ""
+    name: str = ""
 
 
 class Page(NamedTuple):
@@ -448,3 +460,4 @@ class Status(NamedTuple):
     warnings: tuple[str, ...] = ()  # each with its fix
     limits: bool = False  # it keeps a note's branch and path
     personal: bool = False  # it honours a draft's `personal`
+    names: bool = False  # it keeps a note's name

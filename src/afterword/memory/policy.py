@@ -6,7 +6,7 @@ All trust is decided here: `standing` says what a note may do, and `may_reach` t
 from collections.abc import Sequence
 
 from afterword.base.lean import NamedTuple, digest
-from afterword.memory.model import Caller, Draft, Memory, Recalled, Source
+from afterword.memory.model import ME, Caller, Draft, Memory, Recalled, Source
 from afterword.memory.store import View
 
 DAY = 86_400
@@ -43,7 +43,7 @@ def standing(memory: Memory, reader: str = "") -> Standing:
     """Say what a memory may do. `reader` is a token's name, on a team's gateway."""
     is_suspect = memory.external and not memory.reviewed
     is_agents = memory.origin == "agent" and not is_suspect and bool(memory.project or memory.only_in)
-    opens_sessions = memory.status == "active" and (memory.reviewed or is_agents)
+    opens_sessions = may_reach(memory, "hook") and (memory.reviewed or is_agents)
     names = memory.teammates or [memory.source.harness] * (memory.source == FROM_TEAMMATE)
     return Standing(
         opens_sessions,
@@ -73,6 +73,8 @@ def in_place_of(new: Memory, old: Memory) -> Memory:
 
 def may_reach(memory: Memory, reader: str) -> bool:
     """Tell whether a memory may go to this reader. On a gateway, `may_see` also says to which person."""
+    if memory.scope == ME and reader not in ("export", "own machines"):
+        return False
     is_in_force = memory.status == "active"
     match reader:
         case "hook" | "mcp":
@@ -93,7 +95,11 @@ def may_reach(memory: Memory, reader: str) -> bool:
 
 def is_for_team(draft: Draft) -> bool:
     """Tell whether a person who also has a store of their own puts this to the team without sharing it."""
-    return draft.origin in (*DIRECT_ORIGINS, "outcome") and draft.scope != "global" and not draft.personal
+    return (
+        draft.origin in (*DIRECT_ORIGINS, "outcome")
+        and draft.scope not in ("global", ME)
+        and not draft.personal
+    )
 
 
 def admitted(memory: Memory, policy: str, now: int) -> Memory:
@@ -136,7 +142,7 @@ def fingerprint(memory: Memory) -> str:
 
 def version(memory: Memory) -> str:
     """Make a digest of what a session must hear of when it changes."""
-    return digest(memory.text, *limit_of(memory))[:8]
+    return digest(memory.statement, *limit_of(memory))[:8]
 
 
 def mark(memory: Memory, fields: Sequence[str]) -> str:
@@ -164,7 +170,7 @@ def is_team_wide(memory: Memory) -> bool:
 def is_withdrawn(memory: Memory) -> bool:
     """Tell whether teammates should lose it. Rejecting a note, or unsharing theirs, concerns nobody else."""
     is_offered = memory.shared or memory.source == FROM_TEAMMATE
-    is_projects_note = bool(memory.project) and memory.kind != "episode"
+    is_projects_note = bool(memory.project) and memory.kind != "episode" and memory.scope != ME
     return memory.status in ("forgotten", "superseded") or not (is_offered and is_projects_note)
 
 
@@ -218,7 +224,7 @@ def is_users_rule(memory: Memory) -> bool:
 
 
 def has_triggers(memory: Memory) -> bool:
-    is_note = memory.status == "active" and memory.kind != "episode"
+    is_note = may_reach(memory, "hook") and memory.kind != "episode"
     return is_note and bool(memory.files or memory.commands or memory.errors)
 
 

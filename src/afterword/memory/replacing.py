@@ -48,7 +48,7 @@ def reconcile(
     That is so unless a person has accepted both, and the note is in `settled`.
     Its other conflicts stay, unless it has moved out of their reach.
     """
-    rivals = list(memory.conflicts)
+    rivals = [*memory.conflicts, *(one.id for one in ledger.namesakes(memory) if one.id not in settled)]
     if old := _named(ledger, memory):
         if may_retire and _may_retire(ledger, memory, old):
             retire(ledger, old, "superseded", by=memory.id)
@@ -89,6 +89,12 @@ def pair(ledger: Ledger, memory: Memory, other: Memory) -> Memory:
         if is_new and _may_name_as_conflict(side, rival):
             ledger.put(side._replace(conflicts=(*side.conflicts, rival.id)))
     return ledger.current(memory)
+
+
+def pair_namesakes(ledger: Ledger, memory: Memory) -> None:
+    """Put before the user the values that one name has come to have, as on two machines."""
+    for other in ledger.namesakes(memory) if policy.is_live(memory) else ():
+        pair(ledger, ledger.current(memory), other)
 
 
 def unlink(ledger: Ledger, memory: Memory, among: Sequence[str] | None = None) -> None:
@@ -144,5 +150,7 @@ def _may_name_as_conflict(memory: Memory, other: Memory) -> bool:
         other.status == "active" and space_of(other) in spaces_for(place_of(memory), audience(memory)).both
     )
     is_named = memory.replaces == other.id or other.replaces == memory.id
-    is_beside = is_named or policy.limit_of(memory) == policy.limit_of(other)
+    is_beside = (
+        is_named or memory.name == other.name != "" or policy.limit_of(memory) == policy.limit_of(other)
+    )
     return is_recalled and is_beside and other.id != memory.id

@@ -206,9 +206,8 @@ class MemoryService:
     def status(self) -> Status:
         ledger = self._ledger
         warnings = self._store.warnings() if ledger.caller.role == "admin" else []
-        return Status(
-            ledger.caller, ledger.review_policy, __version__, tuple(warnings), limits=True, personal=True
-        )
+        features = {"limits": True, "personal": True, "names": True}
+        return Status(ledger.caller, ledger.review_policy, __version__, tuple(warnings), **features)
 
     def close(self) -> None:
         self._store.close()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from afterword.base.lean import TYPE_CHECKING, NamedTuple, Protocol
+from afterword.base.lean import TYPE_CHECKING, NamedTuple, Protocol, digest
 from afterword.memory.model import AuditEntry, AuditSelection, Memory, Page, ProjectSummary, Selection
 
 if TYPE_CHECKING:
@@ -11,6 +11,11 @@ if TYPE_CHECKING:
 #: Starts the `fact` of a note with a branch or a path, so that the index of facts finds those too. The
 #: semantic id follows, then "0" and a digest of the limit: no punctuation, over which collations differ.
 LIMITED = "x"
+
+
+def name_key(name: str) -> str:
+    """Give the start of the `fact` of every note with this name. A digest of its value follows."""
+    return f"n{digest('name', name)[:16]}"
 
 
 class Record(NamedTuple):
@@ -105,6 +110,9 @@ class StoredReceipt(NamedTuple):
 
 class Store(Protocol):
     """Every method raises `UnavailableError` if the database fails, and never a driver's error."""
+
+    #: Without it, no read gives a memory of the scope `ME`, or an earlier state that had that scope.
+    for_person: bool
 
     def writing(self, *places: str, wait: bool = True) -> "AbstractContextManager[None]":
         """A transaction around this thread's calls. Nested uses join the outer one.

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from afterword.base.lean import TYPE_CHECKING, Any, NamedTuple
 from afterword.errors import ConflictError
 from afterword.memory.model import (
+    ME,
     SHORT_ID,
     AuditEntry,
     AuditSelection,
@@ -25,6 +26,7 @@ from afterword.memory.store import (
     StoredReceipt,
     TermStats,
     View,
+    name_key,
 )
 from afterword.store.rows import READ_COLUMNS, WRITTEN, from_text, to_memory, to_row, to_text
 
@@ -71,6 +73,7 @@ class SqlStore:
 
     #: Ends a SELECT that holds its row until the commit, where writers of different places run side by side.
     _ROW_LOCK = ""
+    for_person = False
 
     def rows(self, sql: str, values: Row = ()) -> list[Row]:
         """Run one statement, inside this thread's transaction if there is one, and return any rows."""
@@ -134,10 +137,10 @@ class SqlStore:
         return [Erasure(*row) for row in self.rows(f"SELECT {_ERASURE} FROM erasures")]
 
     def by_ids(self, ids: Sequence[str]) -> list[Memory]:
-        return [to_memory(row) for row in self._among(f"SELECT {READ_COLUMNS} FROM memories WHERE id", ids)]
+        return [to_memory(row) for row in self._among(self._select("id"), ids)]
 
     def by_facts(self, facts: Sequence[str]) -> list[tuple[str, Memory]]:
-        found = self._among(f"SELECT {READ_COLUMNS}, fact FROM memories WHERE fact", facts)
+        found = self._among(self._select("fact", "fact"), facts)
         return [(row[-1], to_memory(row)) for row in found]
 
     def with_fact(self, fact: str, project: str) -> list[Memory]:
@@ -164,8 +167,7 @@ class SqlStore:
         for project in (selection.project, "") if selection.project else (None,):
             own, own_values = ("", ()) if project is None else ("project = ? AND", (project,))
             found += self.rows(
-                f"""SELECT {READ_COLUMNS}, number FROM memories WHERE {own} {where}
-                    ORDER BY number {order} LIMIT ?""",
+                self._select(f"{own} {where} ORDER BY number {order} LIMIT ?", "number"),
                 (*own_values, *values, selection.limit + 1),
             )
         found.sort(key=lambda row: row[-1], reverse=not selection.oldest_first)
@@ -215,7 +217,7 @@ class SqlStore:
                 choices[f"number IN ({marks(newest)}) AND {_NOT_OVERDUE} LIMIT ?"] = newest
                 choices[_UNTRIGGERED_RULES] = values
             for choice, own_values in choices.items():
-                select = f"SELECT {READ_COLUMNS}, priority, needed, number FROM memories WHERE {choice}"
+                select = self._select(choice, "priority", "needed", "number")
                 found |= {row[-1]: row for row in self.rows(select, (*own_values, now, limit))}
         ordered = sorted(found.values(), key=lambda row: tuple(row[-3:]), reverse=True)
         return Opening([to_memory(row) for row in ordered], dict(+counts))
@@ -274,7 +276,7 @@ class SqlStore:
         return TermStats(sum(row[1] for row in sizes), sum(row[2] for row in sizes), dict(frequency))
 
     def indexed(self, numbers: Sequence[int]) -> list[Indexed]:
-        select = f"SELECT {READ_COLUMNS}, terms, number FROM memories WHERE status = 'active' AND number"
+        select = self._select("status = 'active' AND number", "terms", "number")
         found = {row[-1]: row for row in self._among(select, numbers)}
         return [Indexed(n, to_memory(found[n]), found[n][-2].split()) for n in numbers if n in found]
 
@@ -391,16 +393,22 @@ class SqlStore:
 
     def _changes(self, where: str, *values: object) -> list[Change]:
         found = self.rows(f"SELECT {_CHANGE} FROM changes WHERE {where}", values)
-        return [Change(*row[:-1])._replace(before=from_text(row[-1]) if row[-1] else None) for row in found]
+        changes = (
+            Change(*row[:-1])._replace(before=from_text(row[-1]) if row[-1] else None) for row in found
+        )
+        return [one for one in changes if self.for_person or not (one.before and one.before.scope == ME)]
 
     def _audit(self, where: str, values: Row, limit: int) -> list[AuditEntry]:
         select = f"SELECT {_AUDIT}, number FROM audit WHERE {where} ORDER BY number DESC LIMIT ?"
         return [AuditEntry(*row) for row in self.rows(select, (*values, limit))]
 
     def _memories(self, where: str, values: Row) -> list[Memory]:
-        return [
-            to_memory(row) for row in self.rows(f"SELECT {READ_COLUMNS} FROM memories WHERE {where}", values)
-        ]
+        return [to_memory(row) for row in self.rows(self._select(where), values)]
+
+    def _select(self, where: str, *more: str) -> str:
+        """Word the one statement by which memories leave the store, each followed by `more` columns."""
+        withheld = "" if self.for_person else f"scope <> '{ME}' AND "
+        return f"SELECT {', '.join((READ_COLUMNS, *more))} FROM memories WHERE {withheld}{where}"
 
     def _postings_of(self, ids: Sequence[str]) -> list[Posting]:
         found = self._among("SELECT number, space, terms FROM memories WHERE status = 'active' AND id", ids)
@@ -459,6 +467,9 @@ def _selected(view: View, selection: Selection) -> tuple[str, tuple[Any, ...]]:
     for column in ("kind", "origin", "scope"):
         if wanted := getattr(selection, column):
             where, values = f"{where} AND {column} = ?", (*values, wanted)
+    if selection.name:
+        key = name_key(selection.name)
+        where, values = f"{where} AND fact > ? AND fact < ?", (*values, key, f"{key}z")
     if selection.statuses:
         where, values = f"{where} AND status IN ({marks(selection.statuses)})", (*values, *selection.statuses)
     if selection.waiting:

@@ -28,8 +28,10 @@ class SqliteStore(SqlStore):
         path: str,
         deadline: float | None = None,
         clean_backups: Callable[[str, Sequence[Row]], None] | None = None,
+        *,
+        for_person: bool = False,
     ) -> None:
-        self.path = path
+        self.path, self.for_person = path, for_person
         self._deadline = deadline
         self._clean_backups = clean_backups
         self._turn = RLock()
@@ -178,8 +180,12 @@ class SqliteStore(SqlStore):
         if self.rows("PRAGMA application_id") != [(size,)]:
             from afterword.store import erased
 
-            if erased.erase_again(self, self.path):
-                self.scrub()
+            was_for_person, self.for_person = self.for_person, True  # whoever opens it erases all
+            try:
+                if erased.erase_again(self, self.path):
+                    self.scrub()
+            finally:
+                self.for_person = was_for_person
 
     def _list_earlier_erasures(self) -> None:
         """Add to the list what a release without one has purged."""

@@ -1,6 +1,7 @@
-"""o4's Markdown files and SQLite databases. Its session-memory.json is private, and never read."""
+"""o4's Markdown files and SQLite databases, and its session-memory.json, which no model may see."""
 
 import contextlib
+import json
 import os
 import shutil
 import sqlite3
@@ -9,18 +10,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from afterword.errors import InvalidError
+from afterword.memory import checks
+from afterword.memory.model import ME, Memory
 from afterword.settings import Settings
 from afterword.text.clean import counted
-from afterword.transfer.facts import EVERYWHERE, Fact, Findings, Placing
+from afterword.transfer.facts import EVERYWHERE, Fact, Findings, Placing, is_missing
 from afterword.transfer.readers.files import (
     check_source,
     files_in,
+    read_source,
     repository_of,
     seconds,
 )
 from afterword.transfer.readers.notes import SUFFIXES, kind_of, read_agents, read_folder, tags_in
 from afterword.workspace.project import Project
 
+_PRIVATE = "session-memory.json"
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 #: What a column holds: its likely names, best first.
 _COLUMNS = {
@@ -46,10 +51,9 @@ _COLUMNS = {
 def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     found = Findings()
     home = Path.home() / ".o4"
-    if path and path.name.lower() == "session-memory.json":
-        raise InvalidError(
-            f"{path} is private to you, and no model sees it. Name a memory folder or database."
-        )
+    if path and path.suffix.lower() == ".json":
+        _read_private(path, project, found)
+        return found
     if path and os.path.isdir(path / ".o4"):
         path /= ".o4"
     if path and path.name != ".o4":
@@ -59,6 +63,8 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     for folder in [path] if path else dict.fromkeys((Path(project.root, ".o4"), home)):
         _read_place(folder / "memory", project, found, of_project=folder != home)
         read_agents(folder, project, found, of_project=folder != home)
+        if folder != home and not is_missing(folder / _PRIVATE):
+            _read_private(folder / _PRIVATE, project, found)
     if has_unnamed_projects():
         found.remarks.append(
             f"o4 names the folders in {home / 'projects'} by a hash. `/memory` in o4 shows this project's: "
@@ -69,6 +75,35 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
 
 def has_unnamed_projects() -> bool:
     return any(Path.home().glob(".o4/projects/*/memory/*"))
+
+
+def _read_private(path: Path, project: Project, found: Findings) -> None:
+    """Read an object of keys and values as named notes. They need no review, since no agent gets them."""
+    found.looked_in.append(path)
+    try:
+        check_source(path, repository_of(path, project.root))
+        entries = json.loads(source := read_source(path))
+        if not isinstance(entries, dict):
+            raise InvalidError('it is not one JSON object of keys and values, such as {"port": "8080"}')
+    except (OSError, InvalidError) as error:
+        found.fail(path, error)
+        return
+    except (ValueError, RecursionError) as error:
+        found.fail(path, f"it is not valid JSON ({error})")
+        return
+    as_written = json.loads(source, parse_float=str)  # the version 1.10 is not 1.1
+    for key, value in entries.items():
+        text = as_written[key] if isinstance(as_written[key], str) else json.dumps(value, ensure_ascii=False)
+        try:
+            note = checks.checked(Memory("" if value is None else text, "", project.key, scope=ME, name=key))
+        except InvalidError as error:
+            found.fail(path, f"the key “{key}”: {str(error).removesuffix('.')}")
+            continue
+        fact = Fact(note.text, path, int(path.stat().st_mtime), key=note.name, name=note.name)
+        if note.name:
+            found.facts.append((fact, Placing(project.key, ME, pending=False)))
+        else:
+            found.fail(path, "a key is empty")
 
 
 def _read_place(place: Path, project: Project, found: Findings, *, of_project: bool) -> None:

@@ -11,7 +11,7 @@ from afterword.errors import InvalidError
 from afterword.memory import edits, lineage, merge, policy
 from afterword.memory.ledger import Ledger, now
 from afterword.memory.lineage import GROUPS, PRESENCE, Ancestry
-from afterword.memory.model import MAX_ITEMS, WORDING, Memory
+from afterword.memory.model import MAX_ITEMS, ME, WORDING, Memory
 from afterword.memory.policy import FROM_TEAMMATE
 from afterword.memory.replacing import reconcile, retire
 from afterword.transfer.sync import files
@@ -47,6 +47,8 @@ class Teammates(Rules):
             return file._replace(lineage=str(lineage.Lineage({PRESENCE: first})))
         if any(state.project != self.remote.project for state in (file.memory, *file.rivals)):
             raise InvalidError("A teammate cannot share a global note.")
+        if any(state.scope == ME for state in (file.memory, *file.rivals)):
+            raise InvalidError("A teammate cannot share a note of the scope me.")
         memory = _shared_part(file.memory)
         if memory.teammates and not file.is_sealed:  # someone else may have edited it by hand
             memory = memory._replace(teammates=_names(memory.teammates, [FROM_TEAMMATE.harness]))
@@ -60,7 +62,7 @@ class Teammates(Rules):
             if file.memory and self._may_come(ledger, file.memory):
                 self._add(ledger, file.memory)
                 self._take_edits(ledger, ledger.current(file.memory), file)
-        elif ours.project != self.remote.project or ours.author or ours.edit_of:
+        elif ours.project != self.remote.project or ours.author or ours.edit_of or ours.scope == ME:
             pass  # that id is another of the user's memories, which no teammate may touch
         elif not (ours := self._shared_if_sent(ledger, ours, file)).shared and ours.source != FROM_TEAMMATE:
             pass  # nor one that the user keeps to themselves

@@ -1,0 +1,265 @@
+"""Named notes, and the scope `me`, through the real commands, hooks and tools."""
+
+import json
+
+import pytest
+
+import afterword
+from afterword.errors import AfterwordError
+from afterword.gateway.embedded import open_store
+from afterword.settings import load_settings
+from afterword.store.semantic.index import active_rows
+from tests.cli.support import other_project, refusal
+from tests.gateway.test_beside import clone, join
+from tests.mcp.support import call
+from tests.server import running
+
+team = running.team
+PRIVATE = "The okapi ledger is kept under the blue doormat."
+ABOUT = "Where is the okapi ledger kept, under which blue doormat?"
+
+
+def put(box, name, value, *options, **more):
+    return box.json("remember", value, "--name", name, *options, **more)
+
+
+def value(box, name, **options):
+    return box.cli("show", name, **options).stdout.splitlines()[0]
+
+
+def listed(box, *options):
+    return sorted((row["name"], row["text"]) for row in box.json("list", *options))
+
+
+def test_a_name_has_one_value_and_keeps_its_earlier_ones(box):
+    first = put(box, "port", "8080", "--pin")
+    said = box.cli("remember", "9090", "--name", "port").stdout
+    assert f"It replaces {first['id'][:8]}: port: 8080" in said
+    assert value(box, "port") == "9090" and listed(box, "--status", "all") == [("port", "9090")]
+    shown = box.json("show", "port")
+    assert shown["pinned"] and [old["text"] for old in shown["earlier"]] == ["8080"]
+    assert not put(box, "port", "9090")["created"]
+    box.cli("undo")
+    assert value(box, "port") == "8080"
+
+
+def test_values_are_compared_exactly_and_only_under_their_name(box):
+    box.cli("remember", "Main")
+    put(box, "trunk", "main")
+    put(box, "release", "main")
+    put(box, "trunk", "Main")
+    assert listed(box) == [("", "Main"), ("release", "main"), ("trunk", "Main")]
+    box.cli("export", box.root / "rows.jsonl")
+    other = other_project(box)
+    box.cli("import", box.root / "rows.jsonl", cwd=other)
+    assert (value(box, "release", cwd=other), value(box, "trunk", cwd=other)) == ("main", "Main")
+
+
+def test_agents_read_a_value_with_its_name_and_hear_of_the_next(box):
+    put(box, "staging-port", "8080")
+    assert "staging-port: 8080" in box.start().context
+    put(box, "staging-port", "9090")
+    assert "staging-port: 9090" in box.prompt("Please carry on with the invoices.").context
+    assert "staging-port: 9090" in box.prompt("Which staging port do we use?", session="two").context
+    assert "staging-port: 9090" in box.cli("export", "--to", "markdown").stdout
+
+
+def test_a_name_holds_in_its_project_before_a_global_one(box):
+    other = other_project(box)
+    put(box, "port", "1", "--global")
+    put(box, "port", "2")
+    assert (value(box, "port"), value(box, "port", cwd=other)) == ("2", "1")
+    put(box, "port", "3", cwd=other)
+    put(box, "port", "4", "--global")
+    assert (value(box, "port"), value(box, "port", cwd=other)) == ("2", "3")
+    box.cli("forget", "port")
+    assert value(box, "port") == "4"
+
+
+def test_a_name_that_looks_like_an_id(box):
+    id = box.json("remember", "We use bun.")["id"]
+    for name in (id[:4], id[:8], "deadbeef"):
+        put(box, name, "named")
+    assert [value(box, word) for word in (id[:4], "deadbeef", id[:8])] == ["named", "named", "We use bun."]
+
+
+def test_commands_take_a_name(box):
+    put(box, "port", "8080")
+    assert box.json("pin", "port")["pinned"] and not box.json("unpin", "port")["pinned"]
+    assert box.json("edit", "port", "81", "--name", "http")["text"] == value(box, "http") == "81"
+    assert box.json("share", "http")[0]["shared"] and not box.json("unshare", "http")[0]["shared"]
+    assert box.json("forget", "http")["status"] == "forgotten"
+    assert box.json("restore", "http")["status"] == "active"
+    assert box.json("remember", "82", "--replaces", "http")["name"] == "http" and value(box, "http") == "82"
+    assert "that id or name" in refusal(box.cli("show", "port", check=False))
+
+
+def test_forget_then_set_again_then_restore(box):
+    old = put(box, "port", "8080")["id"]
+    box.cli("forget", "port")
+    new = put(box, "port", "9090")["id"]
+    assert value(box, "port") == "9090" and listed(box) == [("port", "9090")]
+    assert box.json("restore", old)["conflicts"] == [new]
+    put(box, "port", "7070")
+    assert listed(box) == [("port", "7070")] and box.json("review") == []
+
+
+def test_a_purge_takes_every_value(box):
+    put(box, "door", "okapi", "--scope", "me")
+    put(box, "door", "zebra")
+    box.cli("purge", "door")
+    assert b"okapi" not in box.stored_bytes() and b"zebra" not in box.stored_bytes()
+
+
+def test_a_name_shows_its_value_to_be_a_secret(box):
+    secret = "hunter" + "2Xq9!x"
+    assert put(box, "db-password", secret)["redacted"] and secret.encode() not in box.stored_bytes()
+
+
+@pytest.fixture
+def private(box):
+    """A note with all that could bring it up, and that has had an earlier value."""
+    options = ("--pin", "--kind", "constraint", "--command", "make ledger", "--error", "ledger is locked")
+    put(box, "hiding-place", "The okapi ledger was in the shed.", "--scope", "me", *options)
+    return put(box, "hiding-place", PRIVATE)["id"]
+
+
+def assert_unseen(id, *answers):
+    for answer in answers:
+        assert not any(trace in answer for trace in ("doormat", "shed", "hiding-place", id[:8])), answer
+
+
+def test_no_hook_gives_it(box, private):
+    box.cli("remember", "The okapi ledger is audited in May.", "--kind", "constraint")
+    subagent = {"harness": "claude", "agent_id": "a1", "agent_type": "Explore"}
+    before = {"harness": "claude", "tool_name": "Bash", "tool_input": {"command": "make ledger"}}
+    answers = [
+        box.start(),
+        box.hook("SubagentStart", **subagent),
+        box.prompt(ABOUT, session="two"),
+        box.hook("PreToolUse", session="three", **before),
+        box.shell("make ledger", "ledger is locked", failed=True, session="four"),
+        box.prompt("Forget the note about the okapi ledger", session="five"),
+        box.prompt("That memory is wrong about where the okapi ledger is kept", session="six"),
+        box.prompt("Remember that the okapi ledger is kept under the green mat.", session="seven"),
+        box.stop(f"Done.\n\nAfterword note: The okapi ledger is kept away.\n- replaces: {private[:7]}"),
+        box.stop(f"Done.\n\nAfterword note: {PRIVATE}", session="eight").context,
+    ]
+    assert "audited in May" in answers[0].context and "audited in May" in answers[1].context
+    assert_unseen(private, *(getattr(answer, "stdout", answer) for answer in answers))
+    box.prompt(f"forget {private[:8]}")
+    shown = box.json("show", "hiding-place")
+    assert (shown["status"], shown["conflicts"], shown["needed"]) == ("active", [], 0)
+
+
+def test_a_session_is_told_to_drop_a_note_that_has_become_private(box):
+    id = put(box, "hiding-place", "in the hall")["id"]
+    assert "in the hall" in box.start().context
+    put(box, "hiding-place", PRIVATE, "--scope", "me")
+    told = box.prompt("Please carry on with the invoices.").context
+    assert f"disregard: [{id[:8]}]" in told and "doormat" not in told
+
+
+def test_no_tool_or_program_gives_it(box, private):
+    assert_unseen(
+        private,
+        call("memory_search", query=ABOUT),
+        call("memory_search", query="the"),
+        call("memory_list"),
+        *(
+            call(tool, id=id, fails=True)
+            for tool in ("memory_get", "memory_forget")
+            for id in (private, "hiding-place")
+        ),
+        call("memory_save", text="The ledger moved.", replaces=private, fails=True),
+        call("memory_save", text="The ledger moved.", scope="me", fails=True),
+    )
+    with afterword.open_memory(box.project) as memory:
+        assert memory.list() == memory.search(ABOUT) == []
+        with pytest.raises(AfterwordError, match="scope me"):
+            memory.remember("A value", scope="me")
+    assert call("memory_save", text=PRIVATE).startswith("Saved")
+
+
+def test_no_export_for_a_client_and_no_index_has_it(box, private):
+    box.cli("remember", "We use bun.")
+    box.cli("export", "--to", "claude", box.root / "claude")
+    written = "".join(path.read_text() for path in (box.root / "claude").iterdir())
+    assert "We use bun." in written
+    assert_unseen(
+        private, written, box.cli("export", "--to", "markdown").stdout, box.cli("search", ABOUT).stdout
+    )
+    store = open_store(load_settings(), for_person=True)
+    assert len(active_rows(store)) == 1 and store.rows("SELECT 1 FROM term_counts WHERE term = 'okapi'") == []
+    store.close()
+    assert "never shared" in refusal(box.cli("share", "hiding-place", check=False))
+    assert_unseen(private, box.cli("review", "idle", "--days", "0", "--yes").stdout)
+
+
+def test_commands_in_an_agents_shell_leave_it_out(box, private):
+    commands = [("list",), ("show", private), ("show", "hiding-place"), ("export", "--all"), ("undo",)]
+    results = [box.cli(*command, env={"CLAUDECODE": "1"}, check=False) for command in commands]
+    assert_unseen(private, *(result.stdout + result.stderr for result in results))
+    assert value(box, "hiding-place") == PRIVATE
+
+
+def test_the_scope_is_left_only_on_purpose(box, private):
+    assert "for you alone" in box.cli("remember", "In the loft.", "--replaces", "hiding-place").stdout
+    assert "--scope project" in refusal(box.cli("edit", "hiding-place", "--global", check=False))
+    assert "loft" not in box.start().context
+    box.cli("edit", "hiding-place", "--scope", "project")
+    assert "loft" in box.start(session="two").context
+    box.cli("share", "hiding-place")
+    assert "unshare" in refusal(box.cli("edit", "hiding-place", "--scope", "me", check=False))
+
+
+def test_exports_and_repair_keep_it(box, private):
+    box.cli("export", "--all", box.root / "all.jsonl")
+    elsewhere = {"AFTERWORD_HOME": str(box.root / "second")}
+    box.cli("import", box.root / "all.jsonl", env=elsewhere)
+    assert box.json("show", "hiding-place", env=elsewhere)["scope"] == "me"
+    box.cli("backup", box.root / "copy.db")
+    assert PRIVATE.encode() in (box.root / "copy.db").read_bytes()
+
+
+def test_a_gateway_keeps_names_and_never_gets_the_scope(box, team):
+    clone(box)
+    join(box, team, personalNotes=False)
+    put(box, "port", "8080")
+    put(box, "port", "9090")
+    assert value(box, "port") == "9090" and listed(box) == [("port", "9090")]
+    rows = box.root / "rows.jsonl"
+    rows.write_text(json.dumps({"text": PRIVATE, "scope": "me"}))
+    for command in (
+        ("remember", PRIVATE, "--scope", "me"),
+        ("edit", "port", PRIVATE, "--scope", "me"),
+        ("import", rows),
+    ):
+        assert "never goes to a gateway" in refusal(box.cli(*command, check=False))
+
+
+def test_beside_a_gateway_it_stays_here(box, team):
+    clone(box)
+    join(box, team)
+    put(box, "door", "okapi", "--scope", "me")
+    put(box, "door", PRIVATE)
+    assert value(box, "door") == PRIVATE and "doormat" not in box.start().stdout
+    assert "never shared" in refusal(box.cli("share", "door", check=False))
+    join(box, team, personalNotes=False)
+    assert box.json("list", "--status", "all") == []
+
+
+def test_o4s_private_store_comes_in_as_such_notes(box):
+    file = box.project / ".o4" / "session-memory.json"
+    file.parent.mkdir()
+    file.write_text('{"port": 8080, "proxy": "8080", "python": 3.10, "hosts": ["okapi"], "none": null}')
+    result = box.cli("import", "--from", "o4")
+    assert "4 added" in result.stdout and "“none”" in result.stderr
+    assert listed(box) == [("hosts", '["okapi"]'), ("port", "8080"), ("proxy", "8080"), ("python", "3.10")]
+    assert {row["scope"] for row in box.json("list")} == {"me"} and "8080" not in box.start().stdout
+    put(box, "proxy", "3128")
+    file.write_text('{"port": 9090, "proxy": "8080"}')
+    assert "0 added, 1 updated, 1 skipped" in box.cli("import", "--from", "o4", file).stdout
+    assert (value(box, "port"), value(box, "proxy")) == ("9090", "3128")
+    by_agent = box.cli("import", "--from", "o4", "--dry-run", env={"CLAUDECODE": "1"})
+    assert "9090" not in by_agent.stdout and "your own terminal" in by_agent.stderr
