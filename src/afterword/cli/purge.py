@@ -15,6 +15,7 @@ from afterword.text.clean import counted
 from afterword.transfer.sync import traces
 from afterword.transfer.sync.remotes import Remote, configured
 from afterword.workspace import handoff as handoffs
+from afterword.workspace import names
 from afterword.workspace.workspace import Workspace
 
 
@@ -33,7 +34,7 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
         raise click.UsageError("Give one of ID, --project and --all.")
     with opened() as here:
         if id is not None:
-            memory = here.gateway.get(id)
+            memory = names.find(here, id)
             earlier = [version.memory for version in here.gateway.versions(memory.id)]
             with _removing_traces(here, [memory, *earlier]):
                 here.gateway.purge(memory.id)

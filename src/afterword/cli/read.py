@@ -43,6 +43,7 @@ from afterword.memory.model import (
     Selection,
 )
 from afterword.text.clean import counted, keep_ends, one_line
+from afterword.workspace import names
 from afterword.workspace.citations import check
 from afterword.workspace.project import Project
 
@@ -107,7 +108,7 @@ def show(id: str, as_json: bool) -> None:
     from afterword.transcripts.progress import passage
 
     with opened() as here:
-        memory = here.gateway.get(id)
+        memory = names.find(here, id)
         history, versions = here.gateway.history(memory.id), here.gateway.versions(memory.id)
         edited = related(here.gateway, [memory.edit_of])
     note_seen(here.settings.folders, [memory])
@@ -178,6 +179,7 @@ def _details(memory: Memory, project: Project) -> list[tuple[str, str]]:
     marks = [label for label in labels(memory) if label not in (memory.status, memory.scope, limited)]
     return [
         ("ID", memory.id),
+        ("Name", memory.name),
         ("Status", ", ".join([memory.status, *marks])),
         ("Kind", memory.kind),
         ("Topic", memory.topic),

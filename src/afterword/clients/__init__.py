@@ -18,6 +18,15 @@ NAMES: tuple[str, ...] = (
     "cursor",
 )
 DEFAULT = "codex"  # for a command without `--harness`, as the npm package's are
+#: What clients set for the commands that their models run.
+_SHELL_VARIABLES = (
+    "CODEX_THREAD_ID", "CLAUDECODE", "GEMINI_CLI", "QWEN_CODE", "COPILOT_CLI", "OPENCODE", "CURSOR_AGENT",
+)  # fmt: skip
+
+
+def is_agents_shell() -> bool:
+    """Tell whether what this process prints may go to a model."""
+    return any(map(variable, _SHELL_VARIABLES))
 
 
 def get(name: str) -> Client:

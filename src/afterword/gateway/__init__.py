@@ -16,6 +16,7 @@ class Reach(NamedTuple):
     fork: str = ""  # the key that its memories had in either store, before it counted as its upstream
     alias: str = ""  # the key that they had in the person's store, before there was a gateway
     asks_team: bool = True
+    for_person: bool = False  # the answers go to no model, so they may hold notes of the scope `me`
 
 
 def open_gateway(
@@ -37,7 +38,9 @@ def open_gateway(
         return HttpGateway(settings, deadline)
     from afterword.gateway.embedded import open_embedded
 
-    return open_embedded(settings, deadline, may_run_model=may_run_model)
+    return open_embedded(
+        settings, deadline, may_run_model=may_run_model, for_person=bool(reach and reach.for_person)
+    )
 
 
 def lacking(store: str, error: Exception) -> str:

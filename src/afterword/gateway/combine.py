@@ -36,7 +36,7 @@ def ranked(rankings: Iterable[Sequence[tuple[str, str]]], copies: dict[str, str]
 
 def found(rankings: Sequence[Sequence[Memory]], copies: dict[str, str]) -> list[Memory]:
     by_id = {memory.id: memory for ranking in rankings for memory in ranking}
-    return [by_id[id] for id in ranked(([(m.id, m.text) for m in one] for one in rankings), copies)]
+    return [by_id[id] for id in ranked(([(m.id, m.statement) for m in one] for one in rankings), copies)]
 
 
 def _results(rankings: Sequence[Sequence[Recalled]], copies: dict[str, str]) -> list[Recalled]:

@@ -11,14 +11,16 @@ from afterword.store.sql import Row
 from afterword.store.sqlite import SqliteStore
 
 
-def open_embedded(settings: Settings, deadline: float | None, *, may_run_model: bool) -> MemoryService:
-    store = open_store(settings, deadline)
+def open_embedded(
+    settings: Settings, deadline: float | None, *, may_run_model: bool, for_person: bool = False
+) -> MemoryService:
+    store = open_store(settings, deadline, for_person=for_person)
     meaning = meaning_of(store, settings, may_run_model=may_run_model)
     return MemoryService(store, Caller(), settings.review_policy, meaning)
 
 
-def open_store(settings: Settings, deadline: float | None = None) -> SqliteStore:
-    return SqliteStore(settings.folders.database, deadline, _clean_backups)
+def open_store(settings: Settings, deadline: float | None = None, *, for_person: bool = False) -> SqliteStore:
+    return SqliteStore(settings.folders.database, deadline, _clean_backups, for_person=for_person)
 
 
 def meaning_of(store: SqliteStore, settings: Settings, *, may_run_model: bool) -> Meaning | None:

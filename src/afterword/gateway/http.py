@@ -12,6 +12,7 @@ from afterword.gateway.transport import PATIENCE, Transport
 from afterword.memory.model import (
     MAX_NAME,
     MAX_QUERY,
+    ME,
     AuditEntry,
     AuditSelection,
     Caller,
@@ -121,6 +122,8 @@ class HttpGateway:
             raise InvalidError(_UPGRADE.format("keep a note for its author alone"))
         if any(memory.branch or memory.path for memory in memories) and not self._features().limits:
             memories = list(map(spelled_out, memories))
+        if any(memory.name for memory in memories) and not self._features().names:
+            raise InvalidError(_UPGRADE.format("keep a note's name"))
         answer = self._send(ROUTES["import_memories"], {"memories": list(memories)})
         _read(int, answer, "added")  # or any JSON object would pass for an import of nothing
         return _read(Imported, answer)
@@ -141,6 +144,8 @@ class HttpGateway:
             raise InvalidError(_UPGRADE.format("keep a note for its author alone"))
         if (draft.branch or draft.path) and not self._features().limits:
             raise InvalidError(_UPGRADE.format("limit a note to a branch or folder"))
+        if draft.name and not self._features().names:
+            raise InvalidError(_UPGRADE.format("keep a note's name"))
 
     def _features(self) -> Status:
         """Ask what the gateway can keep. One that has no status keeps nothing beyond the first release."""
@@ -177,6 +182,8 @@ def _read(kind: type[T], answer: Any, field: str = "") -> T:
 
 
 def _clean(name: str, text: str) -> str:
+    if (name, text) == ("scope", ME):  # every record that is sent passes here
+        raise InvalidError("The scope me never goes to a gateway. Set personalNotes to keep such notes here.")
     return printable(text) if name in _IDENTIFIERS or not text else safe(text)
 
 

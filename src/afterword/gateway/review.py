@@ -125,7 +125,8 @@ def idle(gateway: Gateway, project: str, days: int = IDLE_DAYS) -> list[Memory]:
     return [
         memory
         for memory in every(gateway, Selection(project, ("active",), oldest_first=True))
-        if not (memory.needed or memory.pinned or policy.is_rule(memory))
+        if not (memory.needed or memory.pinned or memory.name or policy.is_rule(memory))
+        and policy.may_reach(memory, "hook")
         and memory.updated_at <= since
         and project in ("", memory.project)
         and policy.may_manage(caller, memory)
@@ -164,7 +165,7 @@ class Search:
         self._words = {fold(word): frozenset(terms(word)) for word in typed.split() if fold(word)}
 
     def matches(self, memory: Memory) -> bool:
-        text = "\n".join((memory.text, memory.topic, *_unshown(memory)))
+        text = "\n".join((memory.statement, memory.topic, *_unshown(memory)))
         folded = fold(text)
         missing = [word for word in self._words if word not in folded and not _starts(memory.id, word)]
         if not missing:

@@ -17,7 +17,7 @@ from afterword.memory.ledger import (
     with_references,
 )
 from afterword.memory.model import MAX_PAGE, MAX_TEXT, WORDING, Imported, Memory, Selection
-from afterword.memory.replacing import prune, retire, unlink
+from afterword.memory.replacing import pair_namesakes, prune, retire, unlink
 from afterword.memory.store import Record, View
 from afterword.text.fact_id import fact_id
 from afterword.text.terms import terms
@@ -43,6 +43,8 @@ def import_memories(ledger: Ledger, memories: Sequence[Memory]) -> Imported:
         ledger.add_records(added, "imported")
         prune(ledger, ledger.store.by_ids(list(updated)), more_to_come=True)
         prune(ledger, [record.memory for record in added], more_to_come=True)
+        for record in added:
+            pair_namesakes(ledger, record.memory)
         for project in sorted({record.memory.project for record in added} - {""}):
             ledger.log("imported", "", project)
     skipped = len(memories) - len(added) - len(updated)

@@ -181,7 +181,7 @@ def _fitting(ledger: Ledger, notes: Sequence[Memory], room: int) -> tuple[tuple[
 
 
 def _repeats(note: Memory, other: Memory) -> bool:
-    return restates(note.text, other.text) and policy.covers(other, note)
+    return restates(note.statement, other.statement) and policy.covers(other, note)
 
 
 def _recurring_subjects(notes: Sequence[Memory]) -> list[str]:

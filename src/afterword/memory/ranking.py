@@ -79,7 +79,7 @@ class Match(NamedTuple):
 
 
 def indexed_text(memory: Memory) -> str:
-    return " ".join((memory.text, memory.topic, *memory.tags, *memory.cues, *memory.errors))
+    return " ".join((memory.statement, memory.topic, *memory.tags, *memory.cues, *memory.errors))
 
 
 def index_terms(memory: Memory) -> list[str]:

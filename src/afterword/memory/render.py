@@ -270,7 +270,7 @@ def recalled(memory: Memory, others: Sequence[Memory] = (), reader: str = "") ->
     ]
     is_newest = all(others.index(memory) < others.index(rival) for rival in rivals)
     return Recalled(
-        summary=memory.text,
+        summary=memory.statement,
         topic=memory.topic,
         scope=limit(memory.branch, memory.path) or memory.scope,
         id=memory.id,

@@ -77,7 +77,7 @@ def _follow(
     settings, found, added = catalogue.settings, Findings(), 0
     places = list(map(str, places_of(tool, project)))
     followed = following.Followed(tool, "", places, following.stamp_of(places), following.store_of(settings))
-    with contextlib.closing(Workspace(project.root, settings)) as here:
+    with contextlib.closing(Workspace(project.root, settings, for_person=True)) as here:
         if tool == RULES:  # also the files that are not there yet, and those that these name
             followed = to_follow(here, tool, None)
         if tuple(places) not in imported:
@@ -116,7 +116,7 @@ def importable(cwd: str) -> list[str]:
         # A hint is never worth a failed install; `import` names the trouble.
         with (
             contextlib.suppress(AfterwordError, OSError),
-            contextlib.closing(Workspace(cwd, load_settings(), record=False)) as here,
+            contextlib.closing(Workspace(cwd, load_settings(), record=False, for_person=True)) as here,
         ):
             command = f"{program.command()} import --from {tool}"
             amount, files = _not_imported(here, tool)

@@ -40,7 +40,7 @@ class RebuiltStore(SqliteStore):
     """A new store in memory, filled from finds. Of two rows with one key, the first stays."""
 
     def __init__(self) -> None:
-        super().__init__(":memory:")
+        super().__init__(":memory:", for_person=True)
         self.connection = self._connection = health.in_memory()
         sqlite_file.migrate(self.connection, self.path)
         self._unnumbered: list[tuple[str, Fields]] = []

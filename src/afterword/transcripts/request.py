@@ -198,7 +198,7 @@ def _whence(turn: Turn) -> dict[str, str]:
 
 
 def _note_line(label: str, held: Held) -> str:
-    fields = {"note": label, "date": day(held.said_at), "text": shorten(safe(held.memory.text), 600)}
+    fields = {"note": label, "date": day(held.said_at), "text": shorten(safe(held.memory.statement), 600)}
     if how := _RETIRED.get(held.memory.status):
         fields[how] = day(held.retired_at)
     return _line(fields)

@@ -38,6 +38,7 @@ class Fact(NamedTuple):
     leads: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()  # the list items and paragraphs that `text` is made of
     globs: tuple[str, ...] = ()  # of the files that it is a rule for
+    name: str = ""  # of a named note, which is then its `key` too
 
 
 class Placing(NamedTuple):
@@ -118,7 +119,8 @@ def memories_of(
             # A pattern comes with its files, and holds no call.
             kind="pattern" if triggers else fact.kind or note_kind(text),
             files=triggers,
-            topic=topic or topic_of(text),
+            topic="" if fact.name else topic or topic_of(text),
+            name=fact.name,
             scope=placing.scope,
             status="pending" if placing.pending else "active",
             reviewed=not placing.pending,

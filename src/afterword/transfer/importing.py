@@ -15,7 +15,17 @@ from typing import NamedTuple
 from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.gateway.protocol import Gateway, every
 from afterword.memory.erasures import FOLLOWED
-from afterword.memory.model import MAX_NAME, MAX_PAGE, SHORT_ID, Decision, Imported, Memory, Seen, Selection
+from afterword.memory.model import (
+    MAX_NAME,
+    MAX_PAGE,
+    ME,
+    SHORT_ID,
+    Decision,
+    Imported,
+    Memory,
+    Seen,
+    Selection,
+)
 from afterword.settings import Settings
 from afterword.text.clean import one_line, shorten
 from afterword.transfer import matching
@@ -73,6 +83,10 @@ def import_facts(
     progress: Progress = _no_progress,
 ) -> ImportedFacts:
     """Store what a reader has found, and add any trouble to `found`. A dry run does not create the store."""
+    may_keep = here.for_person and here.settings.has_own_store
+    for file in {fact.file for fact, placing in found.facts if placing.scope == ME and not may_keep}:
+        found.facts = [pair for pair in found.facts if pair[0].file != file]
+        found.fail(file, "it is for you alone: import it in your own terminal; a gateway needs personalNotes")
     has_store = not here.settings.has_own_store or os.path.exists(here.settings.folders.database)
     stored = _stored(here, found) if not dry_run or (found.facts and has_store) else matching.Stored()
     plan = matching.plan(tool, here.settings.host_id, found, stored)

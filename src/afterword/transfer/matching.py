@@ -78,12 +78,18 @@ class Fragment(NamedTuple):
 def plan(tool: str, host: str, found: Findings, stored: Stored) -> Plan:
     """Pair the facts with what is stored. Those that cannot be stored are added to `found.problems`."""
     own = [old for old in stored.memories if (old.origin, old.author) == ("imported", stored.author)]
+    named = {old.id: old.source.digest for old in own if old.name}  # these pair by their names alone
+    own = [old for old in own if not old.name]
     ids = {memory.id for memory in stored.memories}
     planned = Plan([], [], [], [])
     by_file: dict[str, list[Incoming]] = defaultdict(list)
     taken: set[str] = set()
     for fact, placing in _placed(found, own):
         for memory in memories_of(fact, placing, Source(tool, host), stored.author, found):
+            if fact.name:
+                action = SKIP if named.get(memory.id) == memory.source.digest else UPDATE
+                planned.steps.append(Step(action if memory.id in ids else ADD, memory))
+                continue
             if fact.exported in ids:
                 planned.steps.append(Step(SKIP, memory))
                 continue

@@ -47,19 +47,21 @@ class Workspace:
         deadline: float | None = None,
         may_run_model: bool = True,
         for_agent: bool = False,
+        for_person: bool = False,
     ) -> None:
         """Without `record`, nothing is written about the project. The next two are as for `open_gateway`.
 
         A person can ask about the team's projects from any folder, but an agent only from one of them.
+        Only `for_person` does the memory have notes of the scope `me`.
         """
-        self.settings, self.record = settings, record
+        self.settings, self.record, self.for_person = settings, record, for_person
         self.project = identify(folder, settings, record=record)
         self._deadline, self._may_run_model = deadline, may_run_model
         self.asks_team = not for_agent or settings.is_teams(self.project.key)
 
     @cached_property
     def gateway(self) -> Gateway:
-        reach = self.project.reach._replace(asks_team=self.asks_team)
+        reach = self.project.reach._replace(asks_team=self.asks_team, for_person=self.for_person)
         return open_gateway(
             self.settings, deadline=self._deadline, may_run_model=self._may_run_model, reach=reach
         )

@@ -99,7 +99,9 @@ class _LinkSignIn:
         """Follows the settings as they change. An earlier gateway stays open: a request may be using it."""
         settings = load_settings()
         if not self._opened or self._opened[-1][0] != settings:
-            self._opened.append((settings, open_gateway(settings, reach=self._project.reach)))
+            self._opened.append(
+                (settings, open_gateway(settings, reach=self._project.reach._replace(for_person=True)))
+            )
         return self._opened[-1][1]
 
     def close(self) -> None:

@@ -21,7 +21,7 @@ MOST_SEARCHED = 20_000
 SHORTLIST = 64
 SKETCH_BITS = 384
 _PAGE = 5_000
-_ACTIVE = "SELECT number, space, id, terms FROM memories WHERE status = 'active'"
+_ACTIVE = "SELECT number, space, id, terms FROM memories WHERE status = 'active' AND scope <> 'me'"
 
 Vector = Sequence[float]
 

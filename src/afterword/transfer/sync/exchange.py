@@ -71,7 +71,7 @@ def in_background(settings: Settings) -> None:
 
 @contextlib.contextmanager
 def opened(settings: Settings, remote: Remote, *, may_ask: bool = False) -> Iterator["Exchange"]:
-    with contextlib.closing(open_store(settings)) as store:
+    with contextlib.closing(open_store(settings, for_person=True)) as store:
         yield Exchange(settings, remote, store, may_ask)
 
 

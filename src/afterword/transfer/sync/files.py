@@ -124,11 +124,14 @@ def _record(memory: Memory, fields: Sequence[str]) -> dict[str, Any]:
     record["source"] = {name: value for name, value in record["source"].items() if value}
     # No project at all is said outright, since a row that names none goes to the reader's.
     stated = (name for name in fields if name == "project" or record[name] not in (_BLANK_RECORD[name], {}))
-    return {name: record[name] for name in stated} | {"seal": _seal(memory, fields)}
+    # A release that knows no names must skip the file, or it would take two names with one value for twins.
+    keys = {"text": "value"} if memory.name else {}
+    return {keys.get(name, name): record[name] for name in stated} | {"seal": _seal(memory, fields)}
 
 
 def _state(id: str, record: dict[str, Any], fields: Sequence[str], project: str) -> Memory:
     """Read one memory. A value that no longer fits the seal was edited by hand, and is the newer for that."""
+    record = {"text": record.get("value")} | record
     memory = jsonl.from_record({name: record[name] for name in fields if name in record}, project)._replace(
         id=id
     )
