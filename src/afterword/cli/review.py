@@ -35,7 +35,7 @@ from afterword.errors import ConflictError, InvalidError, NotFoundError, Refused
 from afterword.gateway import review as aids
 from afterword.gateway.protocol import Gateway, every
 from afterword.gateway.review import as_seen, related, waiting
-from afterword.memory.model import Changes, Decided, Decision, Memory, Selection
+from afterword.memory.model import MAX_PAGE, Changes, Decided, Decision, Memory, Selection
 from afterword.memory.policy import is_live, is_waiting, standing
 from afterword.text.clean import counted, one_line, printable, shorten
 from afterword.transcripts.progress import passage
@@ -61,10 +61,10 @@ def review(ctx: click.Context, all_projects: bool, as_json: bool) -> None:
         return
     with opened() as here:
         key, label = ("", "any project") if all_projects else (here.project.key, here.project.label)
-        queue = list(every(here.gateway, Selection(key, waiting=True, oldest_first=True)))
-        if queue and not as_json and sys.stdin.isatty() and sys.stdout.isatty():
-            _step_through(here, key)
+        if not as_json and sys.stdin.isatty() and sys.stdout.isatty() and (ids := _to_ask(here.gateway, key)):
+            _step_through(here, key, ids)
             return
+        queue = list(every(here.gateway, Selection(key, waiting=True, oldest_first=True)))
     note_seen(here.settings.folders, queue)
     print_memories(
         queue, as_json=as_json, if_none=f"Nothing waits for review in {label}.", with_project=all_projects
@@ -148,16 +148,18 @@ def _report(action: str, seen: Sequence[Memory], decided: Decided) -> None:
         say_verbatim(f"Retired {quoted(other)}")
 
 
-def _step_through(here: Workspace, project: str) -> None:
-    queue = waiting(here.gateway, project, oldest_first=True)
+def _to_ask(gateway: Gateway, project: str) -> list[str]:
+    queue = waiting(gateway, project, oldest_first=True)
     sides = (side for conflict in queue.conflicts for side in conflict if is_waiting(side))
-    ids = list(dict.fromkeys(m.id for m in (*sides, *queue.requests, *queue.edits, *queue.proposals)))
+    return list(dict.fromkeys(m.id for m in (*sides, *queue.requests, *queue.edits, *queue.proposals)))
+
+
+def _step_through(here: Workspace, project: str, ids: Sequence[str]) -> None:
     with contextlib.suppress(_QuitError):
         _Steps(here, ids).run()
-    left = sum(1 for _ in every(here.gateway, Selection(project, waiting=True)))
-    say(
-        f"\n{counted(left, 'memory', 'memories')} left to review." if left else "\nNothing is left to review."
-    )
+    rest, more = here.gateway.page(Selection(project, waiting=True, limit=MAX_PAGE))
+    left = "Over " * bool(more) + counted(len(rest), "memory", "memories")
+    say(f"\n{left} left to review." if rest else "\nNothing is left to review.")
 
 
 class _Steps:

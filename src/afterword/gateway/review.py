@@ -4,23 +4,31 @@ import contextlib
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from afterword.errors import BadReplyError, InvalidError, NotFoundError
 from afterword.gateway.protocol import Gateway, every
 from afterword.memory import policy
 from afterword.memory.ledger import place_of
-from afterword.memory.model import MAX_PAGE, WORDING, Changes, ContextRequest, Memory, Seen, Selection
+from afterword.memory.model import (
+    MAX_NAME,
+    MAX_PAGE,
+    WORDING,
+    Changes,
+    ContextRequest,
+    Memory,
+    Seen,
+    Selection,
+)
 from afterword.memory.policy import is_live
 from afterword.memory.similar import most_similar
 from afterword.text.terms import fold, terms
 
 IDLE_DAYS = 30
 _SEARCHED = 10
-
-
 MAX_WORDS = 500  # characters
+_NARROWING = 5  # of a search's words, the longest, that the store is given
 _LEAST_OF_ID = 4  # or "a" would match every sixteenth memory
 _WORD = re.compile(r"\w+")
 
@@ -36,7 +44,7 @@ class Queue(NamedTuple):
     conflicts: list[Conflict]
     requests: list[Memory]  # an agent asked to forget these
     edits: list[Memory]  # proposed edits of shared notes
-    proposals: list[Memory]
+    proposals: list[Memory]  # the first of them
 
 
 class Difference(NamedTuple):
@@ -45,17 +53,23 @@ class Difference(NamedTuple):
     new: str
 
 
-def waiting(gateway: Gateway, project: str, *, oldest_first: bool = False) -> Queue:
-    """Gather all that waits in one project or, if that is empty, in all."""
-    memories = list(every(gateway, Selection(project, waiting=True, oldest_first=oldest_first)))
-    rest = [memory for memory in memories if not memory.forget_requested]
+def waiting(gateway: Gateway, project: str, *, oldest_first: bool = False, most: int = MAX_PAGE) -> Queue:
+    """Gather what waits in one project or, if that is empty, in all: every dispute, and `most` proposals."""
+    selection = Selection(project, waiting=True, oldest_first=oldest_first)
+    disputed = list(every(gateway, selection._replace(disputed=True)))
+    rest = [memory for memory in disputed if not memory.forget_requested]
     conflicts = conflicts_of(gateway, rest)
     contested = {memory.id for conflict in conflicts for memory in conflict}
+    proposals = (
+        memory
+        for memory in every(gateway, selection)
+        if not (memory.id in contested or memory.edit_of or memory.forget_requested)
+    )
     return Queue(
         conflicts,
-        [memory for memory in memories if memory.forget_requested],
+        [memory for memory in disputed if memory.forget_requested],
         [memory for memory in rest if memory.edit_of],
-        [memory for memory in rest if memory.id not in contested and not memory.edit_of],
+        list(islice(proposals, most)),
     )
 
 
@@ -121,16 +135,17 @@ def idle(gateway: Gateway, project: str, days: int = IDLE_DAYS) -> list[Memory]:
     Pinned notes and rules are left out: they work by opening sessions, which does not count as being needed.
     """
     gateway.preview(ContextRequest(project))  # fails on a gateway too old to count, where all would seem idle
-    since, caller = time.time() - days * policy.DAY, gateway.status().caller
-    return [
+    since, caller = max(1, int(time.time()) - days * policy.DAY), gateway.status().caller
+    found = (
         memory
-        for memory in every(gateway, Selection(project, ("active",), oldest_first=True))
+        for memory in every(gateway, Selection(project, ("active",), oldest_first=True, idle_at=since))
         if not (memory.needed or memory.pinned or memory.name or policy.is_rule(memory))
         and policy.may_reach(memory, "hook")
         and memory.updated_at <= since
         and project in ("", memory.project)
         and policy.may_manage(caller, memory)
-    ][:MAX_PAGE]
+    )
+    return list(islice(found, MAX_PAGE))
 
 
 def has_no_room(gateway: Gateway, memory: Memory, project: str, budget: int) -> bool:
@@ -163,6 +178,13 @@ class Search:
         if len(typed) > MAX_WORDS:
             raise InvalidError(f"A search takes up to {MAX_WORDS} characters. Leave some words out.")
         self._words = {fold(word): frozenset(terms(word)) for word in typed.split() if fold(word)}
+
+    def find(self, gateway: Gateway, selection: Selection, most: int) -> list[Memory]:
+        """Fetch the first matches. The store's index leaves few others to look at."""
+        words = [word[:MAX_NAME] for word in sorted(self._words, key=len, reverse=True)[:_NARROWING]]
+        return list(
+            islice(filter(self.matches, every(gateway, selection._replace(words=tuple(words)))), most)
+        )
 
     def matches(self, memory: Memory) -> bool:
         text = "\n".join((memory.statement, memory.topic, *_unshown(memory)))

@@ -7,7 +7,6 @@ from starlette.responses import Response
 
 from afterword.errors import InvalidError
 from afterword.gateway import review
-from afterword.gateway.protocol import every
 from afterword.gateway.review import Search, conflicts_of, waiting
 from afterword.memory.model import KINDS, ORIGINS, STATUSES, AuditSelection, Selection
 from afterword.memory.policy import is_waiting
@@ -19,10 +18,11 @@ AUDIT_ENTRIES = 100
 
 
 def show_queue(visit: Visit) -> Response:
-    queue = waiting(visit.gateway, visit.project)
+    most = Window.most(visit)
+    queue = waiting(visit.gateway, visit.project, most=most)
     parts = queue._asdict()
     *starts, total = accumulate(map(len, parts.values()), initial=0)
-    window = Window(visit, total)
+    window = Window(visit, total, is_cut=len(queue.proposals) == most)
     shown = {name: parts[name][window.of(before)] for name, before in zip(parts, starts, strict=True)}
     undecided = filter(is_waiting, (*queue.proposals, *(side for pair in queue.conflicts for side in pair)))
     in_use = {memory.id for memory in undecided if memory.status == "active" and not memory.reviewed}
@@ -44,12 +44,12 @@ def show_list(visit: Visit) -> Response:
     if not words:
         memories, cursor = visit.gateway.page(selection._replace(cursor=visit.query.get("cursor", "")))
         return visit.show("list", 200, memories=memories, cursor=cursor, search=None, window=None, **form)
-    search = Search(words)
-    found = list(filter(search.matches, every(visit.gateway, selection)))
-    window, elsewhere = Window(visit, len(found)), 0
+    search, most = Search(words), Window.most(visit)
+    found = search.find(visit.gateway, selection, most)
+    window, elsewhere = Window(visit, len(found), is_cut=len(found) == most), 0
     if not found and status != "any":  # an id from a hook's message may be that of a pending memory
         others = selection._replace(statuses=tuple(other for other in STATUSES if other != status))
-        elsewhere = sum(map(search.matches, every(visit.gateway, others)))
+        elsewhere = len(search.find(visit.gateway, others, most))
     form |= {"search": search, "window": window, "elsewhere": elsewhere}
     return visit.show("list", 200, memories=found[window.of()], cursor=window.cursor, **form)
 

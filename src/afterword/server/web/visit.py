@@ -215,7 +215,7 @@ class Cards:
     def waiting_edits(self, note: Memory) -> list[Memory]:
         if not (note.author and policy.is_team_wide(note)):
             return []
-        pending = every(self._gateway, Selection(note.project, ("pending",), waiting=True))
+        pending = every(self._gateway, Selection(note.project, ("pending",), waiting=True, disputed=True))
         return [memory for memory in pending if memory.edit_of == note.id]
 
     def has_no_room(self, memory: Memory) -> bool:
@@ -230,16 +230,21 @@ class Cards:
 
 
 class Window:
-    """One page of a list that was counted whole.
+    """One page of a list that was counted whole or, if it `is_cut`, as far as `most`.
 
     The cursor counts the items before the page. If decisions have emptied that page, it is the last.
     """
 
-    def __init__(self, visit: Visit, total: int) -> None:
-        self.total = total
+    def __init__(self, visit: Visit, total: int, *, is_cut: bool) -> None:
+        self.total, self.or_more = total, " or more" * is_cut
         self.start = min(number(visit, "cursor"), max(0, total - 1) // PAGE_SIZE * PAGE_SIZE)
         self.end = min(self.start + PAGE_SIZE, total)
         self.cursor = str(self.end) if self.end < total else ""
+
+    @staticmethod
+    def most(visit: Visit) -> int:
+        """Give how many items are worth fetching, to show this page and to count."""
+        return (number(visit, "cursor") + PAGE_SIZE) // model.MAX_PAGE * model.MAX_PAGE + model.MAX_PAGE
 
     def of(self, before: int = 0) -> slice:
         """What it holds of a part of the list, which has `before` items ahead of it."""
