@@ -120,7 +120,8 @@ def scan(ledger: Ledger, project: str, query: str, limit: int) -> list[Memory]:
     wanted, spaces = query.strip().casefold(), ledger.spaces(project).both
     if not 0 < len(wanted) <= MAX_TEXT or terms(query):
         return []
-    active = chain.from_iterable(_pages(ledger, ledger.view, Selection(project, ("active",), limit=MAX_PAGE)))
+    selection = Selection(project, ("active",), words=(query.strip(),))
+    active = chain.from_iterable(_pages(ledger, ledger.view, selection))
     found = (m for m in active if space_of(m) in spaces and wanted in f"{m.text}\n{m.topic}".casefold())
     return list(islice(found, limit))
 

@@ -236,6 +236,11 @@ class Selection(NamedTuple):
     limit: int = 100
     cursor: str = ""
     name: str = ""
+    # These only spare the caller rows, which it still tests: an older gateway ignores them.
+    words: tuple[str, ...] = ()  # may hold each of these
+    disputed: bool = False  # in a conflict, to be forgotten, or a proposed edit
+    least_needed: int = 0
+    idle_at: int = 0  # never needed, and unchanged since this time
 
 
 class Page(NamedTuple):

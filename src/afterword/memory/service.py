@@ -118,6 +118,9 @@ class MemoryService:
         selection = checks.checked_selection(selection)
         self._ledger.granted(selection.project)
         self._promote_and_expire(_UPKEEP_IN_COMMAND)
+        if selection.least_needed:
+            with suppress(UnavailableError):
+                recall.settle_needs(self._ledger)
         page = self._store.page(self._ledger.view, selection, now())
         return page._replace(
             memories=recall.with_latest_needs(self._ledger, self._ledger.disclosed(page.memories))

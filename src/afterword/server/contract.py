@@ -57,6 +57,7 @@ _BOUNDS: dict[str, Any] = {
     "AuditSelection.before": Annotated[int, Field(ge=0, lt=2**63)],
     "budget": Annotated[int, Field(ge=0, lt=2**31, description="Tokens")],
     "limit": Limit,
+    "least_needed": Annotated[int, Field(ge=0, lt=2**31)],
 }
 #: How long a list may be. Any other in a request holds up to `MAX_ITEMS`.
 _LENGTHS = {
@@ -154,7 +155,13 @@ _ABOUT: dict[type, dict[str, str]] = {
         "holds": "The call is to be held, so only notes that may hold one are given",
     },
     model.Fired: {"place": "Of the trigger in that field"},
-    model.Selection: {"waiting": "Only the review queue", "cursor": "From the page before"},
+    model.Selection: {
+        "waiting": "Only the review queue",
+        "cursor": "From the page before",
+        "words": "Leaves out most memories that lack one of these",
+        "disputed": "Only those in a conflict, to be forgotten, or proposed as edits",
+        "idle_at": "Only those never needed, and unchanged since this time",
+    },
     model.Page: {"cursor": "For the next page; empty after the last"},
     model.Changes: {
         "": "Null or absent leaves a field as it is.",

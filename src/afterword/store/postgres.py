@@ -112,6 +112,7 @@ class _ThisThread(threading.local):
 
 class PostgresStore(SqlStore):
     _ROW_LOCK = "FOR UPDATE"
+    SIZE_IN_BYTES = "octet_length({})"
 
     def __init__(self, url: str) -> None:
         self._pool = _open_pool(url)

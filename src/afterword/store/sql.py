@@ -74,6 +74,7 @@ class SqlStore:
     #: Ends a SELECT that holds its row until the commit, where writers of different places run side by side.
     _ROW_LOCK = ""
     for_person = False
+    SIZE_IN_BYTES = "length(CAST({} AS BLOB))"
 
     def rows(self, sql: str, values: Row = ()) -> list[Row]:
         """Run one statement, inside this thread's transaction if there is one, and return any rows."""
@@ -84,6 +85,9 @@ class SqlStore:
         raise NotImplementedError
 
     def writing(self, *places: str, wait: bool = True) -> "AbstractContextManager[None]":
+        raise NotImplementedError
+
+    def postings(self, spaces: Sequence[str], groups: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
         raise NotImplementedError
 
     def _add_postings(self, postings: Sequence[Posting]) -> None:
@@ -161,6 +165,11 @@ class SqlStore:
         where, values = _selected(view, selection)
         if selection.waiting or (selection.statuses and "expired" not in selection.statuses):
             where, values = f"{where} AND {_NOT_OVERDUE}", (*values, now)
+        for word in selection.words:
+            from afterword.store.words import may_hold
+
+            test, its_values = may_hold(self, word)
+            where, values = f"{where} AND {test}", (*values, *its_values)
         order = "ASC" if selection.oldest_first else "DESC"
         found: list[Row] = []
         # One query for the project and one for what holds everywhere, so that each follows an index.
@@ -474,6 +483,12 @@ def _selected(view: View, selection: Selection) -> tuple[str, tuple[Any, ...]]:
         where, values = f"{where} AND status IN ({marks(selection.statuses)})", (*values, *selection.statuses)
     if selection.waiting:
         where += " AND waiting = 1"
+    if selection.disputed:
+        where += " AND (conflicts > '' OR forget_requested = 1 OR substr(fact, 1, 5) = 'edit:')"
+    if selection.least_needed:
+        where, values = f"{where} AND needed >= ?", (*values, selection.least_needed)
+    if selection.idle_at:
+        where, values = f"{where} AND needed = 0 AND updated_at <= ?", (*values, selection.idle_at)
     if selection.cursor:
         beyond = ">" if selection.oldest_first else "<"
         where, values = f"{where} AND number {beyond} ?", (*values, int(selection.cursor))
