@@ -102,8 +102,9 @@ class Distilled(Replay):
             batch = next((batch for batch in backlog.batches(idle, done) if batch.size >= least), None)
             if batch is None:
                 return None
-            shown = request.shown_notes(here, request.known_notes(here, done), batch)
-            question = request.question(batch, shown, backlog.earlier(batch, done))
+            asked = request.like_requests(batch, backlog.earlier(batch, done))
+            shown = request.shown_notes(here, request.known_notes(here, done), batch.lines + asked)
+            question = request.question(batch, shown, asked)
         return {
             "after": number,
             "turns": [turn.prompt.at for turn in batch.turns],

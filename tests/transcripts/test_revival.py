@@ -68,3 +68,16 @@ def test_a_reviewer_sends_no_teammates_unapproved_note(box, client):
         assert len(box.json("list")) == 2
         box.cli("distill", "--yes")
     assert "to ana" in client.sent[0] and "to ben" not in client.sent[0]
+
+
+def test_no_note_for_the_user_alone_is_sent_even_once_retired(box, client):
+    for value in ("zanzibar API tests", "timbuktu API tests"):
+        box.cli("remember", value, "--name", "door", "--scope", "me")
+    box.cli("forget", box.json("remember", "kathmandu API tests", "--scope", "me")["id"])
+    box.cli("remember", "make ship", "--name", "deploy-cmd")
+    session(box, "claude").turn()
+    client.will(answer(repeated=[{"note": "n1", "turn": 1}]))
+    box.cli("distill", "--yes")
+    assert not any(word in client.sent[0] for word in ("zanzibar", "timbuktu", "kathmandu", "door"))
+    assert "deploy-cmd" in client.sent[0]
+    assert [row["name"] for row in box.json("list") if row["text"] == "make ship"] == ["deploy-cmd"]

@@ -154,8 +154,8 @@ def keep(
 
 def _repeat(here: Workspace, item: _Cited, turn: Turn, old: Memory) -> None:
     """Say a note again, which counts as a need. Only an unreviewed one gains the item's triggers and cues."""
-    # It would be a second note if it lacked the first one's branch, or went to the store beside the team's.
-    if not (any(limit_of(old)) or (old.author and here.settings.is_beside)):
+    # It would be a second note without the first one's name or branch, or in the store beside the team's.
+    if not (old.name or any(limit_of(old)) or (old.author and here.settings.is_beside)):
         lists = {} if old.reviewed else item.model_dump(include=set(WAYS_TO_FIND))
         with contextlib.suppress(*_NOT_POSSIBLE):
             _propose(here, turn, old.text, kind=old.kind, scope=old.scope, **lists)

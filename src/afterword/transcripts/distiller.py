@@ -175,8 +175,9 @@ class Run:
     def _distil_batch(self, here: Workspace, done: Progress, account: Account, batch: Batch) -> None:
         spent = 0
         try:
-            shown = request.shown_notes(here, request.known_notes(here, done), batch)
-            question = request.question(batch, shown, self._backlog.earlier(batch, done))
+            asked = request.like_requests(batch, self._backlog.earlier(batch, done))
+            shown = request.shown_notes(here, request.known_notes(here, done), batch.lines + asked)
+            question = request.question(batch, shown, asked)
             try:
                 reply = self.ask(account, question)
                 spent = reply.tokens or batch.estimated_tokens

@@ -139,19 +139,19 @@ def known_notes(here: Workspace, done: Progress) -> list[Held]:
     ]
 
 
-def shown_notes(here: Workspace, known: list[Held], batch: Batch) -> dict[str, Held]:
-    """Choose the notes to send, by label: the user's rules and those closest to the batch, if not all fit.
+def shown_notes(here: Workspace, known: list[Held], lines: list[str]) -> dict[str, Held]:
+    """Choose the notes to send, by label: the user's rules and those closest to the lines, if not all fit.
 
-    A retired note goes only with turns that share a word with it, since no model was to get it again.
+    A retired note goes only with lines that share a word with it, since no model was to get it again.
     """
-    said, erased = set(terms(" ".join(batch.lines).replace("\\n", " "))), erased_lines(here.settings.folders)
+    said, erased = set(terms(" ".join(lines).replace("\\n", " "))), erased_lines(here.settings.folders)
 
     def may_show(note: Memory) -> bool:
         is_from_here = note.status not in ("pending", "rejected") or note.source.host == here.settings.host_id
         return may_reach(note, "distiller") and is_from_here and not erased.are_in(note.text)
 
     def bearing(held: Held) -> float:
-        note, words = held.memory, set(terms(held.memory.text))
+        note, words = held.memory, set(terms(held.memory.statement))
         share = len(words & said) / (len(words) + 1)
         return share + 0.3 * is_rule(note) if is_live(note) else share * (1 + (note.status != "superseded"))
 
@@ -166,18 +166,18 @@ def shown_notes(here: Workspace, known: list[Held], batch: Batch) -> dict[str, H
     return shown
 
 
-def question(batch: Batch, shown: dict[str, Held], earlier: Iterable[Turn]) -> Question:
+def question(batch: Batch, shown: dict[str, Held], earlier: list[str]) -> Question:
     parts = {
         "Held notes:": [_note_line(*item) for item in shown.items() if is_live(item[1].memory)],
         "Retired notes:": [_note_line(*item) for item in shown.items() if not is_live(item[1].memory)],
-        "Earlier requests:": _like_requests(batch, earlier),
+        "Earlier requests:": earlier,
         "Turns:": batch.lines,
     }
     text = "\n\n".join("\n".join([title, *(lines or ["(none)"])]) for title, lines in parts.items())
     return Question(RULES, text + "\n", SCHEMA)
 
 
-def _like_requests(batch: Batch, earlier: Iterable[Turn]) -> list[str]:
+def like_requests(batch: Batch, earlier: Iterable[Turn]) -> list[str]:
     """Pick the earlier prompts most like the batch's, as "commit and push" is like "push the commit"."""
     asked = [set(terms(safe_ends(turn.prompt.text, _EARLIER_PROMPT))) for turn in batch.turns]
     likeness = {}
