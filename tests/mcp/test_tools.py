@@ -35,7 +35,8 @@ def test_the_tools_and_their_annotations():
         for name, tool in tools.items()
     }
     assert hints == {
-        **dict.fromkeys(("memory_search", "memory_get", "memory_list", "session_search"), (True, None)),
+        **dict.fromkeys(("memory_search", "memory_get", "memory_list"), (True, None)),
+        **dict.fromkeys(("session_search", "session_handoff"), (True, None)),
         "memory_save": (False, False),
         "memory_forget": (False, True),
     }

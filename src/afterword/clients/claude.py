@@ -18,10 +18,13 @@ from afterword.clients.client import (
     Permissions,
     Record,
     Rules,
+    failure_kind,
+    last_first,
     named_folder,
     object_at,
     read_event,
     text_at,
+    texts_in,
 )
 
 SYSTEM_FOLDER = {
@@ -83,10 +86,23 @@ def is_headless(_: Event) -> bool:
     return attended == "0" if attended else variable("CLAUDE_CODE_ENTRYPOINT").startswith("sdk")
 
 
+def _cut_off(end: bytes) -> str:
+    """Read how the last turn ended. No hook runs after an interrupt."""
+    last = next((record for record in last_first(end) if record.get("type") in ("user", "assistant")), {})
+    if last.get("isApiErrorMessage"):
+        return failure_kind(text_at(last, "error"))
+    texts = texts_in(object_at(last, "message").get("content"))
+    return "interrupt" if any(text.startswith("[Request interrupted by user") for text in texts) else ""
+
+
 def mcp_file(home: str) -> str:
     """Find `.claude.json`: beside the default home, but inside one that was moved."""
-    is_default = home == os.path.expanduser("~/.claude") and not variable("CLAUDE_CONFIG_DIR")
+    is_default = not variable("CLAUDE_CONFIG_DIR") and _spelling(home) == _spelling("~/.claude")
     return os.path.join(os.path.dirname(home) if is_default else home, ".claude.json")
+
+
+def _spelling(path: str) -> str:
+    return os.path.normcase(os.path.abspath(os.path.expanduser(path)))
 
 
 def _memory_is_on(home: str, cwd: str) -> bool:
@@ -170,6 +186,7 @@ CLIENT = Client(
     events={name: name for name in EVENTS},
     read=read,
     is_headless=is_headless,
+    cut_off=_cut_off,
     action_tools=(*_SHELLS, "Read", *_EDITORS),
     held_tools=(*_SHELLS, *_EDITORS),
     external_tools=("mcp__", "ReadMcpResource", "WebFetch", "WebSearch"),

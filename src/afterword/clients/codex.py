@@ -17,6 +17,7 @@ from afterword.clients.client import (
     NativeMemory,
     Record,
     end_of,
+    failure_kind,
     last_first,
     named_folder,
     object_at,
@@ -50,16 +51,26 @@ def _with_tool_call(parsed: Event, payload: Record) -> Event:
         return parsed._replace(paths=patched(command), edits=True)
     if parsed.tool == "Bash":
         ran = {} if parsed.name == BEFORE_TOOL else _execution(parsed.transcript, call)
-        folder = text_at(ran, "cwd").removeprefix("file://")
-        if "%" in folder:
-            from urllib.parse import unquote
-
-            folder = unquote(folder)
+        folder = _path_of(text_at(ran, "cwd"))
         failed = ran.get("exit_code") not in (0, None)
         return parsed._replace(
             command=command, folder=folder, failed=failed, output=text_at(payload, "tool_response")
         )
     return parsed
+
+
+def _path_of(address: str) -> str:
+    """Read a `file:` URL, such as `file:///C:/my%20shop` or `file://server/share`. A path stays as it is."""
+    if not address.startswith("file://"):
+        return address
+    path = address.removeprefix("file://")
+    if "%" in path:
+        from urllib.parse import unquote
+
+        path = unquote(path)
+    if os.name != "nt":
+        return path
+    return os.path.normpath(path[1:] if path[2:3] == ":" else path if path.startswith("/") else f"//{path}")
 
 
 def _execution(transcript: str, call: str) -> Record:
@@ -85,6 +96,18 @@ def is_headless(parsed: Event) -> bool:
     except (OSError, ValueError):
         return False
     return object_at(first, "payload").get("source") == "exec"
+
+
+def _cut_off(end: bytes) -> str:
+    """Read how the last turn ended. No hook runs after an error or an interrupt."""
+    for record in last_first(end):
+        event = object_at(record, "payload") if record.get("type") == "event_msg" else {}
+        if event.get("type") == "turn_aborted":
+            return "interrupt"
+        if event.get("type") in ("task_started", "task_complete"):
+            error = object_at(event, "error")
+            return failure_kind(text_at(error, "codex_error_info")) if error else ""
+    return ""
 
 
 def _skips_tool_hooks() -> bool:
@@ -137,7 +160,7 @@ CLIENT = Client(
     title="Codex",
     home=home,
     home_variable="CODEX_HOME",
-    events={name: name for name in EVENTS if name != "PostToolUseFailure"},
+    events={name: name for name in EVENTS if not name.endswith("Failure")},
     read=read,
     is_headless=is_headless,
     action_tools=("Bash", "apply_patch"),
@@ -154,6 +177,7 @@ CLIENT = Client(
     plugin_variables=("CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT"),
     system_context_limit=12_000,
     trusts_by_position=True,
+    cut_off=_cut_off,
     skips_tool_hooks=_skips_tool_hooks,
     off_switches=(("features.hooks", False), ("allow_managed_hooks_only", True)),
     shell="",

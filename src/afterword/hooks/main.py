@@ -151,9 +151,9 @@ def _finish_early(client: Client, event: Event) -> bool:
         return False
     ours = folders.find()
     if paths := edited(event):
-        from afterword.workspace.handoff import add_edits
+        from afterword.workspace import edits
 
-        if not add_edits(ours, hashed_session(client.name, event.session), event.cwd, paths):
+        if not edits.add(ours, hashed_session(client.name, event.session), event.cwd, paths):
             return False
     table = triggers.read_table(ours, event.cwd)
     return table is not None and table.is_current(ours) and not triggers.hits(table, event)
@@ -170,7 +170,7 @@ def _handler_of(event: str) -> Callable[[Turn, Answer], None]:
             from afterword.hooks.tool import handle
         case "PreToolUse":
             from afterword.hooks.before_tool import handle
-        case "Stop":
+        case "Stop" | "StopFailure":
             from afterword.hooks.stop import handle
     return handle
 

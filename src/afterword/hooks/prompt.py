@@ -7,7 +7,6 @@ from afterword.hooks.turn import Answer, Turn
 from afterword.settings import TOKEN_BUDGETS, recalls
 from afterword.text.clean import typed_text
 from afterword.workspace import session
-from afterword.workspace.handoff import may_ask_to_go_on, take_edits
 
 _MODE_EFFECTS = {
     "on": "it recalls and learns",
@@ -17,6 +16,12 @@ _MODE_EFFECTS = {
 }
 # Where a client does not report compaction, the invitation may be gone by this many prompts.
 _PROMPTS_BETWEEN = 12
+_ASKED_WITHIN = 600  # characters at a prompt's start
+# Every phrase that asks to go on holds one of these, so `handoff_text` is loaded only after a hit.
+_GOING_ON = (
+    "where|were we|was i|left|leave|catch me|pick|continu|resum|remain|next|carry on|going"
+    "|nde |bamos|ayer|falta|qued|retom|sigamos|seguimos"
+)
 
 
 def handle(turn: Turn, answer: Answer) -> None:
@@ -100,7 +105,9 @@ def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mo
             turn.session.withheld.set()
         turn.session.withheld.clear_if_ended()
         if asked.keeps_nothing or has_new_mode:  # an interrupted turn's list must not grow
-            take_edits(turn.folders, turn.session.id)
+            from afterword.workspace import edits
+
+            edits.drop(turn.folders, turn.session.id)
     is_withheld = asked.keeps_nothing or turn.session.withheld.is_open
     if is_withheld and not asked.keeps_nothing and turn.learns:
         from afterword.memory.render import WITHHELD
@@ -143,11 +150,13 @@ def _invitation_again(turn: Turn, *, has_new_mode: bool) -> str:
 
 
 def _picked_up(turn: Turn, answer: Answer, text: str, *, is_first: bool) -> str:
-    if not (turn.captures_fully and may_ask_to_go_on(text) and os.path.isdir(turn.folders.handoffs)):
+    asking = text[:_ASKED_WITHIN]
+    may_ask = any(map(asking.lower().__contains__, _GOING_ON.split("|")))
+    if not (turn.captures_fully and may_ask and os.path.isdir(turn.folders.handoffs)):
         return ""
     from afterword.hooks import handoff
 
-    return handoff.on_request(turn, answer, text, is_first=is_first) if turn.recalls else ""
+    return handoff.on_request(turn, answer, asking, is_first=is_first) if turn.recalls else ""
 
 
 def _tell_what_was_kept(turn: Turn, answer: Answer) -> None:

@@ -1,14 +1,19 @@
-"""Stop: keep the agent's notes, or else propose what the turn achieved. It tells the model nothing."""
+"""Stop: keep the handoff and the agent's notes, or else propose what the turn achieved.
+
+StopFailure keeps only the handoff. Neither tells the model anything.
+"""
 
 from afterword.capture.reply import from_reply
 from afterword.hooks import upkeep
 from afterword.hooks.turn import Answer, Turn
-from afterword.workspace import session
-from afterword.workspace.handoff import take_edits
+from afterword.workspace import edits, session
 
 
 def handle(turn: Turn, answer: Answer) -> None:
     if turn.event.agent:
+        return
+    if turn.event.cut_off:  # the turn has not finished, so its marks hold
+        _keep_handoff(turn)
         return
     is_marked = (
         turn.own_mode or turn.is_external or turn.session.withheld.is_set or turn.session.facts.is_personal
@@ -22,12 +27,18 @@ def handle(turn: Turn, answer: Answer) -> None:
             turn.session.end_turn()
 
 
-def _keep(turn: Turn, answer: Answer) -> None:
-    changed = take_edits(turn.folders, turn.session.id)
-    if turn.captures_fully and not turn.why_not_saving and not turn.is_probe:
-        from afterword.hooks import handoff
+def _keep_handoff(turn: Turn) -> None:
+    try:
+        if turn.keeps_handoff:
+            from afterword.hooks import handoff
 
-        handoff.keep(turn, changed)
+            handoff.keep(turn)
+    finally:
+        edits.drop(turn.folders, turn.session.id)
+
+
+def _keep(turn: Turn, answer: Answer) -> None:
+    _keep_handoff(turn)
     if turn.event.text and (turn.learns or (turn.captures_fully and "afterword" in turn.event.text.lower())):
         _capture(turn, answer)
     if turn.learns:

@@ -6,9 +6,8 @@ import os
 
 from afterword.base.files import taking_turns
 from afterword.base.lean import TYPE_CHECKING, Iterable, digest
-from afterword.clients.client import edited
 from afterword.hooks.turn import Answer, Turn
-from afterword.workspace import handoff, session, triggers
+from afterword.workspace import edits, session, triggers
 from afterword.workspace.triggers import Hit
 
 if TYPE_CHECKING:
@@ -23,12 +22,16 @@ _LEAST_ERROR_WORDS = 3
 
 
 def handle(turn: Turn, answer: Answer) -> None:
+    if turn.event.external and not turn.keeps_handoff:  # as Stop would, but none may follow
+        edits.drop(turn.folders, turn.session.id)
     if not (turn.recalls or turn.learns):
         return
     if turn.event.external:  # `main` has marked the session
         turn.tell_mcp_server()
-    if turn.event.edits:
-        _note_edit(turn)
+    if turn.event.edits and turn.keeps_handoff:
+        from afterword.hooks import handoff
+
+        handoff.note_edit(turn)
     hits = triggers.hits(table_for(turn), turn.event) if turn.recalls and turn.event.takes_context else []
     # Calls run side by side, and each must see what the others have given.
     with taking_turns(os.path.join(turn.folders.state, "running")):
@@ -36,13 +39,6 @@ def handle(turn: Turn, answer: Answer) -> None:
         notes = _notes(turn, answer, hits)
         is_covered = any(hit.field == "errors" for hit in hits)
         answer.give(notes, "" if is_covered else _reminder(turn))
-
-
-def _note_edit(turn: Turn) -> None:
-    """Start the turn's list of edits. `main` adds the later ones by itself."""
-    if turn.captures_fully and not turn.why_not_saving and not turn.is_probe:
-        handoff.start_edits(turn.folders, turn.session.id, turn.event.cwd, turn.here.project.root)
-        handoff.add_edits(turn.folders, turn.session.id, turn.event.cwd, edited(turn.event))
 
 
 def table_for(turn: Turn) -> triggers.Table:

@@ -256,6 +256,10 @@ class Turn:
         return ""
 
     @property
+    def keeps_handoff(self) -> bool:
+        return self.captures_fully and not self.why_not_saving and not self.is_probe
+
+    @property
     def native(self) -> str:
         """The client's name, if the model has that client's own memory, and so what was imported from it."""
         return self.client.name if self.session.facts.has_native and not self.event.agent else ""

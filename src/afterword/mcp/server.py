@@ -19,11 +19,13 @@ from afterword.clients.client import Event
 from afterword.errors import AfterwordError, NotFoundError, RefusedError
 from afterword.mcp import INSTRUCTIONS, NAME
 from afterword.mcp.results import forgotten_text, framed, saved_text
+from afterword.memory import render
 from afterword.memory.model import MAX_QUERY, MAX_TEXT, Memory, Selection
 from afterword.memory.policy import may_reach, standing
 from afterword.redaction.redact import has_secret, safe
 from afterword.settings import learns, load_settings, recalls
 from afterword.text.clean import keep_ends, one_line, printable
+from afterword.workspace import handoff, handoff_text, handoff_wording
 from afterword.workspace.session import can_mark_outside, is_any_turn, restricted_sessions
 from afterword.workspace.workspace import Workspace
 
@@ -76,6 +78,7 @@ def build_server(folder: str) -> MCPServer:
         (tools.memory_save, _ADDS),
         (tools.memory_forget, _REMOVES),
         (tools.session_search, _READS),
+        (tools.session_handoff, _READS),
     ):
         description = one_line(inspect.getdoc(tool) or "")
         # A structured copy of the text would reach the model as well, and double its cost.
@@ -190,6 +193,22 @@ class Tools:
 
         with self._opened("reading") as here:
             return search_sessions(here.settings, self._folder, keep_ends(query, MAX_QUERY), limit)
+
+    def session_handoff(
+        self, subject: Annotated[_Optional, Field(description="Keywords, for other work than the last")] = ""
+    ) -> str:
+        """Get where the last work in this checkout left off, in any coding agent.
+
+        Use it when asked to continue work that you have not seen: it names unfinished turns and open items.
+        """
+        with self._opened("reading") as here:
+            is_kept = here.settings.capture == "full"
+            ranked = handoff.ranked(here.settings.folders, here.project) if is_kept else []
+        found = handoff_text.chosen(ranked, keep_ends(subject, MAX_QUERY))
+        lines = handoff_wording.lines(found, handoff.blank(here.project))
+        if lines:
+            return render.frame(lines)
+        return "No handoff has those words. Try without a subject." if ranked else "There is no handoff here."
 
     @contextlib.contextmanager
     def _opened(self, use: str) -> Iterator[Workspace]:

@@ -1,28 +1,29 @@
-"""Where each recent session left off, for the next one, and the files that a turn in progress has changed.
+"""Where recent sessions left off: small files in the data folder, which are never sent to a gateway.
 
-Each session has one small file in the data folder. None is ever sent to a gateway.
+In each checkout a session has up to three: its last turn with edits, a later one that was cut off, and what
+it has said since without editing. So neither of the last two can erase what the first left open.
 """
 
 import os
 import time
 
-from afterword.base.files import keep_newest, make_private_folder, read_fields, write_record
-from afterword.base.folders import Folders, variable
-from afterword.base.lean import TYPE_CHECKING, Iterator, NamedTuple, digest, suppress
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from afterword import clients
+from afterword.base.files import read_record, taking_turns, typed_fields, write_record
+from afterword.base.folders import Folders
+from afterword.base.lean import Callable, Iterable, Iterator, NamedTuple, digest, suppress
+from afterword.clients.client import end_of, has_exited
+from afterword.redaction.redact import safe
+from afterword.text.clean import shorten
+from afterword.workspace import edits
+from afterword.workspace.git import branch_of, git_folder
+from afterword.workspace.project import Project
+from afterword.workspace.session import LONGEST_TURN, Session
 
 LIFETIME = 14 * 86_400
-_KEPT = 30  # sessions of one project
-_MOST_BYTES = 64_000  # of the paths that one turn has changed
-_APPEND = os.O_RDWR | os.O_APPEND
-ASKED_WITHIN = 600  # characters at a prompt's start
-# Every phrase that asks to go on holds one of these, so `handoff_text` is loaded only after a hit.
-_HINTS = (
-    "where|were we|was i|left|leave|catch me|pick|continu|resum|remain|next|carry on|going|nde |bamos|ayer"
-)
-_HINTS += "|falta|qued|retom|sigamos|seguimos"
+RUNNING = "running"
+_KEPT = 30  # of one project
+_MOST_FILES, _LONGEST_NAME = 12, 120
+_SWEPT_AT_ONCE = 100  # projects; more are searched for old records only once a day
 
 
 class Handoff(NamedTuple):
@@ -30,127 +31,249 @@ class Handoff(NamedTuple):
     at: int = 0
     client: str = ""  # its title
     branch: str = ""
-    ended: str = ""  # the last real turn's reply, shortened
+    ended: str = ""  # the reply, shortened
     left_open: tuple[str, ...] = ()
-    files: tuple[str, ...] = ()  # that the session changed, latest first
-    external: bool = False  # that turn read outside text, or had no person at it
+    files: tuple[str, ...] = ()  # that were edited, latest first
+    external: bool = False  # the turn read outside text, or had no person at it
+    # Up to 0.2.0, a record had only the fields above.
+    moment: float = 0.0  # `at`, exactly
+    turn: str = ""  # hashed, if the client has turn ids
+    checkout: str = ""  # its root, hashed
+    folder: str = ""  # its root, redacted
+    scripted: bool = False
+    lacks_transcript: bool = False  # as the tasks that a client runs for itself do
+    is_aside: bool = False  # a short reply that reports no work and leaves none open
+    #: RUNNING if the turn may still be, or what cut it off: limit, error, interrupt, exit, silence or stop.
+    unfinished: str = ""
+
+    def dated(self, moment: float) -> "Handoff":
+        return self._replace(at=int(moment), moment=moment)
+
+    def with_files(self, *lists: Iterable[str]) -> "Handoff":
+        names = list(dict.fromkeys(name for names in lists for name in names))[:_MOST_FILES]
+        return self._replace(files=tuple(shorten(safe(name), _LONGEST_NAME) for name in names))
+
+    @property
+    def when(self) -> tuple[int, float]:
+        return self.at, self.moment
+
+    @property
+    def words(self) -> str:
+        return "\n".join((self.ended, *self.left_open, *self.files))
+
+    @property
+    def is_work(self) -> bool:
+        """Whether it edited, or else is more than a side question, a script's answer or a client's own."""
+        return bool(self.files) or not (self.is_aside or self.scripted or self.lacks_transcript)
 
 
-def may_ask_to_go_on(prompt: str) -> bool:
-    return any(map(prompt[:ASKED_WITHIN].lower().__contains__, _HINTS.split("|")))
+def blank(project: Project) -> Handoff:
+    """Make a record that says only which checkout and branch this is."""
+    return Handoff(
+        checkout=digest(project.root)[:16], folder=safe(project.root), branch=_branch_in(project.root)
+    )
 
 
-def start_edits(folders: Folders, session: str, cwd: str, root: str) -> None:
-    """Let the turn's list take paths inside this checkout, for as long as the settings stay as they are."""
-    with suppress(OSError):
-        make_private_folder(os.path.dirname(edits_path(folders, session)))
-        with open(os.open(edits_path(folders, session), _APPEND | os.O_CREAT, 0o600), "ab") as file:
-            file.write(_permit(folders, cwd) + os.fsencode(os.path.join(root, "")) + b"\0")
+def _branch_in(root: str) -> str:
+    return shorten(safe(branch_of(root)), _LONGEST_NAME)
 
 
-def add_edits(folders: Folders, session: str, cwd: str, paths: list[str]) -> bool:
-    """Add those inside the checkout to the turn's list. Give False if `start_edits` must allow it first."""
-    try:
-        with open(os.open(edits_path(folders, session), _APPEND), "r+b") as file:
-            listed = file.read()
-            if not (root := listed.partition(_permit(folders, cwd))[2].partition(b"\0")[0]):
-                return False
-            real = (os.path.realpath(path).encode("utf-8", "replace") for path in paths)
-            if len(listed) < _MOST_BYTES:
-                file.write(b"".join(path + b"\0" for path in real if path.startswith(root)))
-    except OSError:
-        return False
-    return True
+# Turns that have not reached their Stop
 
 
-def _permit(folders: Folders, cwd: str) -> bytes:
-    """Make the start of an entry that names the checkout. It changes with `afterword mode`."""
-    stamp = ""
-    with suppress(OSError):
-        status = os.stat(folders.config_file)
-        stamp = f"{status.st_ino} {status.st_mtime_ns}"
-    return f"?{digest(stamp, variable('AFTERWORD_MODE'), cwd)[:16]}".encode()
+def signs_of_life(client: str, process: str, transcript: str) -> dict[str, str]:
+    """Note where to look for the turn's end. A transcript's name has the session's id, so it is hashed."""
+    folder, name = os.path.split(transcript)
+    return {"harness": client, "process": process, "transcripts": folder, "transcript": digest(name)[:16]}
 
 
-def take_edits(folders: Folders, session: str) -> list[str]:
-    """End the turn's list, and give its absolute paths, latest first."""
-    listed = ""
-    with suppress(OSError):
-        with open(edits_path(folders, session), "rb") as file:
-            listed = file.read().decode("utf-8", "replace")
-        os.unlink(edits_path(folders, session))
-    return list(filter(os.path.isabs, reversed(listed.split("\0"))))
+def unfinished_in(folders: Folders, session: str, listed: edits.Edits) -> Iterator[tuple[str, Handoff]]:
+    """Describe a list of edits: for each checkout, its project's key and the record of the turn."""
+    for root, fields in listed.begun:
+        begun = Handoff(**typed_fields(fields, Handoff._field_defaults)).with_files(listed.inside(root))
+        if not begun.files or begun.session != session:
+            continue
+        state, last_seen = _state(fields, listed.at)
+        with suppress(OSError):  # a branch that was made during the turn holds its edits
+            if os.path.getmtime(os.path.join(git_folder(root), "HEAD")) <= last_seen:
+                begun = begun._replace(branch=_branch_in(root))
+        is_external = begun.external or Session(folders, session).is_external
+        yield (
+            str(fields.get("project")),
+            begun.dated(max(listed.at, begun.moment))._replace(unfinished=state, external=is_external),
+        )
 
 
-def edits_path(folders: Folders, session: str) -> str:
-    return os.path.join(folders.handoffs, "edits", session)
+def _state(signs: dict[str, str], edited_at: float) -> tuple[str, float]:
+    """Find out what has become of a turn, and when it last showed life."""
+    last_seen, ending, folder = edited_at, "", str(signs.get("transcripts"))
+    for name in _names(folder):
+        if digest(name)[:16] == signs.get("transcript") and signs.get("harness") in clients.NAMES:
+            with suppress(OSError):
+                if (written := os.path.getmtime(path := os.path.join(folder, name))) >= edited_at:
+                    last_seen, ending = written, clients.get(signs["harness"]).cut_off(end_of(path))
+    if ending or has_exited(str(signs.get("process"))):
+        return ending or "exit", last_seen
+    return "silence" if time.time() - last_seen > LONGEST_TURN else RUNNING, last_seen
 
 
-def recent(folders: Folders, project: str) -> list[Handoff]:
-    """List the project's records, newest first."""
-    found = (own(folders, project, name) for name in _names(_folder(folders, project)))
+# Reading and choosing
+
+
+def recent(folders: Folders, project: str, session: str = "") -> list[Handoff]:
+    """List the project's stored records, or one session's, newest first."""
+    folder = _folder(folders, project)
+    found = {name: _read(os.path.join(folder, name)) for name in _names(folder) if name.startswith(session)}
+    return _newest_first(one for name, one in found.items() if name == _name(one))
+
+
+def ranked(folders: Folders, project: Project) -> list[Handoff]:
+    """List the project's records and unfinished turns, those that matter most in this checkout first."""
+    found, here = recent(folders, project.key), blank(project)
+    for session in _names(edits.folder(folders)):
+        listed = edits.read(folders, session)
+        if any(fields.get("project") == project.key for _, fields in listed.begun):
+            found += (one for key, one in unfinished_in(folders, session, listed) if key == project.key)
+    found = [
+        one._replace(checkout=here.checkout, folder=here.folder) if _is_adopted(one, project, here) else one
+        for one in _newest_first(found)
+    ]
+    sessions = sessions_on(here, found)
     return sorted(
-        filter(None, found), key=lambda handoff: (-handoff.at, -_written(folders, project, handoff))
+        found,
+        key=lambda one: (one.checkout == here.checkout, *_worth(one, one.session in sessions)),
+        reverse=True,
     )
 
 
-def own(folders: Folders, project: str, session: str) -> Handoff | None:
-    handoff = Handoff(
-        **read_fields(os.path.join(_folder(folders, project), session), Handoff._field_defaults)
-    )
-    return handoff if handoff.session == session and handoff.at > time.time() - LIFETIME else None
+def _is_adopted(one: Handoff, project: Project, here: Handoff) -> bool:
+    """Go by the branch for a record whose checkout has moved or gone, or that names none."""
+    is_known = one.branch or project.root == project.main_root
+    return bool(is_known) and one.branch == here.branch and not os.path.isdir(one.folder)
 
 
-def save(folders: Folders, project: str, handoff: Handoff) -> None:
-    path = os.path.join(_folder(folders, project), handoff.session)
-    is_new = not os.path.exists(path)
-    write_record(path, handoff._asdict())
-    if is_new:
-        keep_newest(os.path.dirname(path), _KEPT)
+def _worth(one: Handoff, is_on_branch: bool = True) -> tuple[bool, ...]:
+    has_edits = bool(one.files)
+    leaves_work = has_edits or bool(one.left_open)
+    return not one.scripted, one.is_work, is_on_branch, has_edits, not one.lacks_transcript, leaves_work
+
+
+def sessions_on(place: Handoff, records: list[Handoff]) -> set[str]:
+    """Find the sessions that have been on a branch of a checkout. One that made it brings its work along."""
+    return {one.session for one in records if (one.checkout, one.branch) == (place.checkout, place.branch)}
+
+
+def current(records: list[Handoff]) -> list[Handoff]:
+    """Pick from `ranked` records what stands in the first one's place.
+
+    That is any unfinished turn, the last finished work, and what has happened since.
+    """
+    if not records:
+        return []
+    top, sessions = records[0], sessions_on(records[0], records)
+    peers = [one for one in records if one.checkout == top.checkout and one.session in sessions]
+    peers = [one for one in peers if one is top or one.is_work]
+    count = next((place for place, one in enumerate(peers) if not one.unfinished), len(peers))
+    if not (finished := peers[count:]):
+        return peers[:2]
+    last = finished[0]
+    since = [one for one in finished[1:] if one.when > last.when][:1]
+    told = [
+        # Beside a person's work, it matters only which files a script changed.
+        one._replace(ended="", left_open=()) if one.scripted and not top.scripted else one
+        for one in (last, *since)
+        if not top.unfinished or one.left_open or one.when > top.when
+    ]
+    told.sort(key=lambda one: not one.left_open or one.lacks_transcript > top.lacks_transcript)
+    return peers[:count][:2] + told
+
+
+def _newest_first(records: Iterable[Handoff]) -> list[Handoff]:
+    live = (one for one in records if one.at > time.time() - LIFETIME)
+    return sorted(live, key=lambda one: one.when, reverse=True)
+
+
+# Writing and deleting
+
+
+def save(folders: Folders, project: str, handoff: Handoff, replaces: Iterable[Handoff] = ()) -> None:
+    folder = _folder(folders, project)
+    with taking_turns(folders.handoffs):  # or `_delete` could remove the folder, just made, as empty
+        write_record(os.path.join(folder, _name(handoff)), handoff._asdict())
+    outdated = set(map(_name, replaces)) - {_name(handoff)}
+    if len(_names(folder)) - len(outdated) > _KEPT:
+        outdated.update(map(_name, _spare(recent(folders, project))))
+    _delete(folders, folder, outdated)
+
+
+def _spare(records: list[Handoff]) -> list[Handoff]:
+    """Choose the oldest records beyond the limit, sparing a person's current work in each place."""
+    best = sorted(records, key=_worth, reverse=True)
+    places = {(one.checkout, one.branch) for one in records if one.is_work and not one.scripted}
+    needed = [
+        one
+        for place in places
+        for one in current([one for one in best if (one.checkout, one.branch) == place])
+    ]
+    return sorted(records, key=lambda one: one not in needed)[_KEPT:]
 
 
 def expire(folders: Folders) -> None:
-    """Delete old records of every project, so that one which is never opened again leaves none behind."""
-    for path in _paths(folders, None):
+    """Delete old records of every project, so that one which is never opened again leaves nothing behind."""
+    swept, now = os.path.join(folders.state, "handoffs-swept"), time.time()
+    if os.path.exists(swept) and 0 <= now - os.path.getmtime(swept) < 86_400:
+        return
+    for folder in _folders(folders):
         with suppress(OSError):
-            if os.path.getmtime(path) < time.time() - LIFETIME:
-                os.unlink(path)
+            old = [entry.name for entry in os.scandir(folder) if entry.stat().st_mtime < now - LIFETIME]
+            _delete(folders, folder, old)
+    if len(_folders(folders)) > _SWEPT_AT_ONCE:
+        with suppress(OSError):
+            write_record(swept, {})
 
 
-def erase(folders: Folders, project: str | None) -> None:
-    """Delete one project's records, or with None all."""
-    for path in _paths(folders, project):
+def erase(folders: Folders, project: str | None, says: Callable[[str], bool] = lambda words: True) -> None:
+    """Delete a project's records, or with None all, whose words pass the test, and a killed hook's drafts."""
+    lists = edits.folder(folders)
+    for session in _names(lists):
+        listed = edits.read(folders, session)
+        roots = [root for root, fields in listed.begun if project in (None, fields.get("project"))]
+        if not listed.begun or any(says("\n".join(listed.inside(root))) for root in roots):
+            _delete(folders, lists, [session])
+    for folder in set(_folders(folders)) - {lists} if project is None else [_folder(folders, project)]:
+        found = {name: _read(os.path.join(folder, name)) for name in _names(folder)}
+        _delete(
+            folders, folder, [name for name, one in found.items() if name != _name(one) or says(one.words)]
+        )
+
+
+def _delete(folders: Folders, folder: str, names: Iterable[str]) -> None:
+    """Delete these files, and their folder if that leaves it empty."""
+    for name in names:
         with suppress(FileNotFoundError):
-            os.unlink(path)
+            os.unlink(os.path.join(folder, name))
+    if os.path.isdir(folder) and not _names(folder):
+        with suppress(OSError), taking_turns(folders.handoffs):
+            os.rmdir(folder)
 
 
-def erase_saying(folders: Folders, project: str | None, says: "Callable[[str], bool]") -> None:
-    """Delete those records whose words pass the test, and any draft that a killed hook has left."""
-    for path in _paths(folders, project):
-        handoff = Handoff(**read_fields(path, Handoff._field_defaults))
-        if path.endswith(".tmp") or says("\n".join((handoff.ended, *handoff.left_open))):
-            with suppress(FileNotFoundError):
-                os.unlink(path)
+def _read(path: str) -> Handoff:
+    return Handoff(**typed_fields(read_record(path), Handoff._field_defaults))
 
 
-def _paths(folders: Folders, project: str | None) -> Iterator[str]:
-    every = [os.path.join(folders.handoffs, name) for name in _names(folders.handoffs)]
-    edits = os.path.join(folders.handoffs, "edits")  # of turns in progress, which name no project
-    for folder in every if project is None else [_folder(folders, project), edits]:
-        yield from (os.path.join(folder, name) for name in _names(folder))
-
-
-def _written(folders: Folders, project: str, handoff: Handoff) -> int:
-    """Give the file's time, which orders two turns that ended in one second."""
-    with suppress(OSError):
-        return os.stat(os.path.join(_folder(folders, project), handoff.session)).st_mtime_ns
-    return 0
+def _name(one: Handoff) -> str:
+    kind = (one.checkout, one.scripted, bool(one.files), bool(one.unfinished))
+    return f"{one.session}-{digest(*map(str, kind))[:8]}" if one.checkout else one.session
 
 
 def _names(folder: str) -> list[str]:
-    with suppress(OSError):
+    with suppress(OSError, ValueError):
         return os.listdir(folder)
     return []
+
+
+def _folders(folders: Folders) -> list[str]:
+    return [os.path.join(folders.handoffs, name) for name in _names(folders.handoffs)]
 
 
 def _folder(folders: Folders, project: str) -> str:

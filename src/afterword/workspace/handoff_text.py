@@ -6,7 +6,7 @@ from afterword.text.clean import keep_ends, one_line, printable, shorten, withou
 from afterword.text.phrases import has, normalized, phrases
 from afterword.text.prose import is_heading, is_item, plain, sentences, split_line, unfenced_lines
 from afterword.text.terms import terms
-from afterword.workspace.handoff import ASKED_WITHIN, Handoff
+from afterword.workspace.handoff import RUNNING, Handoff, current
 
 _READ = 12_000  # characters of a reply, from both ends
 _ENDED = 700
@@ -42,9 +42,8 @@ _LOOSE = phrases(
     """
 )
 _FRAME = """
-    left remains remaining next continue resume carry keep going pick work working do lets ok okay please
-    yesterday last time session falta faltaba queda quedaba quedo continua continuemos retoma retomemos
-    sigamos seguimos ayer hacer pendiente
+    work working do lets ok okay please yesterday last time session off
+    faltaba quedaba continua continuemos retoma retomemos ayer hacer pendiente
 """
 _LEAST_SHARE = 0.6
 
@@ -57,10 +56,18 @@ def summarise(reply: str) -> tuple[str, tuple[str, ...]]:
             break
         if line.strip() and line != "```" and not line.lstrip().startswith(">"):
             lines.append(without_quotations(line))
-    ended = keep_ends(one_line(" ".join(map(plain, lines))), _ENDED)
-    return one_line(ended), tuple(
-        shorten(one_line(item), _LONGEST_OPEN) for item in _open(lines)[:_MOST_OPEN]
-    )
+    return bounded(list(map(plain, lines)), _open(lines))
+
+
+def bounded(said: list[str], left_open: list[str]) -> tuple[str, tuple[str, ...]]:
+    items = dict.fromkeys(shorten(one_line(item), _LONGEST_OPEN) for item in left_open)
+    return one_line(keep_ends(one_line(" ".join(said)), _ENDED)), tuple(items)[:_MOST_OPEN]
+
+
+def named_in(reply: str, items: list[str]) -> set[str]:
+    """Pick the open items of which the reply has most words, apart from those that say they are open."""
+    marks = set(terms(" ".join(_OPEN)))
+    return {item for item in items if _is_about(set(terms(item)) - marks, reply)}
 
 
 def _open(lines: list[str]) -> list[str]:
@@ -79,27 +86,42 @@ def _open(lines: list[str]) -> list[str]:
     return found
 
 
-def meant(
-    prompt: str, handoffs: list[Handoff], session: str, branch: str, *, is_first: bool
-) -> Handoff | None:
-    """Choose among `handoffs`, which are newest first, but never the session's own: the model has that."""
-    for sentence in sentences(own_words(prompt[:ASKED_WITHIN])):
+def meant(asking: str, ranked: list[Handoff], here: Handoff, *, is_first: bool) -> list[Handoff]:
+    """Choose what a prompt asks to go on with, but never the session's own: the model has that."""
+    standing = current(ranked)
+    # After a usage limit, "continue" means that turn, even in a session that was open already.
+    own = [one.when for one in ranked if one.session == here.session and not one.is_aside]
+    was_cut_off = any(
+        one.unfinished and (is_first or one.unfinished != RUNNING) and one.when > max(own, default=(0, 0))
+        for one in standing[:1]
+        if one.checkout == here.checkout
+    )
+    for sentence in sentences(own_words(asking)):
         words = normalized(sentence)
         is_sure = has(words, _SURE)
         opening = f" {' '.join(words.split()[:_OPENING])} "
         if len(words.split()) > _LONGEST_ASKING or not (is_sure or has(opening, _LOOSE)):
             continue
-        asking = " ".join(phrase for phrase in _SURE if phrase in words)
-        subject = set(terms(sentence)) - set(terms(f"{_FRAME} {asking}"))
-        nearest = sorted(handoffs, key=lambda handoff: handoff.branch != branch)
-        about = [handoff for handoff in nearest if subject and _share(subject, handoff) >= _LEAST_SHARE]
-        if not is_sure and any(handoff.session == session for handoff in about):
-            return None
-        if chosen := about or (nearest if is_sure or (is_first and not subject) else []):
-            return None if chosen[0].session == session else chosen[0]
-    return None
+        used = " ".join((*_LOOSE, *(phrase for phrase in _SURE if phrase in words)))
+        subject = set(terms(sentence)) - set(terms(f"{_FRAME} {used}"))
+        named = _about(subject, ranked)
+        if not is_sure and any(one.session == here.session for one in named):
+            return []
+        means_latest = is_sure or was_cut_off or (is_first and not subject)
+        if found := current(named) or (standing if means_latest else []):
+            others = [one for one in found if one.session != here.session]
+            return [] if found[0].session == here.session else others
+    return []
 
 
-def _share(subject: set[str], handoff: Handoff) -> float:
-    held = terms(" ".join((handoff.branch, handoff.ended, *handoff.left_open, *handoff.files)))
-    return len(subject.intersection(held)) / len(subject)
+def chosen(ranked: list[Handoff], subject: str) -> list[Handoff]:
+    """Choose what stands in this checkout, or with a subject, what stands among the records about it."""
+    return current(_about(set(terms(subject)), ranked) if subject.strip() else ranked)
+
+
+def _about(subject: set[str], records: list[Handoff]) -> list[Handoff]:
+    return [one for one in records if _is_about(subject, f"{one.client} {one.branch} {one.words}")]
+
+
+def _is_about(subject: set[str], text: str) -> bool:
+    return bool(subject) and len(subject.intersection(terms(text))) >= _LEAST_SHARE * len(subject)

@@ -34,7 +34,7 @@ _LONGEST = {
 }
 _MOST_ERRORS = 500
 _MOST_SESSIONS_OF_ERROR = 10
-_LONGEST_TURN = 3_600
+LONGEST_TURN = 3_600
 #: A record with this time of change stands for a mark that could not be written. A full disk still takes it.
 _LOST = 2**31 - 2
 
@@ -46,6 +46,7 @@ class Facts(NamedTuple):
     shown: tuple[str, ...] = ()  # ids of the memories that the model has
     given_at: tuple[str, ...] = ()  # "ID PROMPT" for each time that it got one, or the user dictated one
     prompts: int = 0  # how many the user has sent
+    prompted_at: float = 0.0  # when the last one came
     context: str = ""  # random, and new whenever the model has lost what it was given
     echoes: tuple[str, ...] = ()  # fingerprints of injected sentences, which must not be captured again
     proposed: tuple[str, ...] = ()  # fingerprints of delivered proposals
@@ -199,7 +200,7 @@ class Session:
             self.set(has_read_outside=True)
         if self._is_stored and self.facts.has_read_outside and self._read().has_read_outside:
             self.outside.clear_if_ended()
-        ended = {"external": False, "given_this_turn": (), "last_prompt": prompt}
+        ended = {"external": False, "given_this_turn": (), "last_prompt": prompt, "prompted_at": time.time()}
         self._change(lambda facts: ended | {"prompts": facts.prompts + 1})
 
     def end_turn(self) -> None:
@@ -414,7 +415,7 @@ def _running(folder: str) -> dict[str, dict[str, Any]]:
     names = os.listdir(folder) if os.path.isdir(folder) else []
     marks = {name: read_record(os.path.join(folder, name)) for name in names if name.isalnum()}
     for mark in marks.values():
-        if not isinstance(mark.get("at"), float) or time.time() - mark["at"] > _LONGEST_TURN:
+        if not isinstance(mark.get("at"), float) or time.time() - mark["at"] > LONGEST_TURN:
             mark["in_turn"] = False
     return marks
 
