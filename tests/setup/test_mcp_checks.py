@@ -29,7 +29,7 @@ def no_network_settings(monkeypatch):
         ({}, "warning: Claude Code has no permission for memory_search, memory_get, memory_list, session"),
         (
             {"allow": ["mcp__afterword__memory_*"]},
-            "warning: Claude Code has no permission for session_search:",
+            "warning: Claude Code has no permission for session_search, session_handoff:",
         ),
         ({"allow": ["mcp__afterword"]}, "ok"),
         ({"allow": ["mcp__afterword"], "deny": ["mcp__afterword__memory_get"]}, "memory_get (deny)"),
