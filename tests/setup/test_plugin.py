@@ -37,7 +37,7 @@ def test_the_three_routes_run_the_same_hooks(box, name):
     snippet = box.cli("system-config", "--spec", "afterword==1", "--harness", name).stdout
     system = handlers((tomllib.loads if name == "codex" else json.loads)(snippet)["hooks"])
     installed = handlers(table(box, name))
-    plugin = {event: PLUGIN[event] for event in PLUGIN if (name, event) != ("codex", "PostToolUseFailure")}
+    plugin = {event: PLUGIN[event] for event in PLUGIN if name != "codex" or not event.endswith("Failure")}
     assert list(installed) == list(plugin) == list(system)
 
     for program, skipped in (

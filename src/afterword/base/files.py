@@ -93,7 +93,11 @@ def read_record(path: str) -> dict[str, Any]:
 
 def read_fields(path: str, defaults: dict[str, Any]) -> dict[str, Any]:
     """Read a record's fields. One that is missing or of another type has its default; lists hold strings."""
-    record, fields = read_record(path), {}
+    return typed_fields(read_record(path), defaults)
+
+
+def typed_fields(record: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    fields = {}
     for name, default in defaults.items():
         value = record.get(name)
         value = tuple(map(str, value)) if isinstance(value, list) else value

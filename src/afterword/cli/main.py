@@ -41,6 +41,7 @@ SECTIONS = {
         "purge": "purge:purge",
         "review": "review:review",
         "why": "why:why",
+        "handoff": "handoff:handoff",
         "ui": "local:ui",
     },
     "Settings": {

@@ -17,14 +17,14 @@ Record = dict[str, Any]  # a client's JSON object, in which any key may be missi
 MAIN_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
 BEFORE_TOOL = "PreToolUse"
-EVENTS = (*MAIN_EVENTS, "SubagentStart", *TOOL_EVENTS, BEFORE_TOOL)
+EVENTS = (*MAIN_EVENTS, "SubagentStart", *TOOL_EVENTS, BEFORE_TOOL, "StopFailure")
 
 MAX_OUTPUT = 10_000  # bytes; past that, clients cut the context or swap it for a preview
 MAX_MESSAGE = 600
 
 EXTERNAL_LABEL = "external: may come from outside text"  # as our MCP tools label such a note
 SERVER = "afterword"  # our MCP server's name in a client's settings
-READ_ONLY_TOOLS = ("memory_search", "memory_get", "memory_list", "session_search")
+READ_ONLY_TOOLS = ("memory_search", "memory_get", "memory_list", "session_search", "session_handoff")
 #: For our server's entry. Python would run a `sitecustomize.py` from there before any code of ours.
 ISOLATED = {"PYTHONPATH": ""}
 # The variables that the MCP server needs to reach a gateway.
@@ -39,6 +39,7 @@ PROXIES = tuple(
 LOG_END = 300_000  # bytes; one record of a log may hold a command's whole output
 _PATCHED = ("*** Update File:", "*** Add File:", "*** Delete File:", "*** Move to:")
 _GENERATIONS = 5  # between a hook and its client: a launcher, and a shell or two
+_STARTED = 19  # the place of a process's start time in `_status`
 
 
 class Event(NamedTuple):
@@ -56,6 +57,7 @@ class Event(NamedTuple):
     agent: str = ""  # a subagent's type; empty for the main agent
     agent_id: str = ""
     continued: bool = False  # another Stop hook made the turn go on
+    cut_off: str = ""  # at StopFailure, what ended the turn: "limit" or "error"
     tool: str = ""
     external: bool = False  # it brought in text from the web, or from an MCP server other than ours
     paths: tuple[str, ...] = ()  # the files that the tool read or edited, absolute or from `folder`
@@ -104,9 +106,15 @@ def read_event(
         agent=(text("agent_type") or "default") if is_subagent else "",
         agent_id=agent_id,
         continued=payload.get("stop_hook_active") is True,
+        cut_off=failure_kind(text_at(payload, "error")) if name == "StopFailure" else "",
         tool=text("tool_name"),
         transcript=text_at(payload, "transcript_path"),
     )
+
+
+def failure_kind(error: str) -> str:
+    """Tell a usage limit from other errors, by a client's code for it."""
+    return "limit" if error in ("rate_limit", "billing_error", "usage_limit_exceeded") else "error"
 
 
 def encode_answer(event_name: str, answer: Answer) -> bytes:
@@ -194,6 +202,8 @@ class Client(NamedTuple):
     passes_env: bool = False  # the table `env` in its settings sets variables for hooks
     takes_context_before_tool: bool = False  # what PreToolUse adds reaches the model, with the result
     skips_tool_hooks: Callable[[], bool] = lambda: False  # they are declared, and it would not run them
+    #: Given a transcript's end, what cut its last turn off, if anything: "limit", "error" or "interrupt".
+    cut_off: Callable[[bytes], str] = lambda end: ""
 
     # How its hooks are declared, for `install` and `doctor`.
     file_version: int = 0  # the `version` of a hooks file, if it has one
@@ -328,25 +338,60 @@ def is_scripted(program: str, has_prompt: Callable[[list[str]], bool] = lambda a
 
 
 def running(program: str) -> tuple[list[str], bool]:
-    """Find the program, or a script of its name, among the processes that started this one.
+    """Give the arguments of the client that started us, and whether its input and output are both a terminal.
 
-    Give its arguments, and whether its input and output are both a terminal. Only Linux's /proc tells: a
-    program that is not found counts as run at a terminal with no arguments.
+    A program that is not found counts as run at a terminal with no arguments.
     """
-    pid = os.getppid()
     try:
-        for _ in range(_GENERATIONS):
-            with open(f"/proc/{pid}/cmdline", "rb") as file:
-                words = os.fsdecode(file.read()).split("\0")[:-1]
-            for place in [place for place, word in enumerate(words) if not word.startswith("-")][:2]:
-                if os.path.splitext(os.path.basename(words[place]))[0] == program:
-                    ends = [os.readlink(f"/proc/{pid}/fd/{number}") for number in (0, 1)]
-                    return words[place + 1 :], all(end.startswith(("/dev/pts/", "/dev/tty")) for end in ends)
-            with open(f"/proc/{pid}/stat", "rb") as file:
-                pid = int(file.read().rpartition(b")")[2].split()[1])
+        pid, arguments = _ancestor(program)
+        ends = [os.readlink(f"/proc/{pid}/fd/{number}") for number in (0, 1)]
     except OSError:
-        pass
-    return [], True
+        return [], True
+    return arguments, all(end.startswith(("/dev/pts/", "/dev/tty")) for end in ends)
+
+
+def process_of(program: str) -> str:
+    """Name the process of the client that started us, for `has_exited`. Empty if it is not found."""
+    try:
+        pid, _ = _ancestor(program)
+        return f"{_pid_space()} {pid} {_status(pid)[_STARTED]}"
+    except OSError:
+        return ""
+
+
+def has_exited(process: str) -> bool:
+    """Tell whether it is known to have. A process in another container or on another machine is not."""
+    try:
+        space, pid, started = process.split()
+        if space != _pid_space():
+            return False
+        status = _status(int(pid)) if os.path.exists(f"/proc/{pid}") else None
+    except (OSError, ValueError):
+        return False
+    return status is None or status[0] == "Z" or status[_STARTED] != started
+
+
+def _ancestor(program: str) -> tuple[int, list[str]]:
+    """Find the program, or a script of its name, among the processes that started this one. Needs /proc."""
+    pid = os.getppid()
+    for _ in range(_GENERATIONS):
+        with open(f"/proc/{pid}/cmdline", "rb") as file:
+            words = os.fsdecode(file.read()).split("\0")[:-1]
+        for place in [place for place, word in enumerate(words) if not word.startswith("-")][:2]:
+            if os.path.splitext(os.path.basename(words[place]))[0] == program:
+                return pid, words[place + 1 :]
+        pid = int(_status(pid)[1])
+    raise ProcessLookupError
+
+
+def _status(pid: int) -> list[str]:
+    with open(f"/proc/{pid}/stat", "rb") as file:
+        return file.read().rpartition(b")")[2].decode().split()
+
+
+def _pid_space() -> str:
+    with open("/proc/sys/kernel/hostname", "rb") as file:
+        return lean.digest(os.fsdecode(file.read()), os.readlink("/proc/self/ns/pid"))[:16]
 
 
 def text_at(record: Record, key: str) -> str:

@@ -10,6 +10,7 @@ from afterword.base import lean
 from afterword.base.folders import variable
 from afterword.clients.client import (
     ISOLATED,
+    READ_ONLY_TOOLS,
     Answer,
     Client,
     Event,
@@ -26,7 +27,7 @@ from afterword.clients.client import (
 
 _EDITORS = ("Write", "Delete")
 # The name of an MCP tool does not say whose it is.
-_OURS = ("memory_search", "memory_get", "memory_list", "memory_save", "memory_forget", "session_search")
+_OURS = (*READ_ONLY_TOOLS, "memory_save", "memory_forget")
 
 
 def system_files(platform: str) -> tuple[str, ...]:

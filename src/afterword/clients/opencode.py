@@ -64,7 +64,7 @@ CLIENT = Client(
     title="OpenCode",
     home=home,
     home_variable="",
-    events={name: name for name in EVENTS if name != "PostToolUseFailure"},
+    events={name: name for name in EVENTS if not name.endswith("Failure")},
     read=read,
     is_headless=lambda parsed: parsed.headless,
     action_tools=(),

@@ -51,9 +51,9 @@ def _erase_handoffs(folders: Folders, erased: Sequence[Memory]) -> None:
         if memory.project and memory.status != "pending":
             by_project.setdefault(memory.project, set()).update(words)
     for project, own in by_project.items():
-        handoffs.erase_saying(folders, project, lambda text, own=own: not own.isdisjoint(terms(text)))  # type: ignore[misc]
+        handoffs.erase(folders, project, lambda text, own=own: not own.isdisjoint(terms(text)))  # type: ignore[misc]
     if sizes := set(map(len, runs)) - {0}:
-        handoffs.erase_saying(folders, None, lambda text: any(runs & _runs(terms(text), n) for n in sizes))
+        handoffs.erase(folders, None, lambda text: any(runs & _runs(terms(text), n) for n in sizes))
 
 
 def _runs(words: Sequence[str], size: int) -> set[tuple[str, ...]]:
