@@ -8,12 +8,15 @@ import os
 import time
 
 from afterword.base.files import ensure_file, keep_newest, make_private_folder, taking_turns
-from afterword.base.lean import Iterable, digest, suppress
+from afterword.base.lean import TYPE_CHECKING, Iterable, digest, suppress
 from afterword.hooks import tool
 from afterword.hooks.turn import Answer, Turn
 from afterword.settings import TOKEN_BUDGETS
 from afterword.workspace import triggers
 from afterword.workspace.triggers import Hit
+
+if TYPE_CHECKING:
+    from afterword.memory.model import Recall
 
 _FRESH_PROMPTS = 10  # after so many, a constraint counts as given long ago
 _GATEWAY_SECONDS = 1.0
@@ -37,16 +40,30 @@ def handle(turn: Turn, answer: Answer) -> None:
 
     turn, found = _for_fetching(turn), None
     try:
-        found = tool.fetch(turn, answer, marked.values(), holds=holds)
-    finally:
-        if not (found and found.results):  # the gateway was slow, or the rules are for another branch
-            _unmark(marked)
+        found = _fetch(turn, answer, list(marked.values()), holds=holds)
+    finally:  # the gateway may be slow, or a rule be for another branch or in an instruction file
+        _unmark(
+            path for path, rule in marked.items() if not (found and found.results) or rule.id in found.known
+        )
     if not holds:
         answer.give(inject.give(turn, answer, found))
         return
     answer.hold = inject.hold(turn, answer, found)
     if turn.event.may_hide_hold:
         answer.give(answer.hold)
+
+
+def _fetch(turn: Turn, answer: Answer, rules: list[Hit], *, holds: bool) -> "Recall":
+    """Fetch the rules. One in an instruction file counts as given when the client loaded that."""
+    from afterword.hooks import instructions
+
+    keys, facts = instructions.keys(turn), turn.recipient.facts
+    is_late = not turn.event.source and facts.prompts - facts.loaded_at >= _FRESH_PROMPTS
+    bans = {rule.id for rule in rules if rule.holds_as == "constraint" and is_late}
+    if keys and bans:  # which hold in any case, so only ask which of the others the files have
+        known = set(tool.fetch(turn, answer, rules, keys, budget=0).known) - bans
+        rules, keys = [rule for rule in rules if rule.id not in known], ""
+    return tool.fetch(turn, answer, rules, keys, holds=holds)
 
 
 def _only_reads_forge(table: triggers.Table, command: str, rules: list[Hit]) -> bool:

@@ -3,8 +3,8 @@
 import os
 import time
 
-from afterword.base.files import read_text
-from afterword.base.lean import TYPE_CHECKING, Iterable, Sequence, digest, suppress
+from afterword.base.lean import TYPE_CHECKING, Iterable, Sequence, digest
+from afterword.hooks import instructions
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import checks, render
 from afterword.memory.model import (
@@ -26,7 +26,6 @@ from afterword.workspace.git import branch_of
 if TYPE_CHECKING:
     from afterword.workspace.handoff import Handoff
 
-_NATIVE_LINES, _NATIVE_CHARACTERS = 200, 25_000  # what Claude Code loads of its index
 _LEAST_NOTE_WORDS = 3
 _LEAST_SENTENCE_WORDS = 7  # a shorter one, such as "All tests pass", recurs without being a quotation
 _NAMED_ON_RECEIPT = 3
@@ -45,7 +44,7 @@ def recall(
         turn.session.id,
         budget(turn, answer, beside),
         exclude=known,
-        native=turn.native,
+        loaded=instructions.keys(turn),
         place=turn.session.facts.place,
         watched=turn.session.facts.watched,
         **fitter(turn).place,
@@ -57,6 +56,7 @@ def recall(
 
         if turn.here.asks_team and not turn.is_probe:
             trigger_table.refresh(turn.here, turn.event.cwd, found.triggers_version)
+        found = instructions.without(found, request.loaded)
         found = found._replace(results=_as_asked(found.results, request))
     return found, _excerpts(turn, query)
 
@@ -99,10 +99,8 @@ def give(turn: Turn, answer: Answer, found: Recall, excerpts: Sequence[str] = ()
 def _noted_lines(
     turn: Turn, found: Recall, excerpts: Sequence[str], beside: str
 ) -> tuple[list[str], list[Recalled]]:
-    """Word what fits and is not in the client's own memory, and note it as given."""
-    known = natively_loaded(turn, [result.summary for result in found.results])
-    results = [result for result in found.results if result.summary not in known]
-    lines, used = fitter(turn).recalled(results, excerpts, beside)
+    """Word what fits, and note it as given."""
+    lines, used = fitter(turn).recalled(found.results, excerpts, beside)
     if used:
         note_given(turn, used)
     if excerpts:  # the index does not know whether their turns read outside text
@@ -182,21 +180,6 @@ def fitter(turn: Turn) -> Fitter:
     folder = os.path.realpath(turn.event.cwd or os.curdir)[len(root) :].replace(os.sep, "/").strip("/")
     place = turn.imagined_place or (root, branch_of(root), folder)
     return Fitter(turn.settings, *place, turn.deadline, record=not turn.is_probe)
-
-
-def natively_loaded(turn: Turn, texts: Sequence[str]) -> set[str]:
-    """Pick the texts that the model has as a whole line of its client's own memory."""
-    if not (texts and turn.native) or not os.path.isfile(
-        path := turn.client.native_index(turn.here.project.main_root)
-    ):
-        return set()
-    with suppress(OSError):
-        lines = read_text(path, _NATIVE_CHARACTERS).splitlines()[:_NATIVE_LINES]
-        # A line is a fact, or a link and then the fact, as `export --to claude` writes it.
-        parts = (part for line in lines for part in (line, line.partition(".md)")[2]))
-        facts = {tuple(fact_words(part.lstrip(" -*—–:"))) for part in parts}
-        return {text for text in texts if tuple(fact_words(text)) in facts}
-    return set()
 
 
 def note_given(turn: Turn, notes: Sequence[Recalled | Shown], texts: Sequence[str] = ()) -> None:

@@ -3,7 +3,7 @@
 import os
 
 from afterword.base.lean import Sequence
-from afterword.hooks import inject, upkeep
+from afterword.hooks import inject, instructions, upkeep
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
 from afterword.memory.model import Context, ContextRequest, Elsewhere
@@ -12,6 +12,7 @@ from afterword.workspace import session, trigger_table
 from afterword.workspace.workspace import branches_of
 
 _MOST_NAMED, _LONGEST_BRANCH = 5, 80
+_ANY_BUDGET = 100_000  # tokens
 
 
 def handle(turn: Turn, answer: Answer) -> None:
@@ -37,7 +38,7 @@ def _start_session(turn: Turn, answer: Answer) -> None:
     if not turn.recalls:
         answer.give(invitation)
         return
-    turn.session.set(has_native=turn.client.native_is_on(turn.here.project.root))
+    instructions.begin(turn, is_resumed=still_has_context)
     left_off = _left_off(turn, answer)
     answer.tokens_spent = sum(map(render.tokens, left_off))
     beside = " ".join((invitation, *left_off))
@@ -86,17 +87,22 @@ def _fetch(turn: Turn, answer: Answer, beside: str = "") -> Context:
         session="" if turn.is_probe else turn.session.id,  # without one, no receipt is kept
         budget=inject.budget(turn, answer, beside),
         agent=turn.event.agent,
-        native=turn.native,
+        loaded=instructions.keys(turn),
         **inject.fitter(turn).place,
     )
     context = turn.here.gateway.context(request)
+    if turn.has_gateway and instructions.texts_among(context.shown, request.loaded):
+        # Notes that the person's own files hold have taken room, since the gateway is not told of those.
+        every = turn.here.gateway.context(request._replace(session="", budget=_ANY_BUDGET))
+        instructions.disclose(turn, instructions.texts_among(every.shown, request.loaded))
+        context = turn.here.gateway.context(request._replace(loaded=instructions.keys(turn)))
     answer.warnings = context.warnings
     return context
 
 
 def _opening_block(turn: Turn, context: Context, beside: str = "", left_off: Sequence[str] = ()) -> str:
     """Make the block for the model, and note it as given."""
-    known = inject.natively_loaded(turn, [note.summary for note in context.shown])
+    known = instructions.texts_among(context.shown if turn.has_gateway else (), turn.recipient.facts.loaded)
     lines, shown, texts = inject.fitter(turn).opening(context, beside, known)
     inject.note_given(turn, shown, texts)
     return render.frame((*lines, *left_off), at_start=True) if lines or left_off else ""

@@ -12,7 +12,7 @@ from afterword.memory.similar import restates
 
 _LEAST_ENTRY_TOKENS = 6
 _MOST_NOTES = 400  # as many as the largest budget can show
-_MOST_FETCHED = 2_000  # where most notes hold on other branches or in other folders
+_MOST_FETCHED = 2_000  # where most notes hold elsewhere, or are in instruction files
 _MOST_WAITING = 1_000
 _FOOTER_TOKENS = 25
 _INDEX_TOKENS = 200
@@ -38,8 +38,8 @@ def build(ledger: Ledger, request: ContextRequest, *, is_preview: bool = False) 
 
 
 def _for_subagent(ledger: Ledger, request: ContextRequest) -> Context:
-    standing, counts = _standing(ledger, request, "project", "global")
-    own, own_counts = _standing(ledger, request, f"agent:{checks.name('agent', request.agent)}")
+    standing, counts, _ = _standing(ledger, request, "project", "global")
+    own, own_counts, _ = _standing(ledger, request, f"agent:{checks.name('agent', request.agent)}")
     pinned = [note for note in standing if note.pinned]
     bans = [note for note in standing if policy.priority(note) == policy.USERS_CONSTRAINTS]
     # In turns, so that neither kind crowds out the other.
@@ -51,13 +51,13 @@ def _for_subagent(ledger: Ledger, request: ContextRequest) -> Context:
 
 
 def _for_session(ledger: Ledger, request: ContextRequest, is_preview: bool) -> Context:
-    notes, counts = _standing(ledger, request, "project", "global")
+    notes, counts, loaded = _standing(ledger, request, "project", "global")
     if _tokens(notes) > request.budget - render.FRAME_TOKENS or len(notes) < counts.total():
         notes = _by_worth(notes, request.budget)
     shown, left_out, room = _choose(ledger, notes, counts.total(), request.budget)
     given = {note.id for note in shown}
     if not is_preview:
-        recall.renew_rules(ledger, [note for note in notes if note.id in given])
+        recall.renew_rules(ledger, loaded + [note for note in notes if note.id in given])
     view = ledger.view._replace(own_only=not policy.reviews(ledger.caller))
     waiting = ledger.store.count_waiting(view, "" if view.own_only else request.project, _MOST_WAITING, now())
     if not left_out:
@@ -84,24 +84,24 @@ def _latest_lessons(ledger: Ledger, request: ContextRequest) -> list[Memory]:
         )
         and lesson.created_at > now() - _LATELY
         and policy.may_hold(lesson, request.branch, request.folder)
+        and not recall.loaded_among([lesson], request.loaded)
     ]
 
 
-def _standing(ledger: Ledger, request: ContextRequest, *scopes: str) -> tuple[list[Memory], Counter[int]]:
-    """Fetch the first notes that may hold here, and count all by priority."""
-    native = checks.name("harness", request.native)
+def _standing(
+    ledger: Ledger, request: ContextRequest, *scopes: str
+) -> tuple[list[Memory], Counter[int], list[Memory]]:
+    """Fetch the first notes that may hold here, and count all by priority. Give the loaded ones apart."""
     most = min(_MOST_NOTES, request.budget // _LEAST_ENTRY_TOKENS)
     for limit in (most, _MOST_FETCHED):
-        found, counts = ledger.store.opening(
-            ledger.spaces(request.project).both, scopes, native, limit, now()
-        )
-        here: list[Memory] = []
-        absent: list[Memory] = []
-        for note in found:
-            (here if policy.may_hold(note, request.branch, request.folder) else absent).append(note)
+        found, counts = ledger.store.opening(ledger.spaces(request.project).both, scopes, limit, now())
+        holding = [note for note in found if policy.may_hold(note, request.branch, request.folder)]
+        known = set(recall.loaded_among(holding, request.loaded))
+        here = [note for note in holding if note.id not in known]
         if len(found) < limit or len(here) >= most // 2:
             break
-    return here, Counter(counts) - Counter(map(policy.priority, absent))
+    absent = Counter(map(policy.priority, found)) - Counter(map(policy.priority, here))
+    return here, Counter(counts) - absent, [note for note in holding if note.id in known]
 
 
 def _elsewhere(ledger: Ledger, request: ContextRequest) -> tuple[Elsewhere, ...]:

@@ -11,6 +11,7 @@ from afterword.memory.model import (
     MAX_QUERY,
     Context,
     ContextRequest,
+    Gone,
     Memory,
     News,
     Preview,
@@ -82,16 +83,42 @@ def next_place(ledger: Ledger, project: str, place: str = "") -> str:
 def _news(ledger: Ledger, request: RecallRequest) -> News | None:
     from afterword.memory import news
 
-    found = news.since(ledger, request, lambda memory: _may_be_recalled(memory, request, request.folder))
+    def is_wanted(memory: Memory) -> bool:
+        return _may_be_recalled(memory, request, request.folder) and not loaded_among(
+            [memory], request.loaded
+        )
+
+    found = news.since(ledger, request, is_wanted)
+    # A note that was reworded to what a loaded file says need only be withdrawn.
+    if known := loaded_among(ledger.store.by_ids([note.id for note in found.changed]), request.loaded):
+        changed = tuple(note for note in found.changed if note.id not in known)
+        found = found._replace(changed=changed, gone=(*found.gone, *map(Gone, known)))
     return found if any(found) else None
+
+
+def loaded_among(memories: Collection[Memory], loaded: str) -> tuple[str, ...]:
+    """Give the ids of those that the model has from its client's instruction files."""
+    if not (loaded and memories):
+        return ()
+    from afterword.text.rule_file import holds
+
+    keys = set(loaded.split())
+    return tuple(
+        memory.id
+        for memory in memories
+        if any(
+            holds(keys, text, [path for path, _ in memory.files], is_imported=bool(memory.source.file))
+            for text in {memory.text, render.spelled_out(memory).text}
+        )
+    )
 
 
 def preview(ledger: Ledger, start: Context, request: RecallRequest) -> Preview:
     """Tell what `recall` would give after that start, and what came nearest to that."""
     ranked, found = _ranked(ledger, request)
-    kept = _fitting(ledger, request, found)
+    kept, known = _fitting(ledger, request, found)
     given = {memory: tokens for memory, _, tokens in kept}
-    given |= {memory: 0 for memory in found if memory.id in request.exclude}
+    given |= {memory: 0 for memory in found if memory.id in (*request.exclude, *known)}
     near = [match for match in ranked if match.memory not in given][:_NEAREST]
 
     def use(memory: Memory, places: Sequence[int], tokens: int = 0) -> Use:
@@ -140,11 +167,12 @@ def _given(
 ) -> Recall:
     """Give what the model lacks and what fits, and keep a receipt. `found` has places in `_words_of`."""
     session = checks.name("session", request.session, is_ours=ledger.is_embedded)
-    note_needed(ledger, [memory.id for memory in found], session)
-    kept = _fitting(ledger, request, found)
+    if request.budget:  # without one, a hook only asks which notes are `known`
+        note_needed(ledger, [memory.id for memory in found], session)
+    kept, known = _fitting(ledger, request, found)
     search_id = _HELD + new_id() if held else new_id()
     _keep_receipt(ledger, search_id, request, [(m, found.get(m, []), tokens) for m, _, tokens in kept])
-    return Recall(search_id, tuple(result for _, result, _ in kept))
+    return Recall(search_id, tuple(result for _, result, _ in kept), known=known)
 
 
 def note_start(ledger: Ledger, request: ContextRequest, given: Sequence[tuple[Memory, int]]) -> None:
@@ -168,17 +196,19 @@ def _keep_receipt(
 
 def _fitting(
     ledger: Ledger, request: _Request, found: Collection[Memory]
-) -> list[tuple[Memory, Recalled, int]]:
-    """Choose the memories that fit the budget, each with its entry and that entry's tokens."""
+) -> tuple[list[tuple[Memory, Recalled, int]], tuple[str, ...]]:
+    """Choose the memories that fit the budget, each with its entry and tokens. Also give the loaded ids."""
     # One side of a conflict alone would mislead.
     rivals = {id for memory in found for id in memory.conflicts} - {memory.id for memory in found}
     brought_in = [
         one for one in _active(ledger, request, sorted(rivals)) if not policy.standing(one).is_suspect
     ]
     ordered = render.newer_first([*found, *brought_in])
-    fresh = {memory.id: memory for memory in ordered if memory.id not in request.exclude}
+    known = loaded_among(ordered, request.loaded)
+    fresh = {one.id: one for one in ordered if one.id not in request.exclude and one.id not in known}
     results = [render.recalled(memory, ordered, ledger.caller.name) for memory in fresh.values()]
-    return [(fresh[r.id], r, tokens) for r, tokens in render.within_limits(results, request.budget, now())]
+    fitting = render.within_limits(results, request.budget, now())
+    return [(fresh[result.id], result, tokens) for result, tokens in fitting], known
 
 
 def receipts(ledger: Ledger, project: str, limit: int, starts: bool) -> list[Receipt]:
@@ -205,8 +235,6 @@ def _may_be_recalled(memory: Memory, request: _Request, folder: str = "") -> boo
     if not policy.may_reach(memory, "hook") or not policy.may_hold(memory, request.branch, folder):
         return False
     if memory.scope.startswith("agent:") and memory.scope != f"agent:{request.agent}":
-        return False
-    if request.native and (memory.origin, memory.source.harness) == ("imported", request.native):
         return False
     is_own_episode = (
         memory.kind == "episode" and bool(request.session) and memory.source.session == request.session

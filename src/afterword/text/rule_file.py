@@ -4,14 +4,15 @@ What a file holds is a set of short digests, its keys, so that a session's recor
 Hooks use this, so there is no Markdown parser here, and no `re`.
 """
 
-from afterword.base.lean import Collection, Iterator, digest
+from afterword.base.lean import Collection, Iterator, Sequence, digest
 from afterword.text.fact_id import fact_words
 
 GLOB_FIELDS = ("paths", "globs", "applyto")
 _EVERY_FILE = ("*", "**", "**/*")
 _FENCES = ("```", "~~~")
 _HEADING, _ITEM, _PARAGRAPH = "heading", "item", "paragraph"
-_NO_LABEL = "\0"
+_NO_LABEL = "\0"  # in place of one, for a sentence that holds under no condition
+_MOST_LABELS = 3
 
 
 def split_head(text: str) -> tuple[list[str], str]:
@@ -65,58 +66,66 @@ def imports_in(body: str) -> Iterator[str]:
 
 
 def keys_of(body: str) -> set[str]:
-    """Digest each sentence: alone, and with the heading and the lead-in that it stands under."""
+    """Digest each sentence: alone, and with the heading and each lead-in that it stands under."""
     keys: set[str] = set()
-    above, lead, is_first_heading = [_NO_LABEL], "", True
+    above: dict[str, str] = {}  # the latest label of each kind
+    is_conditional = has_heading = False
     for kind, lines in _blocks(body):
         text = " ".join(lines)
-        if kind == _HEADING:
-            heading, lead = text.strip("# "), ""
-            is_title, is_first_heading = is_first_heading and text.startswith("# "), False
-            keys.update(map(_key, _sentences(heading)), (_key(label, "") for label in _labels(heading)))
-            above = _labels(heading)[-1:] + [_NO_LABEL] * is_title
-            continue
-        labels = above + _labels(lead)[-1:]
-        if _introduces(lead) and _NO_LABEL in labels:
-            labels.remove(_NO_LABEL)
         # A line break may wrap a sentence or end one. A line of an index is a link, and then the fact.
         readings = {text, text.partition(".md)")[2].lstrip(" -—–:"), *(lines if _is_ragged(lines) else ())}
-        for sentence in {sentence for reading in readings for sentence in _sentences(reading)}:
-            keys.update((_key(sentence), *(_key(label, sentence) for label in labels)))
-        keys.update(_key(label, "") for label in _labels(lead))
-        if kind == _PARAGRAPH or _introduces(text):
-            lead = "".join(_sentences(text)[-1:])
+        labels = ("", *above.values(), *[_NO_LABEL] * (not is_conditional))
+        for words in {_words(sentence) for reading in readings for sentence in _sentences(reading)}:
+            keys.update(_key(label, words) for label in labels)
+        if kind == _HEADING:
+            is_conditional, has_heading, above = has_heading or not text.startswith("# "), True, {}
+        elif _introduces(text):
+            is_conditional = True
+        elif kind == _ITEM:
+            continue
+        if own := _labels(text.strip("# ") if kind == _HEADING else "".join(_sentences(text)[-1:])):
+            above[kind] = own[-1]
+            keys.update(_key(label, "") for label in own)
     return keys
 
 
-def holds(keys: Collection[str], text: str, *, is_imported: bool = False) -> bool:
-    """Tell whether the files with these keys have every sentence of a note.
+def holds(keys: Collection[str], text: str, globs: Sequence[str] = (), *, is_imported: bool = False) -> bool:
+    """Tell whether the files with these keys have every sentence of a note, in its lines or on one.
 
     "Staging: use port 80" is also held by "use port 80" under the heading "Staging", but under no other.
-    If the note `is_imported`, its headings are ours, and the sentence may also stand under none.
+    If the note `is_imported`, its headings are ours, and the sentence may also stand under none. Neither does
+    a file repeat the "For *.py:" that an import puts before a rule with `globs`.
     """
-    for form in {text, " ".join(text.split())}:  # `promote` writes a note on one line
-        sentences: list[str] = []
-        for _, lines in _blocks(form):
-            first, *rest = _sentences(" ".join(lines)) or [""]
-            is_introduced = sentences and _introduces(sentences[-1])
-            sentences += filter(None, (f"{sentences.pop()} {first}" if is_introduced else first, *rest))
-        if sentences and all(_has_sentence(keys, one, is_imported) for one in sentences):
-            return True
-    return False
+    is_limited = globs and text.startswith("For ") and globs[0] in text.partition(":")[0]
+    forms = {text, " ".join(text.split()), text.partition(":")[2] if is_limited else text}
+    return any(_has_all(keys, form, is_imported) for form in forms)
+
+
+def _has_all(keys: Collection[str], text: str, is_imported: bool) -> bool:
+    sentences = [sentence for _, lines in _blocks(text) for sentence in _sentences(" ".join(lines))]
+    pending: list[str] = []  # what may be the label of the next sentence, as "Steps:" or "Build > II." is
+    for number, sentence in enumerate(sentences, 1):
+        pending.append(sentence)
+        goes_on = _introduces(sentence) and number < len(sentences)
+        if not goes_on and _has_sentence(keys, " ".join(pending), is_imported):
+            pending = []
+        elif len(pending) > _MOST_LABELS:
+            break
+    return bool(sentences) and not pending
 
 
 def _has_sentence(keys: Collection[str], sentence: str, is_imported: bool) -> bool:
-    if _key(sentence) in keys:
+    if _key("", _words(sentence)) in keys:
         return True
     words = sentence.split()
     for place in (place for place in range(1, len(words)) if not words[place - 1][-1].isalnum()):
-        labels, rest = _labels(" ".join(words[:place])), " ".join(words[place:])
-        if is_imported and words[place - 1].endswith(":") and _key(_NO_LABEL, rest) in keys:
-            return True
-        if all(_key(label, "") in keys for label in labels) and any(
-            _key(one, rest) in keys for one in labels
-        ):
+        labels = _labels(" ".join(words[:place]))
+        if not all(_key(label, "") in keys for label in labels):
+            labels = []
+        if is_imported and words[place - 1].endswith(":"):
+            labels.append(_NO_LABEL)
+        rest = _words(_unmarked(" ".join(words[place:]))) if labels else ""
+        if any(_key(label, rest) in keys for label in labels):
             return True
     return False
 
@@ -162,26 +171,17 @@ def _unmarked(line: str) -> str:
 
 
 def _sentences(text: str) -> list[str]:
+    for stop in (".", "!", "?"):
+        text = text.replace(f"{stop} ", f"{stop}\n").replace(f"{stop}** ", f"{stop}**\n")
     for stop in "。！？":
-        text = text.replace(stop, "。 ")
-    sentences: list[list[str]] = [[]]
-    for word in text.split():
-        sentences[-1].append(word)
-        if word.rstrip("*").endswith((".", "!", "?", "。")) and not (
-            word[:-1].isdecimal() and _follows_label(sentences[-1])
-        ):
-            sentences.append([])
-    return [" ".join(words) for words in sentences if words]
-
-
-def _follows_label(words: list[str]) -> bool:
-    """Tell whether the last word numbers a heading or a step, as in "Build > 2. Tests"."""
-    return len(words) == 1 or words[-2].endswith((">", ":"))
+        text = text.replace(stop, "。\n")
+    return [sentence for sentence in map(str.strip, text.split("\n")) if sentence]
 
 
 def _labels(text: str) -> list[str]:
     """Divide "Build > CI: Before a release:" into its three."""
-    return [_unmarked(label) for label in text.replace("*", "").replace(" > ", ": ").split(": ") if label]
+    labels = text.replace("*", "").replace(" > ", ": ").split(": ")
+    return [_words(_unmarked(label)) for label in labels if label]
 
 
 def _without_comments(text: str) -> str:
@@ -189,5 +189,9 @@ def _without_comments(text: str) -> str:
     return first + "".join(part.partition("-->")[2] if "-->" in part else f"<!--{part}" for part in rest)
 
 
-def _key(*texts: str) -> str:
-    return digest(*(" ".join(fact_words(text.replace("*", ""))) for text in texts))[:10]
+def _words(text: str) -> str:
+    return " ".join(fact_words(text.replace("*", "").lstrip("# ")))
+
+
+def _key(label: str, words: str) -> str:
+    return digest(label, words)[:10]
