@@ -7,7 +7,7 @@ from afterword.clients.claude import folder_name
 from afterword.setup.imports import importable
 from tests.clients import needs_clients
 from tests.clients.drive import Turn, model_saw, run
-from tests.transfer.sources import NOTE, bring, claude_folder, write
+from tests.transfer.sources import FACT, NOTE, bring, claude_folder, write
 
 
 @pytest.mark.parametrize(
@@ -46,9 +46,11 @@ def test_codexs_switches(box, toml, expected):
 
 
 def test_what_claude_loads_itself_is_not_injected_again(box):
-    write(claude_folder(box) / "database.md", NOTE)
+    write(claude_folder(box) / "MEMORY.md", FACT)
+    write(claude_folder(box) / "port.md", "The staging port is 8443.")  # which only the model may open
     bring(box, "claude")
-    assert "real database" not in box.start(harness="claude").context
+    context = box.start(harness="claude").context
+    assert "real database" not in context and "8443" in context
     assert "real database" in box.start(harness="codex").context
     off = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
     assert "real database" in box.start(harness="claude", session="two", env=off).context

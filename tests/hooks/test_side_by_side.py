@@ -120,8 +120,8 @@ def test_a_session_that_cannot_be_written_still_holds_for_the_hook(box):
     box.data.mkdir(exist_ok=True)
     (box.data / "state").write_text("")
     unwritable = session()
-    unwritable.set(has_native=True)
+    unwritable.set(reminded=True)
     unwritable.add(shown=["a"])
-    assert unwritable.facts == Facts(has_native=True, shown=("a",), given_at=("a 0",))
+    assert unwritable.facts == Facts(reminded=True, shown=("a",), given_at=("a 0",))
     unwritable.mark_external()
     assert unwritable.is_external and unwritable.has_lost_mark

@@ -3,6 +3,7 @@
 from afterword.memory import render
 from afterword.memory.model import Changes, Context, ContextRequest, Memory, Source
 from afterword.memory.recall import RECEIPTS_KEPT
+from afterword.text.rule_file import keys_of
 from tests.memory.support import BANK, MINUTE, ROUNDING, SHOP
 
 
@@ -87,8 +88,9 @@ def test_the_block_holds_nothing_guessed_external_retired_or_foreign(me, clock):
 def test_a_harness_is_not_told_what_it_loads_by_itself(me):
     me.import_memories([Memory(ROUNDING, project=SHOP, kind="constraint", source=Source("claude"))])
     me.remember("Never force-push.", kind="constraint", source=Source("claude"))
-    assert ROUNDING in me.block(native="codex")
-    assert ROUNDING not in me.block(native="claude") and "force-push" in me.block(native="claude")
+    assert ROUNDING in me.block(native="claude")
+    block = me.block(loaded=" ".join(keys_of(f"- {ROUNDING}")))
+    assert ROUNDING not in block and "force-push" in block
 
 
 def test_a_full_block_keeps_whole_entries_and_counts_the_rest(me):

@@ -184,12 +184,11 @@ def test_a_view_hides_other_projects_and_other_peoples_own(store):
 def test_standing_and_due_memories(store):
     store.add([
         record("low", priority=1), record("high", priority=7, expires_at=50), record("later", priority=1),
-        record("theirs", priority=7, source=Source("claude")),
         record("rule", status="pending", promote_at=10, source=Source(session="s")),
     ])  # fmt: skip
-    standing = store.opening([HERE], ["project"], "claude", 2)
+    standing = store.opening([HERE], ["project"], 2)
     assert (ids(standing.memories), standing.counts) == (["high", "later", "low"], {7: 1, 1: 2})
-    standing = store.opening([HERE], ["project"], "claude", 2, now=50)
+    standing = store.opening([HERE], ["project"], 2, now=50)
     assert (ids(standing.memories), standing.counts) == (["later", "low"], {1: 2})
     assert [ids(store.due(now, 10)) for now in (9, 10, 50)] == [[], ["rule"], ["rule", "high"]]
 
@@ -199,7 +198,7 @@ def test_the_newest_notes_open_a_session_however_many_rows_follow_them(store, la
     store.add([record(f"pinned{number}", priority=7) for number in range(40)])
     store.add([record(f"note{number}", priority=1) for number in range(50)])
     store.add([record(f"other{number}", priority=0) for number in range(later_rows)])
-    found = ids(store.opening([HERE], ["project"], "", 40).memories)
+    found = ids(store.opening([HERE], ["project"], 40).memories)
     assert found[40:] == [f"note{number}" for number in range(49, 19, -1)]
 
 

@@ -54,6 +54,7 @@ def recall(answers: Sequence[Recall], copies: dict[str, str], budget: int, exclu
     return Recall(
         search_ids[-1] if search_ids else "",
         tuple(result for result, _ in render.within_limits(fresh, budget, int(time.time()))),
+        known=tuple(id for answer in answers for id in answer.known),
         related=tuple(id for row in zip_longest(*(one.related for one in answers)) for id in row if id),
         warnings=tuple(dict.fromkeys(line for answer in answers for line in answer.warnings)),
     )

@@ -13,6 +13,7 @@ from afterword.memory.model import (
     MAX_NAME,
     MAX_QUERY,
     ME,
+    PERSONAL,
     AuditEntry,
     AuditSelection,
     Caller,
@@ -43,6 +44,7 @@ _UPGRADE = "This gateway cannot {}. Ask its operator to upgrade it."
 #: Fields that identify something or come from a fixed list. Redacting one could only make two things alike.
 _IDENTIFIERS = frozenset((
     "id", "memory_id", "search_id", "idempotency_key", "replaces", "superseded", "superseded_by", "by",
+    "known",
     "conflicts", "exclude", "cursor", "project", "projects", "key", "old", "new", "session", "turn", "digest",
     "only_in", "related", "triggers_version", "field", "kind", "status", "statuses", "origin", "action",
     "decision", "edit_of", "edited", "differing", "purged", "lineage", "place", "watched", "version",
@@ -184,6 +186,8 @@ def _read(kind: type[T], answer: Any, field: str = "") -> T:
 def _clean(name: str, text: str) -> str:
     if (name, text) == ("scope", ME):  # every record that is sent passes here
         raise InvalidError("The scope me never goes to a gateway. Set personalNotes to keep such notes here.")
+    if name == "loaded":
+        return text.partition(PERSONAL)[0].strip()
     return printable(text) if name in _IDENTIFIERS or not text else safe(text)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from afterword.base.files import taking_turns
-from afterword.base.lean import TYPE_CHECKING, Iterable, digest
+from afterword.base.lean import TYPE_CHECKING, Any, Iterable, digest
 from afterword.hooks.turn import Answer, Turn
 from afterword.workspace import edits, session, triggers
 from afterword.workspace.triggers import Hit
@@ -53,18 +53,14 @@ def table_for(turn: Turn) -> triggers.Table:
 
 def _notes(turn: Turn, answer: Answer, hits: list[Hit], tries: int = 3) -> str:
     facts = turn.recipient.facts
-    room = {kind: most - facts.given_this_turn.count(kind) for kind, most in _A_TURN.items()}
-    chosen: dict[str, Hit] = {}
-    for hit in in_order(turn, hits):
-        is_known = hit.id in facts.shown  # then it is only counted as needed
-        if hit.id not in chosen and hit.id not in facts.triggered and (is_known or room[_kind(hit)] > 0):
-            room[_kind(hit)] -= not is_known
-            chosen[hit.id] = hit
-    if not chosen:
+    new = [hit for hit in in_order(turn, hits) if hit.id not in facts.triggered]
+    if not (chosen := _chosen(turn, new, facts.shown)):
         return ""
-    from afterword.hooks import inject
+    from afterword.hooks import inject, instructions
 
-    found = fetch(turn, answer, chosen.values(), exclude=facts.shown)
+    if (keys := instructions.keys(turn)) and any(hit.id not in chosen for hit in new):
+        chosen = _chosen(turn, new, facts.shown + fetch(turn, answer, new, keys, budget=0).known)
+    found = fetch(turn, answer, chosen.values(), keys, exclude=facts.shown)
     kinds = [_kind(chosen[result.id]) for result in found.results if result.id in chosen]
     turn.recipient.count_triggered(list(chosen), kinds)
     if not found.results and tries > 1 and not chosen.keys() <= set(facts.shown):
@@ -72,11 +68,20 @@ def _notes(turn: Turn, answer: Answer, hits: list[Hit], tries: int = 3) -> str:
     return inject.give(turn, answer, found)
 
 
-def fetch(
-    turn: Turn, answer: Answer, hits: Iterable[Hit], *, exclude: tuple[str, ...] = (), holds: bool = False
-) -> Recall:
-    """Ask for the notes of these hits. With `holds`, the call is to be held for them."""
-    from afterword.hooks import inject
+def _chosen(turn: Turn, hits: list[Hit], known: tuple[str, ...]) -> dict[str, Hit]:
+    """Choose the hits that this turn has room for. Notes that the model has are only counted as needed."""
+    room = {kind: most - turn.recipient.facts.given_this_turn.count(kind) for kind, most in _A_TURN.items()}
+    chosen: dict[str, Hit] = {}
+    for hit in hits:
+        if hit.id not in chosen and (hit.id in known or room[_kind(hit)] > 0):
+            room[_kind(hit)] -= hit.id not in known
+            chosen[hit.id] = hit
+    return chosen
+
+
+def fetch(turn: Turn, answer: Answer, hits: Iterable[Hit], loaded: str, **fields: Any) -> Recall:
+    """Ask for the notes of these hits, with any further `fields` of the request."""
+    from afterword.hooks import inject, instructions
     from afterword.memory.model import Fired, TriggeredRequest
     from afterword.memory.render import HELD
 
@@ -84,14 +89,13 @@ def fetch(
         turn.here.project.key,
         tuple(Fired(hit.id, hit.field, hit.place) for hit in hits),
         turn.session.id,
-        inject.budget(turn, answer, HELD * holds),
+        inject.budget(turn, answer, HELD * fields.get("holds", False)),
         turn.event.agent,
-        exclude,
-        turn.native,
-        holds=holds,
+        loaded=loaded,
         **inject.fitter(turn).place,
     )
-    return turn.here.gateway.recall_triggered(request)
+    found = turn.here.gateway.recall_triggered(request._replace(**fields))
+    return instructions.without(found, loaded) if turn.settings.gateway_url else found
 
 
 def in_order(turn: Turn, hits: list[Hit]) -> list[Hit]:

@@ -260,11 +260,6 @@ class Turn:
         return self.captures_fully and not self.why_not_saving and not self.is_probe
 
     @property
-    def native(self) -> str:
-        """The client's name, if the model has that client's own memory, and so what was imported from it."""
-        return self.client.name if self.session.facts.has_native and not self.event.agent else ""
-
-    @property
     def captures_fully(self) -> bool:
         """Never raises: what the user asked for must be known before bad settings end the run."""
         return isinstance(self._settings, Settings) and self._settings.capture == "full"

@@ -41,6 +41,7 @@ MAX_TRIGGERED = 2_000  # notes of one project that a tool call can bring up
 MAX_LINEAGE = 200_000  # characters, or about 15,000 changes of one memory
 MAX_QUERY = 16_000
 MAX_PAGE = 1_000  # memories in one page, or in one call to import
+PERSONAL = "|"  # in `loaded`: the keys after it are of the person's own files, and stay on their machine
 GONE = "gone"  # as the version of a note that a session has been told to disregard
 
 
@@ -294,9 +295,10 @@ class ContextRequest(NamedTuple):
     session: str = ""
     budget: int = 1_000  # tokens
     agent: str = ""  # a subagent's type: it gets pinned notes, the user's constraints, and its own
-    native: str = ""  # a harness that loads its own memory, so that what was imported from it is left out
+    native: str = ""  # ignored; hooks up to 0.2.0 send it
     branch: str = ""  # checked out; if empty, the notes of every branch are given, labelled
     folder: str = ""  # where the session works, from the checkout's root
+    loaded: str = ""  # `rule_file.keys_of` the files that the client loads; what they hold is left out
 
 
 class Shown(NamedTuple):
@@ -350,6 +352,7 @@ class RecallRequest(NamedTuple):
     folder: str = ""
     place: str = ""  # the last that the session was given
     watched: tuple[str, ...] = ()  # for each note that the model has: its id, a space, and its version
+    loaded: str = ""  # as in `ContextRequest`
 
 
 class Gone(NamedTuple):
@@ -375,6 +378,7 @@ class Recall(NamedTuple):
     warnings: tuple[str, ...] = ()  # as in `Context`
     place: str = ""  # as in `Context`
     news: News | None = None
+    known: tuple[str, ...] = ()  # ids of the notes that were called for, and that `loaded` holds
 
 
 class Triggers(NamedTuple):
@@ -406,6 +410,7 @@ class TriggeredRequest(NamedTuple):
     branch: str = ""
     folder: str = ""
     holds: bool = False  # the call has not run, and is to be held: only notes that may hold it are given
+    loaded: str = ""  # as in `ContextRequest`
 
 
 class Use(NamedTuple):

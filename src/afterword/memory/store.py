@@ -166,10 +166,8 @@ class Store(Protocol):
     def due(self, now: int, limit: int) -> list[Memory]:
         """Memories whose time to be promoted or to expire has come."""
 
-    def opening(
-        self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int, now: int = 0
-    ) -> Opening:
-        """Memories that have a priority, unless imported from the tool named by `without`, or overdue.
+    def opening(self, spaces: Sequence[str], scopes: Sequence[str], limit: int, now: int = 0) -> Opening:
+        """Memories that have a priority, unless they are overdue.
 
         Of each space and scope: the first `limit`, the newest, and the shortest rules without triggers.
         """

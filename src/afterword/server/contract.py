@@ -39,6 +39,7 @@ _BOUNDS: dict[str, Any] = {
     "text": Annotated[str, Field(max_length=MAX_TEXT)],
     "topic": Annotated[str, Field(max_length=MAX_TOPIC)],
     "lineage": Annotated[str, Field(max_length=model.MAX_LINEAGE)],
+    "loaded": str,  # as long as a request may be
     "query": Query,
     "session": Session,
     **dict.fromkeys(("project", "only_in"), Project),
@@ -97,6 +98,8 @@ _ABOUT_CONTENT = {
 }
 _ABOUT_SESSION = {
     "exclude": "Ids that the model already has",
+    "loaded": "Digests of the sentences in the client's instruction files: notes that they hold are left out",
+    "native": "Ignored",
     "branch": "Checked out: other branches' notes are left out. If empty, they are labelled.",
     "folder": "Of the session, from the checkout's root: notes of folders beside it are left out",
 }
@@ -135,7 +138,6 @@ _ABOUT: dict[type, dict[str, str]] = {
     model.ContextRequest: {
         **_ABOUT_SESSION,
         "agent": "A subagent's type: only its own and the pinned notes are given",
-        "native": "A harness whose imported memories are left out",
     },
     model.Context: {**_ABOUT_ANSWER, "elsewhere": "The caller's notes from this host for other branches"},
     model.Shown: _ABOUT_RECALLED,
@@ -147,6 +149,7 @@ _ABOUT: dict[type, dict[str, str]] = {
     model.Recall: {
         **_ABOUT_ANSWER,
         "related": "Ids of notes with triggers that came near to being results",
+        "known": "Ids of the notes that were left out because of `loaded`",
     },
     model.Recalled: _ABOUT_RECALLED,
     model.TriggeredRequest: {

@@ -46,13 +46,13 @@ _NOT_PERSONAL = """replace(details, '"personal": true', '') = details"""
 
 # Upkeep expires a few memories at a time. Until it reaches them, those past their time are passed over.
 _NOT_OVERDUE = "expires_at NOT BETWEEN 1 AND ?"
-_OPENING = "priority > 0 AND space = ? AND scope = ? AND imported_from <> ?"
+_OPENING = "priority > 0 AND space = ? AND scope = ?"
 _BY_PRIORITY = "ORDER BY priority DESC, needed DESC, number DESC"
 _COUNT_OVERDUE = """SELECT priority, count(*) FROM memories WHERE expires_at > 0 AND expires_at <= ?
-    AND priority + 0 > 0 AND space || '' = ? AND scope = ? AND imported_from <> ? GROUP BY priority"""
+    AND priority + 0 > 0 AND space || '' = ? AND scope = ? GROUP BY priority"""
 _MOST_NEEDED = f"{_OPENING} AND {_NOT_OVERDUE} {_BY_PRIORITY} LIMIT ?"
 _NEWEST = 30
-_LATEST_ROWS = """(SELECT number, priority, space, scope, imported_from FROM memories
+_LATEST_ROWS = """(SELECT number, priority, space, scope FROM memories
     ORDER BY number DESC LIMIT 200) AS latest"""
 # The inner query reads the index alone, which bounds the rows that are read in a large store.
 _UNTRIGGERED_RULES = f"""number IN (SELECT number FROM memories WHERE {_OPENING} {_BY_PRIORITY} LIMIT 2000)
@@ -209,13 +209,11 @@ class SqlStore:
         )
         return list({memory.id: memory for memory in found}.values())[:limit]
 
-    def opening(
-        self, spaces: Sequence[str], scopes: Sequence[str], without: str, limit: int, now: int = 0
-    ) -> Opening:
+    def opening(self, spaces: Sequence[str], scopes: Sequence[str], limit: int, now: int = 0) -> Opening:
         found: dict[int, Row] = {}
         counts: Counter[int] = Counter()
         count = f"SELECT priority, count(*) FROM memories WHERE {_OPENING} GROUP BY priority"
-        for values in ((space, scope, without or "-") for space in spaces for scope in scopes):
+        for values in ((space, scope) for space in spaces for scope in scopes):
             if not (here := {row[0]: row[1] for row in self.rows(count, values)}):
                 continue
             counts.update(here)

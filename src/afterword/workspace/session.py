@@ -60,7 +60,9 @@ class Facts(NamedTuple):
     given_this_turn: tuple[str, ...] = ()  # for each note that tool calls brought up, the kind of its trigger
     invited: int = 0  # 0 if the agent was not asked for notes; else 1, plus the prompts since
     last_prompt: str = ""  # "trivial" or "real"; empty before the first
-    has_native: bool = False  # the client loads its own memory
+    loaded: str = ""  # what the client's instruction files hold, as in `ContextRequest`
+    loaded_files: tuple[str, ...] = ()  # for each of them: its size, time and path
+    loaded_at: int = -1  # the prompt at which the client loaded them; -1 until a hook has looked
     reminded: bool = False  # to write a note about an error that keeps coming
     kept: tuple[str, ...] = ()  # for the `Afterword kept` line: each note's id, with any remarks
     kept_lines: int = 0  # how many of those lines the model has had
