@@ -118,3 +118,11 @@ def test_plain_why_shows_what_opened_the_last_session_and_what_it_cost(box, full
     entries = [line for line in given[0].splitlines() if line.startswith("- [")]
     assert entries and [line.strip() for line in shown.splitlines() if line.startswith("  - [")] == entries
     assert f"about {sum(len(text.encode()) // 4 + 1 for text in given)} tokens in all" in shown
+
+
+def test_a_note_that_the_client_loads_from_a_file_is_not_sent(box, full):
+    box.cli("promote", full, "--to", "GEMINI.md")
+    for harness, is_sent in (("codex", True), ("gemini", False)):
+        seen = box.json("why", QUESTION, "--harness", harness)
+        assert [(note["id"], note["sent"]) for note in seen["recalled"]] == [(full, is_sent)]
+        assert (ROUNDING in seen["start"] + seen["context"]) == is_sent

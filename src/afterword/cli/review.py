@@ -29,6 +29,7 @@ from afterword.cli.describe import (
     short,
     where,
 )
+from afterword.cli.promote import suggest
 from afterword.cli.share import share, unshare
 from afterword.cli.write import apply_edit, moved, text_from_editor
 from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError
@@ -56,6 +57,7 @@ def review(ctx: click.Context, all_projects: bool, as_json: bool) -> None:
     """Approve, edit or reject what waits for you.
 
     On a terminal this steps through the queue, conflicts first. Otherwise it prints the queue.
+    Then it names the notes that are needed often enough to be worth `promote`.
     """
     if ctx.invoked_subcommand:
         return
@@ -63,14 +65,15 @@ def review(ctx: click.Context, all_projects: bool, as_json: bool) -> None:
         key, label = ("", "any project") if all_projects else (here.project.key, here.project.label)
         if not as_json and sys.stdin.isatty() and sys.stdout.isatty() and (ids := _to_ask(here.gateway, key)):
             _step_through(here, key, ids)
-            return
-        queue = list(every(here.gateway, Selection(key, waiting=True, oldest_first=True)))
-    note_seen(here.settings.folders, queue)
-    print_memories(
-        queue, as_json=as_json, if_none=f"Nothing waits for review in {label}.", with_project=all_projects
-    )
-    if queue and not as_json:
-        note("Decide with `afterword review approve ID...` or `afterword review reject ID...`.")
+        else:
+            queue = list(every(here.gateway, Selection(key, waiting=True, oldest_first=True)))
+            note_seen(here.settings.folders, queue)
+            if_none = f"Nothing waits for review in {label}."
+            print_memories(queue, as_json=as_json, if_none=if_none, with_project=all_projects)
+            if queue and not as_json:
+                note("Decide with `afterword review approve ID...` or `afterword review reject ID...`.")
+        if not as_json:
+            suggest(here, lead="\n")
 
 
 def _decision_command(action: str, summary: str) -> None:

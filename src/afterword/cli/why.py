@@ -93,7 +93,7 @@ def _memories(uses: Sequence[Use]) -> str:
 def _use_lines(use: Use) -> list[str]:
     memory = use.memory
     return [
-        f"  {short(memory.id)}  {one_line(memory.text)}",
+        f"  {short(memory.id)}  {one_line(memory.statement)}",
         "    edited since: the agent was given other words"
         if use.edited
         else f"    matched  {', '.join(use.terms) or '(no word of it)'}",
@@ -146,7 +146,7 @@ def _save_text(save: "Save") -> str:
         return f"It asks to remember what is saved already, as {quoted(memory)}"
     triggers = "; ".join((*memory.commands, *(file.path for file in memory.files)))
     lines = (
-        f"It asks to remember, so it would save:\n  {one_line(memory.text)}",
+        f"It asks to remember, so it would save:\n  {one_line(memory.statement)}",
         f"    kind     {memory.kind}",
         f"    for      {where(memory)}{'; it goes to the team' * save.is_for_team}",
         triggers and f"    triggers {triggers}",

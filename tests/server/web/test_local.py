@@ -207,3 +207,46 @@ def test_a_card_names_a_teammate_and_outside_text(box, ui):
 def test_a_malformed_trigger_is_shown_on_its_note(box, ui):
     box.cli("remember", ROUNDING, "--file", "src/*.{ts")
     assert "`src/*.{ts` is malformed: its braces do not pair up" in read(ui("Memories"), ".card")
+
+
+def test_a_note_is_promoted_only_to_a_file_that_the_page_offers(box, ui):
+    for home in (".codex", ".claude", ".gemini"):
+        (box.home / home).mkdir()
+    box.cli("remember", ROUNDING)
+    for session in "abc":
+        box.prompt("how are invoices rounded?", session=session)
+    rules, outside = box.project / "AGENTS.md", box.home / "diary.md"
+    rules.write_text("- Be brief.\n")
+    outside.write_text("")
+    (box.project / "GEMINI.md").symlink_to(outside)
+    page = ui("Review")
+    click(page, "Promote", "link")
+    assert page.locator("option").all_inner_texts() == ["AGENTS.md", "a skill"]
+    page.get_by_role("checkbox", name="Select").check()
+    click(page, "Show what would be written")
+    assert ROUNDING in read(page, "#result") and ROUNDING not in rules.read_text()
+    for path in (outside, box.project / "GEMINI.md", box.home / ".codex/AGENTS.md"):
+        page.locator("option").first.evaluate("(option, path) => option.value = path", str(path))
+        click(page, "Write it")
+        assert read(page, "[role=alert]") and not (path.exists() and path.read_text())
+    box.cli("edit", box.json("list")[0]["id"], "--topic", "money")
+    click(page, "Write it")
+    assert "has changed since" in read(page, "[role=alert]")
+    page.get_by_role("checkbox", name="Select").check()
+    click(page, "Write it")
+    assert rules.read_text() == f"- Be brief.\n- {ROUNDING}\n"
+    page.get_by_label("Write to").select_option("skill")
+    page.get_by_label("Name of the skill").fill("billing")
+    click(page, "Write it")
+    assert ROUNDING in (box.project / ".claude/skills/billing/SKILL.md").read_text()
+
+
+def test_the_preview_shows_what_a_prompt_would_save_and_the_receipts_what_a_session_cost(box, ui):
+    page = ui("Preview")
+    page.get_by_label("Prompt").fill(f"Remember that {ROUNDING}")
+    click(page, "Try it")
+    assert "half-even" in read(page, "#requests") and box.json("list") == []
+    box.cli("remember", ROUNDING)
+    tokens = len(box.start().context.encode()) // 4 + 1
+    click(page, "Receipts", "link")
+    assert f"about {tokens} tokens in all" in read(page, ".cost")

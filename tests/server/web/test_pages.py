@@ -250,3 +250,20 @@ def test_a_save_names_similar_notes_and_a_way_to_replace_one(team, role):
     shown = words(team.client(role).submit("/new", text="We switched from npm to pnpm", project=SHOP))
     assert "We use npm" in shown and old[:8] in shown and team.statuses(old) == ["active"]
     assert ("Replaces this one" if role == "reviewer" else f"--replaces {old[:8]}") in shown
+
+
+def test_a_teams_page_promotes_nothing(team, tmp_path):
+    id, client = team.approved("Use pnpm.", project=BILLING), team.client("admin")
+    assert "Promote" not in words(client.get(f"/memories/{id}"))
+    target = tmp_path / "AGENTS.md"
+    answer = client.submit(f"/promote?project={BILLING}", item=team.item(id), target=str(target), write="yes")
+    assert answer.status_code == 403 and not target.exists()
+
+
+def test_a_long_queue_and_a_broad_search_are_counted_so_far_and_paged_to_their_end(team):
+    notes = [Memory(f"Shard{n} filled{n} up.", project=BILLING, status="pending") for n in range(1_060)]
+    team.admin.import_memories(notes[:60])
+    team.admin.import_memories(notes[60:])
+    for path in ("/?", "/memories?status=pending&q=filled&"):
+        assert "of 1,000 or more" in words(team.client("admin").get(path))
+        assert "1,051 to 1,060 of 1,060" in words(team.client("admin").get(f"{path}cursor=1050"))

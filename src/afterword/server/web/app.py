@@ -23,7 +23,7 @@ from afterword.errors import AfterwordError, UnavailableError
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
 from afterword.server.problems import note_failure
-from afterword.server.web import actions, admin, browse, guard, labels, preview
+from afterword.server.web import actions, admin, browse, guard, labels, preview, promote
 from afterword.server.web.guard import same_secret
 from afterword.server.web.visit import Site, Visit, status_code
 from afterword.settings import Settings, load_settings
@@ -131,6 +131,8 @@ def build_app(site: Site) -> Starlette:
         ("POST", "/memories/{id}/wording", actions.restore_wording),
         ("GET", "/new", actions.show_new),
         ("POST", "/new", actions.add),
+        ("GET", "/promote", promote.show),
+        ("POST", "/promote", promote.show),
         ("GET", "/decisions", browse.show_decisions),
         ("GET", "/receipts", browse.show_receipts),
         ("GET", "/audit", browse.show_audit),

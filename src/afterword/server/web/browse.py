@@ -12,6 +12,7 @@ from afterword.memory.model import KINDS, ORIGINS, STATUSES, AuditSelection, Sel
 from afterword.memory.policy import is_waiting
 from afterword.server.web.visit import PAGE_SIZE, Visit, Window, number
 from afterword.transcripts.progress import passage
+from afterword.transfer.promoting import suggested
 from afterword.workspace.costs import by_session
 
 AUDIT_ENTRIES = 100
@@ -26,7 +27,9 @@ def show_queue(visit: Visit) -> Response:
     shown = {name: parts[name][window.of(before)] for name, before in zip(parts, starts, strict=True)}
     undecided = filter(is_waiting, (*queue.proposals, *(side for pair in queue.conflicts for side in pair)))
     in_use = {memory.id for memory in undecided if memory.status == "active" and not memory.reviewed}
-    return visit.show("queue", queue=queue, window=window, in_use=len(in_use), **shown)
+    root = visit.roots.get(visit.project)
+    proven = suggested(visit.gateway, visit.project, root) if root else []
+    return visit.show("queue", queue=queue, window=window, in_use=len(in_use), proven=proven, **shown)
 
 
 def show_list(visit: Visit) -> Response:
