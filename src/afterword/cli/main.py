@@ -40,6 +40,7 @@ SECTIONS = {
         "undo": "write:undo",
         "purge": "purge:purge",
         "review": "review:review",
+        "promote": "promote:promote",
         "why": "why:why",
         "handoff": "handoff:handoff",
         "ui": "local:ui",
