@@ -14,59 +14,60 @@ from afterword.errors import AfterwordError
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
 
-#: Heading in the help: {command: "module:attribute" in this package}. A module loads only when it is needed.
+#: Under each heading of the help: a command, its "module:attribute" in this package, and its line there.
+#: A module loads only when its command runs.
 SECTIONS = {
     "Set up": {
-        "setup": "setup:setup",
-        "install": "setup:install",
-        "uninstall": "setup:uninstall",
-        "doctor": "doctor:doctor",
-        "demo": "demo:demo",
-        "backup": "repair:backup",
-        "repair": "repair:repair",
+        "setup": ("setup:setup", "Set up everything, with two questions."),
+        "install": ("setup:install", "Add only the hooks and skills to your agents."),
+        "uninstall": ("setup:uninstall", "Take Afterword out of your agents."),
+        "doctor": ("doctor:doctor", "Try the hooks and the memory, and say what to mend."),
+        "demo": ("demo:demo", "Play three sessions in a throwaway folder."),
+        "backup": ("repair:backup", "Copy the whole store."),
+        "repair": ("repair:repair", "Mend a damaged store, or restore a backup."),
     },
     "Memories": {
-        "remember": "write:remember",
-        "search": "read:search",
-        "list": "read:list_memories",
-        "show": "read:show",
-        "edit": "write:edit",
-        "pin": "write:pin",
-        "unpin": "write:unpin",
-        "forget": "write:forget",
-        "restore": "write:restore",
-        "share": "share:share",
-        "unshare": "share:unshare",
-        "undo": "write:undo",
-        "purge": "purge:purge",
-        "review": "review:review",
-        "promote": "promote:promote",
-        "why": "why:why",
-        "handoff": "handoff:handoff",
-        "ui": "local:ui",
+        "remember": ("write:remember", "Save a note."),
+        "search": ("read:search", "Find memories, best first."),
+        "list": ("read:list_memories", "List this project's memories, newest first."),
+        "show": ("read:show", "Show one memory, with its source and history."),
+        "edit": ("write:edit", "Change a memory."),
+        "pin": ("write:pin", "Give a memory to every session at its start."),
+        "unpin": ("write:unpin", "Recall a memory only when it is relevant."),
+        "forget": ("write:forget", "Stop recalling a memory, undoably."),
+        "restore": ("write:restore", "Bring a memory or an earlier wording back."),
+        "share": ("share:share", "Give notes to the project's teammates."),
+        "unshare": ("share:unshare", "Withdraw notes from the teammates."),
+        "undo": ("write:undo", "Take back your last decision."),
+        "purge": ("purge:purge", "Erase memories for good."),
+        "review": ("review:review", "Approve, edit or reject what waits for you."),
+        "promote": ("promote:promote", "Write notes into an instruction file or a skill."),
+        "why": ("why:why", "Show what the agent was given, or what a prompt would do."),
+        "handoff": ("handoff:handoff", "Show where the last work here left off."),
+        "ui": ("local:ui", "Review, search and edit in a browser."),
     },
     "Settings": {
-        "mode": "settings:mode",
-        "config": "settings:config",
-        "project": "settings:project",
-        "semantic": "settings:semantic",
+        "mode": ("settings:mode", "Show or set whether agents recall and learn."),
+        "config": ("settings:config", "Show and change settings."),
+        "project": ("settings:project", "Show which project this folder belongs to."),
+        "semantic": ("settings:semantic", "Recall by meaning as well as by keyword."),
     },
     "Other tools": {
-        "sync": "sync:sync",
-        "import": "transfer:import_memories",
-        "export": "transfer:export_memories",
-        "sessions": "sessions:sessions",
-        "distill": "distill:distill",
-        "mcp": "local:mcp",
+        "sync": ("sync:sync", "Exchange memories through git."),
+        "import": ("transfer:import_memories", "Read memories from a file or another tool."),
+        "export": ("transfer:export_memories", "Write memories to a file or another tool."),
+        "sessions": ("sessions:sessions", "Search this project's past sessions."),
+        "distill": ("distill:distill", "Turn past sessions into notes, on your own quota."),
+        "mcp": ("local:mcp", "Serve the memory tools to an agent over MCP."),
     },
     "Teams": {
-        "serve": "serve:serve",
-        "token": "serve:token",
-        "audit": "read:audit",
-        "system-config": "setup:print_system_config",
+        "serve": ("serve:serve", "Run a team's gateway and its review page."),
+        "token": ("serve:token", "Create, list and revoke a gateway's tokens."),
+        "audit": ("read:audit", "Show who changed what (admins only)."),
+        "system-config": ("setup:print_system_config", "Print hooks for all users of a machine."),
     },
 }
-COMMANDS = {name: place for section in SECTIONS.values() for name, place in section.items()}
+COMMANDS = {name: place for section in SECTIONS.values() for name, (place, _) in section.items()}
 ALIASES = {"status": "doctor"}
 _INTERNAL = {"make-copy": "setup:make_copy"}
 
@@ -89,10 +90,8 @@ class _LazyGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
         for heading, section in SECTIONS.items():
-            commands = ((name, self.get_command(ctx, name)) for name in section)
-            rows = [(name.ljust(width), found.get_short_help_str(100)) for name, found in commands if found]
             with formatter.section(heading):
-                formatter.write_dl(rows)
+                formatter.write_dl([(name.ljust(width), line) for name, (_, line) in section.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
