@@ -23,12 +23,12 @@ from afterword.cli.common import (
     words_command,
 )
 from afterword.cli.describe import note_seen, quoted, quoted_text, say_undone, short, where
-from afterword.errors import AfterwordError, InvalidError
+from afterword.errors import InvalidError
 from afterword.gateway import review
 from afterword.gateway.protocol import Gateway, memory_from
 from afterword.gateway.review import as_seen
 from afterword.memory.checks import redacted_value
-from afterword.memory.model import KINDS, Changes, Decided, Decision, Draft, Memory, Saved, memory_of
+from afterword.memory.model import KINDS, ME, Changes, Decided, Decision, Draft, Memory, Saved
 from afterword.memory.render import replace_command
 from afterword.redaction.redact import has_secret
 from afterword.text.clean import counted, printable
@@ -96,7 +96,7 @@ def _trigger_options(command: Callable[..., None]) -> Any:
 @click.option("--name", type=TEXT, default="", help="Replace the note of this name. It serves as its ID.")
 @click.option("--kind", type=_KIND, metavar="KIND", help=f"{', '.join(KINDS)}; else told from the wording.")
 @click.option("--topic", type=TEXT, default="", help="A few words that name the subject.")
-@click.option("--pin", is_flag=True, help="Give it to the agent at the start of every session.")
+@click.option("--pin", "pinned", is_flag=True, help="Give it to the agent at the start of every session.")
 @click.option("--personal", is_flag=True, help="With a gateway: keep it for yourself, and from the team.")
 @_place_options
 @click.option(
@@ -114,65 +114,58 @@ def remember(
     text: str,
     name: str,
     kind: str | None,
-    topic: str,
-    pin: bool,
-    personal: bool,
     everywhere: bool,
     scope: str | None,
     branch: str | None,
     path: str | None,
-    tags: tuple[str, ...],
-    cues: tuple[str, ...],
     files: tuple[str, ...],
-    commands: tuple[str, ...],
-    errors: tuple[str, ...],
     replaces: str,
     as_json: bool,
+    **fields: Any,
 ) -> None:
     """Save a note. It holds in the whole project, unless you say where."""
-    scope = _chosen_scope(scope, everywhere=everywhere)
+    scope = _chosen_scope(scope, everywhere=everywhere) or "project"
     with opened() as here:
-        before = names.named(here, name)
+        before = names.named(here, name, asks_team=scope != ME)
         draft = here.draft(
-            redacted_value(name, text, scope or (before.scope if before else "project")),
+            redacted_value(name, text, ME if before and before.scope == ME and scope != "global" else scope),
             "manual",
             name=name.strip(),
             kind=kind or note_kind(text),
-            topic=topic,
-            scope=scope or "project",
-            tags=tags,
-            cues=cues,
+            scope=scope,
             files=_located(files),
-            commands=commands,
-            errors=errors,
-            pinned=pin,
-            personal=personal,
             replaces=replaces and names.find(here, replaces).id,
+            **fields,
         )
         draft = placed(here, draft, current_folder(), branch or "", path or "")
-        if not (name or files or commands or errors):
+        labels = (draft.topic, *draft.tags, *draft.cues, *files, *draft.commands, *draft.errors)
+        if not (name or files or draft.commands or draft.errors):
             draft = with_implied_trigger(draft, here.project.root)
         saved = here.gateway.save(draft)
+        stored = memory_from(here.gateway, draft, saved)
         _warn_of_malformed(draft)
         _warn_of_unknown_branch(here, draft.branch)
-        redacted = draft.text != text or _holds_secret(text, topic, *tags, *cues, *files, *commands, *errors)
-        if pin:
-            _warn_if_no_room(here, memory_from(here.gateway, draft, saved))
+        if draft.pinned:
+            _warn_if_no_room(here, stored)
+        redacted = draft.text != text or _holds_secret(text, *labels)
         if as_json:
             outcome = {"created": saved.created, "redacted": redacted, "superseded": saved.superseded}
             similar = [{"id": other.id, "text": other.summary} for other in saved.similar]
-            _print_record(memory_from(here.gateway, draft, saved), **outcome, similar=similar)
+            _print_record(stored, **outcome, similar=similar)
             return
-        say(_saved_line(here, draft, saved))
-        if before and before.id == saved.id and before.text != draft.text:
+        if saved.created:
+            say(f"Saved {short(saved.id)} for {where(stored)}.")
+        else:  # it may hold in more places than were asked for
+            say(f"Already known as {short(saved.id)}{f', for {where(stored)}' * bool(branch or path)}.")
+        if before and before.id == saved.id and before.text != stored.text:
             say_verbatim(f"It replaces {quoted(before)}")
             say("`afterword undo` takes that back.")
         if redacted:
             say(_REDACTED)
-        if here.settings.is_beside or personal:
+        if here.settings.is_beside or draft.personal:
             if went := here.whereabouts(saved):
                 say(f"{went[0].upper()}{went[1:]}.")
-        elif here.settings.gateway_url and _is_private(here.gateway, saved.id):
+        elif stored.private:
             say("Your team's agents get it once a reviewer approves it.")
         _explain_effects(here.gateway, saved)
 
@@ -192,9 +185,6 @@ def edit(
     id: str,
     new_text: str | None,
     text: str | None,
-    name: str | None,
-    kind: str | None,
-    topic: str | None,
     everywhere: bool,
     scope: str | None,
     branch: str | None,
@@ -204,6 +194,7 @@ def edit(
     errors: tuple[str, ...],
     replaces: str | None,
     as_json: bool,
+    **fields: Any,
 ) -> None:
     """Change a memory. With only an ID, open its text in your editor.
 
@@ -216,13 +207,7 @@ def edit(
     with opened() as here:
         before, replaces = names.find(here, id), replaces and names.find(here, replaces).id
         changes = moved(here, before, scope, branch, path)._replace(
-            text=text,
-            name=name,
-            kind=kind,
-            topic=topic,
-            commands=commands or None,
-            errors=errors or None,
-            replaces=replaces or None,
+            text=text, commands=commands or None, errors=errors or None, replaces=replaces or None, **fields
         )
         if files:
             changes = changes._replace(
@@ -399,16 +384,6 @@ def _located(paths: Sequence[str]) -> list[str]:
     return [os.path.abspath(path) if os.path.exists(path) else path for path in paths]
 
 
-def _saved_line(here: Workspace, draft: Draft, saved: Saved) -> str:
-    if saved.created:  # in place of another note, it may have taken that one's scope
-        stored = memory_from(here.gateway, draft, saved) if draft.name or draft.replaces else memory_of(draft)
-        return f"Saved {short(saved.id)} for {where(stored)}."
-    if not (draft.branch or draft.path):
-        return f"Already known as {short(saved.id)}."
-    # It may hold in more places than were asked for.
-    return f"Already known as {short(saved.id)}, for {where(memory_from(here.gateway, draft, saved))}."
-
-
 def _explain_effects(gateway: Gateway, saved: Saved) -> None:
     for old in saved.superseded:
         say_verbatim(f"It replaces {quoted(gateway.get(old))}")
@@ -431,13 +406,6 @@ def _warn_if_no_room(here: Workspace, memory: Memory) -> None:
             "It is pinned, but has no room in what a session starts with. "
             "Shorten it, unpin others, or raise tokenBudget."
         )
-
-
-def _is_private(gateway: Gateway, id: str) -> bool:
-    try:
-        return gateway.get(id).private
-    except AfterwordError:  # the note is saved all the same, and another gateway than ours may lack the route
-        return False
 
 
 def _holds_secret(*texts: str) -> bool:

@@ -9,39 +9,8 @@ from afterword.base.lean import TYPE_CHECKING, Callable, Sequence, suppress
 from afterword.errors import InvalidError, NotFoundError
 from afterword.gateway import combine
 from afterword.gateway.stores import Part, Stores
-from afterword.memory.model import (
-    ACTIONS,
-    MAX_PAGE,
-    AuditEntry,
-    AuditSelection,
-    Changes,
-    Context,
-    ContextRequest,
-    Decided,
-    Decision,
-    Draft,
-    Gone,
-    Imported,
-    Memory,
-    News,
-    Page,
-    Preview,
-    ProjectSummary,
-    Recall,
-    Recalled,
-    RecallRequest,
-    Receipt,
-    Saved,
-    Seen,
-    Selection,
-    Shown,
-    Status,
-    TriggeredRequest,
-    Triggers,
-    Undoable,
-    Undone,
-    Version,
-)
+from afterword.memory import model
+from afterword.memory.model import Context, Decision, Memory, News, Page, Recall, RecallRequest, Seen
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -50,7 +19,7 @@ if TYPE_CHECKING:
     from afterword.gateway.protocol import Gateway
 
     T = TypeVar("T")
-    Note = TypeVar("Note", Recalled, Shown)
+    Note = TypeVar("Note", model.Recalled, model.Shown)
 
 #: Starts the version of a note in the person's store. It is a digest of their words, so it is never sent.
 _OWN = "own"
@@ -72,7 +41,7 @@ class Beside:
 
     # Reading
 
-    def context(self, request: ContextRequest) -> Context:
+    def context(self, request: model.ContextRequest) -> Context:
         """Ask the team even during a pause, since its standing rules come at no other time."""
         answers = self._stores.gather(
             request.project, lambda store, key: store.context(request._replace(project=key))
@@ -86,15 +55,19 @@ class Beside:
             lambda store, key: store.recall(self._part_of(asked, store)._replace(project=key)),
             asks_team=not self._stores.skips_team(request.project),
         )
-        own = self.recall_triggered(TriggeredRequest(request.project, ())).triggers_version.partition("+")[0]
-        team = "".join(answer.triggers_version for part, answer in answers.items() if part.is_team)
+        # The own store's recall gives no version, and a table made without one would lack its triggers.
+        own = self._stores.gather(
+            request.project,
+            lambda store, key: store.recall_triggered(model.TriggeredRequest(key, ())),
+            asks_team=False,
+        )
         return self._recall(request, answers)._replace(
-            triggers_version=_version(own, team),
+            triggers_version=_version(own, answers),
             place=self._place(request.project, answers, request.place),
             news=self._news(request, answers),
         )
 
-    def preview(self, start: ContextRequest, prompt: RecallRequest | None = None) -> Preview:
+    def preview(self, start: model.ContextRequest, prompt: RecallRequest | None = None) -> model.Preview:
         asked = prompt and prompt._replace(exclude=self._known(prompt.exclude), place="", watched=())
         answers = self._stores.gather(
             start.project,
@@ -108,20 +81,20 @@ class Beside:
         recalled = tuple(uses[memory.id] for memory in combine.found(rankings, self._ties.copies()))
         passed_over = tuple(use for answer in answers.values() for use in answer.passed_over)
         if prompt is None:
-            return Preview(given)
+            return model.Preview(given)
         known = tuple(key for note in given.shown for key in (note.id, combine.fact_key(note.summary)))
         found = {part: Recall("", answer.results) for part, answer in answers.items()}
-        return Preview(
+        return model.Preview(
             given, recalled, passed_over, self._recall(prompt._replace(exclude=known), found).results
         )
 
-    def triggers(self, project: str) -> Sequence[Triggers]:
+    def triggers(self, project: str) -> Sequence[model.Triggers]:
         asks_team = not self._stores.skips_team(project)
         answers = self._stores.gather(project, lambda store, key: store.triggers(key), asks_team=asks_team)
         notes, copies = {note.id: note for one in answers.values() for note in one}, self._ties.copies()
         return [note for note in notes.values() if copies.get(note.id) not in notes]
 
-    def recall_triggered(self, request: TriggeredRequest) -> Recall:
+    def recall_triggered(self, request: model.TriggeredRequest) -> Recall:
         """The team's gateway is asked only for its own notes, so most tool calls never wait for it."""
         theirs = tuple(fired for fired in request.fired if not self._stores.is_own(fired.id))
         asked = request._replace(exclude=self._known(request.exclude))
@@ -132,14 +105,13 @@ class Beside:
             ),
             asks_team=bool(theirs) and not self._stores.skips_team(request.project),
         )
-        own = "".join(answer.triggers_version for part, answer in answers.items() if not part.is_team)
-        return self._recall(request, answers)._replace(triggers_version=_version(own, ""))
+        return self._recall(request, answers)._replace(triggers_version=_version(answers, {}))
 
     def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
         answers = self._stores.gather(project, lambda store, key: store.search(key, query, limit))
         return combine.found(list(answers.values()), self._ties.copies())[:limit]
 
-    def page(self, selection: Selection) -> Page:
+    def page(self, selection: model.Selection) -> Page:
         def fetcher(part: Part) -> Callable[[str], Page]:
             def fetch(cursor: str) -> Page:
                 asked = selection._replace(project=part.key, cursor=cursor)
@@ -157,25 +129,27 @@ class Beside:
     def get(self, id: str) -> Memory:
         return self._stores.holder(id).get(id)
 
-    def history(self, id: str) -> Sequence[AuditEntry]:
+    def history(self, id: str) -> Sequence[model.AuditEntry]:
         return self._stores.holder(id).history(id)
 
-    def versions(self, id: str) -> Sequence[Version]:
+    def versions(self, id: str) -> Sequence[model.Version]:
         return self._stores.holder(id).versions(id)
 
-    def receipts(self, project: str, limit: int, starts: bool = False) -> Sequence[Receipt]:
+    def receipts(self, project: str, limit: int, starts: bool = False) -> Sequence[model.Receipt]:
         answers = self._stores.gather(project, lambda store, key: store.receipts(key, limit, starts))
         return combine.receipts(list(answers.values()))[:limit]
 
-    def undoable(self, limit: int) -> Sequence[Undoable]:
+    def undoable(self, limit: int) -> Sequence[model.Undoable]:
         """List a decision that is several in the stores as one, with each of its notes once."""
         standing, copies = self._ties.decisions(), self._ties.copies()
         order = {id: place for place, id in enumerate(standing)}
         whole_of = {part: id for id, parts in standing.items() for part in parts}
         # Forgetting five notes makes five parts, which must not crowd out the decision before.
         most = limit + sum(len(parts) - 1 for parts in list(standing.values())[-limit:])
-        by_whole: dict[str, list[Undoable]] = {}
-        for answer in self._stores.gather("", lambda store, _: store.undoable(min(most, MAX_PAGE))).values():
+        by_whole: dict[str, list[model.Undoable]] = {}
+        for answer in self._stores.gather(
+            "", lambda store, _: store.undoable(min(most, model.MAX_PAGE))
+        ).values():
             for part in answer:
                 by_whole.setdefault(whole_of.get(part.id, part.id), []).append(part)
         joined = []
@@ -186,37 +160,36 @@ class Beside:
             joined.append(parts[0]._replace(id=id, memories=once))
         return sorted(joined, key=lambda one: (one.at, order.get(one.id, -1)), reverse=True)[:limit]
 
-    def audit(self, limit: int, selection: AuditSelection | None = None) -> Sequence[AuditEntry]:
+    def audit(self, limit: int, selection: model.AuditSelection | None = None) -> Sequence[model.AuditEntry]:
         return self._stores.main.audit(limit, selection)
 
-    def projects(self) -> Sequence[ProjectSummary]:
+    def projects(self) -> Sequence[model.ProjectSummary]:
         counts: dict[str, int] = {}
         for answer in self._stores.gather("", lambda store, _: store.projects()).values():
-            for key, count in answer:
-                counts[key] = counts.get(key, 0) + count
-        return [ProjectSummary(*pair) for pair in sorted(counts.items())]
+            counts |= {key: counts.get(key, 0) + count for key, count in answer}
+        return [model.ProjectSummary(*pair) for pair in sorted(counts.items())]
 
-    def status(self) -> Status:
+    def status(self) -> model.Status:
         """Give the team's, unless only the person's store answers."""
         return list(self._stores.gather("", lambda store, _: store.status()).values())[-1]
 
     # Writing
 
-    def propose(self, draft: Draft, idempotency_key: str) -> Saved:
+    def propose(self, draft: model.Draft, idempotency_key: str) -> model.Saved:
         store = self._stores.destination(draft)
         return self._saved(store, store.propose(draft, idempotency_key))
 
-    def save(self, draft: Draft) -> Saved:
+    def save(self, draft: model.Draft) -> model.Saved:
         store = self._stores.destination(draft)
         return self._saved(store, store.save(draft))
 
-    def import_memories(self, memories: Sequence[Memory]) -> Imported:
+    def import_memories(self, memories: Sequence[Memory]) -> model.Imported:
         stores = self._stores
         is_teams = all(not one.project or stores.is_teams_project(one.project) for one in memories)
         store = stores.team if is_teams and not stores.settings.personal_notes else stores.own
         return store.import_memories(memories)
 
-    def decide(self, decision: Decision) -> Decided:
+    def decide(self, decision: Decision) -> model.Decided:
         """A decision about notes in both stores is two, of which the team's comes first."""
         if decision.action in ("share", "unshare", "forget"):
             from afterword.gateway import sharing  # recall does without it
@@ -228,7 +201,7 @@ class Beside:
         concerned = sorted(
             {holders[item] for item in decision.items}, key=lambda one: not self._stores.is_team(one)
         )
-        if len(concerned) > 1 and decision.action not in ACTIONS:
+        if len(concerned) > 1 and decision.action not in model.ACTIONS:
             raise InvalidError(
                 "One of those is yours and one is the team's. Forget the outdated one instead."
             )
@@ -245,17 +218,17 @@ class Beside:
             [item.id for item in decision.items],
         )
 
-    def undo(self, decision: str = "") -> Sequence[Undone]:
+    def undo(self, decision: str = "") -> Sequence[model.Undone]:
         standing = self._ties.decisions()
         decision = decision or next(reversed(standing), "")
-        undone: list[Undone] = []
+        undone: list[model.Undone] = []
         for part in standing.get(decision, [decision]):
             with suppress(NotFoundError):
                 undone += self._undo(part)
         self._ties.undone(decision)
         return undone or self._undo(decision)  # which says that there is nothing to undo
 
-    def edit(self, id: str, changes: Changes, revision: int | None = None) -> Memory:
+    def edit(self, id: str, changes: model.Changes, revision: int | None = None) -> Memory:
         return self.decide(Decision("edit", (Seen(id, revision),), changes)).memories[0]
 
     def act(self, id: str, action: str, revision: int | None = None) -> Memory:
@@ -288,21 +261,17 @@ class Beside:
 
     # One answer
 
-    def _context(self, request: ContextRequest, answers: dict[Part, Context]) -> Context:
+    def _context(self, request: model.ContextRequest, answers: dict[Part, Context]) -> Context:
         labelled = [
             answer._replace(shown=tuple(self._labelled(part, note) for note in combine.notes_in(answer)))
             for part, answer in answers.items()
         ]
-        versions = [
-            "".join(answer.triggers_version for part, answer in answers.items() if part.is_team == is_team)
-            for is_team in (False, True)
-        ]
         waiting = sum(answer.waiting for part, answer in answers.items() if part.key == request.project)
         joined = combine.context(labelled, self._ties.copies(), request.budget)
         place = self._place(request.project, answers)
-        return joined._replace(triggers_version=_version(*versions), waiting=waiting, place=place)
+        return joined._replace(triggers_version=_version(answers, answers), waiting=waiting, place=place)
 
-    def _recall(self, request: RecallRequest | TriggeredRequest, answers: dict[Part, Recall]) -> Recall:
+    def _recall(self, request: RecallRequest | model.TriggeredRequest, answers: dict[Part, Recall]) -> Recall:
         labelled = [
             answer._replace(results=tuple(self._labelled(part, one) for one in answer.results))
             for part, answer in answers.items()
@@ -337,9 +306,9 @@ class Beside:
         return "+".join(places)
 
     def _news(self, request: RecallRequest, answers: dict[Part, Recall]) -> News | None:
-        changed: list[Recalled] = []
-        added: list[Recalled] = []
-        gone: list[Gone] = []
+        changed: list[model.Recalled] = []
+        added: list[model.Recalled] = []
+        gone: list[model.Gone] = []
         for is_team in (False, True):
             of_store = self._of_store(request.project, answers, is_team=is_team)
             by_key = {part: answer.news or News() for part, answer in of_store.items()}
@@ -356,27 +325,29 @@ class Beside:
         pairs = [pair for pair in self._ties.copies().items() if not set(pair).isdisjoint(ids)]
         return tuple(dict.fromkeys([*ids, *(id for pair in pairs for id in pair)]))
 
-    def _saved(self, store: Gateway, saved: Saved) -> Saved:
+    def _saved(self, store: Gateway, saved: model.Saved) -> model.Saved:
         self._ties.decided(saved.decision)
         if self._stores.is_team(store):
             self._stores.pause.end()
             return saved
         return saved._replace(version=saved.version and _OWN + saved.version)
 
-    def _joined(self, parts: Sequence[Decided], order: Sequence[str] = ()) -> Decided:
+    def _joined(self, parts: Sequence[model.Decided], order: Sequence[str] = ()) -> model.Decided:
         memories = [memory for part in parts for memory in part.memories]
         if len(parts) > 1:
             memories.sort(key=lambda one: [one.id.startswith(id) for id in order], reverse=True)
         id = self._ties.decided(*(id for part in parts for id in part.id.split()))
-        return Decided(id, tuple(memories), tuple(memory for part in parts for memory in part.retired))
+        return model.Decided(id, tuple(memories), tuple(memory for part in parts for memory in part.retired))
 
-    def _undo(self, decision: str) -> Sequence[Undone]:
+    def _undo(self, decision: str) -> Sequence[model.Undone]:
         if self._stores.settings.personal_notes and self._stores.reach.asks_team:
             with suppress(NotFoundError):
                 return self._stores.own.undo(decision)
         return self._stores.main.undo(decision)
 
 
-def _version(own: str, team: str) -> str:
+def _version(ours: Mapping[Part, Context | Recall], theirs: Mapping[Part, Context | Recall]) -> str:
     """Join the versions of the two stores' triggers, so that a tool call can check the first alone."""
+    own = "".join(answer.triggers_version for part, answer in ours.items() if not part.is_team)
+    team = "".join(answer.triggers_version for part, answer in theirs.items() if part.is_team)
     return f"{own}+{team}" if own or team else ""

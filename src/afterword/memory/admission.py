@@ -3,10 +3,11 @@
 from contextlib import AbstractContextManager
 
 from afterword.base.folders import is_place
+from afterword.base.lean import Any
 from afterword.errors import InvalidError
-from afterword.memory import checks, edits, policy, recall, render
+from afterword.memory import checks, edits, merge, policy, recall, render
 from afterword.memory.ledger import Ledger, by_lock, now, place_of, spaces_for
-from afterword.memory.model import MAX_ITEMS, ME, WORDING, Citation, Draft, Memory, Saved, memory_of
+from afterword.memory.model import MAX_ITEMS, ME, WORDING, Draft, Memory, Saved, memory_of
 from afterword.memory.ranking import find
 from afterword.memory.replacing import on_users_word, pair, reconcile, retire, to_replace
 from afterword.memory.similar import beside, most_similar, restates
@@ -75,7 +76,8 @@ def _from_draft(ledger: Ledger, draft: Draft) -> Memory:
 
 def _replacing(new: Memory, old: Memory) -> Memory:
     """An agent's correction keeps the old note's limit, and one for a branch leaves the project's note be."""
-    new = new._replace(name=new.name or old.name)
+    if old.name and not new.name:  # an agent has read "port: 8080", and may well write "port: 9090"
+        new = new._replace(name=old.name, text=new.text.removeprefix(f"{old.name}: "))
     if old.scope == ME:  # or leaving out --scope once would give the new value to every agent
         new = new._replace(scope=ME, project=old.project)
     if new.origin in policy.DIRECT_ORIGINS:
@@ -175,16 +177,8 @@ def _said_again(ledger: Ledger, known: Memory, new: Memory) -> None:
     # A stranger's text adds no trigger to a note that is trusted, and an agent's none to what teammates get.
     may_add = not known.shared and (not new.external or policy.standing(known).is_suspect)
     if new.origin == "agent" and known.author == new.author and may_add:
-        joined = known._replace(
-            tags=_joined(known.tags, new.tags),
-            cues=_joined(known.cues, new.cues),
-            files=_joined_files(known, new),
-            commands=_joined(known.commands, new.commands),
-            errors=_joined(known.errors, new.errors),
-        )
-        if (
-            known.origin != "agent" and not known.reviewed
-        ):  # what our rules only guessed at, the agent has now chosen to keep
+        joined = _with_finders(known, new)
+        if known.origin != "agent" and not known.reviewed:  # the agent has chosen what our rules only guessed
             joined = joined._replace(origin="agent", kind=new.kind, external=new.external)
         if joined != known and not edits.must_propose(ledger, known):
             known = ledger.put(joined, "said again")
@@ -204,12 +198,10 @@ def _named_afterwards(ledger: Ledger, known: Memory, old_id: str) -> Saved:
     return Saved(known.id, known.status, created=False, conflicts=known.conflicts)
 
 
-def _joined_files(old: Memory, new: Memory) -> tuple[Citation, ...]:
-    return tuple(Citation(*pair) for pair in dict(old.files + new.files).items())[:MAX_ITEMS]
-
-
-def _joined(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(old + new))[:MAX_ITEMS]
+def _with_finders(old: Memory, new: Memory) -> Memory:
+    """Add the new memory's tags, cues and triggers to the old one's, as far as they have room."""
+    lists: dict[str, Any] = {name: merge.union(old, new, name)[:MAX_ITEMS] for name in merge.FINDERS}
+    return old._replace(**lists)
 
 
 def _was_turned_down(ledger: Ledger, duplicate: Memory) -> bool:
@@ -242,18 +234,13 @@ def _confirmed(old: Memory, new: Memory) -> Memory:
         old = old._replace(branch=new.branch, path=new.path)
     if new.source.branch != old.source.branch:  # so it does not rest on that branch's work
         old = old._replace(source=old.source._replace(branch=""))
-    return policy.approved(old)._replace(
+    return policy.approved(_with_finders(old, new))._replace(
         origin=old.origin if old.reviewed else new.origin,
         kind=old.kind if new.kind == "fact" and old.kind != "episode" else new.kind,
         topic=new.topic or old.topic,
-        tags=_joined(old.tags, new.tags),
-        cues=_joined(old.cues, new.cues),
         pinned=new.pinned or old.pinned,
         personal=old.personal or (new.personal and old.private and old.author == new.author),
         replaces=new.replaces or old.replaces,
-        files=_joined_files(old, new),
-        commands=_joined(old.commands, new.commands),
-        errors=_joined(old.errors, new.errors),
     )
 
 

@@ -29,7 +29,7 @@ def recallable(text: str) -> None:
 
 def checked(memory: Memory) -> Memory:
     """The memory as it may be stored."""
-    note_name = _note_name(memory.name)
+    note_name = name("name", memory.name.strip())
     text = _within("text", redacted_value(note_name, memory.text, memory.scope), model.MAX_TEXT)
     if not text:
         raise InvalidError("A memory needs some text.")
@@ -111,6 +111,12 @@ def standalone(memory: Memory) -> Memory:
     return live(memory)
 
 
+def other_than(memory: Memory, other: Memory) -> Memory:
+    if standalone(other).id == memory.id:
+        raise InvalidError("A memory cannot replace itself. Name the other one.")
+    return other
+
+
 @lru_cache(maxsize=256)
 def name(field: str, value: str, *, is_ours: bool = False) -> str:
     """Check a key that is compared exactly, so it is refused rather than cleaned.
@@ -154,10 +160,6 @@ def is_scope(scope: str) -> bool:
 def references(memory: Memory) -> list[str]:
     """The ids of the other memories that it names."""
     return [*filter(None, (memory.replaces, memory.superseded_by, memory.edit_of)), *memory.conflicts]
-
-
-def _note_name(written: str) -> str:
-    return written and name("name", written.strip())
 
 
 def _well_formed(versions: str) -> str:

@@ -81,10 +81,7 @@ def _edit(ledger: Ledger, memory: Memory, changes: Changes, *, approves: bool) -
 
 
 def _settle(ledger: Ledger, action: str, kept: Memory, other: Memory) -> list[Memory]:
-    checks.standalone(kept)
-    checks.standalone(_managed(ledger, other))
-    if kept.id == other.id:
-        raise InvalidError("A memory cannot replace itself. Name the other one.")
+    checks.other_than(checks.standalone(kept), _managed(ledger, other))
     if action != "supersede" and not all(policy.may_decide(ledger.caller, side) for side in (kept, other)):
         raise RefusedError("Only a reviewer can choose between a project's memories. Ask one.")
     if action == "keep-both":
@@ -216,7 +213,7 @@ def _share(ledger: Ledger, memory: Memory) -> Memory:
     """Choose a note for the teammates. That vouches for it, so it counts as reviewed from here on."""
     if memory.scope == ME:
         raise InvalidError(f"Memory {memory.id[:SHORT_ID]} has the scope me, so it is never shared.")
-    if not checks.standalone(memory).project or memory.kind == "episode":
+    if not policy.is_shareable(checks.standalone(memory)):
         raise InvalidError(f"Only a project's notes can be shared, and {memory.id[:SHORT_ID]} is not one.")
     if memory.author:  # on a gateway, where it is a reviewer's approval that gives it to the team
         is_offered = not checks.live(memory).personal

@@ -15,9 +15,7 @@ def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:
     for other in given.pop("conflicts", ()):
         old = pair(ledger, checks.standalone(old), checks.standalone(ledger.find(other)))
     if changes.replaces:
-        given["replaces"] = checks.live(checks.standalone(to_replace(ledger, old, changes.replaces))).id
-        if given["replaces"] == old.id:
-            raise InvalidError("A memory cannot replace itself. Name the other one.")
+        given["replaces"] = checks.other_than(old, to_replace(ledger, old, changes.replaces)).id
     new = old._replace(**given)
     if new.scope == "global" and (changes.branch or changes.path):
         raise InvalidError("A global note cannot be limited to a branch or folder. Make it a project's.")

@@ -6,19 +6,19 @@ ranked if they are decisions. Otherwise one holds, and the other waits in review
 
 from collections.abc import Iterable, Sequence
 
-from afterword.base.lean import NamedTuple, digest
+from afterword.base.lean import Any, NamedTuple, digest
 from afterword.memory import checks, lineage, policy, topics
 from afterword.memory.ledger import Ledger, now, record_of
 from afterword.memory.lineage import GROUPS
 from afterword.memory.model import MAX_ITEMS, ME, Citation, Memory
 from afterword.memory.replacing import pair, pair_namesakes, prune
 
-_FINDERS = ("tags", "cues", "commands", "errors", "files")
-_LISTS = (*_FINDERS, "conflicts", "teammates")
+FINDERS = ("tags", "cues", "commands", "errors", "files")
+_LISTS = (*FINDERS, "conflicts", "teammates")
 #: Of two decisions made apart, the later here holds: a person's word over time's, and no over yes.
 _RANKS = ("expired", "pending", "active", "superseded", "rejected", "forgotten")
 #: What a person chooses about a note, beside its text, and so would miss.
-_CHOICES = ("kind", "topic", "name", "reach", "pinned", *_FINDERS)
+_CHOICES = ("kind", "topic", "name", "reach", "pinned", *FINDERS)
 _RIVAL = "rival of "  # and an id, as the source's turn of the second of two texts
 
 
@@ -41,8 +41,6 @@ def merged(first: Memory, second: Memory, groups: Iterable[str] = GROUPS) -> Mer
             memory, versions[group] = lineage.copied(memory, second, [group]), theirs.over(ours)
         elif group == "topic" and topics.is_guessed(second):  # a guess is no rival
             versions[group] = ours.over(theirs)
-        elif group == "topic" and topics.is_guessed(first):
-            memory, versions[group] = lineage.copied(memory, second, [group]), theirs.over(ours)
         elif joined := _joined(memory, second, group):
             memory, versions[group] = joined, ours.beside(theirs)
         else:
@@ -173,6 +171,8 @@ def _shared_words_first(first: Memory, second: Memory) -> tuple[Memory, Memory]:
 
 def _outranks(memory: Memory, other: Memory, group: str) -> bool:
     """Tell whether this is the decision that holds, of two that were made apart."""
+    if group == "topic":
+        return topics.is_guessed(other) and not topics.is_guessed(memory)
     if group == "reach":
         return memory.scope == ME != other.scope
     return group == "status" and _rank(memory) > _rank(other)
@@ -189,10 +189,14 @@ def _joined(memory: Memory, other: Memory, group: str) -> Memory | None:
         return memory._replace(external=True) if group == "external" else memory._replace(shared=False)
     if group not in _LISTS:
         return None
-    both = tuple(dict.fromkeys(getattr(memory, group) + getattr(other, group)))
-    if group == "files":
-        both = tuple(Citation(*pair) for pair in dict(both).items())
-    return memory._replace(**{group: both}) if len(both) <= MAX_ITEMS else None  # type: ignore[arg-type]
+    both = union(memory, other, group)
+    return memory._replace(**{group: both}) if len(both) <= MAX_ITEMS else None
+
+
+def union(memory: Memory, other: Memory, field: str) -> Any:
+    """List the items of both, each once. A file that both cite has the other's digest."""
+    both = tuple(dict.fromkeys(getattr(memory, field) + getattr(other, field)))
+    return tuple(Citation(*pair) for pair in dict(both).items()) if field == "files" else both
 
 
 def _placed(memory: Memory, first: Memory, second: Memory) -> Memory:
@@ -288,7 +292,7 @@ def _fold_twins(ledger: Ledger, memory: Memory, action: str) -> None:
         note = _joined(note, twin, "conflicts") or note
         if twin.shared or not note.shared:  # or teammates would get a private note's topic and triggers
             note = note._replace(topic=note.topic or twin.topic)
-            for group in _FINDERS:
+            for group in FINDERS:
                 note = _joined(note, twin, group) or note
         for group in lineage.differing(note, twin, ["kind", "topic"]):
             is_chosen = lineage.of(twin)[group].heads and not (group == "topic" and topics.is_guessed(twin))
@@ -304,11 +308,5 @@ def _precedence(twin: Memory) -> tuple[object, ...]:
     """Sort first what a person keeps or shares, then what a person turned down, then the oldest."""
     is_kept = policy.is_live(twin) and twin.reviewed
     is_turned_down = twin.status in ("rejected", "forgotten")
-    standing = (
-        is_kept,
-        is_kept and twin.shared,
-        is_turned_down,
-        twin.status == "active",
-        policy.is_live(twin),
-    )
+    standing = is_kept, is_kept and twin.shared, is_turned_down, twin.status == "active", policy.is_live(twin)
     return *(not part for part in standing), twin.created_at, twin.id

@@ -88,8 +88,8 @@ def may_reach(memory: Memory, reader: str) -> bool:
         case "own machines":  # not what a gateway on the same file holds for its members
             return not memory.author
         case "teammates" | "gateway":
-            is_projects_note = bool(memory.project) and memory.kind != "episode" and not memory.author
-            return memory.shared and is_in_force and memory.reviewed and is_projects_note
+            is_chosen = memory.shared and memory.reviewed and not memory.author
+            return is_chosen and is_in_force and is_shareable(memory)
     raise ValueError(reader)
 
 
@@ -170,8 +170,11 @@ def is_team_wide(memory: Memory) -> bool:
 def is_withdrawn(memory: Memory) -> bool:
     """Tell whether teammates should lose it. Rejecting a note, or unsharing theirs, concerns nobody else."""
     is_offered = memory.shared or memory.source == FROM_TEAMMATE
-    is_projects_note = bool(memory.project) and memory.kind != "episode" and memory.scope != ME
-    return memory.status in ("forgotten", "superseded") or not (is_offered and is_projects_note)
+    return memory.status in ("forgotten", "superseded") or not (is_offered and is_shareable(memory))
+
+
+def is_shareable(memory: Memory) -> bool:
+    return bool(memory.project) and memory.kind != "episode" and memory.scope != ME
 
 
 def limit_of(memory: Memory) -> tuple[str, str]:

@@ -6,43 +6,18 @@ Methods import the module that does their work when they are called, since a pro
 from collections.abc import Sequence
 
 from afterword import __version__
-from afterword.base.lean import suppress
+from afterword.base.lean import TYPE_CHECKING, suppress
 from afterword.errors import RefusedError, UnavailableError
-from afterword.memory import checks, policy, recall
+from afterword.memory import checks, model, policy, recall
 from afterword.memory.ledger import Ledger, now
-from afterword.memory.model import (
-    ACTIONS,
-    MAX_PAGE,
-    MAX_TRIGGERED,
-    AuditEntry,
-    AuditSelection,
-    Caller,
-    Changes,
-    Context,
-    ContextRequest,
-    Decided,
-    Decision,
-    Draft,
-    Imported,
-    Memory,
-    Page,
-    Preview,
-    ProjectSummary,
-    Recall,
-    RecallRequest,
-    Receipt,
-    Saved,
-    Seen,
-    Selection,
-    Status,
-    TriggeredRequest,
-    Triggers,
-    Undoable,
-    Undone,
-    Version,
-)
+from afterword.memory.model import ACTIONS, MAX_PAGE, MAX_TRIGGERED, Caller, Decision, Draft, Memory, Seen
 from afterword.memory.query import Meaning
 from afterword.memory.store import Store
+
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    T = TypeVar("T")
 
 #: How many due memories one call promotes or expires: few while a prompt waits.
 _UPKEEP_AT_PROMPT = 3
@@ -57,7 +32,7 @@ class MemoryService:
         self._ledger = Ledger(store, caller, policy, meaning)
         self._store = store
 
-    def context(self, request: ContextRequest) -> Context:
+    def context(self, request: model.ContextRequest) -> model.Context:
         from afterword.memory import context
 
         with suppress(UnavailableError):
@@ -66,43 +41,43 @@ class MemoryService:
         place = recall.next_place(self._ledger, request.project)
         return context.build(self._ledger, request)._replace(place=place)
 
-    def recall(self, request: RecallRequest) -> Recall:
+    def recall(self, request: model.RecallRequest) -> model.Recall:
         self._promote_and_expire(_UPKEEP_AT_PROMPT)
         return recall.recall(self._ledger, request)
 
-    def preview(self, start: ContextRequest, prompt: RecallRequest | None = None) -> Preview:
+    def preview(
+        self, start: model.ContextRequest, prompt: model.RecallRequest | None = None
+    ) -> model.Preview:
         from afterword.memory import context
 
         given = context.build(self._ledger, start, is_preview=True)
         if prompt is None:
-            return Preview(given)
+            return model.Preview(given)
         prompt = prompt._replace(exclude=(*prompt.exclude, *(note.id for note in given.shown)))
         return recall.preview(self._ledger, given, prompt)
 
-    def triggers(self, project: str) -> Sequence[Triggers]:
+    def triggers(self, project: str) -> Sequence[model.Triggers]:
         notes = self._store.triggered(self._ledger.spaces(project).notes, MAX_TRIGGERED)
         return [
-            Triggers(one.id, one.files, one.commands, one.errors, one.kind * policy.standing(one).holds_calls)
+            model.Triggers(
+                one.id, one.files, one.commands, one.errors, one.kind * policy.standing(one).holds_calls
+            )
             for one in notes
         ]
 
-    def recall_triggered(self, request: TriggeredRequest) -> Recall:
+    def recall_triggered(self, request: model.TriggeredRequest) -> model.Recall:
         self._promote_and_expire(_UPKEEP_AT_PROMPT)
         return recall.recall_triggered(self._ledger, request)
 
-    def propose(self, draft: Draft, idempotency_key: str) -> Saved:
+    def propose(self, draft: Draft, idempotency_key: str) -> model.Saved:
         from afterword.memory import admission
 
-        saved = admission.propose(self._ledger, draft, idempotency_key)
-        self._embed()
-        return saved
+        return self._written(admission.propose(self._ledger, draft, idempotency_key))
 
-    def save(self, draft: Draft) -> Saved:
+    def save(self, draft: Draft) -> model.Saved:
         from afterword.memory import admission
 
-        saved = admission.save(self._ledger, draft)
-        self._embed()
-        return saved
+        return self._written(admission.save(self._ledger, draft))
 
     def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
         self._promote_and_expire(_UPKEEP_IN_COMMAND)
@@ -114,7 +89,7 @@ class MemoryService:
             found = bulk.scan(self._ledger, project, query, limit)
         return self._ledger.disclosed(found[:limit])
 
-    def page(self, selection: Selection) -> Page:
+    def page(self, selection: model.Selection) -> model.Page:
         selection = checks.checked_selection(selection)
         self._ledger.granted(selection.project)
         self._promote_and_expire(_UPKEEP_IN_COMMAND)
@@ -128,38 +103,34 @@ class MemoryService:
 
     def get(self, id: str) -> Memory:
         self._promote_and_expire(_UPKEEP_IN_COMMAND)
-        return recall.with_latest_needs(self._ledger, [self._disclosed(self._ledger.find(id))])[0]
+        return recall.with_latest_needs(self._ledger, self._ledger.disclosed([self._ledger.find(id)]))[0]
 
-    def history(self, id: str) -> Sequence[AuditEntry]:
+    def history(self, id: str) -> Sequence[model.AuditEntry]:
         entries = self._store.history(self._ledger.find(id).id, MAX_PAGE)
         # It may have been moved here from a project outside the grant.
         return [entry for entry in entries if policy.may_use(self._ledger.caller, entry.project)]
 
-    def versions(self, id: str) -> Sequence[Version]:
+    def versions(self, id: str) -> Sequence[model.Version]:
         from afterword.memory import history
 
         return history.versions(self._ledger, id)
 
-    def decide(self, decision: Decision) -> Decided:
+    def decide(self, decision: Decision) -> model.Decided:
         from afterword.memory import decisions
 
-        decided = decisions.decide(self._ledger, decision)
-        self._embed()
-        return decided
+        return self._written(decisions.decide(self._ledger, decision))
 
-    def undo(self, decision: str = "") -> Sequence[Undone]:
+    def undo(self, decision: str = "") -> Sequence[model.Undone]:
         from afterword.memory import history
 
-        undone = history.undo(self._ledger, decision)
-        self._embed()
-        return undone
+        return self._written(history.undo(self._ledger, decision))
 
-    def undoable(self, limit: int) -> Sequence[Undoable]:
+    def undoable(self, limit: int) -> Sequence[model.Undoable]:
         from afterword.memory import history
 
         return history.undoable(self._ledger, checks.limit(limit))
 
-    def edit(self, id: str, changes: Changes, revision: int | None = None) -> Memory:
+    def edit(self, id: str, changes: model.Changes, revision: int | None = None) -> Memory:
         return self.decide(Decision("edit", (Seen(id, revision),), changes)).memories[0]
 
     def act(self, id: str, action: str, revision: int | None = None) -> Memory:
@@ -179,48 +150,45 @@ class MemoryService:
 
         return bulk.purge_project(self._ledger, project)
 
-    def import_memories(self, memories: Sequence[Memory]) -> Imported:
+    def import_memories(self, memories: Sequence[Memory]) -> model.Imported:
         from afterword.memory import bulk
 
-        imported = bulk.import_memories(self._ledger, memories)
-        self._embed()
-        return imported
+        return self._written(bulk.import_memories(self._ledger, memories))
 
     def move_project(self, old: str, new: str) -> int:
         from afterword.memory import bulk
 
-        moved = bulk.move_project(self._ledger, old, new)
-        self._embed()
-        return moved
+        return self._written(bulk.move_project(self._ledger, old, new))
 
-    def receipts(self, project: str, limit: int, starts: bool = False) -> Sequence[Receipt]:
+    def receipts(self, project: str, limit: int, starts: bool = False) -> Sequence[model.Receipt]:
         return recall.receipts(self._ledger, project, checks.limit(limit), starts)
 
-    def audit(self, limit: int, selection: AuditSelection | None = None) -> Sequence[AuditEntry]:
+    def audit(self, limit: int, selection: model.AuditSelection | None = None) -> Sequence[model.AuditEntry]:
         if self._ledger.caller.role != "admin":
             raise RefusedError("Only an admin can read the audit trail. Ask one.")
-        actor, project, before = selection or AuditSelection()
-        selection = AuditSelection(checks.name("person", actor), checks.name("project", project), before)
+        actor, project, before = selection or model.AuditSelection()
+        selection = model.AuditSelection(
+            checks.name("person", actor), checks.name("project", project), before
+        )
         return self._store.audit(self._ledger.view, checks.limit(limit), selection)
 
-    def projects(self) -> Sequence[ProjectSummary]:
+    def projects(self) -> Sequence[model.ProjectSummary]:
         return self._store.projects(self._ledger.view)
 
-    def status(self) -> Status:
+    def status(self) -> model.Status:
         ledger = self._ledger
         warnings = self._store.warnings() if ledger.caller.role == "admin" else []
         features = {"limits": True, "personal": True, "names": True}
-        return Status(ledger.caller, ledger.review_policy, __version__, tuple(warnings), **features)
+        return model.Status(ledger.caller, ledger.review_policy, __version__, tuple(warnings), **features)
 
     def close(self) -> None:
         self._store.close()
 
-    def _disclosed(self, memory: Memory) -> Memory:
-        return self._ledger.disclosed([memory])[0]
-
-    def _embed(self) -> None:
+    def _written(self, result: "T") -> "T":
+        """Bring the vectors up to date with a write, and pass its result on."""
         if self._ledger.meaning:
             self._ledger.meaning.refresh()
+        return result
 
     def _promote_and_expire(self, limit: int) -> None:
         if due := self._store.due(now(), limit):

@@ -426,10 +426,12 @@ class SqlStore:
         if not postings:
             return
         (self._add_postings if sign > 0 else self._remove_postings)(postings)
+        sizes = Counter(posting.space for posting in postings)
+        lengths = Counter(posting.space for posting in postings for _ in posting.terms)
         self.many(
             """INSERT INTO spaces (space, memories, length) VALUES (?, ?, ?) ON CONFLICT (space) DO UPDATE SET
                 memories = spaces.memories + excluded.memories, length = spaces.length + excluded.length""",
-            [(space, sign * count, sign * length) for space, (count, length) in _sizes(postings).items()],
+            [(space, sign * count, sign * lengths[space]) for space, count in sizes.items()],
         )
         counts = Counter((posting.space, term) for posting in postings for term in set(posting.terms))
         self.many(
@@ -443,14 +445,6 @@ class SqlStore:
 
 def marks(items: Iterable[object]) -> str:
     return ", ".join("?" for _ in items)
-
-
-def _sizes(postings: Sequence[Posting]) -> dict[str, tuple[int, int]]:
-    sizes: dict[str, tuple[int, int]] = {}
-    for posting in postings:
-        count, length = sizes.get(posting.space, (0, 0))
-        sizes[posting.space] = (count + 1, length + len(posting.terms))
-    return sizes
 
 
 def _visible(view: View) -> tuple[str, tuple[Any, ...]]:

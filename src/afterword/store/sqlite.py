@@ -154,14 +154,9 @@ class SqliteStore(SqlStore):
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:
-            connection = sqlite_file.connect(self.path, self._patience())
+            self._connection = connection = sqlite_file.connect(self.path, self._patience())
             try:
                 was_behind = sqlite_file.migrate(connection, self.path, sqlite_file.mark_of(self.path))
-            except BaseException:
-                connection.close()
-                raise
-            self._connection = connection
-            try:
                 self._catch_up_on_erasures()
                 if was_behind:
                     self._list_earlier_erasures()

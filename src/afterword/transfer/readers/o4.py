@@ -85,11 +85,9 @@ def _read_private(path: Path, project: Project, found: Findings) -> None:
         entries = json.loads(source := read_source(path))
         if not isinstance(entries, dict):
             raise InvalidError('it is not one JSON object of keys and values, such as {"port": "8080"}')
-    except (OSError, InvalidError) as error:
-        found.fail(path, error)
-        return
-    except (ValueError, RecursionError) as error:
-        found.fail(path, f"it is not valid JSON ({error})")
+    except (OSError, InvalidError, ValueError, RecursionError) as error:
+        is_syntax = isinstance(error, ValueError | RecursionError)
+        found.fail(path, f"it is not valid JSON ({error})" if is_syntax else error)
         return
     as_written = json.loads(source, parse_float=str)  # the version 1.10 is not 1.1
     for key, value in entries.items():
