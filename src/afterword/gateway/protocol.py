@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import Protocol
 
-from afterword.errors import BadReplyError
+from afterword.errors import AfterwordError
 from afterword.memory.checks import checked
 from afterword.memory.model import (
     MAX_PAGE,
@@ -115,10 +115,10 @@ class Gateway(Protocol):
 
 
 def memory_from(gateway: Gateway, draft: Draft, saved: Saved) -> Memory:
-    """Fetch what a save became. A gateway other than ours cannot be asked, so then give what was sent."""
+    """Fetch what a save became. If that fails, as with a gateway other than ours, give what was sent."""
     try:
         return gateway.get(saved.id)
-    except BadReplyError:
+    except AfterwordError:
         return checked(memory_of(draft))._replace(id=saved.id, status=saved.status)
 
 
