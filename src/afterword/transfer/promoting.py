@@ -9,9 +9,10 @@ import stat
 from collections.abc import Sequence
 from glob import escape, glob
 from itertools import combinations, islice
+from pathlib import Path
 from typing import NamedTuple
 
-from afterword.base.files import locked, write_atomically
+from afterword.base.files import locked, read_text, write_atomically
 from afterword.base.lean import digest
 from afterword.clients import every as every_client
 from afterword.clients.client import Client
@@ -24,7 +25,7 @@ from afterword.memory.model import SHORT_ID, Memory, Selection
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, printable, shorten
 from afterword.text.rule_file import holds, keys_of, split_head
-from afterword.workspace.loaded import lies_in, text_of, texts_loaded
+from afterword.workspace.loaded import texts_loaded
 from afterword.workspace.workspace import Workspace
 
 LEAST_NEEDED = 3  # sessions, before a note is suggested
@@ -77,7 +78,7 @@ def suggested(gateway: Gateway, project: str, root: str) -> list[Memory]:
         return []
     folders = {one for client in every_client() for top in (root, "") for one in skill_folders(client, top)}
     skills = [path for folder in folders for path in glob(os.path.join(escape(folder), "*", "SKILL.md"))]
-    texts = map(text_of, (*files_for(every_client(), root), *files_for(every_client()), *skills))
+    texts = map(_text_if_any, (*files_for(every_client(), root), *files_for(every_client()), *skills))
     keys = {key for text in texts for key in keys_of(split_head(text)[1])}
     notes.sort(key=lambda note: -note.needed)
     return list(islice((note for note in notes if not holds(keys, _worded(note))), MOST_SUGGESTED))
@@ -231,10 +232,10 @@ def to_skill(
             raise ConflictError(f"There is such a skill already, in {min(others)}. Choose another name.")
         paths = _skill_places(name, clients, root, list(found))
         for path in paths:
-            if root and not lies_in(path, os.path.realpath(root)):
+            if root and not Path(path).is_relative_to(os.path.realpath(root)):
                 raise RefusedError(f"A link leads out of this checkout, to {path}. Write there with --to.")
             _check_writable(path)
-        due = [path for path in paths if text_of(path) != text]
+        due = [path for path in paths if _text_if_any(path) != text]
         for path in () if dry_run else due:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             write_atomically(path, text.encode(), mode=0o666)
@@ -259,7 +260,7 @@ def _skill(name: str, description: str, notes: Sequence[Memory]) -> str:
 
 def _check_is_ours(path: str) -> None:
     """Refuse a skill that we did not write, or that someone has worked on since."""
-    text = text_of(path)
+    text = _text_if_any(path)
     if not (seal := _SEAL.search(text)):
         raise ConflictError(f"{path} is not a skill that Afterword wrote. Choose another name.")
     if seal[1] != digest(text.replace(seal[0], "", 1))[:12]:
@@ -315,6 +316,10 @@ def _bullet(note: Memory) -> str:
         return f"- {one_line(text)}\n"
     lines = ["", *text.splitlines()] if _STRUCTURE.match(text) else text.splitlines()
     return "-" + "".join(f"  {line}".rstrip() + "\n" for line in lines).removeprefix(" ")
+
+
+def _text_if_any(path: str) -> str:
+    return read_text(path) if os.path.isfile(path) and os.access(path, os.R_OK) else ""
 
 
 def _bytes_of(path: str) -> bytes:

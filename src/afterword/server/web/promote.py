@@ -1,6 +1,7 @@
 """Promote notes into an instruction file or a skill. Only `afterword ui` has this page: it writes files."""
 
 import os
+from pathlib import Path
 
 from starlette.responses import Response
 
@@ -11,7 +12,6 @@ from afterword.memory.ledger import place_of
 from afterword.server.web.visit import BAD_FORM, PAGE_SIZE, Visit, items_in, status_code
 from afterword.setup.installer import present
 from afterword.transfer import promoting
-from afterword.workspace.loaded import lies_in
 
 
 def show(visit: Visit) -> Response:
@@ -24,7 +24,11 @@ def show(visit: Visit) -> Response:
         )
     root, readers, form = here.project.root, present() or clients.every(), visit.form
     # The form can name no other file than these. A cloned repository's link may lead anywhere.
-    files = [path for path in promoting.files_for(readers, root) if lies_in(os.path.realpath(path), root)]
+    files = [
+        path
+        for path in promoting.files_for(readers, root)
+        if Path(os.path.realpath(path)).is_relative_to(root)
+    ]
     own_files = promoting.files_for(readers)
     seen = dict(items_in(form, "item"))
     chosen = related(visit.gateway, list(seen or visit.query.getlist("id"))[:PAGE_SIZE])
