@@ -16,6 +16,7 @@ from afterword.base.lean import hashed_session
 from afterword.settings import load_settings
 from afterword.workspace import session as state
 from afterword.workspace.project import identify
+from afterword.workspace.running import restricted_sessions
 from tests.fake_secrets import SAMPLES
 from tests.gateway import mock
 from tests.sandbox import BIN, CONTINUE
@@ -252,7 +253,7 @@ def test_modes(box, by, mode, recalls, learns):
 
 def test_the_tools_are_restricted_while_a_session_that_is_off_is_at_work(box):
     def restrictions():
-        return state.restricted_sessions(folders.find(), identify(str(box.project), load_settings()).key)
+        return restricted_sessions(folders.find(), identify(str(box.project), load_settings()).key)
 
     box.prompt("afterword: off")
     box.prompt(QUESTION, session="two")

@@ -11,7 +11,7 @@ from afterword.hooks.turn import Turn
 from afterword.settings import load_settings
 from afterword.store.sqlite import SqliteStore
 from afterword.workspace.project import identify
-from afterword.workspace.session import is_any_turn
+from afterword.workspace.running import is_any_turn
 from tests.server.running import in_thread
 
 CLAUDE = {"harness": "claude"}

@@ -4,7 +4,7 @@ import pytest
 from mcp import StdioServerParameters
 
 from afterword.base import folders
-from afterword.workspace import session
+from afterword.workspace import running
 from tests.cli.support import save, texts
 from tests.mcp.support import with_client
 from tests.sandbox import BIN
@@ -48,7 +48,7 @@ def test_the_launch_folders_mode_still_holds(box):
 def test_the_mcp_server_still_hears_of_a_private_session(box):
     env = {"CLAUDE_PROJECT_DIR": str(box.project), "AFTERWORD_MODE": "off"}
     box.prompt(QUESTION, harness="claude", cwd=repository(box, "shop/billing"), env=env)
-    assert session.restricted_sessions(folders.find(), key(box.project)) == {"off"}
+    assert running.restricted_sessions(folders.find(), key(box.project)) == {"off"}
 
 
 def test_a_session_that_began_in_a_plain_folder_keeps_its_memory_there(box):

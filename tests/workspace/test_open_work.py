@@ -252,6 +252,14 @@ def test_a_persons_work_outranks_a_scripts(box, session, edits):
     assert ("Changed: a.py" in context) is edits
 
 
+def test_a_side_question_does_not_hide_a_scripts_unfinished_turn(box):
+    box.hook("PostToolUse", session="script", **EDITS["claude"], **SCRIPT)
+    box.hook("StopFailure", session="script", error="rate_limit", **SCRIPT)
+    box.prompt("Which port does Postgres use by default?")
+    box.stop("5432.")
+    assert "cut off by a usage limit" in opening(box) and "in part: a.py" in box.prompt("continue").context
+
+
 def test_many_scripts_do_not_crowd_it_out(box):
     work(box)
     for number in range(32):

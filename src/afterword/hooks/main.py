@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 CONTINUE = b'{"continue": true}'
 _DEFAULT_DEADLINE = 5.0
-_WATCH_INTERVAL = 0.05
+_WATCH_INTERVAL, _PAUSE = 0.05, 0.01
 
 
 class _Process:
@@ -49,7 +49,7 @@ class _Process:
                 is_idle = _finish_early(client, event)
             if is_idle:
                 return CONTINUE
-        from afterword.hooks.turn import Answer, Turn, handle_in_order, read_settings
+        from afterword.hooks.turn import Answer, Turn, read_settings
 
         if by_system:
             from afterword.hooks.copy import leave_flags_and_tidy
@@ -64,11 +64,8 @@ class _Process:
         turn = Turn(client, event or unread, settings, self.started)
         self.handling = turn, answer
         if event is not None:
-            handle_in_order(_handler_of(event.name), turn, answer)
-            if turn.has_opened_workspace and turn.has_gateway:
-                from afterword.hooks import team
-
-                team.tell(turn, answer)
+            handle = _handle if client.waits_for_start or turn.is_probe or event.agent else _handle_in_order
+            handle(turn, answer)
         finished = answer.finished()
         if given_to_model := finished.hold or finished.context:
             turn.session.count_tokens(given_to_model)
@@ -91,9 +88,7 @@ class _Process:
             finally:
                 os.write(1, output)
             if self.handling:
-                from afterword.hooks.turn import record_outcome
-
-                record_outcome(*self.handling, failure)
+                _record_outcome(*self.handling, failure)
                 failure = failure or self.handling[1].trouble
             if failure:
                 _complain(failure)
@@ -159,6 +154,46 @@ def _finish_early(client: Client, event: Event) -> bool:
     return table is not None and table.is_current(ours) and not triggers.hits(table, event)
 
 
+def _handle(turn: Turn, answer: Answer) -> None:
+    """Call the event's handler, and then tell the user any news of the project or the team's gateway."""
+    _handler_of(turn.event.name)(turn, answer)
+    if not turn.has_opened_workspace:
+        return
+    if turn.shows_notices and turn.here.project.news and "hook" not in turn.here.project.told:
+        from afterword.workspace.linking import tell
+
+        if news := tell(turn.here, "hook", is_heard=turn.has_person):  # the folder has joined or left one
+            answer.messages.insert(0, news)
+    if turn.has_gateway:
+        from afterword.hooks import team
+
+        team.tell(turn, answer)
+
+
+def _handle_in_order(turn: Turn, answer: Answer) -> None:
+    """Let the start's hook go before the first prompt's, which runs beside it, or both would give a note."""
+    from afterword.base.files import keep_newest, write_record
+    from afterword.base.lean import suppress
+    from afterword.workspace.session import SESSIONS_KEPT
+
+    mark = os.path.join(turn.folders.state, "started", turn.session.id)
+    if turn.event.name == "SessionStart":
+        with suppress(OSError):
+            os.unlink(mark)  # of a session that is resumed
+    elif turn.event.name == "UserPromptSubmit":
+        # Not a lock: a start that hangs must leave the prompt time to note a request for privacy.
+        until = time.monotonic() + (turn.deadline - time.monotonic()) / 3
+        while not os.path.exists(mark) and time.monotonic() < until:
+            time.sleep(_PAUSE)
+    try:
+        _handle(turn, answer)
+    finally:
+        if not os.path.exists(mark):
+            with suppress(OSError):
+                write_record(mark, {})
+                keep_newest(os.path.dirname(mark), SESSIONS_KEPT)
+
+
 def _handler_of(event: str) -> Callable[[Turn, Answer], None]:
     """Import the handler of one of `EVENTS`, and no other."""
     match event:
@@ -173,6 +208,17 @@ def _handler_of(event: str) -> Callable[[Turn, Answer], None]:
         case "Stop" | "StopFailure":
             from afterword.hooks.stop import handle
     return handle
+
+
+def _record_outcome(turn: Turn, answer: Answer, failure: str) -> None:
+    """Note for `doctor` how the hook fared."""
+    from afterword.workspace import outcomes
+
+    if turn.is_probe:
+        return
+    if failure and answer.is_proposing:
+        outcomes.count_dropped(turn.folders)
+    outcomes.record_outcome(turn.folders, turn.client.name, turn.event.name, failure or answer.trouble)
 
 
 def _complain(failure: str) -> None:

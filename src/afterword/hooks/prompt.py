@@ -6,7 +6,6 @@ from afterword.capture.prompt import PromptRequests, from_prompt, mode_request
 from afterword.hooks.turn import Answer, Turn
 from afterword.settings import TOKEN_BUDGETS, recalls
 from afterword.text.clean import typed_text
-from afterword.workspace import session
 
 _MODE_EFFECTS = {
     "on": "it recalls and learns",
@@ -128,11 +127,13 @@ def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mo
         turn.own_mode or is_withheld or turn.session.outside.is_open or turn.session.facts.is_personal
     )
     if (is_restricted or not asked.is_trivial) and turn.has_folder and not turn.is_probe:
+        from afterword.workspace import running
+
         turn.keep_mode()
         mode = turn.own_mode and turn.mode
         if is_withheld:  # which also holds for the MCP tools
             mode = "recall-only" if recalls(turn.mode) else "off"
-        session.note_turn_start(turn.folders, turn.launch_key, turn.session.id, mode)
+        running.note_turn_start(turn.folders, turn.launch_key, turn.session.id, mode)
         turn.tell_mcp_server()
 
 

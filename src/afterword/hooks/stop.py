@@ -6,7 +6,7 @@ StopFailure keeps only the handoff. Neither tells the model anything.
 from afterword.capture.reply import from_reply
 from afterword.hooks import upkeep
 from afterword.hooks.turn import Answer, Turn
-from afterword.workspace import edits, session
+from afterword.workspace import edits
 
 
 def handle(turn: Turn, answer: Answer) -> None:
@@ -19,7 +19,9 @@ def handle(turn: Turn, answer: Answer) -> None:
         turn.own_mode or turn.is_external or turn.session.withheld.is_set or turn.session.facts.is_personal
     )
     if is_marked and turn.has_folder and not turn.is_probe:
-        session.note_turn_end(turn.folders, turn.launch_key, turn.session.id)
+        from afterword.workspace import running
+
+        running.note_turn_end(turn.folders, turn.launch_key, turn.session.id)
     try:
         _keep(turn, answer)
     finally:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from afterword.base.files import taking_turns
-from afterword.base.lean import TYPE_CHECKING, Any, Iterable, digest
+from afterword.base.files import keep_newest, read_record, taking_turns, write_record
+from afterword.base.lean import TYPE_CHECKING, Any, Iterable, digest, suppress
 from afterword.hooks.turn import Answer, Turn
 from afterword.workspace import edits, session, triggers
 from afterword.workspace.triggers import Hit
@@ -19,6 +19,7 @@ _MOST_FIRED = 100
 #: A reminder comes when an error has been seen in this many other sessions. After that, it has not helped.
 _SEEN_BEFORE = range(2, 6)
 _LEAST_ERROR_WORDS = 3
+_MOST_ERRORS, _MOST_SESSIONS_OF_ERROR = 500, 10
 
 
 def handle(turn: Turn, answer: Answer) -> None:
@@ -118,11 +119,7 @@ def _reminder(turn: Turn) -> str:
     if not (turn.event.failed and turn.event.command and turn.captures_fully) or turn.why_not_saving:
         return ""
     fingerprint = _fingerprint(turn.event.output)
-    if (
-        not fingerprint
-        or session.note_error(turn.folders, turn.here.project.key, turn.session.id, fingerprint)
-        not in _SEEN_BEFORE
-    ):
+    if not fingerprint or _note_error(turn, fingerprint) not in _SEEN_BEFORE:
         return ""
     if turn.session.facts.reminded or not turn.invites_notes:
         return ""
@@ -130,6 +127,19 @@ def _reminder(turn: Turn) -> str:
 
     turn.session.set(reminded=True)
     return ERROR_REMINDER
+
+
+def _note_error(turn: Turn, fingerprint: str) -> int:
+    """Record a command's failure, under the tool hooks' lock, and count the other sessions that had it."""
+    path = os.path.join(turn.folders.state, "errors", session.hashed_project(turn.here.project.key))
+    record, id = read_record(path), turn.session.id[:8]
+    sessions = str(record.pop(fingerprint, "")).split()
+    if id not in sessions:
+        record[fingerprint] = " ".join([*sessions[-_MOST_SESSIONS_OF_ERROR:], id])
+        with suppress(OSError):
+            write_record(path, dict(list(record.items())[-_MOST_ERRORS:]))
+            keep_newest(os.path.dirname(path), session.SESSIONS_KEPT)
+    return len(set(sessions) - {id})
 
 
 def _fingerprint(output: str) -> str:

@@ -3,35 +3,26 @@
 from __future__ import annotations
 
 import os
-import time
 
 from afterword import settings
-from afterword.base.files import keep_newest, write_record
 from afterword.base.folders import Folders, own_copy, variable
 from afterword.base.folders import find as find_folders
 from afterword.base.lean import (
     TYPE_CHECKING,
-    Callable,
     Sequence,
     cached_property,
     digest,
-    dump_json,
     hashed_session,
-    suppress,
 )
-from afterword.clients.client import MAX_MESSAGE, MAX_OUTPUT, Client, Event
+from afterword.clients.client import MAX_MESSAGE, Client, Event
 from afterword.clients.client import Answer as Finished
 from afterword.errors import ConfigError
 from afterword.settings import Settings, load_settings
-from afterword.workspace import outcomes
 from afterword.workspace import session as state
 
 if TYPE_CHECKING:
     from afterword.hooks.wire import Arguments
     from afterword.workspace.workspace import Workspace
-
-_PAUSE = 0.01
-_ROOM = MAX_OUTPUT - 2 * MAX_MESSAGE  # for the context, beside a message and the JSON around both
 
 
 def read_settings(given: Arguments) -> Settings | ConfigError:
@@ -221,7 +212,9 @@ class Turn:
             "personal": self.session.facts.is_personal,
         }
         if any(kinds.values()) and self.has_folder and not self.is_probe:
-            state.note_turn(self.folders, self.launch_key, self.session.id, **kinds)
+            from afterword.workspace import running
+
+            running.note_turn(self.folders, self.launch_key, self.session.id, **kinds)
 
     @cached_property
     def _can_mark_outside(self) -> bool:
@@ -307,7 +300,11 @@ class Answer:
         self.context = "\n".join(filter(None, (self.context, *parts)))
 
     def finished(self) -> Finished:
-        context = _named_in(self.context, self.told)
+        context = "\n".join(filter(None, (self.context, *self.told)))
+        if own_copy() and "`" in context:
+            from afterword.hooks.copy import with_command_named
+
+            context = with_command_named(self.context, self.told) or context
         return Finished(context, _one_message(self.messages), self.hold)
 
     def failed(self, failure: str) -> Finished:
@@ -322,76 +319,10 @@ class Answer:
 def _one_message(messages: list[str]) -> str:
     if not messages:
         return ""
-    first, *later = map(_named, messages)
+    if own_copy():
+        from afterword.base.program import named
+
+        messages = list(map(named, messages))
+    first, *later = messages
     text = " ".join(["Afterword:", first, *(message[0].upper() + message[1:] for message in later)])
     return text.encode("utf-8", "ignore")[:MAX_MESSAGE].decode("utf-8", "ignore")
-
-
-def _named(advice: str) -> str:
-    """Name our command as this user can run it."""
-    if not own_copy() or "`" not in advice:
-        return advice
-    from afterword.base.program import named
-
-    return named(advice)
-
-
-def _named_in(context: str, told: list[str]) -> str:
-    """Join the two, and name our command if there is room. All of the context but its footer is quoted."""
-    text = "\n".join(filter(None, (context, *told)))
-    if not own_copy() or "`" not in text:
-        return text
-    from afterword.memory.render import HOW_TO_FETCH
-
-    longer = "\n".join(
-        filter(None, (context.replace(HOW_TO_FETCH, _named(HOW_TO_FETCH)), *map(_named, told)))
-    )
-    return longer if len(dump_json(longer, ensure_ascii=False).encode("utf-8", "ignore")) < _ROOM else text
-
-
-def handle_in_order(handler: Callable[[Turn, Answer], None], turn: Turn, answer: Answer) -> None:
-    """Call the handler. Where a client runs the first prompt's hook beside the start's, the start goes first.
-
-    Otherwise both would give the same note.
-    """
-    if turn.client.waits_for_start or turn.is_probe or turn.event.agent:
-        handler(turn, answer)
-        _tell_of_project(turn, answer)
-        return
-    mark = os.path.join(turn.folders.state, "started", turn.session.id)
-    if turn.event.name == "SessionStart":
-        with suppress(OSError):
-            os.unlink(mark)  # of a session that is resumed
-    elif turn.event.name == "UserPromptSubmit":
-        # Not a lock: a start that hangs must leave the prompt time to note a request for privacy.
-        until = time.monotonic() + (turn.deadline - time.monotonic()) / 3
-        while not os.path.exists(mark) and time.monotonic() < until:
-            time.sleep(_PAUSE)
-    try:
-        handler(turn, answer)
-        _tell_of_project(turn, answer)
-    finally:
-        if not os.path.exists(mark):
-            with suppress(OSError):
-                write_record(mark, {})
-                keep_newest(os.path.dirname(mark), state.SESSIONS_KEPT)
-
-
-def _tell_of_project(turn: Turn, answer: Answer) -> None:
-    """Say once that the folder has joined or left a project. A run that nobody watches does not count."""
-    if not (turn.shows_notices and turn.has_opened_workspace):
-        return
-    if turn.here.project.news and "hook" not in turn.here.project.told:
-        from afterword.workspace.linking import tell
-
-        if news := tell(turn.here, "hook", is_heard=turn.has_person):
-            answer.messages.insert(0, news)
-
-
-def record_outcome(turn: Turn, answer: Answer, failure: str) -> None:
-    """Note for `doctor` how the hook fared."""
-    if turn.is_probe:
-        return
-    if failure and answer.is_proposing:
-        outcomes.count_dropped(turn.folders)
-    outcomes.record_outcome(turn.folders, turn.client.name, turn.event.name, failure or answer.trouble)

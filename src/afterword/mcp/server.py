@@ -26,7 +26,8 @@ from afterword.redaction.redact import has_secret, safe
 from afterword.settings import learns, load_settings, recalls
 from afterword.text.clean import keep_ends, one_line, printable
 from afterword.workspace import handoff, handoff_text, handoff_wording
-from afterword.workspace.session import can_mark_outside, is_any_turn, restricted_sessions
+from afterword.workspace.running import is_any_turn, restricted_sessions
+from afterword.workspace.session import can_mark_outside
 from afterword.workspace.workspace import Workspace
 
 MAX_RESULTS = 25

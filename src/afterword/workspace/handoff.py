@@ -17,7 +17,8 @@ from afterword.text.clean import shorten
 from afterword.workspace import edits
 from afterword.workspace.git import branch_of, git_folder
 from afterword.workspace.project import Project
-from afterword.workspace.session import LONGEST_TURN, Session
+from afterword.workspace.running import LONGEST_TURN
+from afterword.workspace.session import Session
 
 LIFETIME = 14 * 86_400
 RUNNING = "running"
@@ -176,8 +177,8 @@ def current(records: list[Handoff]) -> list[Handoff]:
     count = next((place for place, one in enumerate(peers) if not one.unfinished), len(peers))
     if not (finished := peers[count:]):
         return peers[:2]
-    last = finished[0]
-    since = [one for one in finished[1:] if one.when > last.when][:1]
+    last, *others = finished
+    since = [one for one in others if one.when > last.when or last.is_aside][:2]
     told = [
         # Beside a person's work, it matters only which files a script changed.
         one._replace(ended="", left_open=()) if one.scripted and not top.scripted else one

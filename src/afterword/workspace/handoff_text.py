@@ -88,12 +88,13 @@ def _open(lines: list[str]) -> list[str]:
 
 def meant(asking: str, ranked: list[Handoff], here: Handoff, *, is_first: bool) -> list[Handoff]:
     """Choose what a prompt asks to go on with, but never the session's own: the model has that."""
+    ranked = [one for one in ranked if one.session != here.session or not one.is_aside]
     standing = current(ranked)
     # After a usage limit, "continue" means that turn, even in a session that was open already.
-    own = [one.when for one in ranked if one.session == here.session and not one.is_aside]
+    own = [one.when for one in ranked if one.session == here.session]
     was_cut_off = any(
         one.unfinished and (is_first or one.unfinished != RUNNING) and one.when > max(own, default=(0, 0))
-        for one in standing[:1]
+        for one in standing
         if one.checkout == here.checkout
     )
     for sentence in sentences(own_words(asking)):

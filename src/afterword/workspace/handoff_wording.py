@@ -20,7 +20,7 @@ _CAUSES = {
 
 def mention(records: list[Handoff]) -> str:
     """Word the opening line, which never holds text that a web page could have steered."""
-    first = records[0]
+    first = next((one for one in records if one.unfinished or one.left_open), records[0])
     parts = [f"Last session on this branch: {first.client}, {_age(first)}"]
     left_open = next((one.left_open[0] for one in records if one.left_open and not one.external), "")
     if first.unfinished and not first.external:
@@ -49,7 +49,7 @@ def lines(records: list[Handoff], here: Handoff) -> list[str]:
 
 def _parts(one: Handoff, here: Handoff, start: str) -> tuple[str, ...]:
     is_own = one.session == here.session
-    whose = "this session" if is_own else f"a {one.client} {'script' if one.scripted else 'session'}"
+    whose = "this session" if is_own else f"a {'scripted ' * one.scripted}{one.client} session"
     branch = f" on branch {one.branch}" if one.branch else ""
     place = f", in another checkout ({one.folder})," if one.checkout not in ("", here.checkout) else ""
     label = f" ({render.EXTERNAL})" if one.external else ""

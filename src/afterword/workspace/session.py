@@ -10,7 +10,6 @@ from afterword.base.files import (
     keep_newest,
     make_private_folder,
     read_fields,
-    read_record,
     taking_turns,
     write_atomically,
     write_record,
@@ -32,9 +31,6 @@ _LONGEST = {
     "kept": 12,
     "watched": MOST_SHOWN,
 }
-_MOST_ERRORS = 500
-_MOST_SESSIONS_OF_ERROR = 10
-LONGEST_TURN = 3_600
 #: A record with this time of change stands for a mark that could not be written. A full disk still takes it.
 _LOST = 2**31 - 2
 
@@ -253,7 +249,7 @@ class Session:
         self._facts = before._replace(**new_fields(before))
         if self._facts == before or not self._is_stored:
             return
-        with suppress(OSError), taking_turns(_lock(self._folders)):
+        with suppress(OSError), taking_turns(lock_folder(self._folders)):
             is_new, stored = not os.path.exists(self._path), self._read()
             record = stored._asdict() | new_fields(stored)
             record["lost_mark"] |= self._is_stamped()
@@ -282,7 +278,7 @@ def modes_in(folders: Folders, client: str, project: str, seconds: float) -> dic
             id, _, kind = entry.name.partition(".")
             if kind == "mode" and time.time() - entry.stat().st_mtime < seconds:
                 found[id] = session_mode(folders, id)
-    here = ((client, _hashed(project)), ("", ""))  # up to 0.2.0, a mode named neither
+    here = ((client, hashed_project(project)), ("", ""))  # up to 0.2.0, a mode named neither
     return {id: one for id, one in found.items() if one.mode != "on" and (one.client, one.project) in here}
 
 
@@ -309,7 +305,7 @@ def can_mark_outside(folders: Folders, *, for_mcp: bool = False) -> bool:
 
 
 def set_session_mode(folders: Folders, session: str, mode: SessionMode) -> None:
-    record = mode._replace(project=_hashed(mode.project))._asdict()
+    record = mode._replace(project=hashed_project(mode.project))._asdict()
     write_record(_mode_file(folders, session), record, durable=True)
     note_mode(folders, session, mode.mode)
 
@@ -330,96 +326,9 @@ def was_private(folders: Folders, session: str) -> bool:
     return _may_exist(os.path.join(folders.state, "private", session))
 
 
-def note_turn_start(folders: Folders, project: str, session: str, mode: str) -> None:
-    """Tell the MCP server, which cannot see who calls it, the modes of the sessions at work in a project.
-
-    A mark outlasts its turn, for tasks in the background, until another session has a prompt.
-    """
-    folder = _running_folder(folders, project)
-    with suppress(OSError), taking_turns(_lock(folders)):
-        for name, mark in _running(folder).items():
-            if name == session or not mark.get("in_turn"):
-                os.unlink(os.path.join(folder, name))
-    if mode not in ("", "on"):
-        with suppress(OSError):
-            write_record(os.path.join(folder, session), {"mode": mode, "in_turn": True, "at": time.time()})
-
-
-def note_turn(folders: Folders, project: str, session: str, **kinds: bool) -> None:
-    """Tell the MCP server what kind of turn is in progress: see `is_any_turn`."""
-    path = os.path.join(_running_folder(folders, project), session)
-    mark = {**kinds, "in_turn": True, "at": time.time()}
-    with suppress(OSError), taking_turns(_lock(folders)):
-        write_record(path, read_record(path) | mark)
-
-
-def is_any_turn(folders: Folders, project: str, kind: str) -> bool:
-    """Tell whether a turn in progress in the project is "external", "scripted" or "personal"."""
-    marks = _running(_running_folder(folders, project)).values()
-    return any(mark.get(kind) and mark.get("in_turn") for mark in marks)
-
-
-def at_work(folders: Folders, project: str) -> list[str]:
-    """List the sessions with a mode or a mark that are in a turn here, or had the last prompt."""
-    return list(_running(_running_folder(folders, project)))
-
-
-def note_turn_end(folders: Folders, project: str, session: str) -> None:
-    path = os.path.join(_running_folder(folders, project), session)
-    with suppress(OSError), taking_turns(_lock(folders)):
-        if mark := read_record(path):
-            write_record(path, mark | {"in_turn": False})
-
-
-def restricted_sessions(folders: Folders, project: str) -> set[str]:
-    """The modes, other than `on`, that sessions at work in this project have for themselves alone."""
-    return {
-        str(mark["mode"]) for mark in _running(_running_folder(folders, project)).values() if "mode" in mark
-    }
-
-
-def note_error(folders: Folders, project: str, session: str, fingerprint: str) -> int:
-    """Record a command's failure, under the tool hooks' lock, and count the other sessions that had it."""
-    path = os.path.join(folders.state, "errors", _hashed(project))
-    record = read_record(path)
-    sessions = str(record.pop(fingerprint, "")).split()
-    if session[:8] not in sessions:
-        record[fingerprint] = " ".join([*sessions[-_MOST_SESSIONS_OF_ERROR:], session[:8]])
-        with suppress(OSError):
-            write_record(path, dict(list(record.items())[-_MOST_ERRORS:]))
-            keep_newest(os.path.dirname(path), SESSIONS_KEPT)
-    return len(set(sessions) - {session[:8]})
-
-
-def claim_daily_notice(folders: Folders) -> bool:
-    """Give True at most once a day."""
-    path = os.path.join(folders.state, "notice")
-    last = read_record(path).get("at")
-    if isinstance(last, int) and 0 <= time.time() - last < 86_400:
-        return False
-    with suppress(OSError):
-        write_record(path, {"at": int(time.time())})
-        return True
-    return False
-
-
-def _lock(folders: Folders) -> str:
+def lock_folder(folders: Folders) -> str:
     """Name the folder that is locked while a record is read, changed and written, and for no longer."""
     return os.path.join(folders.state, "sessions")
-
-
-def _running_folder(folders: Folders, project: str) -> str:
-    return os.path.join(folders.state, "running", _hashed(project))
-
-
-def _running(folder: str) -> dict[str, dict[str, Any]]:
-    """Read the marks, by session. No Stop follows an interrupted turn, so in time a turn counts as over."""
-    names = os.listdir(folder) if os.path.isdir(folder) else []
-    marks = {name: read_record(os.path.join(folder, name)) for name in names if name.isalnum()}
-    for mark in marks.values():
-        if not isinstance(mark.get("at"), float) or time.time() - mark["at"] > LONGEST_TURN:
-            mark["in_turn"] = False
-    return marks
 
 
 def _may_exist(path: str) -> bool:
@@ -431,7 +340,7 @@ def _may_exist(path: str) -> bool:
     return True
 
 
-def _hashed(project: str) -> str:
+def hashed_project(project: str) -> str:
     return project and digest("project", project)[:16]
 
 
