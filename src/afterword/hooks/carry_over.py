@@ -5,7 +5,7 @@ No client names the session that was cleared or forked. The one that last had a 
 
 from afterword.base.folders import variable
 from afterword.hooks.turn import Answer, Turn
-from afterword.workspace import session
+from afterword.workspace import running, session
 
 _RECENT = 86_400  # seconds; only a fork is likely to go on from an older session
 
@@ -27,7 +27,7 @@ def carry_over(turn: Turn, answer: Answer) -> None:
         for id, one in session.modes_in(turn.folders, turn.client.name, turn.launch_key, seconds).items()
         if source == "fork" or not one.by_variable  # a variable outlasts a clear by itself
     }
-    latest = {modes[id] for id in session.at_work(turn.folders, turn.launch_key) if id in modes}
+    latest = {modes[id] for id in running.at_work(turn.folders, turn.launch_key) if id in modes}
     if latest and source in ("clear", "fork"):
         mode = latest.pop() if len(latest) == 1 else "off"
         turn.set_mode(mode)
@@ -42,7 +42,7 @@ def carry_over(turn: Turn, answer: Answer) -> None:
 
 def _carry_turn_marks(turn: Turn) -> None:
     """Take over the marks of a turn that was interrupted. A clear leaves its outside text behind."""
-    for id in session.at_work(turn.folders, turn.launch_key):
+    for id in running.at_work(turn.folders, turn.launch_key):
         other = session.Session(turn.folders, id)
         if other.withheld.is_open:
             turn.session.withheld.set()

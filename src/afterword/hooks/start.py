@@ -1,14 +1,17 @@
 """SessionStart and SubagentStart: load the standing context, and invite the agent's notes."""
 
 import os
+import time
 
-from afterword.base.lean import Sequence
+from afterword.base.files import read_record, write_record
+from afterword.base.folders import Folders
+from afterword.base.lean import Sequence, suppress
 from afterword.hooks import inject, instructions, upkeep
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
 from afterword.memory.model import Context, ContextRequest, Elsewhere
 from afterword.text.clean import counted
-from afterword.workspace import session, trigger_table
+from afterword.workspace import trigger_table
 from afterword.workspace.workspace import branches_of
 
 _MOST_NAMED, _LONGEST_BRANCH = 5, 80
@@ -50,12 +53,24 @@ def _start_session(turn: Turn, answer: Answer) -> None:
         trigger_table.refresh(turn.here, turn.event.cwd, context.triggers_version)
     if context.elsewhere and not turn.is_probe and turn.has_person:
         _tell_of_ended_branches(turn, answer, context.elsewhere)
-    if context.waiting and not turn.is_probe and session.claim_daily_notice(turn.folders):
+    if context.waiting and not turn.is_probe and _claim_daily_notice(turn.folders):
         answer.messages.append(
             f"{counted(context.waiting, 'memory', 'memories')} to review: `afterword review`."
         )
     upkeep.start_due(turn)
     answer.give(block, invitation)
+
+
+def _claim_daily_notice(folders: Folders) -> bool:
+    """Give True at most once a day."""
+    path = os.path.join(folders.state, "notice")
+    last = read_record(path).get("at")
+    if isinstance(last, int) and 0 <= time.time() - last < 86_400:
+        return False
+    with suppress(OSError):
+        write_record(path, {"at": int(time.time())})
+        return True
+    return False
 
 
 def _inherit(turn: Turn, answer: Answer) -> None:
