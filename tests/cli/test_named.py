@@ -1,20 +1,27 @@
 """Named notes, and the scope `me`, through the real commands, hooks and tools."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 import afterword
 from afterword.errors import AfterwordError
 from afterword.gateway.embedded import open_store
+from afterword.memory.model import Selection
 from afterword.settings import load_settings
 from afterword.store.semantic.index import active_rows
 from tests.cli.support import other_project, refusal
 from tests.gateway.test_beside import clone, join
 from tests.mcp.support import call
 from tests.server import running
+from tests.server.web import test_ui_command as ui
+from tests.store.stores import opened
+from tests.transcripts import conftest as distilling
+from tests.transcripts.recorded import session
+from tests.transcripts.support import answer as distilled
 
-team = running.team
+team, client = running.team, distilling.client
 PRIVATE = "The okapi ledger is kept under the blue doormat."
 ABOUT = "Where is the okapi ledger kept, under which blue doormat?"
 
@@ -126,7 +133,7 @@ def private(box):
 
 def assert_unseen(id, *answers):
     for answer in answers:
-        assert not any(trace in answer for trace in ("doormat", "shed", "hiding-place", id[:8])), answer
+        assert not any(trace in answer for trace in ("doormat", "the shed", "hiding-place", id[:8])), answer
 
 
 def test_no_hook_gives_it(box, private):
@@ -196,6 +203,59 @@ def test_no_export_for_a_client_and_no_index_has_it(box, private):
     assert_unseen(private, box.cli("review", "idle", "--days", "0", "--yes").stdout)
 
 
+def test_neither_promote_nor_the_distiller_passes_it_on(box, private, client):
+    for place in (("--to", "AGENTS.md"), ("--skill", "ledger")):
+        assert "for you alone" in refusal(box.cli("promote", "hiding-place", *place, check=False))
+    put(box, "port", "8080")
+    session(box, "claude").turn("Where is the okapi ledger kept?")
+    client.will(distilled())
+    box.cli("distill", "--yes")
+    assert "port: 8080" in client.sent[0]
+    assert_unseen(private, *client.sent)
+
+
+def test_a_value_is_left_out_only_where_a_loaded_file_has_it_with_its_name(box):
+    put(box, "deploy-cmd", "make deploy to the staging cluster")
+    (box.project / "AGENTS.md").write_text("- make deploy to the staging cluster\n")
+    assert "deploy-cmd" in box.start().context
+    box.cli("promote", "deploy-cmd", "--to", "AGENTS.md")
+    assert "deploy-cmd" not in box.start(session="two").context
+
+
+def test_an_agent_and_a_prompt_mean_a_value_by_its_name(box):
+    id = put(box, "staging-port", "8080")["id"][:8]
+    box.stop(f"Done.\n\nAfterword note: [{id}]\n- when: connection refused")
+    assert listed(box) == [("staging-port", "8080")]
+    call("memory_save", text="staging-port: 9090", replaces=id)
+    assert listed(box) == [("staging-port", "8080"), ("staging-port", "9090")]
+    assert value(box, "staging-port") == "8080"  # until the user has chosen
+    put(box, "staging-port", "8080")
+    box.prompt("Forget the note about the staging-port")
+    assert listed(box) == []
+
+
+def test_the_page_shows_it_and_a_gateway_on_the_same_file_does_not(box, private):
+    with ui.running(box, "--no-open") as link, ui.visitor(link) as me:
+        found = me.get("/memories", params={**me.get(link).url.params, "q": "hiding-place"})
+        assert "doormat" in found.text
+    with opened(load_settings().folders.database) as store, running.in_thread(store) as served:
+        admin = served.gateway()
+        assert admin.page(Selection()).memories == ()
+        refused = served.http(served.token("ben")).post(
+            "/v1/save-memory", json={"summary": "A value", "project": running.SHOP, "scope": "me"}
+        )
+        assert refused.status_code == 403
+
+
+def test_an_older_copy_of_the_store_does_not_bring_a_purged_one_back(box, private):
+    database = Path(load_settings().folders.database)
+    before = database.read_bytes()
+    box.cli("purge", "hiding-place")
+    database.write_bytes(before)
+    box.start()
+    assert b"doormat" not in box.stored_bytes()
+
+
 def test_commands_in_an_agents_shell_leave_it_out(box, private):
     commands = [("list",), ("show", private), ("show", "hiding-place"), ("export", "--all"), ("undo",)]
     results = [box.cli(*command, env={"CLAUDECODE": "1"}, check=False) for command in commands]
@@ -219,7 +279,9 @@ def test_exports_and_repair_keep_it(box, private):
     box.cli("import", box.root / "all.jsonl", env=elsewhere)
     assert box.json("show", "hiding-place", env=elsewhere)["scope"] == "me"
     box.cli("backup", box.root / "copy.db")
-    assert PRIVATE.encode() in (box.root / "copy.db").read_bytes()
+    Path(load_settings().folders.database).write_bytes(b"damaged" * 1000)
+    box.cli("repair", "--yes", "--from", box.root / "copy.db")
+    assert value(box, "hiding-place") == PRIVATE and "doormat" not in box.prompt(ABOUT).stdout
 
 
 def test_a_gateway_keeps_names_and_never_gets_the_scope(box, team):

@@ -110,7 +110,7 @@ def _set(ledger: Ledger, new: Memory) -> Saved:
     if stored.edit_of:
         return Saved(stored.id, stored.status)
     for other in own:  # such as the value that another machine has set meanwhile
-        if other.id != old.id and other.status == "active":
+        if other.id != old.id and other.status == "active" and other.private >= old.private:
             retire(ledger, ledger.current(other), "superseded", by=old.id)
     return _reconciled(ledger, ledger.current(old), created=changed != old)
 
