@@ -42,6 +42,7 @@ from afterword.text.clean import counted, one_line, printable, shorten
 from afterword.transcripts.progress import passage
 from afterword.transfer.sync import traces
 from afterword.transfer.sync.remotes import team_of
+from afterword.workspace import names
 from afterword.workspace.project import label_of
 from afterword.workspace.workspace import CURRENT, Workspace
 
@@ -82,7 +83,7 @@ def _decision_command(action: str, summary: str) -> None:
     @json_option
     def command(ids: tuple[str, ...], as_json: bool) -> None:
         with opened() as here:
-            memories = list({m.id: m for m in (_decidable(here.gateway, id, action) for id in ids)}.values())
+            memories = list({m.id: m for m in (_decidable(here, id, action) for id in ids)}.values())
             check_as_seen(here.settings.folders, memories)
             decided = here.gateway.decide(Decision(action, as_seen(*memories)))
             note_seen(here.settings.folders, decided.memories)
@@ -121,9 +122,9 @@ def idle(days: int, yes: bool) -> None:
     say(f"Forgot {counted(len(notes), 'note')}." + " `afterword undo` takes that back." * bool(decided.id))
 
 
-def _decidable(gateway: Gateway, id: str, action: str) -> Memory:
+def _decidable(here: Workspace, id: str, action: str) -> Memory:
     try:
-        memory = gateway.get(id)
+        memory = names.find(here, id)
     except NotFoundError:
         raise NotFoundError(f"No memory has the id {id}. `afterword review` shows the queue.") from None
     if not is_live(memory):
@@ -329,7 +330,7 @@ def _print_side_by_side(memories: Mapping[str, Memory]) -> None:
     table = Table(box=None, pad_edge=False, padding=(0, 2), expand=True, header_style="bold")
     for heading in memories:
         table.add_column(heading, ratio=1, overflow="fold")
-    table.add_row(*(printable(memory.text) for memory in memories.values()))
+    table.add_row(*(printable(memory.statement) for memory in memories.values()))
     table.add_row(*(printable(_caption(memory)) for memory in memories.values()), style="dim")
     console().print(table)
 

@@ -43,7 +43,7 @@ def forget(turn: Turn, answer: Answer, description: str, *, is_vague: bool, by_s
             _forget_one(turn, answer, memory)
         return []
     if candidates := (clear or found)[:_LISTED]:
-        listed = "; ".join(quoted_note(memory.text, memory.id, 60) for memory in candidates)
+        listed = "; ".join(quoted_note(memory.statement, memory.id, 60) for memory in candidates)
         tell_both(
             answer,
             "nothing was forgotten, as no single memory matches",
@@ -86,8 +86,8 @@ def _is_described(memory: Memory, description: str) -> bool:
     "We deploy on Fridays" describes "Deploys happen on Friday afternoons", and not "Never deploy on Fridays".
     """
     if not (wanted := set(terms(description))):
-        return fact_id(description) == fact_id(memory.text)
-    return wanted <= set(terms(memory.text)) and denies(description) == denies(memory.text)
+        return fact_id(description) == fact_id(memory.statement)
+    return wanted <= set(terms(memory.statement)) and denies(description) == denies(memory.statement)
 
 
 def _is_covered(memory: Memory, description: str) -> bool:
@@ -95,12 +95,12 @@ def _is_covered(memory: Memory, description: str) -> bool:
 
     "We use npm" has the one term `npm`, which is too little of "The npm token lives in Vault".
     """
-    held = set(terms(memory.text))
+    held = set(terms(memory.statement))
     return 2 * len(held.intersection(terms(description))) >= len(held)
 
 
 def _forget_one(turn: Turn, answer: Answer, memory: Memory) -> None:
-    name, id = quoted_note(memory.text, memory.id, 100), short(memory.id)
+    name, id = quoted_note(memory.statement, memory.id, 100), short(memory.id)
     try:
         with in_doubt(answer, f"{name} may not have been forgotten"):
             turn.here.gateway.act(memory.id, "forget")

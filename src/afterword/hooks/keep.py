@@ -224,7 +224,9 @@ def _add_to_known(turn: Turn, note: Candidate, fingerprint: str, quoted: int) ->
     again = note._replace(
         text=known.text, kind=known.kind, scope=known.scope, branch=known.branch, path=path, replaces=""
     )
-    name = quoted_note(known.text, known.id, quoted)
+    name = quoted_note(known.statement, known.id, quoted)
+    if known.name:  # its value, said again, would be a second note
+        return f"{name} stays as it is. You can add triggers with `afterword edit`."
     draft, saved = _propose(turn, again, fingerprint)
     turn.session.note_kept(short(saved.id), _remarks_for_model(draft, saved))
     if saved.id != known.id:  # an agent's words do not go to the team by themselves

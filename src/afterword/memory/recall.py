@@ -108,7 +108,7 @@ def loaded_among(memories: Collection[Memory], loaded: str) -> tuple[str, ...]:
         for memory in memories
         if any(
             holds(keys, text, [path for path, _ in memory.files], is_imported=bool(memory.source.file))
-            for text in {memory.text, render.spelled_out(memory).text}
+            for text in {memory.statement, render.spelled_out(memory).text}
         )
     )
 

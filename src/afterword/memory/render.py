@@ -293,9 +293,10 @@ def limit(branch: str, path: str) -> str:
 
 
 def spelled_out(memory: Memory) -> Memory:
-    """With its limit in its text, for a reader that knows nothing of `branch` and `path`."""
+    """Put its limit and name into its text, for a reader that knows nothing of those fields."""
     words = limit(memory.branch, memory.path)
-    return memory._replace(text=shorten(f"({words}) {memory.text}", MAX_TEXT)) if words else memory
+    text = shorten(f"({words}) " * bool(words) + memory.statement, MAX_TEXT)
+    return memory._replace(text=text, name="") if words or memory.name else memory
 
 
 def newer_first(memories: Sequence[Memory]) -> list[Memory]:

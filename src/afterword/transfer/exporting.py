@@ -79,8 +79,7 @@ def write_json_lines(here: Workspace, file: str, *, everything: bool) -> int:
 def for_reading(here: Workspace) -> list[Memory]:
     """List the project's active memories, each with its branch or folder said in its text."""
     selection = Selection(here.project.key, ("active",), oldest_first=True)
-    notes = (one for one in every(here.gateway, selection) if policy.may_reach(one, "hook"))
-    return [spelled_out(one._replace(text=one.statement)) for one in notes]
+    return [spelled_out(one) for one in every(here.gateway, selection) if policy.may_reach(one, "hook")]
 
 
 def write_markdown(here: Workspace, place: Path, name: str) -> int:
