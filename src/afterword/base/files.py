@@ -1,15 +1,16 @@
 """Afterword's own small files: owner-only, and either old or new, never half written."""
 
 import os
+import sys
 import time
 
 from afterword.base import lean
-from afterword.base.lean import TYPE_CHECKING, Any, suppress
+from afterword.base.lean import TYPE_CHECKING, Any, Callable, suppress
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
-#: Seconds between tries to replace a file. Only Windows refuses while another process has it open.
+#: Seconds between tries. Only Windows refuses to replace a file that is open, or to open one meanwhile.
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if os.name == "nt" else ()
 
 
@@ -68,11 +69,25 @@ def overwrite(path: str | os.PathLike[str], data: bytes) -> None:
 
 def replace(draft: str | os.PathLike[str], path: str | os.PathLike[str]) -> None:
     """`os.replace`, which waits for a reader to let go, such as another hook or a virus scanner."""
+    _patiently(os.replace, draft, path)
+
+
+def _patiently(action: Callable[..., Any], *arguments: object) -> Any:
     for pause in _PAUSES:
         with suppress(PermissionError):
-            return os.replace(draft, path)
+            return action(*arguments)
         time.sleep(pause)
-    return os.replace(draft, path)
+    return action(*arguments)
+
+
+def remove_tree(folder: str) -> None:
+    """Remove a folder of ours. Windows deletes no read-only file, and git makes many."""
+    import shutil
+
+    for parent, _, names in os.walk(folder) if os.name == "nt" else ():
+        for name in names:
+            os.chmod(os.path.join(parent, name), 0o600)
+    shutil.rmtree(folder)
 
 
 def read_text(path: str | os.PathLike[str], limit: int = -1) -> str:
@@ -84,7 +99,7 @@ def read_text(path: str | os.PathLike[str], limit: int = -1) -> str:
 def read_record(path: str) -> dict[str, Any]:
     """Read a JSON object that we wrote and can do without: empty if it is missing or damaged."""
     try:
-        with open(path, "rb") as file:
+        with _patiently(open, path, "rb") as file:
             record = lean.load_json(file.read())
     except (OSError, ValueError, RecursionError):
         return {}
@@ -128,20 +143,41 @@ def locked(path: str | os.PathLike[str], seconds: float, busy: Exception) -> "Ab
 
 
 class taking_turns:
-    """Admit one process at a time, where the system can lock a folder. `filelock` is too slow to import."""
+    """Admit one process at a time to a folder, where it can be locked. `filelock` is too slow to import."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._descriptor: int | None = None
 
     def __enter__(self) -> None:
-        with suppress(ImportError, OSError):
-            import fcntl
-
+        with suppress(OSError):
             make_private_folder(self._folder)
-            self._descriptor = os.open(self._folder, os.O_RDONLY)
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+            if sys.platform == "win32":  # which locks only files
+                self._descriptor = os.open(f"{self._folder}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
+                while _is_locked_by_another(self._descriptor):
+                    time.sleep(0.01)
+            else:
+                import fcntl
+
+                self._descriptor = os.open(self._folder, os.O_RDONLY)
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX)
 
     def __exit__(self, *_: object) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
+        if self._descriptor is None:
+            return
+        if sys.platform == "win32":  # which takes its time to unlock a file that is only closed
+            with suppress(OSError):
+                msvcrt.locking(self._descriptor, msvcrt.LK_UNLCK, 1)
+        os.close(self._descriptor)
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _is_locked_by_another(descriptor: int) -> bool:
+        """Lock the file if it is free. Told to wait, `locking` would try only once a second."""
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        except OSError as error:
+            return isinstance(error, PermissionError) or not error.errno  # wine names no cause
+        return False

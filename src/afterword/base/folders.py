@@ -1,9 +1,9 @@
-"""Where Afterword keeps its settings, data and state."""
+"""Where Afterword keeps its settings, data and state, and how this system spells a path."""
 
 import os
 import sys
 
-from afterword.base.lean import NamedTuple
+from afterword.base.lean import NamedTuple, suppress
 
 APP = "afterword"
 #: Where the system's hooks keep copies of the program. No variable moves it, so every launch finds it.
@@ -11,6 +11,7 @@ COPIES = "~/.local/share/afterword/rollout"
 CURRENT = "current"
 FLAGS_FILE = "flags.json"  # in a copy
 _PREFIX = sys.prefix
+_NAMES_ARE_UTF8 = sys.getfilesystemencoding() == "utf-8"
 _XDG_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 
 
@@ -60,6 +61,39 @@ def variable(name: str) -> str:
 def from_home(path: str) -> str:
     """Start a relative path at the user's home, so that the repository that a hook runs in sets nothing."""
     return os.path.join(os.path.expanduser("~"), os.path.expanduser(path))
+
+
+def as_text(path: str) -> str:
+    """Spell a path alike in every locale. In Latin-1, Python reads the UTF-8 name `café` as `cafÃ©`."""
+    if not _NAMES_ARE_UTF8:
+        with suppress(UnicodeError):
+            return os.fsencode(path).decode()
+    return path
+
+
+def on_disk(path: str) -> str:
+    """Spell a path that came as text as Python must, in this locale, to find the file.
+
+    Clients read every name as UTF-8, so they send the Latin-1 name `café` with U+FFFD for its last letter.
+    """
+    if path.isascii() or (_NAMES_ARE_UTF8 and "\ufffd" not in path) or os.path.lexists(path):
+        return path
+    parts = as_text(path).split(os.sep)
+    for at, name in enumerate(parts):
+        parts[at] = os.fsdecode(name.encode("utf-8", "replace"))
+        if not name.isascii():
+            with suppress(OSError, ValueError):  # a name that fits two files is taken for neither
+                entries = os.listdir(os.sep.join([*parts[:at], ""]))
+                [parts[at]] = (
+                    one for one in entries if name in (one, os.fsencode(one).decode(errors="replace"))
+                )
+    return os.sep.join(parts)
+
+
+def is_on_other_host(path: str, root: str) -> bool:
+    """Tell whether Windows would sign in to another machine to look at this path, as for `//docs/site`."""
+    share = os.path.splitdrive(path)[0]
+    return len(share) > 2 and os.path.normcase(share) != os.path.normcase(os.path.splitdrive(root)[0])
 
 
 def find() -> Folders:

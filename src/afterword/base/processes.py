@@ -13,6 +13,8 @@ from afterword.base.lean import Any
 WINDOWS = sys.platform == "win32"
 # Windows' flags for a new process, which `subprocess` names only there.
 _NEW_GROUP, _NO_WINDOW, _LEAVE_JOB = 0x200, 0x8000000, 0x1000000
+if WINDOWS:  # which would otherwise run a `git.exe` that lies in the project, our working folder
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
 
 
 def start(
@@ -49,10 +51,9 @@ def start_apart(command: str | Sequence[str], **options: Any) -> "subprocess.Pop
 def end_tree(process: "subprocess.Popen[bytes]") -> None:
     """Kill a child of `start` or `start_apart`, and whatever it has started."""
     with contextlib.suppress(OSError):
-        if WINDOWS:  # which would look for a bare `taskkill` in our working folder, the project
-            start(
-                [rf"{_windows_folder()}\System32\taskkill.exe", "/T", "/F", "/PID", str(process.pid)]
-            ).wait()
+        if WINDOWS:
+            taskkill = rf"{_windows_folder()}\System32\taskkill.exe"
+            start([taskkill, "/T", "/F", "/PID", str(process.pid)]).wait()
         else:
             os.killpg(process.pid, signal.SIGKILL)
     process.kill()

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from afterword.base import processes
-from afterword.base.files import locked
+from afterword.base.files import locked, remove_tree
 from afterword.base.folders import Folders
 from afterword.errors import UnavailableError
 from afterword.memory.model import MAX_TOPIC
@@ -86,9 +85,8 @@ class Copy:
         return os.path.isdir(self._folder)
 
     def remove(self) -> None:
-        for path in Path(self._folder).glob("objects/*/*"):
-            path.chmod(0o600)  # Windows deletes no read-only file
-        shutil.rmtree(self._folder, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            remove_tree(self._folder)
 
     def renew(self) -> None:
         """Drop the history, which may hold text that has been purged, and fetch the newest commit alone."""

@@ -2,11 +2,10 @@
 
 import contextlib
 import os
-import shutil
 import unicodedata
 from typing import NamedTuple
 
-from afterword.base.files import make_private_folder
+from afterword.base.files import make_private_folder, remove_tree
 from afterword.base.lean import digest
 from afterword.errors import InvalidError
 from afterword.memory.ledger import now
@@ -78,7 +77,7 @@ def turn_on(settings: Settings, remote: Remote) -> list[str]:
             branches = _branches(settings, new, remote)
         except InvalidError:
             if is_new:
-                shutil.rmtree(folder)
+                remove_tree(folder)
             raise
         if all(other.project != remote.project for other in before):
             # A project that was purged while sync was off is gone from this machine alone.
@@ -97,8 +96,7 @@ def turn_on(settings: Settings, remote: Remote) -> list[str]:
 
 def turn_off(settings: Settings, remote: Remote) -> None:
     with git.alone(settings.folders, remote):
-        git.Copy(settings.folders, remote).remove()
-        shutil.rmtree(remotes.folder_of(settings.folders, remote))
+        remove_tree(remotes.folder_of(settings.folders, remote))
 
 
 def states(settings: Settings) -> list[State]:
