@@ -7,7 +7,15 @@ from itertools import takewhile
 from afterword.base.lean import Iterator
 from afterword.memory.model import Triggers
 from afterword.workspace import patterns
-from afterword.workspace.triggers import ANY_FILE, pairs, simple_commands, words_of
+from afterword.workspace.triggers import (
+    ANY_FILE,
+    argument_of,
+    folded,
+    name_of,
+    pairs,
+    simple_commands,
+    words_of,
+)
 
 _WILDCARDS = ("...", "…", "*")
 #: The keys that a part of a call must have, and the steps of a pattern that it must fit.
@@ -26,12 +34,11 @@ def ways_of(note: Triggers) -> Iterator[tuple[str, int, _Way]]:
 
 def _ways_of_file(written: str, *, exists: bool) -> Iterator[_Way]:
     """List the ways in which a note's file can match. One that existed when it was noted is only itself."""
-    written = written.replace("\\", "/")
     if exists:
-        yield [f"path {posixpath.normpath(written)}"], []
+        yield [f"path {posixpath.normpath(folded(written))}"], []
         return
     for choice in dict.fromkeys([written, *patterns.expanded(written)]):
-        path = os.path.expanduser(choice).replace("\\", "/")
+        path = folded(os.path.expanduser(choice.replace("\\", "/")))
         pattern = posixpath.normpath(path) + "/" * path.endswith("/")
         if path.startswith(("/", "./")):  # `/build` is the root's, as in `.gitignore`, or an absolute path
             yield from _ways_of_pattern(pattern.removeprefix("/"), is_anchored=True)
@@ -66,10 +73,10 @@ def keys_of_command_trigger(command: str) -> list[str]:
     """List the program and each argument, in any order: `git push` is also `git -C api push origin`."""
     # Of `cd api && make test`, the last is meant. `<branch>` would read as a redirection.
     commands = simple_commands(" ".join(word for word in command.split() if word[0] != "<"))
-    if not commands or not (program := commands[-1][0].rpartition("/")[2].strip()):
+    if not commands or not (program := name_of(commands[-1][0]).strip()):
         return []
     fixed = (word for word in commands[-1][1:] if word not in _WILDCARDS and "$" not in word)
-    return [f"run {program} {word.removeprefix('./').rstrip('/*')}" for word in fixed] or [f"run {program}"]
+    return [f"run {program} {argument_of(word).rstrip('/*')}" for word in fixed] or [f"run {program}"]
 
 
 def keys_of_error(text: str) -> list[str]:

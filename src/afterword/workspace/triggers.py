@@ -7,9 +7,11 @@ all its keys, and fits its file pattern if it has one. A part is one path, one c
 from __future__ import annotations
 
 import os
+import sys
 from binascii import crc32
 from itertools import pairwise
 
+from afterword.base.folders import as_text, is_on_other_host, on_disk
 from afterword.base.lean import TYPE_CHECKING, Iterable, Iterator, NamedTuple, digest, suppress
 
 if TYPE_CHECKING:
@@ -17,9 +19,11 @@ if TYPE_CHECKING:
     from afterword.clients.client import Event
     from afterword.settings import Settings
 
-FORMAT = "3"
+FORMAT = "4"
 REMOTE = "gateway"
 ANY_FILE = "file"  # a key of every file in the checkout
+_WINDOWS = sys.platform == "win32"
+_IGNORES_CASE = sys.platform in ("win32", "darwin")
 _MARKS_KEPT = 200
 _MOST_COMMANDS = 40
 _MOST_PATHS = 60
@@ -32,10 +36,14 @@ _ENDS = frozenset("\n;&|()`")
 _KEYWORDS = frozenset(("if", "then", "elif", "else", "while", "until", "do", "{", "!", "export"))
 #: Programs whose arguments are another command, as in `sudo make`; and the same for `uv run pytest`.
 _WRAPPERS = frozenset(
-    ("sudo", "env", "time", "timeout", "nice", "nohup", "exec", "xargs", "npx", "bunx", "uvx")
+    ("sudo", "env", "time", "timeout", "nice", "nohup", "exec", "xargs", "npx", "bunx", "uvx", "call", ".")
 )
 _RUNNERS = frozenset(("run", "exec", "dlx", "-m"))
 _SHELLS = frozenset(("sh", "bash", "zsh"))
+_WINDOWS_SHELLS = frozenset(("cmd", "powershell", "pwsh"))
+_BEFORE_COMMAND = frozenset(("/c", "//c", "/k", "-c", "-command", "-f", "-file"))  # their options
+_PROGRAM_ENDINGS = (".exe", ".cmd", ".bat", ".ps1")
+_CHANGE_FOLDER = frozenset(("cd", "pushd", "chdir", "set-location", "push-location"))
 #: Programs that fetch an address, and those that read from a code host or a tracker by verbs such as `view`.
 DOWNLOADERS = frozenset((
     "curl", "wget", "http", "https", "xh", "lynx", "w3m",
@@ -211,34 +219,58 @@ def _commands_and_paths(event: Event) -> tuple[list[list[str]], dict[str, bool]]
         return [[event.tool]], paths  # a note may name a tool, such as one of an MCP server
     commands = commands_in(event.command)
     for program, *arguments in commands:
-        if program == "cd" and arguments:
-            folder = os.path.join(folder, os.path.expanduser(arguments[-1]))
+        name = name_of(program)
+        if name in _CHANGE_FOLDER and arguments:
+            folder = _path_of(arguments[-1], folder)
             continue
-        if "git" in (program, *arguments[:1]):  # it names files that the agent has dealt with already
+        if "git" in (name, *arguments[:1]):  # it names files that the agent has dealt with already
             continue
         # Some clients have no tool for reading but the shell, so any argument may be a file.
         for word in (program, *arguments) if "/" in program else arguments:
             if word and word[0] != "-" and "\n" not in word and len(paths) < _MOST_PATHS:
-                path = os.path.normpath(os.path.join(folder, os.path.expanduser(word)))
-                paths[path] = os.path.isfile(path)
+                path = _path_of(word, folder)
+                paths[path] = not is_on_other_host(path, event.cwd) and os.path.isfile(path)
     return commands, paths
+
+
+def _path_of(word: str, folder: str) -> str:
+    if _WINDOWS and word[:1] == word[2:3] == "/":  # Git Bash writes `C:/shop` as `/c/shop`
+        word = f"{word[1]}:{word[2:]}"
+    return os.path.normpath(on_disk(os.path.join(folder, os.path.expanduser(word))))
 
 
 def _path_keys(cwd: str, depth: int, paths: dict[str, bool]) -> Iterator[list[str]]:
     root = os.path.join(os.path.normpath(os.path.join(checkout_of(cwd), *[os.pardir] * depth)), "")
     for path, is_file in paths.items():
-        yield keys_of_path(path.removeprefix(root), with_folders=is_file)
+        yield keys_of_path(folded(path).removeprefix(folded(root)), with_folders=is_file)
         # A client may keep worktrees inside the checkout, and their files are the project's too.
         folder = os.path.dirname(path)
-        while is_file and folder.startswith(root):
+        while is_file and folded(folder).startswith(folded(root)):
             if os.path.isfile(os.path.join(folder, ".git")):
-                yield keys_of_path(os.path.relpath(path, folder))
+                yield keys_of_path(folded(os.path.relpath(path, folder)))
             folder = os.path.dirname(folder)
+
+
+def folded(path: str) -> str:
+    """Spell alike the ways of writing one path: on Windows, `SRC\\App.py` is `src/app.py`."""
+    path = as_text(path).replace("\\", "/")
+    return path.lower() if _IGNORES_CASE else path
+
+
+def name_of(program: str) -> str:
+    """Name a program as a trigger does: `.\\tools\\npm.cmd` is `npm`."""
+    name = folded(program).rpartition("/")[2]
+    return name.rpartition(".")[0] if name.endswith(_PROGRAM_ENDINGS) else name
+
+
+def argument_of(word: str) -> str:
+    """Spell an argument as a trigger does. Any may be a path, but `-D` is not `-d`."""
+    return word if word.startswith("-") else folded(word).removeprefix("./")
 
 
 def keys_of_path(path: str, *, with_folders: bool = True) -> list[str]:
     """List the keys of a path that a call touched. The first key stands for the very file."""
-    parts = path.replace("\\", "/").split("/")
+    parts = path.split("/")
     keys = [f"path {'/'.join(parts[:end])}" for end in range(len(parts), 0, -1)]
     if not with_folders:
         return keys[:1]
@@ -251,9 +283,9 @@ def keys_of_path(path: str, *, with_folders: bool = True) -> list[str]:
 
 def keys_of_command(words: list[str]) -> list[str]:
     """An argument also stands for its start: `--env=dev` for `--env`, `repos/shop/7` for `repos/shop`."""
-    program, starts = words[0].rpartition("/")[2], []
-    for word in words[1:_MOST_ARGUMENTS]:
-        parts = word.removeprefix("./").partition("?")[0].split("/")[:8]
+    program, starts = name_of(words[0]), []
+    for word in map(argument_of, words[1:_MOST_ARGUMENTS]):
+        parts = word.partition("?")[0].split("/")[:8]
         starts += [word, word.partition("=")[0], *("/".join(parts[: end + 1]) for end in range(len(parts)))]
     return [f"run {program}", *(f"run {program} {start}" for start in starts)]
 
@@ -298,7 +330,10 @@ def simple_commands(line: str, longest: int = _LONGEST_COMMAND) -> list[list[str
     """
     found: list[list[str]] = [[]]
     variables: dict[str, str] = {}
-    for token in shell_tokens(without_documents(line)[:longest].replace("\\\n", " ")):
+    line = without_documents(line)[:longest].replace("\\\n", " ")
+    if _WINDOWS:  # a backslash parts a path, as in `cd "C:\shop\"`, and PowerShell goes on after a backtick
+        line = line.replace("\\", "/").replace("\r", "").replace(" `\n", " ")
+    for token in shell_tokens(line):
         name, is_assignment, value = token.partition("=")
         if token in _ENDS:
             found.append([])
@@ -345,14 +380,26 @@ def _end_of_piece(line: str, at: int) -> int:
 
 def with_inner(words: list[str]) -> list[list[str]]:
     """Add the commands that it runs: `sudo uv run pytest` also gives `uv run pytest` and `pytest`."""
-    program, rest = words[0].rpartition("/")[2], words[1:]
-    if program in _SHELLS and len(rest) > 1 and rest[0].startswith("-") and rest[0].endswith("c"):
-        return [words, *(inner for command in simple_commands(rest[1]) for inner in with_inner(command))]
+    program, rest = name_of(words[0]), words[1:]
+    if run := _run_by_shell(program, rest):
+        return [words, *(inner for command in run for inner in with_inner(command))]
     if program in _WRAPPERS or program in _SHELLS or not _RUNNERS.isdisjoint(rest[:1]):
         rest = rest if program in _WRAPPERS or program in _SHELLS else rest[1:]
         start = next((at for at, word in enumerate(rest) if _may_be_program(word)), len(rest))
         return [words, *(with_inner(rest[start:][:40]) if rest[start:] else ())]
     return [words]
+
+
+def _run_by_shell(program: str, arguments: list[str]) -> list[list[str]]:
+    """List the commands in `bash -lc "make && make test"`, `cmd /c make test` or `pwsh -File build.ps1`."""
+    if program in _SHELLS and len(arguments) > 1 and arguments[0][:1] == "-" and arguments[0].endswith("c"):
+        return simple_commands(arguments[1])
+    if program not in _WINDOWS_SHELLS:
+        return []
+    start = next((at + 1 for at, word in enumerate(arguments) if word.lower() in _BEFORE_COMMAND), 0)
+    line = arguments[start:][:_MOST_ARGUMENTS]
+    is_line = len(line) == 1 and not line[0].lower().endswith(_PROGRAM_ENDINGS)
+    return simple_commands(line[0]) if is_line else [line] * bool(line)
 
 
 def _may_be_program(word: str) -> bool:
