@@ -7,7 +7,7 @@ import os
 import sys
 
 from afterword.base import lean
-from afterword.base.folders import variable
+from afterword.base.folders import find, on_disk, variable
 from afterword.clients.client import (
     ISOLATED,
     READ_ONLY_TOOLS,
@@ -26,6 +26,7 @@ from afterword.clients.client import (
 )
 
 _EDITORS = ("Write", "Delete")
+_SESSIONS_KEPT = 200
 # The name of an MCP tool does not say whose it is.
 _OURS = (*READ_ONLY_TOOLS, "memory_save", "memory_forget")
 
@@ -43,8 +44,38 @@ def read(name: str, payload: dict[str, object]) -> Event:
     if payload.get("hook_event_name") == "stop" and payload.get("status") == "completed":
         parsed = parsed._replace(text=_reply_in(parsed.transcript))
     # A user's hook starts in ~/.cursor, and `cwd` is only a tool's.
-    roots = texts_in(payload.get("workspace_roots"))
-    return parsed._replace(cwd=variable("CURSOR_PROJECT_DIR") or next(iter(roots), parsed.cwd))
+    roots = list(map(_folder_of, texts_in(payload.get("workspace_roots"))))
+    first = _folder_of(variable("CURSOR_PROJECT_DIR")) or next(iter(roots), parsed.cwd)
+    root = (len(roots) > 1 and _root_at_work(parsed, first, roots)) or first
+    return parsed._replace(cwd=root, launch=first if root != first else "")
+
+
+def _folder_of(root: str) -> str:
+    """Read a root, which on Windows is written as in a URL: `/c:/shop`."""
+    return on_disk(root.removeprefix("/") if sys.platform == "win32" and root[2:3] == ":" else root)
+
+
+def _root_at_work(parsed: Event, first: str, roots: list[str]) -> str:
+    """Choose among a workspace's folders: a call's own, and for a reply that of the turn's last edit."""
+    from afterword.base.files import keep_newest, read_record, write_record
+
+    record = os.path.join(find().state, "roots", lean.hashed_session("cursor", parsed.session))
+    if parsed.name == "Stop":
+        edited_in = read_record(record).get("root")
+        return next((root for root in roots if lean.digest(root) == edited_in), "")
+    place = _comparable(os.path.join(first, on_disk(parsed.paths[0] if parsed.paths else parsed.folder)))
+    root = max((root for root in roots if place.startswith(_comparable(root))), key=len, default="")
+    with lean.suppress(OSError):
+        if parsed.name == "UserPromptSubmit":
+            os.unlink(record)
+        elif root and parsed.edits and not parsed.failed:
+            write_record(record, {"root": lean.digest(root)})
+            keep_newest(os.path.dirname(record), _SESSIONS_KEPT)
+    return root
+
+
+def _comparable(path: str) -> str:
+    return os.path.join(os.path.normcase(os.path.normpath(path)), "")
 
 
 def _reply_in(transcript: str) -> str:

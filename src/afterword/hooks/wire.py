@@ -4,6 +4,7 @@ import os
 
 from afterword import clients
 from afterword.base import lean
+from afterword.base.folders import on_disk
 from afterword.base.lean import NamedTuple
 from afterword.clients import DEFAULT, NAMES
 from afterword.clients.client import BEFORE_TOOL, EVENTS, TOOL_EVENTS, Client, Event
@@ -48,8 +49,12 @@ def read_event(declared: Client, name: str) -> tuple[Client, Event | None]:
     """Read the client that really calls, and its event: None if no hook should act on it."""
     payload = read_payload()
     client = clients.caller(declared, payload)
-    is_served = client is declared or client.needs_claude_hook(name)
-    return client, client.parse(name, payload) if is_served else None
+    if client is not declared and not client.needs_claude_hook(name):
+        return client, None
+    event = client.parse(name, payload)
+    return client, event and event._replace(
+        folder=on_disk(event.folder), paths=tuple(map(on_disk, event.paths))
+    )
 
 
 def read_payload() -> dict[str, object]:
