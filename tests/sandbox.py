@@ -12,6 +12,7 @@ import uuid
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from click import formatting
 from click.testing import CliRunner
 
@@ -27,8 +28,12 @@ CONTINUE = '{"continue": true}'
 PROCESS_COMMANDS = {"serve", "ui", "mcp", "setup", "semantic"}
 #: Python and its libraries read variables that start so only once.
 STARTUP_VARIABLES = ("PYTHON", "LANG", "LC_", "TZ", "TMPDIR", "HF_", "LD_")
-#: Without these, Windows finds no program and Python opens no socket.
-WINDOWS_VARIABLES = {name: os.environ.get(name, "") for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT")}
+#: Without these, Windows finds no program, Python opens no socket, and wine loads no library of its own.
+WINDOWS_VARIABLES = {
+    name: value
+    for name, value in os.environ.items()
+    if name in ("SYSTEMROOT", "COMSPEC", "PATHEXT") or name.startswith("WINE")
+}
 WINDOWS_PROGRAMS = list(filter(None, map(shutil.which, ("powershell", "cmd", "git")))) if WINDOWS else []
 
 
@@ -68,7 +73,7 @@ class Sandbox:
         path = os.pathsep.join([str(BIN), *map(os.path.dirname, WINDOWS_PROGRAMS)])
         self.env |= WINDOWS_VARIABLES | {"PATH": path, "TEMP": str(temporary), "TMP": str(temporary)}
 
-    def run(self, *argv, stdin="", cwd=None, env=None, timeout=120):
+    def run(self, *argv, stdin="", cwd=None, env=None, timeout=120, **options):
         return subprocess.run(
             [str(arg) for arg in argv],
             input=stdin,
@@ -78,6 +83,7 @@ class Sandbox:
             encoding="utf-8",
             errors="surrogateescape",
             timeout=timeout,
+            **options,
         )
 
     def cli(self, *args, check=True, process=False, stdin="", cwd=None, env=None):
@@ -135,6 +141,8 @@ class Sandbox:
         (self.data / "config.json").write_text(json.dumps(settings))
 
     def git(self, *args, cwd=None):
+        if WINDOWS and not shutil.which("git"):
+            pytest.skip("git is not installed")
         identity = ("-c", "user.name=test", "-c", "user.email=test@example.test")
         result = self.run("git", *identity, *args, cwd=cwd)
         assert result.returncode == 0, result.stderr

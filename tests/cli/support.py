@@ -3,12 +3,12 @@
 import contextlib
 import json
 import os
-import pty
 import re
 import select
 import subprocess
-import termios
 import uuid
+
+import pytest
 
 from afterword.gateway import open_gateway
 from afterword.memory.model import Draft
@@ -71,7 +71,8 @@ def refusal(result):
 
 def on_terminal(box, *args, typed="", env=None):
     """What a command shows on a terminal of 100 columns, without its colours."""
-    ours, theirs = pty.openpty()
+    termios = pytest.importorskip("termios")
+    ours, theirs = os.openpty()
     termios.tcsetwinsize(theirs, (40, 100))
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     environment = box.env | {"TERM": "xterm"} | (env or {})
