@@ -19,12 +19,14 @@ def windows(monkeypatch):
 def test_only_a_path_outside_ascii_changes_the_code_page_and_that_leaves_the_input_alone():
     assert b"chcp" not in commands.launcher_script(r"C:\Users\ana\python.exe")
     lines = commands.launcher_script(r"C:\Users\José 100%\python.exe").decode().split("\r\n")
-    assert lines[0] == "@chcp 65001 >nul <nul"
+    assert lines[0] == r'@"%SystemRoot%\System32\chcp.com" 65001 >nul <nul'
     assert lines[1].startswith(r'@"C:\Users\José 100%%\python.exe" -E -P')
 
 
 def test_only_the_hook_fails_open():
-    assert commands.launcher_script("python").endswith(b'%* || echo {"continue": true}\r\n')
+    assert commands.launcher_script("python").endswith(
+        b'%*\r\n@if %errorlevel% neq 0 echo {"continue": true}\r\n'
+    )
     assert commands.launcher_script("python", "afterword.cli.main:main").endswith(b"%*\r\n")
 
 

@@ -137,7 +137,7 @@ def main() -> NoReturn:
 
 def _run() -> int:
     try:
-        status = cli.main(prog_name=program.command(), standalone_mode=False)
+        status = cli.main(prog_name=program.command(), standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.ctx.get_help())
         status = 0

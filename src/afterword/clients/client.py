@@ -7,7 +7,7 @@ import os
 import sys
 
 from afterword.base import lean
-from afterword.base.folders import variable
+from afterword.base.folders import on_disk, variable
 from afterword.base.lean import Any, Callable, Iterator, NamedTuple, Sequence
 from afterword.errors import InvalidError
 
@@ -100,7 +100,7 @@ def read_event(
         name,
         session=text("session_id"),
         turn=text(turn),
-        cwd=text("cwd"),
+        cwd=on_disk(text("cwd")),
         source=text("source"),
         text=text(text_key) if text_key else "",
         agent=(text("agent_type") or "default") if is_subagent else "",
@@ -108,7 +108,7 @@ def read_event(
         continued=payload.get("stop_hook_active") is True,
         cut_off=failure_kind(text_at(payload, "error")) if name == "StopFailure" else "",
         tool=text("tool_name"),
-        transcript=text_at(payload, "transcript_path"),
+        transcript=on_disk(text_at(payload, "transcript_path")),
     )
 
 

@@ -93,11 +93,14 @@ def launcher_script(python: str, entry_point: str = _HOOK) -> bytes:
     module, _, function = entry_point.partition(":")
     code = f"import sys; from {module} import {function}; sys.exit({function}())"
     if WINDOWS:
-        # cmd reads a script in the console's code page. Without `<nul`, chcp swallows the hook's input.
-        page = "" if python.isascii() else "@chcp 65001 >nul <nul\r\n"
-        fallback = ' || echo {"continue": true}' if entry_point == _HOOK else ""
-        start = f'@"{python.replace("%", "%%")}" {" ".join(ISOLATION)}'
-        return f'{page}{start} -c "{code}" %*{fallback}\r\n'.encode()
+        # cmd reads a script in the console's code page, but a variable whole: `C:\Users\Zoë` needs either.
+        program, home = python.replace("%", "%%"), user_home()
+        if not home.isascii() and program.startswith(home + os.sep):
+            program = "%USERPROFILE%" + program.removeprefix(home)
+        # A bare `chcp` could be the project's. Without `<nul`, it swallows the hook's input.
+        page = "" if program.isascii() else '@"%SystemRoot%\\System32\\chcp.com" 65001 >nul <nul\r\n'
+        fallback = '@if %errorlevel% neq 0 echo {"continue": true}\r\n' if entry_point == _HOOK else ""
+        return f'{page}@"{program}" {" ".join(ISOLATION)} -c "{code}" %*\r\n{fallback}'.encode()
     command = shlex.join([python, *ISOLATION, "-c", code])
     # Unset as well as ignored, for the sake of the processes that a hook starts.
     lines = ["#!/bin/sh", "# Written by `afterword install`.", "unset PYTHONPATH", f'exec {command} "$@"', ""]

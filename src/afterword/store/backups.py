@@ -12,7 +12,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from afterword.base.files import taking_turns
+from afterword.base.files import replace, taking_turns
 from afterword.errors import AfterwordError, InvalidError, UnavailableError
 from afterword.store import health, salvage, sqlite_file
 from afterword.store.rebuild import RebuiltStore, has_later_change
@@ -144,7 +144,7 @@ def write(copy: sqlite3.Connection, path: str, aliases: Mapping[str, str] | None
             copy.backup(target)
         with contextlib.suppress(FileNotFoundError):
             os.unlink(f"{path}-journal")  # SQLite would play the old file's journal into the new one
-        os.replace(draft, path)
+        replace(draft, path)
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(draft)

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
+from urllib.parse import quote
 
 from afterword.errors import UnavailableError
 from afterword.store import sqlite_file
@@ -26,7 +26,7 @@ _SOUGHT = 200  # terms
 def open_existing(path: str) -> sqlite3.Connection:
     """Never creates the file. SQLite undoes what a crash left half written, unless the file is read-only."""
     sqlite_file.check_version()
-    address = f"{Path(os.path.abspath(path)).as_uri()}?mode=rw"
+    address = f"file:{quote(os.fsencode(path), safe='')}?mode=rw"  # SQLite refuses `file://server/share`
     return sqlite3.connect(address, timeout=_PATIENCE, isolation_level=None, uri=True)
 
 

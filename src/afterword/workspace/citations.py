@@ -3,6 +3,7 @@
 import os
 import time
 
+from afterword.base.folders import as_text, is_on_other_host, on_disk
 from afterword.base.lean import Iterable, Sequence, digest_bytes
 from afterword.memory.model import MAX_NAME, Citation, Memory
 from afterword.workspace.git import ask, checkouts_of, common_folder, git_folder
@@ -47,7 +48,7 @@ def check(files: Sequence[Citation], root: str, until: float = float("inf")) -> 
             continue
         if os.path.exists(path):
             verdict = verdict if _digest_of(path) == digest else "changed"
-        elif _is_gone(_relative(path, root), root, until):
+        elif _is_gone(on_disk(_relative(path, root)), root, until):
             return "stale"
     return verdict
 
@@ -96,7 +97,7 @@ def _place(name: str) -> tuple[str, str]:
 
 
 def _relative(path: str, root: str) -> str:
-    return _slashed(os.path.relpath(path, os.path.realpath(root)))
+    return _slashed(as_text(os.path.relpath(path, os.path.realpath(root))))
 
 
 def _slashed(text: str) -> str:
@@ -106,9 +107,11 @@ def _slashed(text: str) -> str:
 
 def _inside(root: str, name: str) -> str | None:
     """The real path, unless `..` or a link leads out of the checkout. Names may come from a gateway."""
+    if is_on_other_host(name, root):
+        return None
     try:
         root = os.path.realpath(root)
-        path = os.path.realpath(os.path.join(root, name))
+        path = os.path.realpath(on_disk(os.path.join(root, name)))
     except (OSError, ValueError):
         return None
     return path if path.startswith(os.path.join(root, "")) else None

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from afterword.workspace.triggers import (
     DOWNLOADERS,
     FORGES,
+    name_of,
     shell_tokens,
     simple_commands,
     with_inner,
@@ -64,7 +65,7 @@ def looks_at_forge(words: list[str]) -> bool:
 
 
 def _name(word: str) -> str:
-    return word.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
+    return name_of(word.lower())
 
 
 def _reads_remote(words: list[str], line: str) -> bool:

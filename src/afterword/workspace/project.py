@@ -2,7 +2,7 @@
 
 import os
 
-from afterword.base.folders import is_place
+from afterword.base.folders import as_text, is_place
 from afterword.base.lean import TYPE_CHECKING, Callable, NamedTuple, digest, suppress
 from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway import Reach
@@ -73,6 +73,8 @@ def identify(cwd: str, settings: Settings, *, record: bool = True) -> Project:
     place, mark = _place_key(main_root), _checkout_mark(common) if common else ""
     url = remote_url(common) if common else ""
     aliases = Aliases(settings.folders, record)
+    if as_text(main_root) != main_root and not aliases.key_of(place):  # up to 0.2.0 a key followed the locale
+        place = _place_key(as_text(main_root))
     # A recorded key was searched for secrets then. For a gateway, every machine must search alike.
     recorded = None if settings.gateway_url else aliases.key_of
     remote = _remote_key(aliases, url, common, recorded)
