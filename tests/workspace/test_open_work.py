@@ -132,6 +132,17 @@ def test_in_any_client_a_turn_is_cut_off_once_the_client_exits(box, client):
     assert states(box) == [("cut off", "exit")] and "in part: a.py" in asked(box, "continue")
 
 
+def test_a_resumed_session_has_a_turn_of_its_own_beside_the_one_that_was_cut_off(box):
+    begin(box)
+    box.start("resume", **MONDAY)
+    box.prompt("continue", **MONDAY)
+    edit(box, "src/later.py")
+    assert states(box) == [("unfinished", ""), ("cut off", "stop")]
+    box.stop(DONE, **MONDAY)
+    [record] = box.json("handoff", "--all")
+    assert record["files"] == ["src/later.py", "src/limits.py", "src/dialog.py"]
+
+
 def test_a_stop_without_a_reply_leaves_the_turn_unfinished(box):
     work(box)
     begin(box)

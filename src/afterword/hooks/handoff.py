@@ -125,6 +125,8 @@ def _own(turn: Turn, project: str, like: Handoff) -> list[Handoff]:
 
 def _is_of_this_turn(turn: Turn, one: Handoff) -> bool:
     """Tell by the time of the last prompt, or by the turn's id if that prompt was sent in mid-turn."""
+    if turn.event.name == "SessionStart":
+        return False
     return one.moment >= turn.session.facts.prompted_at or one.turn == turn.id
 
 
@@ -146,6 +148,13 @@ def at_start(turn: Turn, answer: Answer) -> list[str]:
 
     if not turn.is_probe:
         records.expire(turn.folders)
+    if (
+        turn.event.source == "resume"
+        and turn.keeps_handoff
+        and edits.read(turn.folders, turn.session.id).paths
+    ):
+        keep(turn)  # that turn's process is not this one, so its list must take no more
+        edits.drop(turn.folders, turn.session.id)
     found, here = records.ranked(turn.folders, turn.here.project), _here(turn)
     if turn.event.source == "compact":
         own = records.current([one for one in found if one.session == here.session])

@@ -46,14 +46,14 @@ def add(folders: Folders, session: str, cwd: str, paths: list[str]) -> bool:
                 return False
             names = (path[len(root) :] for path in map(os.path.realpath, paths) if path.startswith(root))
             if len(listed) < _MOST_BYTES:
-                file.write("".join(f"{root}{_redacted(name)}\0" for name in names).encode("utf-8", "replace"))
+                file.write("".join(f"{root}{redacted(name)}\0" for name in names).encode("utf-8", "replace"))
     except OSError:
         return False
     return True
 
 
-def _redacted(name: str) -> str:
-    """Redact a file's name. The rules are slow to load, and one made of plain words needs none."""
+def redacted(name: str) -> str:
+    """Redact a path. The rules are slow to load, and one made of plain words needs none."""
     words = name.translate(_SEPARATORS).split()
     if " " not in name and all(
         word.isalnum() and len(word) < (20 if word.isalpha() else 6) for word in words

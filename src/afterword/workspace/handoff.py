@@ -12,7 +12,7 @@ from afterword.base.files import read_record, taking_turns, typed_fields, write_
 from afterword.base.folders import Folders
 from afterword.base.lean import Callable, Iterable, Iterator, NamedTuple, digest, suppress
 from afterword.clients.client import end_of, has_exited
-from afterword.redaction.redact import safe
+from afterword.redaction.redact import MARK, safe
 from afterword.text.clean import shorten
 from afterword.workspace import edits
 from afterword.workspace.git import branch_of, git_folder
@@ -52,7 +52,7 @@ class Handoff(NamedTuple):
 
     def with_files(self, *lists: Iterable[str]) -> "Handoff":
         names = list(dict.fromkeys(name for names in lists for name in names))[:_MOST_FILES]
-        return self._replace(files=tuple(shorten(safe(name), _LONGEST_NAME) for name in names))
+        return self._replace(files=tuple(shorten(edits.redacted(name), _LONGEST_NAME) for name in names))
 
     @property
     def when(self) -> tuple[int, float]:
@@ -71,7 +71,9 @@ class Handoff(NamedTuple):
 def blank(project: Project) -> Handoff:
     """Make a record that says only which checkout and branch this is."""
     return Handoff(
-        checkout=digest(project.root)[:16], folder=safe(project.root), branch=_branch_in(project.root)
+        checkout=digest(project.root)[:16],
+        folder=edits.redacted(project.root),
+        branch=_branch_in(project.root),
     )
 
 
@@ -99,10 +101,8 @@ def unfinished_in(folders: Folders, session: str, listed: edits.Edits) -> Iterat
             if os.path.getmtime(os.path.join(git_folder(root), "HEAD")) <= last_seen:
                 begun = begun._replace(branch=_branch_in(root))
         is_external = begun.external or Session(folders, session).is_external
-        yield (
-            str(fields.get("project")),
-            begun.dated(max(listed.at, begun.moment))._replace(unfinished=state, external=is_external),
-        )
+        begun = begun.dated(max(listed.at, begun.moment))._replace(unfinished=state, external=is_external)
+        yield str(fields.get("project")), begun
 
 
 def _state(signs: dict[str, str], edited_at: float) -> tuple[str, float]:
@@ -149,11 +149,13 @@ def ranked(folders: Folders, project: Project) -> list[Handoff]:
 
 def _is_adopted(one: Handoff, project: Project, here: Handoff) -> bool:
     """Go by the branch for a record whose checkout has moved or gone, or that names none."""
-    is_known = one.branch or project.root == project.main_root
-    return bool(is_known) and one.branch == here.branch and not os.path.isdir(one.folder)
+    is_gone = MARK not in one.folder and not os.path.isdir(one.folder)
+    # Any number of worktrees can be detached, so an empty branch matches only in the main checkout.
+    return is_gone and one.branch == here.branch and (bool(one.branch) or project.root == project.main_root)
 
 
 def _worth(one: Handoff, is_on_branch: bool = True) -> tuple[bool, ...]:
+    """Rank a record. Of two that are alike in all this, the newer comes first."""
     has_edits = bool(one.files)
     leaves_work = has_edits or bool(one.left_open)
     return not one.scripted, one.is_work, is_on_branch, has_edits, not one.lacks_transcript, leaves_work
