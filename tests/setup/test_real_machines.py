@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from afterword.clients.client import READ_ONLY_TOOLS
 from tests.clients import needs_clients
 from tests.clients.support import programs, turn, with_etc
 from tests.sandbox import BIN, REPOSITORY
@@ -59,7 +60,7 @@ def test_setups_at_once_all_succeed_and_are_all_taken_back(theirs):
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda _: theirs.cli("setup", "--yes"), range(3)))
     allowed = json.loads((theirs.home / ".claude/settings.json").read_text())["permissions"]["allow"]
-    assert len(allowed) == len(set(allowed)) == 4
+    assert len(allowed) == len(set(allowed)) == len(READ_ONLY_TOOLS)
     theirs.cli("uninstall")
     assert outside_ours(theirs) == THEIRS
 

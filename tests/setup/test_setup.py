@@ -209,9 +209,7 @@ def test_uninstall_takes_back_ours_and_leaves_the_users_own(box):
     assert (
         "following" not in box.cli("uninstall", "--harness", "claude").stdout
     )  # Gemini CLI still gains by it
-    assert (
-        "following memory and rule files in 1 project." in box.cli("uninstall", "--harness", "gemini").stdout
-    )
+    assert "following memory and rules in 1 project." in box.cli("uninstall", "--harness", "gemini").stdout
     assert {path: path.read_bytes() for path in files} == files
     assert not is_followed(box) and is_followed(box, cwd=blog) and list(rows(box)) == [FACT]
     assert read(box, "afterword/config.json") == {"distill": "background"}
@@ -259,6 +257,16 @@ def test_rule_files_are_pointed_out_until_the_first_question_takes_them(box):
     assert not is_followed(box, "rules") and not hints()
     write(box.project / "AGENTS.md", "- Releases are cut on Mondays.")
     assert "AGENTS.md" in hints() and "GEMINI.md" not in hints()
+
+
+def test_a_new_project_neither_undoes_nor_hides_a_no(box):
+    session(box, "claude").turn()
+    write(box.home / ".claude/CLAUDE.md", "- Keep replies short.")
+    write(claude_folder(box) / "staging.md", FACT)
+    on_terminal(box, "setup", typed="n\nn\n")
+    (blog := box.root / "blog").mkdir()
+    session(box, "claude", cwd=blog).turn()
+    assert not_taken(setup(box)).keys() >= {"Your rule files", "Claude Code's own memory"} and not rows(box)
 
 
 def test_codexs_memory_is_followed_in_a_project_that_only_it_names(box):

@@ -75,7 +75,8 @@ def setup(ctx: click.Context, yes: bool, asks_each: bool) -> None:
         raise NotFoundError("No coding agent was found here. Install one, then run `afterword setup` again.")
     with contextlib.ExitStack() as stack:
         with progress("Installing", None):  # which may begin by waiting for another `setup`
-            record = stack.enter_context(records.editing())
+            stack.enter_context(records.lock("setup"))
+            record = records.load_record()
             hooked = steps.install_hooks(record, present)
         run, settings = _Run(record), load_settings()
         for line in hooked.lines:

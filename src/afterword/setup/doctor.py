@@ -79,10 +79,7 @@ def _check_memory(settings: Settings, cwd: str) -> Iterator[Finding]:
     yield _dropped(settings)
     yield from _distilling(settings)
     if os.path.exists(settings.folders.semantic):
-        if cause := _semantic_problem(settings):
-            yield _finding("semantic", "warning", *_split(cause))
-        else:
-            yield _finding("semantic", "ok", "Semantic recall is on.")
+        yield _semantic(settings)
 
 
 def describe_store(settings: Settings) -> str:
@@ -234,36 +231,31 @@ def _distilling(settings: Settings) -> Iterator[Finding]:
         yield _finding("distill", "ok", " ".join(parts))
 
 
-def _semantic_problem(settings: Settings) -> str | None:
-    """Give the cause and the fix, each a sentence, or None if the model runs and matches the vectors."""
+def _semantic(settings: Settings) -> Finding:
+    """Check that the model runs and matches the vectors."""
     from afterword.store.semantic.index_sqlite import VectorFile
     from afterword.store.semantic.local import VECTORS, checked_encoder
 
-    folder = settings.folders.semantic
+    folder, warning = settings.folders.semantic, partial(_finding, "semantic", "warning")
     if not settings.has_own_store:
-        return (
-            "The gateway does the recalling, so the local model is unused. Run `afterword semantic disable`."
-        )
+        message = "The gateway does the recalling, so the local model is unused."
+        return warning(message, "Run `afterword semantic disable`.")
     try:
         VectorFile(os.path.join(folder, VECTORS)).facts()["background"]
     except (AfterwordError, KeyError):
-        return (
-            f"The semantic vectors in {folder} are missing or damaged, "
-            f"so recall is by keyword only. {_ENABLE_AGAIN}"
-        )
+        message = f"The semantic vectors in {folder} are missing or damaged, so recall is by keyword only."
+        return warning(message, _ENABLE_AGAIN)
     try:
         checked_encoder(folder)
     except ImportError:
-        return (
-            "The `semantic` extra is missing or broken, so new memories are found by keyword only. "
-            "Reinstall Afterword with that extra, or run `afterword semantic disable`."
-        )
+        cause = "The `semantic` extra is missing or broken"
+        fix = "Reinstall Afterword with that extra, or run `afterword semantic disable`."
     except (AfterwordError, OSError):
-        return (
-            f"The semantic model in {folder} is missing, damaged or not the one that made the vectors, "
-            f"so new memories are found by keyword only. {_ENABLE_AGAIN}"
-        )
-    return None
+        cause = f"The semantic model in {folder} is missing, damaged or not the one that made the vectors"
+        fix = _ENABLE_AGAIN
+    else:
+        return _finding("semantic", "ok", "Semantic recall is on.")
+    return warning(f"{cause}, so new memories are found by keyword only.", fix)
 
 
 def _failed(check: str, error: AfterwordError) -> Finding:

@@ -39,14 +39,22 @@ def offers(record: Record, catalogue: Catalogue, tool: str, progress: Progress) 
     settings, here, projects = catalogue.settings, catalogue.here, dict(catalogue.projects)
     places = {key: places_of(tool, project) for key, project in (projects | {here.key: here}).items()}
     counts = {place: len(list(_files_in(place))) for place in set().union(*places.values())}
-    filled = {key: [place for place in places[key] if counts[place]] for key in places}
+
+    def filled(keys: Iterable[str]) -> set[Path]:
+        return {place for key in keys for place in places[key] if counts[place]}
+
     # The current folder may be any, such as our own clone. It counts if it has files that no project has.
-    if set(filled[here.key]).difference(*map(filled.__getitem__, projects)) and catalogue.learns_in(here.key):
+    if filled([here.key]) - filled(projects) and catalogue.learns_in(here.key):
         projects[here.key] = here
-    by_key = {_key(tool, key): project for key, project in projects.items()}
-    keys = record.still_open({key: _is_followed(settings, tool, one.key) for key, one in by_key.items()})
-    chosen = [by_key[key] for key in keys if filled[by_key[key].key]]
-    if not (found := list(dict.fromkeys(place for project in chosen for place in filled[project.key]))):
+    followed = {key for key in projects if _is_followed(settings, tool, key)}
+    record.settle(_key(tool, key) for key in followed)
+    off = [key for key in projects if key not in followed]
+    # All projects share some files, such as ~/.claude/CLAUDE.md. A new project does not undo a no to those.
+    declined = filled(key for key in off if _key(tool, key) in record.settled) - filled(followed)
+    record.settle(_key(tool, key) for key in off if filled([key]) & declined)
+    new = [key for key in off if _key(tool, key) not in record.settled]
+    keys = new if filled(new) else off
+    if not (found := sorted(filled(keys))):
         return
     count = counted(sum(counts[place] for place in found), "file")
     if tool == RULES:
@@ -54,12 +62,13 @@ def offers(record: Record, catalogue: Catalogue, tool: str, progress: Progress) 
         detail = f"{_named(found)}, for all your agents. Rules from a repository wait for approval."
     else:
         title = f"{TOOLS[tool].title}'s own memory"
-        where = f"in {_named(found)}" if tool == "codex" else f"for {listed([one.label for one in chosen])}"
+        labels = [projects[key].label for key in keys if filled([key])]
+        where = f"in {_named(found)}" if tool == "codex" else f"for {listed(labels)}"
         detail = f"{count} {where}, imported now and after each change."
     if not settings.has_own_store:
         detail += f" They go to {safe(settings.gateway_url)}."
     follow = partial(_follow, record, catalogue, tool, progress, set())
-    actions = {key: partial(follow, by_key[key]) for key in keys}
+    actions = {_key(tool, key): partial(follow, projects[key]) for key in keys}
     yield Offer(
         title, detail, actions, f"afterword import --from {tool} --follow", not settings.has_own_store
     )

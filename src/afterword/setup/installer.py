@@ -18,7 +18,8 @@ from afterword.setup.report import listed
 from afterword.setup.runtime import Runtime
 from afterword.text.clean import counted
 from afterword.transfer.sync import remotes
-from afterword.workspace import configure
+from afterword.transfer.sync.setup import turn_off
+from afterword.workspace import configure, following
 
 
 class Installed(NamedTuple):
@@ -105,10 +106,7 @@ def _folders(client: Client) -> set[Path]:
     if client.mcp_permissions:
         names.append(client.mcp_permissions.rules(str(home), (), False).file)
     files = [home / name for name in (*names, *bundle.skills())]
-    return {
-        home / "skills",
-        *(path.parent for file in files for path in (file, Path(os.path.realpath(file)))),
-    }
+    return {home / "skills", *(path.parent for path in (*files, *map(Path, map(os.path.realpath, files))))}
 
 
 def _apply(plans: Sequence[Plan], then: Callable[[], None] = lambda: None) -> None:
@@ -121,8 +119,8 @@ def take_back(targets: Sequence[Client], *, dry_run: bool) -> Undone:
         record = load_record()
         if dry_run or record == Record():  # a lock would leave a trace
             return _take_back(record, targets, dry_run=True)
-        with records.editing() as record:
-            return _take_back(record, targets, dry_run=False)
+        with records.lock("setup"):
+            return _take_back(load_record(), targets, dry_run=False)
     except AfterwordError as error:
         return Undone([], [], [str(error)])
 
@@ -154,9 +152,6 @@ def _are_the_last(record: Record, targets: Sequence[Client]) -> bool:
 
 def _stop(record: Record, *, dry_run: bool) -> list[str]:
     """Stop the following, distilling and sync that `setup` began, and name them."""
-    from afterword.transfer.sync.setup import turn_off
-    from afterword.workspace import following
-
     ours = folders.find()
     followed = [
         (project, tool)
@@ -173,11 +168,6 @@ def _stop(record: Record, *, dry_run: bool) -> list[str]:
         for remote in synced:
             turn_off(load_settings(), remote)
         Record(clients=record.clients).save()
-    names = (
-        [f"following memory and rule files in {counted(len(dict(followed)), 'project')}"] if followed else []
-    )
-    return (
-        names
-        + ["distilling in the background"] * is_distilling
-        + [f"syncing with {one.url}" for one in synced]
-    )
+    names = [f"following memory and rules in {counted(len(dict(followed)), 'project')}"] * bool(followed)
+    names += ["distilling in the background"] * is_distilling
+    return [*names, *(f"syncing with {one.url}" for one in synced)]

@@ -5,7 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
+from functools import partial
 
 from afterword.clients.client import Client, object_at
 from afterword.clients.config import layers, trusts_folder
@@ -22,6 +24,8 @@ _START_FILES = {
     "csh": "~/.cshrc",
     "fish": "~/.config/fish/config.fish",
 }
+
+_scratch = partial(tempfile.TemporaryFile, "w+", encoding="utf-8", errors="replace")
 
 
 def make_copies(cwd: str) -> None:
@@ -77,21 +81,27 @@ def _run(
     environment = dict(os.environ)
     for _, in_settings, is_trusted in variables_in_settings(client, cwd):
         environment |= in_settings if is_trusted else {}
-    try:
-        return subprocess.run(
-            [*_shell(client), command],
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            cwd=cwd,
-            env=environment | variables,
-            timeout=system_config.TIMEOUT,
-        )
-    except subprocess.TimeoutExpired:
-        return "it timed out"
-    except (OSError, ValueError):
-        return "it cannot be started"
+    # Files, not pipes: on Windows no timeout ends the wait for a pipe that a stray child still holds.
+    with _scratch() as stdout, _scratch() as stderr:
+        try:
+            result = subprocess.run(
+                [*_shell(client), command],
+                input=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                encoding="utf-8",
+                cwd=cwd,
+                env=environment | variables,
+                timeout=system_config.TIMEOUT,
+            )
+        except subprocess.TimeoutExpired:
+            return "it timed out"
+        except (OSError, ValueError):
+            return "it cannot be started"
+        stdout.seek(0)
+        stderr.seek(0)
+        result.stdout, result.stderr = stdout.read(), stderr.read()
+        return result
 
 
 def _shell(client: Client) -> list[str]:

@@ -4,7 +4,7 @@ Only what is recorded is ever taken back. So each thing is recorded before it is
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 
@@ -116,14 +116,8 @@ def load_record() -> Record:
         ) from None
 
 
-@contextlib.contextmanager
-def editing() -> Iterator[Record]:
-    """Hold the record alone. Two runs at once would each save it without what the other had added."""
-    with lock("setup"):
-        yield load_record()
-
-
 def lock(command: str) -> contextlib.AbstractContextManager[object]:
+    """Admit one run at a time. Two would each save a record without what the other had added."""
     busy = ConflictError(f"Another `afterword {command}` is running. Try again when it ends.")
     return locked(Path(folders.find().state, f"{command}.lock"), LOCK_SECONDS, busy)
 
