@@ -8,7 +8,7 @@ import pytest
 from afterword import clients
 from afterword.clients.config import program_of
 from afterword.setup import mcp
-from afterword.setup.records import Record
+from afterword.setup.records import Record, key_of
 from tests.cli.support import on_terminal
 from tests.sandbox import BIN
 from tests.setup.support import write
@@ -102,3 +102,20 @@ def test_permissions_that_were_added_twice_go_together_with_the_file_made_for_th
     assert len(record.added_to(claude).rules) == 2
     mcp.take_back(record, claude, dry_run=False)
     assert not path.exists() and record.clients == {}
+
+
+@pytest.mark.parametrize("name", ["claude", "gemini"])
+def test_an_upgrade_permits_a_tool_that_it_brings(box, name):
+    record, client = Record(), clients.get(name)
+    permissions = client.mcp_permissions
+    earlier = permissions._replace(
+        decisions=lambda *given: dict([*permissions.decisions(*given).items()][:-1])
+    )
+    box.cli("install", "--harness", name)
+    take(record, client._replace(mcp_permissions=earlier))
+    record.settle([key_of("mcp", client), key_of("permissions", client)])
+    assert "" in permissions.decisions(client.home(), "", False).values()
+    box.cli("setup", "--yes")
+    assert set(permissions.decisions(client.home(), "", False).values()) == {"allow"}
+    box.cli("uninstall")
+    assert set(permissions.decisions(client.home(), "", False).values()) == {""}

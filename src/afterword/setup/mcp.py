@@ -139,9 +139,13 @@ def _still_wanted(record: Record, client: Client, program: str) -> _Actions:
     if permissions := client.mcp_permissions:
         decisions = permissions.decisions(client.home(), "", by_plugin)
         unruled = [tool for tool, decision in decisions.items() if not decision]
-        actions[rules] = partial(
-            _permit, record, client, permissions.rules(client.home(), unruled, by_plugin)
-        )
+        ours = record.added_to(client)
+        written = str([*ours.files.values(), *(addition.value for addition in ours.rules)])
+        granted = [tool for tool in decisions if tool in written]
+        if granted and unruled and set(granted).isdisjoint(unruled):  # an upgrade has brought more tools
+            rules = key_of(f"permissions for {' '.join(unruled)}", client)
+        tools = sorted({*granted, *unruled}) if ours.files else unruled  # our own file is written anew
+        actions[rules] = partial(_permit, record, client, permissions.rules(client.home(), tools, by_plugin))
         in_effect[rules] = not unruled
     keys = record.still_open(in_effect)
     return {key: actions[key] for key in keys} if server in keys or in_effect[server] else {}
@@ -169,6 +173,7 @@ def _register(record: Record, client: Client, program: str) -> None:
 
 def _permit(record: Record, client: Client, rules: Rules) -> None:
     ours, path = record.added_to(client), Path(rules.file)
+    changes.apply(_deletions(ours))
     if rules.place:
         file, items = JsonFile(path, {}), list(rules.items)
         added = Addition(file=rules.file, place=rules.place, value=items, found=file.add(rules.place, items))
@@ -199,8 +204,7 @@ def take_back(record: Record, client: Client, *, dry_run: bool) -> list[str]:
     """Remove what `setup` added, and name it. An edited file, or an entry for another program, stays."""
     if not (ours := record.clients.get(client.home())):
         return []
-    written = (Change(Path(path), text.encode(), None) for path, text in ours.files.items())
-    deletions = [change for change in written if changes.read(change.path) == change.before]
+    deletions = _deletions(ours)
     names = ["the tools' permissions"] if ours.rules or deletions else []
     if not dry_run:  # by themselves, so that they go even if the list of servers is damaged
         changes.apply([*deletions, *_removals(ours.rules)])
@@ -219,6 +223,12 @@ def take_back(record: Record, client: Client, *, dry_run: bool) -> list[str]:
         record.settled = [key for key in record.settled if key not in offered_anew]
         record.save()
     return names
+
+
+def _deletions(ours: ClientRecord) -> list[Change]:
+    """Plan to delete the files of our own that nobody has edited."""
+    written = (Change(Path(path), text.encode(), None) for path, text in ours.files.items())
+    return [change for change in written if changes.read(change.path) == change.before]
 
 
 def _removals(additions: Sequence[Addition]) -> list[Change]:
