@@ -48,16 +48,17 @@ def export_memories(file: str | None, everything: bool, target: str | None) -> N
     with opened() as here:
         if target == "claude":
             folder = _absolute(file) if file else claude.memory_folder(here.project)
-            counts, remarks = exporting.to_claude(exporting.for_reading(here), folder)
+            counts, remarks = exporting.to_claude(exporting.for_reading(here), folder, progress)
             for remark in remarks:
                 note(remark)
             summary = ", ".join(f"{counts[name]:,} {name}" for name in ("written", "unchanged", "removed"))
             say(f"{folder}: {summary}.")
         elif file and file != "-":
-            if target:
-                count = exporting.write_markdown(here, _absolute(file), file)
-            else:
-                count = exporting.write_json_lines(here, file, everything=everything)
+            with progress("Exporting", None):
+                if target:
+                    count = exporting.write_markdown(here, _absolute(file), file)
+                else:
+                    count = exporting.write_json_lines(here, file, everything=everything)
             note(f"Exported {counted(count, 'memory', 'memories')} to {file}.")
         elif target:
             say(exporting.to_markdown(here.project.label, exporting.for_reading(here)).rstrip())
@@ -127,7 +128,7 @@ def _import_facts(tool: str, path: str | None, *, dry_run: bool, as_json: bool) 
     place = _absolute(path) if path else None
     if place and is_missing(place):
         raise NotFoundError(f"{path} does not exist. Name the folder or file that holds the memory.")
-    with opened(record=False) as here:
+    with opened(record=False) as here, progress("Reading", None):
         found = READERS[tool].read(here.settings, here.project, place)
     if not found.facts and (found.problems or not as_json):
         _report_nothing(tool, found, was_named=place is not None)

@@ -25,11 +25,16 @@ from afterword.text.terms import terms
 _MOVED_AT_ONCE = 200  # each is a write of its own, and hooks wait for the lock meanwhile
 
 
+class CheckedRows(list[Memory]):
+    """Rows as `checks.checked` gave them in this process. Redacting them again would double that cost."""
+
+
 def import_memories(ledger: Ledger, memories: Sequence[Memory]) -> Imported:
     if len(memories) > MAX_PAGE:
         raise InvalidError(f"Import at most {MAX_PAGE:,} memories in one call.")
     # The slow part comes before the lock, which leaves hooks a gap between one batch and the next.
-    records = _distinct([record_of(_as_imported(ledger, memory)) for memory in memories])
+    checked = memories if isinstance(memories, CheckedRows) else map(checks.checked, memories)
+    records = _distinct([record_of(_as_imported(ledger, memory)) for memory in checked])
     with ledger.changing(*by_lock(record.memory for record in records)) as ledger:
         records, stored = _with_own_ids(ledger, records)
         purged = erasures.kept_out(ledger.store, [record.memory for record in records], stored)
@@ -128,7 +133,7 @@ def scan(ledger: Ledger, project: str, query: str, limit: int) -> list[Memory]:
 
 def _as_imported(ledger: Ledger, memory: Memory) -> Memory:
     """A row as this caller may import it. Only a team's admin may speak for other authors."""
-    memory, caller = checks.checked(memory), ledger.caller
+    caller = ledger.caller
     ledger.granted(memory.project)
     if not (caller.name and caller.role == "admin" and memory.author and memory.project):
         memory = memory._replace(author=caller.name)

@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
 from markdown_it import MarkdownIt
 
 from afterword.base.files import write_atomically
@@ -29,17 +28,19 @@ from afterword.store import repair
 from afterword.text.clean import counted, one_line, shorten
 from afterword.text.terms import fold
 from afterword.transfer import jsonl
-from afterword.transfer.facts import Findings
-from afterword.transfer.readers.notes import INDEX, Note, export_seal, pointed_file
+from afterword.transfer.importing import Progress
+from afterword.transfer.readers.files import EXPORTED, front_matter, read_source
+from afterword.transfer.readers.notes import INDEX, export_seal, exported_id, pointed_file
 from afterword.workspace import aliases
 from afterword.workspace.workspace import Workspace
 
 MAX_INDEX = (200, 25_000)  # the lines and bytes that Claude Code loads
 _OUR_SHARE = (180, 22_500)  # the rest is left for the lines that Claude Code adds at the end
-_PREFIX = "afterword-"
-_OVERFLOW = f"{_PREFIX}more.md"
+_OVERFLOW = f"{EXPORTED}more.md"
 _HOOK = 150
 _TYPES = {"preference": "feedback", "constraint": "feedback", "reference": "reference"}
+#: What YAML reads as this very text without quotes.
+_PLAIN = re.compile(r"(?!(?:yes|no|true|false|on|off|null)$)[^\W\d_][\w ,.;()/-]*", re.IGNORECASE)
 _PARSER = MarkdownIt().disable("text_join")
 
 
@@ -144,7 +145,7 @@ def _holds_html(markdown: str) -> bool:
     return any(token.type.startswith("html") or token.info == "entity" for token in tokens)
 
 
-def to_claude(memories: Iterable[Memory], folder: Path) -> Exported:
+def to_claude(memories: Iterable[Memory], folder: Path, progress: Progress) -> Exported:
     """Write a project's active notes into Claude Code's memory folder.
 
     Each file carries its memory's id and a digest of its text, which prove that it is ours and unchanged.
@@ -157,28 +158,32 @@ def to_claude(memories: Iterable[Memory], folder: Path) -> Exported:
     before = _bytes_of(index)
     if before.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in before:
         raise InvalidError(f"{index} is not UTF-8, so Claude Code cannot load it. Save it as UTF-8.")
-    ours, theirs = _ours_and_theirs(folder)
+    with progress("Comparing", None):
+        notes = {_file_name(memory): _note(memory) for memory in _chosen(memories, folder, done)}
+        there = {path.name for path in folder.glob(f"{EXPORTED}*.md")}
+        same = {name for name in there & notes.keys() if _is_file_with(folder / name, notes[name][0])}
+        ours = same | {name for name in there - same if _was_exported(str(folder / name))}
     files, lines = {}, []
-    for memory in _chosen(memories, folder, done):
-        name = _file_name(memory)
-        if name in theirs:
+    for name, (content, line) in notes.items():
+        if name in there and name not in ours:
             done.remarks.append(f"{folder / name} was changed since it was exported, and is left as it is.")
         else:
-            files[name] = _note(memory)
-            lines.append(_index_line(_topic(memory), name, memory.text))
+            files[name] = content
+            lines.append(line)
     kept = [line for line in before.splitlines(keepends=True) if not _is_our_line(line, folder, ours)]
     after, unlisted = _index(kept, lines, b"\r\n" if b"\r\n" in before else b"\n", done)
-    if unlisted and _OVERFLOW not in theirs:
-        files[_OVERFLOW] = _sealed({}, "index", "\n".join(unlisted))
+    if unlisted and (_OVERFLOW in ours or _OVERFLOW not in there):
+        files[_OVERFLOW] = _sealed("", "index", "\n".join(unlisted))
     if _bytes_of(index) != before:
         raise InvalidError(f"{index} changed while it was being read. Try again.")
     if after != before:  # first, since it is the likeliest to fail or to be changed meanwhile
         write_atomically(str(index), after, mode=index.stat().st_mode & 0o777 if index.exists() else 0o600)
-    for name, content in files.items():
-        is_new = _bytes_of(folder / name) != content
-        if is_new:
-            write_atomically(str(folder / name), content, durable=False)
-        done.counts["written" if is_new else "unchanged"] += name != _OVERFLOW
+    with progress("Exporting", len(files)) as advance:
+        for name, content in files.items():
+            if name not in same and not (name == _OVERFLOW and _is_file_with(folder / name, content)):
+                write_atomically(str(folder / name), content, durable=False)
+            done.counts["unchanged" if name in same else "written"] += name != _OVERFLOW
+            advance(1)
     for name in ours - files.keys():
         (folder / name).unlink()
         done.counts["removed"] += name != _OVERFLOW
@@ -194,20 +199,22 @@ def withdraw_from_claude(erased: Sequence[Memory] | None) -> None:
 
 
 def _withdraw(folder: Path, erased: Sequence[Memory] | None) -> None:
-    ours, _ = _ours_and_theirs(folder)
-    gone = ours if erased is None else ours.intersection(map(_file_name, erased))
+    names = (
+        (path.name for path in folder.glob(f"{EXPORTED}*.md")) if erased is None else map(_file_name, erased)
+    )
+    gone = {name for name in names if _was_exported(str(folder / name))}
     if not gone:
         return
     for index in (path for path in folder.glob("*") if path.name.lower() == INDEX.lower()):
         lines = index.read_bytes().splitlines(keepends=True)
         kept = b"".join(line for line in lines if not _is_our_line(line, folder, gone))
         write_atomically(str(index), kept, mode=index.stat().st_mode & 0o777)
-    if _OVERFLOW in ours - gone:
+    if _OVERFLOW not in gone and _was_exported(str(folder / _OVERFLOW)):
         lines = (folder / _OVERFLOW).read_bytes().splitlines()
         unlisted = [
             one.decode() for one in lines if one[:3] == b"- [" and not _is_our_line(one, folder, gone)
         ]
-        write_atomically(str(folder / _OVERFLOW), _sealed({}, "index", "\n".join(unlisted)))
+        write_atomically(str(folder / _OVERFLOW), _sealed("", "index", "\n".join(unlisted)))
     for name in gone:
         (folder / name).unlink()
 
@@ -237,27 +244,21 @@ def _chosen(memories: Iterable[Memory], folder: Path, done: Exported) -> list[Me
     )
 
 
-def _ours_and_theirs(folder: Path) -> tuple[set[str], set[str]]:
-    """Name the files that we wrote and nobody changed, and the others with names like ours."""
-    paths = list(folder.glob(f"{_PREFIX}*.md"))
-    ours = {path.name for path in paths if _was_exported(str(path))}
-    return ours, {path.name for path in paths} - ours
+def _is_file_with(path: Path, content: bytes) -> bool:
+    return path.is_file() and not path.is_symlink() and path.read_bytes() == content
 
 
 def _was_exported(path: str) -> bool:
-    try:
-        return (
-            os.path.isfile(path)
-            and not os.path.islink(path)
-            and bool(Note(Path(path), Findings()).exported_id)
-        )
-    except (OSError, InvalidError):
-        return False
+    """Tell whether we wrote the file, and nobody has changed its text."""
+    with contextlib.suppress(OSError, InvalidError):
+        if os.path.isfile(path) and not os.path.islink(path):
+            return bool(exported_id(*front_matter(read_source(Path(path)))))
+    return False
 
 
 def _is_our_line(line: bytes, folder: Path, ours: set[str]) -> bool:
     name = pointed_file(line.decode("utf-8-sig", "replace").removeprefix("- "))
-    is_named_by_us = re.fullmatch(rf"{_PREFIX}(?:more|[0-9a-f]{{12}})\.md", name) is not None
+    is_named_by_us = re.fullmatch(rf"{EXPORTED}(?:more|[0-9a-f]{{12}})\.md", name) is not None
     return name in ours or (is_named_by_us and not os.path.lexists(folder / name))
 
 
@@ -287,37 +288,34 @@ def _fits(lines: list[bytes], limits: tuple[int, int]) -> bool:
     return len(lines) <= limits[0] and sum(map(len, lines)) <= limits[1]
 
 
-def _index_line(title: str, name: str, text: str) -> str:
-    return f"- [{re.sub(r'[][()]', '', one_line(title))}]({name}) — {_summary(text)}"
-
-
-def _summary(text: str) -> str:
-    return shorten(one_line(safe(text)), _HOOK)
+def _index_line(title: str, name: str, summary: str) -> str:
+    return f"- [{re.sub(r'[][()]', '', one_line(title))}]({name}) — {summary}"
 
 
 def _file_name(memory: Memory) -> str:
     # Not from the topic, which can be edited, nor from the id itself, which a gateway chooses.
-    return f"{_PREFIX}{digest(memory.id)[:12]}.md"
+    return f"{EXPORTED}{digest(memory.id)[:12]}.md"
 
 
-def _topic(memory: Memory) -> str:
-    return safe(memory.topic) or topic_of(safe(memory.text)) or memory.kind
+def _note(memory: Memory) -> tuple[bytes, str]:
+    """Write a memory's file, and its line for the index. `yaml.dump` would take ten times as long."""
+    text = safe(memory.text)
+    topic, summary = safe(memory.topic) or topic_of(text) or memory.kind, shorten(one_line(text), _HOOK)
+    name = "-".join(re.findall(r"\w+", fold(topic))) or memory.kind
+    fields = (
+        f"name: {_scalar(name)}\ndescription: {_scalar(summary)}\n"
+        f"metadata:\n  type: {_TYPES.get(memory.kind, 'project')}\n"
+        f"modified: {_scalar(jsonl.iso_time(memory.created_at) or '')}\n"
+    )
+    return _sealed(fields, memory.id, text), _index_line(topic, _file_name(memory), summary)
 
 
-def _note(memory: Memory) -> bytes:
-    fields: dict[str, object] = {
-        "name": "-".join(re.findall(r"\w+", fold(_topic(memory)))) or memory.kind,
-        "description": _summary(memory.text),
-        "metadata": {"type": _TYPES.get(memory.kind, "project")},
-        "modified": jsonl.iso_time(memory.created_at),
-    }
-    return _sealed(fields, memory.id, safe(memory.text))
+def _sealed(fields: str, id: str, body: str) -> bytes:
+    return f"---\n{fields}afterword: {_scalar(f'{id} {export_seal(body)}')}\n---\n\n{body}\n".encode()
 
 
-def _sealed(fields: dict[str, object], id: str, body: str) -> bytes:
-    fields = fields | {"afterword": f"{id} {export_seal(body)}"}
-    head = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=10_000)
-    return f"---\n{head}---\n\n{body}\n".encode()
+def _scalar(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else "'" + one_line(text).replace("'", "''") + "'"
 
 
 def _bytes_of(path: Path) -> bytes:

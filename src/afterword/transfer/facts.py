@@ -84,7 +84,8 @@ def memories_of(
         found.fail(fact.file, "its folder's name cannot be an agent's; rename the folder")
         return
     whole, before = safe(fact.text), safe(context(fact.headings, fact.leads))
-    texts = list(map(safe, _pieces(before, whole)))  # a heading may be the label of a secret
+    # Again, since a heading may be the label of a secret.
+    texts = [text if text == whole else safe(text) for text in _pieces(before, whole)]
     if not texts or max(map(len, texts)) > MAX_TEXT:
         cause = (
             f"has a sentence that makes it over {MAX_TEXT:,} characters; shorten it"

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.gateway.protocol import Gateway, every
+from afterword.memory.bulk import CheckedRows
 from afterword.memory.erasures import FOLLOWED
 from afterword.memory.model import (
     MAX_NAME,
@@ -88,8 +89,9 @@ def import_facts(
         found.facts = [pair for pair in found.facts if pair[0].file != file]
         found.fail(file, "it is for you alone: import it in your own terminal; a gateway needs personalNotes")
     has_store = not here.settings.has_own_store or os.path.exists(here.settings.folders.database)
-    stored = _stored(here, found) if not dry_run or (found.facts and has_store) else matching.Stored()
-    plan = matching.plan(tool, here.settings.host_id, found, stored)
+    with progress("Comparing", None):
+        stored = _stored(here, found) if not dry_run or (found.facts and has_store) else matching.Stored()
+        plan = matching.plan(tool, here.settings.host_id, found, stored)
     actions = Counter(step.action for step in plan.steps)
     if dry_run:
         counts = Imported(actions[matching.ADD], actions[matching.UPDATE])
@@ -149,16 +151,21 @@ def import_rows(here: Workspace, path: str, name: str, *, dry_run: bool, progres
         now = identify(here.project.root, here.settings)
         if now.legacy_key:  # 0.1.0 exported this project under that key
             rows = (row._replace(project=now.key) if row.project == now.legacy_key else row for row in rows)
-        return ImportedRows(import_in_batches(here.importer, rows, sum(sizes), progress), sum(sizes), now.key)
+        counts = import_in_batches(here.importer, rows, sum(sizes), progress, CheckedRows)
+        return ImportedRows(counts, sum(sizes), now.key)
 
 
 def import_in_batches(
-    gateway: Gateway, memories: Iterator[Memory], total: int, progress: Progress
+    gateway: Gateway,
+    memories: Iterator[Memory],
+    total: int,
+    progress: Progress,
+    kind: type[list[Memory]] = list,
 ) -> Imported:
     """Write each batch in its own transaction, so that hooks can write between two of them."""
     done = Imported()
     with progress("Importing", total) as advance:
-        while batch := list(itertools.islice(memories, MAX_PAGE)):
+        while batch := kind(itertools.islice(memories, MAX_PAGE)):
             try:
                 result = gateway.import_memories(batch)
             except AfterwordError as error:

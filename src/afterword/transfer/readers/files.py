@@ -20,8 +20,11 @@ from afterword.transfer.facts import Findings, is_missing
 
 MAX_FILE_BYTES = 1_000_000
 MAX_FILES = 10_000
+EXPORTED = "afterword-"  # begins the name of each file that `export --to claude` writes
 _FIELD = re.compile(r"\s*([A-Za-z_][\w-]*)\s*:(.*)")
 _FENCE = re.compile(r"\s*(-{3,}|\.{3})\s*")
+# With either loader, every value stays a string. The one in C would overflow its stack on deep nesting.
+_FAST_LOADER, _MOST_FAST = getattr(yaml, "CBaseLoader", yaml.BaseLoader), 2_000
 RULE_FIELDS = (*GLOB_FIELDS, "alwaysapply")
 _KNOWN_FIELDS = {"name", "description", "type", "metadata", "modified", *RULE_FIELDS}
 
@@ -37,7 +40,8 @@ def files_in(place: Path, suffixes: tuple[str, ...], found: Findings) -> Iterato
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for link in filter(os.path.islink, (Path(folder, name) for name in folders)):
             found.fail(link, "it is a link to a folder; give that folder as the path to import it")
-        if (seen := seen + len(names)) > MAX_FILES:
+        seen += sum(not name.startswith(EXPORTED) for name in names)
+        if seen > MAX_FILES:
             raise InvalidError(f"{place} holds over {MAX_FILES:,} files. Name the memory folder itself.")
         for name in sorted(names):
             if name.lower().endswith(suffixes) and not name.startswith("."):
@@ -128,11 +132,11 @@ def _is_prose(line: str) -> bool:
 
 def _fields(lines: list[str]) -> dict[str, str]:
     """Read fields as YAML, or else line by line: models often leave a colon in a description unquoted."""
-    by_line = {}
+    head, by_line = "\n".join(lines), {}
     for found in filter(None, map(_FIELD.fullmatch, lines)):
         by_line[found[1].lower()] = found[2].strip().strip("'\"")
     try:
-        parsed = yaml.load("\n".join(lines), yaml.BaseLoader)  # every value stays a string
+        parsed = yaml.load(head, _FAST_LOADER if len(head) < _MOST_FAST else yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, ValueError):
         return by_line
     fields = _lowered(parsed)

@@ -70,9 +70,7 @@ class Note:
         self.path = path
         text = read_source(path)
         fields, body = front_matter(text)
-        id, _, seal = fields.get("afterword", "").rpartition(" ")
-        #: The memory that `export` wrote this file from, unless its text has been changed since.
-        self.exported_id = id if seal == export_seal(body) else ""
+        self.exported_id = exported_id(fields, body)
         # Before it is divided, which could part a secret from its label.
         redacted = _redacted(text, path.parent)
         self.fields, self.body = (fields, body) if redacted == text else front_matter(redacted)
@@ -130,6 +128,12 @@ def _redacted(text: str, folder: Path) -> str:
             pieces += redact(text[start : line.start()]), line[1]
             start = line.end()
     return "".join((*pieces, redact(text[start:])))
+
+
+def exported_id(fields: dict[str, str], body: str) -> str:
+    """Name the memory that `export` wrote a file from, unless its text has been changed since."""
+    id, _, seal = fields.get("afterword", "").rpartition(" ")
+    return id if seal == export_seal(body) else ""
 
 
 def export_seal(text: str) -> str:
