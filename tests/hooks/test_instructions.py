@@ -185,3 +185,31 @@ def test_a_file_that_a_read_loads_counts_from_then_on(box, file):
     assert "okapi" in box.prompt(ASK, harness="claude", session="two").context
     assert box.hook("PostToolUse", harness="claude", **read).context == ""
     assert "okapi" not in box.prompt(ASK, harness="claude").context
+
+
+CODEX, GEMINI = "~/.codex/config.toml", ".gemini/settings.json"
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "others", "is_loaded"),
+    [
+        ("codex", "AGENTS.md", {"AGENTS.override.md": "Hello"}, False),
+        ("codex", "AGENTS.md", {CODEX: "project_doc_max_bytes = 10"}, False),
+        ("codex", "TEAM.md", {CODEX: 'project_doc_fallback_filenames = ["TEAM.md"]'}, True),
+        ("codex", "docs/a.md", {"AGENTS.md": "@docs/a.md"}, False),
+        ("codex", "api/AGENTS.md", {}, False),
+        ("claude", "AGENTS.md", {"~/.claude/CLAUDE.md": "Hello"}, True),
+        ("claude", "AGENTS.md", {"../CLAUDE.md": "Hello"}, False),
+        ("claude", "AGENTS.md", {"CLAUDE.md": "Also see @AGENTS.md."}, True),
+        ("claude", "AGENTS.md", {"CLAUDE.md": "Never write `@AGENTS.md` here"}, False),
+        ("claude", "../a.md", {"CLAUDE.md": "@../a.md"}, False),
+        ("claude", "CLAUDE.md", {".claude/settings.json": '{"claudeMdExcludes": ["**/CLAUDE.md"]}'}, False),
+        ("gemini", "AGENTS.md", {}, False),
+        ("gemini", "AGENTS.md", {GEMINI: '{"context": {"fileName": "AGENTS.md"}}'}, True),
+    ],
+)
+def test_which_files_count(box, client, file, others, is_loaded):
+    ban(box)
+    for name, text in (others | {file: f"- {BAN}\n"}).items():
+        write(box.home / name[2:] if name[0] == "~" else box.project / name, text)
+    assert ("okapi" not in box.start(harness=client).context) is is_loaded

@@ -7,6 +7,7 @@ from afterword.base.lean import Any, Callable, NamedTuple, suppress
 from afterword.clients.client import Client, texts_in
 
 _MOST_SETTINGS = 1_000_000  # characters
+_MOST_FOLDERS = 200
 
 
 class Instructions(NamedTuple):
@@ -22,6 +23,7 @@ class Instructions(NamedTuple):
     is_nested: bool = False  # reading a file loads those of the folders that lead to it
     glob_fields: tuple[str, ...] = ()  # of a rule's front matter: it is loaded with the files that they fit
     importing: tuple[str, ...] = ()  # how the names of the files end whose `@file` it follows
+    after_import: str = ""  # punctuation that it does not take for the end of that file's name
     imports_from_cwd: bool = False  # a project imports from the working folder, a user from anywhere
     most_bytes: int = 1_000_000  # of a project's files together
     excluded: tuple[str, ...] = ()  # patterns of absolute paths
@@ -48,6 +50,7 @@ INSTRUCTIONS = {
         is_nested=True,
         glob_fields=("paths",),
         importing=(".md",),
+        after_import=".,",
         imports_from_cwd=True,
         serves=lambda agent: agent not in ("Explore", "Plan"),
         of_memory=lambda index: "\n".join(index[:25_000].split("\n")[:200]),
@@ -79,6 +82,7 @@ INSTRUCTIONS = {
         is_nested=True,
         glob_fields=("paths", "applyto"),
         importing=("AGENTS.md", "CLAUDE.md", "copilot-instructions.md"),
+        after_import=".,",
         serves=lambda agent: agent == "general-purpose",
     ),
     "opencode": Instructions(
@@ -139,7 +143,8 @@ def files_named(folder: str, name: str) -> list[str]:
     inner, star, ending = name.partition("/*")
     if not star:
         return [path for choice in name.split("|") if os.path.isfile(path := place(folder, choice))][:1]
-    below = (os.path.join(top, one) for top, _, names in os.walk(place(folder, inner)) for one in names)
+    walked = zip(range(_MOST_FOLDERS), os.walk(place(folder, inner)), strict=False)  # it may link to anywhere
+    below = (os.path.join(top, one) for _, (top, _, names) in walked for one in names)
     return sorted(path for path in below if path.endswith(ending) and os.path.isfile(path))
 
 

@@ -62,7 +62,7 @@ def imports_in(body: str) -> Iterator[str]:
     for line in _without_comments(body).splitlines() if "@" in body else ():
         is_code ^= line.lstrip().startswith(_FENCES)
         words = [] if is_code else " ".join(line.split("`")[::2]).split()
-        yield from (word[1:].partition("#")[0] for word in words if word.startswith("@"))
+        yield from (word[1:] for word in words if word[0] == "@" and word.isprintable())
 
 
 def keys_of(body: str) -> set[str]:

@@ -5,7 +5,7 @@ import os
 from afterword.base.files import read_text
 from afterword.base.lean import Iterator, Sequence, suppress
 from afterword.clients.client import Client
-from afterword.clients.instructions import as_configured, files_named
+from afterword.clients.instructions import as_configured, files_named, place
 from afterword.redaction.redact import safe
 from afterword.text.rule_file import field_in, globs_in, imports_in, keys_of, split_head
 from afterword.workspace.project import Project
@@ -102,7 +102,7 @@ class _Loader:
         self.texts[path] = body
         if depth < _DEEPEST_IMPORT and (depth or path.endswith(self.files.importing)):
             for name in imports_in(body):
-                other = os.path.normpath(os.path.join(os.path.dirname(path), os.path.expanduser(name)))
+                other = place(os.path.dirname(path), name.rstrip(self.files.after_import))
                 if os.path.isfile(other) and (not reach or _lies_in(os.path.realpath(other), reach)):
                     self._load(other, folder, reach, depth + 1)
         return True

@@ -217,7 +217,8 @@ def facts_in(note: Note, found: Findings, *, is_rules: bool = False) -> list[Fac
     if not is_index and ((is_described and not is_rules) or is_plain):
         if (fact := note.whole()).text:
             return [fact]
-        found.fail(note.path, "it is empty")
+        if not is_rules:  # clients create those empty
+            found.fail(note.path, "it is empty")
         return []
     document = [
         Block(GAP, "") if _is_pointer(block, note.path, is_index, found) else block for block in document
@@ -227,7 +228,8 @@ def facts_in(note: Note, found: Findings, *, is_rules: bool = False) -> list[Fac
     cues = note.whole().cues if is_rules else ()
     facts = [note.part(item)._replace(cues=cues) for item in items(document)]
     # Patterns bring up one note a turn, so rules with globs stay together, as editors attach them.
-    return [note.whole()] if len(facts) > 1 and facts[0].globs else facts
+    is_together = facts and facts[0].globs and (len(facts) > 1 or facts[0].headings)
+    return [note.whole()] if is_together else facts
 
 
 def _is_pointer(block: Block, path: Path, is_index: bool, found: Findings) -> bool:
