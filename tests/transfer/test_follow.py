@@ -22,6 +22,7 @@ def test_what_claude_code_saves_today_reaches_codex_and_not_claude_code_again(bo
     box.stop("Hello", harness="claude")
     assert not (box.data / "state/upkeep").exists()
     write(claude_folder(box) / "staging.md", FACT)
+    write(claude_folder(box) / "MEMORY.md", f"- [Staging](staging.md) — {FACT}\n")
     box.stop("Hello", harness="claude")
     wait_for(box, 1)
     assert FACT in box.start().context

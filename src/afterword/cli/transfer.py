@@ -23,6 +23,7 @@ from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line, shorten
 from afterword.transfer import exporting, importing, matching
 from afterword.transfer.facts import Findings, is_missing
+from afterword.transfer.import_rows import import_rows
 from afterword.transfer.importing import MARKDOWN, READERS, RULES
 from afterword.transfer.readers import claude, plain
 from afterword.workspace import following
@@ -105,7 +106,7 @@ def import_memories(
 def _import_rows(file: str, *, dry_run: bool, as_json: bool) -> None:
     name = "stdin" if file == "-" else file
     with opened() as here:
-        counts, total, key = importing.import_rows(here, file, name, dry_run=dry_run, progress=progress)
+        counts, total, key = import_rows(here, file, name, dry_run=dry_run, progress=progress)
         left = key != here.project.key and dict(here.gateway.projects()).get(here.project.key)
     if left:
         link = f"afterword project link {shlex.quote(here.project.key)}"

@@ -1,12 +1,9 @@
-"""Import memories: the rows of a JSON file, or another tool's facts, once or after each change."""
+"""Import another tool's facts, once or after each change."""
 
 import contextlib
 import itertools
 import operator
 import os
-import pickle
-import sys
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,7 +11,6 @@ from typing import NamedTuple
 
 from afterword.errors import AfterwordError, ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.gateway.protocol import Gateway, every
-from afterword.memory.bulk import CheckedRows
 from afterword.memory.erasures import FOLLOWED
 from afterword.memory.model import (
     MAX_NAME,
@@ -32,12 +28,10 @@ from afterword.text.clean import one_line, shorten
 from afterword.transfer import matching
 from afterword.transfer.facts import Findings
 from afterword.transfer.readers import claude, codex, o4, plain, rules
-from afterword.workspace import aliases, following
+from afterword.workspace import following
 from afterword.workspace.following import Followed
-from afterword.workspace.project import Project, identify
+from afterword.workspace.project import Project
 from afterword.workspace.workspace import Workspace
-
-_SPOOLED_FROM = 8_000_000  # bytes; a smaller import needs no temporary folder
 
 #: Given a label and a total, shows progress and yields the function that advances it.
 Progress = Callable[[str, int | None], contextlib.AbstractContextManager[Callable[[int], None]]]
@@ -62,12 +56,6 @@ READERS = TOOLS | {MARKDOWN: Tool("Markdown", plain.read)}
 class ImportedFacts(NamedTuple):
     counts: Imported
     plan: matching.Plan
-
-
-class ImportedRows(NamedTuple):
-    counts: Imported
-    total: int
-    project: str  # this folder's key afterwards, which the file's aliases may have changed
 
 
 def _no_progress(label: str, total: int | None) -> contextlib.AbstractContextManager[Callable[[int], None]]:
@@ -129,30 +117,6 @@ def _regroup(gateway: Gateway, plan: matching.Plan, found: Findings) -> None:
                 f"Memory {old.id[:SHORT_ID]} lacks its context, and could not be retired: {error} "
                 f"Check it: “{shorten(one_line(old.text), MAX_NAME)}”"
             )
-
-
-def import_rows(here: Workspace, path: str, name: str, *, dry_run: bool, progress: Progress) -> ImportedRows:
-    """Store the rows of a JSON file, or of stdin for "-", once all of them are known to be good."""
-    from afterword.transfer import jsonl  # pydantic, which `catch_up` does without
-
-    carried: dict[str, str] = {}
-    sizes = []
-    with tempfile.SpooledTemporaryFile(_SPOOLED_FROM) as spool:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb") as stream, progress("Checking", None):
-            checked = jsonl.read(stream, name, here.project.key, carried)
-            while batch := list(itertools.islice(checked, MAX_PAGE)):
-                pickle.dump(batch, spool)
-                sizes.append(len(batch))
-        if dry_run:
-            return ImportedRows(Imported(), sum(sizes), here.project.key)
-        spool.seek(0)
-        rows = (row for _ in sizes for row in pickle.load(spool))
-        aliases.adopt(here.settings.folders, carried)
-        now = identify(here.project.root, here.settings)
-        if now.legacy_key:  # 0.1.0 exported this project under that key
-            rows = (row._replace(project=now.key) if row.project == now.legacy_key else row for row in rows)
-        counts = import_in_batches(here.importer, rows, sum(sizes), progress, CheckedRows)
-        return ImportedRows(counts, sum(sizes), now.key)
 
 
 def import_in_batches(
