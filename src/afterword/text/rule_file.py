@@ -57,7 +57,7 @@ def globs_in(head: list[str], fields: Collection[str] = GLOB_FIELDS) -> list[str
 
 
 def imports_in(body: str) -> Iterator[str]:
-    """Yield the path of each `@docs/style.md` that is not in code."""
+    """Yield the path of each `@team/style.md` that is not in code."""
     is_code = False
     for line in _without_comments(body).splitlines() if "@" in body else ():
         is_code ^= line.lstrip().startswith(_FENCES)
