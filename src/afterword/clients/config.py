@@ -1,4 +1,4 @@
-"""Reading a client's settings, for `install`, `setup` and `doctor`. No hook imports this."""
+"""Reading a client's settings, for `install`, `setup` and `doctor`. Hooks seldom import this."""
 
 import glob
 import json

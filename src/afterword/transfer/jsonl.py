@@ -62,11 +62,15 @@ def from_record(record: object, here: str) -> Memory:
 
 
 def read(
-    stream: io.BufferedReader, name: str, here: str, aliases: dict[str, str] | None = None
+    stream: io.BufferedReader,
+    name: str,
+    here: str,
+    aliases: dict[str, str] | None = None,
+    skips: Callable[[Any], bool] = lambda row: False,
 ) -> Iterator[Memory]:
     """Read a file's memories, checked and redacted. A row that names no project goes into `here`.
 
-    The project aliases that the rows carry are put into `aliases`.
+    The project aliases that the rows carry are put into `aliases`. A line that it `skips` is not checked.
     """
     aliases = {} if aliases is None else aliases
     text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), errors="surrogateescape")
@@ -75,7 +79,8 @@ def read(
         for count, (number, line) in enumerate(_lines(text)):
             place = f"line {number}"
             if count or not line.lstrip().startswith("["):
-                yield _memory(_line(line), here, aliases)
+                if not skips(fields := _line(line)):
+                    yield _memory(fields, here, aliases)
                 continue
             for position, fields in enumerate(_array(line, text, number), 1):
                 place = f"item {position}"
