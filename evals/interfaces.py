@@ -86,12 +86,12 @@ TOUR = f"""
       purge {{3}}
       export ~/all.jsonl
       export ~/all.md
-      export --to claude
       import ~/rows.jsonl
       install --harness claude
       doctor
       setup --yes
       uninstall
+      export --to claude
       sync setup ~/team.git --project
       share {{1}}
       unshare {{1}}
@@ -110,7 +110,7 @@ TOUR = f"""
       purge --project --yes
       import ~/rows.jsonl --json
 """
-#: Timed as servers, or else by `evals.latency --semantic`; `keep-personal` is a `review approve` on a gateway.
+#: Three are timed as servers. One needs a model, and the last a gateway.
 ELSEWHERE = {"mcp", "ui", "serve", "semantic enable", "review keep-personal"}
 TOOLS = (
     ("memory_search", {"query": "rounding of invoice totals"}),
@@ -147,7 +147,7 @@ class Tour:
             shutil.copytree(self.bench.home, self.pristine, symlinks=True)
 
     def furnish(self, size):
-        """Add proposals, past sessions, remotes, and for a large store 3,000 files of Claude Code's memory."""
+        """Add proposals, past sessions, remotes, and up to 3,000 files of Claude Code's memory."""
         bench = self.bench
         rows = ({"text": bench.corpus.text(20), "status": "pending"} for _ in range(10))
         (waiting := bench.home / "waiting.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
@@ -207,7 +207,9 @@ class Tour:
 
     def tools(self):
         def ask(method, params):
-            print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}), file=server.stdin)
+            print(
+                json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}), file=server.stdin
+            )
             server.stdin.flush()
             return json.loads(server.stdout.readline())["result"]
 
@@ -239,13 +241,17 @@ class Tour:
 
     def gateway(self):
         port = free_port()
-        with self.clocked("serve, until it answers"), self.serving("serve", "--port", str(port)):
-            with httpx.Client(transport=httpx.HTTPTransport(retries=0), trust_env=False) as client:
-                while True:
-                    with contextlib.suppress(httpx.ConnectError):
-                        client.get(f"http://127.0.0.1:{port}/healthz").raise_for_status()
-                        break
-                    time.sleep(0.01)
+        with (
+            httpx.Client(trust_env=False) as client,
+            self.serving("serve", "--port", str(port)),
+            self.clocked("serve, until it answers"),
+        ):
+            for _ in range(3_000):
+                with contextlib.suppress(httpx.ConnectError):
+                    client.get(f"http://127.0.0.1:{port}/healthz").raise_for_status()
+                    return
+                time.sleep(0.01)
+        sys.exit("serve did not answer")
 
     def run(self, rounds):
         for _ in range(rounds):

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from afterword.errors import AfterwordError
     from afterword.memory.model import Memory
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["AfterwordError", "Memory", "ProjectMemory", "open_memory"]
 
 _HOMES = {"AfterwordError": "errors", "Memory": "memory.model", "ProjectMemory": "api", "open_memory": "api"}
