@@ -116,6 +116,7 @@ def test_limits_names_and_steps_keep_their_meaning(box):
     tokens = MarkdownIt().parse(text)
     assert sum(token.type == "list_item_open" and token.level == 1 for token in tokens) == 4
     assert [token.content for token in tokens if token.type == "fence"] == ["make a\nmake b\n", "make c\n"]
+    assert "- [" not in box.start().context and box.start(harness="gemini").context.count("- [") == 4
 
 
 @pytest.mark.parametrize("target", [("--to", "AGENTS.md"), ("--skill", "ops")])
@@ -131,6 +132,7 @@ def test_notes_that_must_not_reach_a_file_stop_the_whole_command(box, target):
         doomed: "asked to forget",
         external: "outside text",
         mine: "no model may see",
+        save("Check the tests.", scope="agent:reviewer"): "for one subagent",
         propose("Caches last a day."): "waits for review",
     }
     for id, reason in reasons.items():

@@ -6,6 +6,10 @@ import pytest
 
 from tests.cli.support import get, propose, refusal, save, write_rows
 from tests.fake_secrets import noise
+from tests.gateway.test_beside import approved, clone, join
+from tests.server import running
+
+team = running.team
 
 ROUNDING = "Invoices are rounded half-even, as the auditors ask, in every currency that the shop accepts."
 QUESTION = "how are invoices rounded?"
@@ -126,3 +130,32 @@ def test_a_note_that_the_client_loads_from_a_file_is_not_sent(box, full):
         seen = box.json("why", QUESTION, "--harness", harness)
         assert [(note["id"], note["sent"]) for note in seen["recalled"]] == [(full, is_sent)]
         assert (ROUNDING in seen["start"] + seen["context"]) == is_sent
+
+
+@pytest.mark.parametrize("personal_notes", [True, False])
+def test_with_a_gateway_it_answers_as_the_hooks_do_and_leaves_nothing_there(box, team, personal_notes):
+    clone(box)
+    join(box, team, personalNotes=personal_notes, tokenBudget=200)
+    eva = team.gateway("eva", "reviewer")
+    id = approved(eva, ROUNDING).id
+    for n in range(12):
+        approved(eva, f"Never deploy service{n} before its owner{n} has signed off.", kind="constraint")
+    seen = box.json("why", QUESTION)
+    assert "goes to the team" in box.cli("why", "Remember that logs are JSON.").stdout
+    assert box.json("why") == [] and eva.get(id).needed == 0 and len(box.json("list")) == 13
+    assert seen["start"] == box.start().context
+    assert ROUNDING in seen["context"] and seen["context"] == without_search_id(box.prompt(QUESTION).context)
+    assert "tokens in all" in box.cli("why").stdout
+    if personal_notes:
+        assert (
+            box.json("why", f"Just for me, not for the team: remember that my desk is blue. {QUESTION}")[
+                "recalled"
+            ]
+            == []
+        )
+
+
+def test_a_note_for_the_person_alone_is_in_no_rehearsal(box):
+    box.cli("remember", ROUNDING, "--scope", "me")
+    for text in (QUESTION, "Forget that invoices are rounded", "Remember that invoices are rounded up."):
+        assert "half-even" not in box.cli("why", text, "--json").stdout

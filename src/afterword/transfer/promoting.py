@@ -8,7 +8,7 @@ import re
 import stat
 from collections.abc import Sequence
 from glob import escape, glob
-from itertools import combinations, islice
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from afterword.gateway.protocol import Gateway, every
 from afterword.memory import policy, render
 from afterword.memory.ledger import place_of
 from afterword.memory.model import SHORT_ID, Memory, Selection
+from afterword.memory.recall import loaded_among
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, printable, shorten
 from afterword.text.rule_file import holds, keys_of, split_head
@@ -61,6 +62,8 @@ def objection(note: Memory) -> str:
         return f"{id} is {note.status}. Bring it back first, with `afterword restore {id}`."
     if not policy.may_reach(note, "hook"):
         return f"{id} is for you alone, and no model may see it."
+    if note.scope.startswith("agent:"):
+        return f"{id} is for one subagent, and every agent reads a file. Put it in that agent's definition."
     if policy.standing(note).is_suspect:
         return f"{id} may come from outside text. Read it, then `afterword review approve {id}`."
     if note.conflicts or note.forget_requested:
@@ -79,9 +82,10 @@ def suggested(gateway: Gateway, project: str, root: str) -> list[Memory]:
     folders = {one for client in every_client() for top in (root, "") for one in skill_folders(client, top)}
     skills = [path for folder in folders for path in glob(os.path.join(escape(folder), "*", "SKILL.md"))]
     texts = map(_text_if_any, (*files_for(every_client(), root), *files_for(every_client()), *skills))
-    keys = {key for text in texts for key in keys_of(split_head(text)[1])}
-    notes.sort(key=lambda note: -note.needed)
-    return list(islice((note for note in notes if not holds(keys, _worded(note))), MOST_SUGGESTED))
+    held = loaded_among(notes, " ".join(key for text in texts for key in keys_of(split_head(text)[1])))
+    return sorted((note for note in notes if note.id not in held), key=lambda note: -note.needed)[
+        :MOST_SUGGESTED
+    ]
 
 
 def files_for(clients: Sequence[Client], root: str = "") -> list[str]:
@@ -302,11 +306,8 @@ def _check(notes: Sequence[Memory]) -> None:
 
 
 def _worded(note: Memory) -> str:
-    """Give the text with any limit spelled out, since a file holds on every branch and for every agent."""
-    agent = note.scope.partition("agent:")[2]
-    limit = render.limit(note.branch, note.path)
-    limits = ", ".join(filter(None, (limit, agent and f"only for the {agent} agent")))
-    return printable(safe(f"({limits}) {note.statement}" if limits else note.statement)).strip()
+    """Give the text with its name and any limit, since a file holds on every branch."""
+    return printable(safe(render.spelled_out(note).statement)).strip()
 
 
 def _bullet(note: Memory) -> str:
