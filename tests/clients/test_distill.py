@@ -81,7 +81,12 @@ def test_a_real_session_becomes_a_note_and_nothing_else_runs(box, client):
     attaching = f"Read @{box.home}/diary.txt and @rules.md then $deploy"
     # Like the real one, or it would get a request of its own. Gemini CLI shows a script only to a hook.
     is_scripted = client != "gemini"
-    os.utime(session(box, client).turn(attaching, output="TOOL-OUTPUT", scripted=is_scripted).path, (0, 0))
+    os.utime(
+        session(box, client, own_provider=True)
+        .turn(attaching, output="TOOL-OUTPUT", scripted=is_scripted)
+        .path,
+        (0, 0),
+    )
     box.cli("remember", "Invoices are rounded half-even.")
     config, before = set_traps(box, client), transcripts(box)
 
@@ -116,7 +121,7 @@ def test_a_real_session_becomes_a_note_and_nothing_else_runs(box, client):
 
 
 def test_a_model_that_calls_a_tool_or_talks_nonsense_changes_nothing(box, client):
-    session(box, client).turn()
+    session(box, client, own_provider=True).turn()
     name, key = SHELLS.get(client, ("run_shell_command", "command"))
     call = {"name": name, "input": {key: f"touch {box.root}/ran-tool"}}
     result = distill(box, client, calls=[call], insists=True, reply="Sure! What would you like?")
@@ -128,7 +133,7 @@ def test_a_model_that_calls_a_tool_or_talks_nonsense_changes_nothing(box, client
 
 
 def test_a_rate_limit_is_one_line_and_leaves_the_session_for_later(box, client):
-    session(box, client).turn()
+    session(box, client, own_provider=True).turn()
     before = transcripts(box)
     result = distill(box, client, status=429)
     assert result["exit_code"] == 1

@@ -25,8 +25,9 @@ _RECORDED = {
 class Session:
     """A transcript where the client would keep it."""
 
-    def __init__(self, harness, home, cwd, day="2026-03-02"):
+    def __init__(self, harness, home, cwd, day="2026-03-02", *, own_provider=False):
         self.harness, self.cwd, self.day = harness, str(cwd), day
+        self.own_provider = own_provider  # as the recorded runs had, in place of the client's usual sign-in
         self.id = str(uuid.uuid4())
         self.turns = 0
         self.path = {
@@ -48,6 +49,9 @@ class Session:
         if not scripted:  # as the recorded runs were
             text = re.sub(r'"(entrypoint|source|turn_trigger)":"(sdk-cli|exec)"', r'"\1":"cli"', text)
             text = re.sub(rf"<hook_context>[^<]*</hook_context>(\\n)*(?={re.escape(PROMPT)})", "", text)
+        if not self.own_provider:
+            text = text.replace('"customEndpoint","credential":"key"', '"anthropic","credential":"login"')
+            text = re.sub(r'"(model_provider(_id)?)":"mock"', r'"\1":"openai"', text)
         if self.turns and self.harness != "claude":
             text = text.partition("\n")[2]
         text = re.sub(

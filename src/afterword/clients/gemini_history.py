@@ -6,26 +6,37 @@ from collections.abc import Iterator
 
 from afterword.base.files import read_text
 from afterword.base.lean import digest
+from afterword.clients import route
 from afterword.clients.client import Record, object_at, objects_at, text_at, texts_in, word_at
-from afterword.clients.gemini import CONTEXT_END, CONTEXT_START, home
+from afterword.clients.gemini import CLIENT, CONTEXT_END, CONTEXT_START, home
 from afterword.clients.history import (
     ASSISTANT,
+    OTHER_SIGN_IN,
     TOOL,
     USER,
+    Account,
     Call,
     Child,
     Format,
     Header,
+    Past,
     Question,
+    Records,
     Reply,
     Report,
     Said,
+    UnknownRouteError,
+    assignments,
+    host_of,
     is_document,
     is_log,
     paths_in,
-    record_in,
+    read_variables,
     total,
+    upwards,
 )
+
+_NO_TOOLS = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
 
 
 def _paths(home: str, report: Report) -> Iterator[str]:
@@ -86,23 +97,63 @@ def _is_scripted(message: Record) -> bool | None:
     return True if text.startswith(CONTEXT_START) and text.partition(CONTEXT_END)[2].strip() else None
 
 
+def _withdrawn(path: str, records: Records) -> Iterator[range]:
+    """Follow each `$rewindTo`, which takes back a message and all after it; if it is unknown, all."""
+    starts: dict[str, int] = {}
+    for start, record in records:
+        for message in _parts(record):
+            starts.setdefault(text_at(message, "id"), start)
+        if target := text_at(record, "$rewindTo"):
+            yield range(starts.get(target, min(starts.values())), start)
+
+
+def _account(past: Past) -> Account:
+    """Follow its order: the selected sign-in, and then the environment before the nearest `.env`."""
+    now, own_type = route.gemini_sign_in(CLIENT, past.cwd), route.gemini_sign_in(CLIENT, "")["type"]
+    selected = now["type"]
+    if past.seen is None and selected != own_type:
+        raise UnknownRouteError("its project selects a sign-in, and no hook saw whether that applied")
+    names = route.GEMINI_SIGN_INS.get(selected, route.GEMINI_SIGN_INS[""])
+    own = _dotenv("") | dict(os.environ)
+    wanted = past.variables(names, own, _dotenv(past.cwd) | ({} if past.seen else dict(os.environ)))
+    is_login = selected == "oauth-personal" or "GOOGLE_GENAI_USE_GCA" in wanted
+    if past.saw_other("type", selected) or (is_login and past.saw_other("owner", now["owner"])):
+        raise UnknownRouteError(OTHER_SIGN_IN)
+    hosts = (host_of(value) for name, value in wanted.items() if name.endswith(("_URL", "_ENDPOINT")))
+    label = ", ".join(filter(None, (selected * (selected != own_type), *hosts)))
+    settings = {"security": {"auth": {"selectedType": selected}}} if selected else {}
+    return Account(CLIENT.name, label, assignments(wanted, own, names), json.dumps(settings))
+
+
+def _dotenv(cwd: str) -> route.Facts:
+    """Read the one `.env` that it loads when started in this folder."""
+    folders = (*upwards(cwd), os.path.dirname(home()))
+    paths = (os.path.join(folder, inner, ".env") for folder in folders for inner in (".gemini", ""))
+    return read_variables(next(filter(os.path.exists, paths), ""))
+
+
 def ask(child: Child, question: Question) -> Reply:
     """Ask one question, with no tools, hooks, MCP servers, attachments or transcript."""
     as_json = {"responseMimeType": "application/json", "responseJsonSchema": question.schema}
     override = {"match": {"overrideScope": "core"}, "modelConfig": {"generateContentConfig": as_json}}
-    settings = {
+    settings = json.loads(child.account.settings) | {
         "hooksConfig": {"enabled": False},
         "skills": {"enabled": False},
-        "tools": {"core": []},
+        "tools": {"core": [], "discoveryCommand": ""},
+        "mcp": {"serverCommand": ""},
+        "privacy": {"usageStatisticsEnabled": False},  # the session's project may have opted out
         "general": {"maxAttempts": 2},
         "context": {"includeDirectoryTree": False},
         "modelConfigs": {"customOverrides": [override]},
     }
     child.write(os.path.join(".gemini", "settings.json"), json.dumps(settings))
     try:
-        output = child.run(
+        text, records = child.run(
             *("-m", child.model or "flash", "-o", "json", "-e", "none", "--allowed-mcp-server-names", "none"),
+            # For the tools of an administrator's settings, which outrank those above.
+            *("--admin-policy", child.write("policy.toml", _NO_TOOLS)),
             *("-p", "Answer in JSON."),
+            texts=lambda record: [text_at(record, "response")],
             stdin=question.without("@"),  # `@path` would attach that file
             GEMINI_SYSTEM_MD=child.write("rules.md", question.rules),
             GEMINI_CLI_TRUST_WORKSPACE="true",  # with `--skip-trust` the settings above are not read
@@ -110,10 +161,9 @@ def ask(child: Child, question: Question) -> Reply:
         )
     finally:
         _erase_transcripts(child.folder)
-    result = record_in(output)
-    models = object_at(object_at(result, "stats"), "models")
-    tokens = sum(total(object_at(object_at(models, name), "tokens"), "total") for name in models)
-    return Reply(text_at(result, "response"), tokens)
+    stats = (object_at(object_at(record, "stats"), "models") for record in records)
+    used = (object_at(object_at(models, name), "tokens") for models in stats for name in models)
+    return Reply(text, sum(total(tokens, "total") for tokens in used))
 
 
 def _erase_transcripts(folder: str) -> None:
@@ -134,4 +184,6 @@ FORMAT = Format(
     aliases=lambda folder: (digest(folder),),
     delegating_tools=("invoke_agent",),
     is_scripted=_is_scripted,
+    withdrawn=_withdrawn,
+    account=_account,
 )

@@ -5,15 +5,18 @@ A hook imports this only to search past sessions.
 That file holds `FORMAT`, which reads its transcripts, and `ask`, which runs it headless for one question.
 """
 
+import contextlib
 import json
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from afterword import clients
-from afterword.base.files import write_atomically
+from afterword.base.files import read_text, write_atomically
 from afterword.base.lean import digest
 from afterword.clients.client import Client, Record, load
+from afterword.clients.route import Facts, mark
 from afterword.errors import InvalidError, UnavailableError
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
@@ -23,7 +26,7 @@ USER, ASSISTANT, TOOL = "user", "assistant", "tool"
 
 TIMEOUT = 300  # seconds for one command
 _MOST_OUTPUT = 4_000_000  # bytes
-_LIMIT_SIGNS = ("429", "rate limit", "rate_limit", "usage limit", "your limit", "quota", "resource_exhausted")
+_LIMIT_SIGNS = r"\b429\b|(rate|usage|your( \w+)?)[ _]limit|limit reached|quota|resource_exhausted"
 # Ours, and those that tie a client to the session or the editor that it was started from.
 _WITHHELD = ("AMP_MEMORY_", "CLAUDECODE", "CLAUDE_PROJECT_DIR", "CLAUDE_CODE_SSE_PORT", "GEMINI_CLI_IDE_")
 
@@ -51,6 +54,97 @@ class Call(NamedTuple):
     error: str = ""  # its output, only if it failed
 
 
+class Account(NamedTuple):
+    """Where a client sends its requests, and who pays. With only `client`, whatever it would use now."""
+
+    client: str
+    label: str = ""  # tells it from the client's other accounts, for people
+    variables: tuple[tuple[str, str], ...] = ()  # for the client; they may be secret, and "" unsets one
+    settings: str = ""  # for the client, as JSON
+
+    def __repr__(self) -> str:
+        return f"Account({self.client}, {self.key})"
+
+    @property
+    def key(self) -> str:
+        return digest(str(tuple(self)))[:16]
+
+    @property
+    def title(self) -> str:
+        title = clients.get(self.client).title
+        return f"{title} ({self.label})" if self.label else title
+
+
+class UnknownRouteError(UnavailableError):
+    """A session's provider or account cannot be told, or cannot be used from here. The message says why."""
+
+
+OTHER_SIGN_IN = "it ran on another sign-in than the one that its client has now"
+
+
+class Past(NamedTuple):
+    """What is known of a session's provider and account."""
+
+    cwd: str
+    shown: Facts  # by its transcript
+    seen: Facts | None  # by the hook at its start, if one ran: see route.py
+
+    def saw_other(self, name: str, value: str) -> bool:
+        return self.seen is not None and self.seen.get(name, "") != value
+
+    def variables(
+        self, names: Iterable[str], own: Facts, project: Facts, forced: Mapping[str, str] | None = None
+    ) -> Facts:
+        """Find the values that the session had for these variables, among those that can be read now.
+
+        `own` are the user's, and `forced` those that the client would use whatever it is given. A value in
+        the `project`'s files counts only if the hook saw it, so that no repository can choose a provider.
+        """
+        found, forced = {}, forced or {}
+        for name in sorted(names):
+            known = ("", own.get(name, ""), os.environ.get(name, ""), project.get(name, ""))
+            values = [forced[name]] if name in forced else known
+            if self.seen is not None:
+                same = [value for value in values if mark(value) == self.seen.get(name, "")]
+                if not same:
+                    raise UnknownRouteError(f"its {name} is not the one that is set here and now")
+                found[name] = same[0]
+            elif name not in forced and project.get(name, own.get(name)) != own.get(name):
+                raise UnknownRouteError(f"its project sets {name}, and no hook saw whether that applied")
+            else:
+                found[name] = forced.get(name, own.get(name, ""))
+        return {name: value for name, value in found.items() if value}
+
+
+def assignments(wanted: Facts, own: Facts, names: Iterable[str]) -> tuple[tuple[str, str], ...]:
+    """List the wanted variables, and a blank for each other of these names that the client would find."""
+    return tuple(sorted(({name: "" for name in names if own.get(name)} | wanted).items()))
+
+
+def read_variables(path: str) -> Facts:
+    """Read a `.env` file."""
+    try:
+        text = read_text(path, _MOST_OUTPUT) if os.path.isfile(path) else ""
+    except OSError:
+        return {}
+    line = r"""(?m)^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|([^#\n]*))"""
+    return {name: "".join(value).strip() for name, *value in re.findall(line, text)}
+
+
+def host_of(url: str) -> str:
+    """Name an address without what may be secret in it: `https://me:pw@a.test/v1?key=k` is `a.test`."""
+    return re.split(r"[/?#]", url.partition("//")[2])[0].rpartition("@")[2]
+
+
+def upwards(folder: str) -> list[str]:
+    """List a folder and those above it, nearest first."""
+    parent = os.path.dirname(folder)
+    return [folder, *upwards(parent)] if parent != folder else [folder] * bool(folder)
+
+
+Records = Iterable[tuple[int, Record]]  # of a transcript, each with the byte at which it starts
+
+
 class Format(NamedTuple):
     """How to read one client's transcripts. A record of an unknown kind says nothing."""
 
@@ -68,6 +162,11 @@ class Format(NamedTuple):
     is_scripted: Callable[[Record], bool | None] = lambda record: None
     #: Lists the folders for which the client keeps a memory of its own, given its home.
     remembered_folders: Callable[[str], Iterator[str]] = lambda home: iter(())
+    #: Lists the bytes that hold turns which the user took back, given the path and the records.
+    withdrawn: Callable[[str, Records], Iterable[range]] = lambda path, records: ()
+    route: Callable[[Record], Facts] = lambda record: {}  # what a record shows of the provider and account
+    #: Finds how to reach a session's provider on its account, or raises `UnknownRouteError`.
+    account: Callable[[Past], Account] = lambda past: Account("")
 
 
 def format_of(client: Client) -> Format:
@@ -98,22 +197,6 @@ def paths_in(folder: str, report: Report) -> list[str]:
         return []
 
 
-class Account(NamedTuple):
-    """Where a client sends its requests, and who pays. With only `client`, whatever it would use now."""
-
-    client: str
-    label: str = ""  # tells it from the client's other accounts, for people
-
-    @property
-    def key(self) -> str:
-        return digest(repr(self))[:16]
-
-    @property
-    def title(self) -> str:
-        title = clients.get(self.client).title
-        return f"{title} ({self.label})" if self.label else title
-
-
 class LimitError(UnavailableError):
     """The account has reached a rate or usage limit."""
 
@@ -142,13 +225,24 @@ class Child(NamedTuple):
     program: str
     folder: str  # empty, and the child's working folder
     model: str = ""  # the user's choice, if any
+    account: Account = Account("")
 
     def write(self, name: str, text: str) -> str:
         write_atomically(path := os.path.join(self.folder, name), text.encode(), durable=False)
         return path
 
-    def run(self, *arguments: str, stdin: str = "", **variables: str) -> str:
-        """Run it and give its output. However this ends, nothing that it started is left running."""
+    def run(
+        self,
+        *arguments: str,
+        stdin: str = "",
+        texts: Callable[[Record], Iterable[str]] = lambda record: (),
+        **variables: str,
+    ) -> tuple[str, list[Record]]:
+        """Run it, and give the model's answer and all the records that it printed.
+
+        `texts` finds what the model wrote in a record. An answer is paid for, so it is given even if the
+        program then fails or hangs. However this ends, nothing that it started is left running.
+        """
         import shutil  # here, since a prompt hook loads this module to read transcripts
         import subprocess
         import tempfile
@@ -159,7 +253,9 @@ class Child(NamedTuple):
         if not path or not os.path.isabs(path):  # a relative one would be the repository's
             raise UnavailableError(f"`{self.program}` is not on PATH", "missing client")
         env = {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)}
-        env |= {"AFTERWORD_MODE": "off", "PWD": self.folder, **variables}  # an administrator's hooks do run
+        env |= dict(self.account.variables) | variables
+        env |= {"AFTERWORD_MODE": "off", "PWD": self.folder}  # an administrator's hooks do run
+        failure = None
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             process = start_apart(
                 [path, *arguments], cwd=self.folder, env=env, stdin=subprocess.PIPE, stdout=out, stderr=err
@@ -168,19 +264,23 @@ class Child(NamedTuple):
                 process.communicate(stdin.encode(), TIMEOUT)
             except subprocess.TimeoutExpired:
                 cause = f"`{self.program}` gave no answer in {TIMEOUT} seconds"
-                raise UnavailableError(cause, "timeout") from None
+                failure = UnavailableError(cause, "timeout")
             finally:
                 end_tree(process)
                 process.wait()
             out.seek(0)
             err.seek(0)
             output, errors = (file.read(_MOST_OUTPUT).decode("utf-8", "replace") for file in (out, err))
-        if process.returncode:
-            raise self._failure(_complaint(output, errors) or f"exit status {process.returncode}")
-        return output
+        records = records_in(output)
+        written = [text for record in records for text in texts(record) if text]
+        answers = [text for text in written if "{" in text]  # a model may add "Done." to its JSON
+        if process.returncode and not answers:
+            complaint = _complaint([*records_in(errors), *records]) or errors.strip().rpartition("\n")[2]
+            raise failure or self._failure(complaint or f"exit status {process.returncode}")
+        return (answers or written or [""])[-1], records
 
     def _failure(self, complaint: str) -> UnavailableError:
-        if any(sign in complaint.lower() for sign in _LIMIT_SIGNS):
+        if re.search(_LIMIT_SIGNS, complaint.lower()):
             return LimitError(self.program)
         quoted = shorten(one_line(safe(complaint)), 200).rstrip(".")
         return UnavailableError(f"`{self.program}` failed ({quoted})", "client failed")
@@ -191,7 +291,9 @@ def ask(account: Account, question: Question, folder: str, model: str = "") -> R
     client = clients.get(account.client)
     if not client.has_transcripts:
         raise InvalidError(f"Afterword cannot put questions to {client.title}. Choose another client.")
-    reply: Reply = load(f"{client.name}_history").ask(Child(client.name, folder, model), question)
+    if account == Account(client.name):
+        account = format_of(client).account(Past("", {}, None))
+    reply: Reply = load(f"{client.name}_history").ask(Child(client.name, folder, model, account), question)
     return reply
 
 
@@ -203,15 +305,24 @@ def record_in(text: str) -> Record:
     return record if isinstance(record, dict) else {}
 
 
+def records_in(output: str) -> list[Record]:
+    """Find the JSON objects that a program printed: alone, in an array, one a line, or amid other text."""
+    records, end = [], 0
+    for opening in re.finditer(r'\{\s*"', output):
+        if opening.start() >= end:
+            with contextlib.suppress(ValueError, RecursionError):
+                record, end = json.JSONDecoder().raw_decode(output, opening.start())
+                records.append(record)
+    return records
+
+
 def total(record: Record, *keys: str) -> int:
     return sum(value for key in keys if type(value := record.get(key)) is int and value > 0)
 
 
-def _complaint(output: str, errors: str) -> str:
-    """Find the message of the JSON object that ends either stream, or else the last line of errors."""
-    for stream in (output, errors):
-        record = record_in(stream[stream.rfind("\n{") + 1 :])
-        error = record.get("error") or record.get("result")
-        if error:
+def _complaint(records: Sequence[Record]) -> str:
+    """Find the last message of failure that a program printed."""
+    for record in reversed(records):
+        if error := record.get("error") or record.get("result") or record.get("errors"):
             return str(error.get("message", error) if isinstance(error, dict) else error)
-    return errors.strip().rpartition("\n")[2]
+    return ""

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice, takewhile
 from typing import BinaryIO, NamedTuple
@@ -205,8 +205,15 @@ def _seconds(timestamp: object) -> int:
 
 
 def turns(transcript: Transcript, end: float = math.inf) -> Iterator[Turn]:
-    """Read the turns in the first `end` bytes, and stop where the user asks for privacy."""
+    """Read the turns that stand in the first `end` bytes, and stop where the user asks for privacy."""
     return (turn for turn in _every_turn(transcript, end) if turn.prompt.text or turn.reply.text)
+
+
+def withdrawn(transcript: Transcript, start: int = 0) -> list[range]:
+    """List the bytes that hold turns which the user took back, as far as the file tells from `start` on."""
+    format, path = format_of(clients.get(transcript.harness)), os.fsdecode(transcript.path)
+    with open(path, "rb") as file:
+        return list(format.withdrawn(path, ((entry.start, entry.record) for entry in entries(file, start))))
 
 
 def asks_for_privacy(transcript: Transcript) -> bool:
@@ -217,7 +224,7 @@ def _every_turn(transcript: Transcript, end: float) -> Iterator[Turn]:
     client = clients.get(transcript.harness)
     delegating = format_of(client).delegating_tools
     turn, is_at_work = Turn(transcript, Message(USER, "", 0)), False
-    for event in _events(transcript, end):
+    for event in _events(transcript, end, withdrawn(transcript)):
         if isinstance(event, Call):
             turn.has_read_outside |= _fetches(event.command)
             if event.has_ended:
@@ -237,19 +244,26 @@ def _every_turn(transcript: Transcript, end: float) -> Iterator[Turn]:
     yield turn
 
 
-def _events(transcript: Transcript, end: float = math.inf) -> Iterator[Message | Call]:
-    """Read the messages, and each shell command as it starts and as it ends."""
+def _events(
+    transcript: Transcript, end: float = math.inf, without: Sequence[range] = ()
+) -> Iterator[Message | Call]:
+    """Read the messages, and each shell command as it starts and as it ends.
+
+    Of the bytes in `without` only a request for privacy is read, since no rewind takes that back.
+    """
     format = format_of(clients.get(transcript.harness))
     running: dict[str, str] = {}
     is_scripted = False
     with open(os.fsdecode(transcript.path), "rb") as file:
         for entry in takewhile(lambda entry: entry.end <= end, entries(file)):
+            stands = not any(entry.start in span for span in without)
             for record in format.parts(entry.record):
                 if (told := format.is_scripted(record)) is not None:
                     is_scripted = told
                 for message in messages(transcript.harness, record, untyped=True):
-                    yield message._replace(is_scripted=is_scripted)
-                for call in format.calls(record):
+                    if stands or message.asks_for_privacy:
+                        yield message._replace(is_scripted=is_scripted)
+                for call in format.calls(record) if stands else ():
                     if not call.has_ended:
                         running = dict([*running.items(), (call.id, call.command)][-_MOST_RUNNING:])
                         yield call
