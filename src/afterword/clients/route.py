@@ -147,7 +147,8 @@ def codex_settings(home: str) -> dict[str, list[str]]:
         table = ""
         for line in map(str.strip, _text(path).splitlines()):
             provider = table.partition("model_providers.")[2].partition("]")[0].partition(".")[0].strip("\"'")
-            is_ours = provider or "base_url" in line or "model_providers" in table + line
+            is_address = "base_url" in line and (not table or table.startswith("[profiles"))
+            is_ours = is_address or "model_providers" in table + line
             if line.startswith("["):
                 table = line
             elif is_ours and not line.startswith(("#", "name")) and (words := _strings(line)):
