@@ -140,4 +140,5 @@ def test_a_rate_limit_is_one_line_and_leaves_the_session_for_later(box, client):
     [line] = result["stderr"].splitlines()
     assert "rate or usage limit" in line
     assert transcripts(box) == before
-    assert "1 session to" in box.cli("distill", "--dry-run").stdout
+    signed_in = {"ANTHROPIC_BASE_URL": "http://127.0.0.1", "ANTHROPIC_API_KEY": "dummy"}  # as the session was
+    assert "1 session to" in box.cli("distill", "--dry-run", env=signed_in).stdout
