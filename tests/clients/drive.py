@@ -159,7 +159,8 @@ def mock_model(turn: Turn) -> Iterator[tuple[str, list[Json]]]:
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            requests.append({"path": self.path, "body": body})
+            keys = [self.headers[name] for name in ("authorization", "x-api-key", "x-goog-api-key")]
+            requests.append({"path": self.path, "body": body, "keys": list(filter(None, keys))})
             route = self.path.partition("?")[0]
             # Side requests (titles, summaries) offer no tools and must not use up a call.
             call = calls.pop(0) if calls and (body.get("tools") or turn.insists) else None
@@ -199,6 +200,9 @@ def mock_model(turn: Turn) -> Iterator[tuple[str, list[Json]]]:
             self.send_header("x-should-retry", "false")
             self.end_headers()
             self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
+
+        def do_GET(self) -> None:
+            self.send_error(426)  # on which Codex gives up WebSockets at once
 
         def log_message(self, format: str, *args: Any) -> None:
             pass

@@ -6,6 +6,7 @@ import time
 from afterword.base.files import read_record, write_record
 from afterword.base.folders import Folders
 from afterword.base.lean import Sequence, suppress
+from afterword.clients import route
 from afterword.hooks import inject, instructions, upkeep
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
@@ -77,6 +78,8 @@ def _inherit(turn: Turn, answer: Answer) -> None:
     """Settle what the session has from before this start: its mode, its marks, and its context."""
     source = turn.event.source
     turn.keep_mode()
+    if turn.client.has_transcripts and turn.learns:
+        route.record(turn.folders.state, turn.client, turn.session.id, turn.event.launch or turn.event.cwd)
     if turn.has_folder and source != "compact" and (source != "startup" or not turn.client.reports_clear):
         from afterword.hooks.carry_over import carry_over
 

@@ -30,7 +30,7 @@ from afterword.workspace.project import Project
 
 NOT_INDEXED = "This project's sessions are not indexed. Run `afterword sessions index` to opt in."
 _REBUILD = "Run `afterword sessions delete --all`, then `afterword sessions index`."
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS projects (key TEXT PRIMARY KEY);
@@ -51,9 +51,10 @@ _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS postings (
         transcript INTEGER, term INTEGER, numbers TEXT NOT NULL, PRIMARY KEY (transcript, term)
     ) WITHOUT ROWID;
-    -- Transcripts that an earlier tokenizer read. Only an index of version 1 has any to put here.
+    -- Transcripts that an earlier version read: 1 had another tokenizer, and 2 kept turns that were rewound.
     CREATE TABLE IF NOT EXISTS outdated (transcript INTEGER PRIMARY KEY);
     INSERT OR IGNORE INTO outdated SELECT id FROM transcripts WHERE messages > 0;
+    UPDATE transcripts SET stamp = '' WHERE messages > 0;
     PRAGMA user_version = {_VERSION};
     COMMIT;
 """
@@ -205,14 +206,26 @@ def _rewind_outdated(db: sqlite3.Connection, project: str, deadline: float) -> N
         db.execute("BEGIN IMMEDIATE")
         with db:
             if db.execute("DELETE FROM outdated WHERE transcript = ?", (id,)).rowcount and _may_differ(path):
-                for table in ("postings", "messages"):
-                    db.execute(f"DELETE FROM {table} WHERE transcript = ?", (id,))
-                db.execute(
-                    "UPDATE transcripts SET stamp = '', position = 0, lines = 0, messages = 0 WHERE id = ?",
-                    (id,),
-                )
+                _start_over(db, id)
         if time.monotonic() > deadline:
             return
+
+
+def _start_over(db: sqlite3.Connection, id: int | None) -> None:
+    for table in ("postings", "messages"):
+        db.execute(f"DELETE FROM {table} WHERE transcript = ?", (id,))
+    db.execute("UPDATE transcripts SET stamp = '', position = 0, lines = 0, messages = 0 WHERE id = ?", (id,))
+
+
+def _withdrawn(index: Index, transcript: Transcript, deadline: float) -> list[range]:
+    """Find the turns that were taken back, and have the file read anew if any of them is in the index."""
+    start = max(0, os.path.getsize(transcript.path) - _LARGEST_LOOK) if deadline < math.inf else 0
+    spans = reader.withdrawn(transcript, start)
+    query = "SELECT 1 FROM messages WHERE transcript = ? AND position >= ? AND position < ?"
+    if any(index.db.execute(query, (transcript.id, span.start, span.stop)).fetchall() for span in spans):
+        with index.writing():
+            _start_over(index.db, transcript.id)
+    return spans
 
 
 def _may_differ(path: bytes) -> bool:
@@ -256,7 +269,13 @@ def plan(index: Index, settings: Settings, project: Project, deadline: float = m
         for transcript in known.values():
             if not os.path.exists(transcript.path):
                 _forget_gone(index, transcript, report)
+        # Codex goes on in a new file after a revert, and leaves what was taken back in the old one.
+        begun = {
+            transcript.session for transcript, _ in ours if not (transcript.position or transcript.private)
+        }
         for transcript, status in sorted(ours, key=lambda pair: -pair[1].st_mtime):
+            if transcript.stamp and transcript.messages and transcript.session in begun:
+                transcript = index.save(transcript._replace(stamp=""))
             if index.is_private(transcript):
                 _make_private(index, transcript, report)
             elif transcript.stamp == catalogue.stamp_of(status):
@@ -318,14 +337,19 @@ def carry_out(
     for transcript in planned.unread:
         outcome = "updated" if transcript.last_at or transcript.position else "added"
         faults: dict[str, list[int]] = defaultdict(list)
+        if time.monotonic() > deadline:
+            return report
         try:
+            without = _withdrawn(index, transcript, deadline)
             with open(os.fsdecode(transcript.path), "rb") as file:
                 is_done = False
                 while not is_done:
-                    if time.monotonic() > deadline:
-                        return report
                     with index.writing():
-                        is_done = _read_batch(index, transcript, file, faults, report, advance, deadline)
+                        is_done = _read_batch(
+                            index, transcript, file, without, faults, report, advance, deadline
+                        )
+                    if not is_done and time.monotonic() > deadline:
+                        return report
         except OSError as error:
             report.fail(transcript.path, error)
             continue
@@ -339,6 +363,7 @@ def _read_batch(
     index: Index,
     planned: Transcript,
     file: BinaryIO,
+    without: list[range],
     faults: dict[str, list[int]],
     report: Report,
     advance: Callable[[int], None],
@@ -365,7 +390,7 @@ def _read_batch(
             if message.asks_for_privacy:
                 _make_private(index, transcript, report)
                 return True
-            if message.speaker == TOOL:
+            if message.speaker == TOOL or any(entry.start in span for span in without):
                 continue
             if len(message.text) > MAX_MESSAGE:
                 faults[_TOO_LONG].append(lines + 1)
