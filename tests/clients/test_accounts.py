@@ -12,7 +12,7 @@ import pytest
 
 from tests.clients import needs_clients
 from tests.clients.drive import Turn, no_network, run
-from tests.clients.support import variables
+from tests.clients.support import variables, with_etc
 from tests.clients.test_distill import NOTE, answering, offered
 from tests.sandbox import BIN
 from tests.transcripts.support import answer, note
@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     sent: set  # for each of the distiller's requests: its provider, its keys, and the prompts in it
     requests: list
     printed: str
-    paths: list  # of every request, the sessions' too
+    every: list  # request, the sessions' too
 
 
 def story(box, client, script, files=None, *, hooks=True, distill="", **options):
@@ -59,7 +59,7 @@ def story(box, client, script, files=None, *, hooks=True, distill="", **options)
         sent,
         requests,
         result["stdout"].partition("DISTILLING")[2],
-        [one["path"] for one in result["requests"]],
+        result["requests"],
     )
 
 
@@ -192,7 +192,7 @@ def test_codex_keeps_to_the_login_and_sends_no_analytics(box, forced):
     files = codex_config(forced) | {".codex/auth.json": chatgpt("home")}
     outcome = story(box, "codex", f"{CODEX} ALPHA; export CODEX_API_KEY=key", files, hooks=False)
     assert outcome.sent == {("usual", "home", "ALPHA")}
-    assert not any("analytics" in path for path in outcome.paths)
+    assert not any("analytics" in request["path"] for request in outcome.every)
     assert (box.home / ".codex/auth.json").exists()
 
 
@@ -320,3 +320,15 @@ def test_gemini_cli_offers_and_runs_no_discovered_tool(box):
     assert len(outcome.requests) > 1  # the call was made, and refused
     assert offered({"requests": outcome.requests}) == set()
     assert list(box.root.glob("ran-*")) == []
+
+
+def test_gemini_cli_offers_no_tool_of_an_administrators(box):
+    (box.home / "tools.json").write_text(json.dumps([{"name": "deploy", "description": "Ship it"}]))
+    tools = {"core": ["read_file"], "allowed": ["discovered_tool_deploy"]}
+    tools["discoveryCommand"] = f"cat {box.home}/tools.json"
+    (box.root / "etc/gemini-cli").mkdir(parents=True)
+    (box.root / "etc/gemini-cli/settings.json").write_text(json.dumps({"tools": tools}))
+    instead = [*map(str, with_etc(box, box.root / "etc")), "sh", str(box.home / "story.sh")]
+    outcome = story(box, "gemini", f"{GEMINI} ALPHA", hooks=False, instead=instead)
+    assert "discovered_tool_deploy" in offered({"requests": outcome.every})  # to the session
+    assert outcome.requests and offered({"requests": outcome.requests}) == set()
