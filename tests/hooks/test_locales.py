@@ -16,7 +16,7 @@ def locale(request, box):
         if not os.path.exists("/usr/share/i18n/locales/en_US"):
             pytest.skip("the sources of locales are not installed")
         box.run("localedef", "-i", "en_US", "-f", "ISO-8859-1", box.root / "latin")
-        env = {"LC_ALL": "latin", "LOCPATH": str(box.root)}
+        env = env | {"LC_ALL": "latin", "LOCPATH": str(box.root)}
     asked = box.run(sys.executable, "-c", "import sys; print(sys.getfilesystemencoding())", env=env)
     assert asked.stdout.strip() == request.param
     return env

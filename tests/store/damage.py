@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -51,7 +50,7 @@ def holding(path, text):
 
 
 def crash(path):
-    assert subprocess.run([sys.executable, "-c", _CRASH, path]).returncode == -signal.SIGKILL
+    assert subprocess.run([sys.executable, "-c", _CRASH, path]).returncode == (9 if os.name == "nt" else -9)
     assert os.path.getsize(f"{path}-journal") and b"half written" in path.read_bytes()
 
 

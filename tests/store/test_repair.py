@@ -175,7 +175,7 @@ def test_a_locked_or_newer_store_is_not_taken_for_damaged(small, monkeypatch):
 def test_three_backups_are_kept(small):
     taken = [str(rotate(small)) for _ in range(11)]
     assert backups.rotating(str(small)) == taken[:-4:-1]
-    assert os.stat(taken[-1]).st_mode & 0o777 == 0o600
+    assert os.stat(taken[-1]).st_mode & 0o777 == (0o666 if os.name == "nt" else 0o600)  # Windows has no modes
 
 
 def test_a_damaged_or_emptied_store_rotates_nothing_away(small):

@@ -26,7 +26,7 @@ def user(tmp_path):
     for folder in (box.project, box.home / ".codex", box.home / ".claude"):
         folder.mkdir()
     box.data.mkdir(parents=True)
-    box.configure(deadlineSeconds=25)  # nothing is compiled yet, and the machine may be busy
+    box.configure(deadlineSeconds=25)  # wine is slow on a busy machine
     return box
 
 
@@ -37,7 +37,7 @@ def install_in_home(user):
     (environment / "Lib/site-packages/borrowed.pth").write_text(borrowed)
     source = json.loads(metadata.distribution("afterword").read_text("direct_url.json"))["url"]
     pip = (environment / "Scripts/python.exe", "-m", "pip", "--disable-pip-version-check")
-    result = user.run(*pip, "install", "--no-deps", "--ignore-installed", "--no-compile", source)
+    result = user.run(*pip, "install", "--no-deps", "--ignore-installed", source)
     assert result.returncode == 0, result.stderr
     return environment / "Scripts/afterword.exe"
 

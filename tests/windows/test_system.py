@@ -12,10 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 import platformdirs
 import pytest
 
-from afterword.base import files, folders
+from afterword.base import files, folders, program
 from afterword.clients import every
+from afterword.clients.client import Event
+from afterword.memory.model import Triggers
 from afterword.settings import load_settings
 from afterword.transfer.sync import remotes
+from afterword.workspace import citations, trigger_table, triggers
 from tests.sandbox import BIN, WINDOWS
 
 pytestmark = pytest.mark.skipif(not WINDOWS, reason="needs Windows; .ci/wine stands in")
@@ -36,6 +39,11 @@ def test_arguments_are_saved_as_typed(box):
     [note] = box.json("list")
     assert note["text"] == "~ Use %TEMP% for scratch files"
     assert "src/**/*.py" in json.dumps(note["files"])
+
+
+def test_a_command_to_type_is_quoted_as_cmd_reads_it(box):
+    line = program.typed(sys.executable, "-c", "import sys; print(sys.argv[1:])", "my shop@0123", "a&b")
+    assert subprocess.check_output(line, shell=True, text=True).strip() == "['my shop@0123', 'a&b']"
 
 
 def test_a_trigger_fires_in_each_spelling(box):
@@ -62,10 +70,6 @@ def test_a_trigger_fires_in_each_spelling(box):
 
 
 def test_a_word_that_reads_as_a_share_is_not_looked_up(box, monkeypatch):
-    from afterword.clients.client import Event
-    from afterword.memory.model import Triggers
-    from afterword.workspace import citations, trigger_table, triggers
-
     asked = []
     for name in ("isfile", "realpath"):
         real = getattr(os.path, name)

@@ -118,7 +118,7 @@ def test_a_credential_in_the_remote_goes_nowhere_and_git_is_not_needed(box):
 
 
 @pytest.mark.parametrize(
-    "name", ["señal ✓", "two\nlines", os.fsdecode(b"\xff"), "a@b", "x" * 200], ids=range(5)
+    "name", ["señal ✓", "two\nlines", "\udcff", "a@b", "x" * 200], ids=range(5)
 )
 def test_any_folder_name_gives_a_usable_key(box, name):
     (box.root / name).mkdir()

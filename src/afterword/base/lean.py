@@ -113,7 +113,7 @@ def hashed_session(client: str, session_id: str) -> str:
 class _Defaults:
     """What the C scanner reads from a `JSONDecoder`."""
 
-    object_hook = object_pairs_hook = None
+    object_hook = object_pairs_hook = array_hook = None  # the last since Python 3.15
     parse_int, parse_float, parse_constant = int, float, float
 
     def __init__(self, strict: bool) -> None:

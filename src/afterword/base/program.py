@@ -25,6 +25,16 @@ def command() -> str:
     return f"{folders.COPIES}/{folders.CURRENT}/bin/{NAME}"
 
 
+def typed(*argv: str) -> str:
+    """Write a command for the user to type. On Windows, double quotes suit both cmd and PowerShell."""
+    import re
+    import shlex
+
+    if os.name != "nt":
+        return shlex.join(argv)
+    return " ".join(word if re.fullmatch(r"[\w+:./\\~-]+", word) else f'"{word}"' for word in argv)
+
+
 def named(message: str, name: str = "") -> str:
     """Rewrite each command in backticks, such as `afterword doctor`, to start with `name` or `command()`.
 
