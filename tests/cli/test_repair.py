@@ -12,6 +12,7 @@ from afterword.hooks import upkeep
 from afterword.settings import load_settings
 from afterword.store import backups, repair
 from tests.cli.support import refusal, save, texts
+from tests.sandbox import WINDOWS
 from tests.store.damage import DAMAGE
 from tests.workspace.test_project import key, repository
 
@@ -127,6 +128,7 @@ def test_a_store_that_lacks_only_edits_overwrites_no_backup_and_gets_them_back(b
     box.cli("backup", file)
 
 
+@pytest.mark.skipif(WINDOWS, reason="needs ulimit")
 def test_a_backup_on_a_full_disk_fails_in_one_line(box, store):
     result = box.run("sh", "-c", "ulimit -f 8; exec afterword backup", env={"PYTHONDONTWRITEBYTECODE": "1"})
     assert "cannot be written" in refusal(result) and backups.rotating(str(store)) == []

@@ -74,7 +74,7 @@ def test_what_one_client_is_taught_the_other_recalls_until_uninstall(user):
     assert "8 GB" in installed_hook(user, "claude", "PostToolUse", **call)
 
     findings = json.loads(in_console(user, afterword, "doctor", "--json").stdout)["findings"]
-    assert [one["status"] for one in findings if one["check"] == "hooks"] == ["ok", "ok"], findings
+    assert [one["level"] for one in findings if one["check"] == "hooks"] == ["ok", "ok"], findings
 
     assert user.run(afterword, "uninstall").returncode == 0
     left = [path for name in (".codex", ".claude") for path in (user.home / name).rglob("*")]
