@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -196,10 +195,10 @@ def project(ctx: click.Context, as_json: bool) -> None:
     print_fields(list(zip(names, map(str, facts.values()), strict=True)))
     if former:
         say("\nThis checkout has memories under an earlier key. To bring them here:")
-        say(f"  {program.command()} project link {shlex.quote(former)}")
+        say(f"  {program.command()} project link {program.typed(former)}")
     if here.project.usual:
         say(f"\nOther clones of this repository are the project {here.project.usual}. To join them:")
-        say(f"  {program.command()} project link {shlex.quote(here.project.key)}")
+        say(f"  {program.command()} project link {program.typed(here.project.key)}")
 
 
 @project.command("list")
@@ -271,7 +270,7 @@ def unlink() -> None:
     say(f"This folder is now the project {new}, apart from {old}.")
     if taken:
         say(f"It takes along {counted(len(taken), 'memory', 'memories')} saved here.")
-    say(f"To join them again: afterword project link {shlex.quote(old)}")
+    say(f"To join them again: afterword project link {program.typed(old)}")
 
 
 @click.group()

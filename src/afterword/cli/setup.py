@@ -12,7 +12,7 @@ import click
 
 from afterword import clients
 from afterword.base import folders
-from afterword.base.program import named
+from afterword.base.program import named, typed
 from afterword.cli.common import current_folder, note, progress, say, say_verbatim
 from afterword.cli.doctor import codex_home_option, move_homes, print_finding, tally, use_system_copy
 from afterword.clients.client import Client
@@ -22,7 +22,6 @@ from afterword.settings import load_settings, values_in
 from afterword.setup import (
     changes,
     client_checks,
-    commands,
     hooks_file,
     installer,
     mcp,
@@ -192,7 +191,7 @@ def _print_ending(installed: Runtime, failures: int) -> None:
     for line in installed.notes:
         say(line)
     if not installed.notes and not shutil.which("afterword"):
-        program = commands.typed(installed.program)
+        program = typed(installed.program)
         in_powershell = f" In PowerShell, that is & {program}" if program.startswith('"') else ""
         say(f"`afterword` is not on your PATH. Type {program} in its place.{in_powershell}")
     if failures:

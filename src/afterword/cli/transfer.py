@@ -1,13 +1,13 @@
 """The export and import commands: JSON Lines, and other tools' memory."""
 
 import os
-import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
+from afterword.base.program import typed
 from afterword.cli.common import (
     json_option,
     note,
@@ -109,7 +109,7 @@ def _import_rows(file: str, *, dry_run: bool, as_json: bool) -> None:
         counts, total, key = import_rows(here, file, name, dry_run=dry_run, progress=progress)
         left = key != here.project.key and dict(here.gateway.projects()).get(here.project.key)
     if left:
-        link = f"afterword project link {shlex.quote(here.project.key)}"
+        link = f"afterword project link {typed(here.project.key)}"
         note(f"This folder is now the project {key}. To bring the {left:,} that it had before, run `{link}`.")
     if dry_run:
         say(f"{name} holds {counted(total, 'valid row')}. Nothing was written.")

@@ -28,13 +28,6 @@ def arguments(event: str, client: str, gateway_url: str = "", *, personal_notes:
     return [event, "--harness", client, *gateway, *["--personal-notes"] * personal_notes]
 
 
-def typed(*argv: str) -> str:
-    """Write a command for the user to type. On Windows, double quotes suit both cmd and PowerShell."""
-    if not WINDOWS:
-        return shlex.join(argv)
-    return " ".join(word if re.fullmatch(r"[\w+:./\\~-]+", word) else f'"{word}"' for word in argv)
-
-
 def for_any_shell(argv: Sequence[str]) -> str:
     """Write a command that fails open, and that tcsh and fish read as sh does.
 

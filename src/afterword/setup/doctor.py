@@ -9,12 +9,13 @@ from functools import partial
 from afterword import clients
 from afterword.base import folders
 from afterword.base.folders import is_place
+from afterword.base.program import typed
 from afterword.errors import AfterwordError
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import ContextRequest, RecallRequest
 from afterword.settings import Settings, load_settings, locked_mode
-from afterword.setup import client_checks, commands, hooks_file, installer, mcp, runtime
+from afterword.setup import client_checks, hooks_file, installer, mcp, runtime
 from afterword.setup.report import Finding
 from afterword.store import backups, repair
 from afterword.text.clean import counted
@@ -166,11 +167,11 @@ def _project(project: Project) -> Iterator[Finding]:
         message = (
             f"This folder is apart from the project {project.former}, whose memories are not recalled here."
         )
-        fix = f"If they are one repository, run `afterword project link {commands.typed(project.former)}`."
+        fix = f"If they are one repository, run `afterword project link {typed(project.former)}`."
         yield _finding("project", "warning", message, fix)
     if project.usual:
         message = f"Other clones of this repository are the project {project.usual}, with other memories."
-        fix = f"Run `afterword project link {commands.typed(project.key)}`."
+        fix = f"Run `afterword project link {typed(project.key)}`."
         yield _finding("project", "warning", message, fix)
 
 

@@ -12,11 +12,12 @@ from typing import Any
 
 from afterword import clients
 from afterword.base.folders import variable
+from afterword.base.program import typed
 from afterword.clients.client import CERTIFICATES, CREDENTIAL, ISOLATED, PROXIES, SERVER, Client, Rules
 from afterword.clients.config import lookup, program_of, read_settings
 from afterword.errors import AfterwordError, ConflictError, InvalidError
 from afterword.settings import Settings
-from afterword.setup import changes, commands, hooks_file
+from afterword.setup import changes, hooks_file
 from afterword.setup.changes import Change
 from afterword.setup.json_file import JsonFile
 from afterword.setup.records import Addition, ClientRecord, Record, key_of
@@ -51,7 +52,7 @@ def how_to_add(client: Client, program: str) -> str:
     """Give the client's own command or, if it has none, what to write."""
     if not client.mcp_add and (entry := client.mcp_entry):
         return f'add "{SERVER}": {json.dumps(entry(program))} to {_list_of_servers(client)}'
-    return commands.typed(client.name, *_adding(client, program))
+    return typed(client.name, *_adding(client, program))
 
 
 def _adding(client: Client, program: str) -> list[str]:

@@ -19,7 +19,7 @@ from urllib.parse import urlsplit
 from afterword import __version__
 from afterword.base import folders
 from afterword.base.files import make_private_folder
-from afterword.base.program import NAME
+from afterword.base.program import NAME, typed
 from afterword.errors import AfterwordError
 from afterword.redaction.redact import safe
 from afterword.setup import bundle, commands
@@ -222,7 +222,7 @@ def _install_with(tool: _Tool) -> str:
 def how_to_run() -> str:
     """Give what the user types to run this code again, if it runs from a cache and so is on no PATH."""
     runner = {"pipx": "pipx run --spec", "uv": "uvx --from"}.get(cache_owner())
-    return f"{runner} {commands.typed(_requirement(set()))} {NAME}" if runner else ""
+    return f"{runner} {typed(_requirement(set()))} {NAME}" if runner else ""
 
 
 def _requirement(extras: set[str]) -> str:

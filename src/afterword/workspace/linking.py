@@ -1,8 +1,7 @@
 """Telling the user that a checkout has joined or left a project, and undoing it."""
 
-import shlex
-
 from afterword.base.folders import is_place
+from afterword.base.program import typed
 from afterword.errors import InvalidError
 from afterword.gateway.protocol import every
 from afterword.memory.model import MAX_PAGE, Memory, Selection
@@ -34,7 +33,7 @@ def tell(here: Workspace, by: str, *, is_heard: bool = True) -> str:
     return (
         f"this folder is now the project {project.key}, apart from the memories"
         f"{f' and the mode ({mode})' if mode else ''} of {project.former}. "
-        f"If the two are one repository, run `afterword project link {shlex.quote(project.former)}` here."
+        f"If the two are one repository, run `afterword project link {typed(project.former)}` here."
     )
 
 

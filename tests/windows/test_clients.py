@@ -8,8 +8,6 @@ import pytest
 from afterword.clients import claude, codex
 from tests.sandbox import WINDOWS
 
-pytestmark = pytest.mark.windows
-
 
 def test_claude_codes_mcp_file_is_beside_its_default_home_and_inside_a_moved_one(box, monkeypatch):
     assert claude.mcp_file(claude.home()) == str(box.home / ".claude.json")
