@@ -20,6 +20,7 @@ from afterword.gateway import open_gateway
 from afterword.memory.model import ACTIONS, MAX_TEXT, STATUSES, Changes, Draft
 from afterword.settings import Settings
 from afterword.transfer import jsonl
+from afterword.transfer.readers import json_rows
 from tests.cli.support import act, on_terminal, other_project, propose, refusal, save, texts, write_rows
 from tests.sandbox import BIN
 
@@ -27,7 +28,7 @@ CLEAN = '{"text": "La señal ✓", "kind": "decision", "created_at": "2024-05-01
 
 
 def read(data):
-    return list(jsonl.read(io.BufferedReader(io.BytesIO(data)), "rows.jsonl", "here"))
+    return list(json_rows.read(io.BufferedReader(io.BytesIO(data)), "rows.jsonl", "here"))
 
 
 def many(box, count):
@@ -207,7 +208,7 @@ def test_files_as_people_save_them(data):
         (b'{"text": "x", "created_at": "1900-01-01"}', "1970"),
         (b'{"text": "se\xf1al"}', "UTF-8"),
         (b'{"text": "%s"}' % (b"x " * MAX_TEXT), "2,000"),
-        (b'{"text": "%s"}' % (b"x" * jsonl.MAX_LINE), "1,000,000"),
+        (b'{"text": "%s"}' % (b"x" * json_rows.MAX_LINE), "1,000,000"),
         (b'{"text": ' + b"[" * 100_000, "nests"),
     ],
     ids=lambda value: str(value)[:40],
@@ -235,7 +236,7 @@ def test_a_json_array_is_read_with_its_triggers(box):
         (b'\n[\n{"text": "x"},\n{"text"', "line 4: it is not valid JSON"),
         (b'[{"text": "x"}]\n[{"text": "y"}]', "line 2: it is not valid JSON"),
         (b'[\n{"text": "se\xf1al"}]', "line 2: it is not UTF-8"),
-        (b"[" + b" " * jsonl.MAX_ARRAY, "over 20,000,000"),
+        (b"[" + b" " * json_rows.MAX_ARRAY, "over 20,000,000"),
     ],
     ids=lambda value: str(value[:30]),
 )

@@ -111,9 +111,10 @@ model.Memory = Memory
 
 from afterword.server import contract
 from afterword.transfer import jsonl
+from afterword.transfer.readers import json_rows
 
 row = {"text": "A fact", "Colour": "red", "is_loud": "yes", "moods": "calm", "sung_at": "2026-03-02"}
-exported = jsonl.to_record(jsonl.from_record(row, "shop"))
+exported = jsonl.to_record(json_rows.from_record(row, "shop"))
 published = contract.model_of(Memory).model_json_schema()["properties"]
 print(json.dumps({name: [exported[name], published[name]] for name in added}))
 """

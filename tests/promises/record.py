@@ -101,14 +101,14 @@ def keep_synced(box, target):
 
 def keep_postgres(export, target):
     from afterword.memory.service import MemoryService
-    from afterword.transfer import jsonl
+    from afterword.transfer.readers import json_rows
 
     with postgres.running(postgres.find_programs()) as cluster, cluster.database() as url:
         with contextlib.closing(PostgresStore(url)) as store, export.open("rb") as rows:
             with mock.patch("secrets.token_urlsafe", lambda _: TOKEN_BODY):
                 tokens.create(store, Caller("admin"))
             MemoryService(store, Caller("admin"), "manual").import_memories(
-                list(jsonl.read(rows, "export", ""))
+                list(json_rows.read(rows, "export", ""))
             )
         dump = subprocess.check_output(
             [cluster.programs / "pg_dump", "--inserts", "--no-owner", url], text=True

@@ -117,9 +117,7 @@ def test_a_credential_in_the_remote_goes_nowhere_and_git_is_not_needed(box):
     assert len(box.json("list")) == 1
 
 
-@pytest.mark.parametrize(
-    "name", ["señal ✓", "two\nlines", "\udcff", "a@b", "x" * 200], ids=range(5)
-)
+@pytest.mark.parametrize("name", ["señal ✓", "two\nlines", "\udcff", "a@b", "x" * 200], ids=range(5))
 def test_any_folder_name_gives_a_usable_key(box, name):
     (box.root / name).mkdir()
     box.cli("remember", "CI runs on Buildkite", cwd=box.root / name)

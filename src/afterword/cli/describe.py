@@ -17,6 +17,7 @@ from afterword.memory.model import ME, SHORT_ID, Memory, Undone
 from afterword.memory.policy import is_team_wide, is_waiting, mark, standing
 from afterword.memory.render import age, limit
 from afterword.text.clean import one_line, shorten
+from afterword.transfer.jsonl import to_record
 from afterword.workspace.project import label_of
 
 _QUOTED = 100
@@ -116,8 +117,6 @@ def say_undone(undone: Sequence[Undone]) -> None:
 
 def _print_array(memories: Iterable[Memory]) -> None:
     """One memory on each line, as it arrives, so that a long list is never held whole."""
-    from afterword.transfer.jsonl import to_record
-
     before = "[\n"
     for memory in memories:
         sys.stdout.write(before + json.dumps(to_record(memory), ensure_ascii=False))

@@ -43,6 +43,7 @@ from afterword.memory.model import (
     Selection,
 )
 from afterword.text.clean import counted, keep_ends, one_line
+from afterword.transfer.jsonl import iso_time, to_record
 from afterword.workspace import names
 from afterword.workspace.citations import check
 from afterword.workspace.project import Project
@@ -114,8 +115,6 @@ def show(id: str, as_json: bool) -> None:
     note_seen(here.settings.folders, [memory])
     said = passage(here.settings.folders, memory.source)
     if as_json:
-        from afterword.transfer.jsonl import iso_time, to_record
-
         earlier = [to_record(one.memory) | {"until": iso_time(one.until)} for one in versions]
         more = {"history": _entry_records(history), "earlier": earlier, "passage": said or None}
         print_json(to_record(memory) | more)
@@ -206,6 +205,4 @@ def _listed(name: str, values: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def _entry_records(entries: Sequence[AuditEntry]) -> list[dict[str, Any]]:
-    from afterword.transfer.jsonl import iso_time
-
     return [entry._asdict() | {"at": iso_time(entry.at)} for entry in entries]

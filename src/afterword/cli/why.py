@@ -23,6 +23,7 @@ from afterword.memory import render
 from afterword.memory.model import Memory, Receipt, Use
 from afterword.settings import load_settings
 from afterword.text.clean import counted, one_line
+from afterword.transfer.jsonl import iso_time, to_record
 from afterword.workspace.costs import Cost, of_last_session
 
 if TYPE_CHECKING:
@@ -170,8 +171,6 @@ def _rehearsal_record(seen: "Rehearsal") -> dict[str, Any]:
 
 
 def _receipt_record(receipt: Receipt) -> dict[str, Any]:
-    from afterword.transfer.jsonl import iso_time
-
     return {
         "search_id": receipt.search_id,
         "at": iso_time(receipt.at),
@@ -185,6 +184,4 @@ def _use_record(use: Use) -> dict[str, Any]:
 
 
 def _record(memory: Memory) -> dict[str, Any]:
-    from afterword.transfer.jsonl import to_record
-
     return to_record(memory)

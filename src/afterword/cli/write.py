@@ -32,6 +32,7 @@ from afterword.memory.model import KINDS, ME, Changes, Decided, Decision, Draft,
 from afterword.memory.render import replace_command
 from afterword.redaction.redact import has_secret
 from afterword.text.clean import counted, printable
+from afterword.transfer.jsonl import to_record
 from afterword.workspace import names
 from afterword.workspace.citations import cite, cite_again
 from afterword.workspace.project import label_of
@@ -331,8 +332,6 @@ def undo(decision: str, as_json: bool) -> None:
         undone = here.gateway.undo(decision)
         traces.remove_undone(here.settings.folders, undone)
     if as_json:
-        from afterword.transfer.jsonl import to_record
-
         print_json([to_record(one.memory) | {"undone": one.action, "erased": one.erased} for one in undone])
     else:
         say_undone(undone)
@@ -413,6 +412,4 @@ def _holds_secret(*texts: str) -> bool:
 
 
 def _print_record(memory: Memory, **more: object) -> None:
-    from afterword.transfer.jsonl import to_record
-
     print_json(to_record(memory) | more)

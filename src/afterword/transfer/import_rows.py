@@ -13,6 +13,7 @@ from afterword.memory.bulk import CheckedRows
 from afterword.memory.model import MAX_PAGE, WORDING, Imported, Selection
 from afterword.transfer import jsonl
 from afterword.transfer.importing import Progress, import_in_batches
+from afterword.transfer.readers import json_rows
 from afterword.workspace import aliases
 from afterword.workspace.project import identify
 from afterword.workspace.workspace import Workspace
@@ -35,7 +36,7 @@ def import_rows(here: Workspace, path: str, name: str, *, dry_run: bool, progres
     sizes, known = [], _KnownRows(here, path)
     with tempfile.SpooledTemporaryFile(_SPOOLED_FROM) as spool:
         with open(sys.stdin.fileno() if path == "-" else path, "rb") as stream, progress("Checking", None):
-            checked = jsonl.read(stream, name, here.project.key, carried, known.skips)
+            checked = json_rows.read(stream, name, here.project.key, carried, known.skips)
             while batch := list(itertools.islice(checked, MAX_PAGE)):
                 pickle.dump(batch, spool)
                 sizes.append(len(batch))

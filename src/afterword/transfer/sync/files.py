@@ -12,6 +12,7 @@ from afterword.memory.ledger import now
 from afterword.memory.lineage import GROUPS
 from afterword.memory.model import MAX_LINEAGE, Memory
 from afterword.transfer import jsonl
+from afterword.transfer.readers import json_rows
 
 FORMAT = 2
 FORMAT_FILE, ALIASES_FILE = "format.json", "aliases.json"
@@ -132,9 +133,9 @@ def _record(memory: Memory, fields: Sequence[str]) -> dict[str, Any]:
 def _state(id: str, record: dict[str, Any], fields: Sequence[str], project: str) -> Memory:
     """Read one memory. A value that no longer fits the seal was edited by hand, and is the newer for that."""
     record = {"text": record.get("value")} | record
-    memory = jsonl.from_record({name: record[name] for name in fields if name in record}, project)._replace(
-        id=id
-    )
+    memory = json_rows.from_record(
+        {name: record[name] for name in fields if name in record}, project
+    )._replace(id=id)
     if not isinstance(seal := record.get("seal"), str):
         return memory
     mismatched = {entry.partition(":")[0] for entry in set(seal.split()) ^ set(_seal(memory, fields).split())}
