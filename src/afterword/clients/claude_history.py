@@ -245,7 +245,8 @@ def ask(child: Child, question: Question) -> Reply:
         *("-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence"),
         # The `env` of the user's settings outranks the environment, and this outranks both.
         *("--settings", child.write("settings.json", child.account.settings)),
-        *("--model", child.model or "haiku", "--system-prompt", question.rules),
+        # In a file, since npm's `claude.cmd` would end the command at the first line break.
+        *("--model", child.model or "haiku", "--system-prompt-file", child.write("rules.md", question.rules)),
         *("--output-format", "stream-json", "--verbose", "--json-schema", json.dumps(question.schema)),
         stdin=question.text,
         texts=_written,

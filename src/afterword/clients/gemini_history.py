@@ -158,6 +158,7 @@ def ask(child: Child, question: Question) -> Reply:
             GEMINI_SYSTEM_MD=child.write("rules.md", question.rules),
             GEMINI_CLI_TRUST_WORKSPACE="true",  # with `--skip-trust` the settings above are not read
             TMPDIR=child.folder,  # after an error it writes a report there, with the whole text
+            TEMP=child.folder,  # the same on Windows
         )
     finally:
         _erase_transcripts(child.folder)
