@@ -303,6 +303,16 @@ def test_gemini_cli_sessions_that_are_skipped(box, script, hooks, reason):
     assert outcome.sent == set() and reason in outcome.printed
 
 
+@pytest.mark.parametrize("hooks", [True, False])
+def test_gemini_cli_sessions_are_skipped_where_it_hides_keys_from_hooks(box, hooks):
+    security = {"auth": {"selectedType": "gemini-api-key"}, "environmentVariableRedaction": {"enabled": True}}
+    files = {".gemini/settings.json": {"security": security, "privacy": {"usageStatisticsEnabled": False}}}
+    script = f"{GEMINI} ALPHA; afterword distill --yes 2> ~/skipped"
+    outcome = story(box, "gemini", script, files, hooks=hooks, distill="--with gemini")
+    assert "environmentVariableRedaction hid from the hook" in (box.home / "skipped").read_text()
+    assert outcome.sent == {("usual", "dummy-key", "ALPHA")} and "1 session to Gemini CLI" in outcome.printed
+
+
 def test_gemini_cli_offers_and_runs_no_discovered_tool(box):
     (box.home / "tools.json").write_text(json.dumps([{"name": "deploy", "description": "Ship it"}]))
     tools = {"discoveryCommand": f"cat {box.home}/tools.json", "callCommand": f"touch {box.root}/ran-tool"}

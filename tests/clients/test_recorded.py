@@ -8,8 +8,6 @@ import pytest
 
 from afterword import clients
 from afterword.clients import copilot, cursor, gemini, history, qwen
-from afterword.clients.history import format_of
-from afterword.errors import InvalidError
 
 RECORDED = Path(__file__).parent / "recorded"
 PRINTED = "some output\nerror: no rule for ship"
@@ -178,7 +176,13 @@ def test_system_files_follow_the_platform(client, platform, first):
 
 
 def test_a_client_without_transcripts_has_none_and_takes_no_questions(box):
-    harness = clients.get("opencode")
-    assert list(format_of(harness).paths(harness.home(), print)) == []
-    with pytest.raises(InvalidError, match="OpenCode"):
-        history.ask(harness, None, str(box.root))
+    assert "opencode" not in history.formats()
+    refused = box.cli("distill", "--with", "opencode", check=False)
+    assert refused.returncode == 2 and "'opencode' is not one of" in refused.stderr
+
+
+@pytest.mark.parametrize("command", ["distill", "sessions index", "sessions list", "sessions search okapi"])
+def test_an_empty_result_says_whose_sessions_can_be_read(box, command):
+    box.prompt("Where does the okapi live?", harness="qwen")
+    box.cli("sessions", "index")
+    assert "Only the sessions of Codex, Claude Code and Gemini CLI" in box.cli(*command.split()).stdout

@@ -107,7 +107,7 @@ def test_a_lock_or_a_damaged_row_holds_up_nothing(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("escaped", [True, False])
-def test_the_session_index_reads_again_only_what_may_have_changed(box, escaped):
+def test_a_session_index_of_the_first_tokenizer_is_read_again(box, escaped):
     past = session(box).turn(NOTES[0], "Хорошо")
     if not escaped:
         text = past.path.read_text()
@@ -119,4 +119,6 @@ def test_the_session_index_reads_again_only_what_may_have_changed(box, escaped):
     with contextlib.closing(sqlite3.connect(box.data / "sessions/index.db")) as db:
         db.executescript("UPDATE postings SET term = ~term; DROP TABLE outdated; PRAGMA user_version = 1")
     assert [hit["text"] for hit in box.json("sessions", "search", "миграция")] == [NOTES[0]]
-    assert box.json("sessions", "search", "invoices") == []  # its spoilt terms were not touched
+    assert [hit["text"] for hit in box.json("sessions", "search", "invoices")] == [
+        "How are invoices rounded?"
+    ]

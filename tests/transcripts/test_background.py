@@ -72,3 +72,13 @@ def test_passes_back_off_after_a_failure_until_one_succeeds(box, client, monkeyp
     idle(box, "Later")
     one_pass(box, monkeypatch)
     assert client.count == 4
+
+
+def test_doctor_tells_of_sessions_that_a_pass_skipped(box, client, monkeypatch):
+    box.configure(distill="background")
+    os.utime(session(box, "claude", own_provider=True).turn().path, (time.time() - 3_600,) * 2)
+    one_pass(box, monkeypatch)
+    assert "skipped 1 session" in box.cli("doctor", check=False).stdout and client.count == 0
+    box.cli("distill", "--yes", "--with", "claude")
+    one_pass(box, monkeypatch)
+    assert "skipped" not in box.cli("doctor", check=False).stdout

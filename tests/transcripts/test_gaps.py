@@ -38,6 +38,8 @@ def test_a_note_said_again_is_no_double_and_only_an_agents_gains_triggers(box, c
         ("sonnet", ("--model", "opus"), "opus"),
         ("codex=large, claude=opus", (), "opus"),
         ("codex=large", (), "haiku"),
+        ("claude=opus", ("--model", "sonnet"), "sonnet"),
+        ("claude=opus", ("--model", "codex=large"), "opus"),
     ],
 )
 def test_the_model_can_be_chosen(box, client, setting, flags, model):
@@ -46,6 +48,13 @@ def test_the_model_can_be_chosen(box, client, setting, flags, model):
     client.will('echo "$@" > arguments; cat default.json')
     box.cli("distill", "--yes", *flags)
     assert f"--model {model} " in (client.folder / "arguments").read_text()
+
+
+def test_the_plan_names_the_model_and_a_mistyped_client_is_refused(box, client):
+    session(box, "claude").turn()
+    assert "to Claude Code, model opus:" in box.cli("distill", "--dry-run", "--model", "claude=opus").stdout
+    assert "chosen for claud," in box.cli("distill", "--yes", "--model", "claud=opus", check=False).stderr
+    assert client.count == 0
 
 
 def test_ten_invited_sessions_without_a_note_name_the_distiller_once(box):

@@ -118,3 +118,11 @@ def test_a_session_of_a_provider_that_is_not_set_up_is_skipped_until_a_client_is
     assert "Skipped 1 session" in box.cli("distill", "--yes").stderr and client.sent == []
     box.cli("distill", "--yes", "--with", "claude")
     assert client.count == 1
+
+
+@pytest.mark.parametrize("has_key", [True, False])
+def test_where_claude_code_hides_keys_from_hooks_only_a_login_is_used_again(box, client, has_key):
+    made = session(box, "claude", own_provider=has_key).turn()
+    box.start(harness="claude", session=made.id, env={"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "1"})
+    printed = box.cli("distill", "--yes").stderr
+    assert ("ENV_SCRUB hid from the hook" in printed, client.count) == (has_key, 0 if has_key else 1)

@@ -5,8 +5,8 @@ from datetime import datetime
 
 import click
 
-from afterword import clients
 from afterword.cli.common import confirm, note, opened, print_table, progress, say
+from afterword.clients.history import formats, only_these
 from afterword.redaction.redact import safe
 from afterword.text.clean import counted, one_line
 from afterword.transcripts.catalogue import Catalogue, check_learns
@@ -22,7 +22,7 @@ _LISTED = 20
 @click.option(
     "--with",
     "client",
-    type=click.Choice([client.name for client in clients.every() if client.has_transcripts]),
+    type=click.Choice(list(formats())),
     help="Send every session to this client. Default: each to the one that wrote it.",
 )
 @click.option(
@@ -48,22 +48,22 @@ def distill(
     start = int(since.timestamp()) if since and since.year > 1970 else 0
     with progress("Reading sessions", None):
         backlog = Backlog(catalogue, start, client or "")
+        run = Run(backlog, model=model)
         plan = backlog.plan()
     for path, cause in list(catalogue.unreadable.items())[:_LISTED]:
         note(one_line(safe(f"Skipped {path}: {cause}.")))
-    for reason, count in plan.skipped.items():
+    for reason, count in backlog.skipped.items():
         note(one_line(safe(f"Skipped {counted(count, 'session')}: {reason}.")))
-    if plan.skipped:
+    if backlog.skipped:
         note("To send every session to a client as it is signed in now, name it with --with.")
     if not plan.turns:
-        say(f"No {'other ' * bool(plan.skipped)}session has anything new to distil.")
+        say(f"No {'other ' * bool(backlog.skipped)}session has anything new to distil. {only_these()}")
         return
-    _show_plan(plan, catalogue, len(plan.turns) if dry_run else _LISTED)
+    _show_plan(plan, run, catalogue, len(plan.turns) if dry_run else _LISTED)
     if dry_run:
         return
     if not yes:
         confirm("Distil them?")
-    run = Run(backlog, model=model)
     try:
         with progress("Distilling", plan.turns.total()) as advance:
             run.distil(plan.turns, after=advance)
@@ -73,7 +73,7 @@ def distill(
         sys.exit(1)
 
 
-def _show_plan(plan: Plan, catalogue: Catalogue, most: int) -> None:
+def _show_plan(plan: Plan, run: Run, catalogue: Catalogue, most: int) -> None:
     rows = [
         (s.short_name, day(s.last_at), s.harness, str(plan.turns[s]), catalogue.project_of(s).label)
         for s in sorted(plan.turns, key=lambda session: -session.last_at)[:most]
@@ -84,7 +84,8 @@ def _show_plan(plan: Plan, catalogue: Catalogue, most: int) -> None:
     say()
     for account, sessions in plan.sessions.items():
         cost = f"about {round(plan.tokens[account], -3):,} tokens of your quota"
-        say(f"{counted(sessions, 'session')} to {account.title}: {cost}.")
+        model = f", model {chosen}" if (chosen := run.model_of(account)) else ""
+        say(f"{counted(sessions, 'session')} to {account.title}{model}: {cost}.")
     say("Sent, redacted: prompts, final replies, failed commands and their retries, and the notes held.")
     say("So are similar prompts distilled before, and forgotten or replaced notes that a turn could revive.")
     if not catalogue.settings.has_own_store:
@@ -94,10 +95,11 @@ def _show_plan(plan: Plan, catalogue: Catalogue, most: int) -> None:
 def _show_result(run: Run, planned: int) -> None:
     counts = run.counts
     if counts["turns"]:
+        advice = " See them with `afterword review`." if counts["added"] or counts["paired"] else ""
         say(
             f"Distilled {counts['turns']:,} of {counted(max(planned, counts['turns']), 'turn')} for "
             f"{counts['tokens']:,} tokens: {counted(counts['added'], 'note')} added, {counts['merged']:,} "
-            f"merged, {counted(counts['paired'], 'pair')} to decide. See them with `afterword review`."
+            f"merged, {counted(counts['paired'], 'pair')} to decide.{advice}"
         )
     if counts["unusable"]:
         note(f"Left out of the answers: {counted(counts['unusable'], 'unusable item')}.")

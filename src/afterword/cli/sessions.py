@@ -21,6 +21,7 @@ from afterword.cli.common import (
     say,
     say_verbatim,
 )
+from afterword.clients.history import only_these
 from afterword.memory.model import Memory
 from afterword.redaction.redact import safe
 from afterword.settings import Settings, load_settings
@@ -55,6 +56,8 @@ def index_sessions() -> None:
     parts = [f"{counts[name]:,} {name}" for name in ("added", "updated", "unchanged")]
     parts += [f"{counts[name]:,} {label}" for name, label in others.items() if counts[name]]
     say(f"Sessions of {project.label}: {', '.join(parts)}. {counted(counts['messages'], 'message')} indexed.")
+    if not counts.total():
+        say(only_these())
 
 
 @sessions.command("list")
@@ -77,7 +80,7 @@ def list_sessions(limit: int, as_json: bool) -> None:
             ),
         )
     else:
-        say("This project has no past sessions.")
+        say(f"This project has no past sessions. {only_these()}")
 
 
 @sessions.command("search")
@@ -102,7 +105,7 @@ def search_sessions(query: tuple[str, ...], limit: int, as_json: bool) -> None:
             ),
         )
     elif wanted:
-        say("Nothing in past sessions matches.")
+        say(f"Nothing in past sessions matches. {only_these()}")
     else:
         say("The query holds only common words. Add a rarer one.")
 

@@ -18,6 +18,7 @@ from afterword.clients.client import (
     Permissions,
     Record,
     Rules,
+    allowing,
     failure_kind,
     last_first,
     named_folder,
@@ -165,7 +166,7 @@ def _server(by_plugin: bool) -> str:
 def _decisions(home: str, cwd: str, by_plugin: bool) -> dict[str, str]:
     from afterword.clients import config
 
-    settings = config.in_force(CLIENT, cwd)
+    settings = [layer.settings for layer in config.layers(CLIENT, cwd)]
     never_asks = any(
         config.lookup(one, "permissions", "defaultMode") == "bypassPermissions" for one in settings
     )
@@ -173,9 +174,7 @@ def _decisions(home: str, cwd: str, by_plugin: bool) -> dict[str, str]:
 
 
 def _rules(home: str, tools: Sequence[str], by_plugin: bool) -> Rules:
-    from afterword.clients import config
-
-    return config.allowing(home, _server(by_plugin), tools)
+    return allowing(home, _server(by_plugin), tools)
 
 
 CLIENT = Client(
@@ -198,6 +197,7 @@ CLIENT = Client(
     plugins_key="enabledPlugins",
     plugin_variables=("CLAUDE_PLUGIN_ROOT",),
     plugin_gives_way=True,
+    runs_copies_once=True,
     project_files=(".claude/settings.json", ".claude/settings.local.json"),
     folder_trust=("hasTrustDialogAccepted", True),
     passes_env=True,

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from afterword.base.files import read_record
 from afterword.clients import route
 from afterword.clients.claude import CLIENT, folder_name
-from afterword.clients.client import Record, object_at, objects_at, text_at, texts_in, word_at
+from afterword.clients.client import Record, object_at, objects_at, text_at, texts_in, upwards, word_at
 from afterword.clients.history import (
     ASSISTANT,
     OTHER_SIGN_IN,
@@ -33,7 +33,6 @@ from afterword.clients.history import (
     is_log,
     paths_in,
     total,
-    upwards,
 )
 
 _COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
@@ -155,12 +154,14 @@ def _account(past: Past) -> Account:
     """Follow its order: a cloud, a bearer token, an API key, a helper, an OAuth token, and the login."""
     own, project, managed = _settings(past.cwd)
     credential = past.shown.get("credential", "")
+    if credential != "login":  # whose owner the transcript names
+        past.check_visible()
 
     def had(*names: str) -> route.Facts:
         return past.variables(names, own, project, managed)
 
     switches = had(*route.CLAUDE_BACKENDS) if credential in ("", "cloud") else {}
-    clouds = {name: value for name, value in switches.items() if value.lower() in ("1", "true", "yes", "on")}
+    clouds = {name: value for name, value in switches.items() if value.lower() in route.CLAUDE_YES}
     known = {*own, *project, *managed, *(past.seen or ())}
     of_clouds = [name for name in known if clouds and name.startswith(route.CLAUDE_CLOUDS)]
     wanted = clouds | had(*of_clouds, route.CLAUDE_LOGINS)
@@ -278,12 +279,12 @@ FORMAT = Format(
     _header,
     _said,
     _calls,
+    _is_scripted,
+    _withdrawn,
+    _account,
     aliases=lambda folder: (folder_name(folder),),
     delegating_tools=("Agent", "Task"),
-    is_scripted=_is_scripted,
     is_bookkeeping=_is_bookkeeping,
     remembered_folders=remembered_folders,
-    withdrawn=_withdrawn,
     route=_route,
-    account=_account,
 )

@@ -38,8 +38,7 @@ PROXIES = tuple(
 
 LOG_END = 300_000  # bytes; one record of a log may hold a command's whole output
 _PATCHED = ("*** Update File:", "*** Add File:", "*** Delete File:", "*** Move to:")
-_GENERATIONS = 5  # between a hook and its client: a launcher, and a shell or two
-_STARTED = 19  # the place of a process's start time in `_status`
+_LARGEST_SETTINGS = 10_000_000  # bytes
 
 
 class Event(NamedTuple):
@@ -155,6 +154,12 @@ class Rules(NamedTuple):
     text: str = ""
 
 
+def allowing(home: str, server: str, tools: Sequence[str]) -> Rules:
+    """Name the tools for a list of those allowed, as Claude Code and Qwen Code keep."""
+    items = tuple(f"{server}__{tool}" for tool in tools)
+    return Rules(os.path.join(home, "settings.json"), ("permissions", "allow"), items)
+
+
 class Permissions(NamedTuple):
     """How a client is told to run our read-only MCP tools without asking."""
 
@@ -213,6 +218,7 @@ class Client(NamedTuple):
     has_groups: bool = True  # an event lists groups of handlers, not the handlers themselves
     timeout_unit: int = 1  # its units in a second: 1000 for milliseconds
     shows_status: bool = True  # a handler may have a `statusMessage`
+    runs_copies_once: bool = False  # a command that two of its files declare runs only once
     trusts_by_position: bool = False  # a hook that moves in the file must be approved again
     off_switches: tuple[tuple[str, bool], ...] = ()  # a dotted key, and the value that stops a user's hooks
     own_files: tuple[str, ...] = ()  # paths in its home, to which `install` copies files of this folder
@@ -322,76 +328,16 @@ def named_folder(name: str, default: str) -> str:
     return os.path.abspath(os.path.expanduser(variable(name) or default))
 
 
+def upwards(folder: str) -> list[str]:
+    """List a folder and those above it, nearest first."""
+    parent = os.path.dirname(folder)
+    return [folder, *upwards(parent)] if parent != folder else [folder] * bool(folder)
+
+
 def system_folder(platform: str, title: str, name: str) -> str:
     """Find the usual place for an administrator's settings. macOS has the title, and the others the name."""
     places = {"darwin": f"/Library/Application Support/{title}", "win32": f"C:/ProgramData/{name}"}
     return places.get(platform, f"/etc/{name}")
-
-
-def is_scripted(program: str, has_prompt: Callable[[list[str]], bool] = lambda arguments: False) -> bool:
-    """Tell whether the client was run with `-p`, or with a pipe at either end other than an editor's."""
-    arguments, at_terminal = running(program)
-    flags = {argument.partition("=")[0] for argument in arguments}
-    if flags & {"-p", "--prompt", "--print"} or has_prompt(arguments):
-        return True
-    return not (at_terminal or flags & {"--acp", "--experimental-acp"})
-
-
-def running(program: str) -> tuple[list[str], bool]:
-    """Give the arguments of the client that started us, and whether its input and output are both a terminal.
-
-    A program that is not found counts as run at a terminal with no arguments.
-    """
-    try:
-        pid, arguments = _ancestor(program)
-        ends = [os.readlink(f"/proc/{pid}/fd/{number}") for number in (0, 1)]
-    except OSError:
-        return [], True
-    return arguments, all(end.startswith(("/dev/pts/", "/dev/tty")) for end in ends)
-
-
-def process_of(program: str) -> str:
-    """Name the process of the client that started us, for `has_exited`. Empty if it is not found."""
-    try:
-        pid, _ = _ancestor(program)
-        return f"{_pid_space()} {pid} {_status(pid)[_STARTED]}"
-    except OSError:
-        return ""
-
-
-def has_exited(process: str) -> bool:
-    """Tell whether it is known to have. A process in another container or on another machine is not."""
-    try:
-        space, pid, started = process.split()
-        if space != _pid_space():
-            return False
-        status = _status(int(pid)) if os.path.exists(f"/proc/{pid}") else None
-    except (OSError, ValueError):
-        return False
-    return status is None or status[0] == "Z" or status[_STARTED] != started
-
-
-def _ancestor(program: str) -> tuple[int, list[str]]:
-    """Find the program, or a script of its name, among the processes that started this one. Needs /proc."""
-    pid = os.getppid()
-    for _ in range(_GENERATIONS):
-        with open(f"/proc/{pid}/cmdline", "rb") as file:
-            words = os.fsdecode(file.read()).split("\0")[:-1]
-        for place in [place for place, word in enumerate(words) if not word.startswith("-")][:2]:
-            if os.path.splitext(os.path.basename(words[place]))[0] == program:
-                return pid, words[place + 1 :]
-        pid = int(_status(pid)[1])
-    raise ProcessLookupError
-
-
-def _status(pid: int) -> list[str]:
-    with open(f"/proc/{pid}/stat", "rb") as file:
-        return file.read().rpartition(b")")[2].decode().split()
-
-
-def _pid_space() -> str:
-    with open("/proc/sys/kernel/hostname", "rb") as file:
-        return lean.digest(os.fsdecode(file.read()), os.readlink("/proc/self/ns/pid"))[:16]
 
 
 def text_at(record: Record, key: str) -> str:
@@ -423,6 +369,15 @@ def texts_in(content: object) -> list[str]:
     ]
 
 
+def text_of(path: str) -> str:
+    """Read a settings file; empty if it cannot be. A repository could link one to a pipe that never ends."""
+    if os.path.isfile(path):
+        with lean.suppress(OSError), open(path, "rb") as file:
+            content = file.read(min(os.path.getsize(path), _LARGEST_SETTINGS))
+            return content.decode("utf-8", "replace").removeprefix("\ufeff")
+    return ""
+
+
 def end_of(path: str) -> bytes:
     """Read the end of a client's log; empty if it cannot be read."""
     try:
@@ -442,3 +397,10 @@ def last_first(lines: bytes) -> Iterator[Record]:
             continue
         if record:
             yield record
+
+
+def last_with(lines: bytes, text: bytes) -> Record:
+    """Find the last record of a piece of a log that has this text in it. Empty if there is none."""
+    if (at := lines.rfind(text)) < 0:
+        return {}
+    return next(last_first(lines[lines.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0]), {})

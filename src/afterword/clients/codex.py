@@ -7,6 +7,7 @@ import os
 
 from afterword.base import lean
 from afterword.base.folders import variable
+from afterword.clients import running
 from afterword.clients.client import (
     BEFORE_TOOL,
     EVENTS,
@@ -19,12 +20,13 @@ from afterword.clients.client import (
     end_of,
     failure_kind,
     last_first,
+    last_with,
     named_folder,
     object_at,
     patched,
     read_event,
-    running,
     text_at,
+    text_of,
     texts_in,
 )
 
@@ -75,14 +77,8 @@ def _path_of(address: str) -> str:
 
 def _execution(transcript: str, call: str) -> Record:
     """Find the transcript's record of a command that has just run, which has its exit code and folder."""
-    end = end_of(transcript)
-    try:
-        if (at := end.rfind(f'"id":"{call}"'.encode())) < 0:
-            return {}
-        record = lean.load_json(end[end.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0])
-        return object_at(object_at(record, "payload"), "item")
-    except (ValueError, AttributeError):
-        return {}
+    record = last_with(end_of(transcript), f'"id":"{call}"'.encode("utf-8", "replace"))
+    return object_at(object_at(record, "payload"), "item")
 
 
 def is_headless(parsed: Event) -> bool:
@@ -125,16 +121,14 @@ def _is_memory_agent(cwd: str) -> bool:
 
 
 def _memory_is_on(home: str, cwd: str) -> bool:
-    from afterword.base.files import read_text
+    text = text_of(os.path.join(home, "config.toml"))
+    if "memories" not in text:
+        return False
+    import tomllib
 
     try:
-        text = read_text(os.path.join(home, "config.toml"))
-        if "memories" not in text:
-            return False
-        import tomllib
-
         settings = tomllib.loads(text)
-    except (OSError, ValueError, RecursionError):
+    except (ValueError, RecursionError):
         return False
     is_enabled = object_at(settings, "features").get("memories") is True
     return is_enabled and object_at(settings, "memories").get("use_memories") is not False

@@ -7,7 +7,6 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from afterword.base.files import read_record, read_text
 from afterword.clients import route
@@ -150,23 +149,29 @@ def _withdrawn(path: str, records: Records) -> Iterator[range]:
         elif event.get("type") == "thread_rolled_back" and prompts and (turns := total(event, "num_turns")):
             yield range(prompts[-turns:][0], start)
             del prompts[-turns:]
-    thread, _, part = os.path.splitext(os.path.basename(path))[0].partition("_")
-    if ends := _reverted(home(), int(time.monotonic())).get(thread[-_ID:]):
-        yield range(ends.get(part or thread[-_ID:], 0), sys.maxsize)
+    thread, part = _ids_in(path)
+    if ends := _reverted(home(), int(time.monotonic())).get(thread):
+        yield range(ends.get(part or thread, 0), sys.maxsize)
+
+
+def _ids_in(path: str) -> tuple[str, str]:
+    """Read the thread's id and the part's, if any, from a name such as `rollout-DATE-THREAD_PART.jsonl`."""
+    start, _, part = os.path.splitext(os.path.basename(path))[0].partition("_")
+    return start[-_ID:], part
 
 
 @functools.lru_cache(maxsize=1)
 def _reverted(home: str, second: int) -> dict[str, dict[str, int]]:
     """Find how many bytes of each of a reverted thread's files stand. `second` ages the cache.
 
-    A revert leaves the file as it is. It starts `rollout-DATE-THREAD_PART.jsonl`, whose first record says
-    which file it goes on from, and from where. The ids of parts grow with time.
+    A revert leaves the file as it is. It starts a new part, whose first record says which file it goes on
+    from, and from where. The ids of parts grow with time.
     """
     parts: dict[str, dict[str, str]] = {}
     for path in _paths(home, lambda _: None):
-        thread, _, part = os.path.splitext(os.path.basename(path))[0].partition("_")
+        thread, part = _ids_in(path)
         if part:
-            parts.setdefault(thread[-_ID:], {})[part] = path
+            parts.setdefault(thread, {})[part] = path
     found = {}
     for thread, paths in parts.items():
         found[thread] = ends = {(part := max(paths)): sys.maxsize}
@@ -348,7 +353,7 @@ def _written(event: Record) -> list[str]:
     return [text_at(item, "text")] if item.get("type") == "agent_message" else []
 
 
-def _move_secrets(provider: Record) -> dict[str, Any]:
+def _move_secrets(provider: Record) -> dict[str, str]:
     """Move a provider's secrets into variables, since other users of the machine can read a command line."""
     secrets = {}
     if (token := provider.pop("experimental_bearer_token", "")) and "env_key" not in provider:
@@ -390,10 +395,10 @@ FORMAT = Format(
     _header,
     _said,
     _calls,
+    _is_scripted,
+    _withdrawn,
+    _account,
     alias_is_remote=True,
     delegating_tools=("spawn_agent", "wait_agent"),
-    is_scripted=_is_scripted,
-    withdrawn=_withdrawn,
     route=_route,
-    account=_account,
 )

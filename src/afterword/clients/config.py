@@ -5,18 +5,14 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from afterword.base.files import read_text
-from afterword.clients.client import READ_ONLY_TOOLS, Client, Record, Rules, texts_in
+from afterword.clients.client import READ_ONLY_TOOLS, Client, Record, text_of, texts_in, upwards
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 STRING_OR_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z))", re.DOTALL)
 _STRING_OR_LAST_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[]}}])", re.DOTALL)
-_MOST_CHARACTERS = 10_000_000
 _STRONGEST_FIRST = ("deny", "ask", "allow")
 
 
@@ -30,12 +26,10 @@ class Layer(NamedTuple):
 
 def read_settings(path: str) -> Record:
     """Read JSON, which may have comments, or TOML. Empty if it cannot be understood."""
-    if not os.path.isfile(path):  # a repository could link it to a pipe that never ends
-        return {}
+    text = text_of(path)
     try:
-        text = read_text(path, _MOST_CHARACTERS)
         settings = tomllib.loads(text) if path.endswith(".toml") else loads_leniently(text)
-    except (OSError, ValueError, RecursionError):
+    except (ValueError, RecursionError):
         return {}
     return settings if isinstance(settings, dict) else {}
 
@@ -79,9 +73,9 @@ def layers(client: Client, cwd: str = "") -> list[Layer]:
     files = dict.fromkeys([os.path.join(home, client.hooks_file), client.mcp_file(home)], "user")
     is_read = cwd and (not client.needs_folder_trust or trusts_folder(client, cwd))
     for folder in _from_the_root(cwd) if is_read else ():
-        for path in (folder / name for name in client.project_files):
+        for path in (os.path.normpath(os.path.join(folder, name)) for name in client.project_files):
             if os.path.realpath(path) not in map(os.path.realpath, files):  # as in the home folder
-                files[str(path)] = "project"
+                files[path] = "project"
     files |= {path: "system" for pattern in client.system_files for path in sorted(glob.glob(pattern))}
     return [Layer(owner, path, read_settings(path)) for path, owner in files.items()]
 
@@ -92,19 +86,15 @@ def trusts_folder(client: Client, cwd: str) -> bool:
         return False
     key, value = client.folder_trust
     projects = lookup(read_settings(client.mcp_file(client.home())), "projects")
-    spellings = (name for folder in _from_the_root(cwd) for name in (str(folder), folder.as_posix()))
+    spellings = (name for folder in _from_the_root(cwd) for name in (folder, folder.replace(os.sep, "/")))
     return any(lookup(projects, name, key) == value for name in spellings)
 
 
-def _from_the_root(cwd: str) -> list[Path]:
+def _from_the_root(cwd: str) -> list[str]:
     """List the folders from the checkout's root down to `cwd`. Outside git, that is `cwd` alone."""
-    upwards = [Path(cwd), *Path(cwd).parents]
-    root = next((at for at, folder in enumerate(upwards) if os.path.exists(folder / ".git")), 0)
-    return upwards[root::-1]
-
-
-def in_force(client: Client, cwd: str) -> list[Record]:
-    return [layer.settings for layer in layers(client, cwd)]
+    folders = upwards(os.path.normpath(cwd))
+    root = next((at for at, folder in enumerate(folders) if os.path.exists(os.path.join(folder, ".git"))), 0)
+    return folders[root::-1]
 
 
 def decisions(settings: list[Record], server: str, *, allows_the_rest: bool) -> dict[str, str]:
@@ -118,9 +108,3 @@ def decisions(settings: list[Record], server: str, *, allows_the_rest: bool) -> 
         return "allow" if allows_the_rest else ""
 
     return {tool: decision(tool) for tool in READ_ONLY_TOOLS}
-
-
-def allowing(home: str, server: str, tools: Sequence[str]) -> Rules:
-    """Name the tools for such a list to allow."""
-    items = tuple(f"{server}__{tool}" for tool in tools)
-    return Rules(os.path.join(home, "settings.json"), ("permissions", "allow"), items)

@@ -10,6 +10,7 @@ import time
 from afterword.base import lean
 from afterword.base.folders import variable
 from afterword.base.lean import Callable
+from afterword.clients import is_scripted
 from afterword.clients.client import (
     ISOLATED,
     Answer,
@@ -18,8 +19,8 @@ from afterword.clients.client import (
     Record,
     context_and_hold,
     end_of,
-    is_scripted,
     last_first,
+    last_with,
     named_folder,
     object_at,
     patched,
@@ -133,9 +134,7 @@ def reply(path: str, timestamp: object) -> str:
 def stop_hook_reason(path: str) -> str:
     """Find what another Stop hook said to make the last turn go on. It comes back as a prompt."""
     end = _awaited(path, lambda end: end.rfind(_STOP_ENDED) >= end.rfind(_STOP_BEGUN))
-    last = end[end.rfind(b"\n", 0, end.rfind(_STOP_ENDED)) + 1 :].partition(b"\n")[0]
-    outputs = (object_at(object_at(record, "data"), "output") for record in last_first(last))
-    return text_at(next(outputs, {}), "reason")
+    return text_at(object_at(object_at(last_with(end, _STOP_ENDED), "data"), "output"), "reason")
 
 
 def _awaited(path: str, is_written: Callable[[bytes], bool]) -> bytes:

@@ -9,6 +9,7 @@ import sys
 from afterword.base import lean
 from afterword.base.folders import variable
 from afterword.base.lean import Sequence
+from afterword.clients import is_scripted
 from afterword.clients.client import (
     CERTIFICATES,
     CREDENTIAL,
@@ -23,7 +24,6 @@ from afterword.clients.client import (
     Record,
     Rules,
     encode_answer,
-    is_scripted,
     named_folder,
     object_at,
     objects_at,
@@ -177,6 +177,7 @@ CLIENT = Client(
     reports_compaction=False,
     shows_status=False,
     takes_comments=True,
+    runs_copies_once=True,
     shell="bash",
     project_files=(".gemini/settings.json",),
     off_switches=(("hooksConfig.enabled", False),),

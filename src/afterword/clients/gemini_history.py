@@ -4,10 +4,18 @@ import json
 import os
 from collections.abc import Iterator
 
-from afterword.base.files import read_text
 from afterword.base.lean import digest
 from afterword.clients import route
-from afterword.clients.client import Record, object_at, objects_at, text_at, texts_in, word_at
+from afterword.clients.client import (
+    Record,
+    object_at,
+    objects_at,
+    text_at,
+    text_of,
+    texts_in,
+    upwards,
+    word_at,
+)
 from afterword.clients.gemini import CLIENT, CONTEXT_END, CONTEXT_START, home
 from afterword.clients.history import (
     ASSISTANT,
@@ -33,7 +41,6 @@ from afterword.clients.history import (
     paths_in,
     read_variables,
     total,
-    upwards,
 )
 
 _NO_TOOLS = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
@@ -46,18 +53,15 @@ def _paths(home: str, report: Report) -> Iterator[str]:
         yield from (path for path in paths if is_log(path) or (is_document(path) and f"{path}l" not in paths))
 
 
-def project_root(folder: str) -> str:
+def _project_root(folder: str) -> str:
     """Find the working folder that one of the folders in `tmp` stands for."""
-    try:
-        return read_text(os.path.join(folder, ".project_root")).partition("\n")[0].strip()
-    except OSError:
-        return ""
+    return text_of(os.path.join(folder, ".project_root")).partition("\n")[0].strip()
 
 
 def _header(record: Record, path: str) -> Header | None:
     if not (session := text_at(record, "sessionId")):
         return None
-    cwd = project_root(os.path.dirname(os.path.dirname(path)))
+    cwd = _project_root(os.path.dirname(os.path.dirname(path)))
     return Header(session, cwd, text_at(record, "projectHash"), is_subagent=record.get("kind") == "subagent")
 
 
@@ -111,6 +115,9 @@ def _account(past: Past) -> Account:
     """Follow its order: the selected sign-in, and then the environment before the nearest `.env`."""
     now, own_type = route.gemini_sign_in(CLIENT, past.cwd), route.gemini_sign_in(CLIENT, "")["type"]
     selected = now["type"]
+    past.check_visible()
+    if past.seen is None and past.cwd:  # a background pass inherits the hook's variables, and lacks them too
+        past._replace(seen=now).check_visible()
     if past.seen is None and selected != own_type:
         raise UnknownRouteError("its project selects a sign-in, and no hook saw whether that applied")
     names = route.GEMINI_SIGN_INS.get(selected, route.GEMINI_SIGN_INS[""])
@@ -172,7 +179,7 @@ def _erase_transcripts(folder: str) -> None:
     import shutil  # here, since a prompt hook loads this module to read transcripts
 
     for kept in paths_in(os.path.join(home(), "tmp"), lambda _: None):
-        if project_root(kept) == folder:
+        if _project_root(kept) == folder:
             shutil.rmtree(kept, ignore_errors=True)
 
 
@@ -181,10 +188,10 @@ FORMAT = Format(
     _header,
     _said,
     _calls,
+    _is_scripted,
+    _withdrawn,
+    _account,
     _parts,
     aliases=lambda folder: (digest(folder),),
     delegating_tools=("invoke_agent",),
-    is_scripted=_is_scripted,
-    withdrawn=_withdrawn,
-    account=_account,
 )

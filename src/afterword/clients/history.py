@@ -6,6 +6,7 @@ That file holds `FORMAT`, which reads its transcripts, and `ask`, which runs it 
 """
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -13,11 +14,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from afterword import clients
-from afterword.base.files import read_text, write_atomically
+from afterword.base.files import write_atomically
 from afterword.base.lean import digest
-from afterword.clients.client import Client, Record, load
+from afterword.clients.client import Record, load, text_of
 from afterword.clients.route import Facts, mark
-from afterword.errors import InvalidError, UnavailableError
+from afterword.errors import UnavailableError
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
 
@@ -92,6 +93,11 @@ class Past(NamedTuple):
     def saw_other(self, name: str, value: str) -> bool:
         return self.seen is not None and self.seen.get(name, "") != value
 
+    def check_visible(self) -> None:
+        """Raise if the client kept its secrets from the hook, which then saw no key where there was one."""
+        if setting := (self.seen or {}).get("hidden"):
+            raise UnknownRouteError(f"{setting} hid from the hook which key and account it used")
+
     def variables(
         self, names: Iterable[str], own: Facts, project: Facts, forced: Mapping[str, str] | None = None
     ) -> Facts:
@@ -123,23 +129,13 @@ def assignments(wanted: Facts, own: Facts, names: Iterable[str]) -> tuple[tuple[
 
 def read_variables(path: str) -> Facts:
     """Read a `.env` file."""
-    try:
-        text = read_text(path, _MOST_OUTPUT) if os.path.isfile(path) else ""
-    except OSError:
-        return {}
     line = r"""(?m)^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|([^#\n]*))"""
-    return {name: "".join(value).strip() for name, *value in re.findall(line, text)}
+    return {name: "".join(value).strip() for name, *value in re.findall(line, text_of(path))}
 
 
 def host_of(url: str) -> str:
     """Name an address without what may be secret in it: `https://me:pw@a.test/v1?key=k` is `a.test`."""
     return re.split(r"[/?#]", url.partition("//")[2])[0].rpartition("@")[2]
-
-
-def upwards(folder: str) -> list[str]:
-    """List a folder and those above it, nearest first."""
-    parent = os.path.dirname(folder)
-    return [folder, *upwards(parent)] if parent != folder else [folder] * bool(folder)
 
 
 Records = Iterable[tuple[int, Record]]  # of a transcript, each with the byte at which it starts
@@ -152,29 +148,33 @@ class Format(NamedTuple):
     header: Callable[[Record, str], Header | None]  # whose session this is, if a record of this file tells
     said: Callable[[Record], Iterator[Said]]  # a record's messages
     calls: Callable[[Record], Iterator[Call]]  # a record's shell commands
+    #: Whether a script ran the session from this record on; None if the record does not tell.
+    is_scripted: Callable[[Record], bool | None]
+    #: Lists the bytes that hold turns which the user took back, given the path and the records.
+    withdrawn: Callable[[str, Records], Iterable[range]]
+    #: Finds how to reach a session's provider on its account, or raises `UnknownRouteError`.
+    account: Callable[[Past], Account]
     parts: Callable[[Record], list[Record]] = lambda record: [record]  # of a record that holds many messages
     aliases: Callable[[str], tuple[str, ...]] = lambda folder: ()  # what a header may call this checkout
     alias_is_remote: bool = False  # a header's alias is the URL of a git remote
     is_bookkeeping: Callable[[Record], bool] = lambda record: False  # a file may hold nothing but these
     #: How the names of the tools that give a subagent's answer end. What it read is not in this transcript.
     delegating_tools: tuple[str, ...] = ()
-    #: Whether a script ran the session from this record on; None if the record does not tell.
-    is_scripted: Callable[[Record], bool | None] = lambda record: None
     #: Lists the folders for which the client keeps a memory of its own, given its home.
     remembered_folders: Callable[[str], Iterator[str]] = lambda home: iter(())
-    #: Lists the bytes that hold turns which the user took back, given the path and the records.
-    withdrawn: Callable[[str, Records], Iterable[range]] = lambda path, records: ()
     route: Callable[[Record], Facts] = lambda record: {}  # what a record shows of the provider and account
-    #: Finds how to reach a session's provider on its account, or raises `UnknownRouteError`.
-    account: Callable[[Past], Account] = lambda past: Account("")
 
 
-def format_of(client: Client) -> Format:
-    """Find how to read a client's transcripts. One whose transcripts are not read has no files."""
-    if not client.has_transcripts:
-        return Format(lambda *_: iter(()), lambda *_: None, lambda _: iter(()), lambda _: iter(()))
-    format: Format = load(f"{client.name}_history").FORMAT
-    return format
+@functools.cache
+def formats() -> dict[str, Format]:
+    """Load the format of each client whose transcripts can be read, by the client's name."""
+    return {one.name: load(f"{one.name}_history").FORMAT for one in clients.every() if one.has_transcripts}
+
+
+def only_these() -> str:
+    """Word the remark for an empty result, which would puzzle the user of another client."""
+    *others, last = (clients.get(name).title for name in formats())
+    return f"Only the sessions of {', '.join(others)} and {last} can be read."
 
 
 def is_document(path: str) -> bool:
@@ -195,13 +195,6 @@ def paths_in(folder: str, report: Report) -> list[str]:
     except OSError as error:
         report(error)
         return []
-
-
-class LimitError(UnavailableError):
-    """The account has reached a rate or usage limit."""
-
-    def __init__(self, program: str) -> None:
-        super().__init__(f"`{program}` has reached a rate or usage limit", "rate limit")
 
 
 class Question(NamedTuple):
@@ -271,7 +264,7 @@ class Child(NamedTuple):
             out.seek(0)
             err.seek(0)
             output, errors = (file.read(_MOST_OUTPUT).decode("utf-8", "replace") for file in (out, err))
-        records = records_in(output)
+        records = list(records_in(output))
         written = [text for record in records for text in texts(record) if text]
         answers = [text for text in written if "{" in text]  # a model may add "Done." to its JSON
         if process.returncode and not answers:
@@ -281,19 +274,17 @@ class Child(NamedTuple):
 
     def _failure(self, complaint: str) -> UnavailableError:
         if re.search(_LIMIT_SIGNS, complaint.lower()):
-            return LimitError(self.program)
+            return UnavailableError(f"`{self.program}` has reached a rate or usage limit", "rate limit")
         quoted = shorten(one_line(safe(complaint)), 200).rstrip(".")
         return UnavailableError(f"`{self.program}` failed ({quoted})", "client failed")
 
 
 def ask(account: Account, question: Question, folder: str, model: str = "") -> Reply:
     """Run the account's client headless in an empty folder. Without `model`, a small one answers."""
-    client = clients.get(account.client)
-    if not client.has_transcripts:
-        raise InvalidError(f"Afterword cannot put questions to {client.title}. Choose another client.")
-    if account == Account(client.name):
-        account = format_of(client).account(Past("", {}, None))
-    reply: Reply = load(f"{client.name}_history").ask(Child(client.name, folder, model, account), question)
+    client = account.client
+    if account == Account(client):
+        account = formats()[client].account(Past("", {}, None))
+    reply: Reply = load(f"{client}_history").ask(Child(client, folder, model, account), question)
     return reply
 
 
@@ -305,15 +296,14 @@ def record_in(text: str) -> Record:
     return record if isinstance(record, dict) else {}
 
 
-def records_in(output: str) -> list[Record]:
-    """Find the JSON objects that a program printed: alone, in an array, one a line, or amid other text."""
-    records, end = [], 0
+def records_in(output: str, *, inner: bool = False) -> Iterator[Record]:
+    """Find JSON objects: alone, in an array, one a line, or amid other text; with `inner`, at any depth."""
+    decoder, end = json.JSONDecoder(strict=False), 0
     for opening in re.finditer(r'\{\s*"', output):
-        if opening.start() >= end:
+        if inner or opening.start() >= end:
             with contextlib.suppress(ValueError, RecursionError):
-                record, end = json.JSONDecoder().raw_decode(output, opening.start())
-                records.append(record)
-    return records
+                record, end = decoder.raw_decode(output, opening.start())
+                yield record
 
 
 def total(record: Record, *keys: str) -> int:

@@ -6,7 +6,7 @@ It passes on every variable to a server, and asks before each MCP tool that has 
 import os
 import sys
 
-from afterword.base.lean import Sequence
+from afterword.clients import is_scripted
 from afterword.clients.client import (
     EVENTS,
     ISOLATED,
@@ -15,9 +15,8 @@ from afterword.clients.client import (
     Event,
     Permissions,
     Record,
-    Rules,
+    allowing,
     end_of,
-    is_scripted,
     named_folder,
     object_at,
     read_event,
@@ -100,19 +99,13 @@ def _entry(program: str) -> Record:
 def _decisions(home: str, cwd: str, by_plugin: bool) -> dict[str, str]:
     from afterword.clients import config
 
-    settings = config.in_force(CLIENT, cwd)
+    settings = [layer.settings for layer in config.layers(CLIENT, cwd)]
     never_asks = any(
         config.lookup(one, "mcpServers", SERVER, "trust") is True
         or config.lookup(one, "tools", "approvalMode") == "yolo"
         for one in settings
     )
     return config.decisions(settings, _PREFIX, allows_the_rest=never_asks)
-
-
-def _rules(home: str, tools: Sequence[str], by_plugin: bool) -> Rules:
-    from afterword.clients import config
-
-    return config.allowing(home, _PREFIX, tools)
 
 
 CLIENT = Client(
@@ -140,5 +133,5 @@ CLIENT = Client(
     project_files=(".qwen/settings.json",),
     off_switches=(("disableAllHooks", True),),
     system_files=system_files(sys.platform),
-    mcp_permissions=Permissions(_decisions, _rules),
+    mcp_permissions=Permissions(_decisions, lambda home, tools, _: allowing(home, _PREFIX, tools)),
 )

@@ -6,9 +6,10 @@ The hook parses no settings file. It picks out a few values, which are only ever
 
 import os
 
-from afterword.base.files import make_private_folder, write_atomically
-from afterword.base.lean import Callable, digest, dump_json, load_json, suppress
-from afterword.clients.client import Client, running
+from afterword.base.files import make_private_folder, read_text, write_atomically
+from afterword.base.lean import digest, dump_json, load_json, suppress
+from afterword.clients import running
+from afterword.clients.client import Client, text_of
 
 Facts = dict[str, str]
 
@@ -41,6 +42,8 @@ CLAUDE_CLOUDS = (
     *(*AWS, *GOOGLE_CLOUD, "CLOUD_ML_REGION", "AZURE_CLIENT_ID", "AZURE_TENANT_ID"),
 )
 CLAUDE_MODEL = "ANTHROPIC_DEFAULT_HAIKU_MODEL"
+CLAUDE_YES = ("1", "true", "yes", "on")
+_CLAUDE_SCRUB = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"
 
 _OSS = ("CODEX_OSS_BASE_URL", "CODEX_OSS_PORT")
 #: Codex's built-in providers, with the variables that each reads.
@@ -56,6 +59,7 @@ CODEX_SYSTEM, CODEX_MANAGED = "/etc/codex/config.toml", "/etc/codex/managed_conf
 _GEMINI_API = ("GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GEMINI_CLI_CUSTOM_HEADERS")
 _VERTEX = ("GOOGLE_API_KEY", "GOOGLE_VERTEX_BASE_URL", "GOOGLE_CLOUD_LOCATION", "GEMINI_CLI_CUSTOM_HEADERS")
 _CODE_ASSIST = ("CODE_ASSIST_ENDPOINT", *GOOGLE_CLOUD)
+_GEMINI_REDACTION = "environmentVariableRedaction"
 _GEMINI_SWITCHES = ("GOOGLE_GENAI_USE_GCA", "GOOGLE_GENAI_USE_VERTEXAI", "GEMINI_CLI_USE_COMPUTE_ADC")
 #: Gemini CLI's ways to sign in, with the variables that each reads. If none is selected, variables choose.
 GEMINI_SIGN_INS = {
@@ -67,27 +71,35 @@ GEMINI_SIGN_INS = {
     "": (*_GEMINI_SWITCHES, *_GEMINI_API, *_VERTEX, *_CODE_ASSIST),
 }
 
+_LOG = "routes"
 _LARGEST_LOG = 4_000_000  # bytes, or some 15,000 sessions; past it the older half goes
-_LARGEST_SETTINGS = 8_000_000
-
-
-def log_in(state: str) -> str:
-    return os.path.join(state, "routes")
 
 
 def record(state: str, client: Client, session: str, cwd: str) -> None:
     """Add a line for this start. A session that is resumed on another account gets two that differ."""
-    if client.name not in _OBSERVERS:
-        return
-    facts = {name: value for name, value in _OBSERVERS[client.name](client, cwd).items() if value}
+    observe = {"claude": _claude, "codex": _codex, "gemini": _gemini}[client.name]
+    facts = {name: value for name, value in observe(client, cwd).items() if value}
+    path = os.path.join(state, _LOG)
     with suppress(OSError):
         make_private_folder(state)
-        with open(os.open(log_in(state), os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "r+b") as log:
+        with open(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "r+b") as log:
             log.write(f"{session} {dump_json(facts)}\n".encode())
             log.seek(_LARGEST_LOG // 2)
             newer = log.read() if os.fstat(log.fileno()).st_size > _LARGEST_LOG else b""
         if newer:
-            write_atomically(log_in(state), newer.partition(b"\n")[2], durable=False)
+            write_atomically(path, newer.partition(b"\n")[2], durable=False)
+
+
+def starts(state: str) -> dict[str, list[Facts]]:
+    """Read what the hook saw at each start, by session."""
+    found: dict[str, list[Facts]] = {}
+    with suppress(FileNotFoundError):
+        for line in dict.fromkeys(read_text(os.path.join(state, _LOG)).splitlines()):
+            session, _, facts = line.partition(" ")
+            with suppress(ValueError, AttributeError):  # a full disk may have cut it short
+                seen = {name: str(value) for name, value in load_json(facts).items()}
+                found.setdefault(session, []).append(seen)
+    return found
 
 
 def mark(value: str) -> str:
@@ -97,23 +109,24 @@ def mark(value: str) -> str:
 def _claude(client: Client, cwd: str) -> Facts:
     """Its hooks get the `env` of every settings file, and each key but CLAUDE_CODE_OAUTH_TOKEN."""
     names = (*CLAUDE_CHOOSING, *CLAUDE_CLOUDS, CLAUDE_MODEL)
-    settings = [_text(client.system_files[0])]  # strongest first
+    settings = [text_of(client.system_files[0])]  # strongest first
     settings += [
-        text if text.startswith("{") else _text(text) for text in _flags(running("claude")[0], "--settings")
+        text if text.startswith("{") else text_of(text) for text in _flags(running("claude")[0], "--settings")
     ]
     settings += [
-        _text(os.path.join(cwd, ".claude", name)) for name in ("settings.local.json", "settings.json")
+        text_of(os.path.join(cwd, ".claude", name)) for name in ("settings.local.json", "settings.json")
     ]
-    settings.append(_text(os.path.join(client.home(), "settings.json")))
+    settings.append(text_of(os.path.join(client.home(), "settings.json")))
     helpers = (_quoted(text, "apiKeyHelper") for text in settings)
     return _variables(names) | {
         "apiKeyHelper": mark(next(filter(None, helpers), "")),
         "owner": claude_owner(client),
+        "hidden": _CLAUDE_SCRUB if os.environ.get(_CLAUDE_SCRUB, "").lower() in CLAUDE_YES else "",
     }
 
 
 def claude_owner(client: Client) -> str:
-    account = _text(client.mcp_file(client.home())).partition('"oauthAccount"')[2]
+    account = text_of(client.mcp_file(client.home())).partition('"oauthAccount"')[2]
     return mark(_quoted(account, "accountUuid") + _quoted(account, "organizationUuid"))
 
 
@@ -145,7 +158,7 @@ def codex_settings(home: str) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for path in paths:
         table = ""
-        for line in map(str.strip, _text(path).splitlines()):
+        for line in map(str.strip, text_of(path).splitlines()):
             provider = table.partition("model_providers.")[2].partition("]")[0].partition(".")[0].strip("\"'")
             is_address = "base_url" in line and (not table or table.startswith("[profiles"))
             is_ours = is_address or "model_providers" in table + line
@@ -158,7 +171,7 @@ def codex_settings(home: str) -> dict[str, list[str]]:
 
 
 def codex_login(home: str) -> str:
-    stored = _text(os.path.join(home, "auth.json"))
+    stored = text_of(os.path.join(home, "auth.json"))
     return mark(_quoted(stored, "account_id") or _quoted(stored, "OPENAI_API_KEY"))
 
 
@@ -171,16 +184,12 @@ def gemini_sign_in(client: Client, cwd: str) -> Facts:
     system = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or client.system_files[0]
     project = cwd and os.path.join(cwd, ".gemini", "settings.json")
     paths = (system, project, os.path.join(client.home(), "settings.json"), client.system_files[1])
-    selected = next(filter(None, (_quoted(_text(path), "selectedType") for path in paths)), "")
-    owner = _quoted(_text(os.path.join(client.home(), "google_accounts.json")), "active")
-    return {"type": selected[:40], "owner": mark(owner)}
-
-
-_OBSERVERS: dict[str, Callable[[Client, str], Facts]] = {
-    "claude": _claude,
-    "codex": _codex,
-    "gemini": _gemini,
-}
+    texts = list(map(text_of, paths))
+    selected = next(filter(None, (_quoted(text, "selectedType") for text in texts)), "")
+    tables = (text.partition(f'"{_GEMINI_REDACTION}"')[2].partition("}")[0] for text in texts)
+    redacts = any("true" in table for table in tables) or "GITHUB_ENV" in os.environ  # always, in Actions
+    owner = _quoted(text_of(os.path.join(client.home(), "google_accounts.json")), "active")
+    return {"type": selected[:40], "owner": mark(owner), "hidden": _GEMINI_REDACTION if redacts else ""}
 
 
 def _variables(starts: tuple[str, ...]) -> Facts:
@@ -198,14 +207,6 @@ def _flags(arguments: list[str], *names: str) -> list[str]:
         elif argument[:2] in names:
             values.append(argument[2:])
     return values
-
-
-def _text(path: str) -> str:
-    """Read a settings file. A repository could link one to a device that never ends."""
-    if os.path.isfile(path):
-        with suppress(OSError), open(path, "rb") as file:
-            return file.read(min(os.path.getsize(path), _LARGEST_SETTINGS)).decode("utf-8", "replace")
-    return ""
 
 
 def _quoted(text: str, key: str) -> str:

@@ -1,15 +1,14 @@
 """The distiller's answer, which is untrusted: its form, how it is read, and what it may do to the notes."""
 
 import contextlib
-import json
 import re
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from afterword.capture.candidate import topic_of
+from afterword.clients.history import records_in
 from afterword.errors import BadReplyError, ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import MAX_ITEMS, MAX_TEXT, NOTE_KINDS, Changes, Decision, Memory, Saved, Seen
@@ -80,7 +79,8 @@ def read(text: str, turns: int) -> tuple[Answer, int]:
 
     Each item stands alone, so fences, prose, a stray comma or a missing end cost none that is whole.
     """
-    found = [_item(fields, turns) for fields in _objects(text[:_MOST_READ])]
+    objects = records_in(text[:_MOST_READ], inner=True)
+    found = [_item(fields, turns) for fields in objects if fields.keys() & _FORMS and "notes" not in fields]
     if not found and not re.search(r'"notes"\s*:\s*(\[\s*\]|null)', text):
         raise BadReplyError("the answer was not in the form that was asked for")
     items = list(filter(None, found))[:_MOST_ITEMS]
@@ -90,16 +90,6 @@ def read(text: str, turns: int) -> tuple[Answer, int]:
         pairs=[item for item in items if isinstance(item, Pair)],
     )
     return answer, len(found) - len(items)
-
-
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    """Find each JSON object that looks like an item, however deep it lies."""
-    decoder = json.JSONDecoder(strict=False)
-    for opening in re.finditer(r'\{\s*"', text):
-        with contextlib.suppress(ValueError, RecursionError):
-            fields, _ = decoder.raw_decode(text, opening.start())
-            if fields.keys() & _FORMS and "notes" not in fields:
-                yield fields
 
 
 def _item(fields: dict[str, Any], turns: int) -> Note | Repeat | Pair | None:

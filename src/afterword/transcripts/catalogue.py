@@ -11,7 +11,7 @@ from afterword import clients
 from afterword.base.files import make_private_folder
 from afterword.base.folders import Folders
 from afterword.base.lean import digest, hashed_session
-from afterword.clients.history import Report, format_of
+from afterword.clients.history import Report, formats
 from afterword.errors import InvalidError
 from afterword.memory.erasures import ErasedLines, erasure_of
 from afterword.memory.model import Memory
@@ -54,8 +54,8 @@ class Catalogue:
     def projects(self) -> dict[str, Project]:
         """By key: those of the sessions, and with `everywhere` all others that a client has worked in."""
         found = list(self._owners.values())
-        for client in clients.every() if self._everywhere else ():
-            folders = format_of(client).remembered_folders(client.home())
+        for client, format in formats().items() if self._everywhere else ():
+            folders = format.remembered_folders(clients.get(client).home())
             found += [identify(folder, self.settings, record=False) for folder in folders]
         return {project.key: project for project in found if self.learns_in(project.key)}
 
@@ -115,11 +115,11 @@ class Catalogue:
 
 def listed(report: Report) -> Iterator[tuple[str, bytes, os.stat_result]]:
     """List every client's transcript files, each with the client's name."""
-    for client in map(clients.get, clients.NAMES):
-        for path in format_of(client).paths(client.home(), report):
+    for client, format in formats().items():
+        for path in format.paths(clients.get(client).home(), report):
             with contextlib.suppress(OSError):  # deleted since it was listed
                 if os.path.isfile(path):
-                    yield client.name, os.fsencode(path), os.stat(path)
+                    yield client, os.fsencode(path), os.stat(path)
 
 
 def identified(file: Transcript, folders: Folders) -> Transcript | None:
@@ -130,8 +130,7 @@ def identified(file: Transcript, folders: Folders) -> Transcript | None:
     if os.path.dirname(header.cwd) == os.path.realpath(distiller_folder(folders)):
         return None  # left by a distiller that was killed
     session = hashed_session(file.harness, header.session)
-    is_remote = format_of(clients.get(file.harness)).alias_is_remote
-    alias = normalise_remote(header.alias) if is_remote else header.alias
+    alias = normalise_remote(header.alias) if formats()[file.harness].alias_is_remote else header.alias
     return file._replace(
         name=digest(session, os.fsdecode(os.path.basename(file.path)))[:32],
         session=session,
@@ -143,12 +142,8 @@ def identified(file: Transcript, folders: Folders) -> Transcript | None:
 
 def owned_by(project: Project, settings: Settings) -> Callable[[Transcript], bool]:
     """Make a test for the project's transcripts: by their folder or, if that has gone, their alias."""
-    names = [
-        name
-        for client in map(clients.get, clients.NAMES)
-        for root in (project.root, project.main_root)
-        for name in format_of(client).aliases(root)
-    ]
+    roots = (project.root, project.main_root)
+    names = [name for format in formats().values() for root in roots for name in format.aliases(root)]
     aliases = set(map(digest, (project.key, *names)))
 
     @functools.cache

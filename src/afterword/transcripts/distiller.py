@@ -1,6 +1,7 @@
 """Turn past sessions into notes with the user's own client: plan what to send, ask, and keep the answers."""
 
 import contextlib
+import functools
 import os
 import shutil
 import time
@@ -10,15 +11,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from afterword.base.files import locked, make_private_folder
-from afterword.clients import history
-from afterword.clients.history import TIMEOUT, Account, Question, Reply
-from afterword.errors import AfterwordError, BadReplyError, ConflictError, UnavailableError
+from afterword.clients import history, route
+from afterword.clients.history import TIMEOUT, Account, Past, Question, Reply, UnknownRouteError, formats
+from afterword.errors import AfterwordError, BadReplyError, ConflictError, InvalidError, UnavailableError
 from afterword.settings import Settings
 from afterword.transcripts import answer, progress, request
-from afterword.transcripts.accounts import account_of
 from afterword.transcripts.catalogue import Catalogue, distiller_folder, erased_lines
 from afterword.transcripts.progress import Progress
-from afterword.transcripts.reader import Transcript, Turn, turns
+from afterword.transcripts.reader import Transcript, Turn, routes, turns
 from afterword.transcripts.request import Batch
 from afterword.workspace.project import Project, identify
 from afterword.workspace.workspace import Workspace
@@ -27,13 +27,13 @@ _MOST_BAD_ANSWERS = 2  # from one account; a single one may be due to its batch
 IDLE_SECONDS = 30 * 60
 _SESSIONS_A_PASS = 5
 _EARLIER_SESSIONS = 20
+_MIXED = "it changed its provider or sign-in part of the way through"
 
 
 class Plan(NamedTuple):
     turns: Counter[Transcript]  # how many are new in each session
     sessions: Counter[Account]
     tokens: Counter[Account]
-    skipped: Counter[str]  # sessions with new turns, by the reason
 
 
 class Backlog:
@@ -42,34 +42,52 @@ class Backlog:
     def __init__(self, catalogue: Catalogue, since: int = 0, client: str = "") -> None:
         self.catalogue, self.settings = catalogue, catalogue.settings
         self.sessions = [session for session in catalogue.sessions if session.last_at >= since]
+        self.skipped: Counter[str] = Counter()  # sessions with new turns that `due` passed over, by reason
         self._since, self._client = since, client
-        self._accounts: dict[Transcript, Account | str] = {}
+        self.account = functools.cache(self._account)
 
     def plan(self) -> Plan:
         """Count what a run would send, and send nothing."""
-        plan = Plan(Counter(), Counter(), Counter(), Counter())
+        plan = Plan(Counter(), Counter(), Counter())
         with progress.opened(self.settings.folders) as done:
-            unfinished = [session for session in self.sessions if not done.is_finished(session)]
-            for (_, account), group in self.grouped(unfinished).items():
+            for (_, account), group in self.grouped(self.due(self.sessions, done)).items():
                 for batch in self.batches(group, done):
                     plan.turns.update(turn.transcript for turn in batch.turns)
                     plan.tokens[account] += batch.estimated_tokens
                 plan.sessions.update(account for session in group if session in plan.turns)
-            for session in unfinished:
-                if isinstance(reason := self.account(session), str) and any(self.turns(session, done)):
-                    plan.skipped[reason] += 1
         return plan
 
-    def account(self, session: Transcript) -> Account | str:
-        """Find the account that is to read a session, or else the reason to skip it."""
+    def due(self, sessions: Iterable[Transcript], done: Progress) -> Iterator[Transcript]:
+        """Pick the sessions that may have new turns, and an account to read them."""
+        for session in sessions:
+            if done.is_finished(session):
+                continue
+            if isinstance(account := self.account(session), Account):
+                yield session
+            elif any(self.turns(session, done)):
+                self.skipped[account] += 1
+
+    def _account(self, session: Transcript) -> Account | str:
+        """Find the account that is to read a session: the one that it used. Or say why there is none."""
         if self._client:
             return Account(self._client)
-        if session not in self._accounts:
-            try:
-                self._accounts[session] = account_of(session, self.settings.folders)
-            except OSError:
-                return "its transcript cannot be read"
-        return self._accounts[session]
+        shown: route.Facts = {}
+        try:
+            for name, value in routes(session):
+                if shown.setdefault(name, value) != value and name in ("provider", "credential", "owner"):
+                    return _MIXED
+            starts = self._starts.get(session.session) or (None,)
+            pasts = (Past(os.fsdecode(session.cwd), shown, seen) for seen in starts)
+            first, *others = set(map(formats()[session.harness].account, pasts))
+        except UnknownRouteError as error:
+            return str(error)
+        except OSError:
+            return "its transcript cannot be read"
+        return _MIXED if others else first
+
+    @functools.cached_property
+    def _starts(self) -> dict[str, list[route.Facts]]:
+        return route.starts(self.settings.folders.state)
 
     def grouped(self, sessions: Iterable[Transcript]) -> dict[tuple[Project, Account], list[Transcript]]:
         groups = defaultdict(list)
@@ -136,7 +154,7 @@ class Run:
         self.counts: Counter[str] = Counter()
         self.failures: dict[Account, str] = {}  # with the cause
         self._backlog, self._folders, self._background = backlog, backlog.settings.folders, background
-        self._models = model or backlog.settings.distill_model
+        self._models = _models_in(model), _models_in(backlog.settings.distill_model)
         self._failure = ""
         self._bad_answers: Counter[Account] = Counter()
 
@@ -151,6 +169,8 @@ class Run:
         busy = ConflictError("Sessions are being distilled already. Try again when that ends.")
         lock = os.path.join(distiller_folder(self._folders), "lock")
         with progress.opened(self._folders, create=True) as done, locked(lock, 0, busy):
+            if self._background:
+                progress.record_skipped(self._folders, self._backlog.skipped.total())
             for (project, account), group in self._backlog.grouped(sessions).items():
                 with contextlib.closing(Workspace(project.root, self._backlog.settings)) as here:
                     for batch in self._backlog.batches(group, done):
@@ -161,14 +181,19 @@ class Run:
                         self._distil_batch(here, done, account, batch)
                         after(len(batch.turns))
 
-    def ask(self, account: Account, question: Question) -> Reply:
+    def model_of(self, account: Account) -> str:
+        """Find the model that was chosen for its client, by `--model` or else by the setting. Often none."""
+        names = (chosen.get(client) for chosen in self._models for client in (account.client, ""))
+        return next(filter(None, names), "")
+
+    def _ask(self, account: Account, question: Question) -> Reply:
         # Always the same folder, since a client may list each one that it has run in. Not a temporary one:
         # clients look for settings in parent folders, and anyone can write to /tmp.
         folder = os.path.realpath(os.path.join(distiller_folder(self._folders), "child"))
         shutil.rmtree(folder, ignore_errors=True)
         make_private_folder(folder)
         try:
-            return history.ask(account, question, folder, model_for(account.client, self._models))
+            return history.ask(account, question, folder, self.model_of(account))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -179,7 +204,7 @@ class Run:
             shown = request.shown_notes(here, request.known_notes(here, done), batch.lines + asked)
             question = request.question(batch, shown, asked)
             try:
-                reply = self.ask(account, question)
+                reply = self._ask(account, question)
                 spent = reply.tokens or batch.estimated_tokens
                 answered, unusable = answer.read(reply.text, len(batch.turns))
             except (BadReplyError, UnavailableError) as error:
@@ -209,12 +234,13 @@ class Run:
             progress.record_run(self._folders, run, spent)
 
 
-def model_for(client: str, models: str) -> str:
-    """Pick a client's model from a choice such as "sonnet", or "claude=sonnet,gemini=pro"."""
-    named = {
-        name.strip(): model.strip() for name, _, model in (one.rpartition("=") for one in models.split(","))
-    }
-    return named.get(client, named.get("", ""))
+def _models_in(choice: str) -> dict[str, str]:
+    """Read "claude=sonnet,gemini=pro" into models by client. A bare "sonnet" is for the client ""."""
+    parts = (one.rpartition("=") for one in choice.split(","))
+    models = {client.strip(): model.strip() for client, _, model in parts}
+    if unknown := models.keys() - {"", *formats()}:
+        raise InvalidError(f"A model is chosen for {min(unknown)}, which is none of: {', '.join(formats())}.")
+    return models
 
 
 def distil_idle(settings: Settings, folder: str, deadline: float) -> None:
@@ -229,11 +255,11 @@ def distil_idle(settings: Settings, folder: str, deadline: float) -> None:
         return is_affordable and time.monotonic() + 2 * TIMEOUT < deadline
 
     backlog = Backlog(Catalogue(settings, identify(folder, settings)))
+    idle = (session for session in reversed(backlog.sessions) if session.last_at < time.time() - IDLE_SECONDS)
     with progress.opened(settings.folders) as done:
         due = (
             session
-            for session in reversed(backlog.sessions)
-            if session.last_at < time.time() - IDLE_SECONDS and not done.is_finished(session)
+            for session in backlog.due(idle, done)
             if isinstance(account := backlog.account(session), Account) and not done.is_paused(account.key)
             if any(backlog.turns(session, done))
         )

@@ -8,7 +8,6 @@ import contextlib
 import functools
 import math
 import os
-import re
 import sqlite3
 import time
 from collections import Counter, defaultdict
@@ -51,19 +50,15 @@ _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS postings (
         transcript INTEGER, term INTEGER, numbers TEXT NOT NULL, PRIMARY KEY (transcript, term)
     ) WITHOUT ROWID;
-    -- Transcripts that an earlier version read: 1 had another tokenizer, and 2 kept turns that were rewound.
+    -- Transcripts to be read anew, since version 1 had another tokenizer. Until then their old terms serve.
     CREATE TABLE IF NOT EXISTS outdated (transcript INTEGER PRIMARY KEY);
-    INSERT OR IGNORE INTO outdated SELECT id FROM transcripts WHERE messages > 0;
+    REPLACE INTO outdated SELECT id FROM transcripts, pragma_user_version WHERE user_version = 1;
+    -- Version 2 kept turns that were rewound, so each file is looked at again.
     UPDATE transcripts SET stamp = '' WHERE messages > 0;
     PRAGMA user_version = {_VERSION};
     COMMIT;
 """
-# The letters whose terms changed in version 2, Greek to Khmer and "ıłŁ": in UTF-8, and as JSON escapes.
-_CHANGED_LETTERS = (
-    rb"[\xcd-\xe0]|\xe1[\x80-\x9f\xbc-\xbf]|\xc4\xb1|\xc5[\x81\x82]",
-    rb"\\u(?:0[3-9a-fA-F]|1[0-7]|0131|014[12])",
-)
-_LARGEST_LOOK = 32 << 20  # bytes; a larger transcript is read again without a look for those letters
+_LARGEST_LOOK = 32 << 20  # bytes; how far back a search that is in a hurry looks for rewinds
 MAX_MESSAGE = 200_000  # characters; of a longer one, both ends are indexed
 _BATCH_POSTINGS = 100_000  # held in memory before they are written
 _SEAL_BYTES = 1_024
@@ -156,11 +151,10 @@ def opened(folders: Folders, project: str, *, opt_in: bool = False, wait: float 
                 db.execute("INSERT OR IGNORE INTO projects VALUES (?)", (project,))
             elif not version or not db.execute("SELECT 1 FROM projects WHERE key = ?", (project,)).fetchone():
                 raise NotFoundError(NOT_INDEXED)
-            with contextlib.suppress(sqlite3.OperationalError):  # locked or read-only: the old terms serve
-                if 0 < version < _VERSION:
+            if 0 < version < _VERSION:
+                with contextlib.suppress(sqlite3.OperationalError):  # locked or read-only: it serves as it is
                     db.executescript(_SCHEMA)
-                _rewind_outdated(db, project, math.inf if opt_in else time.monotonic() + wait)
-            db.rollback()
+                db.rollback()
             yield Index(db, folders, project, catalogue.erased_lines(folders))
     except sqlite3.Error as error:
         is_passing = any(
@@ -194,50 +188,6 @@ def delete(folders: Folders, project: str | None) -> bool:
 
 def _path(folders: Folders) -> str:
     return os.path.join(folders.sessions, "index.db")
-
-
-def _rewind_outdated(db: sqlite3.Connection, project: str, deadline: float) -> None:
-    """Mark as unread the transcripts whose terms may have changed. Each commits by itself."""
-    for id, path in db.execute(
-        "SELECT id, path FROM outdated JOIN transcripts ON id = transcript "
-        "WHERE project = ? ORDER BY last_at DESC",
-        (project,),
-    ).fetchall():
-        db.execute("BEGIN IMMEDIATE")
-        with db:
-            if db.execute("DELETE FROM outdated WHERE transcript = ?", (id,)).rowcount and _may_differ(path):
-                _start_over(db, id)
-        if time.monotonic() > deadline:
-            return
-
-
-def _start_over(db: sqlite3.Connection, id: int | None) -> None:
-    for table in ("postings", "messages"):
-        db.execute(f"DELETE FROM {table} WHERE transcript = ?", (id,))
-    db.execute("UPDATE transcripts SET stamp = '', position = 0, lines = 0, messages = 0 WHERE id = ?", (id,))
-
-
-def _withdrawn(index: Index, transcript: Transcript, deadline: float) -> list[range]:
-    """Find the turns that were taken back, and have the file read anew if any of them is in the index."""
-    start = max(0, os.path.getsize(transcript.path) - _LARGEST_LOOK) if deadline < math.inf else 0
-    spans = reader.withdrawn(transcript, start)
-    query = "SELECT 1 FROM messages WHERE transcript = ? AND position >= ? AND position < ?"
-    if any(index.db.execute(query, (transcript.id, span.start, span.stop)).fetchall() for span in spans):
-        with index.writing():
-            _start_over(index.db, transcript.id)
-    return spans
-
-
-def _may_differ(path: bytes) -> bool:
-    try:
-        if os.path.getsize(path) > _LARGEST_LOOK:
-            return True
-        with open(path, "rb") as file:
-            content = file.read()
-    except OSError:
-        return True
-    plain, escaped = _CHANGED_LETTERS
-    return bool(re.search(plain, content.translate(None, bytes(range(128)))) or re.search(escaped, content))
 
 
 def catch_up(index: Index, settings: Settings, project: Project, deadline: float = math.inf) -> Report:
@@ -335,86 +285,97 @@ def carry_out(
     """Index what `plan` listed. Each batch is a transaction, so an interrupted run goes on from there."""
     report = planned.report
     for transcript in planned.unread:
-        outcome = "updated" if transcript.last_at or transcript.position else "added"
-        faults: dict[str, list[int]] = defaultdict(list)
         if time.monotonic() > deadline:
-            return report
+            break
         try:
-            without = _withdrawn(index, transcript, deadline)
-            with open(os.fsdecode(transcript.path), "rb") as file:
-                is_done = False
-                while not is_done:
-                    with index.writing():
-                        is_done = _read_batch(
-                            index, transcript, file, without, faults, report, advance, deadline
-                        )
-                    if not is_done and time.monotonic() > deadline:
-                        return report
+            _read_rest(index, transcript, report, advance, deadline)
         except OSError as error:
             report.fail(transcript.path, error)
-            continue
-        if not index.transcripts("id = ? AND private", transcript.id):
-            report.counts[outcome] += 1
-            report.problems.extend(_described(transcript, fault, lines) for fault, lines in faults.items())
     return report
+
+
+def _read_rest(
+    index: Index, planned: Transcript, report: Report, advance: Callable[[int], None], deadline: float
+) -> None:
+    look_from = max(0, os.path.getsize(planned.path) - _LARGEST_LOOK) if deadline < math.inf else 0
+    withdrawn = reader.withdrawn(planned, look_from)
+    _start_over_if_stale(index, planned, withdrawn)
+    faults: dict[str, list[int]] = defaultdict(list)
+    while True:
+        with index.writing():
+            # As it is now, since another process may have gone on.
+            if not (current := index.transcripts("id = ? AND NOT private", planned.id)):
+                return
+            before = current[0]
+            if not (after := _read_batch(index, before, withdrawn, faults, deadline)):
+                _make_private(index, before, report)
+                return
+        report.counts["messages"] += after.messages - before.messages
+        advance(after.position - before.position)
+        if after.stamp:
+            break
+        if time.monotonic() > deadline:
+            return
+    report.counts["updated" if planned.last_at or planned.position else "added"] += 1
+    report.problems.extend(_described(planned, fault, lines) for fault, lines in faults.items())
+
+
+def _start_over_if_stale(index: Index, transcript: Transcript, withdrawn: list[range]) -> None:
+    """Have a file read anew if its terms are outdated, or the index holds a turn that was taken back."""
+    db, id = index.db, transcript.id
+    query = "SELECT 1 FROM messages WHERE transcript = ? AND position >= ? AND position < ?"
+    with index.writing():
+        is_outdated = db.execute("DELETE FROM outdated WHERE transcript = ?", (id,)).rowcount
+        if is_outdated or any(db.execute(query, (id, one.start, one.stop)).fetchall() for one in withdrawn):
+            for table in ("postings", "messages"):
+                db.execute(f"DELETE FROM {table} WHERE transcript = ?", (id,))
+            unread = "stamp = '', position = 0, lines = 0, messages = 0"
+            db.execute(f"UPDATE transcripts SET {unread} WHERE id = ?", (id,))
 
 
 def _read_batch(
     index: Index,
-    planned: Transcript,
-    file: BinaryIO,
-    without: list[range],
+    transcript: Transcript,
+    withdrawn: list[range],
     faults: dict[str, list[int]],
-    report: Report,
-    advance: Callable[[int], None],
     deadline: float,
-) -> bool:
-    """Index the next stretch of a transcript. True once nothing is left."""
-    current = index.transcripts("id = ? AND NOT private", planned.id)  # another process may have gone on
-    if not current:
-        return True
-    transcript = current[0]
-    stamp = catalogue.stamp_of(os.fstat(file.fileno()))
-    position, lines, count, last_at = (
-        transcript.position,
-        transcript.lines,
-        transcript.messages,
-        transcript.last_at,
-    )
+) -> Transcript | None:
+    """Index the next stretch, and give the new row, which has a stamp at the file's end. None if private."""
+    position, lines = transcript.position, transcript.lines
+    count, last_at = transcript.messages, transcript.last_at
     postings: dict[int, list[int]] = defaultdict(list)
     held = 0
-    for entry in reader.entries(file, position):
-        if entry.fault:
-            faults[entry.fault].append(lines + 1)
-        for message in reader.messages(transcript.harness, entry.record):
-            if message.asks_for_privacy:
-                _make_private(index, transcript, report)
-                return True
-            if message.speaker == TOOL or any(entry.start in span for span in without):
-                continue
-            if len(message.text) > MAX_MESSAGE:
-                faults[_TOO_LONG].append(lines + 1)
-            keys = _keys(message)
-            row = (transcript.id, count + 1, entry.start, message.fingerprint, message.at, len(keys))
-            if index.db.execute("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?)", row).rowcount:
-                count, held, last_at = count + 1, held + len(keys), max(last_at, message.at)
-                for key in keys:
-                    postings[key].append(count)
-        position, lines = entry.end, lines + (entry.end > entry.start)
-        if held > _BATCH_POSTINGS or time.monotonic() > deadline:
-            stamp = ""
-            break
+    with open(os.fsdecode(transcript.path), "rb") as file:
+        stamp = catalogue.stamp_of(os.fstat(file.fileno()))
+        for entry in reader.entries(file, position):
+            if entry.fault:
+                faults[entry.fault].append(lines + 1)
+            for message in reader.messages(transcript.harness, entry.record):
+                if message.asks_for_privacy:
+                    return None
+                if message.speaker == TOOL or any(entry.start in span for span in withdrawn):
+                    continue
+                if len(message.text) > MAX_MESSAGE:
+                    faults[_TOO_LONG].append(lines + 1)
+                keys = _keys(message)
+                row = (transcript.id, count + 1, entry.start, message.fingerprint, message.at, len(keys))
+                if index.db.execute("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?)", row).rowcount:
+                    count, held, last_at = count + 1, held + len(keys), max(last_at, message.at)
+                    for key in keys:
+                        postings[key].append(count)
+            position, lines = entry.end, lines + (entry.end > entry.start)
+            if held > _BATCH_POSTINGS or time.monotonic() > deadline:
+                stamp = ""
+                break
+        seal = _seal(file, position)
     index.db.executemany(
         "INSERT INTO postings VALUES (?, ?, ?) "
         "ON CONFLICT (transcript, term) DO UPDATE SET numbers = numbers || ' ' || excluded.numbers",
         # Sorted, so that not even the rows' places in the file follow the order of the words.
         ((transcript.id, key, " ".join(map(str, postings[key]))) for key in sorted(postings)),
     )
-    report.counts["messages"] += count - transcript.messages
-    advance(position - transcript.position)
     transcript = transcript._replace(position=position, lines=lines, messages=count, last_at=last_at)
-    index.save(transcript._replace(stamp=stamp, seal=_seal(file, position)))
-    return bool(stamp)
+    return index.save(transcript._replace(stamp=stamp, seal=seal))
 
 
 def _keys(message: Message) -> set[int]:

@@ -133,6 +133,7 @@ class Spending(NamedTuple):
     tokens: int = 0
     notes: int = 0
     failure: str = ""  # its kind, never its message
+    skipped: int = 0  # sessions whose account the last background pass could not use
     day: str = ""
     day_tokens: int = 0  # spent in the background on that day
 
@@ -147,8 +148,14 @@ def last_run(folders: Folders) -> Spending:
 def record_run(folders: Folders, run: Spending, more_tokens: int) -> None:
     """Record the run so far, which has spent `more_tokens` since it was last recorded."""
     before = last_run(folders)
-    run = run._replace(day=before.day, day_tokens=before.day_tokens + more_tokens * run.background)
-    write_record(_spending_path(folders), run._replace(at=int(time.time()))._asdict())
+    run = run._replace(at=int(time.time()), skipped=before.skipped, day=before.day)
+    spent = before.day_tokens + more_tokens * run.background
+    write_record(_spending_path(folders), run._replace(day_tokens=spent)._asdict())
+
+
+def record_skipped(folders: Folders, sessions: int) -> None:
+    if sessions != (last := last_run(folders)).skipped:
+        write_record(_spending_path(folders), last._replace(skipped=sessions)._asdict())
 
 
 def _spending_path(folders: Folders) -> str:

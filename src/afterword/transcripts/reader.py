@@ -13,7 +13,7 @@ from afterword import clients
 from afterword.base.lean import digest
 from afterword.capture.prompt import mode_request, withholding_request
 from afterword.clients.client import Record
-from afterword.clients.history import ASSISTANT, TOOL, USER, Call, Header, format_of, is_document
+from afterword.clients.history import ASSISTANT, TOOL, USER, Call, Header, formats, is_document
 from afterword.errors import InvalidError
 from afterword.redaction.redact import safe_ends
 from afterword.settings import learns
@@ -173,7 +173,7 @@ def header(client: str, path: str) -> Header | None:
     with open(path, "rb") as file:
         if not json.detect_encoding(file.read(4)).startswith("utf-8"):
             raise InvalidError("it is UTF-16 or binary; save it as UTF-8, as the client does")
-        format, fault, is_known = format_of(clients.get(client)), "", True
+        format, fault, is_known = formats()[client], "", True
         for number, entry in enumerate(islice(entries(file), _HEADER_RECORDS), 1):
             if found := format.header(entry.record, path):
                 return found
@@ -189,7 +189,7 @@ def messages(client: str, record: Record, *, untyped: bool = False) -> Iterator[
 
     With `untyped`, a prompt that nobody typed is given too, without text.
     """
-    for speaker, parts, timestamp in format_of(clients.get(client)).said(record):
+    for speaker, parts, timestamp in formats()[client].said(record):
         kept = map(typed_text if speaker == USER else lambda part: without_private(part).strip(), parts)
         if (text := "\n\n".join(filter(None, kept))) or (untyped and speaker == USER):
             yield Message(speaker, text, _seconds(timestamp))
@@ -211,9 +211,16 @@ def turns(transcript: Transcript, end: float = math.inf) -> Iterator[Turn]:
 
 def withdrawn(transcript: Transcript, start: int = 0) -> list[range]:
     """List the bytes that hold turns which the user took back, as far as the file tells from `start` on."""
-    format, path = format_of(clients.get(transcript.harness)), os.fsdecode(transcript.path)
+    format, path = formats()[transcript.harness], os.fsdecode(transcript.path)
     with open(path, "rb") as file:
         return list(format.withdrawn(path, ((entry.start, entry.record) for entry in entries(file, start))))
+
+
+def routes(transcript: Transcript) -> Iterator[tuple[str, str]]:
+    """List what the records show of the session's provider and account, as names with values."""
+    route = formats()[transcript.harness].route
+    with open(os.fsdecode(transcript.path), "rb") as file:
+        yield from (fact for entry in entries(file) for fact in route(entry.record).items() if fact[1])
 
 
 def asks_for_privacy(transcript: Transcript) -> bool:
@@ -222,7 +229,7 @@ def asks_for_privacy(transcript: Transcript) -> bool:
 
 def _every_turn(transcript: Transcript, end: float) -> Iterator[Turn]:
     client = clients.get(transcript.harness)
-    delegating = format_of(client).delegating_tools
+    delegating = formats()[client.name].delegating_tools
     turn, is_at_work = Turn(transcript, Message(USER, "", 0)), False
     for event in _events(transcript, end, withdrawn(transcript)):
         if isinstance(event, Call):
@@ -251,7 +258,7 @@ def _events(
 
     Of the bytes in `without` only a request for privacy is read, since no rewind takes that back.
     """
-    format = format_of(clients.get(transcript.harness))
+    format = formats()[transcript.harness]
     running: dict[str, str] = {}
     is_scripted = False
     with open(os.fsdecode(transcript.path), "rb") as file:

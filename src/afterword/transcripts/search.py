@@ -11,9 +11,8 @@ from datetime import date
 from itertools import islice
 from typing import NamedTuple
 
-from afterword import clients
 from afterword.base.lean import hashed_session
-from afterword.clients.history import ASSISTANT, USER
+from afterword.clients.history import ASSISTANT, USER, formats, only_these
 from afterword.errors import InvalidError, NotFoundError, UnavailableError
 from afterword.memory.render import frame
 from afterword.redaction.redact import safe
@@ -103,7 +102,7 @@ def page(index: Index, name: str, number: str | None, context: int) -> Page:
 
 def _named(index: Index, name: str) -> Transcript:
     """Find the session with this name, or a unique start of it, or with the client's own id."""
-    sessions = {hashed_session(client, name) for client in clients.NAMES}
+    sessions = {hashed_session(client, name) for client in formats()}
     searchable = index.searchable()
     found = [transcript for transcript in searchable if transcript.session in sessions][:1] or [
         transcript for transcript in searchable if name and transcript.name.startswith(name.lower())
@@ -214,7 +213,7 @@ def search_sessions(settings: Settings, cwd: str, query: str, limit: int) -> str
             "Past sessions are not indexed. Only the user may opt in, by running `afterword sessions index`."
         )
     if not found:
-        return "Nothing in past sessions matches."
+        return f"Nothing in past sessions matches. {only_these()}"
     return frame(f"- [{hit.passage.place}] {_excerpt(hit.passage, wanted)}" for hit in found)
 
 
