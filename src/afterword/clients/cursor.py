@@ -8,6 +8,7 @@ import sys
 
 from afterword.base import lean
 from afterword.base.folders import find, on_disk, variable
+from afterword.clients import is_scripted
 from afterword.clients.client import (
     ISOLATED,
     READ_ONLY_TOOLS,
@@ -16,7 +17,6 @@ from afterword.clients.client import (
     Event,
     Record,
     end_of,
-    is_scripted,
     last_first,
     object_at,
     read_event,

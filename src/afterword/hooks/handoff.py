@@ -5,7 +5,8 @@ import time
 
 from afterword.base.files import taking_turns
 from afterword.base.lean import digest, suppress
-from afterword.clients.client import edited, process_of
+from afterword.clients import process_of
+from afterword.clients.client import edited
 from afterword.hooks.turn import Answer, Turn
 from afterword.workspace import edits
 from afterword.workspace import handoff as records

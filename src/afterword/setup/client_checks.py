@@ -95,7 +95,7 @@ def conflicts(client: Client, hooks: list[Registration], cwd: str) -> Iterator[F
     repeated = [
         hook
         for at, hook in enumerate(hooks)
-        if any(_overlap(hook, other) for other in hooks[:at] + hooks[at + 1 :])
+        if any(_overlap(client, hook, other) for other in hooks[:at] + hooks[at + 1 :])
     ]
     if repeated:
         events = ", ".join(dict.fromkeys(hook.event for hook in repeated))
@@ -107,11 +107,12 @@ def conflicts(client: Client, hooks: list[Registration], cwd: str) -> Iterator[F
         yield Finding(client.name, "hooks", "problem", message, fix)
 
 
-def _overlap(first: Registration, second: Registration) -> bool:
+def _overlap(client: Client, first: Registration, second: Registration) -> bool:
     """Tell whether both would run. Tool hooks with different matchers are for different tools."""
     is_for_tools = first.event in (BEFORE_TOOL, *TOOL_EVENTS)
     is_divided = is_for_tools and first.matcher and second.matcher and first.matcher != second.matcher
-    return first.event == second.event and not is_divided
+    is_copy = client.runs_copies_once and first.command == second.command and first.file != second.file
+    return first.event == second.event and not (is_divided or is_copy)
 
 
 def _places(hooks: list[Registration]) -> str:

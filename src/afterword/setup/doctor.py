@@ -225,6 +225,9 @@ def _distilling(settings: Settings) -> Iterator[Finding]:
         )
     if settings.distill == "background":
         parts.append(f"Background distilling today: {last.day_tokens:,} of {progress.DAILY_TOKENS:,} tokens.")
+        if last.skipped:
+            skipped = counted(last.skipped, "session")
+            parts.append(f"The last pass skipped {skipped}; `afterword distill --all --dry-run` says why.")
     if last.failure:
         message = " ".join([*parts, f"The last run stopped short ({last.failure})."])
         yield _finding("distill", "warning", message, "Nothing is lost. `afterword distill` tries again.")

@@ -11,7 +11,7 @@ from afterword import clients
 from afterword.base.files import read_record, taking_turns, typed_fields, write_record
 from afterword.base.folders import Folders
 from afterword.base.lean import Callable, Iterable, Iterator, NamedTuple, digest, suppress
-from afterword.clients.client import end_of, has_exited
+from afterword.clients.client import end_of
 from afterword.redaction.redact import MARK, safe
 from afterword.text.clean import shorten
 from afterword.workspace import edits
@@ -113,7 +113,7 @@ def _state(signs: dict[str, str], edited_at: float) -> tuple[str, float]:
             with suppress(OSError):
                 if (written := os.path.getmtime(path := os.path.join(folder, name))) >= edited_at:
                     last_seen, ending = written, clients.get(signs["harness"]).cut_off(end_of(path))
-    if ending or has_exited(str(signs.get("process"))):
+    if ending or clients.has_exited(str(signs.get("process"))):
         return ending or "exit", last_seen
     return "silence" if time.time() - last_seen > LONGEST_TURN else RUNNING, last_seen
 
