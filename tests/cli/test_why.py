@@ -1,6 +1,8 @@
 """`afterword why`: a prompt's rehearsal against the real hooks, and what a session has cost."""
 
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -111,6 +113,38 @@ def test_a_rehearsal_changes_no_file(box, full):
     ):
         box.cli("why", text, cwd=tree)
     assert files(box) == before
+
+
+def test_a_rehearsal_in_a_new_home_creates_nothing(box):
+    before = set(box.root.rglob("*"))
+    assert box.json("why", QUESTION)["recalled"] == []
+    assert len(box.json("why", "Remember that logs are JSON.")["saves"]) == 1
+    assert set(box.root.rglob("*")) == before
+
+
+def test_a_note_past_its_expiry_is_in_no_rehearsal(box):
+    propose(ROUNDING)
+    assert ROUNDING in box.cli("why", QUESTION).stdout
+    with closing(sqlite3.connect(box.data / "memory.db")) as database, database:
+        database.execute("UPDATE memories SET expires_at = 1")
+    assert ROUNDING not in box.cli("why", QUESTION).stdout
+    assert ROUNDING not in box.start().context + box.prompt(QUESTION).context
+
+
+@pytest.mark.parametrize("is_in_file", [True, False])
+def test_a_start_that_asks_a_gateway_twice_costs_once(box, team, is_in_file):
+    clone(box)
+    join(box, team, personalNotes=False, deadlineSeconds=20)
+    eva, rule = team.gateway("eva", "reviewer"), "Never deploy on a Friday afternoon."
+    for text in (ROUNDING, rule):
+        approved(eva, text)
+    (box.home / ".claude").mkdir()
+    (box.home / ".claude/CLAUDE.md").write_text(f"- {rule if is_in_file else 'Keep replies short.'}\n")
+    entries = [line for line in box.start(harness="claude").context.splitlines() if line.startswith("- [")]
+    shown = box.cli("why").stdout
+    assert len(entries) == 2 - is_in_file
+    assert [line.strip() for line in shown.splitlines() if line.startswith("  - [")] == entries
+    assert f" {sum(len(line) // 4 + 1 for line in entries)} of them in notes" in shown
 
 
 def test_plain_why_shows_what_opened_the_last_session_and_what_it_cost(box, full):

@@ -98,6 +98,12 @@ def test_a_plain_prompt_needs_no_regular_expression_and_no_request_grammar(box, 
     assert among(added(box.prompt, prompt), "re", "unicodedata", "afterword.capture.orders") == set()
 
 
+def test_a_reply_that_quotes_nothing_needs_no_regular_expression(box, added):
+    modules = added(box.stop, "I've fixed the rounding of invoice totals in `exporter.py`.")
+    assert "afterword.memory.admission" in modules
+    assert among(modules, "re", "afterword.capture.prompt") == set()
+
+
 def test_recall_imports_nothing_that_only_some_prompts_need(box, added):
     modules = added(box.prompt, "how do we round invoices?")
     assert "afterword.store.sqlite" in modules

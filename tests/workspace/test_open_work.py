@@ -150,7 +150,10 @@ def test_a_stop_without_a_reply_leaves_the_turn_unfinished(box):
     assert states(box) == [("cut off", "stop"), ("finished", "")]
 
 
-@pytest.mark.parametrize("prompt", ["continue", "Continue with the links", "pick up where Claude left off"])
+@pytest.mark.parametrize(
+    "prompt",
+    ["continue", "go on", "finish the work", "Continue with the links", "pick up where Claude left off"],
+)
 def test_a_session_that_was_open_already_is_told_on_request(box, prompt):
     box.prompt("rename the payroll module")
     box.stop("I renamed the payroll module, and its tests pass.")
@@ -171,6 +174,18 @@ def test_a_side_question_does_not_finish_it_and_going_on_does(box, has_event):
     box.stop(DONE, **MONDAY)
     [record] = box.json("handoff", "--all")
     assert (record["state"], record["files"]) == ("finished", ["src/limits.py", "src/dialog.py"])
+
+
+@pytest.mark.parametrize(
+    "question", ["what have you changed so far?", "what did you do?", "到目前为止改了什么？"]
+)
+def test_an_answer_that_tells_of_earlier_work_settles_nothing(box, question):
+    work(box)
+    begin(box)
+    fail(box)
+    box.prompt(question, **MONDAY)
+    box.stop("Updated ShareDialog.tsx with the expiry date, and the tests pass.", **MONDAY)
+    assert "cut off by a usage limit" in opening(box) and "left open: update ShareDialog" in opening(box)
 
 
 def test_a_message_in_mid_turn_does_not_cut_it_off(box):

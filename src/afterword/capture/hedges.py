@@ -94,20 +94,7 @@ _OPEN_OPENINGS = phrases(
     """
 )
 _FAILURES = phrases("failed | failing | failure* | fallid* | fallaron")
-_FUTURE_ENDINGS = (
-    "rá",
-    "rán",
-    "rás",
-    "aré",
-    "eré",
-    "iré",
-    "dré",
-    "aremos",
-    "eremos",
-    "iremos",
-    "aría",
-    "arían",
-)
+_FUTURE_ENDINGS = tuple(word_set("rá rán rás aré eré iré dré aremos eremos iremos aría arían"))
 # These end like a future without being one.
 _NOT_FUTURE = word_set(
     """

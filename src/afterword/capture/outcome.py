@@ -138,7 +138,7 @@ _DANGLING = word_set(
 class Statement(NamedTuple):
     text: str
     words: str
-    """The text as `wording` gives it."""
+    """The text as `normalized` gives it."""
     label: str
     """The wording of the heading or label that it stands under."""
     depth: int
@@ -204,12 +204,12 @@ def _summary(said: list[Statement]) -> list[str]:
     for index in useful:
         statement = said[index]
         if _reports_work(statement) or has(statement.words, _RESULT):
-            text = statement.text if statement.whole else with_list(said, index)
+            text = statement.text if statement.whole else _with_list(said, index)
             if text and text not in chosen:
                 chosen.append(text)
         if len(chosen) == _MOST_SENTENCES or sum(map(len, chosen)) >= _ENOUGH_TEXT:
             break
-    others = (with_list(said, index) for index in useful if not has(said[index].words, _PASSING))
+    others = (_with_list(said, index) for index in useful if not has(said[index].words, _PASSING))
     chosen = chosen or list(islice(filter(None, others), 1)) or _commit_messages(said)
     if len(chosen) == 1 and len(chosen[0]) <= _HEADLINE:
         chosen += _detail(said, chosen[0])
@@ -225,14 +225,14 @@ def _detail(said: list[Statement], headline: str) -> list[str]:
 
 
 def _is_useful(statement: Statement) -> bool:
-    if len(statement.text) >= MAX_CAPTURED or has(statement.words, _FILLER) or is_about_checks(statement):
+    if len(statement.text) >= MAX_CAPTURED or has(statement.words, _FILLER) or statement.label in _CHECKS:
         return False
-    return substance(statement) >= 2 or (_reports_work(statement) and _has_object(statement))
+    return _substance(statement) >= 2 or (_reports_work(statement) and _has_object(statement))
 
 
 def _has_object(statement: Statement) -> bool:
     """Whether a terse report names what was worked on, as "Fixed the exporter" does."""
-    return not statement.whole or (substance(statement) > 0 and len(statement.words.split()) > 2)
+    return not statement.whole or (_substance(statement) > 0 and len(statement.words.split()) > 2)
 
 
 def _commit_messages(said: list[Statement]) -> list[str]:
@@ -263,7 +263,7 @@ def statements(reply: str) -> list[Statement]:
     return found
 
 
-def substance(statement: Statement) -> int:
+def _substance(statement: Statement) -> int:
     """How many of its words are more than greetings, file names and bookkeeping."""
     named = sum(" " in code for code in statement.text.split("`")[1::2])
     words = statement.words.split()
@@ -280,15 +280,11 @@ def names_a_subject(text: str) -> bool:
     return "`" in text or any(terms(word) and not word.endswith(("ed", "ado", "ido")) for word in words)
 
 
-def is_about_checks(statement: Statement) -> bool:
-    return statement.label in _CHECKS
-
-
-def with_list(said: list[Statement], index: int) -> str:
+def _with_list(said: list[Statement], index: int) -> str:
     """A statement's text, followed by the first items of the list that it introduces."""
     lead = said[index]
     below = list(takewhile(lambda statement: statement.depth > lead.depth, said[index + 1 :]))
-    peers = (item for item in below if item.depth == below[0].depth and substance(item))
+    peers = (item for item in below if item.depth == below[0].depth and _substance(item))
     items = [item.text.rstrip(".") for item in peers if item.whole]
     if not (lead.leads and items):
         return lead.text if lead.whole else ""

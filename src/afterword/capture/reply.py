@@ -1,5 +1,7 @@
 """What an agent's reply holds for the memory: its notes, or else the outcome of its work."""
 
+from functools import lru_cache
+
 from afterword.base.lean import NamedTuple
 from afterword.capture.candidate import Candidate, topic_of
 from afterword.redaction.redact import has_secret
@@ -39,6 +41,7 @@ def _without_directives(reply: str) -> str:
     return re.sub(r"(?m)^[ \t]*::[a-z][\w-]*\{.*\}[ \t\r]*$\n?", "", reply)
 
 
+@lru_cache(maxsize=1)  # Stop asks for the handoff, and again for the episode
 def turn_candidate(reply: str) -> Candidate | None:
     """Return the outcome of completed work, unless the reply holds a secret or an echo."""
     from afterword.capture.outcome import completed_work, names_a_subject

@@ -20,7 +20,7 @@ from afterword.cli.describe import how_old, labels, local_time, provenance, quot
 from afterword.cli.read import limit_option
 from afterword.gateway import lacking
 from afterword.memory import render
-from afterword.memory.model import Memory, Receipt, Use
+from afterword.memory.model import Receipt, Use
 from afterword.settings import load_settings
 from afterword.text.clean import counted, one_line
 from afterword.transfer.jsonl import iso_time, to_record
@@ -164,8 +164,8 @@ def _rehearsal_record(seen: "Rehearsal") -> dict[str, Any]:
         "recalled": [_use_record(use) | {"sent": seen.is_sent(use)} for use in seen.recalled],
         "passed_over": list(map(_use_record, seen.passed_over)),
         "why_nothing": "" if seen.recalled else seen.why_nothing,
-        "saves": [_record(one.memory) | ({} if one.is_known else {"id": None}) for one in seen.saves],
-        "forgets": list(map(_record, seen.forgets)),
+        "saves": [to_record(one.memory) | ({} if one.is_known else {"id": None}) for one in seen.saves],
+        "forgets": list(map(to_record, seen.forgets)),
         "message": seen.message,
     }
 
@@ -180,8 +180,4 @@ def _receipt_record(receipt: Receipt) -> dict[str, Any]:
 
 
 def _use_record(use: Use) -> dict[str, Any]:
-    return _record(use.memory) | {"terms": use.terms, "tokens": use.tokens, "edited_since": use.edited}
-
-
-def _record(memory: Memory) -> dict[str, Any]:
-    return to_record(memory)
+    return to_record(use.memory) | {"terms": use.terms, "tokens": use.tokens, "edited_since": use.edited}

@@ -1,11 +1,16 @@
-"""Keep where this session stands, and tell it where another left off."""
+"""Keep where this session stands, and tell it where another left off.
 
-import os
+At the end of a turn:
+
+- Edits with their reply are the session's work, and replace all that it had left open.
+- Edits without one are a turn that was cut off, which stands beside that work until the session goes on.
+- A reply without edits is talk, which also stands beside it, unless it reports some of the work as done.
+"""
+
 import time
 
 from afterword.base.files import taking_turns
-from afterword.base.lean import digest, suppress
-from afterword.clients import process_of
+from afterword.base.lean import Any, digest, suppress
 from afterword.clients.client import edited
 from afterword.hooks.turn import Answer, Turn
 from afterword.workspace import edits
@@ -17,28 +22,26 @@ _SMALL_TALK = 200  # characters
 
 def note_edit(turn: Turn) -> None:
     """Start the turn's list of edits, which stands for its handoff until Stop. `main` adds the later ones."""
-    event, project = turn.event, turn.here.project
-    # A subagent's transcript ends before the turn does, and Cursor's is in a folder named by the session.
-    transcript = "" if event.agent or event.session in os.path.dirname(event.transcript) else event.transcript
-    signs = records.signs_of_life(turn.client.name, process_of(turn.client.name), transcript)
-    begun = _blank(turn)._asdict() | signs | {"project": project.key}
     with taking_turns(turn.folders.handoffs):  # or another start could remove the folder as empty
-        edits.start(turn.folders, turn.session.id, event.cwd, project.root, begun)
-    edits.add(turn.folders, turn.session.id, event.cwd, edited(event))
+        edits.start(turn.folders, turn.session.id, turn.event.cwd, turn.here.project.root, _list_head(turn))
+    edits.add(turn.folders, turn.session.id, turn.event.cwd, edited(turn.event))
+
+
+def _list_head(turn: Turn) -> dict[str, Any]:
+    signs = records.signs_of_life(turn.client.name, turn.event)
+    return _blank(turn)._asdict() | signs | {"project": turn.here.project.key}
 
 
 def _blank(turn: Turn) -> Handoff:
-    return (
-        records.blank(turn.here.project)
-        .dated(time.time())
-        ._replace(
-            session=turn.session.id,
-            turn=turn.id if turn.event.turn else "",
-            client=turn.client.title,
-            external=turn.is_external,
-            scripted=not turn.has_person,
-            lacks_transcript=turn.client.has_transcripts and not turn.event.transcript,
-        )
+    """Make a record of this turn that says nothing yet."""
+    place = records.blank(turn.here.project).dated(time.time())
+    return place._replace(
+        session=turn.session.id,
+        turn=turn.id if turn.event.turn else "",
+        client=turn.client.title,
+        external=turn.is_external,
+        scripted=not turn.has_person,
+        lacks_transcript=turn.client.has_transcripts and not turn.event.transcript,
     )
 
 
@@ -46,88 +49,83 @@ def keep(turn: Turn) -> None:
     """Record the end of a turn that may be kept, in this checkout and in any other that it edited."""
     from afterword.workspace.handoff_text import summarise
 
-    project, listed = turn.here.project, edits.read(turn.folders, turn.session.id)
+    listed = edits.read(turn.folders, turn.session.id)
+    if listed.paths and not listed.heads:  # 0.2.0 began the list
+        listed = listed._replace(heads=((turn.here.project.root, _list_head(turn)),))
     ended, left_open = summarise(turn.event.text)
-    said = _blank(turn)._replace(ended=ended, left_open=left_open)
-    pending = list(records.unfinished_in(turn.folders, turn.session.id, listed))
-    if not listed.begun:  # 0.2.0 began the list
-        edit = said._replace(ended="", left_open=(), unfinished=RUNNING)
-        pending = [(project.key, edit.with_files(listed.inside(project.root)))] * bool(listed.paths)
+    reply, worked_in = _blank(turn)._replace(ended=ended, left_open=left_open), set()
     with suppress(OSError):
-        for key, edit in pending:
-            _keep_edits(turn, key, edit, said)
-        if all((edit.checkout, edit.scripted) != (said.checkout, said.scripted) for _, edit in pending):
-            _keep_reply(turn, project.key, said, _own(turn, project.key, said))
+        for project, edit in records.unfinished_in(turn.folders, turn.session.id, listed):
+            if turn.event.text and _is_of_this_turn(turn, edit):
+                _keep_work(turn, project, edit, reply)
+                worked_in.add(edit.checkout)
+            else:
+                _keep_cut_off(turn, project, edit)
+        if reply.ended and reply.checkout not in worked_in:
+            _keep_talk(turn, turn.here.project.key, reply)
 
 
-def _keep_edits(turn: Turn, project: str, edit: Handoff, said: Handoff) -> None:
-    """Record a list of edits: as this turn's work, or else as a turn that was cut off."""
-    own = _own(turn, project, edit)
-    is_same_run = edit.scripted == said.scripted  # a script can resume a person's session
-    is_this_turn = is_same_run and _is_of_this_turn(turn, edit)
-    if is_this_turn and edit.checkout == said.checkout:
-        edit = edit._replace(branch=said.branch)
-    said = said._replace(checkout=edit.checkout, folder=edit.folder, branch=edit.branch)
-    if is_this_turn and turn.event.text:
-        # Another Stop hook has made the turn go on, so its first reply still stands.
-        goes_on = turn.event.continued or any(one.turn == said.turn != "" for one in own)
-        work = _joined(said, own) if goes_on else said
-        records.save(turn.folders, project, work.with_files(edit.files, *(one.files for one in own)), own)
-        return
-    cause = turn.event.cut_off if is_this_turn else ""
-    cut_off = edit._replace(unfinished=cause or ("stop" if edit.unfinished == RUNNING else edit.unfinished))
-    earlier = [one for one in own if one.unfinished]
-    cut_off = _joined(cut_off, earlier).with_files(edit.files, *(one.files for one in earlier))
-    records.save(turn.folders, project, cut_off)
-    if is_same_run:
-        _keep_reply(turn, project, said, _own(turn, project, edit))
+def _keep_work(turn: Turn, project: str, edit: Handoff, reply: Handoff) -> None:
+    own = records.of_session(turn.folders, project, edit)
+    if edit.checkout != reply.checkout:
+        reply = reply._replace(checkout=edit.checkout, folder=edit.folder, branch=edit.branch)
+    # Another Stop hook can make a turn go on. Its first reply then still stands.
+    if turn.event.continued or any(one.turn == reply.turn != "" for one in own):
+        reply = _joined(reply, own)
+    records.save(turn.folders, project, reply.with_files_of(edit, *own), replaces=own)
 
 
-def _keep_reply(turn: Turn, project: str, said: Handoff, own: list[Handoff]) -> None:
-    """Record a reply that came without an edit. It settles only what it reports as done."""
+def _keep_cut_off(turn: Turn, project: str, edit: Handoff) -> None:
+    if turn.event.cut_off and _is_of_this_turn(turn, edit):
+        edit = edit._replace(unfinished=turn.event.cut_off)
+    elif edit.unfinished == RUNNING:
+        edit = edit._replace(unfinished="stop")
+    earlier = [one for one in records.of_session(turn.folders, project, edit) if one.unfinished]
+    records.save(turn.folders, project, _joined(edit, earlier).with_files_of(edit, *earlier))
+
+
+def _keep_talk(turn: Turn, project: str, reply: Handoff) -> None:
     from afterword.capture.reply import from_reply
     from afterword.workspace.handoff_text import named_in
 
-    if not said.ended:
-        return
-    is_short = len(said.ended) < _SMALL_TALK and not said.left_open
+    own = records.of_session(turn.folders, project, reply)
+    is_short = len(reply.ended) < _SMALL_TALK and not reply.left_open
     reports_work = bool((is_short or own) and from_reply(turn.event.text, full=False).episode)
-    said = said._replace(is_aside=is_short and not reports_work)
-    is_trivial = turn.session.facts.last_prompt == "trivial"  # such as "thanks", or "go on"
-    has_gone_on = reports_work or (is_trivial and not said.is_aside)
+    is_aside = is_short and not reports_work
+    was_nudged = turn.session.facts.last_prompt == "trivial"  # such as "thanks", or "go on"
+    # The answer to "what have you changed so far?" reads like a report, but no more has been done.
+    has_worked = reports_work and turn.session.facts.last_prompt != "question"
+
+    # Work through the shell settles the items that it names. Going on finishes a turn that was cut off.
+    named = named_in(reply.ended, [item for one in own for item in one.left_open])
+    has_gone_on = has_worked or (was_nudged and not is_aside)
+    finishes = any(has_gone_on or _is_of_this_turn(turn, one) for one in own if one.unfinished)
+    if finishes or (has_worked and named):
+        work = _joined(reply, _still_open(own, named if has_worked else set()))
+        records.save(turn.folders, project, work.with_files_of(*own), replaces=own)
+        return
+
+    if is_aside and (was_nudged or not all(one.is_aside for one in own)):
+        return  # a short answer is worth keeping only for a session that has nothing better
+    # A plan takes over the earlier plan's items, except those that it names itself.
     talk = [one for one in own if not one.files]
-    # Work done through the shell settles the items that it names. A plan is settled by the next one.
-    settles = own if reports_work else talk if said.left_open else []
-    done = named_in(said.ended, [item for one in settles for item in one.left_open])
-    if (done and reports_work) or any(
-        one.unfinished and (has_gone_on or _is_of_this_turn(turn, one)) for one in own
-    ):
-        work = _joined(said, _still_open(own, done)).with_files(*(one.files for one in own))
-        records.save(turn.folders, project, work, own)
-    elif not said.is_aside or (not is_trivial and all(one.is_aside for one in own)):
-        said = _joined(said, talk if turn.event.continued else _still_open(talk, done))
-        records.save(turn.folders, project, said, talk)
+    earlier = talk if turn.event.continued else _still_open(talk, named if reply.left_open else set())
+    records.save(turn.folders, project, _joined(reply._replace(is_aside=is_aside), earlier), replaces=talk)
 
 
-def _still_open(earlier: list[Handoff], done: set[str]) -> list[Handoff]:
-    """Reduce records to their open items, less those that are done."""
+def _still_open(earlier: list[Handoff], settled: set[str]) -> list[Handoff]:
+    """Reduce records to their open items, less those that are settled."""
     left = (
-        one._replace(ended="", left_open=tuple(item for item in one.left_open if item not in done))
+        one._replace(ended="", left_open=tuple(item for item in one.left_open if item not in settled))
         for one in earlier
     )
     return [one for one in left if one.left_open or one.unfinished]
 
 
-def _own(turn: Turn, project: str, like: Handoff) -> list[Handoff]:
-    """List this session's records in a checkout, newest first. A script's are apart from a person's."""
-    found = records.recent(turn.folders, project, turn.session.id)
-    return [one for one in found if one.checkout in ("", like.checkout) and one.scripted == like.scripted]
-
-
 def _is_of_this_turn(turn: Turn, one: Handoff) -> bool:
     """Tell by the time of the last prompt, or by the turn's id if that prompt was sent in mid-turn."""
-    if turn.event.name == "SessionStart":
-        return False
+    if turn.event.name == "SessionStart" or one.scripted == turn.has_person:
+        return False  # the session was resumed, perhaps a person's by a script
     return one.moment >= turn.session.facts.prompted_at or one.turn == turn.id
 
 
@@ -149,21 +147,14 @@ def at_start(turn: Turn, answer: Answer) -> list[str]:
 
     if not turn.is_probe:
         records.expire(turn.folders)
-    if (
-        turn.event.source == "resume"
-        and turn.keeps_handoff
-        and edits.read(turn.folders, turn.session.id).paths
-    ):
-        keep(turn)  # that turn's process is not this one, so its list must take no more
+    if turn.event.source == "resume" and turn.keeps_handoff:
+        keep(turn)  # the process of any turn that it left is not this one, so its list must take no more
         edits.drop(turn.folders, turn.session.id)
     found, here = records.ranked(turn.folders, turn.here.project), _here(turn)
     if turn.event.source == "compact":
         own = records.current([one for one in found if one.session == here.session])
         return _within(lines(own, here), inject.budget(turn, answer) // 2)
-    sessions = records.sessions_on(here, found)
-    last = records.current(
-        [one for one in found if one.checkout == here.checkout and one.session in sessions]
-    )
+    last = records.current(records.on_branch_of(here, found))
     if not last or last[0].session == here.session:
         return []
     return _within([mention(last)], inject.budget(turn, answer) // 4)
@@ -190,7 +181,7 @@ def on_request(turn: Turn, answer: Answer, prompt: str, *, is_first: bool) -> st
             f"picked up from {found[0].client}, {render.age(found[0].at, int(time.time()))}."
         )
     block = render.frame(fitted)
-    answer.tokens_spent = len(block.encode()) // render.BYTES_PER_TOKEN
+    answer.tokens_spent = render.tokens(block)
     return block
 
 

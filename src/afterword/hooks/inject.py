@@ -61,17 +61,18 @@ def recall(
     return found, _excerpts(turn, query)
 
 
-def keep_place(turn: Turn, place: str, **facts: object) -> None:
-    """Note how far the session has heard, with any other facts, since each write costs."""
-    is_usable = len(place) <= MAX_NAME and place.isprintable()
-    turn.session.set(**facts, **({"place": place} if is_usable else {}))
+def keep_place(turn: Turn, place: str) -> None:
+    """Note how far the session has heard of changes."""
+    if len(place) <= MAX_NAME and place.isprintable():
+        turn.session.set(place=place)
 
 
 def note_recalled(turn: Turn, found: Recall) -> None:
     """Note what a prompt's recall leaves for later hooks. Most prompts change none of it."""
     related = tuple(filter(checks.is_id, found.related[:_MOST_RELATED]))
     search_id = _search_id(found) if found.results else turn.session.facts.search_id
-    keep_place(turn, found.place, related=related, search_id=search_id)
+    turn.session.set(related=related, search_id=search_id)
+    keep_place(turn, found.place)
 
 
 def hold(turn: Turn, answer: Answer, found: Recall) -> str:
@@ -237,7 +238,7 @@ def _whole(text: str) -> str:
 
 
 def _quotable(text: str) -> list[list[str]]:
-    whole, sentences = fact_words(text), map(fact_words, text.split(". "))
+    whole, sentences = fact_words(text), map(fact_words, text.split(". ") if ". " in text else ())
     parts = [words for words in sentences if len(words) >= _LEAST_SENTENCE_WORDS]
     return [whole, *parts] if len(whole) >= _LEAST_NOTE_WORDS else []
 

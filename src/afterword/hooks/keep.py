@@ -4,9 +4,8 @@ import os
 import time
 from contextlib import contextmanager
 
-from afterword.base.lean import Iterator, digest
+from afterword.base.lean import TYPE_CHECKING, Iterator, digest
 from afterword.capture.candidate import THIS_PACKAGE, THIS_SESSION, Candidate
-from afterword.capture.prompt import PromptRequests
 from afterword.capture.reply import MAX_NOTES, ReplyFindings
 from afterword.errors import AfterwordError, InvalidError, NotFoundError
 from afterword.hooks import inject
@@ -21,6 +20,9 @@ from afterword.text.clean import counted
 from afterword.text.fact_id import fact_id
 from afterword.workspace import workspace
 
+if TYPE_CHECKING:
+    from afterword.capture.prompt import PromptRequests
+
 _QUOTED = 120  # characters, for all the notes of a reply together
 _LONGEST_LIMIT = 80
 _HOW_TO_BE_SURE = "To be sure, send “Remember that …” as a prompt of its own."
@@ -32,7 +34,7 @@ _SCRIPTED = (
 _UNANSWERED = ("timeout", "broke off", "bad reply", "unavailable (5")
 
 
-def answer_request(turn: Turn, answer: Answer, asked: PromptRequests) -> list[str]:
+def answer_request(turn: Turn, answer: Answer, asked: "PromptRequests") -> list[str]:
     """Act on a request to remember, or to keep nothing. Give the ids that recall should not hand back."""
     ids = []
     if asked.keeps_nothing:
@@ -270,6 +272,7 @@ def keep_episode(turn: Turn, answer: Answer, episode: Candidate) -> None:
     answer.is_proposing = True
     _propose(turn, episode, fingerprint if is_again else "")
     answer.is_proposing = False
+    turn.session.gather()
     turn.session.add(proposed=[fingerprint])
     turn.session.set(last_turn=occasion)
 

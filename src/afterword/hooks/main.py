@@ -66,10 +66,7 @@ class _Process:
         if event is not None:
             handle = _handle if client.waits_for_start or turn.is_probe or event.agent else _handle_in_order
             handle(turn, answer)
-        finished = answer.finished()
-        if given_to_model := finished.hold or finished.context:
-            turn.session.count_tokens(given_to_model)
-        return client.write(turn.event.name, finished)
+        return client.write(turn.event.name, answer.finished())
 
     def watch(self) -> None:
         """End the run at its deadline. Unlike a signal, a thread can do so during a C call such as DNS."""
@@ -155,10 +152,18 @@ def _finish_early(client: Client, event: Event) -> bool:
 
 
 def _handle(turn: Turn, answer: Answer) -> None:
-    """Call the event's handler, and then tell the user any news of the project or the team's gateway."""
-    _handler_of(turn.event.name)(turn, answer)
-    if not turn.has_opened_workspace:
-        return
+    try:
+        _handler_of(turn.event.name)(turn, answer)
+        if turn.has_opened_workspace:
+            _tell_news(turn, answer)
+        if given_to_model := answer.hold or answer.finished().context:
+            turn.session.count_tokens(given_to_model)
+    finally:
+        turn.session.save()
+
+
+def _tell_news(turn: Turn, answer: Answer) -> None:
+    """Tell the user any news of the project or the team's gateway."""
     if turn.shows_notices and turn.here.project.news and "hook" not in turn.here.project.told:
         from afterword.workspace.linking import tell
 

@@ -18,8 +18,8 @@ _PROMPTS_BETWEEN = 12
 _ASKED_WITHIN = 600  # characters at a prompt's start
 # Every phrase that asks to go on holds one of these, so `handoff_text` is loaded only after a hit.
 _GOING_ON = (
-    "where|were we|was i|left|leave|catch me|pick|continu|resum|remain|next|carry on|going"
-    "|nde |bamos|ayer|falta|qued|retom|sigamos|seguimos"
+    "where|were we|was i|left|leave|catch me|pick|continu|resum|remain|next|carry on|going|go on|finish"
+    "|take over|nde |bamos|ayer|falta|qued|retom|sigamos|seguimos"
 )
 
 
@@ -34,7 +34,7 @@ def handle(turn: Turn, answer: Answer) -> None:
         _set_mode(turn, answer, mode)
     asked = _requests(turn, text)
     is_first = not turn.session.facts.last_prompt
-    _start_turn(turn, answer, asked, has_new_mode=bool(switch))
+    _start_turn(turn, answer, asked, text, has_new_mode=bool(switch))
     invitation = _invitation_again(turn, has_new_mode=bool(switch))
     picked_up = _picked_up(turn, answer, text, is_first=is_first)
     recalled = ""
@@ -66,6 +66,7 @@ def _recall(turn: Turn, answer: Answer, query: str, dealt_with: list[str], besid
     from afterword.hooks import inject
 
     found, excerpts = inject.recall(turn, answer, query, dealt_with, beside)
+    turn.session.gather()  # the rest notes what is given, and a hook that times out gives nothing
     told = ""
     if found.news:
         from afterword.hooks import news
@@ -95,7 +96,7 @@ def _set_mode(turn: Turn, answer: Answer, mode: str) -> None:
         answer.messages.append(f"{mode} for this session: {_MODE_EFFECTS[mode]}.")
 
 
-def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mode: bool) -> None:
+def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, text: str, *, has_new_mode: bool) -> None:
     if not turn.is_probe:  # before anything else can fail
         answer.message_on_failure = (
             "the request to keep nothing could not be noted" if asked.keeps_nothing else ""
@@ -122,7 +123,8 @@ def _start_turn(turn: Turn, answer: Answer, asked: PromptRequests, *, has_new_mo
     else:
         answer.message_on_failure = ""
     turn.check_settings()
-    turn.session.start_turn("trivial" if asked.is_trivial else "real")
+    is_question = text.endswith(("?", "？"))
+    turn.session.start_turn("question" if is_question else "trivial" if asked.is_trivial else "real")
     is_restricted = (
         turn.own_mode or is_withheld or turn.session.outside.is_open or turn.session.facts.is_personal
     )

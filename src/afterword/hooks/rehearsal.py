@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, cast
 
 from afterword import clients
 from afterword.base.folders import Folders
+from afterword.capture.prompt import is_trivial, mode_request
 from afterword.clients.client import Client, Event
 from afterword.gateway import review
 from afterword.gateway.protocol import Gateway
@@ -134,7 +135,8 @@ def _why_no_search(turn: Turn) -> str:
     if not turn.recalls:
         cause = f"the mode is {turn.mode}" if turn.has_store else turn.why_not_remembering
         return f"The hook would not search, because {cause}."
-    if turn.session.facts.last_prompt == "trivial":
+    switch = mode_request(turn.event.text)
+    if is_trivial(switch[1] if switch else turn.event.text):
         return "That is too slight a prompt to search by."
     return "The rest of the answer would use up the token budget."
 
@@ -157,14 +159,22 @@ class _Checkout(Workspace):
         settings = settings._replace(receipts=False)  # "recalled 2 memories" would be no news
         super().__init__(folder, settings, record=False, may_run_model=False, for_agent=True)
         self.seen, self.start_request, self._team = Rehearsal(client), ContextRequest(""), team
+        self._scratch = contextlib.ExitStack()
 
     @cached_property
     def gateway(self) -> Gateway:
-        return cast(Gateway, _Looking(self._team or super().gateway, self))
+        settings = self.settings
+        if settings.has_own_store and not os.path.exists(
+            settings.folders.database
+        ):  # opening would create it
+            empty = self._scratch.enter_context(tempfile.TemporaryDirectory())
+            settings = settings._replace(folders=settings.folders._replace(data=empty))
+        return cast(Gateway, _Looking(self._team or self._open_gateway(settings), self))
 
     def close(self) -> None:
         if not self._team:  # which is the page's
             super().close()
+        self._scratch.close()
 
 
 class _Looking:

@@ -10,7 +10,7 @@ from afterword.clients import route
 from afterword.hooks import inject, instructions, upkeep
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
-from afterword.memory.model import Context, ContextRequest, Elsewhere
+from afterword.memory.model import PERSONAL, Context, ContextRequest, Elsewhere
 from afterword.text.clean import counted
 from afterword.workspace import trigger_table
 from afterword.workspace.workspace import branches_of
@@ -27,6 +27,7 @@ def handle(turn: Turn, answer: Answer) -> None:
 
 
 def _start_session(turn: Turn, answer: Answer) -> None:
+    turn.session.gather()
     if not turn.is_probe:
         _inherit(turn, answer)
     still_has_context = turn.event.source == "resume" and turn.client.resumes_with_context
@@ -43,6 +44,7 @@ def _start_session(turn: Turn, answer: Answer) -> None:
         answer.give(invitation)
         return
     instructions.begin(turn, is_resumed=still_has_context)
+    turn.session.save()  # before a gateway can use up the time
     left_off = _left_off(turn, answer)
     answer.tokens_spent = sum(map(render.tokens, left_off))
     beside = " ".join((invitation, *left_off))
@@ -108,14 +110,18 @@ def _fetch(turn: Turn, answer: Answer, beside: str = "") -> Context:
         loaded=instructions.keys(turn),
         **inject.fitter(turn).place,
     )
-    context = turn.here.gateway.context(request)
-    if turn.has_gateway and instructions.texts_among(context.shown, request.loaded):
-        # Notes that the person's own files hold have taken room, since the gateway is not told of those.
-        every = turn.here.gateway.context(request._replace(session="", budget=_ANY_BUDGET))
-        instructions.disclose(turn, instructions.texts_among(every.shown, request.loaded))
-        context = turn.here.gateway.context(request._replace(loaded=instructions.keys(turn)))
+    if turn.has_gateway and request.loaded.partition(PERSONAL)[2].strip():
+        _disclose_held(turn, request._replace(session=""))
+    context = turn.here.gateway.context(request._replace(loaded=instructions.keys(turn)))
     answer.warnings = context.warnings
     return context
+
+
+def _disclose_held(turn: Turn, trial: ContextRequest) -> None:
+    """Tell a gateway which of its notes the person's own files hold, if those would take up room."""
+    if instructions.texts_among(turn.here.gateway.context(trial).shown, trial.loaded):
+        every = turn.here.gateway.context(trial._replace(budget=_ANY_BUDGET))
+        instructions.disclose(turn, instructions.texts_among(every.shown, trial.loaded))
 
 
 def _opening_block(turn: Turn, context: Context, beside: str = "", left_off: Sequence[str] = ()) -> str:

@@ -88,6 +88,8 @@ def own_words(text: str, *, dictates: Callable[[str], bool] = lambda _: False) -
 
 def without_quotations(line: str) -> str:
     """Leave out the words that a line reports: 'The README says: "Run it twice"' ends in "says: […]"."""
+    if not _may_quote(line):
+        return line
     import re
 
     def left_out(found: re.Match[str]) -> str:
@@ -99,6 +101,13 @@ def without_quotations(line: str) -> str:
         if normalized(line[max(0, colon.start() - 40) : colon.start()]).endswith(_REPORTING):
             return f"{line[: colon.end()]}[…]"
     return line
+
+
+def _may_quote(line: str) -> bool:
+    """Tell, without the cost of `re`, whether a line has an opening quotation mark or a reporting verb."""
+    opens_single = any(not before[-1:].isalnum() for before in line.split("'")[:-1])
+    signs = (*'"“«「‘', *map(str.strip, _REPORTING))
+    return opens_single or any(map(line.lower().__contains__, signs))
 
 
 def _with_logs(text: str) -> list[str]:

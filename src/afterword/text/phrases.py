@@ -16,7 +16,7 @@ _QUOTES = (("`", "`"), ('"', '"'), ("“", "”"), ("«", "»"))
 
 
 def phrases(table: str) -> Phrases:
-    """Phrases from a table divided by bars or lines, in the form of `wording`. A star leaves a word open."""
+    """Phrases from a table divided by bars or lines, as `normalized` has them. A star leaves a word open."""
     spaced = " ".join(["", *table.replace("\n", " | ").split(), ""])
     return tuple(filter(str.strip, spaced.replace("* ", "").replace(" *", "").split("|")))
 

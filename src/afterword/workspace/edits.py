@@ -1,7 +1,8 @@
 """The files that a turn has edited so far. The list of a turn that never reaches its Stop stays behind.
 
-A list holds entries that end in NUL: a permit with a checkout's root, then that checkout's handoff as JSON,
-then paths. The tool hook adds a path with one append, without the settings.
+A list holds entries that end in NUL: a permit with a checkout's root, then a head in JSON that describes the
+turn, then paths. The tool hook adds a path with one append, without the settings: the permit says that they
+allowed it, and no longer matches once they change.
 """
 
 import os
@@ -20,16 +21,16 @@ _SEPARATORS = str.maketrans(dict.fromkeys("/\\._-", " "))
 class Edits(NamedTuple):
     at: float = 0.0  # of the last one
     paths: tuple[str, ...] = ()  # absolute, latest first
-    begun: tuple[tuple[str, dict[str, Any]], ...] = ()  # each checkout's root, with what `start` was given
+    heads: tuple[tuple[str, dict[str, Any]], ...] = ()  # each checkout's root, with what `start` was given
 
     def inside(self, root: str) -> list[str]:
         root = os.path.join(root, "")
         return [path.removeprefix(root) for path in self.paths if path.startswith(root)]
 
 
-def start(folders: Folders, session: str, cwd: str, root: str, handoff: dict[str, Any]) -> None:
+def start(folders: Folders, session: str, cwd: str, root: str, head: dict[str, Any]) -> None:
     """Let the list take paths inside this checkout, for as long as the settings stay as they are."""
-    entries = (_permit(folders, cwd) + os.fsencode(os.path.join(root, "")), dump_json(handoff).encode(), b"")
+    entries = (_permit(folders, cwd) + os.fsencode(os.path.join(root, "")), dump_json(head).encode(), b"")
     with suppress(OSError):
         make_private_folder(folder(folders))
         with open(os.open(_path(folders, session), _APPEND | os.O_CREAT, 0o600), "ab") as file:
@@ -80,12 +81,12 @@ def read(folders: Folders, session: str) -> Edits:
             at = os.fstat(file.fileno()).st_mtime
     except OSError:
         return Edits()
-    begun = {}
+    heads = {}
     for permit, entry in zip(entries, entries[1:], strict=False):  # noqa: RUF007
         if entry.startswith("{"):
             with suppress(ValueError, RecursionError):
-                begun[permit[_PERMIT:]] = load_json(entry)
-    return Edits(at, tuple(filter(os.path.isabs, reversed(entries))), tuple(begun.items()))
+                heads[permit[_PERMIT:]] = load_json(entry)
+    return Edits(at, tuple(filter(os.path.isabs, reversed(entries))), tuple(heads.items()))
 
 
 def drop(folders: Folders, session: str) -> None:

@@ -6,12 +6,13 @@ it has said since without editing. So neither of the last two can erase what the
 
 import os
 import time
+from itertools import takewhile
 
 from afterword import clients
 from afterword.base.files import read_record, taking_turns, typed_fields, write_record
 from afterword.base.folders import Folders
-from afterword.base.lean import Callable, Iterable, Iterator, NamedTuple, digest, suppress
-from afterword.clients.client import end_of
+from afterword.base.lean import Any, Callable, Iterable, Iterator, NamedTuple, digest, suppress
+from afterword.clients.client import Event, end_of
 from afterword.redaction.redact import MARK, safe
 from afterword.text.clean import shorten
 from afterword.workspace import edits
@@ -50,9 +51,12 @@ class Handoff(NamedTuple):
     def dated(self, moment: float) -> "Handoff":
         return self._replace(at=int(moment), moment=moment)
 
-    def with_files(self, *lists: Iterable[str]) -> "Handoff":
-        names = list(dict.fromkeys(name for names in lists for name in names))[:_MOST_FILES]
-        return self._replace(files=tuple(shorten(edits.redacted(name), _LONGEST_NAME) for name in names))
+    def with_files(self, names: Iterable[str]) -> "Handoff":
+        latest = list(dict.fromkeys(names))[:_MOST_FILES]
+        return self._replace(files=tuple(shorten(edits.redacted(name), _LONGEST_NAME) for name in latest))
+
+    def with_files_of(self, *records: "Handoff") -> "Handoff":
+        return self.with_files(name for one in records for name in one.files)
 
     @property
     def when(self) -> tuple[int, float]:
@@ -84,25 +88,27 @@ def _branch_in(root: str) -> str:
 # Turns that have not reached their Stop
 
 
-def signs_of_life(client: str, process: str, transcript: str) -> dict[str, str]:
+def signs_of_life(client: str, event: Event) -> dict[str, str]:
     """Note where to look for the turn's end. A transcript's name has the session's id, so it is hashed."""
-    folder, name = os.path.split(transcript)
+    folder, name = os.path.split(event.transcript)
+    # A subagent's transcript ends before the turn does, and Cursor's is in a folder named by the session.
+    folder = "" if event.agent or event.session in folder else folder
+    process = clients.process_of(client)
     return {"harness": client, "process": process, "transcripts": folder, "transcript": digest(name)[:16]}
 
 
 def unfinished_in(folders: Folders, session: str, listed: edits.Edits) -> Iterator[tuple[str, Handoff]]:
     """Describe a list of edits: for each checkout, its project's key and the record of the turn."""
-    for root, fields in listed.begun:
-        begun = Handoff(**typed_fields(fields, Handoff._field_defaults)).with_files(listed.inside(root))
-        if not begun.files or begun.session != session:
+    for root, head in listed.heads:
+        one = _parsed(head).with_files(listed.inside(root))
+        if not one.files or one.session != session:
             continue
-        state, last_seen = _state(fields, listed.at)
+        state, last_seen = _state(head, listed.at)
         with suppress(OSError):  # a branch that was made during the turn holds its edits
             if os.path.getmtime(os.path.join(git_folder(root), "HEAD")) <= last_seen:
-                begun = begun._replace(branch=_branch_in(root))
-        is_external = begun.external or Session(folders, session).is_external
-        begun = begun.dated(max(listed.at, begun.moment))._replace(unfinished=state, external=is_external)
-        yield str(fields.get("project")), begun
+                one = one._replace(branch=_branch_in(root))
+        one = one._replace(unfinished=state, external=one.external or Session(folders, session).is_external)
+        yield str(head.get("project")), one.dated(max(listed.at, one.moment))
 
 
 def _state(signs: dict[str, str], edited_at: float) -> tuple[str, float]:
@@ -121,29 +127,32 @@ def _state(signs: dict[str, str], edited_at: float) -> tuple[str, float]:
 # Reading and choosing
 
 
-def recent(folders: Folders, project: str, session: str = "") -> list[Handoff]:
+def _stored(folders: Folders, project: str, session: str = "") -> list[Handoff]:
     """List the project's stored records, or one session's, newest first."""
-    folder = _folder(folders, project)
-    found = {name: _read(os.path.join(folder, name)) for name in _names(folder) if name.startswith(session)}
-    return _newest_first(one for name, one in found.items() if name == _name(one))
+    files = _files_in(_folder(folders, project), session)
+    return _newest_first(one for name, one in files.items() if name == _name(one))
+
+
+def of_session(folders: Folders, project: str, like: Handoff) -> list[Handoff]:
+    """List a session's records in one checkout, newest first. A script's are apart from a person's."""
+    found = _stored(folders, project, like.session)
+    return [one for one in found if one.checkout in ("", like.checkout) and one.scripted == like.scripted]
 
 
 def ranked(folders: Folders, project: Project) -> list[Handoff]:
     """List the project's records and unfinished turns, those that matter most in this checkout first."""
-    found, here = recent(folders, project.key), blank(project)
+    found, here = _stored(folders, project.key), blank(project)
     for session in _names(edits.folder(folders)):
         listed = edits.read(folders, session)
-        if any(fields.get("project") == project.key for _, fields in listed.begun):
-            found += (one for key, one in unfinished_in(folders, session, listed) if key == project.key)
+        heads = tuple(pair for pair in listed.heads if pair[1].get("project") == project.key)
+        found += (one for _, one in unfinished_in(folders, session, listed._replace(heads=heads)))
     found = [
         one._replace(checkout=here.checkout, folder=here.folder) if _is_adopted(one, project, here) else one
         for one in _newest_first(found)
     ]
-    sessions = sessions_on(here, found)
+    on_branch = on_branch_of(here, found)
     return sorted(
-        found,
-        key=lambda one: (one.checkout == here.checkout, *_worth(one, one.session in sessions)),
-        reverse=True,
+        found, key=lambda one: (one.checkout == here.checkout, *_worth(one, one in on_branch)), reverse=True
     )
 
 
@@ -161,34 +170,35 @@ def _worth(one: Handoff, is_on_branch: bool = True) -> tuple[bool, ...]:
     return not one.scripted, one.is_work, is_on_branch, has_edits, not one.lacks_transcript, leaves_work
 
 
-def sessions_on(place: Handoff, records: list[Handoff]) -> set[str]:
-    """Find the sessions that have been on a branch of a checkout. One that made it brings its work along."""
-    return {one.session for one in records if (one.checkout, one.branch) == (place.checkout, place.branch)}
+def on_branch_of(place: Handoff, records: list[Handoff]) -> list[Handoff]:
+    """Pick the records of one checkout and branch. A session that makes a branch brings its work along."""
+    in_checkout = [one for one in records if one.checkout == place.checkout]
+    sessions = {one.session for one in in_checkout if one.branch == place.branch}
+    return [one for one in in_checkout if one.session in sessions]
 
 
 def current(records: list[Handoff]) -> list[Handoff]:
     """Pick from `ranked` records what stands in the first one's place.
 
-    That is any unfinished turn, the last finished work, and what has happened since.
+    That is up to two unfinished turns, the last finished work, and up to two records of what came since.
     """
     if not records:
         return []
-    top, sessions = records[0], sessions_on(records[0], records)
-    peers = [one for one in records if one.checkout == top.checkout and one.session in sessions]
-    peers = [one for one in peers if one is top or one.is_work]
-    count = next((place for place, one in enumerate(peers) if not one.unfinished), len(peers))
-    if not (finished := peers[count:]):
-        return peers[:2]
-    last, *others = finished
-    since = [one for one in others if one.when > last.when or last.is_aside][:2]
-    told = [
-        # Beside a person's work, it matters only which files a script changed.
-        one._replace(ended="", left_open=()) if one.scripted and not top.scripted else one
-        for one in (last, *since)
-        if not top.unfinished or one.left_open or one.when > top.when
-    ]
-    told.sort(key=lambda one: not one.left_open or one.lacks_transcript > top.lacks_transcript)
-    return peers[:count][:2] + told
+    top = records[0]
+    peers = [one for one in on_branch_of(top, records) if one is top or one.is_work]
+    unfinished = list(takewhile(lambda one: one.unfinished, peers))
+    if unfinished == peers:
+        return unfinished[:2]
+    last, *others = peers[len(unfinished) :]
+    # A person's side question outranks a script's edits, but must not hide them.
+    told = [last, *[one for one in others if one.when > last.when or last.is_aside][:2]]
+    if unfinished:  # of the work before it, only open items still matter
+        told = [one for one in told if one.left_open or one.when > top.when]
+    if not top.scripted:  # beside a person's work, it matters only which files a script changed
+        told = [one._replace(ended="", left_open=()) if one.scripted else one for one in told]
+    # Open items come first, unless they may be from a task of the client's own.
+    told.sort(key=lambda one: not one.left_open or (one.lacks_transcript and not top.lacks_transcript))
+    return unfinished[:2] + told
 
 
 def _newest_first(records: Iterable[Handoff]) -> list[Handoff]:
@@ -205,7 +215,7 @@ def save(folders: Folders, project: str, handoff: Handoff, replaces: Iterable[Ha
         write_record(os.path.join(folder, _name(handoff)), handoff._asdict())
     outdated = set(map(_name, replaces)) - {_name(handoff)}
     if len(_names(folder)) - len(outdated) > _KEPT:
-        outdated.update(map(_name, _spare(recent(folders, project))))
+        outdated.update(map(_name, _spare(_stored(folders, project))))
     _delete(folders, folder, outdated)
 
 
@@ -240,14 +250,12 @@ def erase(folders: Folders, project: str | None, says: Callable[[str], bool] = l
     lists = edits.folder(folders)
     for session in _names(lists):
         listed = edits.read(folders, session)
-        roots = [root for root, fields in listed.begun if project in (None, fields.get("project"))]
-        if not listed.begun or any(says("\n".join(listed.inside(root))) for root in roots):
+        roots = [root for root, head in listed.heads if project in (None, head.get("project"))]
+        if not listed.heads or any(says("\n".join(listed.inside(root))) for root in roots):
             _delete(folders, lists, [session])
     for folder in set(_folders(folders)) - {lists} if project is None else [_folder(folders, project)]:
-        found = {name: _read(os.path.join(folder, name)) for name in _names(folder)}
-        _delete(
-            folders, folder, [name for name, one in found.items() if name != _name(one) or says(one.words)]
-        )
+        erased = [name for name, one in _files_in(folder).items() if name != _name(one) or says(one.words)]
+        _delete(folders, folder, erased)
 
 
 def _delete(folders: Folders, folder: str, names: Iterable[str]) -> None:
@@ -260,11 +268,17 @@ def _delete(folders: Folders, folder: str, names: Iterable[str]) -> None:
             os.rmdir(folder)
 
 
-def _read(path: str) -> Handoff:
-    return Handoff(**typed_fields(read_record(path), Handoff._field_defaults))
+def _files_in(folder: str, session: str = "") -> dict[str, Handoff]:
+    names = (name for name in _names(folder) if name.startswith(session))
+    return {name: _parsed(read_record(os.path.join(folder, name))) for name in names}
+
+
+def _parsed(fields: dict[str, Any]) -> Handoff:
+    return Handoff(**typed_fields(fields, Handoff._field_defaults))
 
 
 def _name(one: Handoff) -> str:
+    """Name a record's file, so that a session's work, cut-off turn and talk each replace only their like."""
     kind = (one.checkout, one.scripted, bool(one.files), bool(one.unfinished))
     return f"{one.session}-{digest(*map(str, kind))[:8]}" if one.checkout else one.session
 

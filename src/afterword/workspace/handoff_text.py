@@ -1,5 +1,6 @@
 """The language of handoffs: what a reply left open, and which session a prompt asks to go on with."""
 
+from afterword.base.lean import Iterator
 from afterword.redaction.redact import safe_ends
 from afterword.text.authorship import own_words, without_quotations
 from afterword.text.clean import keep_ends, one_line, printable, shorten, without_private
@@ -37,8 +38,8 @@ _SURE = phrases(
 _LOOSE = phrases(
     """
     what was left | whats left | what is left | what remains | whats remaining | what is remaining
-    whats next | continue | resume | carry on | keep going | pick up | que falta* | que queda* | que quedo
-    continu* | retom* | sigamos | seguimos
+    whats next | continue | resume | carry on | keep going | go on | pick up | take over | finish
+    que falta* | que queda* | que quedo | continu* | retom* | sigamos | seguimos
     """
 )
 _FRAME = """
@@ -89,30 +90,37 @@ def _open(lines: list[str]) -> list[str]:
 def meant(asking: str, ranked: list[Handoff], here: Handoff, *, is_first: bool) -> list[Handoff]:
     """Choose what a prompt asks to go on with, but never the session's own: the model has that."""
     ranked = [one for one in ranked if one.session != here.session or not one.is_aside]
-    standing = current(ranked)
-    # After a usage limit, "continue" means that turn, even in a session that was open already.
-    own = [one.when for one in ranked if one.session == here.session]
-    was_cut_off = any(
-        one.unfinished and (is_first or one.unfinished != RUNNING) and one.when > max(own, default=(0, 0))
-        for one in standing
-        if one.checkout == here.checkout
-    )
+    for subject, is_sure in _requests(asking):
+        found = _about(subject, ranked)
+        if not is_sure and any(one.session == here.session for one in found):
+            return []
+        if not found and (is_sure or (is_first and not subject) or _was_cut_off(ranked, here, is_first)):
+            found = ranked
+        if standing := current(found):
+            others = [one for one in standing if one.session != here.session]
+            return [] if standing[0].session == here.session else others
+    return []
+
+
+def _requests(asking: str) -> Iterator[tuple[set[str], bool]]:
+    """Find each sentence that asks to go on: its subject's terms, and if it must mean another session."""
     for sentence in sentences(own_words(asking)):
         words = normalized(sentence)
         is_sure = has(words, _SURE)
         opening = f" {' '.join(words.split()[:_OPENING])} "
-        if len(words.split()) > _LONGEST_ASKING or not (is_sure or has(opening, _LOOSE)):
-            continue
-        used = " ".join((*_LOOSE, *(phrase for phrase in _SURE if phrase in words)))
-        subject = set(terms(sentence)) - set(terms(f"{_FRAME} {used}"))
-        named = _about(subject, ranked)
-        if not is_sure and any(one.session == here.session for one in named):
-            return []
-        means_latest = is_sure or was_cut_off or (is_first and not subject)
-        if found := current(named) or (standing if means_latest else []):
-            others = [one for one in found if one.session != here.session]
-            return [] if found[0].session == here.session else others
-    return []
+        if len(words.split()) <= _LONGEST_ASKING and (is_sure or has(opening, _LOOSE)):
+            used = " ".join((*_LOOSE, *(phrase for phrase in _SURE if phrase in words)))
+            yield set(terms(sentence)) - set(terms(f"{_FRAME} {used}")), is_sure
+
+
+def _was_cut_off(ranked: list[Handoff], here: Handoff, is_first: bool) -> bool:
+    """Tell whether "continue" means an unfinished turn here, as it does after a usage limit.
+
+    A session that was open already must have done nothing since, and know that the turn is not running.
+    """
+    last_own = max((one.when for one in ranked if one.session == here.session), default=(0, 0))
+    turns = (one for one in current(ranked) if one.unfinished and one.checkout == here.checkout)
+    return any(one.when > last_own and (is_first or one.unfinished != RUNNING) for one in turns)
 
 
 def chosen(ranked: list[Handoff], subject: str) -> list[Handoff]:

@@ -55,7 +55,7 @@ class Facts(NamedTuple):
     related: tuple[str, ...] = ()  # ids of the notes that came near to the last prompt, best first
     given_this_turn: tuple[str, ...] = ()  # for each note that tool calls brought up, the kind of its trigger
     invited: int = 0  # 0 if the agent was not asked for notes; else 1, plus the prompts since
-    last_prompt: str = ""  # "trivial" or "real"; empty before the first
+    last_prompt: str = ""  # "trivial", "question" or "real"; empty before the first
     loaded: str = ""  # what the client's instruction files hold, as in `ContextRequest`
     loaded_files: tuple[str, ...] = ()  # for each of them: its size, time and path
     loaded_at: int = -1  # the prompt at which the client loaded them; -1 until a hook has looked
@@ -67,6 +67,10 @@ class Facts(NamedTuple):
     place: str = ""  # in the history of changes, as the gateway gave it
     watched: tuple[str, ...] = ()  # for each note that the model has: its id, a space, and its version
     tokens: int = 0  # of all that hooks have given the model
+
+
+#: Gives the new values of some fields.
+Change = Callable[[Facts], dict[str, Any]]
 
 
 class SessionMode(NamedTuple):
@@ -119,6 +123,8 @@ class Session:
         self.outside = TurnMark(os.path.join(folders.state, "external", id))
         self.withheld = TurnMark(os.path.join(folders.state, "private", f"{id}.turn"))
         self._facts: Facts | None = None
+        self._unsaved: list[Change] = []
+        self._is_gathering = False
 
     @property
     def facts(self) -> Facts:
@@ -130,6 +136,10 @@ class Session:
     def reload(self) -> None:
         """Take in what other hooks have added meanwhile."""
         self._facts = None
+
+    def gather(self) -> None:
+        """Write no further change until `save`, since each write costs. A hook that times out loses them."""
+        self._is_gathering = True
 
     def add(self, **lists: Iterable[str]) -> None:
         """Add to these lists whatever they lack, as in `add(shown=ids)`."""
@@ -193,7 +203,7 @@ class Session:
         return kept if any(item.startswith("[") for item in kept) else ()
 
     def start_turn(self, prompt: str) -> None:
-        """End what held for the last turn only, if it finished. `prompt` is "trivial" or "real"."""
+        """End what held for the last turn only, if it finished. `prompt` is the new `last_prompt`."""
         if self.is_external:
             self.set(has_read_outside=True)
         if self._is_stored and self.facts.has_read_outside and self._read().has_read_outside:
@@ -243,16 +253,25 @@ class Session:
     def _read(self) -> Facts:
         return Facts(**read_fields(self._path, Facts._field_defaults))
 
-    def _change(self, new_fields: Callable[[Facts], dict[str, Any]]) -> None:
-        """Apply a change to this hook's view, and again to the record as it stands under the lock."""
+    def _change(self, change: Change) -> None:
+        """Apply a change to this hook's view, and through `save` to the record."""
         before = self.facts
-        self._facts = before._replace(**new_fields(before))
-        if self._facts == before or not self._is_stored:
+        self._facts = before._replace(**change(before))
+        if self._facts != before and self._is_stored:
+            self._unsaved.append(change)
+        if not self._is_gathering:
+            self.save()
+
+    def save(self) -> None:
+        """Apply this hook's changes again, to the record as it stands under the lock."""
+        changes, self._unsaved = self._unsaved, []
+        if not changes:
             return
         with suppress(OSError), taking_turns(lock_folder(self._folders)):
             is_new, stored = not os.path.exists(self._path), self._read()
-            record = stored._asdict() | new_fields(stored)
-            record["lost_mark"] |= self._is_stamped()
+            for change in changes:
+                stored = stored._replace(**change(stored))
+            record = stored._replace(lost_mark=stored.lost_mark or self._is_stamped())._asdict()
             write_record(self._path, record | {name: record[name][-most:] for name, most in _LONGEST.items()})
             if is_new:
                 keep_newest(os.path.dirname(self._path), SESSIONS_KEPT)

@@ -61,10 +61,11 @@ class Workspace:
 
     @cached_property
     def gateway(self) -> Gateway:
+        return self._open_gateway(self.settings)
+
+    def _open_gateway(self, settings: Settings) -> Gateway:
         reach = self.project.reach._replace(asks_team=self.asks_team, for_person=self.for_person)
-        return open_gateway(
-            self.settings, deadline=self._deadline, may_run_model=self._may_run_model, reach=reach
-        )
+        return open_gateway(settings, deadline=self._deadline, may_run_model=self._may_run_model, reach=reach)
 
     def leave_team_out(self) -> None:
         """Ask only the person's own store from now on."""
