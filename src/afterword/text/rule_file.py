@@ -11,8 +11,9 @@ GLOB_FIELDS = ("paths", "globs", "applyto")
 _EVERY_FILE = ("*", "**", "**/*")
 _FENCES = ("```", "~~~")
 _HEADING, _ITEM, _PARAGRAPH = "heading", "item", "paragraph"
-_NO_LABEL = "\0"  # in place of one, for a sentence that holds under no condition
-_MOST_LABELS = 3
+_TOP = "\0"  # the label of a sentence that stands under nothing but the file's title
+_LEFT_OUT = "\n…\n"  # by `clean.keep_ends`
+_MARKS = "#>-+*=_"  # of headings, quotations, bullets and rules
 
 
 def split_head(text: str) -> tuple[list[str], str]:
@@ -66,87 +67,88 @@ def imports_in(body: str) -> Iterator[str]:
 
 
 def keys_of(body: str) -> set[str]:
-    """Digest each sentence: alone, and with the heading and each lead-in that it stands under."""
+    """Digest each sentence: alone, and with each heading and lead-in that it stands under."""
     keys: set[str] = set()
-    above: dict[str, str] = {}  # the latest label of each kind
-    is_conditional = has_heading = False
-    for kind, lines in _blocks(body):
+    above: dict[tuple[int, str], str] = {}  # the latest label of each kind, by the depth of its section
+    section, blocks = 0, _blocks(body)
+    title = {_words(lines[0]) for _, lines in blocks[:1] if lines[0].startswith("# ")}
+    for kind, lines in blocks:
         text = " ".join(lines)
-        # A line break may wrap a sentence or end one. A line of an index is a link, and then the fact.
-        readings = {text, text.partition(".md)")[2].lstrip(" -—–:"), *(lines if _is_ragged(lines) else ())}
-        labels = ("", *above.values(), *[_NO_LABEL] * (not is_conditional))
-        for words in {_words(sentence) for reading in readings for sentence in _sentences(reading)}:
-            keys.update(_key(label, words) for label in labels)
+        before = list(above.values())[-1:]
         if kind == _HEADING:
-            is_conditional, has_heading, above = has_heading or not text.startswith("# "), True, {}
-        elif _introduces(text):
-            is_conditional = True
-        elif kind == _ITEM:
-            continue
-        if own := _labels(text.strip("# ") if kind == _HEADING else "".join(_sentences(text)[-1:])):
-            above[kind] = own[-1]
-            keys.update(_key(label, "") for label in own)
+            section = len(text.split()[0])
+            above = {place: label for place, label in above.items() if place[0] < section}
+        labels = {"", *before, *above.values(), *[_TOP] * title.issuperset(above.values())}
+        # A line break may wrap a sentence or end one. A line of an index is a link, and then the fact.
+        readings = {text, text.partition(".md)")[2].lstrip(" —–:"), *(lines if _is_ragged(lines) else ())}
+        for words in {_words(sentence) for reading in readings for sentence in _sentences(reading)} - {""}:
+            keys.update(_key(label, words) for label in labels)
+        last = _words("".join(_sentences(text)[-1:]))
+        if kind == _HEADING or _introduces(text):
+            above[section, kind] = last
+            keys.add(_key(last, ""))
+        elif kind == _PARAGRAPH and text.rstrip("*")[-1:].isalnum():  # such as "**Staging**"
+            above[section, "caption"] = last
     return keys
 
 
 def holds(keys: Collection[str], text: str, globs: Sequence[str] = (), *, is_imported: bool = False) -> bool:
-    """Tell whether the files with these keys have every sentence of a note, in its lines or on one.
+    """Tell whether a note can be put together from whole sentences of the files with these keys.
 
-    "Staging: use port 80" is also held by "use port 80" under the heading "Staging", but under no other.
-    If the note `is_imported`, its headings are ours, and the sentence may also stand under none. Neither does
-    a file repeat the "For *.py:" that an import puts before a rule with `globs`.
+    What ends in a colon is a label: "Staging: use port 80" is held by "use port 80" under the heading
+    "Staging", but under no other. If the note `is_imported`, its first headings are those of its source, so
+    the rest may also stand under none. Neither does a file have the "For *.py:" of a rule with `globs`.
     """
-    is_limited = globs and text.startswith("For ") and globs[0] in text.partition(":")[0]
-    forms = {text, " ".join(text.split()), text.partition(":")[2] if is_limited else text}
-    return any(_has_all(keys, form, is_imported) for form in forms)
-
-
-def _has_all(keys: Collection[str], text: str, is_imported: bool) -> bool:
-    sentences = [sentence for _, lines in _blocks(text) for sentence in _sentences(" ".join(lines))]
-    pending: list[str] = []  # what may be the label of the next sentence, as "Steps:" or "Build > II." is
+    if globs and text.startswith(f"For {globs[0]}"):
+        text = text.partition(":")[2]
+    # Of a lead-in that the import has abridged, only the whole sentences at its end can be found.
+    _, is_abridged, text = text.rpartition(_LEFT_OUT) if is_imported else ("", "", text)
+    # Each way to read the note so far leaves the label that is still to be found above a sentence, or None.
+    labels: set[str | None] = {""}
+    sentences = _sentences(_without_comments(text))
     for number, sentence in enumerate(sentences, 1):
-        pending.append(sentence)
-        goes_on = _introduces(sentence) and number < len(sentences)
-        if not goes_on and _has_sentence(keys, " ".join(pending), is_imported):
-            pending = []
-        elif len(pending) > _MOST_LABELS:
-            break
-    return bool(sentences) and not pending
+        clauses = _clauses(sentence)
+        reached = [labels, *(set() for _ in clauses)]
+        for start, first in enumerate(clauses):
+            if is_abridged and number == 1:
+                reached[start + 1].add("")
+            elif is_imported and number == 1 and (_introduces(first) or first.endswith(" >")):
+                reached[start + 1].add(_TOP)
+            for end in range(start + 1, len(reached)) if reached[start] else ():
+                run, is_last = " ".join(clauses[start:end]), (number, end) == (len(sentences), len(clauses))
+                if not (words := _words(run)):
+                    reached[end] |= reached[start]
+                elif _key("", words) in keys and (left := _not_above(keys, reached[start], words)):
+                    # An import also puts a colon after a plain line that stood before the list.
+                    is_label = _introduces(run) and (not is_imported or _key(words, "") in keys)
+                    reached[end] |= {words} if is_label and not is_last else left
+        if not (labels := reached[-1]):
+            return False
+    return None in labels
 
 
-def _has_sentence(keys: Collection[str], sentence: str, is_imported: bool) -> bool:
-    if _key("", _words(sentence)) in keys:
-        return True
-    words = sentence.split()
-    for place in (place for place in range(1, len(words)) if not words[place - 1][-1].isalnum()):
-        labels = _labels(" ".join(words[:place]))
-        if not all(_key(label, "") in keys for label in labels):
-            labels = []
-        if is_imported and words[place - 1].endswith(":"):
-            labels.append(_NO_LABEL)
-        rest = _words(_unmarked(" ".join(words[place:]))) if labels else ""
-        if any(_key(label, rest) in keys for label in labels):
-            return True
-    return False
+def _not_above(keys: Collection[str], labels: set[str | None], words: str) -> set[str | None]:
+    """Settle the labels that this sentence stands under. Others may wait for a later one, but `_TOP` not."""
+    return {None if label is None or _key(label, words) in keys else label for label in labels} - {_TOP}
 
 
 def _blocks(text: str) -> list[tuple[str, list[str]]]:
     """List the headings, list items and paragraphs with their lines. Each line of code is an item."""
     blocks: list[tuple[str, list[str]]] = []
-    is_code = is_open = False
+    fence, is_open = "", False
     for line in map(str.strip, _without_comments(text).splitlines()):
-        if line.startswith(_FENCES):
-            is_code, is_open = not is_code, False
+        if line.startswith(fence or _FENCES) and "```" not in line.lstrip("`"):
+            fence, is_open = "" if fence else line.removesuffix(line.lstrip("`~")), False
         elif not line.strip("=-*_ "):
             if line and is_open and blocks[-1][0] == _PARAGRAPH and not blocks[-1][1][-1].endswith("."):
-                blocks[-1] = _HEADING, ["#" if line[0] == "=" else "##", *blocks[-1][1]]
+                blocks[-1] = _HEADING, [" ".join(("#" if line[0] == "=" else "##", *blocks[-1][1]))]
             is_open = False
-        elif not is_code and not line.split()[0].strip("#"):
+        elif not fence and not line.split()[0].strip("#"):
             blocks.append((_HEADING, [line]))
             is_open = False
-        elif is_code or line[0] == "|" or _unmarked(line) != line:
-            blocks.append((_ITEM, [_unmarked(line)]))
-            is_open = not is_code
+        elif fence or line[0] == "|" or _is_marker(line.split()[0]):
+            blocks.append((_ITEM, [line]))
+            is_open = not fence
         elif is_open:
             blocks[-1][1].append(line)
         else:
@@ -155,33 +157,40 @@ def _blocks(text: str) -> list[tuple[str, list[str]]]:
     return blocks
 
 
+def _sentences(text: str) -> list[str]:
+    for stop in (".", "!", "?", ".**", "!**", "?**"):
+        text = text.replace(f"{stop} ", f"{stop}\0").replace(f"{stop}\n", f"{stop}\0")
+    for stop in "。！？":
+        text = text.replace(stop, "。\0")
+    return [sentence for sentence in text.split("\0") if sentence.strip()]
+
+
+def _clauses(sentence: str) -> list[str]:
+    """Cut wherever a file may have ended a block: after each line, and each word that ends in punctuation."""
+    lines = (line.split() for line in sentence.splitlines())
+    cut = ("".join(word + (" " if word[-1].isalnum() else "\n") for word in words) for words in lines)
+    return [clause.strip() for line in cut for clause in line.splitlines()]
+
+
 def _introduces(text: str) -> bool:
     return text.rstrip("*").endswith((":", "："))
 
 
 def _is_ragged(lines: list[str]) -> bool:
     """Tell whether each line starts a sentence of its own, as in a file with one bare rule to a line."""
-    return len(lines) > 1 and not any(line[:1].islower() for line in lines)
+    return len(lines) > 1 and not any(_unmarked(line)[:1].islower() for line in lines)
 
 
-def _unmarked(line: str) -> str:
-    first, *rest = line.split(maxsplit=1) or [""]
-    is_marker = first in ("-", "*", "+", ">") or (first[:-1].isdecimal() and first[-1] in ".)")
-    return "".join(rest) if is_marker else line
+def _is_marker(word: str) -> bool:
+    is_number = word[:-1].isdecimal() and word[-1] in ".)" and len(word) <= 4
+    return is_number or not word.strip(_MARKS) or (word.startswith(_FENCES) and "`" not in word.lstrip("`"))
 
 
-def _sentences(text: str) -> list[str]:
-    for stop in (".", "!", "?"):
-        text = text.replace(f"{stop} ", f"{stop}\n").replace(f"{stop}** ", f"{stop}**\n")
-    for stop in "。！？":
-        text = text.replace(stop, "。\n")
-    return [sentence for sentence in map(str.strip, text.split("\n")) if sentence]
-
-
-def _labels(text: str) -> list[str]:
-    """Divide "Build > CI: Before a release:" into its three."""
-    labels = text.replace("*", "").replace(" > ", ": ").split(": ")
-    return [_words(_unmarked(label)) for label in labels if label]
+def _unmarked(text: str) -> str:
+    words = text.split()
+    while words and _is_marker(words[0]):
+        del words[0]
+    return " ".join(words)
 
 
 def _without_comments(text: str) -> str:
@@ -190,7 +199,10 @@ def _without_comments(text: str) -> str:
 
 
 def _words(text: str) -> str:
-    return " ".join(fact_words(text.replace("*", "").lstrip("# ")))
+    bare = _unmarked(text).replace("*", "").rstrip(":： ").removesuffix(" >")
+    if not bare.rpartition(" ")[2].strip("#"):  # as in "## Build ##"
+        bare = bare.rstrip("#")
+    return " ".join(fact_words(bare))
 
 
 def _key(label: str, words: str) -> str:

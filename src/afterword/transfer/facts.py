@@ -185,11 +185,12 @@ def _above(lines: list[str]) -> Iterator[_Above]:
     parents: dict[int, str] = {}  # the list items that are open, by their indentation
     labels: tuple[str, ...] = ()
     paragraph = lead = ""
-    in_code = after_label = False
+    in_code = after_label = in_item = False
     for line in lines:
         text, indent = line.strip(), len(line) - len(line.lstrip())
         heading = None if in_code else re.match(r"(#{1,6})\s+(.*)", text)
         is_item = not in_code and MARKER.match(line) is not None
+        in_item = in_item and bool(indent and text) and not (is_item or text.startswith(("```", "~~~")))
         if heading:
             headings = {depth: title for depth, title in headings.items() if depth < len(heading[1])}
             parents, labels, paragraph, lead = {}, (), "", ""
@@ -204,9 +205,12 @@ def _above(lines: list[str]) -> Iterator[_Above]:
             headings[len(heading[1])] = heading[2]
         elif text and not in_code:
             if not indent and is_label(text):
-                labels, paragraph, lead = (*labels[-3:], text) if after_label else (text,), "", ""
+                label = f"{paragraph} {text}".strip() if text[0].islower() else text  # it may be wrapped
+                labels, paragraph, lead = (*labels[-3:], label) if after_label else (label,), "", ""
             elif is_item and len(parents) < 10:
-                parents[indent] = MARKER.sub("", line, count=1)
+                parents[indent], in_item = MARKER.sub("", line, count=1), True
+            elif in_item and parents:  # the rest of a wrapped item
+                parents[max(parents)] = keep_ends(f"{parents[max(parents)]} {text}", LONGEST_LEAD)
             elif not indent:
                 paragraph = keep_ends(f"{paragraph} {text}".strip(), LONGEST_LEAD)
             after_label = not indent and is_label(text)
