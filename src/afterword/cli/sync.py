@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from afterword.cli.common import TEXT, json_option, note, opened, print_json, say, say_verbatim
+from afterword.cli.common import TEXT, json_option, note, opened, print_json, progress, say, say_verbatim
 from afterword.cli.describe import provenance, quoted, short
 from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway.protocol import every
@@ -14,10 +14,9 @@ from afterword.memory.policy import may_reach
 from afterword.settings import Settings, load_settings
 from afterword.text.clean import counted, printable
 from afterword.transfer.jsonl import iso_time
-from afterword.transfer.sync import exchange, remotes
-from afterword.transfer.sync import setup as setting_up
+from afterword.transfer.sync import remotes
+from afterword.transfer.sync.progress import states
 from afterword.transfer.sync.remotes import Remote
-from afterword.transfer.sync.setup import states
 
 _NONE = "Sync is not set up. Run `afterword sync setup REMOTE`, with a private git repository."
 _LISTED = 5
@@ -60,6 +59,8 @@ def setup(remote: str, shared: bool, trust: bool, name: str) -> None:
 
     Without --project all your memories go there, unencrypted, so keep the repository private.
     """
+    from afterword.transfer.sync import setup as setting_up
+
     if (trust or name) and not shared:
         raise click.UsageError("--trust and --name need --project.")
     with opened() as here:
@@ -106,13 +107,15 @@ def status(as_json: bool) -> None:
 @click.option("--project", "shared", is_flag=True, help="Only stop sharing this project with teammates.")
 def off(shared: bool) -> None:
     """Stop syncing. The memories stay, here and in the repository."""
+    from afterword.transfer.sync.setup import turn_off
+
     with opened() as here:
         found = remotes.configured(here.settings.folders)
         ended = [
             remote for remote in found if not shared or here.project.key in (remote.project, remote.moved_to)
         ]
     for remote in ended:
-        setting_up.turn_off(here.settings, remote)
+        turn_off(here.settings, remote)
         say(f"Stopped syncing with {remote.url}. What was sent stays there.")
     if not ended:
         say("This project is not shared." if shared else "Sync is off already.")
@@ -149,9 +152,11 @@ def _embedded(settings: Settings) -> Settings:
 
 
 def _exchange(settings: Settings, remote: Remote) -> str:
-    """Says what was done, or returns the failure, so that one remote does not hold up another."""
+    """Say what was done, or return the failure, so that one remote does not hold up another."""
+    from afterword.transfer.sync.exchange import synchronise
+
     try:
-        done = exchange.synchronise(settings, remote, may_ask=True)
+        done = synchronise(settings, remote, may_ask=True, bar=progress)
     except AfterwordError as error:
         return f"Not synced with {remote.url}; your changes are kept for next time. {error}"
     news = f"{done.received:,} received, {done.sent:,} sent" if done.received + done.sent else "up to date"

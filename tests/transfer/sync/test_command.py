@@ -1,11 +1,12 @@
 """`afterword sync` as people run it, on two machines with homes of their own."""
 
+import json
 import time
 
 import pytest
 
 from tests import fake_secrets
-from tests.cli.support import refusal
+from tests.cli.support import on_terminal, refusal
 from tests.sandbox import Sandbox
 
 ROUNDING = "Invoices are rounded half-even"
@@ -70,6 +71,29 @@ def test_offline_is_no_harm_and_doctor_says_how_far_behind_it_is(box, remote):
     assert (state["unsent"], state["failure"], state["url"]) == (0, None, str(remote))
     box.cli("sync", "off")
     assert box.json("sync", "status") == [] and texts(box) == [ROUNDING]
+
+
+@pytest.mark.parametrize(("options", "counts"), [((), [1, 2, 2]), (("--project",), [0, 0, 1])])
+def test_status_counts_what_would_be_sent_without_loading_the_exchange(box, remote, options, counts):
+    shared = box.json("remember", ROUNDING)["id"]
+    box.cli("share", shared)
+    box.cli("sync", "setup", remote, *options)
+    steps = (("remember", "Logs go to Loki"), ("pin", shared), ("unshare", shared))
+    for step, count in zip(steps, counts, strict=True):
+        box.cli(*step)
+        result = box.cli("sync", "status", "--json", env={"PYTHONPROFILEIMPORTTIME": "1"})
+        assert json.loads(result.stdout)[0]["unsent"] == count
+        assert "sync.progress" in result.stderr
+        assert "pydantic" not in result.stderr and "sync.exchange" not in result.stderr
+    assert f"{counts[-1]} sent" in box.cli("sync").stdout
+    assert box.json("sync", "status")[0]["unsent"] == 0
+
+
+def test_a_large_sync_shows_progress_on_a_terminal(box, other, remote):
+    box.cli("import", "-", stdin="".join(f'{{"text": "Service {n} is old"}}\n' for n in range(250)))
+    assert "Sending" in on_terminal(box, "sync", "setup", remote)
+    assert "Receiving" in on_terminal(other, "sync", "setup", remote)
+    assert "Receiving" not in on_terminal(other, "sync")
 
 
 def test_in_the_background_git_never_asks_for_a_password(box):

@@ -5,10 +5,10 @@ import itertools
 import random
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from afterword.base.lean import digest
-from afterword.errors import AfterwordError, InvalidError, UnavailableError
+from afterword.errors import AfterwordError, InvalidError
 from afterword.gateway.embedded import meaning_of, open_store
 from afterword.memory import bulk, policy
 from afterword.memory.ledger import Ledger, now
@@ -20,10 +20,14 @@ from afterword.transfer.sync import files, projects, remotes, traces
 from afterword.transfer.sync.files import File
 from afterword.transfer.sync.git import Copy, GitError, alone
 from afterword.transfer.sync.own import OwnMachines
+from afterword.transfer.sync.progress import Progress, state_of
 from afterword.transfer.sync.remotes import OWN_BRANCH, SHARED_BRANCHES, Outcome, Remote
-from afterword.transfer.sync.rules import Progress, Rules, sendable
+from afterword.transfer.sync.rules import Rules, sendable
 from afterword.transfer.sync.team import Teammates
 from afterword.workspace.aliases import label_of
+
+if TYPE_CHECKING:
+    from afterword.transfer.importing import Progress as Bar
 
 HOLDS_CODE = (
     "That repository holds code, and whoever reads it would get all your memories. Give an empty, private "
@@ -41,10 +45,10 @@ class Synced(NamedTuple):
     skipped: tuple[str, ...] = ()
 
 
-def synchronise(settings: Settings, remote: Remote, *, may_ask: bool) -> Synced:
+def synchronise(settings: Settings, remote: Remote, *, may_ask: bool, bar: "Bar | None" = None) -> Synced:
     """Sync once, and note how it went. `may_ask` lets git ask for a password, if there is a terminal."""
     folders = settings.folders
-    with alone(folders, remote), opened(settings, remote, may_ask=may_ask) as exchange:
+    with alone(folders, remote), opened(settings, remote, may_ask=may_ask, bar=bar) as exchange:
         if remote not in remotes.configured(folders):  # turned off while we waited
             return Synced()
         last = remotes.last_outcome(folders, remote)
@@ -63,21 +67,23 @@ def in_background(settings: Settings) -> None:
     for remote in remotes.configured(settings.folders):
         with contextlib.suppress(AfterwordError):
             synchronise(settings, remote, may_ask=False)
-            with opened(settings, remote) as exchange:
-                is_behind = bool(exchange.unsent())
-            if is_behind:  # a turn has ended meanwhile, and its hook found us at work
+            if state_of(settings, remote).unsent:  # a turn has ended meanwhile, and its hook found us at work
                 synchronise(settings, remote, may_ask=False)
 
 
 @contextlib.contextmanager
-def opened(settings: Settings, remote: Remote, *, may_ask: bool = False) -> Iterator["Exchange"]:
+def opened(
+    settings: Settings, remote: Remote, *, may_ask: bool, bar: "Bar | None" = None
+) -> Iterator["Exchange"]:
     with contextlib.closing(open_store(settings, for_person=True)) as store:
-        yield Exchange(settings, remote, store, may_ask)
+        yield Exchange(settings, remote, store, may_ask, bar)
 
 
 class Exchange:
-    def __init__(self, settings: Settings, remote: Remote, store: SqliteStore, may_ask: bool) -> None:
-        self._settings, self._remote = settings, remote
+    def __init__(
+        self, settings: Settings, remote: Remote, store: SqliteStore, may_ask: bool, bar: "Bar | None"
+    ) -> None:
+        self._settings, self._remote, self._bar = settings, remote, bar
         meaning = meaning_of(store, settings, may_run_model=False)
         self._ledger = Ledger(store, Caller(), settings.review_policy, meaning)
         self.progress = Progress(store, remote)
@@ -113,15 +119,6 @@ class Exchange:
         elif self._has_erasures:
             self.copy.renew()
         return synced
-
-    def unsent(self) -> int:
-        """Count the memories that have changed since the last sync, without using the network."""
-        position = self.progress.position()
-        ids = self.progress.changed_after(position.change) if position.commit else self.progress.every_id()
-        with contextlib.suppress(UnavailableError):  # without git, all of them count
-            commit = position.commit if ids and self.copy.has(position.commit) else ""
-            return sum(is_news for _, _, is_news in self._outgoing(commit, ids))
-        return len(ids)
 
     def check_branches(self, branches: Mapping[str, str]) -> None:
         """Refuse a repository that has the wrong readers, or no room for our branch."""
@@ -214,7 +211,7 @@ class Exchange:
         absent: list[tuple[str, File]] = []
 
         def present() -> Iterator[tuple[str, File]]:
-            for id, file in self._files(head, ids):
+            for id, file in self._files(head, ids, "Receiving"):
                 if file.absence:
                     absent.append((id, file))
                 else:
@@ -222,9 +219,7 @@ class Exchange:
 
         # Erasures come last, when what they must take along has arrived.
         arriving = itertools.chain(present(), absent)
-        while batch := list(
-            itertools.islice(arriving, _MERGED_AT_ONCE)
-        ):  # read before the lock, for hooks' sake
+        while batch := list(itertools.islice(arriving, _MERGED_AT_ONCE)):  # read first: hooks await the lock
             with self._ledger.changing() as ledger:
                 for id, file in batch:
                     self._rules.merge(ledger, id, self._ordered(id, file))
@@ -251,7 +246,12 @@ class Exchange:
         ids = ids | self.progress.changed_after(before)  # what is changed from here on is looked at next time
         written: dict[str, bytes] = {}
         count, erased = 0, set()
-        for id, file, is_news in self._outgoing(head, ids):
+        for id, theirs in self._files(head, ids, "Sending"):
+            theirs = self._ordered(id, theirs)
+            file = self._rules.outgoing(self._ledger, id, theirs)
+            is_news = file is not None and not file.says_the_same(theirs)
+            if file is None or (theirs.is_sealed and not is_news):
+                continue
             written[files.path_of(id)] = files.written(id, file, self._rules.fields)
             count += is_news
             if file.absence and not self._ledger.stored(id):
@@ -277,26 +277,20 @@ class Exchange:
         self.progress.upgrade.finish()
         return count
 
-    def _outgoing(self, head: str, ids: Iterable[str]) -> Iterator[tuple[str, File, bool]]:
-        """Give each file that is to be written, and whether that changes more than its seal."""
-        for id, file in self._files(head, ids):
-            file = self._ordered(id, file)
-            if wanted := self._rules.outgoing(self._ledger, id, file):
-                is_news = not wanted.says_the_same(file)
-                if is_news or not file.is_sealed:
-                    yield id, wanted, is_news
-
-    def _files(self, head: str, ids: Iterable[str]) -> Iterator[tuple[str, File]]:
+    def _files(self, head: str, ids: Iterable[str], label: str) -> Iterator[tuple[str, File]]:
         by_path = {files.path_of(id): id for id in ids}
-        for path, content in self.copy.read(head, sorted(by_path)):
-            try:
-                file = File() if content is None else self._rules.parsed(by_path[path], content)
-            except InvalidError as error:
-                self._skipped.append(f"{path}: {error}")
-                file = File()
-            if file.memory:
-                self._in_remote.add(by_path[path])
-            yield by_path[path], file
+        bar = self._bar if self._bar and len(by_path) > _MERGED_AT_ONCE else None
+        with bar(label, len(by_path)) if bar else contextlib.nullcontext(lambda _: None) as advance:
+            for path, content in self.copy.read(head, sorted(by_path)):
+                try:
+                    file = File() if content is None else self._rules.parsed(by_path[path], content)
+                except InvalidError as error:
+                    self._skipped.append(f"{path}: {error}")
+                    file = File()
+                if file.memory:
+                    self._in_remote.add(by_path[path])
+                yield by_path[path], file
+                advance(1)
 
     def _ordered(self, id: str, file: File) -> File:
         ours = self._ledger.stored(id) if file.memory else None

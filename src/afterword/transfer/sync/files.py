@@ -10,9 +10,8 @@ from afterword.errors import InvalidError, UnavailableError
 from afterword.memory import checks, lineage, policy
 from afterword.memory.ledger import now
 from afterword.memory.lineage import GROUPS
-from afterword.memory.model import MAX_LINEAGE, Memory
+from afterword.memory.model import MAX_LINEAGE, WORDING, Memory
 from afterword.transfer import jsonl
-from afterword.transfer.readers import json_rows
 
 FORMAT = 2
 FORMAT_FILE, ALIASES_FILE = "format.json", "aliases.json"
@@ -20,6 +19,8 @@ FORMAT_FILE, ALIASES_FILE = "format.json", "aliases.json"
 PURGED, CLEARED, UNSAVED, WITHDRAWN = "purged", "cleared", "unsaved", "withdrawn"
 ERASED = (PURGED, CLEARED, UNSAVED)  # the most final first
 MOST_RIVALS = 20
+#: The fields that teammates get. No source, count or pin: those tell of one person's sessions.
+SHARED = (*WORDING, "scope", "branch", "path")
 
 README = b"""# Afterword memories
 
@@ -132,10 +133,10 @@ def _record(memory: Memory, fields: Sequence[str]) -> dict[str, Any]:
 
 def _state(id: str, record: dict[str, Any], fields: Sequence[str], project: str) -> Memory:
     """Read one memory. A value that no longer fits the seal was edited by hand, and is the newer for that."""
+    from afterword.transfer.readers.json_rows import from_record  # `sync status` does without pydantic
+
     record = {"text": record.get("value")} | record
-    memory = json_rows.from_record(
-        {name: record[name] for name in fields if name in record}, project
-    )._replace(id=id)
+    memory = from_record({name: record[name] for name in fields if name in record}, project)._replace(id=id)
     if not isinstance(seal := record.get("seal"), str):
         return memory
     mismatched = {entry.partition(":")[0] for entry in set(seal.split()) ^ set(_seal(memory, fields).split())}

@@ -1,68 +1,17 @@
-"""What the two kinds of remote have in common, and how far the store has got with each."""
+"""What the two kinds of remote have in common."""
 
-import json
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 from afterword.errors import InvalidError
 from afterword.memory import bulk, checks, lineage, policy
 from afterword.memory.ledger import Ledger
 from afterword.memory.model import MAX_PAGE, Memory
-from afterword.store.sqlite import SqliteStore
 from afterword.transfer.sync import files
 from afterword.transfer.sync.files import File
+from afterword.transfer.sync.progress import Progress
 from afterword.transfer.sync.remotes import Remote
-from afterword.transfer.sync.upgrade import Upgrade
 
 SYNCED = "synced"  # the action, in a memory's history
-
-
-class Position(NamedTuple):
-    """Only a short cut: without it, a sync compares every file, and comes to the same result."""
-
-    commit: str = ""  # its files agree with the store as it was at `change`
-    change: int = 0  # a number in the history of changes
-    since: int = 0  # likewise: what was purged with its project before then is gone from this machine alone
-    aliases: Mapping[str, str] = {}  # as in `commit`
-    others: str = ""  # a digest of the remote's other branches, when they were last seen to hold no code
-    unscrubbed: Sequence[str] = ()  # the projects of memories that are erased, but may have left traces
-
-
-class Progress:
-    """It lies in the store, so a backup brings back the position that fits it. No address is part of it."""
-
-    def __init__(self, store: SqliteStore, remote: Remote) -> None:
-        self._store, self._name = store, f"team of {remote.project}" if remote.project else "own"
-        self.upgrade = Upgrade(store, remote)
-
-    def position(self) -> Position:
-        found = self._store.rows("SELECT position FROM remotes WHERE name = ?", (self._name,))
-        if found:
-            return Position(**json.loads(found[0][0]))
-        return Position(since=self.upgrade.since(self.last_change()))
-
-    def move(self, **fields: Any) -> None:
-        with self._store.writing():
-            old = self.position()
-            if (new := json.dumps(old._replace(**fields)._asdict())) != json.dumps(old._asdict()):
-                self._store.rows("INSERT OR REPLACE INTO remotes VALUES (?, ?)", (self._name, new))
-
-    def last_change(self) -> int:
-        return int(self._store.place())
-
-    def changed_after(self, change: int) -> set[str]:
-        return {id for (id,) in self._store.rows("SELECT memory_id FROM changes WHERE number > ?", (change,))}
-
-    def every_id(self) -> set[str]:
-        """List the memories that the store holds, and those that it has erased."""
-        select = """SELECT id FROM memories UNION SELECT memory_id FROM changes WHERE action = 'purged'
-            UNION SELECT memory_id FROM audit WHERE action IN (?, ?, ?) AND memory_id > ''"""
-        return {id for (id,) in self._store.rows(select, files.ERASED)}
-
-    def was_cleared(self, id: str) -> bool:
-        """Tell whether a memory that is gone went with its project while this sync was on."""
-        select = "SELECT number FROM changes WHERE memory_id = ? AND action = 'purged'"
-        return any(number > self.position().since for (number,) in self._store.rows(select, (id,)))
 
 
 class Rules:

@@ -11,22 +11,21 @@ from afterword.errors import InvalidError
 from afterword.memory import edits, lineage, merge, policy
 from afterword.memory.ledger import Ledger, now
 from afterword.memory.lineage import GROUPS, PRESENCE, Ancestry
-from afterword.memory.model import MAX_ITEMS, ME, WORDING, Memory
+from afterword.memory.model import MAX_ITEMS, ME, Memory
 from afterword.memory.policy import FROM_TEAMMATE
 from afterword.memory.replacing import reconcile, retire
 from afterword.transfer.sync import files
 from afterword.transfer.sync.files import File
 from afterword.transfer.sync.git import Copy
+from afterword.transfer.sync.progress import Progress
 from afterword.transfer.sync.remotes import Remote
-from afterword.transfer.sync.rules import SYNCED, Progress, Rules, sendable, tombstone
+from afterword.transfer.sync.rules import SYNCED, Rules, sendable, tombstone
 
-#: No source, count or pin: those tell of one person's sessions.
-_SHARED = (*WORDING, "scope", "branch", "path")
-_GROUPS = lineage.groups_of(_SHARED)
+_GROUPS = lineage.groups_of(files.SHARED)
 
 
 class Teammates(Rules):
-    fields = (*_SHARED, "created_at", "teammates", "lineage")
+    fields = (*files.SHARED, "created_at", "teammates", "lineage")
     groups = _GROUPS
 
     def __init__(self, progress: Progress, remote: Remote, copy: Copy) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from afterword.memory import lineage, policy
 from afterword.memory.lineage import PRESENCE, Ancestry
-from afterword.memory.model import WORDING, Memory
+from afterword.memory.model import Memory
 from afterword.store.sqlite import SqliteStore
 from afterword.transfer.sync import files
 from afterword.transfer.sync.remotes import Remote
@@ -18,7 +18,6 @@ _GROUPS = {
     "status": ("status", "reviewed", "superseded_by", "forget_requested", "edit_of", "edited"),
     "project": ("project", "scope", "only_in", "branch", "path"),
 }
-_SHARED = (*WORDING, "scope", "branch", "path")
 
 
 class Upgrade:
@@ -105,7 +104,7 @@ class Upgrade:
 
     def _changed(self, memory: Memory, base: str, groups: Sequence[str]) -> list[str]:
         if self._remote.project:
-            return list(groups) if policy.mark(memory, _SHARED) != base else []
+            return list(groups) if policy.mark(memory, files.SHARED) != base else []
         digests, blank, changed = json.loads(base), policy.mark(Memory(""), ()), []
         for group in groups:
             name = "project" if group == "reach" else group
