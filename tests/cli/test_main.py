@@ -36,7 +36,7 @@ def test_no_command_shows_the_help_and_creates_nothing(box):
         (("show", "feedface"), "No memory has that id"),
         (("purge",), "one of ID"),
         (("import", "missing.jsonl"), "missing.jsonl: No such file"),
-        (("import", "."), "Is a directory"),
+        (("import", "."), "holds no Markdown notes"),
     ],
 )
 def test_a_failure_is_one_line(box, args, cause):

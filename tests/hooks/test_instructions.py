@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from afterword.clients.instructions import INSTRUCTIONS
+from afterword.hooks import nested
 from afterword.text.rule_file import holds, keys_of
 from tests.gateway import mock
 from tests.hooks.test_team_requests import join
@@ -45,6 +47,12 @@ def before(box, **options):
         ("- Use pnpm.", "Use pnpm. Pin its version.", False),
         ("<!--\n- Use pnpm.\n-->", "Use pnpm.", False),
         ("- Pass -v.", "Pass -V.", False),
+        ("Retries:\n- Some", "Retries: 3.", False),
+        ("- Use pnpm.", "---", False),
+        ("**Staging**\n- Use port 80", "Staging: Use port 80", True),
+        ("**Staging**\n- Use port 90\n\n**Live**\n- Use port 80", "Staging: Use port 80", False),
+        ("## 2. Build ##\n- Use pnpm", "2. Build: Use pnpm", True),
+        ("````md\n```\n# no heading\n````\n## A\n- Use pnpm", "A: Use pnpm", True),
     ],
 )
 def test_what_a_file_holds(file, note, expected):
@@ -79,6 +87,44 @@ Reviews
     bring(box, "rules")
     assert box.start(harness="claude").context.count("\n- [") == len(rows(box)) > 1
     assert "\n- [" not in box.start(harness="codex").context
+
+
+WRAPPED = "".join(f"  - Restart service {number} by hand\n" for number in range(90))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Shop\n> Last changed in May\n\n## I. Build\n### 1. Tools. Old and new\n- Never use npm\n",
+        "## Git\n" + "All that follows is about one matter. " * 30 + "\n\n- Never rebase\n- Never amend\n",
+        "## Ports\n| Name | Port |\n|---|---|\n| api | 80 |\n\nNever change these:\n\n```\na: 1\n```\n",
+        f"## Nights\nNever do this, unless the\nteam agrees:\n- At night, and\n  alone\n{WRAPPED}",
+    ],
+    ids=["numbered headings", "abridged lead-in", "table and code", "divided fact"],
+)
+def test_an_import_is_found_in_its_own_file(box, text):
+    write(box.project / "AGENTS.md", text)
+    bring(box, "rules")
+    notes = rows(box, "pending")
+    assert notes and [note for note in notes if not holds(keys_of(text), note, is_imported=True)] == []
+    assert not any(
+        holds(keys_of(text.replace("Never", "Always")), note, is_imported=True)
+        for note in notes
+        if "Never" in note
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("# Agents\n## Staging\n- Use port 80", True),
+        ("# Agents\n- Use port 80", True),
+        ("# Agents\n## Production\n- Use port 80", False),
+        ("# Agents\n# Production\n- Use port 80", False),
+    ],
+)
+def test_an_import_is_found_under_another_title_but_no_other_condition(file, expected):
+    assert holds(keys_of(file), "Shop > Staging: Use port 80", is_imported=True) is expected
 
 
 def test_on_every_path_until_the_line_is_deleted(box):
@@ -185,6 +231,24 @@ def test_a_file_that_a_read_loads_counts_from_then_on(box, file):
     assert "okapi" in box.prompt(ASK, harness="claude", session="two").context
     assert box.hook("PostToolUse", harness="claude", **read).context == ""
     assert "okapi" not in box.prompt(ASK, harness="claude").context
+
+
+@pytest.mark.parametrize("agent", [{}, {"agent_id": "a", "agent_type": "general-purpose"}])
+def test_a_nested_file_counts_even_if_its_read_calls_for_no_note(box, agent):
+    write(box.project / "api/CLAUDE.md", f"- {BAN}\n")
+    box.cli("remember", BAN, "--kind", "fact", "--command", "make okapi")
+    read = {"tool_name": "Read", "tool_input": {"file_path": str(write(box.project / "api/v1/a.py", ""))}}
+    box.prompt("what is the weather like?", harness="claude")
+    assert "okapi" in box.shell("make okapi", harness="claude", session="two", **agent).context
+    for _ in range(2):
+        assert box.hook("PostToolUse", harness="claude", **read, **agent).context == ""
+    assert box.shell("make okapi", harness="claude", **agent).context == ""
+
+
+def test_every_name_of_a_nested_file_is_looked_for():
+    tables = [files for files in INSTRUCTIONS.values() if files.is_nested]
+    names = {name.partition("/")[0] for files in tables for name in (*files.project, *files.fallback)}
+    assert names == set(nested.NAMES)
 
 
 CODEX, GEMINI = "~/.codex/config.toml", ".gemini/settings.json"

@@ -103,3 +103,26 @@ def test_a_title_like_a_secrets_label_makes_no_note_of_the_index(box, topic):
         index.write(f"- [{topic}](keys.md) — when to rotate\n")
     bring(box, "claude")
     assert set(rows(box)) == {"Use argon2id for every new account", "Keys are rotated monthly."}
+
+
+def test_each_rule_for_a_file_comes_with_it(box):
+    for name, glob in (("okapi", "**/*.tsx"), ("tapir", "web/**"), ("zebra", "*.{ts,tsx}")):
+        write(box.home / f".claude/rules/{name}.md", f"---\npaths: '{glob}'\n---\n- Never name a {name}.\n")
+    bring(box, "rules")
+    given = box.shell(f"cat {write(box.project / 'web/a.tsx', '')}", harness="codex").context
+    assert [name in given for name in ("okapi", "tapir", "zebra")] == [True] * 3
+
+
+def test_a_checkout_gives_its_rules_and_a_repository_of_notes_all(box):
+    (notes := box.root / "notes").mkdir()
+    for folder in (box.project, notes):
+        box.git("init", "-q", cwd=folder)
+        write(folder / "README.md", f"- Read about the {folder.name}.\n")
+    write(box.project / "node_modules/a/README.md", "- Install me.\n")
+    write(box.home / ".claude/CLAUDE.md", "- Keep replies short.\n")
+    refused = box.cli("import", ".", check=False)
+    assert refused.returncode == 1 and "no rule files" in refused.stderr
+    write(box.project / ".cursor/rules/a.mdc", "- Never use tabs.\n")
+    box.cli("import", ".")
+    box.cli("import", notes)
+    assert (set(rows(box, "pending")), rows(box)) == ({"Never use tabs.", "Read about the notes."}, {})

@@ -15,7 +15,7 @@ def begin(turn: Turn, *, is_resumed: bool) -> None:
     """Record what the client loads as a session starts."""
     facts = turn.session.facts
     since = max(0, facts.loaded_at) if is_resumed else facts.prompts
-    turn.session.set(loaded="", loaded_files=(), loaded_at=since)
+    turn.session.set(loaded="", loaded_files=(), loaded_at=since, read_in=())
     _add_new(turn)
 
 
@@ -33,6 +33,15 @@ def keys(turn: Turn) -> str:
     if read or facts.loaded_at < 0:
         _add_new(turn, read)
     return turn.recipient.facts.loaded
+
+
+def note_read(turn: Turn) -> None:
+    """Take in what a read has loaded, whether or not it calls for a note."""
+    from afterword.hooks import nested
+
+    if nested.is_first_read(turn.folders, turn.client.name, turn.event):
+        keys(turn)
+        turn.recipient.add(read_in=nested.folders_read(turn.event))
 
 
 def _add_new(turn: Turn, read: Sequence[str] = ()) -> None:

@@ -227,7 +227,7 @@ def facts_in(note: Note, found: Findings, *, is_rules: bool = False) -> list[Fac
         found.remarks.append(f"{note.path}: left out {counted(count, 'pointer')} to other files.")
     cues = note.whole().cues if is_rules else ()
     facts = [note.part(item)._replace(cues=cues) for item in items(document)]
-    # Patterns bring up one note a turn, so rules with globs stay together, as editors attach them.
+    # Patterns bring up few notes a turn, so rules with globs stay together, as editors attach them.
     is_together = facts and facts[0].globs and (len(facts) > 1 or facts[0].headings)
     return [note.whole()] if is_together else facts
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from afterword.errors import InvalidError
 from afterword.settings import Settings
 from afterword.transfer.facts import Findings
+from afterword.transfer.readers import rules
 from afterword.transfer.readers.files import read_source
 from afterword.transfer.readers.notes import SUFFIXES, read_folder
 from afterword.workspace.project import Project
@@ -28,12 +29,18 @@ def is_markdown(path: str) -> bool:
 
 
 def read(settings: Settings, project: Project, path: Path | None) -> Findings:
-    found = Findings()
-    if path:
-        read_folder(path, project, found)
-        if found.facts and path.is_file() and _OUR_EXPORT.fullmatch(read_source(path)):
-            raise InvalidError(
-                f"{path} is from `export --to markdown`, and would lose its scopes and statuses. "
-                "Import the JSON Lines of a plain `afterword export`."
-            )
+    """Read a file, or all of a folder. Of a checkout, read the rule files: its README is no memory."""
+    assert path
+    if is_checkout := rules.is_checkout(path, project):
+        found = rules.read(settings, project, path)
+    else:
+        read_folder(path, project, found := Findings())
+    if path.is_dir() and not (found.facts or found.problems):
+        lack = "is a checkout with no rule files" if is_checkout else "holds no Markdown notes"
+        raise InvalidError(f"{path} {lack}. Name the file or folder to import.")
+    if found.facts and path.is_file() and _OUR_EXPORT.fullmatch(read_source(path)):
+        raise InvalidError(
+            f"{path} is from `export --to markdown`, and would lose its scopes and statuses. "
+            "Import the JSON Lines of a plain `afterword export`."
+        )
     return found

@@ -35,27 +35,32 @@ def _names(root: str) -> list[tuple[str, str]]:
     return list(dict.fromkeys((folder, choice) for folder, name in names for choice in name.split("|")))
 
 
+def is_checkout(path: Path, project: Project) -> bool:
+    """Tell a repository of code, whose other Markdown is no memory, from one that holds notes."""
+    if not os.path.lexists(path / ".git"):
+        return False
+    return os.path.realpath(path) == project.root or len(rule_files(str(path))) > len(rule_files())
+
+
 def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     """Read the user's rules as global and active, and the checkout's as pending."""
-    found = Findings()
-    if path:
+    found, root = Findings(), os.path.realpath(path or project.root)
+    if path and not is_checkout(path, project):
         read_folder(path, project, found, is_rules=True)
         return found
     users, theirs = rule_files(), Placing(project.key)
-    files = [
-        (file, EVERYWHERE._replace(pending=False) if file in users else theirs)
-        for file in rule_files(project.root)
-    ]
+    files = [] if path else [(file, EVERYWHERE._replace(pending=False)) for file in users]
+    files += ((file, theirs) for file in rule_files(root) if file not in users)
     seen = {os.path.realpath(file) for file, _ in files}
     for file, placing in files:  # which grows
         for note in notes_in(file, project, found):
             found.facts += ((fact, placing) for fact in facts_in(note, found, is_rules=True))
             for name in _IMPORT.findall(note.body):
                 other = Path(os.path.realpath(place(str(file.parent), name)))
-                if str(other) not in seen and (not placing.pending or other.is_relative_to(project.root)):
+                if str(other) not in seen and (not placing.pending or other.is_relative_to(root)):
                     seen.add(str(other))
                     is_in_checkout = repository_of(other, project.root) is not None
                     files.append((other, placing._replace(pending=placing.pending or is_in_checkout)))
-    places = [Path(place(folder, name.partition("/*")[0])) for folder, name in _names(project.root)]
+    places = [Path(place(folder, name.partition("/*")[0])) for folder, name in _names(root)]
     found.looked_in = list(dict.fromkeys((*places, *found.looked_in)))
     return found
