@@ -130,7 +130,7 @@ def _mark_if_external(client: Client, event: Event) -> Event:
 def _finish_early(client: Client, event: Event) -> bool:
     """Record a finished call's edits, and tell whether it needs nothing else, not even the settings.
 
-    It needs more if it failed, read outside text, is the turn's first edit, or fires a trigger.
+    It needs more if it failed, read outside text, is the turn's first edit, loads rules or fires a trigger.
     """
     from afterword.base import folders
     from afterword.base.lean import hashed_session
@@ -146,6 +146,11 @@ def _finish_early(client: Client, event: Event) -> bool:
         from afterword.workspace import edits
 
         if not edits.add(ours, hashed_session(client.name, event.session), event.cwd, paths):
+            return False
+    elif event.paths:
+        from afterword.hooks import nested
+
+        if nested.is_first_read(ours, client.name, event):
             return False
     table = triggers.read_table(ours, event.cwd)
     return table is not None and table.is_current(ours) and not triggers.hits(table, event)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from afterword.memory.model import Recall
 
 #: How many notes each kind of trigger may bring up in one turn, the most telling kind first.
-_A_TURN = {"errors": 2, "commands": 2, "files": 3, "folders": 1}
+_A_TURN = {"errors": 2, "commands": 2, "files": 3, "patterns": 3, "folders": 1}
 _MOST_FIRED = 100
 #: A reminder comes when an error has been seen in this many other sessions. After that, it has not helped.
 _SEEN_BEFORE = range(2, 6)
@@ -37,6 +37,10 @@ def handle(turn: Turn, answer: Answer) -> None:
     # Calls run side by side, and each must see what the others have given.
     with taking_turns(os.path.join(turn.folders.state, "running")):
         turn.session.reload()
+        if turn.recalls and turn.event.paths:
+            from afterword.hooks import instructions
+
+            instructions.note_read(turn)
         notes = _notes(turn, answer, hits)
         is_covered = any(hit.field == "errors" for hit in hits)
         answer.give(notes, "" if is_covered else _reminder(turn))
@@ -105,7 +109,7 @@ def in_order(turn: Turn, hits: list[Hit]) -> list[Hit]:
 
 
 def _kind(hit: Hit) -> str:
-    return hit.field if hit.is_exact else "folders"
+    return hit.field if hit.is_exact else "patterns" if hit.is_pattern else "folders"
 
 
 def _order(hit: Hit, related: tuple[str, ...]) -> tuple[int, ...]:

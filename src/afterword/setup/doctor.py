@@ -20,7 +20,7 @@ from afterword.setup.report import Finding
 from afterword.store import backups, repair
 from afterword.text.clean import counted
 from afterword.transcripts import progress
-from afterword.transfer.sync.setup import states
+from afterword.transfer.sync.progress import states
 from afterword.workspace import configure, following, outcomes
 from afterword.workspace.aliases import Aliases
 from afterword.workspace.project import Project, has_notes, identify, upstream_of

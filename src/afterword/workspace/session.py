@@ -58,6 +58,7 @@ class Facts(NamedTuple):
     last_prompt: str = ""  # "trivial", "question" or "real"; empty before the first
     loaded: str = ""  # what the client's instruction files hold, as in `ContextRequest`
     loaded_files: tuple[str, ...] = ()  # for each of them: its size, time and path
+    read_in: tuple[str, ...] = ()  # `nested.folders_read`, whose files have been looked at
     loaded_at: int = -1  # the prompt at which the client loaded them; -1 until a hook has looked
     reminded: bool = False  # to write a note about an error that keeps coming
     kept: tuple[str, ...] = ()  # for the `Afterword kept` line: each note's id, with any remarks

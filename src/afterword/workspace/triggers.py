@@ -99,6 +99,7 @@ class Hit(NamedTuple):
     detail: int  # how much the trigger says: an error's words, a command's arguments, a path's parts
     is_exact: bool  # False for a file that only lies in the trigger's folder, or fits its pattern
     holds_as: str  # "constraint" or "preference" if its note may hold a call; otherwise empty
+    is_pattern: bool  # with a wildcard, as a rule's globs are
 
 
 def read_table(folders: Folders, cwd: str) -> Table | None:
@@ -198,7 +199,8 @@ def _fired(lines: list[Line], part: list[str]) -> Iterator[Hit]:
             is_exact = line.field != "files" or (not line.steps and (key == part[0] or is_name))
             detail = sum(held[one].count(" ") + held[one].count("/") for one in line.hashes)
             detail = max(detail, len(line.steps))
-            yield Hit(line.id, line.field, line.place, line.rank, detail, is_exact, line.holds_as)
+            is_pattern = "*" in line.steps
+            yield Hit(line.id, line.field, line.place, line.rank, detail, is_exact, line.holds_as, is_pattern)
 
 
 def _fits(steps: list[str], keys: list[str]) -> bool:

@@ -3,43 +3,16 @@
 import contextlib
 import os
 import unicodedata
-from typing import NamedTuple
 
 from afterword.base.files import make_private_folder, remove_tree
 from afterword.base.lean import digest
 from afterword.errors import InvalidError
-from afterword.memory.ledger import now
-from afterword.memory.render import age
 from afterword.redaction.redact import has_secret
 from afterword.settings import Settings
-from afterword.text.clean import counted
 from afterword.transfer.sync import exchange, git, remotes
-from afterword.transfer.sync.remotes import OWN_BRANCH, SHARED_BRANCHES, Outcome, Remote
-from afterword.workspace.aliases import Aliases, label_of
+from afterword.transfer.sync.remotes import OWN_BRANCH, SHARED_BRANCHES, Remote
+from afterword.workspace.aliases import Aliases
 from afterword.workspace.project import Project, normalise_remote
-
-
-class State(NamedTuple):
-    remote: Remote
-    unsent: int
-    last: Outcome
-
-    @property
-    def subject(self) -> str:
-        if not self.remote.project:
-            return "All your memories"
-        trust = "trusted" if self.remote.trusted else "theirs wait for review"
-        return f"The shared notes of {label_of(self.remote.project)}, with teammates ({trust})"
-
-    @property
-    def summary(self) -> str:
-        """It names no remote and quotes no failure, so that `doctor`'s report can be shared."""
-        when = (
-            f"last synced {age(self.last.succeeded_at, now())}" if self.last.succeeded_at else "never synced"
-        )
-        failed = "; the last attempt failed" if self.last.failure else ""
-        failed += f"; {counted(len(self.last.skipped), 'file')} skipped" if self.last.skipped else ""
-        return f"{counted(self.unsent, 'change')} to send; {when}{failed}."
 
 
 def for_own_machines(project: Project, address: str) -> Remote:
@@ -97,16 +70,6 @@ def turn_on(settings: Settings, remote: Remote) -> list[str]:
 def turn_off(settings: Settings, remote: Remote) -> None:
     with git.alone(settings.folders, remote):
         remove_tree(remotes.folder_of(settings.folders, remote))
-
-
-def states(settings: Settings) -> list[State]:
-    """Tell how far behind each remote is, without asking it."""
-    found = []
-    for remote in remotes.configured(settings.folders):
-        with exchange.opened(settings, remote) as one:
-            unsent = one.unsent()
-        found.append(State(remote, unsent, remotes.last_outcome(settings.folders, remote)))
-    return found
 
 
 def _branch_name(name: str) -> str:
