@@ -1,14 +1,16 @@
 """Named notes, and the scope `me`, through the real commands, hooks and tools."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 import afterword
 from afterword.errors import AfterwordError
+from afterword.gateway import review
 from afterword.gateway.embedded import open_store
-from afterword.memory.model import Selection
+from afterword.memory.model import Memory, Selection
 from afterword.settings import load_settings
 from afterword.store.semantic.index import active_rows
 from tests.cli.support import other_project, refusal
@@ -325,3 +327,96 @@ def test_o4s_private_store_comes_in_as_such_notes(box):
     assert (value(box, "port"), value(box, "proxy")) == ("9090", "3128")
     by_agent = box.cli("import", "--from", "o4", "--dry-run", env={"CLAUDECODE": "1"})
     assert "9090" not in by_agent.stdout and "your own terminal" in by_agent.stderr
+
+
+EDITOR = {"env": {"CLAUDECODE": "1"}, "check": False}
+
+
+@pytest.mark.parametrize("held", [(), ("--global",)])
+@pytest.mark.parametrize("again", [(), ("--global",)])
+def test_a_private_name_is_never_set_for_agents_by_a_slip(box, held, again):
+    put(box, "door", "okapi", "--scope", "me", *held)
+    said = refusal(box.cli("remember", "zebra", "--name", "door", *again, **EDITOR))
+    assert "Nothing was saved" in said and "CLAUDECODE" in said
+    with afterword.open_memory(box.project) as memory, pytest.raises(AfterwordError, match="scope me"):
+        memory.remember("zebra", name="door")
+    assert listed(box) == [("door", "okapi")]
+    assert put(box, "door", "zebra", *again)["scope"] == "me" and "zebra" not in box.start().stdout
+
+
+def test_a_forgotten_private_name_stays_private_until_that_is_changed(box):
+    put(box, "door", "okapi", "--scope", "me")
+    box.cli("forget", "door")
+    assert put(box, "door", "zebra")["scope"] == "me"
+    box.cli("edit", "door", "--scope", "project")
+    assert put(box, "door", "gnu")["scope"] == "project"
+
+
+def test_beside_a_gateway_a_slip_sends_the_team_no_value(box, team):
+    clone(box)
+    join(box, team)
+    put(box, "door", "okapi", "--scope", "me")
+    assert "Nothing was saved" in refusal(box.cli("remember", "zebra", "--name", "door", **EDITOR))
+    assert listed(box, "--status", "all") == [("door", "okapi")]
+
+
+def test_an_agents_shell_says_why_but_not_which_names_exist(box, private):
+    said = {refusal(box.cli("show", name, **EDITOR)) for name in ("hiding-place", "nothing")}
+    assert len(said) == 1 and "CLAUDECODE" in said.pop()
+    assert "scope me" not in refusal(box.cli("show", "nothing", check=False))
+    assert "CLAUDECODE" in box.cli("purge", "--project", "--yes", **EDITOR).stderr
+
+
+def test_it_can_hold_in_all_projects(box):
+    other, second = other_project(box), {"AFTERWORD_HOME": str(box.root / "second")}
+    said = box.cli("remember", PRIVATE, "--name", "door", "--scope", "me", "--global", "--pin")
+    assert "all your projects, for you alone" in said.stdout and not said.stderr
+    assert value(box, "door", cwd=other) == PRIVATE
+    assert "doormat" not in box.start().stdout + box.prompt(ABOUT).stdout + call("memory_list")
+    box.cli("export", box.root / "rows.jsonl")
+    box.cli("import", box.root / "rows.jsonl", env=second)
+    assert box.json("show", "door", env=second, cwd=other)["scope"] == "me"
+    assert box.json("edit", "door", "--branch", "main")["scope"] == "me"
+    assert box.cli("show", "door", cwd=other, check=False).returncode == 1
+    assert not box.json("edit", "door", "--scope", "me", "--global")["branch"]
+    assert value(box, "door", cwd=other) == PRIVATE
+
+
+def test_search_by_unindexed_words_leaves_it_out_too(box, private):
+    assert box.json("search", "the") == []
+
+
+def test_a_page_that_an_agent_starts_leaves_it_out(box, private):
+    box.env["CLAUDECODE"] = "1"
+    with ui.running(box, "--no-open") as link, ui.visitor(link) as me:
+        found = me.get("/memories", params=me.get(link).url.params)
+        assert found.status_code == 200 and "doormat" not in found.text
+
+
+def test_moving_it_on_the_page_keeps_the_scope(box):
+    note, project = put(box, "door", PRIVATE, "--scope", "me", "--global"), put(box, "port", "1")["project"]
+    with ui.running(box, "--no-open") as link, ui.visitor(link) as me:
+        me.get(link)
+        address = f"/memories/{note['id']}/edit"
+        form = dict(re.findall(r'type="hidden" name="([\w-]+)" value="([^"]*)"', me.get(address).text))
+        me.post(address, data=form | {"project": project})
+    shown = box.json("show", "door")
+    assert (shown["scope"], shown["project"]) == ("me", project)
+
+
+def test_its_words_are_no_query_for_similar_notes():
+    note = Memory(PRIVATE, project="shop", scope="me")
+    assert review.similar(None, note) == []  # no gateway is asked
+
+
+@pytest.mark.parametrize("how", [("edit", "door"), ("remember", "elsewhere", "--name", "door")])
+def test_entering_the_scope_takes_it_out_of_claudes_memory(box, how):
+    put(box, "door", PRIVATE)
+    box.cli("export", "--to", "claude")
+
+    def exported():
+        return "".join(path.read_text() for path in box.root.rglob("projects/*/memory/*.md"))
+
+    assert "doormat" in exported()
+    box.cli(*how, "--scope", "me")
+    assert "doormat" not in exported()

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from afterword.base.program import named
-from afterword.errors import AfterwordError, InvalidError
+from afterword.errors import AfterwordError, InvalidError, NotFoundError
 from afterword.settings import load_settings
 from afterword.text.clean import one_line, printable
 
@@ -84,13 +84,18 @@ def opened(*, record: bool = True) -> Iterator[Workspace]:
 
     Agents run our commands too, and are then not shown the notes that are for the person alone.
     """
-    from afterword.clients import is_agents_shell
+    from afterword.clients import agents_variable
     from afterword.gateway import lacking
+    from afterword.memory.ledger import ForPersonError
     from afterword.workspace.workspace import Workspace
 
-    workspace = Workspace(current_folder(), load_settings(), record=record, for_person=not is_agents_shell())
+    workspace = Workspace(current_folder(), load_settings(), record=record, for_person=not agents_variable())
     with contextlib.closing(workspace) as here:
-        yield here
+        try:
+            yield here
+        except (NotFoundError, ForPersonError) as missing:
+            # Said of any unknown name, so that it does not tell which ones exist.
+            raise type(missing)(f"{missing} {left_out(here)}".strip()) from None
         for store, error in here.troubles.items():
             note(lacking(store, error))
         if record and here.project.news:
@@ -98,6 +103,15 @@ def opened(*, record: bool = True) -> Iterator[Workspace]:
 
             if news := tell(here, "cli"):
                 note(news[0].upper() + news[1:])
+
+
+def left_out(here: Workspace) -> str:
+    """Say why notes of the scope `me` are out of reach, if so. A person's editor may set the variable too."""
+    from afterword.clients import agents_variable
+
+    if here.for_person or not here.settings.has_own_store:
+        return ""
+    return f"Notes of the scope me are left out where {agents_variable()} is set, as in an agent's shell."
 
 
 def require_extra(extra: str, needed_by: str) -> None:

@@ -12,14 +12,16 @@ from afterword.base.files import read_record, write_record
 from afterword.base.folders import Folders
 from afterword.cli.common import print_table, say, say_verbatim
 from afterword.errors import ConflictError
+from afterword.gateway.review import differences
 from afterword.memory.checks import PROPOSABLE
-from afterword.memory.model import ME, SHORT_ID, Memory, Undone
+from afterword.memory.model import ME, SHORT_ID, Decided, Memory, Undone
 from afterword.memory.policy import is_team_wide, is_waiting, mark, standing
 from afterword.memory.render import age, limit
 from afterword.text.clean import one_line, shorten
 from afterword.transfer.jsonl import to_record
 from afterword.workspace.project import label_of
 
+_DONE = {"approve": "Approved", "reject": "Rejected", "keep-personal": "Left to its author alone"}
 _QUOTED = 100
 _MOST_SEEN = 5_000
 _ASKED = (*PROPOSABLE, "forget_requested")  # with that, approving means forgetting
@@ -89,7 +91,11 @@ def where(memory: Memory) -> str:
     if memory.scope == "global":
         return f"{label_of(memory.only_in)} until it is approved" if memory.only_in else "all your projects"
     reader = {"project": "", ME: "for you alone: no agent gets it"}.get(memory.scope, memory.scope)
-    return ", ".join(filter(None, (label_of(memory.project), reader, limit(memory.branch, memory.path))))
+    return ", ".join(
+        filter(
+            None, (label_of(memory.project) or "all your projects", reader, limit(memory.branch, memory.path))
+        )
+    )
 
 
 def print_memories(
@@ -101,6 +107,20 @@ def print_memories(
         print_table(("ID", *["PROJECT"] * with_project, "KIND", "AGE", "TEXT"), rows)
     else:
         say(if_none)
+
+
+def say_decided(action: str, seen: Sequence[Memory], decided: Decided) -> None:
+    for before, after in zip(seen, decided.memories, strict=True):
+        outcome = "Forgot" if action == "approve" else "Kept"
+        answers_request = before.forget_requested and action != "keep-personal"
+        say_verbatim(f"{outcome if answers_request else _DONE[action]} {quoted(after)}")
+    for other in decided.retired:
+        say_verbatim(f"Retired {quoted(other)}")
+
+
+def say_proposed(approved: Memory, proposal: Memory) -> None:
+    for field, old, new in differences(approved, proposal, proposal.edited):
+        say_verbatim(f"- {field}: {one_line(old)}\n+ {field}: {one_line(new)}")
 
 
 def say_undone(undone: Sequence[Undone]) -> None:

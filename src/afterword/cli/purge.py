@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from afterword.cli.common import TEXT, confirm, opened, say
+from afterword.cli.common import TEXT, confirm, left_out, note, opened, progress, say
 from afterword.cli.describe import forget_seen, short
 from afterword.errors import UnavailableError
 from afterword.gateway.protocol import every
@@ -36,7 +36,7 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
         if id is not None:
             memory = names.find(here, id)
             earlier = [version.memory for version in here.gateway.versions(memory.id)]
-            with _removing_traces(here, [memory, *earlier]):
+            with progress("Erasing", None), _removing_traces(here, [memory, *earlier]):
                 here.gateway.purge(memory.id)
             if memory.author:
                 from afterword.transcripts.catalogue import note_purged_on_gateway
@@ -49,9 +49,13 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
             what = "every project" if everything else here.project.label
             confirm(f"Erase all memories of {what}{_where(here, everything=everything)} for good?")
         key = None if everything else here.project.key
-        own = [one for one in every(here.gateway, Selection(key)) if one.project == key] if key else []
-        with _removing_traces(here, own):
-            say(f"Erased {counted(here.gateway.purge_project(key), 'memory', 'memories')}.")
+        with progress("Erasing", None):
+            own = [one for one in every(here.gateway, Selection(key)) if one.project == key] if key else []
+            with _removing_traces(here, own):
+                count = here.gateway.purge_project(key)
+        say(f"Erased {counted(count, 'memory', 'memories')}.")
+        if left_out(here):
+            note(left_out(here))
     handoffs.erase(here.settings.folders, key)
     _say_what_sync_keeps(here)
     from afterword.transcripts import indexing

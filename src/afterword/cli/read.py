@@ -27,6 +27,7 @@ from afterword.cli.describe import (
     note_seen,
     print_memories,
     provenance,
+    say_proposed,
     short,
 )
 from afterword.gateway.protocol import every, search_everywhere
@@ -106,14 +107,16 @@ def list_memories(status: str, all_projects: bool, as_json: bool) -> None:
 @json_option
 def show(id: str, as_json: bool) -> None:
     """Show one memory with its source and history."""
-    from afterword.transcripts.progress import passage
-
     with opened() as here:
         memory = names.find(here, id)
         history, versions = here.gateway.history(memory.id), here.gateway.versions(memory.id)
         edited = related(here.gateway, [memory.edit_of])
     note_seen(here.settings.folders, [memory])
-    said = passage(here.settings.folders, memory.source)
+    said = {}
+    if memory.source.turn:
+        from afterword.transcripts.progress import passage
+
+        said = passage(here.settings.folders, memory.source)
     if as_json:
         earlier = [to_record(one.memory) | {"until": iso_time(one.until)} for one in versions]
         more = {"history": _entry_records(history), "earlier": earlier, "passage": said or None}
@@ -126,8 +129,7 @@ def show(id: str, as_json: bool) -> None:
     print_fields([*_details(memory, here.project), *_listed("History", [event.rstrip() for event in events])])
     for approved in edited:
         say(f"\nIt would change {short(approved.id)}:")
-        for field, old, new in differences(approved, memory, memory.edited):
-            say_verbatim(f"- {field}: {one_line(old)}\n+ {field}: {one_line(new)}")
+        say_proposed(approved, memory)
     if versions:
         say(f"\nEarlier wordings (`afterword restore {short(memory.id)} --wording N`):")
     for number, (until, _, before) in enumerate(versions, 1):

@@ -6,7 +6,7 @@ import os
 import click
 
 from afterword.base.folders import Folders
-from afterword.cli.common import confirm, say
+from afterword.cli.common import confirm, progress, say
 from afterword.errors import InvalidError, NotFoundError
 from afterword.memory.model import SHORT_ID
 from afterword.settings import load_settings
@@ -33,10 +33,11 @@ def backup(file: str | None) -> None:
         raise NotFoundError(f"There is no store at {folders.database} to back up. See `afterword doctor`.")
     if file == "-":
         raise click.UsageError("A backup is a file. `afterword export --all` writes to stdout.")
-    if file:
-        count = backups.save(folders.database, aliases.portable(folders), os.path.expanduser(file))
-    else:
-        file, count = backups.rotate(folders.database, aliases.portable(folders))
+    with progress("Backing up", None):
+        if file:
+            count = backups.save(folders.database, aliases.portable(folders), os.path.expanduser(file))
+        else:
+            file, count = backups.rotate(folders.database, aliases.portable(folders))
     say(f"Backed up {_memories(count)} to {file}.")
 
 
@@ -52,7 +53,8 @@ def repair(file: str | None, yes: bool) -> None:
     folders, file = _folders(), os.path.expanduser(file or "")
     if file and not os.path.isfile(file):
         raise NotFoundError(f"{file} is not a file. Name one that `afterword backup` wrote.")
-    trouble = mending.damage(folders.database) or mending.loss(folders.database)
+    with progress("Checking the store", None):
+        trouble = mending.damage(folders.database, or_loss=True)
     if not trouble and not file:
         say("The store is whole. Nothing was changed." if os.path.exists(folders.database) else _NO_STORE)
         return
@@ -60,12 +62,14 @@ def repair(file: str | None, yes: bool) -> None:
         say(trouble)
     if not yes:
         confirm("Rebuild the store from what can be read, and from backups?")
-    done = mending.repair(folders.database, file)
+    with progress("Rebuilding the store", None):
+        done = mending.repair(folders.database, file)
     _report(done if trouble else done._replace(lost=[]))
     with contextlib.suppress(InvalidError):  # garbled aliases are no reason to fail
         aliases.adopt(folders, done.aliases | aliases.portable(folders))
     if done.salvaged or done.restored:
-        backups.rotate(folders.database, aliases.portable(folders))
+        with progress("Backing up", None):
+            backups.rotate(folders.database, aliases.portable(folders))
 
 
 def _report(done: mending.Outcome) -> None:

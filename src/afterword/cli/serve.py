@@ -5,20 +5,17 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
 from afterword.base import folders
 from afterword.cli.common import TEXT, json_option, note, print_json, print_table, require_extra, say
 from afterword.memory.model import ROLES, Caller
+from afterword.server import arguments
 from afterword.settings import POLICIES
+from afterword.store import tokens
 from afterword.text.clean import counted
-
-if TYPE_CHECKING:
-    from afterword.memory.query import Meaning
-    from afterword.server.arguments import Database
-    from afterword.store.tokens import Token
+from afterword.workspace.project import normalise_remote
 
 database_option = click.option(
     "--database",
@@ -64,11 +61,14 @@ def serve(
     if semantic_model:
         require_extra("semantic", "--semantic-model")
     from afterword.server.app import address, create_app, listen, run
-    from afterword.store import tokens
 
     with listen(host, port) as listener, _opened(database) as store:
         has_tokens = tokens.any_current(store)
-        meaning = _meaning(store, semantic_model) if semantic_model else None
+        meaning = None
+        if semantic_model:
+            from afterword.store.semantic.served import open_meaning
+
+            meaning = open_meaning(store, semantic_model)
         app = create_app(store, policy=review_policy, allowed_hosts=(host, *allowed_hosts), meaning=meaning)
         url = address(listener)
         note(f"Serving on {url}, with the review page at {url}/ui/. Stop with Ctrl-C.")
@@ -107,9 +107,6 @@ def create(name: str, role: str, projects: tuple[str, ...], expires: str, databa
 
     NAME is the person: a new token under the same name keeps their memories.
     """
-    from afterword.server import arguments
-    from afterword.store import tokens
-    from afterword.workspace.project import normalise_remote
 
     # Before the database is opened, which would create it.
     caller = tokens.checked(Caller(name, role, tuple(map(normalise_remote, projects))))
@@ -128,7 +125,6 @@ def create(name: str, role: str, projects: tuple[str, ...], expires: str, databa
 @json_option
 def list_tokens(database: str, as_json: bool) -> None:
     """Show the tokens that are not revoked, without their secrets."""
-    from afterword.store import tokens
 
     with _opened(database) as store:
         found = tokens.current(store)
@@ -164,7 +160,6 @@ def list_tokens(database: str, as_json: bool) -> None:
 @database_option
 def revoke(which: str, database: str) -> None:
     """End one token by its ID, or all of a person's by NAME. Their memories stay."""
-    from afterword.store import tokens
 
     with _opened(database) as store:
         revoked = tokens.revoke(store, which)
@@ -172,31 +167,21 @@ def revoke(which: str, database: str) -> None:
 
 
 @contextlib.contextmanager
-def _opened(database: str) -> Iterator[Database]:
-    from afterword.server.arguments import is_postgres, open_database
-
-    if is_postgres(database):
+def _opened(database: str) -> Iterator[arguments.Database]:
+    if arguments.is_postgres(database):
         require_extra("postgres", "A PostgreSQL database")
-    with contextlib.closing(open_database(database, folders.find())) as store:
+    with contextlib.closing(arguments.open_database(database, folders.find())) as store:
         yield store
 
 
-def _meaning(store: Database, model: str) -> Meaning:
-    from afterword.store.semantic.served import open_meaning
-
-    return open_meaning(store, model)
-
-
-def _row(token: Token) -> tuple[str, ...]:
+def _row(token: tokens.Token) -> tuple[str, ...]:
     name, role, _ = token.caller
     used = _day(token.used_at) if token.used_at else "-"
     return token.id, name, role, _day(token.created_at), used, _expiry(token), _reach(token.caller)
 
 
-def _expiry(token: Token) -> str:
-    from afterword.store.tokens import moment
-
-    return "expired " * token.has_expired + moment(token.expires_at) if token.expires_at else "never"
+def _expiry(token: tokens.Token) -> str:
+    return "expired " * token.has_expired + tokens.moment(token.expires_at) if token.expires_at else "never"
 
 
 def _reach(caller: Caller) -> str:

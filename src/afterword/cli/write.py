@@ -74,7 +74,12 @@ def _place_options(command: Callable[..., None]) -> Any:
             metavar="SCOPE",
             help="project (all of it), global, agent:NAME, or me (no model sees it).",
         ),
-        click.option("--global", "everywhere", is_flag=True, help="It holds in all your projects."),
+        click.option(
+            "--global",
+            "everywhere",
+            is_flag=True,
+            help="It holds in all your projects; also with --scope me.",
+        ),
     ):
         command = option(command)
     return command
@@ -125,11 +130,11 @@ def remember(
     **fields: Any,
 ) -> None:
     """Save a note. It holds in the whole project, unless you say where."""
-    scope = _chosen_scope(scope, everywhere=everywhere) or "project"
+    scope = _chosen_scope(scope, branch, path, everywhere=everywhere) or "project"
     with opened() as here:
         before = names.named(here, name, asks_team=scope != ME)
         draft = here.draft(
-            redacted_value(name, text, ME if before and before.scope == ME and scope != "global" else scope),
+            redacted_value(name, text, ME if before and before.scope == ME else scope),
             "manual",
             name=name.strip(),
             kind=kind or note_kind(text),
@@ -139,11 +144,15 @@ def remember(
             **fields,
         )
         draft = placed(here, draft, current_folder(), branch or "", path or "")
+        if everywhere and scope == ME:
+            draft = draft._replace(project="", source=draft.source._replace(branch=""))
         labels = (draft.topic, *draft.tags, *draft.cues, *files, *draft.commands, *draft.errors)
         if not (name or files or draft.commands or draft.errors):
             draft = with_implied_trigger(draft, here.project.root)
         saved = here.gateway.save(draft)
         stored = memory_from(here.gateway, draft, saved)
+        if before and before.id == saved.id:
+            _withdraw_if_now_private(here, before, stored)
         _warn_of_malformed(draft)
         _warn_of_unknown_branch(here, draft.branch)
         if draft.pinned:
@@ -163,7 +172,7 @@ def remember(
             say("`afterword undo` takes that back.")
         if redacted:
             say(_REDACTED)
-        if here.settings.is_beside or draft.personal:
+        if stored.scope != ME and (here.settings.is_beside or draft.personal):
             if went := here.whereabouts(saved):
                 say(f"{went[0].upper()}{went[1:]}.")
         elif stored.private:
@@ -204,12 +213,15 @@ def edit(
     """
     if new_text is not None and text is not None:
         raise click.UsageError("Give the text once: as TEXT or with --text.")
-    scope, text = _chosen_scope(scope, everywhere=everywhere), text if new_text is None else new_text
+    scope = _chosen_scope(scope, branch, path, everywhere=everywhere)
+    text = text if new_text is None else new_text
     with opened() as here:
         before, replaces = names.find(here, id), replaces and names.find(here, replaces).id
         changes = moved(here, before, scope, branch, path)._replace(
             text=text, commands=commands or None, errors=errors or None, replaces=replaces or None, **fields
         )
+        if everywhere and scope == ME:
+            changes = changes._replace(project="")
         if files:
             changes = changes._replace(
                 files=cite(changes.text or before.text, here.project.root, _located(files))
@@ -254,6 +266,7 @@ def apply_edit(here: Workspace, memory: Memory, changes: Changes) -> Decided:
     action = "edit-approve" if changes.scope == "global" and memory.status == "active" else "edit"
     edited = here.gateway.decide(Decision(action, as_seen(memory), changes))
     note_seen(here.settings.folders, edited.memories)
+    _withdraw_if_now_private(here, memory, edited.memories[0])
     _warn_of_malformed(edited.memories[0])
     _warn_of_unknown_branch(here, changes.branch)
     _warn_if_no_room(here, edited.memories[0])
@@ -337,10 +350,14 @@ def undo(decision: str, as_json: bool) -> None:
         say_undone(undone)
 
 
-def _chosen_scope(scope: str | None, *, everywhere: bool) -> str | None:
-    if everywhere and scope not in (None, "global"):
+def _chosen_scope(scope: str | None, branch: str | None, path: str | None, *, everywhere: bool) -> str | None:
+    if not everywhere:
+        return scope
+    if scope not in (None, "global", ME):
         raise click.UsageError("Give --global or --scope, not both.")
-    return "global" if everywhere else scope
+    if branch or path:
+        raise InvalidError("A global note cannot be limited to a branch or folder. Choose one of them.")
+    return scope or "global"
 
 
 def moved(
@@ -354,8 +371,8 @@ def moved(
         raise InvalidError(f"That note belongs to {label_of(memory.project)}. Limit it from its checkout.")
     if scope:
         branch, path = branch or "", path or ""
-    elif (branch or path) and memory.scope == "global":
-        scope = "project"
+    elif (branch or path) and not memory.project:
+        scope = {"global": "project", ME: ME}.get(memory.scope)
     comes_here = (
         scope not in (None, "global") and not memory.project and (branch or path or not memory.only_in)
     )
@@ -365,6 +382,14 @@ def moved(
         branch=branch and branch_named(here, branch),
         path=path and folder_named(here, path, current_folder()),
     )
+
+
+def _withdraw_if_now_private(here: Workspace, before: Memory, after: Memory) -> None:
+    """Take a note that has entered the scope `me` out of the handoffs and the export that quote it."""
+    if before.scope != ME == after.scope:
+        from afterword.transfer.sync import traces
+
+        traces.erase_quotations(here.settings.folders, [before])
 
 
 def _warn_of_unknown_branch(here: Workspace, branch: str | None) -> None:

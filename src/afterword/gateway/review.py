@@ -14,6 +14,7 @@ from afterword.memory.ledger import place_of
 from afterword.memory.model import (
     MAX_NAME,
     MAX_PAGE,
+    ME,
     WORDING,
     Changes,
     ContextRequest,
@@ -107,6 +108,8 @@ def similar(gateway: Gateway, memory: Memory) -> list[Memory]:
 
 
 def near(gateway: Gateway, memory: Memory) -> Sequence[Memory]:
+    if memory.scope == ME:  # the query would go to a team's gateway too
+        return []
     return gateway.search(place_of(memory), memory.text, _SEARCHED)
 
 
@@ -157,7 +160,7 @@ def has_no_room(gateway: Gateway, memory: Memory, project: str, budget: int) -> 
 
 
 def is_pinned_for_start(memory: Memory) -> bool:
-    return memory.pinned and memory.status == "active" and not memory.scope.startswith("agent:")
+    return memory.pinned and policy.may_reach(memory, "hook") and not memory.scope.startswith("agent:")
 
 
 def starting_ids(gateway: Gateway, request: ContextRequest) -> set[str] | None:

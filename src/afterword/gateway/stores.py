@@ -12,12 +12,13 @@ from afterword.errors import AfterwordError, InvalidError, NotFoundError, Unavai
 from afterword.gateway import Reach
 from afterword.gateway.ties import Ties
 from afterword.memory import policy
-from afterword.memory.model import SHORT_ID, Draft, Selection
+from afterword.memory.model import SHORT_ID, Draft
 
 if TYPE_CHECKING:
     from typing import TypeVar
 
     from afterword.gateway.protocol import Gateway
+    from afterword.memory.service import MemoryService
     from afterword.settings import Settings
 
     T = TypeVar("T")
@@ -48,7 +49,7 @@ class Stores:
         self.troubles: dict[str, AfterwordError] = {}
 
     @cached_property
-    def own(self) -> Gateway:
+    def own(self) -> MemoryService:
         if not self.settings.personal_notes:
             raise InvalidError(f"Nothing was done: {NOT_THE_TEAMS}. Set personalNotes to keep notes here.")
         from afterword.gateway.embedded import open_embedded
@@ -94,7 +95,7 @@ class Stores:
         is_teams = policy.is_for_team(draft) and self.is_teams_project(draft.project)
         if draft.replaces and self.is_own(draft.replaces):  # a correction stays where its note is
             return self.own
-        if draft.name and self.own.page(Selection(draft.project, name=draft.name)).memories:
+        if draft.name and self.own.has_name(draft):
             return self.own  # and so does a new value
         if draft.replaces and not is_teams:
             raise NotFoundError("Your own note can replace only another of your own. Leave `replaces` out.")

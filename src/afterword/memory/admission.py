@@ -6,7 +6,7 @@ from afterword.base.folders import is_place
 from afterword.base.lean import Any
 from afterword.errors import InvalidError
 from afterword.memory import checks, edits, merge, policy, recall, render
-from afterword.memory.ledger import Ledger, by_lock, now, place_of, spaces_for
+from afterword.memory.ledger import ForPersonError, Ledger, by_lock, now, place_of, spaces_for
 from afterword.memory.model import MAX_ITEMS, ME, WORDING, Draft, Memory, Saved, memory_of
 from afterword.memory.ranking import find
 from afterword.memory.replacing import on_users_word, pair, reconcile, retire, to_replace
@@ -21,6 +21,10 @@ _KEY_LIFETIME = 30 * policy.DAY  # after that a repeat still converges, on the s
 
 def save(ledger: Ledger, draft: Draft) -> Saved:
     checks.one_of("origin", draft.origin, policy.DIRECT_ORIGINS)
+    if ledger.is_private_name(draft):  # or leaving out --scope once would give the new value to every agent
+        if not ledger.store.for_person:
+            raise ForPersonError("Nothing was saved: a note of the scope me has that name.")
+        draft = draft._replace(scope=ME, project="" if draft.scope == "global" else draft.project)
     memory = _from_draft(ledger, draft)
     with _changing(ledger, memory) as ledger:
         saved = _set(ledger, memory) if draft.name else _admit(ledger, memory, "saved")
@@ -78,7 +82,7 @@ def _replacing(new: Memory, old: Memory) -> Memory:
     """An agent's correction keeps the old note's limit, and one for a branch leaves the project's note be."""
     if old.name and not new.name:  # an agent has read "port: 8080", and may well write "port: 9090"
         new = new._replace(name=old.name, text=new.text.removeprefix(f"{old.name}: "))
-    if old.scope == ME:  # or leaving out --scope once would give the new value to every agent
+    if old.scope == ME:
         new = new._replace(scope=ME, project=old.project)
     if new.origin in policy.DIRECT_ORIGINS:
         return new._replace(replaces=old.id)
@@ -95,8 +99,6 @@ def _omits_limit(new: Memory, old: Memory) -> bool:
 def _set(ledger: Ledger, new: Memory) -> Saved:
     """Give a name its new value. One's own note is edited, so it keeps its id, pin and earlier wordings."""
     namesakes = sorted(ledger.namesakes(new), key=lambda one: (one.text != new.text, one.scope != ME))
-    if any(one.scope == ME for one in namesakes):
-        new = new._replace(scope=ME)
     own = [one for one in namesakes if one.author == new.author and one.personal >= new.personal]
     if not (old := next((one for one in own if one.status == "active"), None)):
         held = next(filter(policy.is_team_wide, namesakes), None)

@@ -1,7 +1,7 @@
 """Many memories at once: import, move to another project, purge, scan."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 
 from afterword.base.lean import digest
 from afterword.errors import InvalidError, RefusedError, UnavailableError
@@ -13,14 +13,12 @@ from afterword.memory.ledger import (
     new_id,
     now,
     record_of,
-    space_of,
     with_references,
 )
-from afterword.memory.model import MAX_PAGE, MAX_TEXT, WORDING, Imported, Memory, Selection
+from afterword.memory.model import MAX_PAGE, WORDING, Imported, Memory, Selection
 from afterword.memory.replacing import pair_namesakes, prune, retire, unlink
-from afterword.memory.store import Record, View
+from afterword.memory.store import Record
 from afterword.text.fact_id import fact_id
-from afterword.text.terms import terms
 
 _MOVED_AT_ONCE = 200  # each is a write of its own, and hooks wait for the lock meanwhile
 
@@ -118,17 +116,6 @@ def purge_project(ledger: Ledger, project: str | None) -> int:
                 ledger.log("purged", "", key)
     scrub(ledger, numbers)
     return len(numbers)
-
-
-def scan(ledger: Ledger, project: str, query: str, limit: int) -> list[Memory]:
-    """For a query of which nothing is indexed, such as "how to" or "*": the newest that hold it as it is."""
-    wanted, spaces = query.strip().casefold(), ledger.spaces(project).both
-    if not 0 < len(wanted) <= MAX_TEXT or terms(query):
-        return []
-    selection = Selection(project, ("active",), words=(query.strip(),))
-    active = chain.from_iterable(_pages(ledger, ledger.view, selection))
-    found = (m for m in active if space_of(m) in spaces and wanted in f"{m.text}\n{m.topic}".casefold())
-    return list(islice(found, limit))
 
 
 def _as_imported(ledger: Ledger, memory: Memory) -> Memory:
@@ -292,17 +279,8 @@ def _move(ledger: Ledger, memory: Memory, project: str) -> bool:
 def _batches(ledger: Ledger, project: str | None, size: int) -> Iterator[list[Memory]]:
     """Page through one project's memories, or all: for an admin all in sight, else their own."""
     view = ledger.view._replace(own_only=ledger.caller.role != "admin")
-    for page in _pages(ledger, view, Selection(project or "", limit=size)):
+    for page in ledger.pages(Selection(project or "", limit=size), view):
         yield [memory for memory in page if project in (None, memory.project)]
-
-
-def _pages(ledger: Ledger, view: View, selection: Selection) -> Iterator[Sequence[Memory]]:
-    while True:
-        page = ledger.store.page(view, selection)
-        yield page.memories
-        if not page.cursor:
-            return
-        selection = selection._replace(cursor=page.cursor)
 
 
 def scrub(ledger: Ledger, numbers: Sequence[int]) -> None:

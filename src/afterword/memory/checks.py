@@ -38,8 +38,8 @@ def checked(memory: Memory) -> Memory:
     one_of("origin", memory.origin, model.ORIGINS)
     if not is_scope(memory.scope):
         raise InvalidError("The scope must be project, global, me or agent:<name>.")
-    if memory.scope in ("project", model.ME) and not memory.project:
-        raise InvalidError(f"A memory of scope {memory.scope} needs a project.")
+    if memory.scope == "project" and not memory.project:
+        raise InvalidError("A memory of scope project needs a project.")
     ids = [memory.id, *references(memory)] if memory.id else references(memory)
     if not all(is_id(id) and safe(id) == id for id in ids):
         raise InvalidError(f"An id is 1 to {MAX_ID} letters, digits or `_.:-`, and no secret.")

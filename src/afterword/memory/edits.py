@@ -17,9 +17,11 @@ def edit(ledger: Ledger, old: Memory, changes: Changes) -> Memory:
     if changes.replaces:
         given["replaces"] = checks.other_than(old, to_replace(ledger, old, changes.replaces)).id
     new = old._replace(**given)
-    if new.scope == "global" and (changes.branch or changes.path):
+    if (new.scope == "global" or changes.project == "") and (changes.branch or changes.path):
         raise InvalidError("A global note cannot be limited to a branch or folder. Make it a project's.")
-    if new.scope != "global":
+    if new.scope == ME and changes.project == "":
+        new = new._replace(branch="", path="")
+    elif new.scope != "global":
         new = new._replace(project=new.project or old.only_in)
     elif old.project:  # no team approves a global note, and an unreviewed one stays where it was learnt
         new = new._replace(private=False, only_in="" if old.reviewed else old.project)

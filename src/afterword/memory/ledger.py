@@ -8,13 +8,17 @@ from functools import lru_cache
 from afterword.base.lean import contextmanager, digest
 from afterword.errors import ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.memory import checks, policy
-from afterword.memory.model import MAX_ITEMS, ME, SHORT_ID, AuditEntry, Caller, Memory, Selection
+from afterword.memory.model import MAX_ITEMS, ME, SHORT_ID, AuditEntry, Caller, Draft, Memory, Selection
 from afterword.memory.query import Meaning
 from afterword.memory.ranking import index_terms
-from afterword.memory.store import LIMITED, Change, Record, Spaces, Store, name_key
+from afterword.memory.store import LIMITED, Change, Record, Spaces, Store, View, name_key
 from afterword.text.fact_id import fact_id
 
 CHANGES_KEPT = 30  # of each memory
+
+
+class ForPersonError(RefusedError):
+    """It concerns a note of the scope `ME`, and the store was not opened `for_person`."""
 
 
 class Ledger:
@@ -74,6 +78,14 @@ class Ledger:
             )
         return found[0]
 
+    def pages(self, selection: Selection, view: View) -> Iterator[Sequence[Memory]]:
+        while True:
+            page = self.store.page(view, selection)
+            yield page.memories
+            if not page.cursor:
+                return
+            selection = selection._replace(cursor=page.cursor)
+
     def visible(self, ids: Sequence[str]) -> Sequence[Memory]:
         return self.disclosed([m for m in self.store.by_ids(ids) if policy.may_see(self.caller, m)])
 
@@ -113,10 +125,16 @@ class Ledger:
         found = self.store.page(self.view, selection).memories
         return [other for other in found if other.project == memory.project and other.id != memory.id]
 
+    def is_private_name(self, draft: Draft) -> bool:
+        """Tell whether the draft would set a name that the person keeps for themselves, here or globally."""
+        places = ("", draft.project) if draft.scope == "global" else (draft.project, "")
+        name = draft.name.strip()
+        return bool(name) and self.is_embedded and self.store.is_private_name(name, *places)
+
     def may_keep(self, memory: Memory) -> Memory:
         """Give the memory, unless it has the scope `ME` and this is no person's own store."""
         if memory.scope == ME and not self.store.for_person:
-            raise RefusedError("The scope me is only for a person's own commands, outside any agent.")
+            raise ForPersonError("The scope me is only for a person's own commands, outside any agent.")
         return memory
 
     def needing_approval(self, memory: Memory) -> Memory:

@@ -203,7 +203,7 @@ def _placed(memory: Memory, first: Memory, second: Memory) -> Memory:
     """Make the project agree with the scope, if one side made the note global and the other moved it."""
     if memory.scope == "global":
         return memory._replace(project="")
-    if memory.scope in ("project", ME) and not memory.project:
+    if memory.scope == "project" and not memory.project:
         return memory._replace(project=first.project or second.project)
     return memory
 

@@ -27,8 +27,8 @@ EDIT_ACTIONS = ("edit", "edit-approve")
 DECISIONS = (*ACTIONS, *PAIR_ACTIONS, *EDIT_ACTIONS)
 #: What a memory says: these fields are kept as earlier wordings, can be proposed, and go to teammates.
 WORDING = ("text", "kind", "topic", "tags", "cues", "files", "commands", "errors", "name")
-#: The scope of a project's note that no model sees and nobody else gets. A store hands out such a note only
-#: if it was opened `for_person`, and never indexes it. `policy.may_reach` says where it may go from there.
+#: The scope of a note that no model sees and nobody else gets; without a project, it holds in all. A store
+#: hands it out only if it was opened `for_person`, and never indexes it. See also `policy.may_reach`.
 ME = "me"
 
 SHORT_ID = 8  # the characters of an id that people and models are shown

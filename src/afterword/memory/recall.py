@@ -1,6 +1,7 @@
 """Choose what to inject for a prompt or a tool call, keep a receipt, and count what was needed."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import islice
 
 from afterword.base import lean
 from afterword.base.lean import digest, suppress
@@ -9,6 +10,8 @@ from afterword.memory import checks, policy, render
 from afterword.memory.ledger import Ledger, by_lock, new_id, now, space_of
 from afterword.memory.model import (
     MAX_QUERY,
+    MAX_TEXT,
+    ME,
     Context,
     ContextRequest,
     Gone,
@@ -19,6 +22,7 @@ from afterword.memory.model import (
     Recalled,
     RecallRequest,
     Receipt,
+    Selection,
     TriggeredRequest,
     Use,
 )
@@ -51,6 +55,16 @@ def matches(
     """Rank the project's memories. The query is neither stored nor sent on, so it needs no redaction."""
     query = printable(keep_ends(query, MAX_QUERY))
     return find(ledger.store, ledger.spaces(project), query, meaning=ledger.meaning, most=most, wanted=wanted)
+
+
+def as_written(ledger: Ledger, project: str, query: str, limit: int) -> list[Memory]:
+    """Find the newest memories that hold a query of which nothing is indexed, such as "how to" or "*"."""
+    wanted, spaces = query.strip().casefold(), ledger.spaces(project).both
+    if not 0 < len(wanted) <= MAX_TEXT or terms(query):
+        return []
+    pages = ledger.pages(Selection(project, ("active",), words=(query.strip(),)), ledger.view)
+    active = (one for page in pages for one in page if space_of(one) in spaces and one.scope != ME)
+    return list(islice((one for one in active if wanted in f"{one.text}\n{one.topic}".casefold()), limit))
 
 
 def recall(ledger: Ledger, request: RecallRequest) -> Recall:

@@ -79,14 +79,16 @@ class MemoryService:
 
         return self._written(admission.save(self._ledger, draft))
 
+    def has_name(self, draft: Draft) -> bool:
+        """Tell whether a note here has the draft's name, even one that the caller is not shown."""
+        named = model.Selection(draft.project, name=draft.name)
+        return self._ledger.is_private_name(draft) or bool(self.page(named).memories)
+
     def search(self, project: str, query: str, limit: int) -> Sequence[Memory]:
         self._promote_and_expire(_UPKEEP_IN_COMMAND)
         limit = checks.limit(limit)
         found = [match.memory for match in recall.matches(self._ledger, project, query, most=limit)]
-        if not found:
-            from afterword.memory import bulk
-
-            found = bulk.scan(self._ledger, project, query, limit)
+        found = found or recall.as_written(self._ledger, project, query, limit)
         return self._ledger.disclosed(found[:limit])
 
     def page(self, selection: model.Selection) -> model.Page:

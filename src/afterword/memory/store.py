@@ -148,6 +148,12 @@ class Store(Protocol):
     def limited(self, project: str, author: str, limit: int) -> list[Memory]:
         """One author's active notes that have a branch or a path, newest first."""
 
+    def is_private_name(self, name: str, project: str, other: str) -> bool:
+        """Tell whether the name stands for a note of the scope `ME`, in `project` or else in `other`.
+
+        It answers even without `for_person`.
+        """
+
     def starting_with(self, view: View, start: str, limit: int) -> list[Memory]: ...
 
     def page(self, view: View, selection: Selection, now: int = 0) -> Page:

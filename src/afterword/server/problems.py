@@ -24,6 +24,7 @@ MEANINGS = {
     429: "The token, or an address without one, has sent too many requests; see Retry-After",
     503: "The database cannot be used now",
 }
+DOWN = "The gateway cannot use its database now. Try again shortly."
 _CODES = {401: "unauthorised", 404: "no_route", 405: "no_route", 408: "too_slow", 429: "rate_limited"}
 
 
@@ -48,8 +49,7 @@ def response_to(error: Exception) -> JSONResponse:
                 return problem(status, code, str(error))
     # The cause names the server's own files and hosts, so it goes to the log and not to the caller.
     code, status = ERRORS[UnavailableError]
-    detail = "The gateway cannot use its database now. Try again shortly."
-    return problem(status, code, detail, {"Retry-After": "1"})
+    return problem(status, code, DOWN, {"Retry-After": "1"})
 
 
 def _invalid(error: RequestValidationError) -> JSONResponse:

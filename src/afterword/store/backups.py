@@ -30,7 +30,7 @@ class _Key(NamedTuple):
     project: str
     revision: int
     updated_at: int
-    lineage: str = ""
+    lineage: str
 
 
 def folder_of(database: str) -> str:
@@ -89,15 +89,20 @@ def catch_up_on_erasures(database: str) -> None:
 
 def missing(store: sqlite3.Connection, paths: Iterable[str], erased: Collection[str] = ()) -> set[str]:
     """Give the ids of the memories in these backups that the store has lost, or has lost a change of."""
-    held = {row.id: row for row in map(_Key._make, store.execute(f"SELECT {_KEY}, lineage FROM memories"))}
-    gone, facts = _purged(store) | set(erased), {(row.fact, row.project) for row in held.values()}
+    rows = store.execute(f"SELECT {_KEY}, lineage FROM memories").fetchall()
+    gone = _purged(store) | set(erased)
+    others = {row for path in paths for row in _keys(path) or () if row[0] not in gone}.difference(rows)
+    if not others:
+        return set()
+    held = {row.id: row for row in map(_Key._make, rows)}
+    facts = {(row.fact, row.project) for row in held.values()}
 
     def is_lost(row: _Key) -> bool:
         if row.id not in held:
             return (row.fact, row.project) not in facts
         return has_later_change(row._asdict(), held[row.id]._asdict())
 
-    return {row.id for path in paths for row in _keys(path) or () if row.id not in gone and is_lost(row)}
+    return {row.id for row in map(_Key._make, others) if is_lost(row)}
 
 
 def clean(database: str, erased: Sequence[Sequence[Any]]) -> None:
@@ -199,10 +204,10 @@ def _purged(store: sqlite3.Connection) -> set[str]:
     return found
 
 
-def _keys(path: str) -> list[_Key] | None:
-    for columns in (f"{_KEY}, lineage", _KEY):  # a backup from 0.2.0 has no lineage
-        if (rows := _selected(path, f"SELECT {columns} FROM memories")) is not None:
-            return [_Key(*row) for row in rows]
+def _keys(path: str) -> list[Any] | None:
+    for lineage in ("lineage", "''"):  # a backup from 0.2.0 has none
+        if (rows := _selected(path, f"SELECT {_KEY}, {lineage} FROM memories")) is not None:
+            return rows
     return None
 
 

@@ -3,8 +3,9 @@
 import contextlib
 import os
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from urllib.parse import quote
 
 from afterword.errors import UnavailableError
@@ -83,11 +84,15 @@ def _damage(copy: sqlite3.Connection, path: str) -> str:
 
 def _is_indexed(copy: sqlite3.Connection) -> bool:
     """FTS5 keeps no text here, so its own check passes an emptied index, and in 3.30 fails a sound one."""
-    terms: Counter[tuple[str, str]] = Counter()
-    sizes: Counter[str] = Counter()
+    texts = defaultdict(list)
     for space, text in copy.execute("SELECT space, terms FROM memories WHERE status = 'active'"):
-        terms.update((space, term) for term in set(text.split()))
-        sizes[space] += 1
+        texts[space].append(text)
+    sizes = {space: len(of_space) for space, of_space in texts.items()}
+    terms = {
+        (space, term): count
+        for space, of_space in texts.items()
+        for term, count in Counter(chain.from_iterable(set(text.split()) for text in of_space)).items()
+    }
     expected = {space + term: count for (space, term), count in terms.items()}
     sample = sorted(expected)[:: len(expected) // _SOUGHT + 1]  # a search finds its page by another table
     seek = "SELECT count(*) FROM postings WHERE postings MATCH ?"

@@ -22,22 +22,23 @@ class Outcome(NamedTuple):
     aliases: dict[str, str]  # that the backups hold
 
 
-def damage(database: str) -> str:
-    """What is wrong with the file, as a sentence. Empty if it is whole, or absent."""
-    backups.catch_up_on_erasures(database)
+def damage(database: str, *, or_loss: bool = False) -> str:
+    """What is wrong with the file, as a sentence. Empty if it is whole, or absent.
+
+    `or_loss` also asks `loss`, without reading the store twice.
+    """
     try:
-        with health.whole_copy(database) if os.path.exists(database) else contextlib.nullcontext():
-            return ""
+        return loss(database, None if or_loss else [])
     except UnavailableError as error:
         if error.kind != "store damaged":
             raise
         return str(error).rpartition(" Run ")[0]
 
 
-def loss(database: str) -> str:
+def loss(database: str, older: list[str] | None = None) -> str:
     """What the store lacks that its backups hold, as a sentence, if anything. Raises if it is damaged."""
     backups.catch_up_on_erasures(database)
-    older = backups.rotating(database)
+    older = backups.rotating(database) if older is None else older
     if not os.path.exists(database):
         return f"{database} is missing." if older else ""
     with health.whole_copy(database) as copy:

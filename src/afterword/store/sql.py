@@ -156,6 +156,12 @@ class SqlStore:
         values = (LIMITED, f"{LIMITED}z", project, author, limit)
         return self._memories(f"{where} ORDER BY number + 0 DESC LIMIT ?", values)
 
+    def is_private_name(self, name: str, project: str, other: str) -> bool:
+        select = """SELECT scope FROM memories WHERE fact > ? AND fact < ? AND project || '' IN (?, ?)
+            ORDER BY status = 'active' DESC, project = ? DESC, scope = ? DESC LIMIT 1"""
+        key = name_key(name)
+        return self.rows(select, (key, f"{key}z", project, other, project, ME)) == [(ME,)]
+
     def starting_with(self, view: View, start: str, limit: int) -> list[Memory]:
         visible, values = _visible(view)
         where = f"id >= ? AND id < ? AND {visible} ORDER BY id LIMIT ?"  # ids are ASCII, in byte order

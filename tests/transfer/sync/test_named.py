@@ -87,3 +87,14 @@ def test_teammates_get_names_and_nothing_of_the_scope(world):
     settle(desktop, laptop, ben)
     assert "doormat" not in git("log", "--all", "--patch", cwd=world.team_url)
     assert laptop.me.get(id).scope == "me" and ben.texts() == []
+
+
+def test_one_for_all_projects_reaches_ones_own_machines(world):
+    laptop, desktop = machines(world)
+    id = laptop.me.remember("in the hall", name="key", scope="me").id
+    settle(laptop, desktop)
+    laptop.me.edit(id, Changes(scope="me", project=""))
+    desktop.me.remember("under the doormat", name="key")
+    settle(desktop, laptop)
+    for machine in (laptop, desktop):
+        assert active(machine) == [("under the doormat", "me", 0)] and machine.me.get(id).project == ""

@@ -87,7 +87,7 @@ def add(visit: Visit) -> Response:
     try:
         if "project" not in visit.form:
             raise InvalidError("Choose where it holds.")
-        draft = Draft(**_values(_placed(visit, fields, Fields())), pinned="pinned" in visit.form)
+        draft = Draft(**_values(_placed(visit, fields, Fields()), Memory("")), pinned="pinned" in visit.form)
         saved = visit.gateway.save(draft)
     except (ConflictError, InvalidError, RefusedError) as error:
         return _show_editor(visit, fields, error=error)
@@ -113,10 +113,9 @@ def edit(visit: Visit) -> Response:
     memory = visit.gateway.get(seen.id)
     action = "edit-approve" if "approve" in form else "edit"
     try:
-        old = _values(_stored(memory), memory.files)
-        new = _values(
-            _placed(visit, _stored(memory)._replace(**_touched(form)), _stored(memory)), memory.files
-        )
+        stored = _stored(memory)
+        old = _values(stored, memory)
+        new = _values(_placed(visit, stored._replace(**_touched(form)), stored), memory)
         changes = Changes(**{name: value for name, value in new.items() if value != old[name]})
         decision = Decision(action, (seen,), changes, items_in(form, "beside"))
         decided = visit.gateway.decide(decision)
@@ -235,16 +234,17 @@ def _placed(visit: Visit, fields: Fields, before: Fields) -> Fields:
     return fields
 
 
-def _values(fields: Fields, cited: tuple[Citation, ...] = ()) -> dict[str, Any]:
-    """Convert the fields to what a draft or an edit takes."""
+def _values(fields: Fields, stored: Memory) -> dict[str, Any]:
+    """Convert the fields to what a draft or an edit takes. No choice of project ends the scope `me`."""
     values: dict[str, Any] = fields._asdict()
     for name in ("tags", "cues", "files", "commands", "errors"):
         values[name] = tuple(filter(None, map(str.strip, values[name].splitlines())))
     # The page cannot see the checkout, so only a file that the memory already cites has a digest.
-    values["files"] = tuple(Citation(path, dict(cited).get(path, "")) for path in values["files"])
+    values["files"] = tuple(Citation(path, dict(stored.files).get(path, "")) for path in values["files"])
     agent = values.pop("agent")
-    values["scope"] = f"agent:{agent}" if agent else "project" if fields.project else "global"
-    if values["scope"] == "global" and (fields.branch or fields.path):
+    usual = model.ME if stored.scope == model.ME else "project" if fields.project else "global"
+    values["scope"] = f"agent:{agent}" if agent else usual
+    if not (fields.project or agent) and (fields.branch or fields.path):
         raise InvalidError(
             "A note for all projects has no branch or folder. Clear those, or choose a project."
         )

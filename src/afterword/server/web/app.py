@@ -19,11 +19,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from afterword.clients import agents_variable
 from afterword.errors import AfterwordError, UnavailableError
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
-from afterword.server.problems import note_failure
-from afterword.server.web import actions, admin, browse, guard, labels, preview, promote
+from afterword.server.problems import DOWN, note_failure
+from afterword.server.web import actions, admin, browse, guard, preview, promote
 from afterword.server.web.guard import same_secret
 from afterword.server.web.visit import Site, Visit, status_code
 from afterword.settings import Settings, load_settings
@@ -99,9 +100,9 @@ class _LinkSignIn:
         """Follows the settings as they change. An earlier gateway stays open: a request may be using it."""
         settings = load_settings()
         if not self._opened or self._opened[-1][0] != settings:
-            self._opened.append(
-                (settings, open_gateway(settings, reach=self._project.reach._replace(for_person=True)))
-            )
+            # An agent that starts the page can also follow its link.
+            reach = self._project.reach._replace(for_person=not agents_variable())
+            self._opened.append((settings, open_gateway(settings, reach=reach)))
         return self._opened[-1][1]
 
     def close(self) -> None:
@@ -181,7 +182,7 @@ def _endpoint(site: Site, view: View, *, is_public: bool) -> Callable[[Request],
             note_failure(request, error)
             # On a team gateway the cause names the server's files and hosts, so it goes only to the log.
             is_for_operator = isinstance(error, UnavailableError) and not site.is_local
-            response = _problem(visit, status_code(error), labels.DOWN if is_for_operator else str(error))
+            response = _problem(visit, status_code(error), DOWN if is_for_operator else str(error))
         response.headers.update({**guard.HEADERS, **response.headers})
         return response
 

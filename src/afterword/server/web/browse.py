@@ -8,7 +8,7 @@ from starlette.responses import Response
 from afterword.errors import InvalidError
 from afterword.gateway import review
 from afterword.gateway.review import Search, conflicts_of, waiting
-from afterword.memory.model import KINDS, ORIGINS, STATUSES, AuditSelection, Selection
+from afterword.memory.model import KINDS, ME, ORIGINS, STATUSES, AuditSelection, Selection
 from afterword.memory.policy import is_waiting
 from afterword.server.web.visit import PAGE_SIZE, Visit, Window, number
 from afterword.transcripts.progress import passage
@@ -39,7 +39,7 @@ def show_list(visit: Visit) -> Response:
         statuses=STATUSES if status == "any" else (status,),
         kind=_filter(visit, "kind", KINDS),
         origin=_filter(visit, "origin", ORIGINS),
-        scope=_filter(visit, "scope", ("project", "global")),
+        scope=_filter(visit, "scope", ("project", "global", ME)),
         limit=PAGE_SIZE,
     )
     words = visit.query.get("q", "").strip()

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from afterword.server.throttle import read_body
 from afterword.server.web.visit import Visit, form_token, redirect
 from afterword.store.tokens import ExpiredError
 
@@ -64,15 +65,10 @@ def check_origin(request: Request) -> None:
 
 
 async def read_form(request: Request) -> QueryParams:
-    body = bytearray()
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_FORM_BYTES:
-                raise HTTPException(413, f"That form is over {MAX_FORM_BYTES:,} bytes. Shorten the text.")
+        return QueryParams(await read_body(request, MAX_FORM_BYTES))
     except ClientDisconnect:
         raise HTTPException(400, "The form did not arrive whole. Send it again.") from None
-    return QueryParams(bytes(body))
 
 
 def check_form_token(form: QueryParams, token: str) -> None:

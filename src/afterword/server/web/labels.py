@@ -18,7 +18,6 @@ PROBLEMS = {
     502: "The gateway gave a bad answer",
     503: "The memory is unavailable",
 }
-DOWN = "The gateway cannot use its database now. Try again shortly."
 CHANGED = "Someone changed this after you loaded the page. Look at it as it is now, then decide again."
 
 #: The outcome that a redirect reports. Addresses carry only these keys, so a link cannot put words on a page.
