@@ -56,9 +56,9 @@ def caller(declared: Client, payload: dict[str, object]) -> Client:
     return declared
 
 
-def is_agents_shell() -> bool:
-    """Tell whether what this process prints may go to a model."""
-    return any(map(variable, _SHELL_VARIABLES))
+def agents_variable() -> str:
+    """Name the variable, if any, which shows that what this process prints may go to a model."""
+    return next(filter(variable, _SHELL_VARIABLES), "")
 
 
 def is_scripted(program: str, has_prompt: Callable[[list[str]], bool] = lambda arguments: False) -> bool:

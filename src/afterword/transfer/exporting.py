@@ -199,9 +199,9 @@ def withdraw_from_claude(erased: Sequence[Memory] | None) -> None:
 
 
 def _withdraw(folder: Path, erased: Sequence[Memory] | None) -> None:
-    names = (
-        (path.name for path in folder.glob(f"{EXPORTED}*.md")) if erased is None else map(_file_name, erased)
-    )
+    names = {path.name for path in folder.glob(f"{EXPORTED}*.md")}
+    if names and erased is not None:
+        names.intersection_update(map(_file_name, erased))
     gone = {name for name in names if _was_exported(str(folder / name))}
     if not gone:
         return

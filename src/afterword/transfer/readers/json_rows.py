@@ -126,7 +126,7 @@ def _memory(fields: object, here: str, aliases: dict[str, str]) -> Memory:
     """Make a memory of one row. What the row leaves out takes the default of `Memory`."""
     row = _validated(fields)
     given = {name: getattr(row, name) for name in row.model_fields_set - {"project_aliases"}}
-    is_everywhere = row.scope == "global" or (row.scope.startswith("agent:") and "project" in given)
+    is_everywhere = row.scope == "global" or (row.scope != "project" and "project" in given)
     if not row.project and not is_everywhere:
         given["project"] = here
         # It was chosen for the teammates of whichever project it was exported from.
