@@ -112,6 +112,7 @@ class _ThisThread(threading.local):
 
 class PostgresStore(SqlStore):
     _ROW_LOCK = "FOR UPDATE"
+    LIKE_IN_ANY_CASE = "ILIKE"
     SIZE_IN_BYTES = "octet_length({})"
 
     def __init__(self, url: str) -> None:

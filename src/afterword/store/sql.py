@@ -74,6 +74,7 @@ class SqlStore:
     #: Ends a SELECT that holds its row until the commit, where writers of different places run side by side.
     _ROW_LOCK = ""
     for_person = False
+    LIKE_IN_ANY_CASE = "LIKE"
     SIZE_IN_BYTES = "length(CAST({} AS BLOB))"
 
     def rows(self, sql: str, values: Row = ()) -> list[Row]:

@@ -9,13 +9,14 @@ from afterword.text.terms import fold, terms
 _MOST_TERMS = 300  # a stem that is part of more terms than this, such as "a", narrows nothing
 _SHORTEST_STEM = 4
 _ALL_ROWS = 1 << 30
-_WRITTEN = "(text || ' ' || topic || ' ' || details)"
+_WRITTEN = ("text", "topic", "details")
 # The index has no file or command, and nothing of a row that is not recalled.
 _UNINDEXED = "(triggered > 0 OR terms = '')"
 
 
 class Index(Protocol):
     SIZE_IN_BYTES: str
+    LIKE_IN_ANY_CASE: str
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Sequence[Any]]: ...
 
@@ -55,10 +56,10 @@ def _as_written(index: Index, word: str) -> tuple[str, list[str]]:
     """Match the word or its longest stem. SQL folds only ASCII, so a row with other letters passes."""
     stem = max(terms(word), key=len, default=word).removesuffix("i")  # "polici" stands for "policy" too
     patterns = list(dict.fromkeys(_within(fold(one)) for one in (word, stem)))
-    tests = [f"lower({_WRITTEN}) LIKE ?"] * len(patterns)
+    tests = [f"{column} {index.LIKE_IN_ANY_CASE} ?" for column in _WRITTEN] * len(patterns)
     if word.lower() != word.upper() or fold(word) != word:  # Chinese, for one, has nothing to fold
-        tests.append(f"length({_WRITTEN}) < {index.SIZE_IN_BYTES.format(_WRITTEN)}")
-    return " OR ".join(tests), patterns
+        tests += (f"length({column}) < {index.SIZE_IN_BYTES.format(column)}" for column in _WRITTEN)
+    return " OR ".join(tests), [pattern for pattern in patterns for _ in _WRITTEN]
 
 
 def _within(text: str) -> str:
