@@ -38,3 +38,10 @@ def test_a_bad_item_costs_only_itself(box, client):
     assert "4 unusable items" in box.cli("distill", "--yes").stderr
     assert [(row["text"], row["pinned"]) for row in box.json("list")] == [(NOTE, False)]
     assert "anything new" in box.cli("distill", "--yes").stdout
+
+
+def test_a_list_that_was_written_as_a_string_is_read():
+    given = answer(note("Start Redis first."), pairs=[("same", "n1", "n2")])
+    quoted = json.dumps({name: json.dumps(items) for name, items in given.items()})
+    assert read(quoted, 1) == read(json.dumps(given), 1) == read(json.dumps({"answer": json.dumps(given)}), 1)
+    assert len(read(quoted, 1)[0].notes) == 1 and read('{"notes": "[]"}', 1)[0].notes == []

@@ -111,14 +111,10 @@ def _memory_is_on(home: str, cwd: str) -> bool:
 
     settings: Record = {}
     switch = variable("CLAUDE_CODE_DISABLE_AUTO_MEMORY")
-    for path in (
-        os.path.join(home, "settings.json"),
-        os.path.join(cwd, ".claude", "settings.json"),
-        os.path.join(cwd, ".claude", "settings.local.json"),
-    ):
-        if os.path.isfile(path):  # a repository could link it to a device that never ends
-            settings |= read_record(path)
-            switch = str(object_at(settings, "env").get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", switch))
+    paths = (os.path.join(home, "settings.json"), *(os.path.join(cwd, name) for name in CLIENT.project_files))
+    for path in filter(os.path.isfile, paths):  # a repository could link one to a device that never ends
+        settings |= read_record(path)
+        switch = str(object_at(settings, "env").get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", switch))
     if switch.lower() in ("1", "true", "yes", "on"):
         return False
     return switch.lower() in ("0", "false", "no", "off") or settings.get("autoMemoryEnabled") is not False

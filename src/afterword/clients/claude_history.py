@@ -195,14 +195,15 @@ def _usable(keys: route.Facts, own: route.Facts) -> route.Facts:
 
 def _check(past: Past, kind: str, *, is_stored: bool, hosts: set[str]) -> None:
     """Raise unless this kind of credential, the stored login and these hosts fit what the session shows."""
-    credential, owner = past.shown.get("credential", ""), past.shown.get("owner")
+    credential, owner = past.shown.get("credential", ""), past.shown.get("owner", "")
     is_console_key = credential == "key" and is_stored and bool(owner or _state().get("primaryApiKey"))
     if credential not in ("", kind) and not is_console_key:
         raise UnknownRouteError(f"it signed in with a {credential} that is declined, or not set here and now")
     if is_stored:
         now = route.claude_owner(CLIENT)
         # A transcript names the owner of a stored login, so one that names nobody ran on a token.
-        if (owner or "") != now if owner or credential == "login" else past.saw_other("owner", now):
+        is_shown = owner or credential == "login"
+        if owner != now if is_shown else past.saw_other("owner", now):
             raise UnknownRouteError(OTHER_SIGN_IN)
     if past.shown.get("provider") == ("anthropic" if hosts - {"api.anthropic.com"} else "customEndpoint"):
         raise UnknownRouteError("its endpoint is not the one that is set here and now")
@@ -214,29 +215,25 @@ def _state() -> Record:
 
 def _settings(cwd: str) -> tuple[route.Facts, route.Facts, route.Facts]:
     """Read the variables and the key helper that the user, the project and the administrator set."""
-    import glob  # here, since a prompt hook loads this module to read transcripts
+    from afterword.clients.config import layers, read_settings  # here, since a prompt hook loads this module
 
-    from afterword.clients.config import read_settings
-
-    def merged(paths: list[str]) -> route.Facts:
-        return {name: value for path in paths for name, value in _env(read_settings(path)).items()}
-
-    user = [CLIENT.mcp_file(CLIENT.home()), os.path.join(CLIENT.home(), "settings.json")]
-    folders = [os.path.join(folder, ".claude") for folder in reversed(upwards(cwd))]
-    project = [
-        os.path.join(folder, name)
-        for folder in folders
-        for name in ("settings.json", "settings.local.json")
-        if folder == folders[-1] or os.path.exists(os.path.join(os.path.dirname(folder), ".git"))
-    ]
-    managed = [path for pattern in CLIENT.system_files for path in sorted(glob.glob(pattern))]
-    managed.append(os.path.join(CLIENT.home(), "remote-settings.json"))
-    return dict(os.environ) | merged(user), merged(project), merged(managed)
+    general = layers(CLIENT)
+    user = [layer.settings for layer in reversed(general) if layer.owner == "user"]
+    managed = [layer.settings for layer in general if layer.owner == "system"]
+    managed.append(read_settings(os.path.join(CLIENT.home(), "remote-settings.json")))
+    # Every checkout above it too, since a worktree may lie inside its main checkout.
+    roots = [one for one in reversed(upwards(cwd)) if one == cwd or os.path.exists(os.path.join(one, ".git"))]
+    project = [read_settings(os.path.join(root, name)) for root in roots for name in CLIENT.project_files]
+    return dict(os.environ) | _env(user), _env(project), _env(managed)
 
 
-def _env(settings: Record) -> route.Facts:
-    helper = {_HELPER: settings[_HELPER]} if text_at(settings, _HELPER) else {}
-    return {name: str(value) for name, value in object_at(settings, "env").items()} | helper
+def _env(weakest_first: list[Record]) -> route.Facts:
+    found: route.Facts = {}
+    for settings in weakest_first:
+        found |= {name: str(value) for name, value in object_at(settings, "env").items()}
+        if helper := text_at(settings, _HELPER):
+            found[_HELPER] = helper
+    return found
 
 
 def ask(child: Child, question: Question) -> Reply:

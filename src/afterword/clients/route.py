@@ -109,17 +109,15 @@ def mark(value: str) -> str:
 def _claude(client: Client, cwd: str) -> Facts:
     """Its hooks get the `env` of every settings file, and each key but CLAUDE_CODE_OAUTH_TOKEN."""
     names = (*CLAUDE_CHOOSING, *CLAUDE_CLOUDS, CLAUDE_MODEL)
-    settings = [text_of(client.system_files[0])]  # strongest first
-    settings += [
-        text if text.startswith("{") else text_of(text) for text in _flags(running("claude")[0], "--settings")
+    given = _flags(running("claude")[0], "--settings")
+    strongest_first = [
+        text_of(client.system_files[0]),
+        *(text if text.startswith("{") else text_of(text) for text in given),
+        *(text_of(os.path.join(cwd, name)) for name in reversed(client.project_files)),
+        text_of(os.path.join(client.home(), "settings.json")),
     ]
-    settings += [
-        text_of(os.path.join(cwd, ".claude", name)) for name in ("settings.local.json", "settings.json")
-    ]
-    settings.append(text_of(os.path.join(client.home(), "settings.json")))
-    helpers = (_quoted(text, "apiKeyHelper") for text in settings)
     return _variables(names) | {
-        "apiKeyHelper": mark(next(filter(None, helpers), "")),
+        "apiKeyHelper": mark(_first(strongest_first, "apiKeyHelper")),
         "owner": claude_owner(client),
         "hidden": _CLAUDE_SCRUB if os.environ.get(_CLAUDE_SCRUB, "").lower() in CLAUDE_YES else "",
     }
@@ -185,7 +183,7 @@ def gemini_sign_in(client: Client, cwd: str) -> Facts:
     project = cwd and os.path.join(cwd, ".gemini", "settings.json")
     paths = (system, project, os.path.join(client.home(), "settings.json"), client.system_files[1])
     texts = list(map(text_of, paths))
-    selected = next(filter(None, (_quoted(text, "selectedType") for text in texts)), "")
+    selected = _first(texts, "selectedType")
     tables = (text.partition(f'"{_GEMINI_REDACTION}"')[2].partition("}")[0] for text in texts)
     redacts = any("true" in table for table in tables) or "GITHUB_ENV" in os.environ  # always, in Actions
     owner = _quoted(text_of(os.path.join(client.home(), "google_accounts.json")), "active")
@@ -209,20 +207,21 @@ def _flags(arguments: list[str], *names: str) -> list[str]:
     return values
 
 
+def _first(texts: list[str], key: str) -> str:
+    return next(filter(None, (_quoted(text, key) for text in texts)), "")
+
+
 def _quoted(text: str, key: str) -> str:
-    """Find the string that a key of a JSON text has."""
+    """Find the string that a key of a JSON text has, unless that line is a comment."""
     before, found, rest = text.partition(f'"{key}"')
     if found and before.rpartition("\n")[2].lstrip().startswith("//"):
         return _quoted(rest, key)
     value = rest.lstrip(": \t\r\n")
-    try:
-        return (
-            str(load_json(value[: value.replace('\\"', "..").find('"', 1) + 1].encode()))
-            if value.startswith('"')
-            else ""
-        )
-    except ValueError:
-        return ""
+    if value.startswith('"'):
+        closing = value.replace('\\"', "..").find('"', 1)
+        with suppress(ValueError):
+            return str(load_json(value[: closing + 1]))
+    return ""
 
 
 def _strings(line: str) -> list[str]:

@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -79,9 +80,8 @@ def read(text: str, turns: int) -> tuple[Answer, int]:
 
     Each item stands alone, so fences, prose, a stray comma or a missing end cost none that is whole.
     """
-    objects = records_in(text[:_MOST_READ], inner=True)
-    found = [_item(fields, turns) for fields in objects if fields.keys() & _FORMS and "notes" not in fields]
-    if not found and not re.search(r'"notes"\s*:\s*(\[\s*\]|null)', text):
+    found = [_item(fields, turns) for fields in _items_in(text[:_MOST_READ])]
+    if not found and not re.search(r'"notes"\s*:\s*("?\[\s*\]|null)', text):
         raise BadReplyError("the answer was not in the form that was asked for")
     items = list(filter(None, found))[:_MOST_ITEMS]
     answer = Answer(
@@ -90,6 +90,15 @@ def read(text: str, turns: int) -> tuple[Answer, int]:
         pairs=[item for item in items if isinstance(item, Pair)],
     )
     return answer, len(found) - len(items)
+
+
+def _items_in(text: str) -> Iterator[dict[str, Any]]:
+    """Find each object that looks like an item, also in a list that the model wrote as JSON in a string."""
+    for fields in records_in(text, inner=True):
+        if fields.keys() & _FORMS and "notes" not in fields:
+            yield fields
+        else:
+            yield from _items_in("\n".join(value for value in fields.values() if isinstance(value, str)))
 
 
 def _item(fields: dict[str, Any], turns: int) -> Note | Repeat | Pair | None:
