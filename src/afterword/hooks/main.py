@@ -175,9 +175,9 @@ def _tell_news(turn: Turn, answer: Answer) -> None:
         if news := tell(turn.here, "hook", is_heard=turn.has_person):  # the folder has joined or left one
             answer.messages.insert(0, news)
     if turn.has_gateway:
-        from afterword.hooks import team
+        from afterword.hooks import notices
 
-        team.tell(turn, answer)
+        notices.of_team(turn, answer)
 
 
 def _handle_in_order(turn: Turn, answer: Answer) -> None:

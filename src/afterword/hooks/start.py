@@ -1,21 +1,15 @@
 """SessionStart and SubagentStart: load the standing context, and invite the agent's notes."""
 
 import os
-import time
 
-from afterword.base.files import read_record, write_record
-from afterword.base.folders import Folders
-from afterword.base.lean import Sequence, suppress
+from afterword.base.lean import Sequence
 from afterword.clients import route
-from afterword.hooks import inject, instructions, upkeep
+from afterword.hooks import inject, instructions, notices, upkeep
 from afterword.hooks.turn import Answer, Turn
 from afterword.memory import render
-from afterword.memory.model import PERSONAL, Context, ContextRequest, Elsewhere
-from afterword.text.clean import counted
+from afterword.memory.model import PERSONAL, Context, ContextRequest
 from afterword.workspace import trigger_table
-from afterword.workspace.workspace import branches_of
 
-_MOST_NAMED, _LONGEST_BRANCH = 5, 80
 _ANY_BUDGET = 100_000  # tokens
 
 
@@ -37,7 +31,7 @@ def _start_session(turn: Turn, answer: Answer) -> None:
         turn.session.set(watched=(), place="")
     invitation = "" if turn.session.facts.invited else inject.invitation(turn)
     if invitation:
-        upkeep.count_invited(turn, answer)
+        notices.count_invited(turn, answer)
     if turn.has_locks and (overruled := turn.settings.overruled_in(turn.here.project.key)):
         answer.messages.append(overruled)
     if not turn.recalls:
@@ -54,26 +48,9 @@ def _start_session(turn: Turn, answer: Answer) -> None:
         inject.keep_place(turn, context.place)
     if not turn.is_probe:
         trigger_table.refresh(turn.here, turn.event.cwd, context.triggers_version)
-    if context.elsewhere and not turn.is_probe and turn.has_person:
-        _tell_of_ended_branches(turn, answer, context.elsewhere)
-    if context.waiting and not turn.is_probe and _claim_daily_notice(turn.folders):
-        answer.messages.append(
-            f"{counted(context.waiting, 'memory', 'memories')} to review: `afterword review`."
-        )
+        notices.at_start(turn, answer, context)
     upkeep.start_due(turn)
     answer.give(block, invitation)
-
-
-def _claim_daily_notice(folders: Folders) -> bool:
-    """Give True at most once a day."""
-    path = os.path.join(folders.state, "notice")
-    last = read_record(path).get("at")
-    if isinstance(last, int) and 0 <= time.time() - last < 86_400:
-        return False
-    with suppress(OSError):
-        write_record(path, {"at": int(time.time())})
-        return True
-    return False
 
 
 def _inherit(turn: Turn, answer: Answer) -> None:
@@ -130,18 +107,3 @@ def _opening_block(turn: Turn, context: Context, beside: str = "", left_off: Seq
     lines, shown, texts = inject.fitter(turn).opening(context, beside, known)
     inject.note_given(turn, shown, texts)
     return render.frame((*lines, *left_off), at_start=True) if lines or left_off else ""
-
-
-def _tell_of_ended_branches(turn: Turn, answer: Answer, notes: Sequence[Elsewhere]) -> None:
-    """Name a merged or deleted branch that has notes, once: they would otherwise be lost unseen."""
-    branches = branches_of(turn.here, turn.deadline)
-    for branch in filter(branches.has_ended, dict.fromkeys(note.branch for note in notes)):
-        ids = [inject.short(note.id) for note in notes if note.branch == branch]
-        if branches.is_news(f"{branch} {ids[0]}"):
-            answer.messages.append(
-                f"branch {inject.for_message(branch, _LONGEST_BRANCH)} is merged or gone, "
-                f"and has {counted(len(ids), 'note')} of its own "
-                f"({', '.join(ids[:_MOST_NAMED])}{', …' * (len(ids) > _MOST_NAMED)}). "
-                "Keep one for the project with `afterword edit ID --scope project`."
-            )
-            return

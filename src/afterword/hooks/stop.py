@@ -51,9 +51,10 @@ def _capture(turn: Turn, answer: Answer) -> None:
     found = from_reply(turn.event.text, full=turn.captures_fully)
     if found.notes or found.unread:
         from afterword.hooks.keep import keep_notes
+        from afterword.hooks.notices import count_note
 
         keep_notes(turn, answer, found)
-        upkeep.count_note(turn.settings)
+        count_note(turn)
     if found.episode and not turn.why_not_saving:
         from afterword.hooks.keep import keep_episode
 

@@ -6,19 +6,17 @@ import os
 import sys
 import time
 
-from afterword.base.files import keep_newest, make_private_folder, read_fields, write_record
+from afterword.base.files import keep_newest, make_private_folder
 from afterword.base.lean import TYPE_CHECKING, Callable, NamedTuple, digest, suppress
 from afterword.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from afterword.hooks.turn import Answer, Turn
+    from afterword.hooks.turn import Turn
 
 _LOCK_WAIT = 0.2
 _MOST_CLAIMS = 200
 _BACKUP_EVERY, _FIRST_BACKUP_AFTER = 86_400, 600  # seconds
 _GRACE = 20  # seconds past its deadline, after which a child is ended
-_QUIET_SESSIONS = 10
-_TOLD = -1  # in place of their count
 
 
 class Job(NamedTuple):
@@ -77,36 +75,6 @@ def _distil(settings: Settings, checkout: str, deadline: float) -> None:
 
     keep_newest(_claims(settings), _MOST_CLAIMS)
     distil_idle(settings, checkout, deadline)
-
-
-def count_invited(turn: Turn, answer: Answer) -> None:
-    """Count a new session that is asked for notes. After ten without one, name the distiller, once."""
-    is_new = turn.event.source not in ("resume", "compact") and turn.has_person and not turn.is_probe
-    settings = turn.settings
-    may_distil = turn.client.has_transcripts and "distill" not in (settings.locks or {})
-    if not (is_new and may_distil and settings.distill == "off") or (count := _quiet(settings)) == _TOLD:
-        return
-    if _set_quiet(settings, count + 1 if count < _QUIET_SESSIONS else _TOLD) and count >= _QUIET_SESSIONS:
-        answer.messages.append(
-            f"no reply has ended with a note in {count} sessions. `afterword distill` can write notes from "
-            "past sessions, on your own quota; it shows the cost and asks first."
-        )
-
-
-def count_note(settings: Settings) -> None:
-    if _quiet(settings) > 0:
-        _set_quiet(settings, 0)
-
-
-def _quiet(settings: Settings) -> int:
-    return int(read_fields(os.path.join(settings.folders.state, "quiet"), {"sessions": 0})["sessions"])
-
-
-def _set_quiet(settings: Settings, sessions: int) -> bool:
-    with suppress(OSError):
-        write_record(os.path.join(settings.folders.state, "quiet"), {"sessions": sessions})
-        return True
-    return False
 
 
 def _following_due(settings: Settings, checkout: str) -> str:

@@ -8,7 +8,7 @@ from afterword.base.lean import Callable, cached_property, digest, suppress
 from afterword.memory.model import Recalled
 from afterword.redaction.redact import safe
 from afterword.text.clean import one_line, shorten
-from afterword.workspace.git import ask, branch_of, common_folder, git_folder, read_small
+from afterword.workspace.git import ask, branch_of, common_folder, git_folder, is_hash, read_small
 
 _MAIN_NAMES = ("main", "master", "trunk", "develop")  # and whichever `origin/HEAD` names
 _PATIENCE = 0.5  # seconds, for all that one hook asks of git
@@ -87,7 +87,7 @@ class Branches:
         """Tell whether a main branch has since changed what a deleted worktree was last seen at work on."""
         seen = str(self._answers.get(f"worktree {name}"))
         moved = (main for main in self._main_tips if main != seen)
-        return _is_commit(seen) and any(self._ask(_Merges.may_have_arrived, seen, main) for main in moved)
+        return is_hash(seen) and any(self._ask(_Merges.may_have_arrived, seen, main) for main in moved)
 
     def _is_merged(self, name: str) -> bool:
         """Ask git, and keep a yes for when the branch is deleted and git has forgotten its commits."""
@@ -117,7 +117,7 @@ class Branches:
             return []
         refs = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
         tips = (read_small(os.path.join(self._common, ref)).strip() or self._packed(ref) for ref in refs)
-        return list(filter(_is_commit, tips)) if self._common else []
+        return list(filter(is_hash, tips)) if self._common else []
 
     def _packed(self, ref: str) -> str:
         end = self._packed_refs.find(f" {ref}\n")
@@ -142,7 +142,7 @@ class Branches:
     def _head(self) -> str:
         """HEAD's commit, unless it is a main branch's tip, which `_is_merged` has looked at."""
         detached = read_small(os.path.join(self._git, "HEAD")).strip()
-        head = detached if _is_commit(detached) else "".join(self._tips(self.current)[:1])
+        head = detached if is_hash(detached) else "".join(self._tips(self.current)[:1])
         return "" if head in self._main_tips else head
 
     @cached_property
@@ -231,8 +231,4 @@ def _log(path: str) -> list[tuple[str, str, str]]:
     except OSError:
         return []
     parts = ((line.split(" ", 2), line.partition("\t")[2]) for line in lines)
-    return [(ids[0], ids[1], what) for ids, what in parts if len(ids) > 2 and all(map(_is_commit, ids[:2]))]
-
-
-def _is_commit(text: str) -> bool:
-    return len(text) in (40, 64) and not text.strip("0123456789abcdef")
+    return [(ids[0], ids[1], what) for ids, what in parts if len(ids) > 2 and all(map(is_hash, ids[:2]))]

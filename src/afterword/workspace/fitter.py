@@ -26,7 +26,7 @@ _WIDEST_CHARACTER = 4  # bytes
 
 
 class Fitter:
-    """Labels what a gateway found, and fits it in one answer of a hook. The page's preview uses it too.
+    """Labels what a gateway found, and fits it in one answer of a hook.
 
     `beside` is the other text that shares the answer. Without a checkout, `root` is empty: nothing on this
     machine is then read. Without `record`, git's answers about branches are not kept.

@@ -115,8 +115,12 @@ def _has_merge_base(common: str, commit: str, others: list[str]) -> bool:
     return False
 
 
+def is_hash(text: str) -> bool:
+    return len(text) in (40, 64) and not text.strip("0123456789abcdef")
+
+
 def _is_commit(text: str) -> bool:
-    return len(text) in (40, 64) and not text.strip("0123456789abcdef") and bool(text.strip("0"))
+    return is_hash(text) and bool(text.strip("0"))  # a log has zeros where there was none
 
 
 def ask(folder: str, *arguments: str, given: bytes = b"", seconds: float = _PATIENCE) -> bytes:
