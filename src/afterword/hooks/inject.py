@@ -190,7 +190,7 @@ def note_given(turn: Turn, notes: Sequence[Recalled | Shown], texts: Sequence[st
         from afterword.gateway.combine import fact_key
 
         ids += map(fact_key, texts)
-    echoes = [echo for text in texts for echo in (_whole(text), *map(_fingerprint, _quotable(text)))]
+    echoes = [] if turn.is_probe else [echo for text in texts for echo in _echoes(text)]  # for Stop alone
     if turn.event.agent:  # what a subagent was given may come back in its report
         turn.session.add(echoes=echoes)
         turn.recipient.add(shown=ids)
@@ -237,10 +237,11 @@ def _whole(text: str) -> str:
     return fact_id(text)[:10]
 
 
-def _quotable(text: str) -> list[list[str]]:
+def _echoes(text: str) -> list[str]:
+    """Make the fingerprints by which a reply is known to repeat this text, or one of its sentences."""
     whole, sentences = fact_words(text), map(fact_words, text.split(". ") if ". " in text else ())
-    parts = [words for words in sentences if len(words) >= _LEAST_SENTENCE_WORDS]
-    return [whole, *parts] if len(whole) >= _LEAST_NOTE_WORDS else []
+    quotable = [whole, *(words for words in sentences if len(words) >= _LEAST_SENTENCE_WORDS)]
+    return [_whole(text), *map(_fingerprint, quotable if len(whole) >= _LEAST_NOTE_WORDS else ())]
 
 
 def _fingerprint(words: Sequence[str]) -> str:

@@ -5,9 +5,7 @@ The handlers are the real ones. They get a session that is not stored, and a gat
 
 import contextlib
 import os
-import tempfile
 import time
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
@@ -49,20 +47,19 @@ class Save(NamedTuple):
     similar: list[Memory]
 
 
-@dataclass
 class Rehearsal:
     """What the two hooks would give and do."""
 
-    client: Client
-    start: Context = field(default_factory=lambda: Context(""))
-    start_block: str = ""
-    prompt_block: str = ""
-    found: Preview | None = None  # None if the hook would not search
-    why_nothing: str = ""  # to be said if no note is relevant
-    saves: list[Save] = field(default_factory=list)
-    forgets: list[Memory] = field(default_factory=list)
-    message: str = ""  # that the user would see, if nothing is saved or forgotten
-    troubles: dict[str, Any] = field(default_factory=dict)  # as in `Workspace`
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.start = Context("")
+        self.start_block = self.prompt_block = ""
+        self.found: Preview | None = None  # None if the hook would not search
+        self.why_nothing = ""  # to be said if no note is relevant
+        self.saves: list[Save] = []
+        self.forgets: list[Memory] = []
+        self.message = ""  # that the user would see, if nothing is saved or forgotten
+        self.troubles: dict[str, Any] = {}  # as in `Workspace`
 
     @property
     def recalled(self) -> list[Use]:
@@ -97,7 +94,7 @@ def rehearse_at(
     A team's page passes its gateway. No file of its server is then read as if it were the visitor's.
     """
     root, _, folder = place
-    with tempfile.TemporaryDirectory() as empty:
+    with _empty_folder() as empty:
         client = _ran_last(settings.folders)
         if team:
             settings = settings._replace(folders=Folders(empty, empty, empty))
@@ -107,6 +104,12 @@ def rehearse_at(
             here.project = Project(project, here.project.root, here.project.main_root, "")
             here.asks_team = settings.is_teams(project)
         return _run(here, os.path.join(root, folder) if root else empty, text, place)
+
+
+def _empty_folder() -> contextlib.AbstractContextManager[str]:
+    from tempfile import TemporaryDirectory  # slow to import, and `why` seldom needs it
+
+    return TemporaryDirectory()
 
 
 def _run(here: "_Checkout", folder: str, text: str, place: tuple[str, str, str] | None = None) -> Rehearsal:
@@ -158,7 +161,7 @@ class _Checkout(Workspace):
     def __init__(self, folder: str, settings: Settings, client: Client, team: Gateway | None = None) -> None:
         settings = settings._replace(receipts=False)  # "recalled 2 memories" would be no news
         super().__init__(folder, settings, record=False, may_run_model=False, for_agent=True)
-        self.seen, self.start_request, self._team = Rehearsal(client), ContextRequest(""), team
+        self.seen, self._team = Rehearsal(client), team
         self._scratch = contextlib.ExitStack()
 
     @cached_property
@@ -167,7 +170,7 @@ class _Checkout(Workspace):
         if settings.has_own_store and not os.path.exists(
             settings.folders.database
         ):  # opening would create it
-            empty = self._scratch.enter_context(tempfile.TemporaryDirectory())
+            empty = self._scratch.enter_context(_empty_folder())
             settings = settings._replace(folders=settings.folders._replace(data=empty))
         return cast(Gateway, _Looking(self._team or self._open_gateway(settings), self))
 
@@ -189,13 +192,13 @@ class _Looking:
         return getattr(self._gateway, name)
 
     def context(self, request: ContextRequest) -> Context:
-        self._here.start_request = request
         self._seen.start = self._gateway.preview(request).start
         return self._seen.start
 
     def recall(self, request: RecallRequest) -> Recall:
         request = request._replace(exclude=(*request.exclude, *(note.id for note in self._seen.forgets)))
-        self._seen.found = self._gateway.preview(self._here.start_request, request)
+        no_start = ContextRequest(request.project, budget=0)  # `exclude` has what the real one gave
+        self._seen.found = self._gateway.preview(no_start, request)
         return Recall("", self._seen.found.results)
 
     def propose(self, draft: Draft, idempotency_key: str) -> Saved:
