@@ -84,9 +84,8 @@ class Beside:
             return model.Preview(given)
         known = tuple(key for note in given.shown for key in (note.id, combine.fact_key(note.summary)))
         found = {part: Recall("", answer.results) for part, answer in answers.items()}
-        return model.Preview(
-            given, recalled, passed_over, self._recall(prompt._replace(exclude=known), found).results
-        )
+        merged = self._recall(prompt._replace(exclude=(*prompt.exclude, *known)), found)
+        return model.Preview(given, recalled, passed_over, merged.results)
 
     def triggers(self, project: str) -> Sequence[model.Triggers]:
         asks_team = not self._stores.skips_team(project)

@@ -100,7 +100,8 @@ def _standing(
         here = [note for note in holding if note.id not in known]
         if len(found) < limit or len(here) >= most // 2:
             break
-    absent = Counter(map(policy.priority, found)) - Counter(map(policy.priority, here))
+    given = {note.id for note in here}
+    absent = Counter(policy.priority(note) for note in found if note.id not in given)
     return here, Counter(counts) - absent, [note for note in holding if note.id in known]
 
 

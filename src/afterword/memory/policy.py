@@ -41,9 +41,7 @@ class Standing(NamedTuple):
 
 def standing(memory: Memory, reader: str = "") -> Standing:
     """Say what a memory may do. `reader` is a token's name, on a team's gateway."""
-    is_suspect = memory.external and not memory.reviewed
-    is_agents = memory.origin == "agent" and not is_suspect and bool(memory.project or memory.only_in)
-    opens_sessions = may_reach(memory, "hook") and (memory.reviewed or is_agents)
+    is_suspect, opens_sessions = memory.external and not memory.reviewed, _opens_sessions(memory)
     names = memory.teammates or [memory.source.harness] * (memory.source == FROM_TEAMMATE)
     return Standing(
         opens_sessions,
@@ -52,6 +50,11 @@ def standing(memory: Memory, reader: str = "") -> Standing:
         is_suspect=is_suspect,
         by=memory.author if memory.author not in ("", reader) else ", ".join(names),
     )
+
+
+def _opens_sessions(memory: Memory) -> bool:
+    is_agents = memory.origin == "agent" and not memory.external and bool(memory.project or memory.only_in)
+    return may_reach(memory, "hook") and (memory.reviewed or is_agents)
 
 
 def is_own_word(memory: Memory, person: str) -> bool:
@@ -204,7 +207,7 @@ def is_waiting(memory: Memory) -> bool:
 
 def priority(memory: Memory) -> int:
     """Its place in the block that starts a session; 0 keeps it out."""
-    if not standing(memory).opens_sessions:
+    if not _opens_sessions(memory):
         return 0
     if memory.pinned:
         return PINNED
