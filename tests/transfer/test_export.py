@@ -8,6 +8,8 @@ from markdown_it import MarkdownIt
 
 from afterword.memory.model import Memory
 from afterword.transfer.exporting import to_markdown
+from afterword.transfer.facts import Findings
+from afterword.transfer.readers import files
 from tests.transfer.sources import FACT, NOTE, bring, claude_folder, rows, snapshot, write
 
 
@@ -77,6 +79,19 @@ def test_the_index_stays_within_what_claude_loads(box, theirs, width):
     export(box)
     assert index.read_text() == text
     assert "0 added, 0 updated, 250 skipped (already there)." in bring(box, "claude").stdout
+
+
+def test_an_export_too_large_for_a_source_is_still_ours(box, monkeypatch):
+    add(box, *({"text": f"Okapi {number} " + "缓存" * 80} for number in range(2_500)))
+    export(box)
+    more = claude_folder(box) / "afterword-more.md"
+    assert more.stat().st_size > files.MAX_FILE_BYTES
+    monkeypatch.setattr(files, "MAX_FILES", 100)
+    assert len(list(files.files_in(claude_folder(box), (".md",), Findings()))) > 2_500
+    assert "0 added, 0 updated, 2,500 skipped (already there)." in bring(box, "claude").stdout
+    word = re.findall(r"— (Okapi \d+ )", more.read_text())[0]
+    box.cli("purge", next(row["id"] for row in box.json("search", word) if row["text"].startswith(word)))
+    assert word not in more.read_text() and "Okapi" in more.read_text()
 
 
 def test_an_export_fills_another_store(box):

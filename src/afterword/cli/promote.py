@@ -27,7 +27,7 @@ def promote(
     With no arguments, this lists the notes that are most worth it.
     """
     from afterword.setup.installer import present
-    from afterword.transfer import promoting
+    from afterword.transfer import promoting, skills
 
     if not ids and path is None and skill is None:
         with opened() as here:
@@ -44,7 +44,7 @@ def promote(
         if path is not None:
             done = promoting.to_file(here, readers, notes, os.path.expanduser(path), dry_run=dry_run)
         else:
-            done = promoting.to_skill(here, readers, notes, skill or "", description, dry_run=dry_run)
+            done = skills.to_skill(here, readers, notes, skill or "", description, dry_run=dry_run)
     verbs = ("Added to", "Would add to") if skill is None else ("Wrote", "Would write")
     heading = f"{verbs[dry_run]} {' and '.join(done.paths)}:" if done.text else "Nothing was written."
     say_verbatim("\n".join(filter(None, (heading, done.text.strip("\n"), *done.remarks))))

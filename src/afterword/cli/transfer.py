@@ -8,15 +8,7 @@ from pathlib import Path
 import click
 
 from afterword.base.program import typed
-from afterword.cli.common import (
-    json_option,
-    note,
-    opened,
-    print_json,
-    print_table,
-    progress,
-    say,
-)
+from afterword.cli.common import json_option, note, opened, print_json, print_table, progress, say
 from afterword.errors import InvalidError, NotFoundError
 from afterword.memory.model import SHORT_ID, Imported, Memory
 from afterword.redaction.redact import safe
@@ -25,7 +17,7 @@ from afterword.transfer import exporting, importing, matching
 from afterword.transfer.facts import Findings, is_missing
 from afterword.transfer.import_rows import import_rows
 from afterword.transfer.importing import MARKDOWN, READERS, RULES
-from afterword.transfer.readers import claude, plain
+from afterword.transfer.readers import claude, rules
 from afterword.workspace import following
 
 _PREVIEWED = 160
@@ -95,7 +87,7 @@ def import_memories(
             _follow(source, file)
         else:
             _unfollow(source)
-    elif source or (file and plain.is_markdown(file)):
+    elif source or (file and rules.is_markdown(file)):
         _import_facts(source or MARKDOWN, file, dry_run=dry_run, as_json=as_json)
     elif file:
         _import_rows(file, dry_run=dry_run, as_json=as_json)

@@ -13,7 +13,10 @@ _FENCES = ("```", "~~~")
 _HEADING, _ITEM, _PARAGRAPH = "heading", "item", "paragraph"
 _TOP = "\0"  # the label of a sentence that stands under nothing but the file's title
 _LEFT_OUT = "\n…\n"  # by `clean.keep_ends`
+_MOST_CLAUSES = 25  # of a file's sentence that is followed by another with no full stop between them
 _MARKS = "#>-+*=_"  # of headings, quotations, bullets and rules
+#: For each way to read a note so far, the label that is still to be found above a sentence; None if none is.
+_Labels = set[str | None]
 
 
 def split_head(text: str) -> tuple[list[str], str]:
@@ -103,31 +106,36 @@ def holds(keys: Collection[str], text: str, globs: Sequence[str] = (), *, is_imp
         text = text.partition(":")[2]
     # Of a lead-in that the import has abridged, only the whole sentences at its end can be found.
     _, is_abridged, text = text.rpartition(_LEFT_OUT) if is_imported else ("", "", text)
-    # Each way to read the note so far leaves the label that is still to be found above a sentence, or None.
-    labels: set[str | None] = {""}
+    labels: _Labels = {""}
     sentences = _sentences(_without_comments(text))
     for number, sentence in enumerate(sentences, 1):
         clauses = _clauses(sentence)
-        reached = [labels, *(set() for _ in clauses)]
-        for start, first in enumerate(clauses):
-            if is_abridged and number == 1:
-                reached[start + 1].add("")
-            elif is_imported and number == 1 and (_introduces(first) or first.endswith(" >")):
-                reached[start + 1].add(_TOP)
-            for end in range(start + 1, len(reached)) if reached[start] else ():
-                run, is_last = " ".join(clauses[start:end]), (number, end) == (len(sentences), len(clauses))
-                if not (words := _words(run)):
-                    reached[end] |= reached[start]
-                elif _key("", words) in keys and (left := _not_above(keys, reached[start], words)):
-                    # An import also puts a colon after a plain line that stood before the list.
-                    is_label = _introduces(run) and (not is_imported or _key(words, "") in keys)
-                    reached[end] |= {words} if is_label and not is_last else left
+        reached = [labels, *(set() for _ in clauses)]  # before each clause, and after the last
+        for place, clause in enumerate(clauses[:_MOST_CLAUSES] if is_imported and number == 1 else (), 1):
+            if is_abridged or _introduces(clause) or clause.endswith(" >"):
+                reached[place].add("" if is_abridged else _TOP)
+        for start, end, run in _runs(clauses, reached):
+            if not (words := _words(run)):
+                reached[end] |= reached[start]
+            elif _key("", words) in keys and (left := _not_above(keys, reached[start], words)):
+                # An import also puts a colon after a plain line that stood before the list.
+                is_label = _introduces(run) and (not is_imported or _key(words, "") in keys)
+                is_last = (number, end) == (len(sentences), len(clauses))
+                reached[end] |= {words} if is_label and not is_last else left
         if not (labels := reached[-1]):
             return False
     return None in labels
 
 
-def _not_above(keys: Collection[str], labels: set[str | None], words: str) -> set[str | None]:
+def _runs(clauses: list[str], reached: list[_Labels]) -> Iterator[tuple[int, int, str]]:
+    """Yield the runs of clauses that may be a sentence of a file, from each place as it is reached."""
+    for start in (start for start in range(len(clauses)) if reached[start]):
+        near = range(start + 1, min(start + _MOST_CLAUSES, len(clauses)))
+        for end in (*near, len(clauses)) if _unmarked(clauses[start]) else (start + 1,):
+            yield start, end, " ".join(clauses[start:end])
+
+
+def _not_above(keys: Collection[str], labels: _Labels, words: str) -> _Labels:
     """Settle the labels that this sentence stands under. Others may wait for a later one, but `_TOP` not."""
     return {None if label is None or _key(label, words) in keys else label for label in labels} - {_TOP}
 

@@ -1,8 +1,8 @@
 """Export memories: as JSON Lines, as a Markdown document for people, or into Claude Code's memory folder."""
 
-import codecs
 import contextlib
 import html
+import json
 import os
 import re
 import textwrap
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from afterword.base.files import write_atomically
+from afterword.base.files import read_text, write_atomically
 from afterword.base.lean import digest
 from afterword.capture.candidate import topic_of
 from afterword.clients import claude
@@ -28,15 +28,15 @@ from afterword.store import repair
 from afterword.text.clean import counted, one_line, shorten
 from afterword.text.terms import fold
 from afterword.transfer import jsonl
+from afterword.transfer.facts import is_missing
 from afterword.transfer.importing import Progress
-from afterword.transfer.readers.files import EXPORTED, front_matter, read_source
+from afterword.transfer.readers.files import EXPORTED, EXPORTED_NAME, OVERFLOW, front_matter
 from afterword.transfer.readers.notes import INDEX, export_seal, exported_id, pointed_file
 from afterword.workspace import aliases
 from afterword.workspace.workspace import Workspace
 
 MAX_INDEX = (200, 25_000)  # the lines and bytes that Claude Code loads
 _OUR_SHARE = (180, 22_500)  # the rest is left for the lines that Claude Code adds at the end
-_OVERFLOW = f"{EXPORTED}more.md"
 _HOOK = 150
 _TYPES = {"preference": "feedback", "constraint": "feedback", "reference": "reference"}
 #: What YAML reads as this very text without quotes.
@@ -154,9 +154,9 @@ def to_claude(memories: Iterable[Memory], folder: Path, progress: Progress) -> E
     if folder.exists() and not folder.is_dir():
         raise InvalidError(f"{folder} is a file. Name a folder, or none for Claude Code's own.")
     done = Exported(Counter(), [])
-    index = next((path for path in folder.glob("*") if path.name.lower() == INDEX.lower()), folder / INDEX)
+    index = _index_in(folder)
     before = _bytes_of(index)
-    if before.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in before:
+    if not json.detect_encoding(before).startswith("utf-8") or b"\0" in before:
         raise InvalidError(f"{index} is not UTF-8, so Claude Code cannot load it. Save it as UTF-8.")
     with progress("Comparing", None):
         notes = {_file_name(memory): _note(memory) for memory in _chosen(memories, folder, done)}
@@ -170,23 +170,23 @@ def to_claude(memories: Iterable[Memory], folder: Path, progress: Progress) -> E
         else:
             files[name] = content
             lines.append(line)
-    kept = [line for line in before.splitlines(keepends=True) if not _is_our_line(line, folder, ours)]
+    kept = _other_lines(before, folder, ours)
     after, unlisted = _index(kept, lines, b"\r\n" if b"\r\n" in before else b"\n", done)
-    if unlisted and (_OVERFLOW in ours or _OVERFLOW not in there):
-        files[_OVERFLOW] = _sealed("", "index", "\n".join(unlisted))
+    if unlisted and (OVERFLOW in ours or OVERFLOW not in there):
+        files[OVERFLOW] = _sealed("", "index", "\n".join(unlisted))
     if _bytes_of(index) != before:
         raise InvalidError(f"{index} changed while it was being read. Try again.")
     if after != before:  # first, since it is the likeliest to fail or to be changed meanwhile
-        write_atomically(str(index), after, mode=index.stat().st_mode & 0o777 if index.exists() else 0o600)
+        _write_index(index, after)
     with progress("Exporting", len(files)) as advance:
         for name, content in files.items():
-            if name not in same and not (name == _OVERFLOW and _is_file_with(folder / name, content)):
+            if name not in same and not (name == OVERFLOW and _is_file_with(folder / name, content)):
                 write_atomically(str(folder / name), content, durable=False)
-            done.counts["unchanged" if name in same else "written"] += name != _OVERFLOW
+            done.counts["unchanged" if name in same else "written"] += name != OVERFLOW
             advance(1)
     for name in ours - files.keys():
         (folder / name).unlink()
-        done.counts["removed"] += name != _OVERFLOW
+        done.counts["removed"] += name != OVERFLOW
     return done
 
 
@@ -205,16 +205,12 @@ def _withdraw(folder: Path, erased: Sequence[Memory] | None) -> None:
     gone = {name for name in names if _was_exported(str(folder / name))}
     if not gone:
         return
-    for index in (path for path in folder.glob("*") if path.name.lower() == INDEX.lower()):
-        lines = index.read_bytes().splitlines(keepends=True)
-        kept = b"".join(line for line in lines if not _is_our_line(line, folder, gone))
-        write_atomically(str(index), kept, mode=index.stat().st_mode & 0o777)
-    if _OVERFLOW not in gone and _was_exported(str(folder / _OVERFLOW)):
-        lines = (folder / _OVERFLOW).read_bytes().splitlines()
-        unlisted = [
-            one.decode() for one in lines if one[:3] == b"- [" and not _is_our_line(one, folder, gone)
-        ]
-        write_atomically(str(folder / _OVERFLOW), _sealed("", "index", "\n".join(unlisted)))
+    if before := _bytes_of(index := _index_in(folder)):
+        _write_index(index, b"".join(_other_lines(before, folder, gone)))
+    if OVERFLOW not in gone and _was_exported(str(folder / OVERFLOW)):
+        lines = _other_lines(_bytes_of(folder / OVERFLOW), folder, gone)
+        unlisted = b"".join(line for line in lines if line.startswith(b"- [")).decode().rstrip()
+        write_atomically(str(folder / OVERFLOW), _sealed("", "index", unlisted))
     for name in gone:
         (folder / name).unlink()
 
@@ -250,16 +246,29 @@ def _is_file_with(path: Path, content: bytes) -> bool:
 
 def _was_exported(path: str) -> bool:
     """Tell whether we wrote the file, and nobody has changed its text."""
-    with contextlib.suppress(OSError, InvalidError):
+    with contextlib.suppress(OSError):
         if os.path.isfile(path) and not os.path.islink(path):
-            return bool(exported_id(*front_matter(read_source(Path(path)))))
+            return bool(exported_id(*front_matter(read_text(path))))
     return False
 
 
-def _is_our_line(line: bytes, folder: Path, ours: set[str]) -> bool:
-    name = pointed_file(line.decode("utf-8-sig", "replace").removeprefix("- "))
-    is_named_by_us = re.fullmatch(rf"{EXPORTED}(?:more|[0-9a-f]{{12}})\.md", name) is not None
-    return name in ours or (is_named_by_us and not os.path.lexists(folder / name))
+def _index_in(folder: Path) -> Path:
+    return next((path for path in folder.glob("*") if path.name.lower() == INDEX.lower()), folder / INDEX)
+
+
+def _write_index(index: Path, content: bytes) -> None:
+    write_atomically(str(index), content, mode=index.stat().st_mode & 0o777 if index.exists() else 0o600)
+
+
+def _other_lines(index: bytes, folder: Path, ours: set[str]) -> list[bytes]:
+    """Leave out the lines that point to these files, or to an exported one that has been deleted."""
+    lines = index.splitlines(keepends=True)
+    names = (pointed_file(line.decode("utf-8-sig", "replace").removeprefix("- ")) for line in lines)
+    return [
+        line
+        for line, name in zip(lines, names, strict=True)
+        if name not in ours and not (EXPORTED_NAME.fullmatch(name) and is_missing(folder / name))
+    ]
 
 
 def _index(kept: list[bytes], lines: list[str], newline: bytes, done: Exported) -> tuple[bytes, list[str]]:
@@ -270,7 +279,7 @@ def _index(kept: list[bytes], lines: list[str], newline: bytes, done: Exported) 
     if not added or _fits(kept + added, _OUR_SHARE):
         return b"".join(kept + added), []
     last = (
-        _index_line("More notes from Afterword", _OVERFLOW, "those that have no room here").encode() + newline
+        _index_line("More notes from Afterword", OVERFLOW, "those that have no room here").encode() + newline
     )
     count = next(
         count for count in range(len(added)) if not _fits([*kept, *added[: count + 1], last], _OUR_SHARE)
@@ -279,7 +288,7 @@ def _index(kept: list[bytes], lines: list[str], newline: bytes, done: Exported) 
     has_room = _fits(index, MAX_INDEX)
     pointer = "which it points to" if has_room else "which it has no room to point to"
     done.remarks.append(
-        f"{INDEX} is full: {counted(len(lines) - count, 'note')} went into {_OVERFLOW}, {pointer}."
+        f"{INDEX} is full: {counted(len(lines) - count, 'note')} went into {OVERFLOW}, {pointer}."
     )
     return b"".join(index if has_room else kept), lines[count:]
 

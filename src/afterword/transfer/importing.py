@@ -27,7 +27,7 @@ from afterword.settings import Settings
 from afterword.text.clean import one_line, shorten
 from afterword.transfer import matching
 from afterword.transfer.facts import Findings
-from afterword.transfer.readers import claude, codex, o4, plain, rules
+from afterword.transfer.readers import claude, codex, o4, rules
 from afterword.workspace import following
 from afterword.workspace.following import Followed
 from afterword.workspace.project import Project
@@ -50,7 +50,7 @@ TOOLS = {
     RULES: Tool("Rule files", rules.read),
 }
 MARKDOWN = "markdown"
-READERS = TOOLS | {MARKDOWN: Tool("Markdown", plain.read)}
+READERS = TOOLS | {MARKDOWN: Tool("Markdown", rules.read_markdown)}
 
 
 class ImportedFacts(NamedTuple):
@@ -153,16 +153,13 @@ def to_follow(here: Workspace, tool: str, path: Path | None) -> Followed:
 def catch_up(settings: Settings, checkout: str) -> None:
     """Import each followed memory that has changed. Upkeep's detached child calls this."""
     with contextlib.closing(Workspace(checkout, settings, may_run_model=False)) as here:
-        for source in following.followed(settings, here.project.key):
-            if source.tool in TOOLS and source.has_changed:
-                import_from(here, source, is_asked=False)
-
-
-def import_from(here: Workspace, source: Followed, *, is_asked: bool = True) -> None:
-    settings, project = here.settings, here.project
-    stamp = following.stamp_of(source.places)  # first, so that a change made meanwhile is read next time
-    found = TOOLS[source.tool].read(settings, project, Path(source.path) if source.path else None)
-    import_facts(here, source.tool, found, is_followed=not is_asked)
-    if source in following.followed(settings, project.key):  # or the user has stopped it meanwhile
-        places = list(map(str, found.looked_in))
-        following.follow(settings.folders, project.key, source._replace(places=places, stamp=stamp))
+        project = here.project
+        for source in following.followed(settings, project.key):
+            stamp = following.stamp_of(source.places)  # first, so that a change meanwhile is read next time
+            if source.tool not in TOOLS or stamp == source.stamp:
+                continue
+            found = TOOLS[source.tool].read(settings, project, Path(source.path) if source.path else None)
+            import_facts(here, source.tool, found, is_followed=True)
+            if source in following.followed(settings, project.key):  # or the user has stopped it meanwhile
+                places = list(map(str, found.looked_in))
+                following.follow(settings.folders, project.key, source._replace(places=places, stamp=stamp))

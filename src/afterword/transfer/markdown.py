@@ -20,6 +20,8 @@ _TITLE = re.compile(
     r"(?:(?:project|auto|agent) )?(?:memory|memories|notes)(?: index)?|\w+\.md", re.IGNORECASE
 )
 _STEP = re.compile(r"^ {0,2}\d{1,9}[.)](?:\s|$)", re.MULTILINE)
+#: Inline markup is kept as written, and `[a]: b` is text.
+_PARSER = MarkdownIt().disable(["inline", "reference", "html_block", "code"])
 _KINDS = {"heading_open": HEADING, "fence": CODE, "ordered_list_open": STEPS, "list_item_open": BULLET}
 
 _ENGLISH = """
@@ -78,8 +80,7 @@ class Item(NamedTuple):
 def blocks(body: str) -> list[Block]:
     lines = body.split("\n")
     found = []
-    # Inline markup is kept as written, and `[a]: b` is text.
-    tokens = MarkdownIt().disable(["inline", "reference", "html_block", "code"]).parse(body)
+    tokens = _PARSER.parse(body)
     in_bullets = False
     for position, token in enumerate(tokens):
         if token.level == 0:

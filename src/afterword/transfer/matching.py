@@ -12,12 +12,7 @@ from typing import NamedTuple
 
 from afterword.base.lean import digest
 from afterword.capture.candidate import note_kind
-from afterword.memory.model import (
-    MAX_NAME,
-    SHORT_ID,
-    Memory,
-    Source,
-)
+from afterword.memory.model import MAX_NAME, SHORT_ID, Memory, Source
 from afterword.text.clean import counted, one_line, shorten
 from afterword.text.fact_id import fact_id
 from afterword.text.terms import terms

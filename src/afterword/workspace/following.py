@@ -45,9 +45,8 @@ def recorded(folders: Folders, project: str) -> list[Followed]:
 
 
 def follow(folders: Folders, project: str, source: Followed) -> None:
-    entry = {"path": source.path, "places": source.places, "stamp": source.stamp, "store": source.store}
     path = _path(folders, project)
-    write_record(path, read_record(path) | {source.tool: entry}, durable=True)
+    write_record(path, read_record(path) | {source.tool: source._asdict()}, durable=True)
 
 
 def unfollow(folders: Folders, project: str, tool: str) -> bool:

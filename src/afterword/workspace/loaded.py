@@ -31,7 +31,7 @@ def keys_in(texts: dict[str, str], root: str) -> tuple[str, str]:
 
 def keys_left(paths: Sequence[str]) -> set[str]:
     """Digest what these files hold now."""
-    return set().union(*(keys_of(safe(_text_of(path))) for path in paths))
+    return set().union(*(keys_of(safe(text_of(path))) for path in paths))
 
 
 def texts_loaded(
@@ -43,11 +43,11 @@ def texts_loaded(
         loader.load_instructions()
     index = _agents_index(client, cwd, agent) if agent else client.native_index(project.main_root)
     if os.path.isfile(index) and client.native_is_on(project.root):
-        loader.texts[index] = loader.files.of_memory(_text_of(index))
+        loader.texts[index] = loader.files.of_memory(text_of(index))
     return loader.texts
 
 
-def _text_of(path: str) -> str:
+def text_of(path: str) -> str:
     """Read a file; empty if it is gone, or no ordinary file."""
     with suppress(OSError):
         return read_text(path, _MOST_CHARACTERS) if os.path.isfile(path) else ""
@@ -96,7 +96,7 @@ class _Loader:
         """Take a file, and those that it imports from inside `reach`. False if the client does not."""
         if path in self.texts or len(self.texts) >= _MOST_FILES or _fits(self.files.excluded, path):
             return False
-        head, body = split_head(_text_of(path))
+        head, body = split_head(text_of(path))
         if not (depth or self._applies(path, head, folder)):
             return False
         self.texts[path] = body
@@ -119,7 +119,7 @@ def _agents_index(client: Client, cwd: str, agent: str) -> str:
     """Find the memory that a subagent of Claude Code loads, if its definition gives it one."""
     homes = (os.path.join(cwd, ".claude"), client.home()) if client.name == "claude" else ()
     for home in homes:
-        head, _ = split_head(_text_of(os.path.join(home, "agents", f"{agent}.md")))
+        head, _ = split_head(text_of(os.path.join(home, "agents", f"{agent}.md")))
         if (scope := "".join(field_in(head, ("memory",)))) in _AGENT_MEMORIES:
             return os.path.join(homes[scope == "user"], _AGENT_MEMORIES[scope], agent, "MEMORY.md")
     return ""

@@ -14,7 +14,7 @@ from afterword.memory.ledger import place_of
 from afterword.memory.model import Memory
 from afterword.server.web.visit import BAD_FORM, PAGE_SIZE, Visit, items_in, status_code
 from afterword.setup.installer import present
-from afterword.transfer import promoting
+from afterword.transfer import promoting, skills
 from afterword.workspace.workspace import Workspace
 
 
@@ -55,7 +55,7 @@ def _promote(
         raise ConflictError("A note has changed since you saw it, so nothing was written. Look again.")
     if target == "skill":
         name, description = form.get("name", "").strip(), form.get("description", "").strip()
-        return promoting.to_skill(here, readers, notes, name, description, dry_run=dry_run)
+        return skills.to_skill(here, readers, notes, name, description, dry_run=dry_run)
     if target not in _project_files(here, readers):
         if target not in promoting.files_for(readers):
             raise InvalidError(BAD_FORM)

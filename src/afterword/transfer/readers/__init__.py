@@ -1,1 +1,1 @@
-"""A file for each tool whose memory can be imported, with a `read` that `importing.READERS` names."""
+"""A file for each tool whose memory can be imported, with a function that `importing.READERS` names."""

@@ -9,9 +9,7 @@ from afterword.clients.claude import CLIENT
 from afterword.errors import InvalidError
 from afterword.settings import Settings
 from afterword.transfer.facts import Findings, is_missing
-from afterword.transfer.readers.files import (
-    read_source,
-)
+from afterword.transfer.readers.files import read_source
 from afterword.transfer.readers.notes import read_agents, read_folder
 from afterword.workspace.project import Project
 

@@ -10,10 +10,8 @@ from afterword.memory.model import MAX_NAME
 from afterword.settings import Settings
 from afterword.text.clean import counted, one_line, shorten
 from afterword.transfer.facts import EVERYWHERE, Fact, Findings, Placing
-from afterword.transfer.markdown import HEADING, TEXT, Block, blocks, items
-from afterword.transfer.readers.files import (
-    seconds,
-)
+from afterword.transfer.markdown import HEADING, TEXT, Block, items
+from afterword.transfer.readers.files import seconds
 from afterword.transfer.readers.notes import Note, notes_in
 from afterword.workspace.project import Project, identify
 
@@ -49,14 +47,9 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     stores = [(path or Path(CLIENT.home())) / name for name in STORES]
     for store in stores if path is None or any(map(os.path.isdir, stores)) else [path]:
         notes = list(notes_in(store, project, found))
-        is_distilled = any(
-            path.name.lower() == _DISTILLED for path in found.unread if path.parent == store
-        ) or any(
-            block.kind != HEADING
-            for note in notes
-            if note.path.name.lower() == _DISTILLED
-            for block in blocks(note.body)
-        )
+        summary = [block for note in notes if note.path.name.lower() == _DISTILLED for block in note.blocks]
+        is_unread = any(path.name.lower() == _DISTILLED for path in found.unread if path.parent == store)
+        is_distilled = is_unread or any(block.kind != HEADING for block in summary)
         left_out = []
         for note in notes:
             parts = [part.lower() for part in note.path.relative_to(store).parts]
@@ -92,7 +85,7 @@ def _requested(note: Note, found: Findings) -> Iterator[Fact]:
 
 
 def _generated(note: Note, settings: Settings) -> Iterator[tuple[Fact, Placing]]:
-    for title, group in _groups(blocks(note.body)):
+    for title, group in _groups(note.blocks):
         text = "\n".join(block.text for block in group)
         placing = _placing(title, text, settings)
         at = max(map(seconds, re.findall(r"updated_at[=:] ?([\w:.+-]+)", text)), default=0)

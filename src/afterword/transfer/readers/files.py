@@ -21,6 +21,8 @@ from afterword.transfer.facts import Findings, is_missing
 MAX_FILE_BYTES = 1_000_000
 MAX_FILES = 10_000
 EXPORTED = "afterword-"  # begins the name of each file that `export --to claude` writes
+EXPORTED_NAME = re.compile(rf"{EXPORTED}(?:more|[0-9a-f]{{12}})\.md")
+OVERFLOW = f"{EXPORTED}more.md"  # lists the exported notes that the index has no room for
 _FIELD = re.compile(r"\s*([A-Za-z_][\w-]*)\s*:(.*)")
 _FENCE = re.compile(r"\s*(-{3,}|\.{3})\s*")
 # With either loader, every value stays a string. The one in C would overflow its stack on deep nesting.
@@ -44,7 +46,7 @@ def files_in(place: Path, suffixes: tuple[str, ...], found: Findings) -> Iterato
         if seen > MAX_FILES:
             raise InvalidError(f"{place} holds over {MAX_FILES:,} files. Name the memory folder itself.")
         for name in sorted(names):
-            if name.lower().endswith(suffixes) and not name.startswith("."):
+            if name.lower().endswith(suffixes) and not name.startswith(".") and name != OVERFLOW:
                 yield Path(folder, name)
 
 

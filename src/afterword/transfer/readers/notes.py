@@ -4,6 +4,7 @@ import os
 import re
 import textwrap
 from collections.abc import Iterator
+from functools import cache, cached_property, partial
 from itertools import dropwhile, pairwise
 from pathlib import Path
 from urllib.parse import unquote
@@ -31,6 +32,7 @@ from afterword.transfer.markdown import (
     items,
 )
 from afterword.transfer.readers.files import (
+    EXPORTED_NAME,
     RULE_FIELDS,
     check_source,
     files_in,
@@ -59,7 +61,6 @@ _BARE_POINTER = re.compile(
     re.IGNORECASE,
 )
 _SECOND_SENTENCE = re.compile(r"(?<!\.\w)[.!?।؟]\s+\S|[。！？].")
-_EXPORTED = re.compile(r"afterword-(?:more|[0-9a-f]{12})\.md")
 _LINE_WITH_LINK = re.compile(rf"^((?:[-*+] +)?{_LINK}.*)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -83,6 +84,10 @@ class Note:
                 f"{path}: `modified` is not an ISO 8601 time, so the file's own date is used."
             )
         self.at = seconds(written) or int(path.stat().st_mtime)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return blocks(self.body)
 
     def whole(self) -> Fact:
         description = one_line(self.fields.get("description", ""))
@@ -170,12 +175,12 @@ def read_folder(
     place: Path, project: Project, found: Findings, *, of_project: bool = True, is_rules: bool = False
 ) -> None:
     """Add a folder's facts to `found`. All wait for review, except the user's own on this project."""
-    users = _users_instructions()
+    users, checkout_of = _users_instructions(), cache(partial(repository_of, project_root=project.root))
     for note in notes_in(place, project, found):
-        pending = not of_project or repository_of(note.path, project.root) is not None
+        checkout = checkout_of(note.path if note.path.is_symlink() else note.path.parent)
         agent = _agent_of(note.path)
         scope = f"agent:{agent}" if agent else "project" if of_project else "global"
-        placing = Placing(project.key if of_project else "", scope, pending)
+        placing = Placing(project.key if of_project else "", scope, not of_project or checkout is not None)
         if any(_is_at(note.path, own) for own in users):
             placing = Placing("", "global", pending=False)
         found.facts += ((fact, placing) for fact in facts_in(note, found, is_rules=is_rules))
@@ -206,22 +211,16 @@ def _agent_of(path: Path) -> str:
 def facts_in(note: Note, found: Findings, *, is_rules: bool = False) -> list[Fact]:
     """Divide a file. A described note is one fact, but the description of a file of rules is only a cue."""
     is_index = note.path.name.lower() == INDEX.lower() or note.exported_id == "index"
-    document = blocks(note.body)
-    kinds = [block.kind for block in document]
-    is_plain = BULLET not in kinds and HEADING not in dropwhile(HEADING.__eq__, kinds)
-    for before, block in pairwise([Block(TEXT, ""), *document]):  # numbered facts, unless they are introduced
-        is_plain &= block.kind != STEPS or (before.kind == TEXT and ends_in_colon(before.text))
     is_rules |= note.path.suffix.lower() == ".mdc" or not note.fields.keys().isdisjoint(RULE_FIELDS)
     is_described = not note.fields.keys().isdisjoint(("name", "description", "type"))
-    is_plain &= not any(_BARE_POINTER.fullmatch(line) for line in note.body.split("\n") if line[:1] == "@")
-    if not is_index and ((is_described and not is_rules) or is_plain):
+    if not is_index and ((is_described and not is_rules) or _is_plain(note)):
         if (fact := note.whole()).text:
             return [fact]
         if not is_rules:  # clients create those empty
             found.fail(note.path, "it is empty")
         return []
     document = [
-        Block(GAP, "") if _is_pointer(block, note.path, is_index, found) else block for block in document
+        Block(GAP, "") if _is_pointer(block, note.path, is_index, found) else block for block in note.blocks
     ]
     if count := sum(block.kind == GAP for block in document):
         found.remarks.append(f"{note.path}: left out {counted(count, 'pointer')} to other files.")
@@ -230,6 +229,17 @@ def facts_in(note: Note, found: Findings, *, is_rules: bool = False) -> list[Fac
     # Patterns bring up few notes a turn, so rules with globs stay together, as editors attach them.
     is_together = facts and facts[0].globs and (len(facts) > 1 or facts[0].headings)
     return [note.whole()] if is_together else facts
+
+
+def _is_plain(note: Note) -> bool:
+    """Tell whether it is prose under at most its titles: no list, and no `@file` to follow."""
+    kinds = [block.kind for block in note.blocks]
+    if BULLET in kinds or HEADING in dropwhile(HEADING.__eq__, kinds):
+        return False
+    for before, block in pairwise([Block(TEXT, ""), *note.blocks]):
+        if block.kind == STEPS and not (before.kind == TEXT and ends_in_colon(before.text)):
+            return False  # numbered facts, since nothing introduces them as steps
+    return not any(_BARE_POINTER.fullmatch(line) for line in note.body.split("\n") if line[:1] == "@")
 
 
 def _is_pointer(block: Block, path: Path, is_index: bool, found: Findings) -> bool:
@@ -249,12 +259,12 @@ def _only_points_to(line: str, is_index: bool) -> str:
     if bare := _BARE_POINTER.fullmatch(line):
         return unquote(bare[1] or bare[2])
     entry = _INDEX_LINE.fullmatch(line) if is_index else None
-    if entry and (_EXPORTED.fullmatch(entry[1]) or not _SECOND_SENTENCE.search(entry[2] or "")):
+    if entry and (EXPORTED_NAME.fullmatch(entry[1]) or not _SECOND_SENTENCE.search(entry[2] or "")):
         return unquote(entry[1])
     return ""
 
 
 def _is_absent(folder: Path, name: str) -> bool:
-    return is_missing(folder / os.path.expanduser(name)) and name.lower() not in map(
-        str.lower, os.listdir(folder)
-    )
+    if not is_missing(folder / os.path.expanduser(name)):
+        return False
+    return name.lower() not in map(str.lower, os.listdir(folder))

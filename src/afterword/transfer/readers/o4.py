@@ -15,13 +15,7 @@ from afterword.memory.model import ME, Memory
 from afterword.settings import Settings
 from afterword.text.clean import counted
 from afterword.transfer.facts import EVERYWHERE, Fact, Findings, Placing, is_missing
-from afterword.transfer.readers.files import (
-    check_source,
-    files_in,
-    read_source,
-    repository_of,
-    seconds,
-)
+from afterword.transfer.readers.files import check_source, files_in, read_source, repository_of, seconds
 from afterword.transfer.readers.notes import SUFFIXES, kind_of, read_agents, read_folder, tags_in
 from afterword.workspace.project import Project
 

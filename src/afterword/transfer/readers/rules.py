@@ -1,4 +1,4 @@
-"""The rules that people write for their agents, such as AGENTS.md and `.cursor/rules`."""
+"""Markdown that people write for their agents: AGENTS.md, `.cursor/rules`, or a file they name."""
 
 import os
 import re
@@ -6,16 +6,19 @@ from pathlib import Path
 
 from afterword import clients
 from afterword.clients.instructions import INSTRUCTIONS, files_named, place
+from afterword.errors import InvalidError
 from afterword.settings import Settings
 from afterword.transfer.facts import EVERYWHERE, Findings, Placing
-from afterword.transfer.readers.files import repository_of
-from afterword.transfer.readers.notes import facts_in, notes_in, read_folder
+from afterword.transfer.readers.files import read_source, repository_of
+from afterword.transfer.readers.notes import SUFFIXES, facts_in, notes_in, read_folder
 from afterword.workspace.project import Project
 
 #: Cline's, and what people put among Cursor's.
 _OTHERS = (".clinerules", ".clinerules/*.md", ".clinerules/*.txt", "memory-bank/*.md", ".cursor/rules/*.md")
 #: One inside a sentence, as in "See @README.md", is more often a reference than more rules.
 _IMPORT = re.compile(r"^(?:[-*+] )?@(\S+\.mdc?)$", re.MULTILINE)
+#: What `export --to markdown` writes.
+_OUR_EXPORT = re.compile(r"# Memory of .*\n\n## \w+s\n\n- (?s:.*)\d{4}-\d\d-\d\d[^\n]{0,200}\)\*\s*")
 
 
 def rule_files(root: str = "") -> list[Path]:
@@ -35,7 +38,7 @@ def _names(root: str) -> list[tuple[str, str]]:
     return list(dict.fromkeys((folder, choice) for folder, name in names for choice in name.split("|")))
 
 
-def is_checkout(path: Path, project: Project) -> bool:
+def _is_checkout(path: Path, project: Project) -> bool:
     """Tell a repository of code, whose other Markdown is no memory, from one that holds notes."""
     if not os.path.lexists(path / ".git"):
         return False
@@ -45,7 +48,7 @@ def is_checkout(path: Path, project: Project) -> bool:
 def read(settings: Settings, project: Project, path: Path | None) -> Findings:
     """Read the user's rules as global and active, and the checkout's as pending."""
     found, root = Findings(), os.path.realpath(path or project.root)
-    if path and not is_checkout(path, project):
+    if path and not _is_checkout(path, project):
         read_folder(path, project, found, is_rules=True)
         return found
     users, theirs = rule_files(), Placing(project.key)
@@ -63,4 +66,34 @@ def read(settings: Settings, project: Project, path: Path | None) -> Findings:
                     files.append((other, placing._replace(pending=placing.pending or is_in_checkout)))
     places = [Path(place(folder, name.partition("/*")[0])) for folder, name in _names(root)]
     found.looked_in = list(dict.fromkeys((*places, *found.looked_in)))
+    return found
+
+
+def is_markdown(path: str) -> bool:
+    """Tell by its name, except that `export notes.md` writes JSON Lines."""
+    if os.path.isdir(path):
+        return True
+    if not path.lower().endswith((*SUFFIXES, ".clinerules", ".cursorrules")) or not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return (
+            not file.read(100).translate(None, b"\0\xef\xbb\xbf\xfe\xff \t\r\n").startswith((b'{"', b'[{"'))
+        )
+
+
+def read_markdown(settings: Settings, project: Project, path: Path | None) -> Findings:
+    """Read a file, or all of a folder. Of a checkout, read the rule files: its README is no memory."""
+    assert path
+    if is_checkout := _is_checkout(path, project):
+        found = read(settings, project, path)
+    else:
+        read_folder(path, project, found := Findings())
+    if path.is_dir() and not (found.facts or found.problems):
+        lack = "is a checkout with no rule files" if is_checkout else "holds no Markdown notes"
+        raise InvalidError(f"{path} {lack}. Name the file or folder to import.")
+    if found.facts and path.is_file() and _OUR_EXPORT.fullmatch(read_source(path)):
+        raise InvalidError(
+            f"{path} is from `export --to markdown`, and would lose its scopes and statuses. "
+            "Import the JSON Lines of a plain `afterword export`."
+        )
     return found

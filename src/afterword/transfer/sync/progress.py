@@ -67,16 +67,19 @@ class Progress:
         position = self.position()
         if not position.commit:
             return sum(bool(self._sent_of(memory)) for memory in self._store.by_ids(list(self.every_id())))
-        select = """SELECT memory_id, count(*) FROM changes WHERE number > ? GROUP BY memory_id
-            HAVING ? = '' OR max(project = ?) OR max(was > '')"""
-        rows = self._store.rows(select, (position.change, self._project, self._project))
-        counts = {row[0]: row[1] for row in rows}
+        select = """SELECT memory_id, count(*), max(was > ''), max(project = ?) FROM changes
+            WHERE number > ? AND actor = '' GROUP BY memory_id"""
+        unsent, counts = 0, {}
+        for id, count, was_there, is_teams in self._store.rows(select, (self._project, position.change)):
+            if was_there or (self._project and is_teams):
+                counts[id] = count
+            elif not self._project:  # only added or erased, as by a large import, so it need not be read
+                unsent += 1
         stored = self._store.by_ids(list(counts))
-        unsent = len(counts) - len(stored)
         for memory in stored:
             before = self._store.changes_of(memory.id)[: counts[memory.id]][-1].before
             unsent += self._sent_of(memory) != (before and self._sent_of(before))
-        return unsent
+        return unsent + len(counts) - len(stored)
 
     def _sent_of(self, memory: Memory) -> str | None:
         """Digest what the remote gets of a memory; None if that is nothing."""
