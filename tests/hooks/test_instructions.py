@@ -240,8 +240,11 @@ def test_a_nested_file_counts_even_if_its_read_calls_for_no_note(box, agent):
     read = {"tool_name": "Read", "tool_input": {"file_path": str(write(box.project / "api/v1/a.py", ""))}}
     box.prompt("what is the weather like?", harness="claude")
     assert "okapi" in box.shell("make okapi", harness="claude", session="two", **agent).context
-    for _ in range(2):
-        assert box.hook("PostToolUse", harness="claude", **read, **agent).context == ""
+    for is_first in (True, False):  # later reads are idle calls again
+        result = box.hook(
+            "PostToolUse", harness="claude", env={"PYTHONPROFILEIMPORTTIME": "1"}, **read, **agent
+        )
+        assert result.context == "" and ("afterword.settings" in result.stderr) is is_first
     assert box.shell("make okapi", harness="claude", **agent).context == ""
 
 

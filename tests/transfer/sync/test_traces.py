@@ -26,7 +26,7 @@ def test_a_teammates_purge_erases_only_the_handoffs_that_quote_the_note(world):
     ana.me.purge(id)
     ana.sync()
     bob.sync()
-    assert [one.session for key in (SHOP, BANK) for one in handoff.recent(folders, key)] == ["other"] * 2
+    assert [one.session for key in (SHOP, BANK) for one in handoff._stored(folders, key)] == ["other"] * 2
 
 
 def test_no_copy_stays_while_the_teams_file_holds_what_was_purged_here(world):
