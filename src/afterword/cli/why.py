@@ -116,7 +116,7 @@ def _rehearse(prompt: str, harness: str | None, as_json: bool) -> None:
     if seen.recalled:
         say(f"The prompt would recall these, and add {_tokens(seen.prompt_block)}:")
     else:
-        say(f"The prompt would recall nothing. {seen.why_nothing}")
+        say(f"The prompt would recall {'no note' if seen.prompt_block else 'nothing'}. {seen.why_nothing}")
     for use in seen.recalled:
         say_verbatim("\n".join([*_use_lines(use), f"    {seen.fate(use)}"]))
     if seen.prompt_block:

@@ -1,10 +1,9 @@
 """The tools that the server offers. Their docstrings and descriptions are what the model reads."""
 
-import contextlib
 import inspect
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Annotated, Literal
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -211,11 +210,11 @@ class Tools:
             return render.frame(lines)
         return "No handoff has those words. Try without a subject." if ranked else "There is no handoff here."
 
-    @contextlib.contextmanager
+    @contextmanager
     def _opened(self, use: str) -> Iterator[Workspace]:
         """Refuse what the mode forbids, and show our errors to the model: the SDK hides all others."""
         try:
-            with contextlib.closing(Workspace(self._folder, load_settings(), for_agent=True)) as here:
+            with closing(Workspace(self._folder, load_settings(), for_agent=True)) as here:
                 _check_mode(here, use)
                 yield here
         except AfterwordError as error:
