@@ -244,7 +244,7 @@ def test_a_nested_file_counts_even_if_its_read_calls_for_no_note(box, agent):
         result = box.hook(
             "PostToolUse", harness="claude", env={"PYTHONPROFILEIMPORTTIME": "1"}, **read, **agent
         )
-        assert result.context == "" and ("afterword.settings" in result.stderr) is is_first
+        assert result.context == "" and ("afterword.hooks.turn" in result.stderr) is is_first
     assert box.shell("make okapi", harness="claude", **agent).context == ""
 
 
