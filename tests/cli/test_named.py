@@ -420,3 +420,12 @@ def test_entering_the_scope_takes_it_out_of_claudes_memory(box, how):
     assert "doormat" in exported()
     box.cli(*how, "--scope", "me")
     assert "doormat" not in exported()
+
+
+def test_what_cannot_reach_private_notes_says_so(box):
+    box.cli("remember", PRIVATE, "--scope", "me")
+    assert "scope me are left out" in box.cli("export", "--all", **EDITOR).stderr
+    assert box.cli("export", "--all").stderr == ""
+    box.cli("remember", "Deploys are on Tuesdays")
+    old = box.json("project")["key"]
+    assert "scope me are left out" in box.cli("project", "link", old, cwd=box.home, **EDITOR).stderr

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from afterword.base.program import typed
-from afterword.cli.common import json_option, note, opened, print_json, print_table, progress, say
+from afterword.cli.common import json_option, left_out, note, opened, print_json, print_table, progress, say
 from afterword.errors import InvalidError, NotFoundError
 from afterword.memory.model import SHORT_ID, Imported, Memory
 from afterword.redaction.redact import safe
@@ -57,6 +57,8 @@ def export_memories(file: str | None, everything: bool, target: str | None) -> N
             say(exporting.to_markdown(here.project.label, exporting.for_reading(here)).rstrip())
         else:
             sys.stdout.buffer.writelines(exporting.json_lines(here, everything=everything))
+        if not target and left_out(here):
+            note(left_out(here))
 
 
 @click.command("import")
