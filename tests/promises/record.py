@@ -24,6 +24,7 @@ RELEASES = Path(__file__).with_name("releases")
 REMOTE = "git@git.example.test:team/shop.git"
 PROJECT = "git.example.test/team/shop"
 FIRST_WORDING = "Refunds take a week"
+FOR_ME, PURGED = "The third from the left", "The wombat account is overdue"
 TOKEN_BODY = "x" * 43
 SETTINGS = {
     "hostId": "desk", "capture": "full", "mode": "on", "reviewPolicy": "auto", "tokenBudget": "800",
@@ -60,17 +61,19 @@ def use(box):
     box.cli("remember", "The request timeout is 60 seconds")
     box.cli("forget", box.json("remember", "The okapi cluster is for demos")["id"])
     box.prompt("Remember that we never deploy on Fridays")
-    box.prompt("Always use pnpm in this repo, never npm.")
     box.stop("Fixed parseInvoiceTotal so that it reads negative amounts. All tests pass.")
-    box.stop("The export was timing out because the query loaded every order into memory.")
     rows = [
         {"text": f"A proposal that is {status}", "status": status, "origin": "agent"}
-        for status in ("rejected", "expired")
+        for status in ("pending", "rejected", "expired")
     ]
     (box.root / "rows.jsonl").write_text("\n".join(map(json.dumps, [*rows, {"text": "An imported fact"}])))
     box.cli("import", box.root / "rows.jsonl")
     box.stop("Done.\n\nAfterword note (pattern): Uploads hang at the proxy's limit.\n- errors: 413 too large")
     box.cli("remember", "The new API is behind a flag", "--branch", "v2", "--command", "make api")
+    box.cli("remember", "make deploy", "--name", "deploy-cmd")
+    box.cli("remember", FOR_ME, "--name", "locker", "--scope", "me")
+    box.cli("purge", box.json("remember", PURGED)["id"])
+    box.stop("Moved the ledger to its own table.\n\nStill to do: backfill the old rows.", session="open")
     edited = box.json("remember", FIRST_WORDING)["id"]
     box.cli("edit", edited, "Refunds take two weeks")
     box.prompt("afterword: off", session="private")
@@ -107,9 +110,8 @@ def keep_postgres(export, target):
         with contextlib.closing(PostgresStore(url)) as store, export.open("rb") as rows:
             with mock.patch("secrets.token_urlsafe", lambda _: TOKEN_BODY):
                 tokens.create(store, Caller("admin"))
-            MemoryService(store, Caller("admin"), "manual").import_memories(
-                list(json_rows.read(rows, "export", ""))
-            )
+            for_team = [memory for memory in json_rows.read(rows, "export", "") if memory.scope != "me"]
+            MemoryService(store, Caller("admin"), "manual").import_memories(for_team)
         dump = subprocess.check_output(
             [cluster.programs / "pg_dump", "--inserts", "--no-owner", url], text=True
         )
@@ -132,6 +134,8 @@ def main():
         with contextlib.closing(sqlite3.connect(box.data / "memory.db")) as database:
             database.execute("VACUUM")
         shutil.copytree(box.data, release / "home", ignore=shutil.ignore_patterns("*.lock"))
+        for path in (*release.glob("home/projects/*"), *release.glob("home/handoffs/*/*")):
+            path.write_text(path.read_text().replace(scratch, "/recorded"))
         box.cli("backup", release / "backup.db")
         keep_synced(box, release / "synced")
         keep_client_home(box, release / "codex")

@@ -46,9 +46,10 @@ def rows(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
-def assert_whole(found, release, but=()):
+def assert_whole(found, release, but=(), *, on_gateway=False):
     """Later versions may add fields, but every recorded one must still be there."""
     recorded = rows((release / "export.jsonl").read_text("utf-8"))
+    recorded = [row for row in recorded if not (on_gateway and row["scope"] == "me")]
     assert {row["status"] for row in recorded} >= {
         "pending",
         "active",
@@ -118,7 +119,8 @@ def test_its_team_database_opens_whole(release, postgres_url):  # noqa: F811
         service = MemoryService(store, tokens.find(store, tokens.PREFIX + record.TOKEN_BODY).caller, "manual")
         memories = service.page(Selection(oldest_first=True)).memories
         found = [json.loads(jsonl.to_line(memory, with_project=True)) for memory in memories]
-        assert_whole(found, release, but=("author", "private", "promote_at"))  # which the team's import sets
+        set_by_import = ("author", "private", "promote_at")
+        assert_whole(found, release, but=set_by_import, on_gateway=True)
         assert "half-even" in service.search(record.PROJECT, "rounding invoices", 1)[0].text
 
 
@@ -150,3 +152,14 @@ def test_its_sync_repository_arrives_whole(box, release):
     assert_whole(
         in_order, release, but=("revision", "promote_at", "expires_at", "needed")
     )  # each machine's own
+
+
+@pytest.mark.parametrize(
+    "release", sorted(record.RELEASES.iterdir())[2:], indirect=True, ids=lambda path: path.name
+)
+def test_its_names_private_notes_and_open_work_hold(box, release):
+    shutil.copytree(release / "home", box.data)
+    assert afterword("show", "deploy-cmd").startswith("make deploy\n")
+    assert afterword("show", "locker").startswith(record.FOR_ME)
+    assert record.FOR_ME not in box.start().context + box.prompt(f"Is my locker {record.FOR_ME}?").context
+    assert "backfill the old rows" in afterword("handoff")
