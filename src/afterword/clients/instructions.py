@@ -2,11 +2,9 @@
 
 import os
 
-from afterword.base.files import read_text
-from afterword.base.lean import Any, Callable, NamedTuple, suppress
-from afterword.clients.client import Client, texts_in
+from afterword.base.lean import Any, Callable, NamedTuple
+from afterword.clients.client import Client, text_of, texts_in
 
-_MOST_SETTINGS = 1_000_000  # characters
 _MOST_FOLDERS = 200
 
 
@@ -128,13 +126,12 @@ def _setting(client: Client, root: str, *keys: str) -> Any:
     """Look up a setting. Few files name it, and only those are parsed."""
     names = ("config.toml",) if client.name == "codex" else ("settings.json", "settings.local.json")
     folders, value = (client.home(), os.path.join(root, f".{client.name}")), None
-    for path in filter(os.path.isfile, (os.path.join(folder, name) for folder in folders for name in names)):
-        with suppress(OSError):
-            if keys[-1] in read_text(path, _MOST_SETTINGS):
-                from afterword.clients import config
+    for path in (os.path.join(folder, name) for folder in folders for name in names):
+        if keys[-1] in text_of(path):
+            from afterword.clients import config
 
-                found = config.lookup(config.read_settings(path), *keys)
-                value = value if found is None else found
+            found = config.lookup(config.read_settings(path), *keys)
+            value = value if found is None else found
     return value
 
 

@@ -4,7 +4,7 @@ import os
 
 from afterword.base.files import read_text
 from afterword.base.lean import Iterator, Sequence, suppress
-from afterword.clients.client import Client
+from afterword.clients.client import Client, upwards
 from afterword.clients.instructions import as_configured, files_named, place
 from afterword.redaction.redact import safe
 from afterword.text.rule_file import field_in, globs_in, imports_in, keys_of, split_head
@@ -77,11 +77,11 @@ class _Loader:
 
     def _of_project(self) -> Iterator[tuple[str, str]]:
         """Yield each file with the folder that it is for, from the outermost folder inwards."""
-        above = _folders_to(self._root)[:-1]
-        folders = above[max(0, len(above) - self.files.above_root) :] + _folders_to(self._cwd)[len(above) :]
+        above, to_cwd = upwards(self._root)[:0:-1], upwards(self._cwd)[::-1]
+        folders = above[max(0, len(above) - self.files.above_root) :] + to_cwd[len(above) :]
         for path in self._read if self.files.is_nested else ():
             if _lies_in(path, self._cwd):
-                folders += (one for one in _folders_to(os.path.dirname(path)) if one.startswith(self._cwd))
+                folders += (one for one in upwards(path)[:0:-1] if one.startswith(self._cwd))
         has_own = False
         for folder in dict.fromkeys(folders):
             for name in self.files.project + self.files.at_root * (folder == self._root):
@@ -123,11 +123,6 @@ def _agents_index(client: Client, cwd: str, agent: str) -> str:
         if (scope := "".join(field_in(head, ("memory",)))) in _AGENT_MEMORIES:
             return os.path.join(homes[scope == "user"], _AGENT_MEMORIES[scope], agent, "MEMORY.md")
     return ""
-
-
-def _folders_to(folder: str) -> list[str]:
-    parent = os.path.dirname(folder)
-    return [folder] if parent == folder else [*_folders_to(parent), folder]
 
 
 def _fits(globs: Sequence[str], path: str) -> bool:
