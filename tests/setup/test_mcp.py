@@ -119,3 +119,19 @@ def test_an_upgrade_permits_a_tool_that_it_brings(box, name):
     assert set(permissions.decisions(client.home(), "", False).values()) == {"allow"}
     box.cli("uninstall")
     assert set(permissions.decisions(client.home(), "", False).values()) == {""}
+
+
+@pytest.mark.parametrize("command", [["uninstall"], ["setup", "--yes"]])
+def test_an_entry_in_a_file_that_the_client_does_not_read_is_taken_out(box, command):
+    """As 0.2.0 left it on Windows."""
+    misplaced, usual = box.home / ".claude/.claude.json", box.home / ".claude.json"
+    misplaced.parent.mkdir()
+    box.cli("setup", "--yes", env={"CLAUDE_CONFIG_DIR": str(misplaced.parent)})
+    assert misplaced.exists() and not usual.exists()
+    box.cli(*command)
+    assert not misplaced.exists()
+    if "setup" in command:
+        assert program_of(mcp.registered(clients.get("claude"))) == PROGRAM
+        assert [one["level"] for one in box.json("doctor")["findings"] if one["check"] == "mcp"] == ["ok"]
+        box.cli("uninstall")
+    assert not usual.exists() and not (box.home / ".claude/settings.json").exists()

@@ -21,6 +21,7 @@ THEIRS = {
     ".claude/settings.json": '{"model": "x"}',
     ".gemini/settings.json": '{"theme": "y"}',
 }
+OFF, ON = {"disableAllHooks": True}, {"disableAllHooks": False}
 PLUGIN_ON = {"enabledPlugins": {"afterword@afterword": True}}
 #: Dies, with no clean-up, just before or after it puts in place the nth file whose path has some text.
 KILLED = """
@@ -118,6 +119,28 @@ def test_a_project_that_turns_hooks_off_is_named(box, name, file, settings):
         write(box.home / ".codex/config.toml", f'[projects."{box.project}"]\ntrust_level = "trusted"')
     (inside := box.project / "api").mkdir()
     assert f"{path} stops our hooks" in doctor(box, cwd=inside)["hooks"]
+
+
+@needs_clients
+@pytest.mark.parametrize(
+    ("name", "files", "runs"),
+    [
+        ("claude", {"shop/.claude/settings.json": OFF, "shop/.claude/settings.local.json": ON}, True),
+        ("claude", {"home/.claude/settings.json": OFF, "shop/.claude/settings.json": ON}, False),
+        ("claude", {"home/.claude/settings.json": {"allowManagedHooksOnly": True}}, True),
+        ("copilot", {"shop/.claude/settings.json": OFF}, False),
+        ("copilot", {"shop/.claude/settings.json": OFF, "shop/.github/copilot/settings.json": ON}, True),
+        ("copilot", {"shop/.claude/settings.json": ON, "shop/.github/copilot/settings.json": OFF}, False),
+    ],
+)
+def test_doctor_agrees_with_the_client_where_two_files_differ(box, name, files, runs):
+    box.git("init")
+    for file, settings in files.items():
+        write(box.root / file, settings)
+    box.cli("install", "--harness", name)
+    box.cli("remember", "Invoices are rounded with quokka_round", "--pin")
+    assert ("stops our hooks" not in doctor(box).get("hooks", "")) == runs
+    assert ("quokka_round" in json.dumps(turn(box, name, "Hello")["requests"])) == runs
 
 
 def test_the_plugin_as_a_project_turns_it_on_or_off(box):

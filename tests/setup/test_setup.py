@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 
@@ -122,6 +123,18 @@ def test_two_questions_cover_every_free_step_and_the_distiller(box):
     assert list(left) == ["MCP server for Codex", "Distilling", "Sync"]
     box.cli(*left["Distilling"].strip("`").split()[1:])
     assert "[y/" not in on_terminal(box, "setup").lower()
+
+
+def test_the_second_question_gives_the_cost_of_the_latest_sessions(box):
+    for _ in range(2):
+        session(box, "claude").turn()
+    cost = re.search(r"about [\d,]+", box.cli("distill", "--dry-run").stdout)[0]
+    assert f"Your latest 2 sessions would take {cost}." in " ".join(
+        on_terminal(box, "setup", typed="n\nn\n").split()
+    )
+    for _ in range(5):
+        session(box, "claude").turn()
+    assert "Your latest 5 sessions" in " ".join(on_terminal(box, "setup", typed="n\nn\n").split())
 
 
 def test_a_no_to_the_free_steps_takes_none_until_a_later_yes(box):

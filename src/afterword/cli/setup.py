@@ -83,13 +83,13 @@ def setup(ctx: click.Context, yes: bool, asks_each: bool) -> None:
         for failure in hooked.failures:
             run.fail(failure)
         catalogue = Catalogue(settings, identify(cwd, settings, record=False), everywhere=True)
-        run.look(steps.further_steps(record, catalogue, hooked, lambda: _set_up_sync(ctx), progress))
-        if asks_each and not yes:
-            for offer in list(run.left):
-                run.ask_about(offer)
-        else:
+        run.look(
+            steps.further_steps(record, catalogue, hooked, lambda: _set_up_sync(ctx), progress, asks=not yes)
+        )
+        if yes or not asks_each:
             run.take_free_steps(asks=not yes)
-            for offer in [one for one in run.left if one.title == steps.DISTILLING and not yes]:
+        for offer in [] if yes else list(run.left):
+            if asks_each or offer.title == steps.DISTILLING:
                 run.ask_about(offer)
     has_problems = _print_verdict(cwd)
     with run.surviving():
@@ -112,9 +112,15 @@ class _Run:
         self.failures = 0
 
     def look(self, steps: Iterator[Iterator[Offer]]) -> None:
-        for offers in steps:
-            with self.surviving(), progress("Looking for memories, rules and sessions", None):
-                self.left += offers
+        failures = []  # printed once the bar has gone
+        with progress("Looking for memories, rules and sessions", None):
+            for offers in steps:
+                try:
+                    self.left += offers
+                except (AfterwordError, OSError) as error:
+                    failures.append(str(error))
+        for failure in failures:
+            self.fail(failure)
 
     def take_free_steps(self, *, asks: bool) -> None:
         """Take the new ones on one yes. If there are none, a person is asked about those that are off."""
@@ -291,7 +297,9 @@ def _print_next_steps(done: installer.Installed, cwd: str) -> None:
         if not mcp.registered(client) and all(hook.route != "plugin" for hook in hooks):
             unregistered.append(client)
     say("\nNext:")
-    if any(plan.client.trusts_by_position and plan.changes_hooks for plan in done.plans):
+    if any(
+        plan.client.trusts_by_position and any(map(plan.is_of_hooks, plan.changes)) for plan in done.plans
+    ):
         say(f"- {client_checks.HOW_TO_TRUST} Until you trust them, Codex skips them.")
     if unregistered:
         say("- So that the agent can search and save, add the MCP server with `afterword setup --all`, or:")

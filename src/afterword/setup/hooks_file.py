@@ -199,9 +199,20 @@ def routes(client: Client) -> set[str]:
 
 
 def switched_off(client: Client, in_use: set[str], cwd: str) -> Iterator[tuple[str, str]]:
-    """List each file and key that stops the hooks of these routes from running."""
-    for route, path, settings in layers(client, cwd):
-        for key, value in client.off_switches:
-            spares_ours = "managed" in key.lower() and ("system" in in_use or route == "project")
-            if lookup(settings, *key.split(".")) is value and not spares_ours:
+    """List each file and key that stops the hooks of these routes from running.
+
+    Of one owner's files the last decides, as `settings.local.json` does over `settings.json`. Whether a
+    project can undo the user's switch depends on the client and on trust, so that one is always named.
+    """
+    found = layers(client, cwd)
+    for key, off in client.off_switches:
+        deciding = {
+            owner: (path, value)
+            for owner, path, settings in found
+            if (value := lookup(settings, *key.split("."))) is not None
+        }
+        for owner, (path, value) in deciding.items():
+            # Only an administrator can allow managed hooks alone, and the system's own are managed.
+            spares_ours = "managed" in key.lower() and (owner != "system" or "system" in in_use)
+            if value is off and not spares_ours:
                 yield path, key

@@ -58,7 +58,9 @@ def served_otherwise(targets: Sequence[Client]) -> dict[str, str]:
     return lines
 
 
-def install(targets: Sequence[Client], *, gateway_url: str, replace_npm: bool, dry_run: bool) -> Installed:
+def install(
+    targets: Sequence[Client], *, gateway_url: str = "", replace_npm: bool = False, dry_run: bool = False
+) -> Installed:
     """Add the hooks and skills to all the targets, or to none."""
     settings = load_settings()
 

@@ -36,14 +36,15 @@ class JsonFile:
             self.json = JsonText(
                 self._original, takes_comments=takes_comments, takes_last_commas=takes_last_commas
             )
-        except (ValueError, RecursionError) as error:
-            if takes_last_commas:
-                raise self.unusable("is not JSON in UTF-8") from None
-            if not isinstance(error, json.JSONDecodeError):
-                raise self.unusable("is not UTF-8 JSON of a usable depth") from None
-            faults = "trailing commas" if takes_comments else "comments and trailing commas"
-            cause = f"{error.msg} at line {error.lineno}; {faults} count"
+        except json.JSONDecodeError as error:
+            cause = f"{error.msg} at line {error.lineno}"
+            if not takes_last_commas:
+                cause += (
+                    "; trailing commas count" if takes_comments else "; comments and trailing commas count"
+                )
             raise self.unusable(f"is not plain JSON ({cause})") from None
+        except (ValueError, RecursionError):
+            raise self.unusable("is not UTF-8 JSON of a usable depth") from None
 
     def add(self, place: tuple[str, ...], value: Json | list[Any]) -> int:
         """Put an object at `place`, or a list's items in the array there, making any missing key.

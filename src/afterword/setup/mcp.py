@@ -50,8 +50,8 @@ def registered(client: Client) -> Any:
 
 def how_to_add(client: Client, program: str) -> str:
     """Give the client's own command or, if it has none, what to write."""
-    if not client.mcp_add and (entry := client.mcp_entry):
-        return f'add "{SERVER}": {json.dumps(entry(program))} to {_list_of_servers(client)}'
+    if not client.mcp_add and client.mcp_entry:
+        return f'add "{SERVER}": {json.dumps(client.mcp_entry(program))} to {_list_of_servers(client)}'
     return typed(client.name, *_adding(client, program))
 
 
@@ -71,6 +71,16 @@ def how_to_remove(client: Client) -> str:
 
 def _list_of_servers(client: Client) -> str:
     return f'"{client.mcp_key}" in {client.mcp_file(client.home())}'
+
+
+def take_back_if_misplaced(record: Record, client: Client) -> None:
+    """Remove our entry from a file that the client does not read, so that the server is offered anew.
+
+    On Windows, 0.2.0 put Claude Code's in `.claude\\.claude.json`.
+    """
+    ours = record.added_to(client)
+    if ours.entry and ours.entry.file != client.mcp_file(client.home()) and _our_program(client, ours):
+        take_back(record, client, dry_run=False)
 
 
 def move_offers(record: Record, client: Client, program: str) -> Iterator[Offer]:
@@ -103,7 +113,7 @@ def _isolate(client: Client) -> None:
 def offers(record: Record, targets: Sequence[Client], program: str) -> Iterator[Offer]:
     """Offer the server once for all clients that are alike in whether they were declined before.
 
-    A client whose own command must add it, as Codex's does, gets an offer to itself.
+    Codex gets an offer to itself: its `config.toml`, which holds its trust, changes only on a yes to that.
     """
     groups: dict[tuple[str, bool], list[Client]] = {}
     wanted = {client.name: _still_wanted(record, client, program) for client in targets}
@@ -242,7 +252,8 @@ def _removals(additions: Sequence[Addition]) -> list[Change]:
 
 def _our_program(client: Client, ours: ClientRecord) -> str:
     """Find the program that the client's entry runs, if it is one that we registered."""
-    settings = read_settings(path := client.mcp_file(client.home()))
+    path = ours.entry.file if ours.entry else client.mcp_file(client.home())
+    settings = read_settings(path)
     if ours.program and not settings and SERVER.encode() in (changes.read(Path(path)) or b""):
         raise InvalidError(f"{path} cannot be understood. Correct it and try again.")
     program = program_of(lookup(settings, client.mcp_key, SERVER))

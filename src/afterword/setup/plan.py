@@ -21,10 +21,6 @@ class Plan(NamedTuple):
     notes: list[str]
     npm_gateway_url: str = ""  # from the command of a hook that is being replaced
 
-    @property
-    def changes_hooks(self) -> bool:
-        return any(map(self.is_of_hooks, self.changes))
-
     def is_of_hooks(self, change: Change) -> bool:
         return change.path == Path(self.client.home(), self.client.hooks_file)
 
@@ -70,7 +66,7 @@ def install(client: Client, python: str, *, replace_npm: bool) -> Plan:
     displaced = [path for folder in foreign for path in _files_in(folder)]
     contents: dict[Path, bytes | None] = dict.fromkeys([*displaced, *_untouched_files(home, old)])
     # A first manifest goes in before its files, so that `uninstall` finds those of a run that was killed.
-    listing = {home / records.MANIFEST: manifest.to_bytes()}
+    listing = {home / records.MANIFEST: manifest.model_dump_json(indent=2).encode() + b"\n"}
     contents |= ({} if old else listing) | {home / name: data for name, data in files.items()} | listing
     # The hooks go in last, so that they never name a launcher that is not there yet.
     planned = [*_changes(home, contents), *edits]

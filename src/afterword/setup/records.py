@@ -37,9 +37,6 @@ class Manifest(BaseModel):
             raise ValueError("a path leads out of the home")
         return files
 
-    def to_bytes(self) -> bytes:
-        return self.model_dump_json(indent=2).encode() + b"\n"
-
 
 def load_manifest(home: Path) -> Manifest | None:
     data = changes.read(home / MANIFEST)

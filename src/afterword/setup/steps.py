@@ -21,6 +21,7 @@ from afterword.setup.runtime import Runtime
 from afterword.text.clean import counted, one_line, shorten
 from afterword.transcripts import indexing, search
 from afterword.transcripts.catalogue import Catalogue
+from afterword.transcripts.distiller import Backlog
 from afterword.transcripts.progress import DAILY_TOKENS
 from afterword.transfer.importing import Progress
 from afterword.transfer.sync import remotes
@@ -29,6 +30,7 @@ from afterword.workspace.project import Project, identify, label_of
 
 DISTILLING = "Distilling"  # the title of its offer
 
+_ESTIMATED_SESSIONS = 5
 _LONGEST_SAMPLE = 200
 
 
@@ -43,16 +45,26 @@ def install_hooks(record: Record, present: list[Client]) -> Hooked:
     """Take the step that needs no question: the hooks and skills, and a lasting copy of the program."""
     served = installer.served_otherwise(present)
     python, targets, lines, failures = runtime.planned().python, [], list(served.values()), []
-    for client in (one for one in present if one.name not in served):
+    for client in present:
         by_hand = f"`afterword install --harness {client.name}`"
-        if refusal := _refusal(client, python, by_hand):
-            failures.append(f"{client.title}: {refusal}")
-        elif "user" not in hooks_file.routes(client) and key_of("hooks", client) in record.settled:
-            lines.append(f"{client.title}: left out, since you removed its hooks. {by_hand} adds them.")
+        try:
+            mcp.take_back_if_misplaced(record, client)
+            if client.name in served:
+                continue
+            plan.install(client, python, replace_npm=False)  # the installer takes all its targets, or none
+        except ReadOnlyError:
+            failures.append(
+                f"{client.title}: its hooks file is read-only. {by_hand} prints what to add to it."
+            )
+        except AfterwordError as error:
+            failures.append(f"{client.title}: {error}")
         else:
-            targets.append(client)
+            if "user" not in hooks_file.routes(client) and key_of("hooks", client) in record.settled:
+                lines.append(f"{client.title}: left out, since you removed its hooks. {by_hand} adds them.")
+            else:
+                targets.append(client)
     is_new = not record.settled and not any(hooks_file.routes(client) for client in clients.every())
-    done = installer.install(targets, gateway_url="", replace_npm=False, dry_run=False)
+    done = installer.install(targets)
     if is_new and targets and configure.turn_on_personal_notes():
         lines.append(
             "Your agents' notes stay on this machine, beside the team's memory. "
@@ -65,19 +77,14 @@ def install_hooks(record: Record, present: list[Client]) -> Hooked:
     return Hooked([*targets, *map(clients.get, served)], done.runtime, lines, failures)
 
 
-def _refusal(client: Client, python: str, by_hand: str) -> str:
-    """Say why this client cannot be set up, if so. The installer takes all that it is given, or none."""
-    try:
-        plan.install(client, python, replace_npm=False)
-    except ReadOnlyError:
-        return f"its hooks file is read-only. {by_hand} prints what to add to it."
-    except AfterwordError as error:
-        return str(error)
-    return ""
-
-
 def further_steps(
-    record: Record, catalogue: Catalogue, hooked: Hooked, set_up_sync: Callable[[], None], progress: Progress
+    record: Record,
+    catalogue: Catalogue,
+    hooked: Hooked,
+    set_up_sync: Callable[[], None],
+    progress: Progress,
+    *,
+    asks: bool,
 ) -> Iterator[Iterator[Offer]]:
     """List the steps after the hooks. Each looks only when its offers are asked for, and may fail alone."""
     if not hooked.clients:
@@ -88,7 +95,8 @@ def further_steps(
     for tool in imports.OFFERED:
         yield imports.offers(record, catalogue, tool, progress)
     yield index_offers(record, catalogue, progress)
-    yield _distill_offers(record, catalogue, hooked.clients)
+    if any(client.has_transcripts for client in hooked.clients):
+        yield _distill_offers(record, catalogue, asks=asks)
     yield _sync_offers(record, catalogue.settings, set_up_sync)
 
 
@@ -132,21 +140,37 @@ def _index(settings: Settings, project: Project, reported: set[str], progress: P
     return f"Skipped {counted(len(skipped), 'file')} that cannot be read, such as {skipped[0]}."
 
 
-def _distill_offers(record: Record, catalogue: Catalogue, hooked: list[Client]) -> Iterator[Offer]:
+def _distill_offers(record: Record, catalogue: Catalogue, *, asks: bool) -> Iterator[Offer]:
     def turn_on() -> str | None:
         record.distilling = True
         record.save()
         configure.update({"distill": "background"})
         return "To distil every past session now: `afterword distill --all`." if catalogue.sessions else None
 
-    can_distil = any(one.has_transcripts for one in hooked)
-    if can_distil and record.still_open({"distill": catalogue.settings.distill == "background"}):
-        detail = (
-            "Your own client turns finished sessions into notes, in the background. It sends them, redacted, "
-            f"to its model, for up to {DAILY_TOKENS:,} tokens of your quota a day."
-        )
-        command = "afterword config set distill background"
-        yield Offer(DISTILLING, detail, {"distill": turn_on}, command, needs_yes=True)
+    settings = catalogue.settings
+    if not record.still_open({"distill": settings.distill == "background"}):
+        return
+    detail = (
+        "Your own client turns finished sessions into notes, in the background. It sends them, redacted, "
+        f"to its model, for up to {DAILY_TOKENS:,} tokens of your quota a day."
+    )
+    if asks:
+        detail += _cost_of_latest(catalogue)
+    if not settings.has_own_store:
+        detail += f" The notes go to {safe(settings.gateway_url)}."
+    command = "afterword config set distill background"
+    yield Offer(DISTILLING, detail, {"distill": turn_on}, command, needs_yes=True)
+
+
+def _cost_of_latest(catalogue: Catalogue) -> str:
+    """Estimate from a few sessions only, since reading them all can take minutes."""
+    backlog = Backlog(catalogue)
+    backlog.sessions = backlog.sessions[-_ESTIMATED_SESSIONS:]
+    plan = backlog.plan()
+    if not plan.turns:
+        return ""
+    sessions, tokens = counted(len(plan.turns), "session"), round(plan.tokens.total(), -3)
+    return f" Your latest {sessions} would take about {tokens:,}."
 
 
 def _sync_offers(record: Record, settings: Settings, set_up_sync: Callable[[], None]) -> Iterator[Offer]:
