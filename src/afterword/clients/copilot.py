@@ -183,6 +183,6 @@ CLIENT = Client(
     reports_clear=False,
     shows_status=False,
     shell="bash",
-    project_files=(".github/copilot/settings.json", ".claude/settings.json"),
+    project_files=(".claude/settings.json", ".github/copilot/settings.json"),
     off_switches=(("disableAllHooks", True),),
 )
