@@ -27,6 +27,8 @@ def test_a_members_note_reaches_the_team_through_review(box, signed_in):
     assert "once a reviewer approves" in box.cli("remember", FACT, env=ben).stdout
     [waiting] = box.json("review", env=ana)
     id = waiting["id"][:8]
+    assert "wait for a reviewer" in box.cli("review", env=ben).stderr
+    assert "review approve" in box.cli("review", env=ana).stderr
     assert "Only a reviewer" in refusal(box.cli("review", "approve", id, env=ben, check=False))
     assert "Only an admin" in refusal(box.cli("audit", env=ben, check=False))
     box.cli("review", "approve", id, env=ana)

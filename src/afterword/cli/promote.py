@@ -46,7 +46,7 @@ def promote(
         else:
             done = skills.to_skill(here, readers, notes, skill or "", description, dry_run=dry_run)
     verbs = ("Added to", "Would add to") if skill is None else ("Wrote", "Would write")
-    heading = f"{verbs[dry_run]} {' and '.join(done.paths)}:" if done.text else "Nothing was written."
+    heading = f"{verbs[dry_run]} {', '.join(done.paths)}:" if done.text else "Nothing was written."
     say_verbatim("\n".join(filter(None, (heading, done.text.strip("\n"), *done.remarks))))
 
 

@@ -27,7 +27,7 @@ from afterword.gateway import review as aids
 from afterword.gateway.protocol import every
 from afterword.gateway.review import as_seen
 from afterword.memory.model import Decision, Memory, Selection
-from afterword.memory.policy import is_live
+from afterword.memory.policy import is_live, may_decide
 from afterword.text.clean import counted
 from afterword.workspace import names
 from afterword.workspace.workspace import Workspace
@@ -58,7 +58,13 @@ def review(ctx: click.Context, all_projects: bool, as_json: bool) -> None:
             if_none = f"Nothing waits for review in {label}."
             print_memories(queue, as_json=as_json, if_none=if_none, with_project=all_projects)
             if queue and not as_json:
-                note("Decide with `afterword review approve ID...` or `afterword review reject ID...`.")
+                caller = here.gateway.status().caller
+                is_for_reviewers = all(one.author and not may_decide(caller, one) for one in queue)
+                note(
+                    "These wait for a reviewer of your team."
+                    if is_for_reviewers
+                    else "Decide with `afterword review approve ID...` or `afterword review reject ID...`."
+                )
         if not as_json:
             suggest(here, lead="\n")
 
