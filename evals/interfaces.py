@@ -168,7 +168,8 @@ class Tour:
     def reset(self):
         shutil.rmtree(self.bench.home)
         shutil.copytree(self.pristine, self.bench.home, symlinks=True)
-        self.ids = [row["id"] for row in self.json("search", "database tests release", "--limit", "4")]
+        found = self.json("search", "database tests release", "--limit", "30")
+        self.ids = [row["id"] for row in found if row["kind"] != "episode"]
         self.waiting = [row["id"] for row in self.json("review")]
 
     def json(self, *argv):
