@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from afterword.clients.client import READ_ONLY_TOOLS
+from afterword.setup import imports
 from tests.clients import needs_clients
 from tests.clients.support import programs, turn, with_etc
 from tests.sandbox import BIN, REPOSITORY
@@ -204,3 +205,15 @@ def test_a_projects_own_hook_is_counted_and_never_run(box, program):
     hooks = {"Stop": [group(f"touch ran; {program} Stop --harness claude")]}
     path = write(box.project / ".claude/settings.json", {"hooks": hooks})
     assert str(path) in doctor(box)["duplicates"] and os.listdir(box.project) == [".claude"]
+
+
+def test_a_hint_reads_no_notes_of_a_large_store(box, monkeypatch):
+    rows = (json.dumps({"text": f"Service {number} listens on its own port"}) for number in range(1_100))
+    box.cli("import", write(box.root / "rows.jsonl", "\n".join(rows)))
+    write(box.home / ".claude/CLAUDE.md", "- Keep replies short.\n")
+    with monkeypatch.context() as patched:
+        patched.setattr(imports, "import_facts", None)
+        [hint] = imports.importable(str(box.project))
+    assert "~/.claude/CLAUDE.md" in hint
+    box.cli("import", "--from", "rules")
+    assert imports.importable(str(box.project)) == []

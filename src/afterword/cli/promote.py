@@ -26,7 +26,7 @@ def promote(
     The notes stay in the memory, for the agents that do not load the file.
     With no arguments, this lists the notes that are most worth it.
     """
-    from afterword.setup.installer import present
+    from afterword.clients.config import present
     from afterword.transfer import promoting, skills
 
     if not ids and path is None and skill is None:

@@ -15,6 +15,7 @@ from afterword.base import folders
 from afterword.base.program import named, typed
 from afterword.cli.common import current_folder, note, progress, say, say_verbatim
 from afterword.cli.doctor import codex_home_option, move_homes, print_finding, tally, use_system_copy
+from afterword.clients import config
 from afterword.clients.client import Client
 from afterword.errors import AfterwordError, InvalidError, NotFoundError
 from afterword.redaction.redact import redact, safe
@@ -70,7 +71,7 @@ def setup(ctx: click.Context, yes: bool, asks_each: bool) -> None:
     runtime.restart_if_stale(sys.argv[1:])
     cwd = current_folder()
     use_system_copy(cwd)
-    if not (present := installer.present()):
+    if not (present := config.present()):
         raise NotFoundError("No coding agent was found here. Install one, then run `afterword setup` again.")
     with contextlib.ExitStack() as stack:
         with progress("Installing", None):  # which may begin by waiting for another `setup`
@@ -255,7 +256,7 @@ def install(
     replace_npm: bool,
 ) -> None:
     """Add the hooks and skills to the coding agents that are found."""
-    targets = _named(names, codex_home, claude_home) or installer.present()
+    targets = _named(names, codex_home, claude_home) or config.present()
     if not targets:
         raise NotFoundError(
             "No coding agent was found here. Install one, or name it: "

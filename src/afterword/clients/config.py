@@ -1,13 +1,16 @@
-"""Reading a client's settings, for `install`, `setup` and `doctor`. Hooks seldom import this."""
+"""Which clients are here, and their settings. Hooks seldom import this."""
 
 import glob
 import json
 import os
 import re
+import shutil
 import tomllib
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from afterword.clients import every
 from afterword.clients.client import READ_ONLY_TOOLS, Client, Record, text_of, texts_in, upwards
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
@@ -22,6 +25,17 @@ class Layer(NamedTuple):
     owner: str  # user, project or system
     path: str
     settings: Record
+
+
+def present() -> list[Client]:
+    """List the clients that have a program or a home here, or whose home a variable has moved."""
+    return [
+        client
+        for client in every()
+        if shutil.which(client.name)
+        or os.path.isdir(client.home())
+        or (client.home_variable and Path(client.home()) != Path.home() / f".{client.name}")
+    ]
 
 
 def read_settings(path: str) -> Record:

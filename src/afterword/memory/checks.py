@@ -89,7 +89,7 @@ def redacted_value(name: str, text: str, scope: str) -> str:
 
 
 def checked_selection(selection: Selection) -> Selection:
-    for field in ("project", "kind", "origin", "scope", "name"):
+    for field in ("project", "kind", "origin", "scope", "name", "imported_from"):
         name(field, getattr(selection, field))
     statuses = tuple(dict.fromkeys(one_of("status", status, model.STATUSES) for status in selection.statuses))
     cursor = selection.cursor

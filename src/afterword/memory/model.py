@@ -240,6 +240,7 @@ class Selection(NamedTuple):
     # These only spare the caller rows, which it still tests: an older gateway ignores them.
     words: tuple[str, ...] = ()  # may hold each of these
     disputed: bool = False  # in a conflict, to be forgotten, or a proposed edit
+    imported_from: str = ""  # a tool's name
     least_needed: int = 0
     idle_at: int = 0  # never needed, and unchanged since this time
 

@@ -10,12 +10,13 @@ from afterword import clients
 from afterword.base import folders
 from afterword.base.folders import is_place
 from afterword.base.program import typed
+from afterword.clients import config
 from afterword.errors import AfterwordError
 from afterword.gateway import open_gateway
 from afterword.gateway.protocol import Gateway
 from afterword.memory.model import ContextRequest, RecallRequest
 from afterword.settings import Settings, load_settings, locked_mode
-from afterword.setup import client_checks, hooks_file, installer, mcp, runtime
+from afterword.setup import client_checks, hooks_file, mcp, runtime
 from afterword.setup.report import Finding
 from afterword.store import backups, repair
 from afterword.text.clean import counted
@@ -38,7 +39,7 @@ def examine(cwd: str, hints: list[Finding]) -> list[Finding]:
     except AfterwordError as error:
         settings, findings = None, [_failed("settings", error)]
     findings += hints
-    present = installer.present()
+    present = config.present()
     hooks = {name: hooks_file.registrations(clients.get(name), cwd) for name in clients.NAMES}
     if all(hook.route == "npm" for found in hooks.values() for hook in found):
         message = "No coding agent has Afterword's hooks here."

@@ -13,7 +13,6 @@ from pathlib import Path
 from afterword import clients
 from afterword.base import program
 from afterword.errors import AfterwordError
-from afterword.gateway.protocol import every
 from afterword.memory.model import Selection
 from afterword.redaction.redact import safe
 from afterword.settings import Settings, load_settings
@@ -31,7 +30,7 @@ from afterword.workspace.workspace import Workspace
 
 OFFERED = (RULES, *(client.name for client in clients.every() if client.has_native_memory))
 
-_FEW_FILES, _FEW_BYTES = 50, 100_000
+_FEW_FILES, _FEW_BYTES, _FEW_NOTES = 50, 100_000, 1_000
 
 
 def offers(record: Record, catalogue: Catalogue, tool: str, progress: Progress) -> Iterator[Offer]:
@@ -139,18 +138,23 @@ def importable(cwd: str) -> list[str]:
 
 
 def _not_imported(here: Workspace, tool: str) -> tuple[str, list[str]]:
-    """Say how much there is, as "3 memories", and where. A large one counts as imported if any of it is."""
+    """Say how much there is, as "3 memories", and where.
+
+    Among many files or many notes, comparing them would be slow. Then it counts as imported if any of it is.
+    """
     settings, project = here.settings, here.project
     if _is_followed(settings, tool, project.key):
         return "", []
     every_file = (path for place in places_of(tool, project) for path in _files_in(place))
     files = list(itertools.islice(every_file, _FEW_FILES + 1))
-    if len(files) > _FEW_FILES or sum(map(os.path.getsize, filter(os.path.isfile, files))) > _FEW_BYTES:
-        has_store = settings.has_own_store and os.path.exists(settings.folders.database)
-        stored = every(here.importer, Selection(project.key, origin="imported")) if has_store else ()
-        return "" if any(memory.source.harness == tool for memory in stored) else "many memories", files
+    has_store = settings.has_own_store and os.path.exists(settings.folders.database)
+    size = sum(map(os.path.getsize, filter(os.path.isfile, files)))
+    notes = sum(count for _, count in here.importer.projects()) if size and has_store else 0
+    if len(files) > _FEW_FILES or size > _FEW_BYTES or notes > _FEW_NOTES:
+        selection = Selection(project.key, imported_from=tool, limit=1)
+        return "" if has_store and here.importer.page(selection).memories else "memories", files
     found = TOOLS[tool].read(settings, project, None)
-    if settings.has_own_store:
+    if found.facts and settings.has_own_store:
         files = [one.memory.source.file for one in import_facts(here, tool, found, dry_run=True).plan.changes]
     else:
         files = [str(fact.file) for fact, _ in found.facts]

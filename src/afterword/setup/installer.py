@@ -1,7 +1,6 @@
 """Carry out `install` and `uninstall` for several clients at once, and take back what `setup` added."""
 
 import os
-import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -32,17 +31,6 @@ class Undone(NamedTuple):
     clients: list[Client]  # whose MCP server goes
     lines: list[str]
     failures: list[str]  # what failed stays in the record, for the next `uninstall`
-
-
-def present() -> list[Client]:
-    """List the clients that have a program or a home here, or whose home a variable has moved."""
-    return [
-        client
-        for client in clients.every()
-        if shutil.which(client.name)
-        or os.path.isdir(client.home())
-        or (client.home_variable and Path(client.home()) != Path.home() / f".{client.name}")
-    ]
 
 
 def served_otherwise(targets: Sequence[Client]) -> dict[str, str]:

@@ -472,7 +472,7 @@ def _visible(view: View) -> tuple[str, tuple[Any, ...]]:
 
 def _selected(view: View, selection: Selection) -> tuple[str, tuple[Any, ...]]:
     where, values = _visible(view)
-    for column in ("kind", "origin", "scope"):
+    for column in ("kind", "origin", "scope", "imported_from"):
         if wanted := getattr(selection, column):
             where, values = f"{where} AND {column} = ?", (*values, wanted)
     if selection.name:

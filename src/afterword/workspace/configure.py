@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import TypeAdapter, ValidationError
-
 from afterword.base import folders
 from afterword.base.files import locked, write_atomically
 from afterword.errors import ConfigError
@@ -42,10 +40,13 @@ def checked(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _converted(key: str, value: Any) -> Any:
-    try:
-        value = TypeAdapter(Settings.__annotations__[KEYS[key].field]).validate_python(value)
-    except ValidationError:
-        value = None
+    if not KEYS[key].is_valid(value):  # such as "800" or "true", as they are typed
+        from pydantic import TypeAdapter, ValidationError
+
+        try:
+            value = TypeAdapter(Settings.__annotations__[KEYS[key].field]).validate_python(value)
+        except ValidationError:
+            value = None
     if value is None or not KEYS[key].is_valid(value):
         cause = f"it must be {KEYS[key].wanted}"
     elif key == "gatewayUrl" and value:

@@ -8,12 +8,12 @@ from starlette.responses import Response
 
 from afterword import clients
 from afterword.clients.client import Client
+from afterword.clients.config import present
 from afterword.errors import AfterwordError, ConflictError, InvalidError, RefusedError
 from afterword.gateway.review import as_seen, related
 from afterword.memory.ledger import place_of
 from afterword.memory.model import Memory
 from afterword.server.web.visit import BAD_FORM, PAGE_SIZE, Visit, items_in, status_code
-from afterword.setup.installer import present
 from afterword.transfer import promoting, skills
 from afterword.workspace.workspace import Workspace
 
