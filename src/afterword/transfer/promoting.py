@@ -7,7 +7,6 @@ import stat
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from glob import escape, glob
-from pathlib import Path
 from typing import NamedTuple
 
 from afterword.base.files import locked, overwrite
@@ -94,6 +93,8 @@ def to_file(
     here: Workspace, clients: Sequence[Client], notes: Sequence[Memory], path: str, *, dry_run: bool
 ) -> Promoted:
     """Append the notes that the file lacks. Its other bytes, its links and its permissions stay."""
+    from pathlib import Path  # here, since `review` loads this module for its suggestions
+
     if not os.path.realpath(path).lower().endswith(_ENDINGS):
         raise InvalidError(f"{os.path.realpath(path)} is no instruction file. Name one, such as AGENTS.md.")
     if os.path.exists(path) and not os.path.isfile(path):
