@@ -58,8 +58,9 @@ def review(ctx: click.Context, all_projects: bool, as_json: bool) -> None:
             if_none = f"Nothing waits for review in {label}."
             print_memories(queue, as_json=as_json, if_none=if_none, with_project=all_projects)
             if queue and not as_json:
-                caller = here.gateway.status().caller
-                is_for_reviewers = all(one.author and not may_decide(caller, one) for one in queue)
+                # An embedded store has no authors, and its status would check the whole file.
+                caller = here.gateway.status().caller if all(one.author for one in queue) else None
+                is_for_reviewers = caller and not any(may_decide(caller, one) for one in queue)
                 note(
                     "These wait for a reviewer of your team."
                     if is_for_reviewers
