@@ -136,7 +136,16 @@ def context_and_hold(answer: Answer) -> dict[str, str]:
 
 def edited(event: Event) -> list[str]:
     """List the absolute paths that a tool call has changed."""
-    paths = event.paths if event.edits and not event.failed else ()
+    return _reached(event) if event.edits else []
+
+
+def was_read(event: Event) -> list[str]:
+    """List the absolute paths that a tool call has only read."""
+    return [] if event.edits else _reached(event)
+
+
+def _reached(event: Event) -> list[str]:
+    paths = () if event.failed else event.paths
     return [os.path.join(event.folder or event.cwd, path) for path in paths if "\0" not in path]
 
 

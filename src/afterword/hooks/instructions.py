@@ -7,6 +7,7 @@ session's record holds their keys, and the usual prompt only checks that the fil
 import os
 
 from afterword.base.lean import Sequence, suppress
+from afterword.clients.client import was_read
 from afterword.hooks.turn import Turn
 from afterword.memory.model import PERSONAL, News, Recall, Recalled, Shown
 
@@ -29,7 +30,7 @@ def keys(turn: Turn) -> str:
         left = keys_left(paths) | {PERSONAL}
         kept = " ".join(key for key in facts.loaded.split() if key in left)
         turn.recipient.set(loaded=kept, loaded_files=stamped, triggered=())  # so that calls ask again
-    read = () if turn.event.edits or turn.event.failed else turn.event.paths
+    read = was_read(turn.event)
     if read or facts.loaded_at < 0:
         _add_new(turn, read)
     return turn.recipient.facts.loaded
@@ -39,9 +40,10 @@ def note_read(turn: Turn) -> None:
     """Take in what a read has loaded, whether or not it calls for a note."""
     from afterword.hooks import nested
 
-    if nested.is_first_read(turn.folders, turn.client.name, turn.event):
+    folders = nested.folders_read(turn.event)
+    if not set(folders).issubset(turn.recipient.facts.read_in):
         keys(turn)
-        turn.recipient.add(read_in=nested.folders_read(turn.event))
+        turn.recipient.add(read_in=folders)
 
 
 def _add_new(turn: Turn, read: Sequence[str] = ()) -> None:
@@ -49,7 +51,6 @@ def _add_new(turn: Turn, read: Sequence[str] = ()) -> None:
     from afterword.workspace.loaded import keys_in, texts_loaded
 
     event, facts, project = turn.event, turn.recipient.facts, turn.here.project
-    read = [os.path.join(event.folder or event.cwd, path) for path in read if "\0" not in path]
     texts = texts_loaded(turn.client, project, event.launch or event.cwd or os.curdir, event.agent, read)
     if new := {path: texts[path] for path in texts.keys() - _paths(facts.loaded_files)}:
         shared, personal = keys_in(new, project.root)

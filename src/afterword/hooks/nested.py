@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from afterword.base.lean import TYPE_CHECKING, digest, hashed_session
+from afterword.clients.client import was_read
 
 if TYPE_CHECKING:
     from afterword.base.folders import Folders
@@ -17,8 +18,8 @@ NAMES = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".claude", ".
 def folders_read(event: Event) -> list[str]:
     """Hash the folders with instruction files that lie between the session's own and the files read."""
     top, found = os.path.join(os.path.realpath(event.launch or event.cwd), ""), []
-    for path in () if event.edits or event.failed or "\0" in "".join(event.paths) else event.paths:
-        folder = os.path.realpath(os.path.join(event.folder or event.cwd, path))
+    for path in was_read(event):
+        folder = os.path.realpath(path)
         while len(folder := os.path.dirname(folder)) > len(top) and folder.startswith(top):
             if any(os.path.exists(os.path.join(folder, name)) for name in NAMES):
                 found.append(digest(folder)[:10])
@@ -29,8 +30,8 @@ def is_first_read(folders: Folders, client: str, event: Event) -> bool:
     """Tell whether this read is its context's first in such a folder."""
     if not (read := folders_read(event)):
         return False
-    from afterword.workspace.session import Session
+    from afterword.workspace.session import Session, subagent_id
 
     id = hashed_session(client, event.session)
-    recipient = Session(folders, digest(id, event.agent_id)[:32] if event.agent else id)
+    recipient = Session(folders, subagent_id(id, event.agent_id) if event.agent else id)
     return not set(read).issubset(recipient.facts.read_in)

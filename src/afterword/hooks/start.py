@@ -89,7 +89,8 @@ def _fetch(turn: Turn, answer: Answer, beside: str = "") -> Context:
     )
     if turn.has_gateway and request.loaded.partition(PERSONAL)[2].strip():
         _disclose_held(turn, request._replace(session=""))
-    context = turn.here.gateway.context(request._replace(loaded=instructions.keys(turn)))
+        request = request._replace(loaded=turn.recipient.facts.loaded)
+    context = turn.here.gateway.context(request)
     answer.warnings = context.warnings
     return context
 

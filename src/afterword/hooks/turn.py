@@ -86,7 +86,7 @@ class Turn:
         """Whose context the answer joins. A subagent has its own, apart from its session's."""
         if not self.event.agent:
             return self.session
-        id = digest(self.session.id, self.event.agent_id)[:32]
+        id = state.subagent_id(self.session.id, self.event.agent_id)
         return state.Session(self.folders, id, is_stored=not self.is_probe)
 
     @cached_property

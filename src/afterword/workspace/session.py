@@ -302,6 +302,11 @@ def modes_in(folders: Folders, client: str, project: str, seconds: float) -> dic
     return {id: one for id, one in found.items() if one.mode != "on" and (one.client, one.project) in here}
 
 
+def subagent_id(session_id: str, agent_id: str) -> str:
+    """Name the record that a subagent has apart from its session's."""
+    return digest(session_id, agent_id)[:32]
+
+
 def can_mark(folders: Folders) -> bool:
     """Whether a request for privacy could have been written down. If not, any session may have made one."""
     folder = os.path.join(folders.state, "private")
