@@ -95,7 +95,7 @@ def opened(*, record: bool = True) -> Iterator[Workspace]:
             yield here
         except (NotFoundError, ForPersonError) as missing:
             # Said of any unknown name, so that it does not tell which ones exist.
-            raise type(missing)(f"{missing} {left_out(here)}".strip()) from None
+            raise type(missing)(f"{missing} {_left_out(here)}".strip()) from None
         for store, error in here.troubles.items():
             note(lacking(store, error))
         if record and here.project.news:
@@ -105,13 +105,18 @@ def opened(*, record: bool = True) -> Iterator[Workspace]:
                 note(news[0].upper() + news[1:])
 
 
-def left_out(here: Workspace) -> str:
+def _left_out(here: Workspace) -> str:
     """Say why notes of the scope `me` are out of reach, if so. A person's editor may set the variable too."""
     from afterword.clients import agents_variable
 
     if here.for_person or not here.settings.has_own_store:
         return ""
     return f"Notes of the scope me are left out where {agents_variable()} is set, as in an agent's shell."
+
+
+def note_left_out(here: Workspace) -> None:
+    if remark := _left_out(here):
+        note(remark)
 
 
 def require_extra(extra: str, needed_by: str) -> None:

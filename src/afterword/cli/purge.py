@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from afterword.cli.common import TEXT, confirm, left_out, note, opened, progress, say
+from afterword.cli.common import TEXT, confirm, note_left_out, opened, progress, say
 from afterword.cli.describe import forget_seen, short
 from afterword.errors import UnavailableError
 from afterword.gateway.protocol import every
@@ -54,8 +54,7 @@ def purge(id: str | None, whole_project: bool, everything: bool, yes: bool) -> N
             with _removing_traces(here, own):
                 count = here.gateway.purge_project(key)
         say(f"Erased {counted(count, 'memory', 'memories')}.")
-        if left_out(here):
-            note(left_out(here))
+        note_left_out(here)
     handoffs.erase(here.settings.folders, key)
     _say_what_sync_keeps(here)
     from afterword.transcripts import indexing

@@ -12,8 +12,8 @@ from afterword.base import folders, program
 from afterword.cli.common import (
     TEXT,
     json_option,
-    left_out,
     note,
+    note_left_out,
     opened,
     print_fields,
     print_json,
@@ -247,8 +247,7 @@ def link(old: str) -> None:
             raise NotFoundError(f"No memories have the key {old}. `afterword project list` shows the keys.")
     Aliases(here.settings.folders, record=True).update(here.project.mark, told="hook cli")
     say(f"Moved {counted(moved, 'memory', 'memories')} to {label_of(new)}.")
-    if left_out(here):
-        note(left_out(here))
+    note_left_out(here)
     if mode := syncing.follow(here.settings, old, new):
         say(f"Its mode, {mode}, now holds here.")
     if any(remote.project == old for remote in configured(here.settings.folders)):

@@ -8,7 +8,16 @@ from pathlib import Path
 import click
 
 from afterword.base.program import typed
-from afterword.cli.common import json_option, left_out, note, opened, print_json, print_table, progress, say
+from afterword.cli.common import (
+    json_option,
+    note,
+    note_left_out,
+    opened,
+    print_json,
+    print_table,
+    progress,
+    say,
+)
 from afterword.errors import InvalidError, NotFoundError
 from afterword.memory.model import SHORT_ID, Imported, Memory
 from afterword.redaction.redact import safe
@@ -57,8 +66,8 @@ def export_memories(file: str | None, everything: bool, target: str | None) -> N
             say(exporting.to_markdown(here.project.label, exporting.for_reading(here)).rstrip())
         else:
             sys.stdout.buffer.writelines(exporting.json_lines(here, everything=everything))
-        if not target and left_out(here):
-            note(left_out(here))
+        if not target:
+            note_left_out(here)
 
 
 @click.command("import")

@@ -12,6 +12,7 @@ from afterword.capture.candidate import topic_of
 from afterword.clients.history import records_in
 from afterword.errors import BadReplyError, ConflictError, InvalidError, NotFoundError, RefusedError
 from afterword.gateway.protocol import Gateway
+from afterword.memory.merge import union
 from afterword.memory.model import MAX_ITEMS, MAX_TEXT, NOTE_KINDS, Changes, Decision, Memory, Saved, Seen
 from afterword.memory.policy import is_live, limit_of, may_reach, standing
 from afterword.memory.similar import is_alike, restates, share_in
@@ -218,10 +219,7 @@ def _consolidate(gateway: Gateway, relation: str, kept: Memory, other: Memory) -
         return ["paired"] if paired.conflicts != other.conflicts else []
     gateway.decide(Decision("supersede", (Seen(kept.id), Seen(other.id)), automatic=True))
     if relation == "same" and not kept.reviewed and not standing(other).is_suspect:
-        lists: dict[str, Any] = {
-            name: tuple(dict.fromkeys(getattr(kept, name) + getattr(other, name)))[:MAX_ITEMS]
-            for name in WAYS_TO_FIND
-        }
+        lists = {name: union(kept, other, name)[:MAX_ITEMS] for name in WAYS_TO_FIND}
         gateway.decide(Decision("edit", (Seen(kept.id, kept.revision),), Changes(**lists), automatic=True))
     return ["merged"]
 

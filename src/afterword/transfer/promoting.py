@@ -7,11 +7,12 @@ import stat
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from glob import escape, glob
+from pathlib import Path
 from typing import NamedTuple
 
 from afterword.base.files import locked, overwrite
 from afterword.clients import every as every_client
-from afterword.clients.client import Client
+from afterword.clients.client import Client, upwards
 from afterword.clients.instructions import INSTRUCTIONS, files_named, place, skill_folders
 from afterword.errors import ConflictError, InvalidError, RefusedError
 from afterword.gateway.protocol import Gateway, every
@@ -93,8 +94,6 @@ def to_file(
     here: Workspace, clients: Sequence[Client], notes: Sequence[Memory], path: str, *, dry_run: bool
 ) -> Promoted:
     """Append the notes that the file lacks. Its other bytes, its links and its permissions stay."""
-    from pathlib import Path  # here, since `review` loads this module for its suggestions
-
     if not os.path.realpath(path).lower().endswith(_ENDINGS):
         raise InvalidError(f"{os.path.realpath(path)} is no instruction file. Name one, such as AGENTS.md.")
     if os.path.exists(path) and not os.path.isfile(path):
@@ -199,9 +198,7 @@ def bullet(note: Memory) -> str:
 
 def check_writable(path: str) -> None:
     """Refuse a read-only file or folder. A cleared write bit counts even for root."""
-    path = os.path.realpath(path)
-    while not os.path.lexists(path) and path != os.path.dirname(path):
-        path = os.path.dirname(path)
+    path = next(filter(os.path.lexists, upwards(os.path.realpath(path))), path)
     if not (os.access(path, os.W_OK) and os.stat(path).st_mode & stat.S_IWUSR):
         raise RefusedError(f"{path} is read-only. Make it writable, or choose another place.")
 
