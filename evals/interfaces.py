@@ -30,6 +30,7 @@ from tests.transcripts.recorded import HARNESSES, Session
 
 SEARCH = "search rounding of invoice totals"
 MOST_SEARCHES = 1.5
+PROJECT = "git.example.test/team/shop"
 #: In this order, on a fresh copy of the home. `{0}` is a note's id, and `{waiting[0]}` that of a proposal.
 #: Those with a star show a few rows at any size.
 TOUR = f"""
@@ -104,7 +105,7 @@ TOUR = f"""
       sync off
       repair --yes
       project unlink
-      project link git.example.test/team/shop
+      project link {PROJECT}
       semantic disable
       demo
       purge --project --yes
@@ -125,7 +126,7 @@ TOOLS = (
 PAGES = (
     *("/", "/memories", "/memories?q=invoice+totals", "/memories?q=how+to", "/memories/idle"),
     *("/memories/{0}", "/memories/{0}/edit", "/new", "/preview", "/decisions", "/receipts", "/audit"),
-    "/settings",
+    *("/settings", f"/?project={PROJECT}", f"/promote?project={PROJECT}"),
 )
 
 
