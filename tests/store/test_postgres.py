@@ -31,7 +31,7 @@ def test_replicas_that_start_together_migrate_once(postgres_url):
 
 def test_a_failed_step_changes_nothing_and_a_newer_schema_is_refused(postgres_url, monkeypatch):
     def use(*statements):
-        monkeypatch.setattr("afterword.store.postgres.STEPS", (*STEPS, Step("next", statements)))
+        monkeypatch.setattr("afterword.store.postgres_connection.STEPS", (*STEPS, Step("next", statements)))
 
     with opened(postgres_url) as store:
         saved = MemoryService(store, Caller(), "auto").save(Draft("Deploys are on Tuesdays", "shop"))
@@ -41,7 +41,7 @@ def test_a_failed_step_changes_nothing_and_a_newer_schema_is_refused(postgres_ur
         use("ALTER TABLE memories ADD COLUMN later TEXT")
         with opened(postgres_url) as upgraded:
             assert upgraded.by_ids([saved.id])
-    monkeypatch.setattr("afterword.store.postgres.STEPS", STEPS)
+    monkeypatch.setattr("afterword.store.postgres_connection.STEPS", STEPS)
     with pytest.raises(UnavailableError, match="newer Afterword"):
         opened(postgres_url)
 

@@ -19,8 +19,8 @@ from afterword.text.clean import one_line, shorten
 SECTIONS = {
     "Set up": {
         "setup": ("setup:setup", "Set up everything, with two questions."),
-        "install": ("setup:install", "Add only the hooks and skills to your agents."),
-        "uninstall": ("setup:uninstall", "Take Afterword out of your agents."),
+        "install": ("install:install", "Add only the hooks and skills to your agents."),
+        "uninstall": ("install:uninstall", "Take Afterword out of your agents."),
         "doctor": ("doctor:doctor", "Try the hooks and the memory, and say what to mend."),
         "demo": ("demo:demo", "Play three sessions in a throwaway folder."),
         "backup": ("repair:backup", "Copy the whole store."),
@@ -64,12 +64,12 @@ SECTIONS = {
         "serve": ("serve:serve", "Run a team's gateway and its review page."),
         "token": ("serve:token", "Create, list and revoke a gateway's tokens."),
         "audit": ("read:audit", "Show who changed what (admins only)."),
-        "system-config": ("setup:print_system_config", "Print hooks for all users of a machine."),
+        "system-config": ("install:print_system_config", "Print hooks for all users of a machine."),
     },
 }
 COMMANDS = {name: place for section in SECTIONS.values() for name, (place, _) in section.items()}
 ALIASES = {"status": "doctor"}
-_INTERNAL = {"make-copy": "setup:make_copy"}
+_INTERNAL = {"make-copy": "install:make_copy"}
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 _LONGEST_ERROR = 1_000

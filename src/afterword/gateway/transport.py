@@ -1,31 +1,23 @@
 """JSON to the configured gateway and back, with credentials and within a deadline.
 
-This is the only module that uses httpx. No message here ever holds the Authorization header.
+No message here ever holds the Authorization header.
 """
 
 from __future__ import annotations
 
 import contextlib
-import gc
 import json
-import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from afterword import __version__
-from afterword.base.folders import from_home, variable
-from afterword.errors import (
-    BadReplyError,
-    ConfigError,
-    UnavailableError,
-)
+from afterword.base.folders import variable
+from afterword.errors import BadReplyError, ConfigError, UnavailableError
+from afterword.gateway.connecting import is_loopback, lean_imports, open_client
 from afterword.gateway.routes import AUTH_VARIABLE, refusal
 
 if TYPE_CHECKING:
-    import ssl
-
     import httpx
 
     from afterword.settings import Settings
@@ -36,13 +28,6 @@ MAX_REPLY_BYTES = 64_000_000
 #: Seconds for one call that has no hook's deadline.
 PATIENCE = 30.0
 _CONNECT_SECONDS = 10.0
-_HEADERS = {
-    "User-Agent": f"afterword/{__version__}",
-    "Accept": "application/json",
-    "Accept-Encoding": "identity",  # so that the size of a reply is the size that is counted
-}
-#: What httpx and httpcore import whenever it is installed, and a hook has no use for.
-_OPTIONAL_MODULES = ("click", "anyio", "trio", "h2", "brotli", "brotlicffi", "zstandard")
 MAX_HEADER_BYTES = 16_000
 #: A hook ends itself at its deadline, and must have ended the command by then.
 _CLEAN_UP_SECONDS = 0.05
@@ -111,12 +96,12 @@ class Transport:
         settings = self._settings
         with self._lock:
             if self._client is None:
-                with contextlib.nullcontext() if self._deadline is None else _lean_imports():
-                    self._client, self._proxy = _open_client(settings)
+                with contextlib.nullcontext() if self._deadline is None else lean_imports():
+                    self._client, self._proxy = open_client(settings)
             if not has_credentials(settings):
                 return self._client, {}
             url = self._client.base_url
-            if not (url.scheme == "https" or _is_loopback(url.host) or settings.allow_insecure_auth):
+            if not (url.scheme == "https" or is_loopback(url.host) or settings.allow_insecure_auth):
                 raise CredentialError(
                     "Credentials go over HTTPS or to loopback only. Use an https:// gateway URL, "
                     "or run `afterword config set allowInsecureAuth true`."
@@ -288,137 +273,3 @@ def within(deadline: float, work: Callable[[], T]) -> T:
     if not results:
         raise TimeoutError
     return results[0]
-
-
-def _open_client(settings: Settings) -> tuple[httpx.Client, httpx.URL | None]:
-    """Make the client, and name the proxy that it uses. httpx's own choice would proxy loopback too."""
-    import ssl
-
-    import httpx
-
-    url = _base_url(settings)
-    # Plain HTTP gets a context that trusts nobody: loading certificates costs four interpreter starts.
-    trust = _trust(settings.ca_file) if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    try:
-        proxy = httpx.Proxy(named) if (named := _proxy(url)) else None
-        if proxy and proxy.url.scheme == "https":  # a public authority may sign it, or the gateway's
-            proxy.ssl_context = _trust(settings.ca_file, _trust_of_system())
-        transport = httpx.HTTPTransport(verify=trust, proxy=proxy)
-    except (ImportError, ValueError, httpx.InvalidURL):
-        raise ConfigError(
-            "The proxy in the environment cannot be used. Name an HTTP proxy, or put the gateway in NO_PROXY."
-        ) from None
-    client = httpx.Client(base_url=url, headers=_HEADERS, transport=transport, trust_env=False)
-    return client, proxy.url if proxy else None
-
-
-def _base_url(settings: Settings) -> httpx.URL:
-    import httpx
-
-    with contextlib.suppress(httpx.InvalidURL, UnicodeError):
-        url = httpx.URL(settings.gateway_url)
-        is_plain = not (url.userinfo or url.query or url.fragment)
-        names_host = url.host and "%" not in url.host and 0 <= (url.port or 0) < 65536
-        if url.scheme in ("http", "https") and names_host and is_plain:
-            return url
-    raise ConfigError(
-        f"The gateway URL from {settings.gateway_source} cannot be used. "
-        "It must start with https:// or http://, name a host, and hold no credential or query."
-    )
-
-
-def _is_loopback(host: str) -> bool:
-    import ipaddress
-
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host in ("localhost", "localhost.")
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
-
-
-def _proxy(url: httpx.URL) -> str | None:
-    from urllib.request import getproxies, proxy_bypass
-
-    proxies = getproxies()
-    exempt = proxies.get("no", "").replace(",", " ").split()
-    if (
-        _is_loopback(url.host)
-        or proxy_bypass(url.netloc.decode())
-        or any(_covers(one, url) for one in exempt)
-    ):
-        return None
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    return proxy if not proxy or "://" in proxy else f"http://{proxy}"
-
-
-def _covers(exempt: str, url: httpx.URL) -> bool:
-    """Match the entries of NO_PROXY that urllib does not know: `10.0.0.0/8`, `*.example.com` and `*`."""
-    import fnmatch
-    import ipaddress
-
-    try:
-        return ipaddress.ip_address(url.host) in ipaddress.ip_network(exempt, strict=False)
-    except ValueError:
-        return fnmatch.fnmatchcase(url.host, exempt.lower())
-
-
-def _trust(ca_file: str, context: ssl.SSLContext | None = None) -> ssl.SSLContext:
-    """Load the certificates that the user names, or else the system's. They are added to any `context`."""
-    import ssl
-
-    file = from_home(ca_file) if ca_file else variable("SSL_CERT_FILE")
-    folder = "" if ca_file else variable("SSL_CERT_DIR")
-    if not (file or folder):
-        return context or _trust_of_system()
-    # Not `create_default_context`, which since Python 3.13 refuses an authority from `openssl req -x509`.
-    context = context or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # a company hands out its issuing authority alone
-    try:
-        context.load_verify_locations(file or None, folder or None)
-    except (OSError, ValueError):
-        setting = "caFile" if ca_file else "SSL_CERT_FILE"
-        message = f"{setting} does not name a readable certificate. Set it to a file in PEM format."
-        raise UnavailableError(message, "certificate") from None
-    return context
-
-
-def _trust_of_system() -> ssl.SSLContext:
-    import ssl
-
-    import truststore
-
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if sys.platform == "linux" and not ssl.get_default_verify_paths().cafile:
-        import certifi  # a slim container has no certificates of its own
-
-        context.load_verify_locations(certifi.where())
-    return context
-
-
-class _WithoutOptionalModules:
-    """An import hook under which they count as not installed, which httpx and httpcore allow for."""
-
-    @staticmethod
-    def find_spec(name: str, *_: object) -> None:
-        if name in _OPTIONAL_MODULES:
-            raise ModuleNotFoundError(name=name)
-
-
-@contextlib.contextmanager
-def _lean_imports() -> Iterator[None]:
-    """Halve the time that importing httpx takes, which is most of a hook's."""
-    if "httpx" in sys.modules:
-        yield
-        return
-    finder: Any = _WithoutOptionalModules()
-    sys.meta_path.insert(0, finder)
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        sys.meta_path.remove(finder)
-        gc.freeze()  # modules are never garbage: neither the next collection nor the exit need walk them
-        if collecting:
-            gc.enable()

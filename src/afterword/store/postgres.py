@@ -5,53 +5,30 @@ index it gives the newest rows first, and a term in 100,000 rows takes a hundred
 """
 
 import contextlib
-import re
 import threading
-import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Iterator, Sequence
 
 import psycopg
-from psycopg.abc import PQGen
-from psycopg.conninfo import conninfo_to_dict
-from psycopg_pool import ConnectionPool, PoolTimeout
+from psycopg_pool import PoolTimeout
 
 from afterword.base.lean import digest
 from afterword.errors import AfterwordError, ConflictError, InvalidError, UnavailableError
 from afterword.memory.store import Change
-from afterword.redaction.redact import safe
 from afterword.store import reindex
-from afterword.store.migrations import BLOCK_BITS, STEPS
+from afterword.store.migrations import BLOCK_BITS
+from afterword.store.postgres_connection import WRITE_LOCK, Connection, FrozenError, open_pool
 from afterword.store.queues import LOCK_SECONDS, Queues, deadline_for, left_until, locked
 from afterword.store.sql import Posting, Row, SqlStore
-from afterword.text.clean import one_line
 
-T = TypeVar("T")
 Bitmap = dict[int, int]  # the bits of each block
 
-#: The advisory lock on the whole database. Writers that name their places share it, until they commit.
-WRITE_LOCK = int.from_bytes(b"afterwrd")
 _ORDER_LOCK = int.from_bytes(b"aftrordr")  # see `add_changes`
-MAX_CONNECTIONS = 10
-_CONNECTION_SECONDS = 3.0  # short of a hook's deadline, so that it hears a 503
-_SILENCE_SECONDS = 2  # after which the server is asked whether it lives, and has as long again to say so
-
-_DIALECT = {"number": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "ascii": 'TEXT COLLATE "C"'}
-#: Unless the URL says otherwise. They make a server that has vanished an error, not a wait without end.
-_DEFAULTS = {
-    "application_name": "afterword",
-    "connect_timeout": 5,
-    "keepalives_idle": 10,
-    "keepalives_interval": 2,
-    "tcp_user_timeout": 10_000,
-}
 #: For each transaction, not the session: a pooler may give the next one another backend.
 #: The second limit makes a replica that hangs give the write lock up.
 _PREPARE = f"""SELECT current_setting('transaction_read_only')::boolean,
     set_config('lock_timeout', '{LOCK_SECONDS}s', true),
     set_config('idle_in_transaction_session_timeout', '15s', true)"""
-_VERSIONS = "CREATE TABLE IF NOT EXISTS afterword_migrations (version INTEGER PRIMARY KEY, name TEXT)"
 
 _WRITERS = 6  # of the pool's connections; the rest are always the readers'
 _WAITERS = 3  # of those, how many may wait for a lock; the rest are for places that are free
@@ -60,50 +37,6 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
 
 _GIVEN = f"""(SELECT key, block, bits::bit({BLOCK_BITS})
     FROM unnest(?::text[], ?::bigint[], ?::text[]) AS sent (key, block, bits)) AS given"""
-
-
-class _FrozenError(psycopg.OperationalError):
-    """The server keeps its connections open, and answers none."""
-
-
-class Connection(psycopg.Connection[Any]):
-    """One that gives up on a frozen server, which neither TCP nor the server's own timeouts would notice.
-
-    A slow statement, such as a VACUUM, may take any time while the server answers another connection.
-    """
-
-    options: dict[str, Any] | None = None  # for that other connection, which itself has none
-
-    def wait(self, gen: PQGen[T], *args: Any, **named: Any) -> T:
-        return super().wait(self._watched(gen), *args, **named)
-
-    def _watched(self, exchange: PQGen[T]) -> PQGen[T]:
-        """Pass on the steps of one exchange. psycopg takes ten a second even if the socket is not ready."""
-        heard_at = time.monotonic()
-        try:
-            wanted = next(exchange)
-            while True:
-                if ready := (yield wanted):
-                    heard_at = time.monotonic()
-                elif time.monotonic() - heard_at > _SILENCE_SECONDS:
-                    if not self._server_lives():
-                        self.pgconn.finish()
-                        raise _FrozenError("it does not answer")
-                    heard_at = time.monotonic()
-                wanted = exchange.send(ready)
-        except StopIteration as end:
-            return cast(T, end.value)
-
-    def _server_lives(self) -> bool:
-        if self.options is None:
-            return False
-        try:
-            options: dict[str, Any] = self.options | {"connect_timeout": _SILENCE_SECONDS}
-            with Connection.connect(autocommit=True, **options) as other:
-                other.execute("SELECT 1")  # a pooler in front accepts connections for a frozen server
-        except psycopg.Error as error:  # a refusal, such as "too many connections", is a sign of life
-            return not isinstance(error, (psycopg.errors.ConnectionTimeout, _FrozenError))
-        return True
 
 
 class _ThisThread(threading.local):
@@ -116,7 +49,7 @@ class PostgresStore(SqlStore):
     SIZE_IN_BYTES = "octet_length({})"
 
     def __init__(self, url: str) -> None:
-        self._pool = _open_pool(url)
+        self._pool = open_pool(url)
         self._thread = _ThisThread()
         self._queues = Queues()
         self._writers = threading.Semaphore(_WRITERS)
@@ -267,46 +200,12 @@ class PostgresStore(SqlStore):
                 try:
                     found = _execute(connection, sql, values)
                 except psycopg.OperationalError as error:
-                    if isinstance(error, _FrozenError) or not (may_retry and connection.broken):
+                    if isinstance(error, FrozenError) or not (may_retry and connection.broken):
                         raise
                 else:
                     yield connection, found
                     return
             self._pool.check()
-
-
-def _open_pool(url: str) -> ConnectionPool[Connection]:
-    """The first connection is made here and now, so that a wrong URL is reported with its cause."""
-    try:
-        options: dict[str, Any] = {**_DEFAULTS, **conninfo_to_dict(url), "client_encoding": "UTF8"}
-    except (psycopg.Error, ValueError):  # the message would quote the URL, password and all
-        raise InvalidError("That is not a PostgreSQL URL. Write postgresql://USER@HOST/DATABASE.") from None
-    if "," in options.get("host", ""):
-        options.setdefault("target_session_attrs", "read-write")  # else the first host, though a standby
-
-    def configure(connection: Connection) -> None:
-        connection.options = options
-        connection.prepare_threshold = None  # a pooler's next backend would not know the statement
-
-    try:
-        with Connection.connect(autocommit=True, **options) as connection:
-            configure(connection)
-            _migrate(connection)
-    except (psycopg.Error, UnicodeError) as error:
-        cause = safe(one_line(str(error).partition("\n")[0])).rstrip(".")
-        raise UnavailableError(
-            f"Cannot open the database: {cause}. Check --database and the server."
-        ) from None
-    return ConnectionPool(
-        kwargs={"autocommit": True, **options},
-        connection_class=Connection,
-        configure=configure,
-        min_size=1,
-        max_size=MAX_CONNECTIONS,
-        timeout=_CONNECTION_SECONDS,
-        reconnect_timeout=1,  # not ever longer pauses: each request tries anew, so recovery is prompt
-        open=True,
-    )
 
 
 def explained(error: psycopg.Error) -> AfterwordError:
@@ -327,58 +226,6 @@ def explained(error: psycopg.Error) -> AfterwordError:
 def lock_of(place: str) -> int:
     """The advisory lock on one place. Replicas of different versions must agree on it."""
     return int(digest("place", place)[:15], 16)
-
-
-def _migrate(connection: Connection) -> None:
-    """All or nothing, and one replica at a time: those that waited find nothing left to do."""
-    if connection.info.parameter_status("server_encoding") not in ("UTF8", "SQL_ASCII"):
-        raise UnavailableError("The database cannot hold all of Unicode. Create one with ENCODING 'UTF8'.")
-    with connection.transaction():
-        connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = 0")
-        if _version(connection) < len(STEPS):
-            connection.execute("SELECT pg_advisory_xact_lock(%s)", (WRITE_LOCK,))
-            connection.execute(_VERSIONS)
-        done = _version(connection)
-        for version, step in enumerate(STEPS[done:], done + 1):
-            for statement in (*step.shared, *step.postgres):
-                connection.execute(statement.format(**_DIALECT))
-            connection.execute("INSERT INTO afterword_migrations VALUES (%s, %s)", (version, step.name))
-        schema = (statement for step in STEPS for statement in (*step.shared, *step.postgres))
-        connection.execute(revoking((_VERSIONS, *schema)))
-
-
-def revoking(schema: Iterable[str]) -> str:
-    """Write a statement that takes back what default privileges gave on the tables that these create.
-
-    Some hosts give every new table to an anonymous role. What an operator granted to other roles stays.
-    """
-    names = re.findall(r"CREATE TABLE (?:IF NOT EXISTS )?(\w+)", " ".join(schema))
-    tables = ", ".join(f"to_regclass('{name}')" for name in names)
-    return f"""DO $$ DECLARE given record; BEGIN
-        FOR given IN
-            SELECT DISTINCT oid::regclass AS name, grantee FROM pg_class, aclexplode(relacl)
-            WHERE (oid IN ({tables}) OR relkind = 'S' AND oid IN (
-                    SELECT objid FROM pg_depend WHERE refobjid IN ({tables})))
-                AND grantee IN (SELECT 0 UNION SELECT (aclexplode(defaclacl)).grantee FROM pg_default_acl)
-                AND grantee <> relowner AND pg_has_role(relowner, 'USAGE')
-                AND NOT current_setting('transaction_read_only')::boolean
-        LOOP
-            PERFORM pg_advisory_xact_lock({WRITE_LOCK});
-            EXECUTE concat('REVOKE ALL ON ', given.name, ' FROM ',
-                CASE given.grantee WHEN 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END, ' CASCADE');
-        END LOOP;
-    END $$"""
-
-
-def _version(connection: Connection) -> int:
-    if connection.execute("SELECT to_regclass('afterword_migrations') IS NULL").fetchall()[0][0]:
-        return 0
-    version: int = connection.execute("SELECT count(*) FROM afterword_migrations").fetchall()[0][0]
-    if version > len(STEPS):
-        raise UnavailableError(
-            "The database was written by a newer Afterword. Upgrade this one.", "store too new"
-        )
-    return version
 
 
 @contextlib.contextmanager

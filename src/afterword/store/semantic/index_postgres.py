@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from afterword.errors import AfterwordError, ConfigError
-from afterword.store.postgres import revoking
+from afterword.store.postgres_connection import revoking
 from afterword.store.semantic.index import MOST_SEARCHED, SHORTLIST, Embedded, pack, unpack
 from afterword.store.sql import SqlStore
 
