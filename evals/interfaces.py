@@ -3,12 +3,13 @@
 Commands are in CPU time, and a server's answers by the clock, each over a bare interpreter start and over a
 plain `search` in the same run. It exits with 1 if a command that shows a few rows takes over 1.5 searches.
 
-python -m evals.interfaces [--sizes 50 20000] [--rounds 3] [--only PATTERN] [--keep FOLDER]
+python -m evals.interfaces [--sizes 50 20000] [--rounds 3] [--only PATTERN] [--semantic] [--keep FOLDER]
 """
 
 import argparse
 import contextlib
 import json
+import os
 import re
 import shlex
 import shutil
@@ -24,6 +25,7 @@ import click
 import httpx
 
 from afterword.cli.main import ALIASES, cli
+from afterword.server.web.visit import form_token
 from evals.latency import Bench, install
 from tests.postgres import free_port
 from tests.transcripts.recorded import HARNESSES, Session
@@ -111,7 +113,7 @@ TOUR = f"""
       purge --project --yes
       import ~/rows.jsonl --json
 """
-#: Three are timed as servers. One needs a model, and the last a gateway.
+#: Timed by methods of their own: three are servers, one needs a model, and the last a gateway.
 ELSEWHERE = {"mcp", "ui", "serve", "semantic enable", "review keep-personal"}
 TOOLS = (
     ("memory_search", {"query": "rounding of invoice totals"}),
@@ -127,6 +129,19 @@ PAGES = (
     *("/", "/memories", "/memories?q=invoice+totals", "/memories?q=how+to", "/memories/idle"),
     *("/memories/{0}", "/memories/{0}/edit", "/new", "/preview", "/decisions", "/receipts", "/audit"),
     *("/settings", f"/?project={PROJECT}", f"/promote?project={PROJECT}"),
+)
+#: In this order, so that each finds the revision that it names. `{undo}` is the last decision.
+FORMS = (
+    (f"/preview?project={PROJECT}", {"prompt": "How do we round the totals of invoices?"}),
+    ("/new", {"text": "The staging database restarts on Sundays.", "project": PROJECT}),
+    ("/memories/{0}/edit", {"item": "1:{0}", "text": "Invoices are rounded once, at the end."}),
+    ("/memories/{0}/wording", {"item": "2:{0}", "revision": "1"}),
+    ("/act", {"action": "approve", "item": "1:{waiting[0]}"}),
+    ("/undo", {"decision": "{undo}"}),
+    ("/resolve", {"keep": "newer", "newer": "1:{1}", "older": "1:{2}"}),
+    (f"/promote?project={PROJECT}", {"item": "1:{3}", "target": "skill", "name": "invoices", "write": "1"}),
+    ("/settings", {"receipts": "false"}),
+    ("/sign-out", {}),
 )
 
 
@@ -173,8 +188,8 @@ class Tour:
         self.ids = [row["id"] for row in found if row["kind"] != "episode"]
         self.waiting = [row["id"] for row in self.json("review")]
 
-    def json(self, *argv):
-        return json.loads(self.bench.run(self.program, *argv, "--json").stdout)
+    def json(self, *argv, env=None):
+        return json.loads(self.bench.run(self.program, *argv, "--json", env=env).stdout)
 
     def commands(self):
         self.reset()
@@ -235,13 +250,52 @@ class Tour:
             with self.clocked("ui, until it is signed in to"):
                 link = server.stdout.readline().strip()
                 browser.get(link)
+            browser.base_url, undo = link.partition("/sign-in")[0], ""
             for page in PAGES:
-                address = link.partition("/sign-in")[0] + page.format(*self.ids)
-                browser.get(address)  # which compiles its template
-                with self.clocked(f"page {page}"):
-                    browser.get(address).raise_for_status()
+                self.visit(browser, page)
+            for page, given in FORMS:
+                known = {"waiting": self.waiting, "undo": undo}
+                fields = {name: value.format(*self.ids, **known) for name, value in given.items()}
+                answer = self.submit(browser, page, fields)
+                undo = httpx.URL(answer.headers.get("Location", "")).params.get("undo")
+
+    def visit(self, browser, page):
+        browser.get(address := page.format(*self.ids))  # which compiles its template
+        with self.clocked(f"page {page}"):
+            browser.get(address).raise_for_status()
+
+    def submit(self, browser, page, fields):
+        proof = {"csrf": form_token(next(iter(browser.cookies.values())))}
+        with self.clocked(f"page, form {page}"):
+            answer = browser.post(page.format(*self.ids), data=fields | proof)
+        assert not answer.is_error, (page, answer.text)
+        return answer
 
     def gateway(self):
+        """What only a gateway has: the tokens page, and a note that is left to its author."""
+        bench = self.bench
+        with bench.served() as admin, httpx.Client(trust_env=False, timeout=60) as browser:
+            secret = bench.run(self.program, "token", "create", "member").stdout.decode().strip()
+            member = admin | {"AMP_MEMORY_AUTH_HEADER": f"Bearer {secret}"}
+            note = self.json("remember", "I prefer short answers.", env=member)["id"]
+            _, (_, seconds) = bench.timed(self.program, "review", "keep-personal", note, env=admin)
+            self.seconds["review keep-personal, through a gateway"].append(seconds)
+            token = next(one["id"] for one in self.json("token", "list") if one["name"] == "member")
+            browser.base_url = admin["AMP_MEMORY_GATEWAY_URL"] + "/ui"
+            with self.clocked("page, form /sign-in"):
+                browser.post("/sign-in", data={"token": admin["AMP_MEMORY_AUTH_HEADER"]})
+            self.visit(browser, "/tokens")
+            self.submit(browser, "/tokens", {"name": "reader", "role": "member"})
+            self.submit(browser, "/tokens/change", {"id": token, "expires": "7d"})
+            self.submit(browser, "/tokens/revoke", {"id": token})
+
+    def semantic(self):
+        """Only the environment that runs this script has the extra. The model is fetched each time."""
+        program = Path(sys.executable).with_name("afterword")
+        _, (_, seconds) = self.bench.timed(program, "semantic", "enable", env=os.environ | self.bench.env)
+        self.seconds["semantic enable"].append(seconds)
+
+    def serve(self):
         port = free_port()
         with (
             httpx.Client(trust_env=False) as client,
@@ -255,10 +309,12 @@ class Tour:
                 time.sleep(0.01)
         sys.exit("serve did not answer")
 
-    def run(self, rounds):
+    def run(self, rounds, *, semantic):
+        parts = {"mcp": self.tools, "page": self.pages, "serve": self.serve, "gateway": self.gateway}
+        parts |= {"semantic": self.semantic} if semantic else {}
         for _ in range(rounds):
             self.commands()
-            for name, part in (("mcp", self.tools), ("page", self.pages), ("serve", self.gateway)):
+            for name, part in parts.items():
                 if self.only.search(name):
                     self.reset()
                     part()
@@ -271,13 +327,15 @@ def main():
     parser.add_argument("--sizes", type=int, nargs="+", default=[50, 20_000])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", type=re.compile, default=re.compile(""), help="such as 'export|page'")
+    parser.add_argument("--semantic", action="store_true", help="also `semantic enable`")
     parser.add_argument("--keep", type=Path, help="build the stores here, and reuse them next time")
     options = parser.parse_args()
     if missing := sorted(untimed()):
         sys.exit(f"Add to the tour: {', '.join(missing)}")
     with tempfile.TemporaryDirectory() as scratch:
         install(folder := (options.keep or Path(scratch)).absolute())
-        results = [Tour(folder, size, options.only).run(options.rounds) for size in options.sizes]
+        tours = (Tour(folder, size, options.only) for size in options.sizes)
+        results = [tour.run(options.rounds, semantic=options.semantic) for tour in tours]
     print(f"{'Bare starts (searches), by notes':<56}", *(f"{size:>16,}" for size in options.sizes))
     missed = []
     for name in results[0]:
